@@ -1,0 +1,186 @@
+//! Translates between the SDK's types and the generated bindings, which authors never see.
+
+use std::{marker::PhantomData, time::Duration, time::SystemTime};
+
+use bindings::autorag::connector::{files, http, report, sink, state, types};
+
+use crate::{
+    ConfigError, Connector, Document, Error, ErrorKind, Item, Mode, Partition, Placement, Result, SyncRun, TimeRange,
+    Timestamp, connector,
+    files::{Entry, EntryKind},
+    http::{Request, Response},
+    report::SkipKind,
+};
+
+// The canonical ABI passes raw pointers, so the generated code is unsafe by nature.
+#[allow(missing_docs, unsafe_code, clippy::all, clippy::undocumented_unsafe_blocks)]
+pub mod bindings {
+    wit_bindgen::generate!({ path: "../wit/connector.wit", world: "connector", pub_export_macro: true });
+}
+
+/// The component's exports, for one connector.
+pub struct Exported<C>(PhantomData<C>);
+
+impl<C: Connector> bindings::Guest for Exported<C> {
+    fn manifest() -> String {
+        connector::manifest::<C>()
+    }
+
+    fn check(config: String) -> Result<(), bindings::ConfigError> {
+        connector::check::<C>(&config).map_err(|ConfigError { key, message }| bindings::ConfigError { key, message })
+    }
+
+    fn partitions(config: String, known: Vec<String>) -> Result<bindings::Plan, types::Error> {
+        let config = connector::parse_config::<C>(&config).map_err(|error| export_error(error.into()))?;
+        let plan = C::partitions(&config, &known).map_err(export_error)?;
+        let partitions = plan.partitions.into_iter().map(|Partition { id, name, config_key, size, data }| {
+            bindings::Partition { id, name, config_key, size, data }
+        });
+        Ok(bindings::Plan { partitions: partitions.collect(), gone: plan.gone, shared: plan.shared })
+    }
+
+    fn sync(config: String, request: bindings::SyncRequest) -> Result<(), types::Error> {
+        let bindings::Partition { id, name, config_key, size, data } = request.partition;
+        let mode = match request.mode {
+            bindings::SyncMode::Incremental => Mode::Incremental,
+            bindings::SyncMode::Reconcile => Mode::Reconcile,
+            bindings::SyncMode::Full => Mode::Full,
+        };
+        let run = SyncRun::new(Partition { id, name, config_key, size, data }, request.shared, request.cursor, mode);
+        connector::sync::<C>(&config, run).map_err(export_error)
+    }
+}
+
+const ERROR_KINDS: [(ErrorKind, types::ErrorKind); 7] = [
+    (ErrorKind::NotConfigured, types::ErrorKind::NotConfigured),
+    (ErrorKind::Unavailable, types::ErrorKind::Unavailable),
+    (ErrorKind::NotFound, types::ErrorKind::NotFound),
+    (ErrorKind::Auth, types::ErrorKind::Auth),
+    (ErrorKind::Permission, types::ErrorKind::Permission),
+    (ErrorKind::RateLimited, types::ErrorKind::RateLimited),
+    (ErrorKind::InvalidData, types::ErrorKind::InvalidData),
+];
+
+fn export_error(Error { kind, reason, detail }: Error) -> types::Error {
+    let kind = ERROR_KINDS.iter().find(|pair| pair.0 == kind).map_or(types::ErrorKind::Other, |pair| pair.1);
+    types::Error { kind, reason, detail }
+}
+
+fn import_error(types::Error { kind, reason, detail }: types::Error) -> Error {
+    let kind = ERROR_KINDS.iter().find(|pair| pair.1 == kind).map_or(ErrorKind::Other, |pair| pair.0);
+    Error { kind, reason, detail }
+}
+
+fn export_placement(Placement { scopes, former_scopes, labels }: Placement) -> types::Placement {
+    types::Placement { scopes, former_scopes, labels }
+}
+
+fn export_range(range: TimeRange) -> types::TimeRange {
+    types::TimeRange { start: range.start.map(Timestamp::millis), end: range.end.map(Timestamp::millis) }
+}
+
+fn import_entry(files::Entry { name, kind, size, modified, stamp }: files::Entry) -> Entry {
+    let kind = match kind {
+        files::EntryKind::File => EntryKind::File,
+        files::EntryKind::Folder => EntryKind::Folder,
+        files::EntryKind::Symlink => EntryKind::Symlink,
+        files::EntryKind::Other => EntryKind::Other,
+    };
+    Entry { name, kind, size, modified: modified.map(Timestamp::from_millis), stamp }
+}
+
+pub(crate) fn put(documents: Vec<Document>) {
+    let documents = documents.into_iter().map(|document| types::Document {
+        id: document.id,
+        version: document.version,
+        placement: export_placement(document.placement),
+        title: document.title,
+        text: document.text,
+        keywords: document.keywords,
+        url: document.url,
+        authors: document.authors,
+        created: document.created.map(Timestamp::millis),
+        updated: document.updated.map(Timestamp::millis),
+        metadata: serde_json::to_string(&document.metadata).unwrap_or_default(),
+    });
+    sink::put(&documents.collect::<Vec<_>>());
+}
+
+pub(crate) fn changed(items: &[Item]) -> Vec<bool> {
+    let items = items.iter().cloned().map(|Item { id, version }| types::Item { id, version });
+    sink::changed(&items.collect::<Vec<_>>())
+}
+
+pub(crate) fn begin_listing(range: TimeRange) {
+    sink::begin_listing(export_range(range));
+}
+
+pub(crate) fn stored(range: TimeRange) -> Vec<Item> {
+    sink::stored(export_range(range)).into_iter().map(|types::Item { id, version }| Item { id, version }).collect()
+}
+
+pub(crate) fn set_placement(ids: &[String], placement: &Placement) {
+    sink::set_placement(ids, &export_placement(placement.clone()));
+}
+
+pub(crate) use report::{log, progress};
+pub(crate) use sink::{attempt, checkpoint, delete, end_listing};
+pub(crate) use state::{get as state_get, keys as state_keys, set as state_set};
+
+pub(crate) fn skip(kind: SkipKind, reason: &str, count: u64) {
+    let kind = match kind {
+        SkipKind::Ignored => report::SkipKind::Ignored,
+        SkipKind::Unread => report::SkipKind::Unread,
+    };
+    report::skip(kind, reason, count);
+}
+
+pub(crate) fn now() -> Timestamp {
+    Timestamp::from_millis(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as i64)
+}
+
+pub(crate) fn stat(path: &str) -> Result<Entry> {
+    files::stat(path).map(import_entry).map_err(import_error)
+}
+
+pub(crate) fn list(path: &str) -> Result<Vec<Entry>> {
+    Ok(files::list(path).map_err(import_error)?.into_iter().map(import_entry).collect())
+}
+
+pub(crate) struct FileHandle(files::File);
+
+impl FileHandle {
+    pub(crate) fn open(path: &str) -> Result<Self> {
+        files::File::open(path).map(Self).map_err(import_error)
+    }
+
+    pub(crate) fn stat(&self) -> Result<Entry> {
+        self.0.stat().map(import_entry).map_err(import_error)
+    }
+
+    pub(crate) fn read(&self, offset: u64, length: u32) -> Result<Vec<u8>> {
+        self.0.read(offset, length).map_err(import_error)
+    }
+
+    pub(crate) fn digest(&self, offset: u64, length: u64) -> Result<u64> {
+        self.0.digest(offset, length).map_err(import_error)
+    }
+}
+
+pub(crate) struct Exchange(http::Exchange);
+
+impl Exchange {
+    pub(crate) fn start(request: &Request) -> Self {
+        let Request { method, url, headers, body } = request.clone();
+        Self(http::Exchange::new(&http::Request { method, url, headers, body }))
+    }
+
+    pub(crate) fn wait(self) -> Result<Response> {
+        let http::Response { status, url, moved_permanently, headers, body } = self.0.wait().map_err(import_error)?;
+        Ok(Response { status, url, moved_permanently, headers, body })
+    }
+}
+
+pub(crate) fn throttle(url: &str, duration: Duration) -> Result<()> {
+    http::throttle(url, duration.as_millis().try_into().unwrap_or(u64::MAX)).map_err(import_error)
+}

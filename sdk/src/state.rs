@@ -1,0 +1,29 @@
+//! Key-value state, for what is too large for a cursor.
+//!
+//! Each partition has its own map, and [`Connector::partitions`](crate::Connector::partitions) has one more.
+//! Changes are kept at the next checkpoint or when the call returns without error. State outlives full syncs.
+
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{Result, host};
+
+/// The value under `key`.
+pub fn get<T: DeserializeOwned>(key: &str) -> Result<Option<T>> {
+    Ok(host::state_get(key).map(|json| serde_json::from_slice(&json)).transpose()?)
+}
+
+/// Sets the value under `key`.
+pub fn set(key: &str, value: &impl Serialize) -> Result<()> {
+    host::state_set(key, Some(&serde_json::to_vec(value)?));
+    Ok(())
+}
+
+/// Removes `key`.
+pub fn remove(key: &str) {
+    host::state_set(key, None);
+}
+
+/// The keys that start with `prefix`, in order.
+pub fn keys(prefix: &str) -> Vec<String> {
+    host::state_keys(prefix)
+}

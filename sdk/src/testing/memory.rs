@@ -1,0 +1,196 @@
+//! The test host's store: the plainest code that follows the sink's rules.
+
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, BTreeSet},
+};
+
+use super::Receipt;
+use crate::{
+    Document, Error, ErrorKind, Item, Mode, Placement, Result, TimeRange, Timestamp,
+    http::{Request, Response},
+};
+
+thread_local! {
+    static ACTIVE: RefCell<Memory> = RefCell::default();
+}
+
+/// Runs `call` on the store of the host that is refreshing on this thread, or on a scratch one outside a refresh.
+pub(super) fn active<T>(call: impl FnOnce(&mut Memory) -> T) -> T {
+    ACTIVE.with_borrow_mut(call)
+}
+
+/// The panic payload of a simulated crash.
+pub(super) struct Crash;
+
+type Server = Box<dyn FnMut(&Request) -> Result<Response>>;
+
+#[derive(Default)]
+pub(super) struct Memory {
+    pub server: Option<Server>,
+    pub now: Option<Timestamp>,
+    pub receipt: Receipt,
+    pub checkpoints_until_crash: Option<usize>,
+    /// What the running call has changed since its last checkpoint.
+    pub live: Position,
+    contents: BTreeMap<String, Document>,
+    partitions: BTreeMap<String, Held>,
+    planning: Position,
+    current: Option<String>,
+}
+
+/// What a checkpoint saves.
+#[derive(Clone, Default)]
+pub(super) struct Position {
+    pub cursor: Option<String>,
+    pub state: BTreeMap<String, Vec<u8>>,
+    pub listing: Option<(TimeRange, BTreeSet<String>)>,
+}
+
+#[derive(Default)]
+struct Held {
+    saved: Position,
+    finished_full_sync: bool,
+    members: BTreeMap<String, Member>,
+}
+
+struct Member {
+    version: String,
+    placement: Placement,
+    stale: bool,
+    doomed: bool,
+}
+
+/// Gives the store back to its host, also when the connector panics.
+struct Lent<'a>(&'a mut Memory);
+
+impl Drop for Lent<'_> {
+    fn drop(&mut self) {
+        active(|memory| std::mem::swap(memory, self.0));
+    }
+}
+
+impl Memory {
+    /// Runs connector code with this store as its host.
+    pub fn enter<T>(&mut self, partition: Option<&str>, call: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.current = partition.map(str::to_owned);
+        self.live = self.saved().clone();
+        active(|memory| std::mem::swap(memory, self));
+        let lent = Lent(self);
+        let outcome = call();
+        drop(lent);
+        if outcome.is_ok() {
+            self.save();
+        }
+        outcome
+    }
+
+    pub fn save(&mut self) {
+        *self.saved() = self.live.clone();
+    }
+
+    fn saved(&mut self) -> &mut Position {
+        if self.current.is_some() { &mut self.held().saved } else { &mut self.planning }
+    }
+
+    fn held(&mut self) -> &mut Held {
+        self.partitions.entry(self.current.clone().expect("the sink is open only during a sync")).or_default()
+    }
+
+    pub fn known_partitions(&self) -> Vec<String> {
+        self.partitions.keys().cloned().collect()
+    }
+
+    pub fn resume(&mut self, partition: &str, asked: Mode) -> (Option<String>, Mode) {
+        let held = self.partitions.entry(partition.to_owned()).or_default();
+        (held.saved.cursor.clone(), if held.finished_full_sync { asked } else { Mode::Full })
+    }
+
+    pub fn start_over(&mut self) {
+        for held in self.partitions.values_mut() {
+            (held.saved.cursor, held.saved.listing, held.finished_full_sync) = (None, None, false);
+            held.members.values_mut().for_each(|member| member.stale = true);
+        }
+    }
+
+    pub fn put(&mut self, mut document: Document) {
+        self.receipt.delivered += 1;
+        self.mark(&document.id);
+        let placement = std::mem::take(&mut document.placement);
+        let member = Member { version: document.version.clone(), placement, stale: false, doomed: false };
+        self.held().members.insert(document.id.clone(), member);
+        self.contents.insert(document.id.clone(), document);
+    }
+
+    pub fn delete(&mut self, id: &str) {
+        self.held().members.remove(id);
+    }
+
+    pub fn changed(&mut self, item: &Item) -> bool {
+        self.mark(&item.id);
+        self.held().members.get(&item.id).is_none_or(|member| member.stale || member.version != item.version)
+    }
+
+    pub fn set_placement(&mut self, id: &str, placement: &Placement) {
+        if let Some(member) = self.held().members.get_mut(id) {
+            member.placement = placement.clone();
+        }
+    }
+
+    fn mark(&mut self, id: &str) {
+        if let Some((_, marked)) = &mut self.live.listing {
+            marked.insert(id.to_owned());
+        }
+        if let Some(member) = self.held().members.get_mut(id) {
+            member.doomed = false;
+        }
+    }
+
+    pub fn stored(&mut self, range: TimeRange) -> Vec<Item> {
+        let members = self.held().members.iter();
+        let mut items: Vec<Item> = members.map(|(id, member)| Item::from((id, &member.version))).collect();
+        items.retain(|item| range.contains(self.contents[&item.id].created.or(self.contents[&item.id].updated)));
+        items
+    }
+
+    pub fn end_listing(&mut self) {
+        let (range, marked) = self.live.listing.take().expect("end_listing needs an open listing");
+        for item in self.stored(range).into_iter().filter(|item| !marked.contains(&item.id)) {
+            self.held().members.entry(item.id).and_modify(|member| member.doomed = true);
+        }
+    }
+
+    pub fn sweep(&mut self, succeeded: &[String], gone: &[String], force: bool) {
+        self.partitions.retain(|id, _| !gone.contains(id));
+        let members = self.partitions.values().flat_map(|held| &held.members);
+        let surviving: BTreeSet<String> =
+            members.filter(|(_, member)| !member.doomed).map(|(id, _)| id.clone()).collect();
+        for (_, held) in self.partitions.iter_mut().filter(|(id, _)| succeeded.contains(id)) {
+            held.finished_full_sync = true;
+            let empties = held.members.values().all(|member| member.doomed);
+            if empties && !force && held.members.keys().any(|id| !surviving.contains(id)) {
+                let error = Error::new(ErrorKind::Unavailable, "the sweep would empty the partition");
+                self.receipt.errors.push(error.reason("would-empty"));
+            } else {
+                held.members.retain(|_, member| !member.doomed);
+            }
+        }
+    }
+
+    pub fn documents(&self) -> BTreeMap<String, Document> {
+        let mut documents: BTreeMap<String, Document> = BTreeMap::new();
+        for (id, member) in self.partitions.values().flat_map(|held| &held.members) {
+            let union = &mut documents.entry(id.clone()).or_insert_with(|| self.contents[id].clone()).placement;
+            merge(&mut union.scopes, &member.placement.scopes);
+            merge(&mut union.former_scopes, &member.placement.former_scopes);
+            merge(&mut union.labels, &member.placement.labels);
+        }
+        documents
+    }
+}
+
+fn merge<T: Clone + Ord>(union: &mut Vec<T>, more: &[T]) {
+    union.extend_from_slice(more);
+    union.sort();
+    union.dedup();
+}

@@ -1,0 +1,178 @@
+//! An in-memory host, to test a connector natively with `cargo test`.
+//!
+//! It follows the real host's rules for listings, checkpoints and state. It has no sandbox, no retries and no
+//! credentials: files are read where they lie, and requests go to a closure. `autorag-host connector test` runs the
+//! real thing.
+
+pub(crate) mod calls;
+mod memory;
+
+use std::{collections::BTreeMap, marker::PhantomData, time::Duration};
+
+use serde_json::Value;
+
+use self::memory::Memory;
+use crate::{
+    ConfigError, Connector, Document, Error, Mode, Result, SyncRun, Timestamp, connector,
+    http::{Request, Response},
+};
+
+/// The manifest that the component would export, with its `configSchema`.
+pub fn manifest<C: Connector>() -> String {
+    connector::manifest::<C>()
+}
+
+/// What one refresh did.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Receipt {
+    /// Documents that were not there before.
+    pub added: usize,
+    /// Documents whose content or placement changed.
+    pub updated: usize,
+    /// Documents that went.
+    pub deleted: usize,
+    /// Documents that the connector delivered, changed or not.
+    pub delivered: usize,
+    /// Items left out on purpose, by reason.
+    pub ignored: BTreeMap<String, u64>,
+    /// Items that were not read, by reason.
+    pub unread: BTreeMap<String, u64>,
+    /// The failures of `partitions` and of each sync. A refused sweep is one, with the reason `would-empty`.
+    pub errors: Vec<Error>,
+    /// Known partitions that were neither listed nor confirmed as gone.
+    pub orphaned: Vec<String>,
+    /// The requests, in the order they were started.
+    pub requests: Vec<Request>,
+    /// The pauses that the connector asked for, none of which is waited.
+    pub throttles: Vec<Duration>,
+    /// How many bytes of files the connector read.
+    pub bytes_read: u64,
+}
+
+impl Receipt {
+    /// Whether nothing failed and nothing was left unread.
+    pub fn complete(&self) -> bool {
+        self.errors.is_empty() && self.unread.is_empty() && self.orphaned.is_empty()
+    }
+}
+
+/// A host with one instance of a connector, which keeps documents, cursors and state between refreshes.
+pub struct Host<C> {
+    config: String,
+    memory: Memory,
+    connector: PhantomData<C>,
+}
+
+impl<C: Connector> Host<C> {
+    /// A host with an empty store. `config` is the `connector` object.
+    pub fn new(config: Value) -> Self {
+        Self { config: config.to_string(), memory: Memory::default(), connector: PhantomData }
+    }
+
+    /// Answers the connector's requests from now on. An `Err` stands for a failed connection.
+    pub fn serve(&mut self, server: impl FnMut(&Request) -> Result<Response> + 'static) -> &mut Self {
+        self.memory.server = Some(Box::new(server));
+        self
+    }
+
+    /// Replaces the config. As in the real host, the next sync is a full one unless only `neutralKeys` differ.
+    pub fn set_config(&mut self, config: Value) -> &mut Self {
+        let config = config.to_string();
+        if selecting_keys::<C>(&config) != selecting_keys::<C>(&self.config) {
+            self.memory.start_over();
+        }
+        self.config = config;
+        self
+    }
+
+    /// Fixes what [`Timestamp::now`] answers.
+    pub fn set_now(&mut self, now: Timestamp) -> &mut Self {
+        self.memory.now = Some(now);
+        self
+    }
+
+    /// Checks the config as the real host does before a refresh.
+    pub fn check(&self) -> Result<(), ConfigError> {
+        connector::check::<C>(&self.config)
+    }
+
+    /// Refreshes: fully the first time, then incrementally.
+    pub fn refresh(&mut self) -> Receipt {
+        self.run(Mode::Incremental)
+    }
+
+    /// Refreshes as the host does on its slower cycle.
+    pub fn reconcile(&mut self) -> Receipt {
+        self.run(Mode::Reconcile)
+    }
+
+    /// Refreshes as `refresh --force` does.
+    pub fn force(&mut self) -> Receipt {
+        self.memory.start_over();
+        self.run(Mode::Full)
+    }
+
+    /// Refreshes, and dies as in a crash just after the `nth` checkpoint (from 1).
+    /// The answer is `None` if it did, and the receipt if there were fewer checkpoints.
+    pub fn crash_after_checkpoint(&mut self, nth: usize) -> Option<Receipt> {
+        self.memory.checkpoints_until_crash = Some(nth);
+        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| self.refresh()));
+        self.memory.checkpoints_until_crash = None;
+        match outcome {
+            Ok(receipt) => Some(receipt),
+            Err(cause) if cause.is::<memory::Crash>() => None,
+            Err(cause) => std::panic::resume_unwind(cause),
+        }
+    }
+
+    /// The stored documents by id, each with the union of its placements.
+    pub fn documents(&self) -> Vec<Document> {
+        self.memory.documents().into_values().collect()
+    }
+
+    fn run(&mut self, mode: Mode) -> Receipt {
+        let before = self.memory.documents();
+        self.memory.receipt = Receipt::default();
+        if let Err(error) = self.sync_partitions(mode) {
+            self.memory.receipt.errors.push(error);
+        }
+        let after = self.memory.documents();
+        let differs = |old: &Document, new: &Document| old.clone().version(&new.version) != *new;
+        Receipt {
+            added: after.keys().filter(|id| !before.contains_key(*id)).count(),
+            updated: after.iter().filter(|(id, new)| before.get(*id).is_some_and(|old| differs(old, new))).count(),
+            deleted: before.keys().filter(|id| !after.contains_key(*id)).count(),
+            ..std::mem::take(&mut self.memory.receipt)
+        }
+    }
+
+    fn sync_partitions(&mut self, asked: Mode) -> Result<()> {
+        let config = connector::parse_config::<C>(&self.config)?;
+        C::check(&config)?;
+        let known = self.memory.known_partitions();
+        let plan = self.memory.enter(None, || C::partitions(&config, &known))?;
+        let mut succeeded = Vec::new();
+        for partition in &plan.partitions {
+            let (cursor, mode) = self.memory.resume(&partition.id, asked);
+            let run = SyncRun::new(partition.clone(), plan.shared.clone(), cursor, mode);
+            match self.memory.enter(Some(&partition.id), || connector::sync::<C>(&self.config, run)) {
+                Ok(()) => succeeded.push(partition.id.clone()),
+                Err(error) => self.memory.receipt.errors.push(error),
+            }
+        }
+        let listed = |id: &String| plan.partitions.iter().any(|partition| partition.id == *id);
+        self.memory.receipt.orphaned = known.into_iter().filter(|id| !listed(id) && !plan.gone.contains(id)).collect();
+        self.memory.sweep(&succeeded, &plan.gone, asked == Mode::Full);
+        Ok(())
+    }
+}
+
+fn selecting_keys<C: Connector>(config: &str) -> Value {
+    let manifest: Value = serde_json::from_str(C::MANIFEST).unwrap_or_default();
+    let mut config: Value = serde_json::from_str(config).unwrap_or_default();
+    if let (Some(config), Some(neutral)) = (config.as_object_mut(), manifest["neutralKeys"].as_array()) {
+        config.retain(|key, _| !neutral.iter().any(|neutral| neutral == key));
+    }
+    config
+}
