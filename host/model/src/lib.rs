@@ -1,1 +1,12 @@
-//! x
+//! The vocabulary that every layer of autorag-host shares. It knows neither WASM nor the index.
+
+pub mod access;
+pub mod config;
+pub mod diagnostic;
+pub mod document;
+pub mod manifest;
+pub mod query;
+pub mod scope;
+pub mod sync;
+pub mod text;
+pub mod time;

@@ -1,0 +1,224 @@
+//! The one gate. Every read passes it, and it denies by default.
+//!
+//! Only [`InstanceAccess::admit`] can make a [`Permitted`], and results are built from nothing else.
+
+use serde::{Deserialize, Serialize};
+
+use crate::scope::{Hierarchy, InstanceKey, Pattern};
+
+/// The scopes of one document.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Scopes {
+    /// Where it lies.
+    pub current: Vec<Hierarchy>,
+    /// Earlier names of those places, which count only for denial.
+    pub former: Vec<Hierarchy>,
+}
+
+/// What one caller is granted.
+#[derive(Clone, Debug, Default)]
+pub struct AccessFilter {
+    /// An instance needs one of these tags.
+    pub allowed_tags: Vec<String>,
+    /// A document needs a scope that matches one of these.
+    pub allowed_scopes: Vec<Pattern>,
+    /// A document with any scope that matches one of these is denied.
+    pub denied_scopes: Vec<Pattern>,
+}
+
+/// Why something is or is not visible.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(tag = "verdict", rename_all = "kebab-case")]
+pub enum Verdict {
+    /// All tests pass.
+    Visible {
+        /// The instance's tag that is allowed.
+        tag: String,
+        /// The pattern that allows it.
+        pattern: String,
+    },
+    /// None of the instance's tags is in `allowedTags`.
+    NoAllowedTag,
+    /// No scope matches `allowedScopes`.
+    NoAllowedScope,
+    /// A scope, or a former name of one, matches `deniedScopes`.
+    Denied {
+        /// The pattern that denies it.
+        pattern: String,
+    },
+}
+
+impl AccessFilter {
+    /// The caller's view of one instance, narrowed by the caller's own `scope`.
+    /// There is none if no document of it could be visible, and then the instance must not even be named.
+    pub fn instance(&self, key: &InstanceKey, tags: &[String], scope: Option<&Pattern>) -> Option<InstanceAccess> {
+        let root = key.root();
+        let reaching =
+            |patterns: &[Pattern]| patterns.iter().filter(|pattern| pattern.reaches(&root)).cloned().collect();
+        let (allowed, denied): (Vec<Pattern>, Vec<Pattern>) =
+            (reaching(&self.allowed_scopes), reaching(&self.denied_scopes));
+        let open = self.allowed_tag(tags).is_some()
+            && !allowed.is_empty()
+            && !denied.iter().any(|pattern| pattern.covers(&root))
+            && scope.is_none_or(|scope| scope.reaches(&root));
+        let unrestricted = denied.is_empty()
+            && allowed.iter().any(|pattern| pattern.covers(&root))
+            && scope.is_none_or(|scope| scope.covers(&root));
+        open.then(|| InstanceAccess { root, allowed, denied, scope: scope.cloned(), unrestricted })
+    }
+
+    /// Why a document with these whole scopes, in an instance with these tags, is or is not visible.
+    pub fn explain(&self, tags: &[String], current: &[String], former: &[String]) -> Verdict {
+        let first_match = |patterns: &[Pattern], scopes: &[String]| {
+            let pattern = patterns.iter().find(|pattern| scopes.iter().any(|scope| pattern.matches(scope)));
+            pattern.map(|pattern| pattern.as_str().to_owned())
+        };
+        if let Some(pattern) = first_match(&self.denied_scopes, &[current, former].concat()) {
+            return Verdict::Denied { pattern };
+        }
+        match (self.allowed_tag(tags), first_match(&self.allowed_scopes, current)) {
+            (None, _) => Verdict::NoAllowedTag,
+            (_, None) => Verdict::NoAllowedScope,
+            (Some(tag), Some(pattern)) => Verdict::Visible { tag: tag.clone(), pattern },
+        }
+    }
+
+    fn allowed_tag<'a>(&self, tags: &'a [String]) -> Option<&'a String> {
+        tags.iter().find(|tag| self.allowed_tags.contains(tag))
+    }
+}
+
+/// One caller's view of one instance.
+#[derive(Clone, Debug)]
+pub struct InstanceAccess {
+    root: String,
+    allowed: Vec<Pattern>,
+    denied: Vec<Pattern>,
+    scope: Option<Pattern>,
+    unrestricted: bool,
+}
+
+impl InstanceAccess {
+    /// Whether every document passes, so that an index need not ask about each.
+    pub fn is_unrestricted(&self) -> bool {
+        self.unrestricted
+    }
+
+    /// Lets `item` through if a document with these scopes is visible.
+    pub fn admit<T>(&self, scopes: &Scopes, item: T) -> Option<Permitted<T>> {
+        let whole = |hierarchy: &Hierarchy| format!("{}{}", self.root, hierarchy.as_str());
+        let any_matches = |patterns: &[Pattern], scope: &str| patterns.iter().any(|pattern| pattern.matches(scope));
+        if scopes.current.iter().chain(&scopes.former).any(|scope| any_matches(&self.denied, &whole(scope))) {
+            return None;
+        }
+        let granted: Vec<String> =
+            scopes.current.iter().map(whole).filter(|scope| any_matches(&self.allowed, scope)).collect();
+        let wanted = granted.iter().any(|granted| self.scope.as_ref().is_none_or(|scope| scope.matches(granted)));
+        wanted.then_some(Permitted { item, granted })
+    }
+
+    /// The same test as [`admit`](Self::admit), for an index to apply before it cuts to the best hits.
+    pub fn permits(&self, scopes: &Scopes) -> bool {
+        self.admit(scopes, ()).is_some()
+    }
+}
+
+/// Something that has passed the filter.
+#[derive(Clone, Debug)]
+pub struct Permitted<T> {
+    item: T,
+    granted: Vec<String>,
+}
+
+impl<T> Permitted<T> {
+    /// What passed.
+    pub fn item(&self) -> &T {
+        &self.item
+    }
+
+    /// What passed, and those of its scopes that the caller is granted, which are all that may be shown.
+    pub fn into_parts(self) -> (T, Vec<String>) {
+        (self.item, self.granted)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{collection::vec, prelude::*, sample::select};
+
+    use super::*;
+
+    /// The contract's sentences, over lists of names: no globset, no escaping and no short cuts.
+    mod naive {
+        pub fn matches(pattern: &[&str], scope: &[&str]) -> bool {
+            if pattern.iter().any(|segment| segment.contains('*')) {
+                segments(pattern, scope)
+            } else {
+                scope.starts_with(pattern)
+            }
+        }
+
+        fn segments(pattern: &[&str], scope: &[&str]) -> bool {
+            match pattern {
+                [] => scope.is_empty(),
+                ["**", rest @ ..] => (0..=scope.len()).any(|skipped| segments(rest, &scope[skipped..])),
+                [first, rest @ ..] => !scope.is_empty() && name(first, scope[0]) && segments(rest, &scope[1..]),
+            }
+        }
+
+        fn name(pattern: &str, text: &str) -> bool {
+            let Some((literal, rest)) = pattern.split_once('*') else { return pattern == text };
+            let Some(text) = text.strip_prefix(literal) else { return false };
+            (0..=text.len()).any(|skipped| text.get(skipped..).is_some_and(|text| name(rest, text)))
+        }
+    }
+
+    fn patterns(count: std::ops::Range<usize>) -> impl Strategy<Value = Vec<Vec<&'static str>>> {
+        let segment = ["a", "a", "b", "ab", "공지", "[a]", "c#", "..", "*", "*", "**", "**", "a*", "*b", "a**", "공*"];
+        vec(vec(select(segment.to_vec()), 0..5), count)
+    }
+
+    fn hierarchies(count: std::ops::Range<usize>) -> impl Strategy<Value = Vec<Vec<&'static str>>> {
+        vec(vec(select(vec!["a", "b", "ab", "공지", "[a]", "c#", "..", "a/b", "*"]), 0..4), count)
+    }
+
+    fn compiled(patterns: &[Vec<&str>]) -> Vec<Pattern> {
+        patterns.iter().map(|segments| Pattern::parse(&format!("/{}", segments.join("/"))).unwrap()).collect()
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 3000, failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn the_filter_agrees_with_a_naive_model(
+            (skill, instance) in (select(vec!["a", "b"]), select(vec!["a", "ab", "공지"])),
+            (tags, allowed_tags) in (vec("[xy]", 0..4), vec("[xyz]", 0..5)),
+            (allowed, denied, own) in (patterns(0..5), patterns(0..2), patterns(0..2)),
+            (current, former) in (hierarchies(1..3), hierarchies(0..2)),
+        ) {
+            let any = |patterns: &[Vec<&str>], names: &Vec<&str>| {
+                patterns.iter().any(|pattern| naive::matches(pattern, &[&[skill, instance], &names[..]].concat()))
+            };
+            let granted: Vec<_> = current.iter().filter(|names| any(&allowed, names)).collect();
+            let visible = tags.iter().any(|tag| allowed_tags.contains(tag))
+                && !granted.is_empty()
+                && !current.iter().chain(&former).any(|names| any(&denied, names));
+            let wanted = visible && (own.is_empty() || granted.iter().any(|names| any(&own, names)));
+
+            let key = InstanceKey { skill: skill.into(), instance_id: instance.into() };
+            let whole = |names: &Vec<&str>| key.root() + Hierarchy::new(names).as_str();
+            let filter = AccessFilter { allowed_tags, allowed_scopes: compiled(&allowed), denied_scopes: compiled(&denied) };
+            let scopes = Scopes {
+                current: current.iter().map(Hierarchy::new).collect(),
+                former: former.iter().map(Hierarchy::new).collect(),
+            };
+            let access = filter.instance(&key, &tags, compiled(&own).first());
+            let shown = access.as_ref().and_then(|access| access.admit(&scopes, ())).map(|permitted| permitted.into_parts().1);
+            prop_assert_eq!(shown, wanted.then(|| granted.into_iter().map(whole).collect()));
+            prop_assert!(wanted || !access.is_some_and(|access| access.is_unrestricted()));
+
+            let (current, former): (Vec<_>, Vec<_>) = (current.iter().map(whole).collect(), former.iter().map(whole).collect());
+            prop_assert_eq!(matches!(filter.explain(&tags, &current, &former), Verdict::Visible { .. }), visible);
+        }
+    }
+}

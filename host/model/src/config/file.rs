@@ -1,0 +1,122 @@
+//! `config.json` as it is written. The doc comments here become the descriptions of its JSON Schema.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+/// The configuration of autorag-host.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", expecting = "an object")]
+pub struct ConfigFile {
+    /// For editors: the JSON Schema that `autorag-host config schema` prints.
+    #[serde(rename = "$schema")]
+    pub schema: Option<String>,
+    /// The folder whose `.autorag` holds the stores. By default the config's own folder.
+    pub workspace_path: Option<String>,
+    /// Folders of local documents to index.
+    pub search_paths: Vec<String>,
+    /// The skills to index, by name. A value is `true`, `false` or an object.
+    pub datasources: Map<String, Value>,
+    /// What a caller without a profile may see. By default nothing.
+    pub datasource_access: AccessEntry,
+    /// Grants for callers that name a profile. Each inherits `datasourceAccess.deniedScopes` and no grant.
+    #[schemars(with = "std::collections::BTreeMap<String, ProfileEntry>")]
+    pub profiles: Map<String, Value>,
+    /// AutoRAG's setting, which is accepted and not used.
+    pub memory_path: Option<String>,
+    /// AutoRAG's setting, which is accepted and not used.
+    pub agents: Value,
+    /// AutoRAG's setting, which is accepted and not used.
+    pub model: Value,
+    /// AutoRAG's setting, which is accepted and not used.
+    pub parser_options: Value,
+    /// AutoRAG's setting, which is accepted and not used.
+    pub jikji: Value,
+    /// AutoRAG's setting, which is accepted and not used.
+    pub bm25: Value,
+    /// AutoRAG's setting, which is accepted and not used.
+    pub min_sync: Value,
+}
+
+/// A grant. A missing or empty allow list denies everything.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", expecting = "an object")]
+#[schemars(deny_unknown_fields)]
+pub struct AccessEntry {
+    /// An instance is visible only if it has one of these tags.
+    pub allowed_tags: Vec<String>,
+    /// A document is visible only if one of its scopes matches one of these patterns.
+    pub allowed_scopes: Vec<String>,
+    /// A document is hidden if any of its scopes matches one of these patterns.
+    pub denied_scopes: Vec<String>,
+}
+
+/// A named caller's grant.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", expecting = "an object")]
+#[schemars(deny_unknown_fields)]
+pub struct ProfileEntry {
+    /// The environment variable that holds this profile's bearer token.
+    pub token_env: Option<String>,
+    /// An instance is visible only if it has one of these tags.
+    pub allowed_tags: Vec<String>,
+    /// A document is visible only if one of its scopes matches one of these patterns.
+    pub allowed_scopes: Vec<String>,
+    /// A document is hidden if any of its scopes matches one of these patterns.
+    pub denied_scopes: Vec<String>,
+}
+
+/// A skill's settings, or those of one of its instances, which inherits from the skill.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", expecting = "true, false or an object")]
+pub struct SkillEntry {
+    /// With `false` it is neither refreshed nor searched.
+    pub enabled: Option<bool>,
+    /// The name of the skill's only instance. By default `default`.
+    pub instance_id: Option<String>,
+    /// Several instances, by name.
+    pub instances: Option<Map<String, Value>>,
+    /// Replaces the connector's default tags. With none, nobody can see the instance.
+    pub tags: Option<Vec<String>>,
+    /// The connector's own settings. An instance's are laid over the skill's, key by key.
+    pub connector: Map<String, Value>,
+    /// The file of a connector that is not built in.
+    pub component: Option<String>,
+    /// The SHA-256 of that file. A file that differs is refused.
+    pub sha256: Option<String>,
+    /// When to refresh, as five cron fields.
+    pub schedule: Option<String>,
+    /// The time zone of `schedule`.
+    pub timezone: Option<String>,
+    /// How often to refresh, in place of `schedule`.
+    pub polling_interval_ms: Option<i64>,
+    /// How often a refresh also looks for old edits and deletions. By default as the connector says.
+    pub reconcile_interval_ms: Option<u64>,
+    /// The longest chunk. The default is 2000. `index rebuild` applies a new value to stored documents.
+    #[schemars(range(min = 100))]
+    pub max_chunk_chars: Option<usize>,
+    /// The sandbox's limits.
+    pub limits: Limits,
+}
+
+/// The sandbox's limits.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase", expecting = "an object")]
+pub struct Limits {
+    /// The memory of one partition's sync, in MiB. The default is 1024.
+    pub memory_mb: Option<u32>,
+    /// How long a connector may go without progress, not counting its waits for a service. The default is 120.
+    pub stall_seconds: Option<u32>,
+    /// The largest document's text, in MiB. The default is 64.
+    pub document_mb: Option<u32>,
+    /// The largest HTTP answer after decompression, in MiB. The default is 128.
+    pub response_mb: Option<u32>,
+    /// The longest rate limit to wait out. By default as the connector says.
+    pub max_wait_seconds: Option<u32>,
+    /// How often a failed request is tried again. By default as the connector says.
+    pub retries: Option<u32>,
+    /// The pace of requests to one origin. By default as the connector says.
+    pub requests_per_second: Option<f64>,
+    /// How many partitions are synced at once. By default as the connector says.
+    pub parallelism: Option<u32>,
+}

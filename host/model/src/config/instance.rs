@@ -1,0 +1,157 @@
+//! From the entries under `datasources` to one checked setting for each instance.
+
+use std::path::PathBuf;
+
+use serde_json::{Map, Value};
+
+use super::{
+    ConfigError, Paths,
+    file::{Limits, SkillEntry},
+    json::{child, schema_of, typed, unknown_keys},
+};
+use crate::{scope::InstanceKey, text::nfc};
+
+/// One enabled instance, with all that it inherits from its skill.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct InstanceConfig {
+    /// Its name.
+    pub key: InstanceKey,
+    /// Its tags, if the config replaces the connector's.
+    pub tags: Option<Vec<String>>,
+    /// The connector's settings, as written.
+    pub connector: Map<String, Value>,
+    /// The connector, if it is not built in.
+    pub component: Option<ComponentFile>,
+    /// How often a refresh reconciles, if the config says.
+    pub reconcile_interval_ms: Option<u64>,
+    /// The longest chunk.
+    pub max_chunk_chars: usize,
+    /// The limits that the config sets.
+    pub limits: Limits,
+    /// The places of the skill's entry and of the instance's own, each with what is written there.
+    entries: Vec<(String, Value)>,
+}
+
+/// A connector that is not built in.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ComponentFile {
+    /// Where it lies.
+    pub path: PathBuf,
+    /// The SHA-256 that it must have, in lower-case hex.
+    pub sha256: Option<String>,
+}
+
+impl InstanceConfig {
+    /// Where in the file a setting such as `connector.paths[0]` is written, or would be.
+    pub fn place_of(&self, setting: &str) -> String {
+        let names: Vec<&str> = setting.split('[').next().unwrap_or_default().split('.').take(2).collect();
+        let pointer = format!("/{}", names.join("/"));
+        let written = self.entries.iter().rev().find(|(_, entry)| entry.pointer(&pointer).is_some());
+        written.or(self.entries.last()).map_or_else(String::new, |(place, _)| child(place, setting))
+    }
+
+    /// A mistake in one of its settings.
+    pub fn mistake(&self, setting: &str, message: impl Into<String>) -> ConfigError {
+        ConfigError::at(self.place_of(setting), message)
+    }
+}
+
+/// The enabled instances of `datasources`. Unknown keys are added to `warnings`.
+pub(super) fn read_all(
+    datasources: &Map<String, Value>,
+    paths: &Paths,
+    warnings: &mut Vec<ConfigError>,
+) -> Result<Vec<InstanceConfig>, ConfigError> {
+    let schema = schema_of::<SkillEntry>();
+    let mut read_entry = |value: &Value, place: String| {
+        let value = value.as_bool().map_or_else(|| value.clone(), |enabled| serde_json::json!({"enabled": enabled}));
+        let entry: SkillEntry = typed(&value, &place)?;
+        warnings.extend(unknown_keys(&schema, &value, &place));
+        Ok::<_, ConfigError>((entry, (place, value)))
+    };
+    let mut instances = Vec::new();
+    for (skill, value) in datasources {
+        let (entry, shared) = read_entry(value, child("datasources", skill))?;
+        match (&entry.instances, &entry.instance_id) {
+            _ if entry.enabled == Some(false) => {}
+            (None, id) => instances.push(resolve(skill, id.as_deref().unwrap_or("default"), vec![shared], paths)?),
+            (Some(_), Some(_)) => {
+                return Err(ConfigError::at(
+                    child(&shared.0, "instanceId"),
+                    "remove it: the keys of `instances` are the ids",
+                ));
+            }
+            (Some(listed), None) => {
+                for (id, value) in listed {
+                    let (entry, own) = read_entry(value, format!("{}.instances.{id}", shared.0))?;
+                    if entry.instances.is_some() || entry.instance_id.is_some() {
+                        return Err(ConfigError::at(own.0, "an instance cannot have `instances` or `instanceId`"));
+                    }
+                    if entry.enabled != Some(false) {
+                        instances.push(resolve(skill, id, vec![shared.clone(), own], paths)?);
+                    }
+                }
+            }
+        }
+    }
+    Ok(instances)
+}
+
+fn resolve(skill: &str, id: &str, entries: Vec<(String, Value)>, paths: &Paths) -> Result<InstanceConfig, ConfigError> {
+    let mut merged = Map::new();
+    for (key, value) in entries.iter().filter_map(|(_, entry)| entry.as_object()).flatten() {
+        match (merged.get_mut(key), value) {
+            (Some(Value::Object(inherited)), Value::Object(own)) => overlay(inherited, own),
+            _ => drop(merged.insert(key.clone(), value.clone())),
+        }
+    }
+    let entry: SkillEntry = typed(&Value::Object(merged), &entries[0].0)?;
+    let sha256 = entry.sha256.map(|hash| hash.to_ascii_lowercase());
+    let instance = InstanceConfig {
+        key: InstanceKey { skill: skill.to_owned(), instance_id: nfc(id).into_owned() },
+        tags: entry.tags,
+        connector: entry.connector,
+        component: entry.component.map(|path| ComponentFile { path: paths.resolve(&path), sha256: sha256.clone() }),
+        reconcile_interval_ms: entry.reconcile_interval_ms,
+        max_chunk_chars: entry.max_chunk_chars.unwrap_or(2000),
+        limits: entry.limits,
+        entries,
+    };
+    let Limits { memory_mb, stall_seconds, document_mb, response_mb, parallelism, .. } = instance.limits;
+    let mistakes = [
+        (id.trim().is_empty(), "instanceId", "an instance needs a name"),
+        (instance.max_chunk_chars < 100, "maxChunkChars", "give 100 or more"),
+        (
+            sha256.is_some_and(|hash| hash.len() != 64 || !hash.bytes().all(|digit| digit.is_ascii_hexdigit())),
+            "sha256",
+            "give 64 hex digits",
+        ),
+        (
+            [memory_mb, stall_seconds, document_mb, response_mb, parallelism].contains(&Some(0)),
+            "limits",
+            "a limit cannot be 0",
+        ),
+        (
+            instance.limits.requests_per_second.is_some_and(|pace| pace < 0.001),
+            "limits.requestsPerSecond",
+            "give 0.001 or more",
+        ),
+        (instance.connector.contains_key("token"), "connector.token", LITERAL_SECRET),
+    ];
+    match mistakes.into_iter().find(|(wrong, ..)| *wrong) {
+        Some((_, setting, message)) => Err(instance.mistake(setting, message)),
+        None => Ok(instance),
+    }
+}
+
+const LITERAL_SECRET: &str =
+    "a secret does not belong in the config; name its variable in `tokenEnv`, or its file in `tokenFile`";
+
+fn overlay(inherited: &mut Map<String, Value>, own: &Map<String, Value>) {
+    // An instance's `tokenFile` must not lose to the `tokenEnv` that it inherits.
+    for secret in own.keys().filter_map(|key| key.strip_suffix("File")) {
+        inherited.remove(&format!("{secret}Env"));
+    }
+    inherited.extend(own.clone());
+}

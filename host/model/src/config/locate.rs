@@ -1,0 +1,102 @@
+//! Which file is the config, and where its relative paths start.
+
+use std::{
+    env, fs, io,
+    path::{Component, Path, PathBuf},
+};
+
+use super::ConfigError;
+
+/// The config that AutoRAG once kept in the current folder.
+const LEGACY_FILE: &str = "autorag.config.json";
+
+/// Turns the paths written in a config into absolute ones.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Paths {
+    /// Where relative paths start.
+    pub base: PathBuf,
+    /// What `~` stands for.
+    pub home: Option<PathBuf>,
+}
+
+impl Paths {
+    /// Paths that start at `folder`, with the current user's home.
+    pub fn starting_at(folder: &Path) -> Self {
+        let base = std::path::absolute(folder).unwrap_or_else(|_| folder.to_owned());
+        Self { base: without_dots(&base), home: env::home_dir() }
+    }
+
+    /// The absolute path, without `.` or `..`. It need not exist.
+    pub fn resolve(&self, written: &str) -> PathBuf {
+        let written = Path::new(written);
+        without_dots(&match (written.strip_prefix("~"), &self.home) {
+            (Ok(rest), Some(home)) => home.join(rest),
+            _ => self.base.join(written),
+        })
+    }
+}
+
+fn without_dots(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for component in path.components() {
+        if component != Component::ParentDir {
+            plain.push(component);
+            continue;
+        }
+        // The parent of a symlink is that of its target.
+        if plain.is_symlink() {
+            plain = fs::canonicalize(&plain).unwrap_or(plain);
+        }
+        plain.pop();
+    }
+    plain
+}
+
+/// Where the config is looked for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Location {
+    /// The file, as an absolute path.
+    pub file: PathBuf,
+    /// Whether a flag or variable named it, so that it must exist.
+    pub named: bool,
+}
+
+impl Location {
+    /// `flag`, else `$AUTORAG_CONFIG`, else `config.json` in `$AUTORAG_HOME` or `~/.autorag`.
+    pub fn find(flag: Option<&Path>) -> Result<Self, ConfigError> {
+        let named = flag.map(Path::to_owned).or_else(|| path_variable("AUTORAG_CONFIG"));
+        let home = || path_variable("AUTORAG_HOME").or_else(|| Some(env::home_dir()?.join(".autorag")));
+        let file = named.clone().or_else(|| Some(home()?.join("config.json")));
+        let file =
+            file.ok_or_else(|| ConfigError::general("there is no home folder; set AUTORAG_HOME or pass --config"))?;
+        Ok(Self { file: Paths::starting_at(&file).base, named: named.is_some() })
+    }
+
+    /// Where the file's relative paths start.
+    pub fn paths(&self) -> Paths {
+        Paths::starting_at(self.file.parent().unwrap_or(&self.file))
+    }
+
+    /// AutoRAG's legacy file in the current folder, if it is to be copied here.
+    pub fn legacy_file(&self) -> Option<PathBuf> {
+        let legacy = env::current_dir().ok()?.join(LEGACY_FILE);
+        (!self.named && !self.file.exists() && legacy.is_file()).then_some(legacy)
+    }
+
+    /// The file's text, or `None` if the home config is absent.
+    pub fn read(&self) -> Result<Option<String>, ConfigError> {
+        match fs::read(&self.file) {
+            Ok(bytes) => super::json::decode(&bytes).map(Some),
+            Err(error) if error.kind() == io::ErrorKind::NotFound && !self.named => Ok(None),
+            Err(error) => Err(ConfigError::general(format!(
+                "cannot read the config {}: {error}; check the path, or write one with `autorag-host init`",
+                self.file.display()
+            ))),
+        }
+    }
+}
+
+/// The path in an environment variable, unless it is unset or empty.
+pub fn path_variable(name: &str) -> Option<PathBuf> {
+    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+}

@@ -1,0 +1,137 @@
+//! `config.json`, read once into checked values.
+
+pub mod file;
+mod instance;
+pub mod json;
+mod locate;
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+pub use instance::{ComponentFile, InstanceConfig};
+pub use locate::{Location, Paths, path_variable};
+use serde_json::Value;
+
+use self::file::{ConfigFile, ProfileEntry};
+use crate::{
+    access::AccessFilter,
+    diagnostic::{Code, Diagnostic, Severity},
+    scope::Pattern,
+    text::nearest,
+};
+
+/// A mistake in the config or on the command line.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{key}{}{message}", if key.is_empty() { "" } else { ": " })]
+pub struct ConfigError {
+    /// Its place in the file, such as `datasources.rss.connector.feeds[2]`, if it has one.
+    pub key: String,
+    /// What is wrong and what to do.
+    pub message: String,
+}
+
+impl ConfigError {
+    /// A mistake at a key.
+    pub fn at(key: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { key: key.into(), message: message.into() }
+    }
+
+    /// A mistake at no key in particular.
+    pub fn general(message: impl Into<String>) -> Self {
+        Self::at("", message)
+    }
+
+    /// An unknown key that is only worth a warning.
+    pub fn into_warning(self) -> Diagnostic {
+        Diagnostic::new(Code::ConfigUnknownKey, Severity::Warning, self.to_string())
+    }
+}
+
+/// A checked config.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Config {
+    /// Where its relative paths start.
+    pub paths: Paths,
+    /// The folder whose `.autorag` holds the stores.
+    pub workspace: PathBuf,
+    /// The folders of local documents.
+    pub search_paths: Vec<PathBuf>,
+    /// The enabled instances, in the file's order.
+    pub instances: Vec<InstanceConfig>,
+    /// The grant of a caller without a profile.
+    pub access: AccessFilter,
+    /// The grants of named callers, each with the top-level denials.
+    pub profiles: BTreeMap<String, AccessFilter>,
+    /// What is doubtful but does not stop anything.
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl Config {
+    /// Reads a config's text, which may have comments and trailing commas.
+    pub fn parse(text: &str, paths: Paths) -> Result<Self, ConfigError> {
+        Self::from_value(&json::parse(text)?, paths)
+    }
+
+    /// Reads a config that is already JSON.
+    pub fn from_value(value: &Value, paths: Paths) -> Result<Self, ConfigError> {
+        let file: ConfigFile = json::typed(value, "")?;
+        let mut unknown = json::unknown_keys(&json::schema_of::<ConfigFile>(), value, "");
+        // A misspelt `deniedScopes` would open what it was meant to close.
+        let guards_access = |key: &str| key.starts_with("datasourceAccess.") || key.starts_with("profiles.");
+        if let Some(mistake) = unknown.iter().find(|mistake| guards_access(&mistake.key)) {
+            return Err(mistake.clone());
+        }
+        if value["datasourceAccess"].is_array() {
+            return Err(ConfigError::at("datasourceAccess", "expected an object, not an array"));
+        }
+        let instances = instance::read_all(&file.datasources, &paths, &mut unknown)?;
+
+        let granted = file.datasource_access;
+        let access = filter("datasourceAccess", granted.allowed_tags, &granted.allowed_scopes, &granted.denied_scopes)?;
+        let mut profiles = BTreeMap::new();
+        for (name, entry) in &file.profiles {
+            let place = json::child("profiles", name);
+            let entry: ProfileEntry = json::typed(entry, &place)?;
+            let mut profile = filter(&place, entry.allowed_tags, &entry.allowed_scopes, &entry.denied_scopes)?;
+            profile.denied_scopes.extend_from_slice(&access.denied_scopes);
+            profiles.insert(name.clone(), profile);
+        }
+
+        let workspace = match (&file.workspace_path, paths.base.parent()) {
+            (Some(written), _) => paths.resolve(written),
+            (None, Some(parent)) if paths.base.ends_with(".autorag") => parent.to_owned(),
+            (None, _) => paths.base.clone(),
+        };
+        let search_paths = file.search_paths.iter().map(|written| paths.resolve(written)).collect();
+        let warnings = unknown.into_iter().map(ConfigError::into_warning).collect();
+        Ok(Self { paths, workspace, search_paths, instances, access, profiles, warnings })
+    }
+
+    /// The grant of a profile, or with `None` of the caller without one.
+    pub fn filter(&self, profile: Option<&str>) -> Result<&AccessFilter, ConfigError> {
+        let Some(name) = profile else { return Ok(&self.access) };
+        self.profiles.get(name).ok_or_else(|| {
+            let advice = nearest(name, self.profiles.keys().map(String::as_str))
+                .map_or("add it to the config".to_owned(), |known| format!("did you mean `{known}`?"));
+            ConfigError::at(json::child("profiles", name), format!("there is no such profile; {advice}"))
+        })
+    }
+}
+
+fn filter(place: &str, tags: Vec<String>, allowed: &[String], denied: &[String]) -> Result<AccessFilter, ConfigError> {
+    let patterns = |key: &str, written: &[String]| {
+        let parse = |(index, pattern): (usize, &String)| {
+            Pattern::parse(pattern)
+                .map_err(|error| ConfigError::at(format!("{place}.{key}[{index}]"), error.to_string()))
+        };
+        written.iter().enumerate().map(parse).collect::<Result<Vec<_>, _>>()
+    };
+    Ok(AccessFilter {
+        allowed_tags: tags,
+        allowed_scopes: patterns("allowedScopes", allowed)?,
+        denied_scopes: patterns("deniedScopes", denied)?,
+    })
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,99 @@
+//! What went wrong, in a form that is safe to show to anyone who may see the instance.
+//!
+//! A message holds counts, config keys and variable names: never content, tokens, addresses or file paths.
+
+use serde::{Deserialize, Serialize};
+
+use crate::scope::InstanceKey;
+
+/// A stable name for a kind of problem.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Code {
+    /// A source is not configured, or cannot be reached.
+    DatasourceUnavailable,
+    /// Its credentials were refused.
+    DatasourceAuthError,
+    /// The account may not read it.
+    DatasourcePermissionDenied,
+    /// It asked for a longer wait than is allowed.
+    DatasourceRateLimited,
+    /// It, or some of its items, could not be read.
+    DatasourceIndexFailed,
+    /// It holds nothing.
+    DatasourceEmpty,
+    /// Items were left out on purpose.
+    DatasourceSkipped,
+    /// Partitions that the source no longer lists are kept.
+    DatasourceOrphaned,
+    /// The sandbox stopped a connector, or refused it something.
+    DatasourceSandboxViolation,
+    /// It has never been refreshed.
+    DatasourceNotIndexed,
+    /// Its store cannot be opened or written.
+    StoreError,
+    /// The config has a key that nothing reads.
+    ConfigUnknownKey,
+    /// The config asks for something that this version does not do.
+    ConfigUnsupported,
+    /// The caller is granted nothing.
+    AccessNothingGranted,
+    /// A scope pattern matches no stored document.
+    AccessPatternUnmatched,
+    /// Part of a query was not read as it may have been meant.
+    QueryWarning,
+    /// A retrieval method failed, so hits may be missing.
+    RetrievalMethodFailed,
+}
+
+/// How much a diagnostic matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    /// Nothing needs doing.
+    Info,
+    /// The work went on, but something is missing or doubtful.
+    Warning,
+    /// Something that was asked for failed.
+    Error,
+}
+
+/// One problem, with what to do about it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Diagnostic {
+    /// What kind of problem it is.
+    pub code: Code,
+    /// How much it matters.
+    pub severity: Severity,
+    /// What happened and what to do.
+    pub message: String,
+    /// The skill that it is about.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub skill: Option<String>,
+    /// The instance that it is about.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub instance_id: Option<String>,
+    /// How many items or partitions it concerns.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub count: Option<u64>,
+}
+
+impl Diagnostic {
+    /// A diagnostic about no instance in particular.
+    pub fn new(code: Code, severity: Severity, message: impl Into<String>) -> Self {
+        Self { code, severity, message: message.into(), skill: None, instance_id: None, count: None }
+    }
+
+    /// Names the instance that it is about.
+    pub fn about(self, key: &InstanceKey) -> Self {
+        Self { skill: Some(key.skill.clone()), instance_id: Some(key.instance_id.clone()), ..self }
+    }
+
+    /// Says how many items or partitions it concerns.
+    pub fn count(self, count: u64) -> Self {
+        Self { count: Some(count), ..self }
+    }
+}

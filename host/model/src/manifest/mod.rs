@@ -1,0 +1,185 @@
+//! What a connector says it is and needs. `docs/manifest.md` is the reference.
+
+mod needs;
+mod reference;
+
+use std::collections::BTreeMap;
+
+pub use needs::{Credential, FileNeed, HttpNeed, Needs, Route, Scheme};
+pub use reference::{ConfigRef, When};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{sync::Reason, text::is_unprintable};
+
+/// A connector's manifest.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Manifest {
+    /// The skill's name.
+    pub name: String,
+    /// The connector's own version.
+    pub version: String,
+    /// What the source holds and how to search it.
+    pub description: String,
+    /// Raised when stored documents or cursors no longer fit.
+    #[serde(default = "number::<1>")]
+    pub data_version: u32,
+    /// Other names under which a config may list a built-in.
+    #[serde(default)]
+    pub aliases: Vec<String>,
+    /// An instance's default tags.
+    #[serde(default)]
+    pub tags: Vec<String>,
+    /// The default schedule.
+    #[serde(default)]
+    pub schedule: Option<String>,
+    /// How often a sync looks for old edits and deletions.
+    #[serde(default = "number::<24>")]
+    pub reconcile_hours: u32,
+    /// How many partitions are synced at once.
+    #[serde(default = "number::<4>")]
+    pub parallelism: u32,
+    /// JSON Schema of the `connector` object.
+    #[serde(default)]
+    pub config_schema: Option<Value>,
+    /// Config keys whose change needs no full sync.
+    #[serde(default)]
+    pub neutral_keys: Vec<String>,
+    /// Hints by key.
+    #[serde(default)]
+    pub reasons: BTreeMap<String, String>,
+    /// How `init` recognises a source of this kind.
+    #[serde(default)]
+    pub detect: Vec<DetectRule>,
+    /// What it may be granted.
+    #[serde(default)]
+    pub needs: Needs,
+}
+
+const fn number<const N: u32>() -> u32 {
+    N
+}
+
+/// One way to recognise an argument of `init`. All of its conditions must fit.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct DetectRule {
+    /// Rules are tried by rising rank.
+    pub rank: u32,
+    /// Where the argument goes.
+    pub config: ConfigRef,
+    /// It is an `http` or `https` URL.
+    #[serde(default)]
+    pub url: bool,
+    /// It is a file that starts with one of these.
+    #[serde(default)]
+    pub starts_with: Vec<String>,
+    /// Its name matches one of these globs.
+    #[serde(default)]
+    pub names: Vec<String>,
+    /// It is a folder with an entry that matches one of these globs.
+    #[serde(default)]
+    pub contains: Vec<String>,
+}
+
+/// A mistake in a manifest.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the manifest is invalid at `{key}`: {message}")]
+pub struct ManifestError {
+    /// Its place.
+    pub key: String,
+    /// What is wrong.
+    pub message: String,
+}
+
+impl ManifestError {
+    /// A mistake at `key`.
+    pub fn new(key: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { key: key.into(), message: message.into() }
+    }
+}
+
+/// Whether a connector may be called this.
+pub fn is_skill_name(name: &str) -> bool {
+    name.len() <= 64
+        && name.starts_with(|first: char| first.is_ascii_lowercase())
+        && name.chars().all(|character| matches!(character, 'a'..='z' | '0'..='9' | '-'))
+}
+
+impl Manifest {
+    /// Reads and checks a manifest.
+    pub fn parse(json: &str) -> Result<Self, ManifestError> {
+        let manifest: Self = serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json))
+            .map_err(|error| ManifestError::new(error.path().to_string(), error.inner().to_string()))?;
+        if !is_skill_name(&manifest.name) {
+            return Err(ManifestError::new(
+                "name",
+                "start with a lower-case letter, and go on with those, digits and `-`",
+            ));
+        }
+        if manifest.description.trim().is_empty() {
+            return Err(ManifestError::new("description", "say what the source holds; agents choose by it"));
+        }
+        if !(1..=64).contains(&manifest.parallelism) {
+            return Err(ManifestError::new("parallelism", "give a number from 1 to 64"));
+        }
+        if let Some((key, _)) = manifest.reasons.iter().find(|(_, hint)| hint.contains(is_unprintable)) {
+            return Err(ManifestError::new(format!("reasons.{key}"), "a hint is one line of plain text"));
+        }
+        manifest.needs.check()?;
+        Ok(manifest)
+    }
+
+    /// The hint for a reason: the manifest's, else the host's.
+    pub fn hint(&self, reason: &str) -> Option<String> {
+        let status = || reason.strip_prefix("http-")?.parse::<u16>().ok().filter(|status| (100..600).contains(status));
+        let known = self.reasons.get(reason).map(String::as_str).or(Reason::hint(reason));
+        known.map(str::to_owned).or_else(|| Some(format!("the service answered with HTTP {}", status()?)))
+    }
+
+    /// The keys of the `connector` object that the host reads itself, each with the JSON Schema of its value.
+    pub fn host_keys(&self) -> Vec<(String, Value)> {
+        let text = |about: &str| serde_json::json!({"type": "string", "minLength": 1, "description": about});
+        let count = |about: &str| serde_json::json!({"type": "integer", "minimum": 1, "description": about});
+        let mut keys = vec![("maxDocuments".to_owned(), count("Store at most this many documents."))];
+        if !self.needs.http.is_empty() {
+            keys.push(("timeoutMs".to_owned(), count("How long a request may stay silent. The default is 30000.")));
+            keys.push(("caFile".to_owned(), text("A PEM file of certificate authorities to trust as well.")));
+        }
+        for name in self.needs.credentials.keys() {
+            keys.push((format!("{name}Env"), text("The environment variable that holds the secret.")));
+            keys.push((format!("{name}File"), text("The file that holds the secret.")));
+        }
+        keys
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn each_mistake_names_its_key() {
+        let public = json!({"public": true, "credential": "t"});
+        for (change, key) in [
+            (json!({"name": "My Notes"}), "name"),
+            (json!({"tgas": []}), "tgas"),
+            (json!({"needs": {"sockets": []}}), "needs.sockets"),
+            (json!({"needs": {"files": [{"config": "/etc"}]}}), "needs.files[0].config"),
+            (json!({"needs": {"http": [{}]}}), "needs.http[0]"),
+            (json!({"needs": {"http": [{"url": "https://a.test", "allow": ["/x"]}]}}), "needs.http[0].allow[0]"),
+            (json!({"needs": {"http": [{"url": "https://a.test", "credential": "t"}]}}), "needs.http[0].credential"),
+            (json!({"needs": {"http": [public], "credentials": {"t": {"scheme": "bearer"}}}}), "needs.http[0].public"),
+            (json!({"needs": {"credentials": {"t": {"scheme": "header"}}}}), "needs.credentials.t.name"),
+            (json!({"reasons": {"x": "\u{1b}[2J"}}), "reasons.x"),
+        ] {
+            let mut manifest = json!({"name": "notes", "version": "1", "description": "Notes."});
+            manifest.as_object_mut().unwrap().extend(change.as_object().unwrap().clone());
+            assert_eq!(Manifest::parse(&manifest.to_string()).unwrap_err().key, key);
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! What passes between a connector and the store during a refresh.
+
+use serde::{Deserialize, Serialize};
+
+/// How much a sync is asked to do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Mode {
+    /// Deliver what is new since the cursor.
+    Incremental,
+    /// Also look for edits and deletions, however old.
+    Reconcile,
+    /// Deliver everything.
+    Full,
+}
+
+/// The unit of parallelism, error isolation and resume: a channel, a mailbox, a feed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Partition {
+    /// The same in every refresh.
+    pub id: String,
+    /// What the operator's terminal calls it. It may be private.
+    pub name: String,
+    /// The setting that the connector says it comes from.
+    pub config_key: Option<String>,
+    /// How much work it is, beside the instance's other partitions.
+    pub size: Option<u64>,
+    /// What the connector tells its own sync.
+    pub data: String,
+}
+
+/// What a refresh is to sync.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Plan {
+    /// The partitions to sync.
+    pub partitions: Vec<Partition>,
+    /// The ids of partitions that are certainly deleted or excluded.
+    pub gone: Vec<String>,
+    /// What the connector tells all of its syncs.
+    pub shared: String,
+}
+
+/// A document's id and version.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Item {
+    /// The document's id.
+    pub id: String,
+    /// The document's version.
+    pub version: String,
+}
+
+/// Why an item is not indexed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum SkipKind {
+    /// It is left out on purpose.
+    Ignored,
+    /// It should have been read, so the sync is not complete.
+    Unread,
+}
+
+/// What kind of failure a connector or a capability reports.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ErrorKind {
+    /// A setting or a secret is missing or wrong.
+    NotConfigured,
+    /// The source cannot be reached just now.
+    Unavailable,
+    /// The file or resource does not exist.
+    NotFound,
+    /// The credentials were refused.
+    Auth,
+    /// The account, or the sandbox, does not allow it.
+    Permission,
+    /// The service asked for too long a wait.
+    RateLimited,
+    /// The source's answer cannot be read.
+    InvalidData,
+    /// Anything else.
+    Other,
+}
+
+/// A failure that a connector or a capability reports.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{detail}")]
+pub struct SourceError {
+    /// What kind of failure it is.
+    pub kind: ErrorKind,
+    /// A key that selects a hint. It comes from the guest, so it is looked up and never shown.
+    pub reason: Option<String>,
+    /// Free text, for the operator's terminal alone.
+    pub detail: String,
+}
+
+impl SourceError {
+    /// A failure with one of the host's own reasons.
+    pub fn new(kind: ErrorKind, reason: Reason, detail: impl Into<String>) -> Self {
+        Self { kind, reason: Some(reason.key().to_owned()), detail: detail.into() }
+    }
+}
+
+macro_rules! reasons {
+    ($($name:ident $key:literal $hint:literal,)*) => {
+        /// The host's own reasons for a skipped item or a failure. A manifest may give any of them a better hint.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Reason {
+            $(#[doc = $hint] $name,)*
+        }
+
+        impl Reason {
+            /// The key that crosses the sandbox's boundary.
+            pub fn key(self) -> &'static str {
+                match self { $(Self::$name => $key,)* }
+            }
+
+            /// What the operator is told for a key.
+            pub fn hint(key: &str) -> Option<&'static str> {
+                match key { $($key => Some($hint),)* _ => None }
+            }
+        }
+    };
+}
+
+reasons! {
+    Unreadable "unreadable" "could not be read; run with --verbose to see which and why",
+    TooLarge "too-large" "larger than a limit allows; raise it under limits, or the connector's own",
+    Cap "cap" "a cap in the config was reached; raise or remove it",
+    MaxDocuments "max-documents" "connector.maxDocuments was reached; raise or remove it",
+    Crashed "crashed" "the connector crashed or passed a limit while reading; run with --verbose to see which",
+    InvalidDocument "invalid-document" "the connector gave an invalid id or metadata; run with --verbose and tell its author",
+    MissingPath "missing-path" "the path does not exist; check the setting, or mount its volume",
+    FileDenied "file-denied" "the path cannot be read; check its permissions, and that no symlink leads out of it",
+    NotGranted "not-granted" "the connector asked for something that its manifest does not declare; run with --verbose to see what",
+    PrivateAddress "private-address" "the address is loopback or private, and the config does not name its origin",
+    MissingSecret "missing-secret" "a secret is not set",
+    Network "network" "the connection failed; check the address, the network and any proxy or caFile",
+    Timeout "timeout" "no answer came in time; try again, or raise connector.timeoutMs",
+    Redirects "redirects" "too many redirects; check the address",
+    LongWait "long-wait" "the service asks for a longer wait than limits.maxWaitSeconds; the next refresh goes on from here",
+    WouldEmpty "would-empty" "the source now looks empty, so nothing was deleted; if it really is, run refresh --force",
+}

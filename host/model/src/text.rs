@@ -1,0 +1,49 @@
+//! Small helpers for text that people wrote or will read.
+
+use std::borrow::Cow;
+
+use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
+
+/// The text in NFC, without a copy if it already is.
+pub fn nfc(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() || is_nfc_quick(text.chars().filter(may_compose)) == IsNormalized::Yes {
+        Cow::Borrowed(text)
+    } else {
+        Cow::Owned(text.nfc().collect())
+    }
+}
+
+/// Spares the table look-up for Latin-1 and whole Hangul syllables, which are always in NFC by themselves.
+fn may_compose(character: &char) -> bool {
+    !matches!(character, '\0'..='\u{2FF}' | '가'..='힣')
+}
+
+/// Puts a string into NFC in place.
+pub fn make_nfc(text: &mut String) {
+    if let Cow::Owned(composed) = nfc(text) {
+        *text = composed;
+    }
+}
+
+/// The text on one line, without the control characters that would drive a terminal or reorder the line.
+pub fn one_line(text: &str) -> String {
+    let breaks = |character: char| character.is_whitespace() || is_unprintable(character);
+    text.split(breaks).filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+/// Whether a terminal would act on the character instead of showing it.
+pub fn is_unprintable(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+}
+
+/// The candidate that `word` is most likely a misspelling of.
+pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let likeness = |candidate: &str| strsim::jaro_winkler(&word.to_lowercase(), &candidate.to_lowercase());
+    let best = candidates.into_iter().max_by(|left, right| likeness(left).total_cmp(&likeness(right)));
+    best.filter(|candidate| likeness(candidate) > 0.75)
+}
+
+/// A count with its noun: `1 document`, `2 documents`.
+pub fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,69 @@
+//! Instants, which the host keeps as milliseconds and shows as RFC 3339.
+
+use jiff::tz::TimeZone;
+use serde::{Deserialize, Serialize, Serializer};
+
+/// Milliseconds since 1970-01-01T00:00:00Z. It serialises as that number; see [`rfc3339`] for output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Timestamp(i64);
+
+impl Timestamp {
+    /// The instant, if it lies in the years 0 to 9999 that RFC 3339 can write.
+    pub fn from_millis(millis: i64) -> Option<Self> {
+        const YEAR_ZERO: i64 = -62_167_219_200_000;
+        (millis >= YEAR_ZERO && jiff::Timestamp::from_millisecond(millis).is_ok()).then_some(Self(millis))
+    }
+
+    /// The system's clock.
+    pub fn now() -> Self {
+        Self(jiff::Timestamp::now().as_millisecond())
+    }
+
+    /// Milliseconds since 1970-01-01T00:00:00Z.
+    pub fn millis(self) -> i64 {
+        self.0
+    }
+
+    /// The instant in the system's time zone, in a `strftime` format.
+    pub fn local(self, format: &str) -> String {
+        self.instant().to_zoned(TimeZone::system()).strftime(format).to_string()
+    }
+
+    fn instant(self) -> jiff::Timestamp {
+        jiff::Timestamp::from_millisecond(self.0).unwrap_or_default()
+    }
+}
+
+impl std::fmt::Display for Timestamp {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.instant().fmt(formatter)
+    }
+}
+
+/// For `#[serde(serialize_with)]`: writes an optional instant as RFC 3339.
+pub fn rfc3339<S: Serializer>(time: &Option<Timestamp>, serializer: S) -> Result<S::Ok, S::Error> {
+    time.map(|time| time.to_string()).serialize(serializer)
+}
+
+/// From `start` up to, but not including, `end`, in milliseconds. With either bound it leaves out what has no date.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TimeRange {
+    /// The first instant inside.
+    pub start: Option<i64>,
+    /// The first instant outside.
+    pub end: Option<i64>,
+}
+
+impl TimeRange {
+    /// Whether something of this date lies in the range.
+    pub fn contains(&self, time: Option<Timestamp>) -> bool {
+        self.start.is_none_or(|start| time.is_some_and(|time| time.0 >= start))
+            && self.end.is_none_or(|end| time.is_some_and(|time| time.0 < end))
+    }
+
+    /// Whether the range has no bound.
+    pub fn is_everything(&self) -> bool {
+        *self == Self::default()
+    }
+}
