@@ -1,0 +1,75 @@
+//! A file as a document: its content, and what its place in the vault says of it.
+
+use autorag_sdk::{
+    Document, Error, Result,
+    files::{self, Found},
+};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use unicode_normalization::UnicodeNormalization;
+
+use crate::{
+    canvas,
+    config::Config,
+    encoding,
+    listing::Format,
+    note,
+    references::{Names, References},
+};
+
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+pub fn read(config: &Config, file: &Found) -> Result<Document> {
+    if config.max_bytes_per_file.is_some_and(|limit| file.entry.size > limit) {
+        return Err(Error::invalid_data(format!("it has {} bytes", file.entry.size)).reason("over-max-bytes"));
+    }
+    let text = encoding::decode(files::read(&file.path)?)?;
+    let mut references = References::default();
+    let mut document = match Format::of(&file.entry.name) {
+        Some(Format::Canvas) => canvas::parse(&text, &mut references)?,
+        _ => note::parse(&text, &mut references),
+    };
+
+    let name = composed(file.entry.name.rsplit_once('.').map_or(&file.entry.name, |(stem, _)| stem));
+    if document.title.is_empty() {
+        document.title = name;
+    } else if document.title != name {
+        document.keywords.push(name);
+    }
+    document.updated = document.updated.or(file.entry.modified);
+    let path = composed(&file.relative);
+    let tags = references.tags.into_vec();
+    Ok(document
+        .scope(std::iter::once("folders").chain(file.folders()))
+        .labels(with_parents(&tags))
+        .url(link(config.vault_name(), &path))
+        .metadata("tags", tags)
+        .metadata("links", references.links.into_vec())
+        .metadata("embeds", references.embeds.into_vec())
+        .metadata("folder", path.rsplit_once('/').map_or("", |(folder, _)| folder))
+        .metadata("path", path))
+}
+
+/// As in Obsidian's own search, `project` finds what is tagged `project/garden`.
+fn with_parents(tags: &[String]) -> Vec<String> {
+    let mut labels = Names::default();
+    for tag in tags {
+        labels.add(tag);
+        tag.match_indices('/').for_each(|(end, _)| labels.add(&tag[..end]));
+    }
+    labels.into_vec()
+}
+
+fn link(vault: &str, path: &str) -> String {
+    // With a dot left in it, `Plan.canvas` would open the canvas and not the note `Plan.canvas.md`.
+    let file = path.strip_suffix(".md").filter(|stem| !stem.rsplit('/').take(1).any(|name| name.contains('.')));
+    format!(
+        "obsidian://open?vault={}&file={}",
+        utf8_percent_encode(&composed(vault), RESERVED),
+        utf8_percent_encode(file.unwrap_or(path), RESERVED)
+    )
+}
+
+/// macOS may decompose names. Obsidian composes them, and the host cannot once they are percent-encoded.
+fn composed(name: &str) -> String {
+    if name.is_ascii() { name.to_owned() } else { name.nfc().collect() }
+}
