@@ -1,0 +1,209 @@
+//! Everything that any export has ever said of a channel.
+
+use std::collections::{BTreeMap, BTreeSet, btree_map::Entry};
+
+use autorag_sdk::{Mode, Result, SyncRun, TimeRange, Timestamp, state};
+use serde::{Deserialize, Serialize};
+
+use crate::{Channel, Message, day_start, put_changed};
+
+const DAY_PREFIX: &str = "chat/day/";
+const THREAD_PREFIX: &str = "chat/thread/";
+
+/// How many messages are held in memory before they are delivered.
+const BATCH_MESSAGES: usize = 20_000;
+
+/// Merges a channel's exports by message id.
+///
+/// The messages are kept in the partition's state, because the export that held them may be gone when a later one adds
+/// to their thread or conversation. So only files that changed need to be read, and nothing is ever lost:
+///
+/// | A message is | It |
+/// |---|---|
+/// | missing from a later export | stays |
+/// | in several exports | has the text with the latest `edited`, and of equals the one added last |
+/// | in a thread in any export | is in that thread |
+/// | added without text and with a later `edited` | is deleted |
+///
+/// ```no_run
+/// # use autorag_chat::{Channel, ExportHistory, Message};
+/// # use autorag_sdk::{Result, SyncRun};
+/// # fn sync(run: &mut SyncRun, channel: &Channel, changed_files: Vec<Vec<Message>>) -> Result<()> {
+/// let mut history = ExportHistory::new(channel);
+/// for messages in changed_files {
+///     history.add(messages)?;
+///     if history.is_full() {
+///         history.deliver(run)?;
+///         run.checkpoint(&())?;
+///     }
+/// }
+/// history.finish(run)
+/// # }
+/// ```
+///
+/// It opens its own listing in a full sync. Keep listing the partition of a channel that no export has any more, and
+/// call [`finish`](Self::finish) for it too.
+pub struct ExportHistory<'a> {
+    channel: &'a Channel,
+    days: BTreeMap<Timestamp, Day>,
+    /// The threads that changed since the last delivery.
+    threads: BTreeMap<String, Thread>,
+    /// The threads' documents that are up to date since this sync began.
+    delivered: BTreeSet<String>,
+    held_messages: usize,
+}
+
+struct Day {
+    messages: BTreeMap<String, Message>,
+    /// The ids of its conversations before it changed, if it did.
+    outdated: Option<Vec<String>>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Thread {
+    subject: Option<String>,
+    days: BTreeSet<Timestamp>,
+}
+
+impl<'a> ExportHistory<'a> {
+    /// The history of the partition that is being synced.
+    pub fn new(channel: &'a Channel) -> Self {
+        Self { channel, days: BTreeMap::new(), threads: BTreeMap::new(), delivered: BTreeSet::new(), held_messages: 0 }
+    }
+
+    /// Merges messages in, in any order.
+    pub fn add(&mut self, messages: impl IntoIterator<Item = Message>) -> Result<()> {
+        messages.into_iter().try_for_each(|message| self.merge(message))
+    }
+
+    /// Gives a thread its subject, in place of its opening words.
+    pub fn name_thread(&mut self, thread: &str, subject: &str) -> Result<()> {
+        self.changed_thread(thread)?.subject = Some(subject.to_owned());
+        Ok(())
+    }
+
+    /// Whether it holds enough to be worth a [`deliver`](Self::deliver) and a checkpoint.
+    pub fn is_full(&self) -> bool {
+        self.held_messages >= BATCH_MESSAGES
+    }
+
+    /// Writes what was added to the state, delivers the documents that it changed, and frees the memory.
+    pub fn deliver(&mut self, run: &mut SyncRun) -> Result<()> {
+        for (start, day) in &mut self.days {
+            let Some(mut outdated) = day.outdated.take() else { continue };
+            state::set(&format!("{DAY_PREFIX}{}", start.millis()), &day.messages.values().collect::<Vec<_>>())?;
+            let conversations = self.channel.documents(day.loose());
+            outdated.retain(|id| conversations.iter().all(|conversation| conversation.id != *id));
+            put_changed(run, conversations);
+            run.delete(&outdated);
+        }
+        for (id, thread) in std::mem::take(&mut self.threads) {
+            state::set(&format!("{THREAD_PREFIX}{id}"), &thread)?;
+            self.deliver_thread(run, &id, &thread)?;
+        }
+        self.release();
+        Ok(())
+    }
+
+    /// Delivers the rest. In a reconcile or a full sync that is the whole history, which gives old documents the
+    /// channel's present name.
+    pub fn finish(mut self, run: &mut SyncRun) -> Result<()> {
+        self.deliver(run)?;
+        if run.mode() == Mode::Incremental {
+            return Ok(());
+        }
+        run.begin_listing(TimeRange::ALL);
+        for key in state::keys(DAY_PREFIX) {
+            put_changed(run, self.channel.documents(Day::load(&key)?.loose()));
+        }
+        for key in state::keys(THREAD_PREFIX) {
+            let id = &key[THREAD_PREFIX.len()..];
+            let document_id = self.channel.thread_document_id(id);
+            if self.delivered.contains(&document_id) {
+                run.keep([document_id]);
+            } else {
+                self.deliver_thread(run, id, &state::get(&key)?.unwrap_or_default())?;
+            }
+            if self.is_full() {
+                self.release();
+            }
+        }
+        run.end_listing();
+        Ok(())
+    }
+
+    fn merge(&mut self, mut message: Message) -> Result<()> {
+        let (channel, start) = (self.channel, day_start(message.time));
+        let day = self.day(start)?;
+        if let Some(known) = day.messages.get(&message.id) {
+            let thread = known.thread.clone().or(message.thread.take());
+            if known.edited > message.edited {
+                message = known.clone();
+            }
+            message.thread = thread;
+            if message == *known {
+                return Ok(());
+            }
+        }
+        if day.outdated.is_none() {
+            day.outdated = Some(channel.documents(day.loose()).into_iter().map(|document| document.id).collect());
+        }
+        let thread = message.thread.clone();
+        day.messages.insert(message.id.clone(), message);
+        self.held_messages += 1;
+        if let Some(thread) = thread {
+            self.changed_thread(&thread)?.days.insert(start);
+        }
+        Ok(())
+    }
+
+    fn deliver_thread(&mut self, run: &mut SyncRun, id: &str, thread: &Thread) -> Result<()> {
+        let mut messages = Vec::new();
+        for start in &thread.days {
+            let day = self.day(*start)?.messages.values();
+            messages.extend(day.filter(|message| message.thread.as_deref() == Some(id)).cloned());
+        }
+        let document_id = self.channel.thread_document_id(id);
+        match self.channel.thread(id, thread.subject.as_deref(), messages) {
+            Some(document) => put_changed(run, [document]),
+            None => run.delete(std::slice::from_ref(&document_id)),
+        }
+        self.delivered.insert(document_id);
+        Ok(())
+    }
+
+    fn day(&mut self, start: Timestamp) -> Result<&mut Day> {
+        Ok(match self.days.entry(start) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => {
+                let day = Day::load(&format!("{DAY_PREFIX}{}", start.millis()))?;
+                self.held_messages += day.messages.len();
+                entry.insert(day)
+            }
+        })
+    }
+
+    fn changed_thread(&mut self, id: &str) -> Result<&mut Thread> {
+        Ok(match self.threads.entry(id.to_owned()) {
+            Entry::Occupied(entry) => entry.into_mut(),
+            Entry::Vacant(entry) => entry.insert(state::get(&format!("{THREAD_PREFIX}{id}"))?.unwrap_or_default()),
+        })
+    }
+
+    fn release(&mut self) {
+        self.days.clear();
+        self.held_messages = 0;
+    }
+}
+
+impl Day {
+    fn load(key: &str) -> Result<Self> {
+        let messages: Vec<Message> = state::get(key)?.unwrap_or_default();
+        let messages = messages.into_iter().map(|message| (message.id.clone(), message)).collect();
+        Ok(Self { messages, outdated: None })
+    }
+
+    fn loose(&self) -> impl Iterator<Item = Message> {
+        self.messages.values().filter(|message| message.thread.is_none()).cloned()
+    }
+}
