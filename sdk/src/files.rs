@@ -73,17 +73,21 @@ pub fn read(path: &str) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// A whole file as text: UTF-8, or UTF-16 if a byte-order mark says so. Other bytes become U+FFFD.
+/// A whole file as text, by the rules of [`decode`].
 pub fn read_to_string(path: &str) -> Result<String> {
-    let bytes = read(path)?;
+    Ok(decode(&read(path)?))
+}
+
+/// Bytes as text: UTF-8, or UTF-16 if a byte-order mark says so. Other bytes become U+FFFD.
+pub fn decode(bytes: &[u8]) -> String {
     let utf16 = |units: &[u8], unit: fn([u8; 2]) -> u16| {
         String::from_utf16_lossy(&units.as_chunks().0.iter().copied().map(unit).collect::<Vec<u16>>())
     };
-    Ok(match bytes.as_slice() {
+    match bytes {
         [0xFF, 0xFE, units @ ..] => utf16(units, u16::from_le_bytes),
         [0xFE, 0xFF, units @ ..] => utf16(units, u16::from_be_bytes),
         [0xEF, 0xBB, 0xBF, text @ ..] | text => String::from_utf8_lossy(text).into_owned(),
-    })
+    }
 }
 
 /// The path of `name` inside `folder`.
