@@ -1,0 +1,115 @@
+//! One file of an export.
+
+use std::{
+    fmt,
+    io::{BufRead, BufReader, Read},
+    rc::Rc,
+};
+
+use autorag_sdk::{
+    Error, Result, Timestamp,
+    files::{self, File},
+};
+
+use crate::{
+    Archive,
+    bytes::Window,
+    unzip::{self, Member},
+};
+
+const STREAM_BUFFER_BYTES: u64 = 64 << 10;
+
+/// A file in an [`Archive`]. It is cheap to clone, and can be read after the archive is dropped.
+#[derive(Clone)]
+pub struct Entry {
+    /// Its path below the root of the archive, with `/`, in NFC.
+    pub path: String,
+    /// Its unpacked length in bytes.
+    pub size: u64,
+    /// Changes when the content does. In a ZIP it depends on nothing else, so it is the same in a later export.
+    pub version: String,
+    /// When it was last modified. A ZIP has no time zone, so its times are taken as UTC.
+    pub modified: Option<Timestamp>,
+    pub(crate) origin: Origin,
+}
+
+#[derive(Clone)]
+pub(crate) enum Origin {
+    File(String),
+    Zip(Member),
+}
+
+impl Entry {
+    pub(crate) fn of_file(path: String, location: &str, stat: &files::Entry) -> Self {
+        let origin = Origin::File(location.to_owned());
+        Self { path, size: stat.size, version: stat.version(), modified: stat.modified, origin }
+    }
+
+    /// The last segment of its path.
+    pub fn name(&self) -> &str {
+        self.path.rsplit_once('/').map_or(&self.path, |(_, name)| name)
+    }
+
+    /// The folders between the root of the archive and this file.
+    pub fn folders(&self) -> impl Iterator<Item = &str> {
+        self.path.rsplit_once('/').into_iter().flat_map(|(folders, _)| folders.split('/'))
+    }
+
+    /// What follows the name's last dot, in lower case.
+    pub fn extension(&self) -> Option<String> {
+        self.name().rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase())
+    }
+
+    /// Whether its name ends in `.zip`.
+    pub fn is_zip(&self) -> bool {
+        self.extension().as_deref() == Some("zip")
+    }
+
+    /// Its place in its ZIP. Reading many entries of an inner ZIP is fastest in this order.
+    pub fn position(&self) -> usize {
+        match &self.origin {
+            Origin::File(_) => 0,
+            Origin::Zip(member) => member.index,
+        }
+    }
+
+    /// The content as a buffered stream. Several may be open at once. `?` on its errors keeps their kind and reason.
+    pub fn open(&self) -> Result<impl BufRead + use<>> {
+        let stream: Box<dyn Read> = match &self.origin {
+            Origin::File(location) => Box::new(File::open(location)?),
+            Origin::Zip(member) => Box::new(member.stream()?),
+        };
+        Ok(BufReader::with_capacity(self.size.clamp(512, STREAM_BUFFER_BYTES) as usize, stream))
+    }
+
+    /// The whole content, or an error with the reason `too-large` if it has more than `limit` bytes.
+    pub fn read(&self, limit: u64) -> Result<Vec<u8>> {
+        let too_large = || Error::invalid_data(format!("{} is over {limit} bytes", self.path)).reason("too-large");
+        if self.size > limit {
+            return Err(too_large());
+        }
+        // A declared size may be false, so it reserves only so much.
+        let mut bytes = Vec::with_capacity(self.size.min(16 << 20) as usize);
+        self.open()?.take(limit.saturating_add(1)).read_to_end(&mut bytes)?;
+        if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(bytes) }
+    }
+
+    /// Like [`read`](Self::read), as text: UTF-8, or UTF-16 if a byte-order mark says so. Other bytes become U+FFFD.
+    pub fn read_to_string(&self, limit: u64) -> Result<String> {
+        Ok(files::decode(&self.read(limit)?))
+    }
+
+    /// Lists this file as a ZIP, with paths from its own root. ZIPs nest three deep at most.
+    pub fn open_zip(&self) -> Result<Archive> {
+        match &self.origin {
+            Origin::File(location) => unzip::list(Window::new(Rc::new(File::open(location)?), self.size), 1),
+            Origin::Zip(member) => member.list(),
+        }
+    }
+}
+
+impl fmt::Debug for Entry {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Entry").field("path", &self.path).field("size", &self.size).finish_non_exhaustive()
+    }
+}
