@@ -2,6 +2,7 @@
 
 use autorag_sdk::{Document, Error, Result};
 use serde::Deserialize;
+use serde_json::Value;
 
 use crate::references::References;
 
@@ -15,8 +16,9 @@ struct Canvas {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Node {
-    x: Option<f64>,
-    y: Option<f64>,
+    /// Coordinates only order the text, so an odd one must not cost the canvas.
+    x: Value,
+    y: Value,
     label: Option<String>,
     text: Option<String>,
     file: Option<String>,
@@ -35,7 +37,7 @@ pub fn parse(json: &str, references: &mut References) -> Result<Document> {
     let json = if json.trim().is_empty() { "{}" } else { json };
     let canvas: Canvas = serde_json::from_str(json).map_err(|error| Error::from(error).reason("invalid-canvas"))?;
     let mut nodes = canvas.nodes.unwrap_or_default();
-    nodes.sort_by_key(|node| [node.y, node.x].map(|coordinate| coordinate.unwrap_or_default() as i64));
+    nodes.sort_by_key(|node| [&node.y, &node.x].map(|coordinate| coordinate.as_f64().unwrap_or_default() as i64));
 
     let mut blocks = Vec::new();
     for node in nodes {

@@ -11,7 +11,7 @@ fn cards_are_read_from_top_to_bottom() {
             {"type": "text", "x": 0, "y": 10, "text": "Sow #봄 [[Peas]]\n```\n#code"},
             {"type": "group", "x": -20, "y": -20, "label": "Garden"},
             {"type": "text", "x": 0, "y": 400, "text": "#later"},
-            {"type": "group", "label": null}
+            {"type": "group", "x": "-300", "label": null}
         ],
         "edges": [{"label": "depends on"}, {"fromNode": "a"}]
     });
