@@ -1,0 +1,168 @@
+//! Decides which stored document each item of a poll is.
+//!
+//! No one part of an item can be trusted: guids are shared, missing or new at every build, and links are shared too.
+//! So items claim stored documents in rounds, from the strongest evidence to the weakest, and no document is claimed
+//! twice. What is left is a repeat or new. In doubt an item is new, because a wrong match would overwrite another.
+//!
+//! A new id depends only on the feed and the item, so a poll that is replayed after a crash gives the same ids.
+
+use std::collections::{HashMap, HashSet};
+
+use autorag_sdk::{Result, Timestamp, content_id, state};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    feed::Item,
+    ledger::{self, By, Print, Record},
+};
+
+const HISTORY: &str = "polls";
+
+#[derive(Default, Serialize, Deserialize)]
+struct History {
+    polls: u64,
+    /// Whether an earlier poll, and none since, replaced all ids while keeping the words.
+    renamed_last_time: bool,
+}
+
+struct Poll {
+    number: u64,
+    now: Timestamp,
+    window_ms: u64,
+    /// Whether the publisher has given all items new ids, and perhaps new dates too.
+    rebuilt: bool,
+    claimed: HashSet<String>,
+}
+
+/// The document id of each item, or none for one that repeats another item of this poll.
+pub fn assign(feed_id: &str, items: &[Item], window_ms: u64) -> Result<Vec<Option<String>>> {
+    let history: History = state::get(HISTORY)?.unwrap_or_default();
+    let prints: Vec<Print> = items.iter().map(Print::of).collect();
+    mark_shared_keys(&prints)?;
+    let renamed = count_renamed(&prints, history.polls)?;
+    let mut poll = Poll {
+        number: history.polls + 1,
+        now: Timestamp::now(),
+        window_ms,
+        // One item alone may just be a weekly reminder.
+        rebuilt: renamed > 1 || (renamed == 1 && history.renamed_last_time),
+        claimed: HashSet::new(),
+    };
+    let mut ids: Vec<Option<String>> = vec![None; items.len()];
+    for by in [By::Guid, By::Whole, By::Heading, By::Words, By::Link] {
+        for ((id, print), item) in ids.iter_mut().zip(&prints).zip(items).filter(|((id, _), _)| id.is_none()) {
+            if let Some(stored) = poll.stored_match(print, by)? {
+                *id = Some(poll.claim(stored, print, item)?);
+            }
+        }
+    }
+    for ((id, print), item) in ids.iter_mut().zip(&prints).zip(items).filter(|((id, _), _)| id.is_none()) {
+        if !poll.is_repeat(print)? {
+            *id = Some(poll.claim(new_id(feed_id, print)?, print, item)?);
+        }
+    }
+    state::set(HISTORY, &History { polls: poll.number, renamed_last_time: renamed > 0 })?;
+    Ok(ids)
+}
+
+impl Poll {
+    fn stored_match(&self, print: &Print, by: By) -> Result<Option<String>> {
+        let Some((id, record)) = find(print, by)?.filter(|(id, _)| !self.claimed.contains(id)) else { return Ok(None) };
+        let old = &record.print;
+        let agree = |new: &Option<String>, old: &Option<String>| new.is_some() && new == old;
+        let words_agree = agree(&print.title, &old.title) || agree(&print.text, &old.text);
+        let has_own_guid = trusted_key(print, By::Guid)?.is_some() && old.guid.is_some();
+        let has_own_link = trusted_key(print, By::Link)?.is_some() && old.link.is_some();
+        let is_recent = self.is_close(print, &record) || (self.rebuilt && record.poll + 1 == self.number);
+        let is_same = match by {
+            // A guid that comes back on a wholly different item is shared, or is only a position in the feed.
+            By::Guid if has_own_link => words_agree || print.link == old.link,
+            By::Guid => words_agree || print.date == old.date,
+            By::Whole => !print.is_blank() || print.guid == old.guid,
+            By::Heading if has_own_guid => has_own_link && (print.date.is_some() || is_recent),
+            By::Heading => true,
+            By::Words => is_recent,
+            By::Link if has_own_guid => agree(&print.title, &old.title) && is_recent,
+            By::Link => words_agree || (print.date.is_some() && print.date == old.date),
+        };
+        Ok(is_same.then_some(id))
+    }
+
+    /// Whether an item of this poll has already delivered the same.
+    fn is_repeat(&self, print: &Print) -> Result<bool> {
+        for by in [By::Guid, By::Whole, By::Words] {
+            if let Some((_, record)) = find(print, by)?.filter(|(id, _)| self.claimed.contains(id))
+                && (record.print == *print || (by != By::Guid && !print.is_blank() && self.is_close(print, &record)))
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Whether the item came within the window of the stored one: by their dates, else by when that was last seen.
+    fn is_close(&self, print: &Print, record: &Record) -> bool {
+        let distance = match (print.date, record.print.date) {
+            (Some(new), Some(old)) => new.millis().abs_diff(old.millis()),
+            // It was in the feed until this change.
+            _ if record.poll + 1 >= self.number => 0,
+            _ => self.now.millis().abs_diff(record.seen.millis()),
+        };
+        distance < self.window_ms
+    }
+
+    fn claim(&mut self, id: String, print: &Print, item: &Item) -> Result<String> {
+        let record =
+            Record { print: print.clone(), labels: item.categories.clone(), poll: self.number, seen: self.now };
+        ledger::save(&id, &record)?;
+        self.claimed.insert(id.clone());
+        Ok(id)
+    }
+}
+
+fn find(print: &Print, by: By) -> Result<Option<(String, Record)>> {
+    print.key(by).map_or(Ok(None), |key| ledger::find(&key))
+}
+
+fn trusted_key(print: &Print, by: By) -> Result<Option<String>> {
+    let Some(key) = print.key(by) else { return Ok(None) };
+    Ok((!ledger::is_shared(&key)?).then_some(key))
+}
+
+fn mark_shared_keys(prints: &[Print]) -> Result<()> {
+    let mut holders = HashMap::new();
+    for print in prints {
+        let whole = print.key(By::Whole);
+        for key in [By::Guid, By::Link, By::Heading].into_iter().filter_map(|by| print.key(by)) {
+            if *holders.entry(key.clone()).or_insert_with(|| whole.clone()) != whole {
+                ledger::mark_shared(&key)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// How many items of the last poll are back with the same words, if none is back as it was.
+fn count_renamed(prints: &[Print], last_poll: u64) -> Result<usize> {
+    let mut renamed = 0;
+    for print in prints {
+        if find(print, if print.guid.is_some() { By::Guid } else { By::Whole })?.is_some() {
+            return Ok(0);
+        }
+        renamed += usize::from(find(print, By::Words)?.is_some_and(|(_, record)| record.poll == last_poll));
+    }
+    Ok(renamed)
+}
+
+/// From the guid if it is the item's own, else the link, else title and date, else all of it.
+fn new_id(feed_id: &str, print: &Print) -> Result<String> {
+    let mut key = None;
+    for by in [By::Guid, By::Link, By::Heading, By::Whole] {
+        key = key.or(trusted_key(print, by)?);
+    }
+    let mut id = content_id([feed_id, &key.unwrap_or_default()]);
+    while ledger::record(&id)?.is_some() {
+        id = content_id([id, print.key(By::Whole).unwrap_or_default()]);
+    }
+    Ok(id)
+}

@@ -1,0 +1,76 @@
+//! One partition a feed, and which feeds have gone.
+
+use std::collections::HashSet;
+
+use autorag_sdk::{Error, ErrorKind, Partition, Plan, Result, files, report};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    config::{Config, Subscription},
+    encoding, opml,
+};
+
+/// What a partition's sync does.
+#[derive(Serialize, Deserialize)]
+pub enum Job {
+    Feed(Subscription),
+    /// Reports what is wrong with the OPML file. As a partition of its own, it fails without stopping the feeds.
+    Opml(OpmlFaults),
+}
+
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub struct OpmlFaults {
+    unreadable: Option<String>,
+    empty: bool,
+    damaged: bool,
+    bad_urls: u64,
+}
+
+impl OpmlFaults {
+    pub fn report(self) -> Result<()> {
+        report::unread("opml-bad-url", self.bad_urls);
+        if let Some(detail) = self.unreadable {
+            return Err(Error::new(ErrorKind::Unavailable, detail).reason("opml-unreadable"));
+        }
+        if self.empty {
+            return Err(Error::invalid_data("no outline has a usable xmlUrl").reason("opml-empty"));
+        }
+        report::unread("opml-damaged", self.damaged.into());
+        Ok(())
+    }
+
+    fn may_hide_feeds(&self) -> bool {
+        self.unreadable.is_some() || self.empty || self.damaged
+    }
+}
+
+pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
+    let (listed, faults) = config.opml_path.as_deref().map(read_opml).unwrap_or_default();
+    let mut ids = HashSet::new();
+    let mut partitions = Vec::new();
+    for subscription in config.subscriptions()?.into_iter().chain(listed) {
+        let id = subscription.source.id();
+        if ids.insert(id.clone()) {
+            let name = subscription.name.as_deref().unwrap_or(subscription.source.label());
+            let key = subscription.index.map_or("opmlPath".to_owned(), |index| format!("feeds[{index}]"));
+            partitions.push(Partition::new(id).name(name).config_key(key).data(&Job::Feed(subscription))?);
+        }
+    }
+    let lists_every_feed = !faults.may_hide_feeds();
+    if faults != OpmlFaults::default() {
+        ids.insert("opml".to_owned());
+        partitions.push(Partition::new("opml").name("OPML file").config_key("opmlPath").data(&Job::Opml(faults))?);
+    }
+    Ok(Plan::new(partitions).gone(known.iter().filter(|id| lists_every_feed && !ids.contains(*id))))
+}
+
+fn read_opml(path: &str) -> (Vec<Subscription>, OpmlFaults) {
+    match files::read(path) {
+        Ok(bytes) => {
+            let opml::List { subscriptions, bad_urls, damaged } = opml::parse(&encoding::decode(&bytes, None));
+            let faults = OpmlFaults { unreadable: None, empty: subscriptions.is_empty(), damaged, bad_urls };
+            (subscriptions, faults)
+        }
+        Err(error) => (Vec::new(), OpmlFaults { unreadable: Some(error.detail), ..OpmlFaults::default() }),
+    }
+}

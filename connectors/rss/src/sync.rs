@@ -1,0 +1,150 @@
+//! One poll of one feed.
+//!
+//! A feed is a window onto its latest items, so no listing is ever opened: what has left the feed stays. The
+//! validators are saved after the items, and only if all were read, so that no 304 hides a crash or a gap.
+
+use std::cmp::Reverse;
+
+use autorag_sdk::{Document, Error, ErrorKind, Mode, Result, SyncRun, content_id, report};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    config::{Config, Subscription},
+    encoding,
+    feed::{self, Feed, Item},
+    fetch::{self, Answer, Validators},
+    identity, ledger,
+    place::Place,
+};
+
+#[derive(Default, Serialize, Deserialize)]
+struct Cursor {
+    validators: Validators,
+    /// For servers that ignore validators, and for files.
+    body_hash: Option<String>,
+    /// The server answered 410.
+    gone: bool,
+}
+
+enum Polled {
+    Changed(Feed, Cursor),
+    Unchanged(Option<Cursor>),
+    Gone,
+}
+
+pub fn sync(config: &Config, subscription: &Subscription, run: &mut SyncRun) -> Result<()> {
+    let mut cursor: Cursor = run.cursor()?.unwrap_or_default();
+    if run.mode() == Mode::Full {
+        cursor = Cursor::default();
+    }
+    // A move comes first, so that it also happens while the feed is down.
+    let (place, moved) = Place::follow_config(subscription, run)?;
+    if moved {
+        run.checkpoint(&cursor)?;
+    }
+    let polled = match poll(subscription, &cursor) {
+        // A move may be undone, and then only the configured address knows.
+        Err(error) if error.kind != ErrorKind::RateLimited && fetch::forget_redirect()? => poll(subscription, &cursor),
+        polled => polled,
+    };
+    match polled? {
+        Polled::Unchanged(fresher) => run.checkpoint(&fresher.unwrap_or(cursor)),
+        Polled::Gone => {
+            run.checkpoint(&Cursor { gone: true, ..Cursor::default() })?;
+            Err(Error::new(ErrorKind::NotFound, "HTTP 410").reason("feed-gone"))
+        }
+        Polled::Changed(feed, _) if feed.cut_off && feed.items.is_empty() => {
+            // Not even the title can be trusted to be whole, so nothing is pinned.
+            report::unread("cut-off", 1);
+            run.checkpoint(&Cursor::default())
+        }
+        Polled::Changed(feed, next) => {
+            let place = place.map_or_else(|| Place::pin(subscription, &feed.title), Ok)?;
+            run.checkpoint(&Cursor::default())?;
+            let is_complete = deliver(config, feed, &place, run)?;
+            run.checkpoint(&if is_complete { next } else { Cursor::default() })
+        }
+    }
+}
+
+fn poll(subscription: &Subscription, cursor: &Cursor) -> Result<Polled> {
+    if cursor.gone {
+        return Ok(Polled::Gone);
+    }
+    let mut body = match fetch::fetch(&subscription.source, &cursor.validators)? {
+        Answer::Body(body) => body,
+        Answer::NotModified => return Ok(Polled::Unchanged(None)),
+        Answer::Gone => return Ok(Polled::Gone),
+    };
+    let content_type = body.content_type.as_deref();
+    let body_hash = Some(content_id([content_type.unwrap_or_default().as_bytes(), &body.bytes]));
+    let next = Cursor { validators: std::mem::take(&mut body.validators), body_hash, gone: false };
+    let polled = if next.body_hash == cursor.body_hash {
+        Polled::Unchanged(Some(next))
+    } else {
+        Polled::Changed(feed::parse(&encoding::decode(&body.bytes, content_type), body.base.as_ref())?, next)
+    };
+    body.accept_address()?;
+    Ok(polled)
+}
+
+/// Delivers the items that are new or changed, and says whether the whole feed was read.
+fn deliver(config: &Config, feed: Feed, place: &Place, run: &mut SyncRun) -> Result<bool> {
+    let listed = feed.items.len();
+    let (mut items, mut empty) = (Vec::new(), 0);
+    for (index, raw) in feed.items.into_iter().enumerate() {
+        let name = format!("item {}", index + 1);
+        match run.guard(&name, || raw.read()) {
+            Some(Ok(item)) if item.is_empty() => empty += 1,
+            Some(Ok(item)) => items.push(item),
+            Some(Err(error)) => report::failed(&name, &error),
+            None => {}
+        }
+        report::progress(index as u64 + 1, Some(listed as u64));
+    }
+    if let Some(limit) = config.max_items_per_feed.filter(|limit| items.len() > *limit) {
+        report::unread("item-limit", (items.len() - limit) as u64);
+        items.sort_by_key(|item| Reverse(item.date()));
+        items.truncate(limit);
+    }
+    report::ignored("empty-item", empty as u64);
+    report::unread("cut-off", feed.cut_off.into());
+    let is_complete = !feed.cut_off && items.len() + empty == listed;
+
+    // An entry beside its own tombstone has been published again.
+    for guid in feed.withdrawn.iter().filter(|guid| items.iter().all(|item| item.guid.as_ref() != Some(guid))) {
+        run.delete(ledger::withdraw(guid)?.as_slice());
+    }
+    let ids = identity::assign(&run.partition().id, &items, config.dedupe_window_ms)?;
+    report::ignored("republished", ids.iter().filter(|id| id.is_none()).count() as u64);
+    let feed_title = place.title(&feed.title);
+    let documents: Vec<Document> =
+        ids.into_iter().zip(items).filter_map(|(id, item)| Some(document(id?, item, feed_title, place))).collect();
+    let versions: Vec<_> = documents.iter().map(|document| (&document.id, &document.version).into()).collect();
+    for (document, changed) in documents.into_iter().zip(run.changed(&versions)) {
+        if changed {
+            run.put(document);
+        }
+    }
+    Ok(is_complete)
+}
+
+fn document(id: String, item: Item, feed_title: &str, place: &Place) -> Document {
+    let title = item.heading();
+    let facts = serde_json::json!([item.link, item.authors, item.categories, item.published, item.updated, feed_title]);
+    let version = content_id([&title, &item.text, &facts.to_string()]);
+    let created = item.date();
+    // A headline without a body is still a passage to find and to show.
+    let text = if item.text.is_empty() { title.clone() } else { item.text };
+    let mut document = Document::new(id, title, text)
+        .version(version)
+        .placement(place.placement())
+        .labels(&item.categories)
+        .created(created)
+        .updated(item.updated)
+        .metadata("feedTitle", feed_title)
+        .metadata("categories", item.categories);
+    document.url = item.link;
+    document.authors = item.authors;
+    document
+}
