@@ -1,1 +1,66 @@
-//! Not written yet.
+//! Raw RFC 5322 bytes to a [`Document`], for every connector that reads mail.
+//!
+//! A message's id and document depend on its content alone, never on the mailbox or format it was found in.
+//!
+//! ```
+//! let mail = autorag_mail::Mail::new(b"From: mira@example.org\r\nSubject: Keys\r\n\r\nUnder the mat.\r\n");
+//! let document = mail.parse().unwrap().into_document(mail.id());
+//! assert_eq!(document.title, "Keys");
+//! assert_eq!(document.text, "From: mira@example.org\n\nUnder the mat.");
+//! ```
+//!
+//! mail-parser reads addresses, dates and media types. The walk over the MIME tree is our own, because mail-parser's
+//! decodes every attachment and leaves a part undecoded after one bad byte.
+
+mod body;
+mod charset;
+mod content;
+mod fields;
+pub mod headers;
+mod identity;
+mod marks;
+mod part;
+#[cfg(test)]
+mod tests;
+mod transfer;
+mod words;
+
+use std::borrow::Cow;
+
+#[cfg(doc)]
+use autorag_sdk::Document;
+
+pub use self::{
+    charset::decode_folder_name,
+    content::{Attachment, Content},
+    marks::{Junk, Marks},
+};
+use crate::headers::Headers;
+
+/// One message, not yet parsed. Its id and marks cost far less than its content.
+pub struct Mail<'a> {
+    bytes: Cow<'a, [u8]>,
+}
+
+impl<'a> Mail<'a> {
+    /// Takes a message with any line endings, with or without an mbox's `From ` line and `>From ` quoting.
+    pub fn new(raw: &'a [u8]) -> Self {
+        Self { bytes: identity::without_mbox_traces(raw) }
+    }
+
+    /// 24 hex digits that ignore line endings, `>From ` quoting and the headers in which mail programs keep status.
+    pub fn id(&self) -> String {
+        let (headers, body) = Headers::split(&self.bytes);
+        identity::id(&headers, body)
+    }
+
+    /// What a mail program has noted in the headers.
+    pub fn marks(&self) -> Marks {
+        Marks::read(&Headers::split(&self.bytes).0)
+    }
+
+    /// Decodes the headers and the text. `None` if there is neither a header nor any text.
+    pub fn parse(&self) -> Option<Content<'_>> {
+        Content::read(&self.bytes)
+    }
+}

@@ -1,0 +1,224 @@
+//! The walk over a message's MIME tree, and the document that comes of it.
+
+use std::borrow::Cow;
+
+use autorag_sdk::{Document, Timestamp};
+use memchr::memchr;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+use crate::{
+    body, fields, identity,
+    part::{Part, Transfer},
+    words,
+};
+
+/// Deeper parts are read as plain text, which keeps their words and spares the stack.
+const MAX_DEPTH: usize = 48;
+const ESCAPED_IN_URL: &AsciiSet = &NON_ALPHANUMERIC.remove(b'@').remove(b'.').remove(b'-').remove(b'_');
+
+/// What a message says.
+pub struct Content<'a> {
+    envelope: Envelope,
+    date: Option<Timestamp>,
+    message_id: Option<String>,
+    text: String,
+    attachments: Vec<Attachment<'a>>,
+}
+
+/// A file in a message. Its bytes are decoded only on demand.
+pub struct Attachment<'a> {
+    /// Its file name.
+    pub name: Option<String>,
+    /// Its media type as the sender declared it, in lower case.
+    pub media_type: Option<String>,
+    encoded: Cow<'a, [u8]>,
+    transfer: Transfer,
+}
+
+impl Attachment<'_> {
+    /// The file's content, or nothing if that is part of the message's text already.
+    pub fn bytes(&self) -> Cow<'_, [u8]> {
+        self.transfer.decode(&self.encoded)
+    }
+}
+
+impl<'a> Content<'a> {
+    pub(crate) fn read(raw: &'a [u8]) -> Option<Self> {
+        let root = Part::new(raw, None);
+        if root.headers.fields().is_empty() && (root.body.is_empty() || is_binary(root.body)) {
+            return None;
+        }
+        let mut walk = Walk::default();
+        walk.part(&root, 0, Role::Root);
+        Some(Self {
+            envelope: Envelope::read(&root, walk.charset.as_deref()),
+            date: fields::date(&root.headers),
+            message_id: fields::message_id(&root.headers),
+            text: walk.text,
+            attachments: walk.attachments,
+        })
+    }
+
+    /// The attachments, with those of nested messages.
+    pub fn attachments(&self) -> &[Attachment<'a>] {
+        &self.attachments
+    }
+
+    /// A document without a placement or version. Its text is a block of headers, a blank line and the body.
+    pub fn into_document(self, id: impl Into<String>) -> Document {
+        let names: Vec<String> = self.attachments.into_iter().filter_map(|attachment| attachment.name).collect();
+        let mut text = self.envelope.block(("Attachments", &names));
+        body::append_paragraph(&mut text, &self.text);
+
+        let Envelope { subject, from, .. } = self.envelope;
+        let url = self.message_id.as_ref().map(|id| format!("mid:{}", utf8_percent_encode(id, ESCAPED_IN_URL)));
+        let mut document = Document::new(id, subject.as_deref().unwrap_or("(no subject)"), text)
+            .created(self.date)
+            .metadata("subject", subject)
+            .metadata("from", (!from.is_empty()).then(|| from.join(", ")))
+            .metadata("messageId", self.message_id)
+            .metadata("attachments", (!names.is_empty()).then_some(names));
+        (document.url, document.authors) = (url, from);
+        document
+    }
+}
+
+struct Envelope {
+    subject: Option<String>,
+    from: Vec<String>,
+    to: Vec<String>,
+    cc: Vec<String>,
+    bcc: Vec<String>,
+}
+
+impl Envelope {
+    fn read(message: &Part, charset: Option<&str>) -> Self {
+        let [from, to, cc, bcc] =
+            ["from", "to", "cc", "bcc"].map(|it| fields::addresses(&message.headers, it, charset));
+        let subject =
+            message.headers.all("subject").map(|value| words::decode(value, charset)).find(|it| !it.is_empty());
+        Self { subject, from, to, cc, bcc }
+    }
+
+    fn block(&self, last: (&str, &[String])) -> String {
+        let mut block = String::with_capacity(128);
+        let people = [("From", &self.from[..]), ("To", &self.to), ("Cc", &self.cc), ("Bcc", &self.bcc)];
+        for (name, values) in people.into_iter().chain([last]).filter(|(_, values)| !values.is_empty()) {
+            block.extend([if block.is_empty() { "" } else { "\n" }, name, ": ", &values.join(", ")]);
+        }
+        block
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    /// The top of a message, whose text is the body whatever it calls itself.
+    Root,
+    Child,
+    /// A part of a digest, which is a message unless it says otherwise.
+    DigestEntry,
+}
+
+#[derive(Default)]
+struct Walk<'a> {
+    text: String,
+    attachments: Vec<Attachment<'a>>,
+    /// The first charset that the text declared: the best guess for fields with bare 8-bit bytes.
+    charset: Option<String>,
+}
+
+impl<'a> Walk<'a> {
+    fn part(&mut self, part: &Part<'a>, depth: usize, role: Role) {
+        if self.charset.is_none() {
+            self.charset = part.parameter("charset").map(str::to_owned);
+        }
+        let (name, is_attached) = part.disposition(self.charset.as_deref());
+        let is_shown = role == Role::Root || !is_attached || name.is_none();
+        let named_as_mail = name.as_ref().is_some_and(|name| name.to_ascii_lowercase().ends_with(".eml"));
+        match part.media_type() {
+            _ if depth >= MAX_DEPTH => body::append_text(&mut self.text, part),
+            Some(("multipart", subtype)) => self.multipart(part, subtype, depth),
+            Some(("message", "rfc822" | "global" | "news")) => self.nested(part, name, depth),
+            Some(("application", "octet-stream")) if named_as_mail => self.nested(part, name, depth),
+            None if role == Role::DigestEntry => self.nested(part, name, depth),
+            Some(("text", "calendar" | "vcard" | "x-vcard" | "directory" | "rtf" | "css")) => self.attach(part, name),
+            Some(("text" | "message", _)) if is_shown => self.show(part, name),
+            None if is_shown && !is_binary(&part.transfer().decode(part.body)) => self.show(part, name),
+            _ => self.attach(part, name),
+        }
+    }
+
+    fn multipart(&mut self, part: &Part<'a>, subtype: &str, depth: usize) {
+        let children = part.children();
+        if children.is_empty() {
+            return body::append_text(&mut self.text, part);
+        }
+        let role = if subtype == "digest" { Role::DigestEntry } else { Role::Child };
+        let before = std::mem::take(&mut self.text);
+        for child in children {
+            let child = Part::new(child, self.charset.as_deref());
+            let earlier_alternative = (subtype == "alternative").then(|| std::mem::take(&mut self.text));
+            self.part(&child, depth + 1, role);
+            if let Some(earlier) = earlier_alternative {
+                self.text = body::merge_alternatives(earlier, std::mem::take(&mut self.text));
+            }
+        }
+        if !before.is_empty() {
+            let own = std::mem::replace(&mut self.text, before);
+            body::append_paragraph(&mut self.text, &own);
+        }
+    }
+
+    fn nested(&mut self, part: &Part<'a>, name: Option<String>, depth: usize) {
+        self.name_only(part, name);
+        match part.transfer().decode(part.body) {
+            Cow::Borrowed(raw) => {
+                let attachments = self.forwarded(raw, depth);
+                self.attachments.extend(attachments);
+            }
+            Cow::Owned(raw) => {
+                let attachments = self.forwarded(&raw, depth);
+                let owned = |it: Attachment| Attachment { encoded: it.encoded.into_owned().into(), ..it };
+                self.attachments.extend(attachments.into_iter().map(owned));
+            }
+        }
+    }
+
+    /// Appends a nested message's headers and text, and returns its attachments.
+    fn forwarded<'b>(&mut self, raw: &'b [u8], depth: usize) -> Vec<Attachment<'b>> {
+        let message = Part::new(identity::without_from_line(raw.trim_ascii_start()), None);
+        let mut inner = Walk::default();
+        inner.part(&message, depth + 1, Role::Root);
+        let envelope = Envelope::read(&message, inner.charset.as_deref());
+        body::append_paragraph(&mut self.text, &envelope.block(("Subject", envelope.subject.as_slice())));
+        body::append_paragraph(&mut self.text, &inner.text);
+        inner.attachments
+    }
+
+    fn show(&mut self, part: &Part<'a>, name: Option<String>) {
+        self.name_only(part, name);
+        body::append_text(&mut self.text, part);
+    }
+
+    /// Lists the name of a part whose content is in the text already.
+    fn name_only(&mut self, part: &Part<'a>, name: Option<String>) {
+        if name.is_some() {
+            self.attachments.push(Attachment { encoded: Cow::default(), ..Attachment::of(part, name) });
+        }
+    }
+
+    fn attach(&mut self, part: &Part<'a>, name: Option<String>) {
+        self.attachments.push(Attachment::of(part, name));
+    }
+}
+
+impl<'a> Attachment<'a> {
+    fn of(part: &Part<'a>, name: Option<String>) -> Self {
+        let media_type = part.media_type().map(|(kind, subtype)| format!("{kind}/{subtype}"));
+        Self { name, media_type, encoded: part.body.into(), transfer: part.transfer() }
+    }
+}
+
+fn is_binary(bytes: &[u8]) -> bool {
+    memchr(0, &bytes[..bytes.len().min(1024)]).is_some()
+}

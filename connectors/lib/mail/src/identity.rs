@@ -1,0 +1,92 @@
+//! What stays the same when a message is copied from one mailbox or format to another.
+
+use std::{borrow::Cow, sync::LazyLock};
+
+use memchr::{memchr, memchr_iter, memmem::Finder};
+use xxhash_rust::xxh3::Xxh3Default;
+
+use crate::headers::{Headers, field_name};
+
+/// Fields that mail stores add or rewrite.
+const STATUS_FIELDS: &[&str] = &[
+    "status",
+    "content-length",
+    "lines",
+    "x-status",
+    "x-keywords",
+    "x-label",
+    "x-uid",
+    "x-uidl",
+    "x-tuid",
+    "x-account-key",
+    "x-gmail-labels",
+    "x-from-line",
+];
+const STATUS_PREFIXES: &[&str] = &["x-mozilla-", "x-gm-", "x-imap", "x-evolution", "x-kmail-", "x-offlineimap"];
+
+static QUOTED_FROM: LazyLock<Finder> = LazyLock::new(|| Finder::new(b">From "));
+
+pub(crate) fn id(headers: &Headers, body: &[u8]) -> String {
+    let mut hasher = Xxh3Default::new();
+    for field in headers.fields().iter().filter(|field| !is_status(field.name)) {
+        hasher.update(field.name);
+        hasher.update(b":");
+        hash_without_returns(&mut hasher, field.value.trim_ascii());
+        hasher.update(b"\n");
+    }
+    hasher.update(b"\n");
+    hash_without_returns(&mut hasher, body);
+    format!("{:024x}", hasher.digest128() >> 32)
+}
+
+fn is_status(name: &[u8]) -> bool {
+    let starts_with =
+        |prefix: &str| name.get(..prefix.len()).is_some_and(|it| it.eq_ignore_ascii_case(prefix.as_bytes()));
+    STATUS_FIELDS.iter().any(|field| name.eq_ignore_ascii_case(field.as_bytes()))
+        || STATUS_PREFIXES.iter().any(|prefix| starts_with(prefix))
+}
+
+fn hash_without_returns(hasher: &mut Xxh3Default, bytes: &[u8]) {
+    let mut start = 0;
+    for at in memchr_iter(b'\r', bytes) {
+        hasher.update(&bytes[start..at]);
+        start = at + 1;
+    }
+    hasher.update(&bytes[start..]);
+}
+
+/// Takes off the `From ` line, the padding and the quoting that an mbox adds. Most messages need no copy.
+pub(crate) fn without_mbox_traces(raw: &[u8]) -> Cow<'_, [u8]> {
+    let raw = raw.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(raw).trim_ascii();
+    if memchr(b'\n', raw).is_none() && memchr(b'\r', raw).is_some() {
+        let with_line_feeds: Vec<u8> = raw.iter().map(|&byte| if byte == b'\r' { b'\n' } else { byte }).collect();
+        return Cow::Owned(without_mbox_traces(&with_line_feeds).into_owned());
+    }
+    unquote(without_from_line(raw))
+}
+
+pub(crate) fn without_from_line(mut raw: &[u8]) -> &[u8] {
+    while (raw.starts_with(b"From ") || raw.starts_with(b">From ")) && field_name(raw).is_none() {
+        raw = memchr(b'\n', raw).map_or(&[], |end| &raw[end + 1..]);
+    }
+    raw
+}
+
+/// Nothing tells mboxo from mboxrd, so every `>` before a line's `From ` goes, in whatever format it was found.
+fn unquote(raw: &[u8]) -> Cow<'_, [u8]> {
+    let mut unquoted = Vec::new();
+    let mut copied = 0;
+    for last_quote in QUOTED_FROM.find_iter(raw) {
+        let line_start = raw[..last_quote].iter().rposition(|&byte| byte != b'>').map_or(0, |at| at + 1);
+        if line_start > 0 && raw[line_start - 1] == b'\n' {
+            unquoted.reserve(raw.len() - copied);
+            unquoted.extend_from_slice(&raw[copied..line_start]);
+            copied = last_quote + 1;
+        }
+    }
+    if copied == 0 {
+        return Cow::Borrowed(raw);
+    }
+    unquoted.extend_from_slice(&raw[copied..]);
+    Cow::Owned(unquoted)
+}

@@ -1,0 +1,53 @@
+//! Transfer encodings. What breaks their rules is kept as it stands, and the rest is still decoded.
+
+use mail_parser::decoders::{base64::base64_decode, quoted_printable::quoted_printable_decode_char};
+use memchr::memchr;
+
+use crate::headers::lines;
+
+pub(crate) fn quoted_printable(mut rest: &[u8]) -> Vec<u8> {
+    let mut decoded = Vec::with_capacity(rest.len());
+    loop {
+        // Outside Latin scripts one escape follows another, and a search for each would cost more than it.
+        while let [b'=', high, low, after @ ..] = rest
+            && let Some(byte) = quoted_printable_decode_char(*high, *low)
+        {
+            decoded.push(byte);
+            rest = after;
+        }
+        if let [b'=', after @ ..] = rest {
+            let padding = after.iter().take_while(|byte| matches!(byte, b' ' | b'\t' | b'\r')).count();
+            rest = match &after[padding..] {
+                [b'\n', next_line @ ..] | next_line @ [] => next_line,
+                _ => {
+                    decoded.push(b'=');
+                    after
+                }
+            };
+        }
+        if rest.is_empty() {
+            return decoded;
+        }
+        let (literal, after) = rest.split_at(memchr(b'=', rest).unwrap_or(rest.len()));
+        decoded.extend_from_slice(literal);
+        rest = after;
+    }
+}
+
+/// Mailing lists append their footers to base64 unencoded, and some gateways decode a body but keep its label.
+pub(crate) fn base64(encoded: &[u8]) -> Vec<u8> {
+    let is_encoded =
+        |line: &&[u8]| line.trim_ascii().iter().all(|it| it.is_ascii_alphanumeric() || b"+/=".contains(it));
+    let (encoded, plain) = encoded.split_at(lines(encoded).take_while(is_encoded).map(<[u8]>::len).sum());
+    let mut decoded = padded_base64(encoded.trim_ascii_end()).unwrap_or_else(|| encoded.to_vec());
+    if !plain.is_empty() {
+        decoded.push(b'\n');
+        decoded.extend_from_slice(plain);
+    }
+    decoded
+}
+
+/// Without its padding, mail-parser would drop the last one or two bytes.
+pub(crate) fn padded_base64(encoded: &[u8]) -> Option<Vec<u8>> {
+    if encoded.ends_with(b"=") { base64_decode(encoded) } else { base64_decode(&[encoded, b"="].concat()) }
+}
