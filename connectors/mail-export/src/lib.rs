@@ -1,1 +1,56 @@
-//! Not written yet.
+//! Mail from mbox files, Google Takeout, Maildir folders and loose messages.
+
+mod config;
+mod deliver;
+mod folder;
+mod format;
+mod journal;
+mod mbox;
+mod naming;
+mod plan;
+mod survey;
+mod tally;
+#[cfg(test)]
+mod tests;
+mod volume;
+
+use autorag_sdk::{ConfigError, Connector, Plan, Result, SyncRun, TimeRange, export_connector};
+
+use crate::{config::Config, plan::Job};
+
+struct MailExport;
+
+impl Connector for MailExport {
+    type Config = Config;
+    const MANIFEST: &str = include_str!("../manifest.json");
+
+    fn check(config: &Config) -> Result<(), ConfigError> {
+        config.check()
+    }
+
+    fn partitions(config: &Config, known: &[String]) -> Result<Plan> {
+        plan::plan(config, known)
+    }
+
+    fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
+        match run.data()? {
+            Job::Mbox(mailbox) => mbox::sync(config, &mailbox, run),
+            Job::Folder(mailbox, layout) => folder::sync(config, &mailbox, layout, run),
+            Job::Report(tally) => {
+                tally.report();
+                Ok(())
+            }
+            Job::Keep => Ok(()),
+            Job::Vanished => {
+                // Without a cursor the mailbox is listed again when it comes back.
+                run.checkpoint(&())?;
+                run.begin_listing(TimeRange::ALL);
+                run.end_listing();
+                Ok(())
+            }
+            Job::Fail(failure, detail) => Err(failure.error(detail)),
+        }
+    }
+}
+
+export_connector!(MailExport);

@@ -1,0 +1,62 @@
+//! The `connector` object.
+
+use autorag_mail::Junk;
+use autorag_sdk::ConfigError;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+const MESSAGE_BYTES_RANGE: std::ops::RangeInclusive<usize> = 1 << 10..=1 << 30;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Config {
+    /// Mbox files, Takeout ZIPs, `.eml` files, Maildirs, or folders to search for any of these.
+    pub paths: Vec<String>,
+    /// Also index mail that is labelled as spam or lies in a spam folder.
+    #[serde(default)]
+    include_spam: bool,
+    /// Also index mail that is labelled as trash or lies in a trash folder.
+    #[serde(default)]
+    include_trash: bool,
+    /// Also index mail that is marked as deleted and not yet expunged.
+    #[serde(default)]
+    include_deleted: bool,
+    /// Leave larger files unread, and count them. By default there is no limit.
+    max_bytes_per_file: Option<u64>,
+    /// How much of one message is held in memory. A larger one is indexed from its start, and counted.
+    #[serde(default = "default_message_bytes")]
+    pub max_message_bytes: usize,
+}
+
+fn default_message_bytes() -> usize {
+    64 << 20
+}
+
+impl Config {
+    pub fn check(&self) -> Result<(), ConfigError> {
+        if self.paths.is_empty() {
+            return Err(ConfigError::new("paths", "list at least one mbox file, ZIP, .eml file or folder"));
+        }
+        if let Some(index) = self.paths.iter().position(|path| path.trim().is_empty()) {
+            return Err(ConfigError::new(format!("paths[{index}]"), "write the path of a file or folder"));
+        }
+        if !MESSAGE_BYTES_RANGE.contains(&self.max_message_bytes) {
+            return Err(ConfigError::new("maxMessageBytes", "write a number from 1024 to 1073741824"));
+        }
+        Ok(())
+    }
+
+    /// The first of these marks that keeps a message out.
+    pub fn excluding<'a>(&self, junk: impl IntoIterator<Item = &'a Junk>) -> Option<Junk> {
+        junk.into_iter().copied().find(|junk| match junk {
+            Junk::Spam => !self.include_spam,
+            Junk::Trash => !self.include_trash,
+            Junk::Deleted => !self.include_deleted,
+            Junk::Bookkeeping => true,
+        })
+    }
+
+    pub fn is_too_large(&self, file_size: u64) -> bool {
+        self.max_bytes_per_file.is_some_and(|limit| file_size > limit)
+    }
+}

@@ -1,0 +1,70 @@
+//! Handing messages to the host. Only those that it lacks are parsed.
+
+use std::collections::HashSet;
+
+use autorag_mail::Mail;
+use autorag_sdk::{Item, Placement, Scope, SyncRun, TimeRange, report};
+
+use crate::{tally::Tally, volume::fingerprint};
+
+/// How much is read between checkpoints.
+pub const CHECKPOINT_BYTES: u64 = 4 << 20;
+/// How much is read before it is parsed: little enough to be still in the processor's cache.
+pub const BATCH_BYTES: usize = 512 << 10;
+
+pub struct Offer<'a> {
+    pub mail: Mail<'a>,
+    pub id: String,
+    pub placement: Placement,
+    /// Where it starts in its mbox, for `--verbose`.
+    pub offset: u64,
+}
+
+/// The same for the same mailboxes and labels, in whatever order they were met.
+pub fn placement(mailboxes: impl IntoIterator<Item = Scope>, labels: &[String]) -> Placement {
+    let mut placement = Placement::default().labels(labels);
+    placement.scopes.extend(mailboxes);
+    for label in labels {
+        placement = placement.scope(["labels"].into_iter().chain(label.split('/').filter(|name| !name.is_empty())));
+    }
+    placement.scopes.sort_unstable();
+    placement.scopes.dedup();
+    placement.labels.sort_unstable();
+    placement.labels.dedup();
+    placement
+}
+
+/// The id covers the content, so only the placement is left for the version.
+pub fn item(id: &str, placement: &Placement) -> Item {
+    let segments = placement.scopes.iter().flat_map(|scope| scope.iter().map(String::as_str).chain([""]));
+    Item::from((id, format!("{:x}", fingerprint(segments))))
+}
+
+/// Of several offers with one id, the last has the placement of all.
+pub fn deliver(run: &mut SyncRun, mut offers: Vec<Offer>, tally: &mut Tally) {
+    let mut seen = HashSet::with_capacity(offers.len());
+    let mut is_last: Vec<bool> = offers.iter().rev().map(|offer| seen.insert(offer.id.as_str())).collect();
+    offers.retain(|_| is_last.pop().unwrap_or(true));
+
+    let items: Vec<Item> = offers.iter().map(|offer| item(&offer.id, &offer.placement)).collect();
+    let changed = run.changed(&items);
+    for ((offer, item), _) in offers.into_iter().zip(items).zip(changed).filter(|(_, changed)| *changed) {
+        match run.guard(&item.id, || offer.mail.parse().map(|content| content.into_document(offer.id))) {
+            Some(Some(document)) => run.put(document.version(item.version).placement(offer.placement)),
+            Some(None) => {
+                report::log(format_args!("{}: no message at byte {}", run.partition().name, offer.offset));
+                tally.add("broken");
+            }
+            None => tally.add_crash(),
+        }
+    }
+}
+
+/// A mailbox that was read and holds nothing but junk is not an unmounted one, so emptying it needs no `--force`.
+pub fn end_listing(run: &mut SyncRun, holds_mail: bool, tally: &Tally) {
+    if !holds_mail && tally.is_only_junk() {
+        let ids: Vec<String> = run.stored(TimeRange::ALL).into_iter().map(|item| item.id).collect();
+        run.delete(&ids);
+    }
+    run.end_listing();
+}

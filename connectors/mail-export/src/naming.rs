@@ -1,0 +1,64 @@
+//! From a path to the name that a mail program shows.
+
+use autorag_mail::{Junk, decode_folder_name};
+use autorag_sdk::Scope;
+
+use crate::format::has_extension;
+
+/// Thunderbird keeps a mailbox's children in `NAME.sbd`, and Apple Mail everything in `NAME.mbox`.
+const CONTAINERS: &[&str] = &["sbd", "mbox"];
+const EXTENSIONS: &[&str] = &["sbd", "mbox", "mbx", "mbs", "eml", "emlx", "txt", "zip"];
+
+/// `mailboxes/<parent>/<stem>`, with the mailboxes that enclose it in between.
+pub fn of_file(path: &str) -> Scope {
+    let names = names(path);
+    let Some((last, folders)) = names.split_last() else { return vec!["mailboxes".to_owned()] };
+    let start = folders.iter().position(|name| has_extension(name, CONTAINERS)).unwrap_or(folders.len());
+    let containers = folders[start..].iter().filter(|name| has_extension(name, CONTAINERS));
+    let is_apples_own = start < folders.len() && (*last == "mbox" || has_extension(last, &["emlx"]));
+    let shown = folders[..start].last().into_iter().chain(containers).chain((!is_apples_own).then_some(last));
+    ["mailboxes"].into_iter().chain(shown.map(|name| stem(name))).map(str::to_owned).collect()
+}
+
+/// `enclosing` is the scope of its parent folder, if that is a Maildir or lies in one.
+pub fn of_maildir(path: &str, enclosing: Option<&Scope>) -> Scope {
+    let (parent, name) = path.rsplit_once('/').unwrap_or(("", path));
+    let mut scope = match enclosing {
+        Some(scope) => scope.clone(),
+        None if name.starts_with('.') && !name.eq_ignore_ascii_case(".maildir") => of_file(parent),
+        None => return of_file(&format!("{parent}/{}", decode_folder_name(name))),
+    };
+    scope.extend(levels(name));
+    scope
+}
+
+/// What a file or folder of this name holds, if it is spam or trash.
+pub fn junk(name: &str) -> Option<Junk> {
+    levels(stem(name)).iter().find_map(|level| Junk::of_name(level))
+}
+
+/// Maildir++ writes `Work/Clients` as `.Work.Clients`.
+fn levels(name: &str) -> Vec<String> {
+    match name.strip_prefix('.') {
+        Some(dotted) => dotted.split('.').filter(|level| !level.is_empty()).map(decode_folder_name).collect(),
+        None => vec![decode_folder_name(name)],
+    }
+}
+
+fn stem(name: &str) -> &str {
+    name.rsplit_once('.')
+        .filter(|(stem, _)| !stem.is_empty() && has_extension(name, EXTENSIONS))
+        .map_or(name, |it| it.0)
+}
+
+fn names(path: &str) -> Vec<&str> {
+    let mut names = Vec::new();
+    for name in path.split('/') {
+        match name {
+            "" | "." => {}
+            ".." => drop(names.pop()),
+            name => names.push(name),
+        }
+    }
+    names
+}

@@ -1,0 +1,126 @@
+//! From the configured paths to partitions, and which of the known ones are gone.
+//!
+//! A partition's id is its path, with a final `/` for a folder of messages. A path goes on into a ZIP as into a folder.
+
+use std::collections::HashSet;
+
+use autorag_mail::Junk;
+use autorag_sdk::{Error, ErrorKind, Partition, Plan, Result, Scope};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    config::Config,
+    folder::Layout,
+    survey::{Recognised, Survey},
+    tally::Tally,
+};
+
+/// What one partition's sync has to do.
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Job {
+    Mbox(Mailbox),
+    Folder(Mailbox, Layout),
+    /// Counts the files under one configured path that belong to no mailbox and are not read.
+    Report(Tally),
+    /// Leaves alone a mailbox that cannot be seen just now. Another partition says why.
+    Keep,
+    /// Lists nothing, for a mailbox of a folder that holds no mail any more. The host asks for `--force`.
+    Vanished,
+    Fail(Failure, String),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Mailbox {
+    /// The ZIP that `path` lies in.
+    pub archive: Option<String>,
+    pub path: String,
+    pub place: Place,
+    pub size: u64,
+    pub stamp: u64,
+}
+
+/// What a mailbox's position means for its mail.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Place {
+    pub scope: Scope,
+    pub junk: Option<Junk>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum Failure {
+    Missing,
+    NoAccess,
+    NoMail,
+    NotMail,
+    Unsupported,
+    BrokenZip,
+}
+
+impl Failure {
+    pub fn of(error: &Error) -> Self {
+        match error.kind {
+            ErrorKind::NotFound => Self::Missing,
+            ErrorKind::InvalidData => Self::BrokenZip,
+            _ => Self::NoAccess,
+        }
+    }
+
+    pub fn error(self, detail: String) -> Error {
+        let (kind, reason) = match self {
+            Self::Missing => (ErrorKind::NotFound, "missing"),
+            Self::NoAccess => (ErrorKind::Permission, "no-access"),
+            Self::NoMail => (ErrorKind::Unavailable, "no-mail"),
+            Self::NotMail => (ErrorKind::InvalidData, "not-mail"),
+            Self::Unsupported => (ErrorKind::InvalidData, "unsupported"),
+            Self::BrokenZip => (ErrorKind::InvalidData, "broken-zip"),
+        };
+        Error::new(kind, detail).reason(reason)
+    }
+}
+
+pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
+    let mut roots: Vec<(usize, &str)> =
+        config.paths.iter().map(|path| path.trim_end_matches('/')).enumerate().collect();
+    // Where paths overlap the innermost decides, so that naming a trash folder indexes it.
+    roots.sort_by_key(|(_, root)| std::cmp::Reverse(root.len()));
+
+    let mut recognised = Recognised::load();
+    let mut listed = HashSet::new();
+    let mut partitions = Vec::new();
+    for (index, root) in roots {
+        let survey = Survey::of(root, known, &mut recognised);
+        for (id, job) in jobs(root, survey, known).into_iter().filter(|(id, _)| listed.insert(id.clone())) {
+            let size = if let Job::Mbox(mailbox) | Job::Folder(mailbox, _) = &job { mailbox.size } else { 0 };
+            let shown = id[root.rfind('/').map_or(0, |slash| slash + 1)..].trim_end_matches("/.").trim_end_matches('/');
+            let partition = Partition::new(&id).name(shown).config_key(format!("paths[{index}]")).size(size);
+            partitions.push(partition.data(&job)?);
+        }
+    }
+    recognised.save()?;
+    // The largest start first, so that none is left to run alone at the end.
+    partitions.sort_by_key(|partition| std::cmp::Reverse(partition.size));
+    Ok(Plan::new(partitions).gone(known.iter().filter(|id| !listed.contains(*id))))
+}
+
+fn jobs(root: &str, survey: Survey, known: &[String]) -> Vec<(String, Job)> {
+    let Survey { mut jobs, unread, mut unseen } = survey;
+    let report_id = format!("{root}/.");
+    if !jobs.iter().any(|(_, job)| matches!(job, Job::Mbox(_) | Job::Folder(..))) {
+        let earlier = known.iter().filter(|id| lies_in(id, root) && *id != root && **id != report_id);
+        match (jobs.is_empty() && unseen.is_empty(), earlier.clone().next()) {
+            (true, Some(_)) => jobs.extend(earlier.map(|id| (id.clone(), Job::Vanished))),
+            (true, None) => jobs.push((root.to_owned(), Job::Fail(Failure::NoMail, format!("no mail in {root}")))),
+            (false, _) => unseen.push(root.to_owned()),
+        }
+    }
+    if !unread.is_empty() {
+        jobs.push((report_id, Job::Report(unread)));
+    }
+    let kept = known.iter().filter(|id| unseen.iter().any(|path| lies_in(id, path)));
+    jobs.extend(kept.map(|id| (id.clone(), Job::Keep)));
+    jobs
+}
+
+pub fn lies_in(id: &str, path: &str) -> bool {
+    id.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+}

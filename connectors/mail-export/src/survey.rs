@@ -1,0 +1,251 @@
+//! Finding the mailboxes under one configured path.
+
+use std::collections::BTreeMap;
+
+use autorag_mail::Junk;
+use autorag_sdk::{Error, Result, Scope, files, report, state};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    folder::{Layout, Listing},
+    format::{self, Format, has_extension, named_as_mbox, named_as_message, named_as_zip},
+    naming,
+    plan::{Failure, Job, Mailbox, Place, lies_in},
+    tally::Tally,
+    volume::{Kind, Node, Volume, disk_node, fingerprint},
+};
+
+/// Folders that hold no mail, or only a program's second copy of it.
+const NOT_SEARCHED: &[&str] = &[".git", ".autorag", ".notmuch", "__MACOSX", "node_modules"];
+/// Only a crafted ZIP is deeper.
+const MAX_DEPTH: usize = 128;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Survey {
+    /// By partition id.
+    pub jobs: Vec<(String, Job)>,
+    pub unread: Tally,
+    /// Paths that could not be looked into. Nothing known under them is gone.
+    pub unseen: Vec<String>,
+}
+
+/// What earlier refreshes learnt by reading files, by path and stamp, so that an unchanged file costs no read.
+#[derive(Default)]
+pub struct Recognised {
+    earlier: Findings,
+    now: Findings,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Findings {
+    formats: BTreeMap<u64, Format>,
+    archives: BTreeMap<u64, Survey>,
+}
+
+impl Recognised {
+    const KEY: &str = concat!("recognised-", env!("CARGO_PKG_VERSION"));
+
+    pub fn load() -> Self {
+        Self { earlier: state::get(Self::KEY).ok().flatten().unwrap_or_default(), now: Findings::default() }
+    }
+
+    pub fn save(self) -> Result<()> {
+        let Self { earlier, now } = self;
+        if !(earlier.formats == now.formats && earlier.archives.keys().eq(now.archives.keys())) {
+            state::keys("").iter().for_each(|key| state::remove(key));
+            state::set(Self::KEY, &now)?;
+        }
+        Ok(())
+    }
+}
+
+impl Survey {
+    pub fn of(root: &str, known: &[String], recognised: &mut Recognised) -> Self {
+        let mut search = Search { volume: Volume::Disk, archive: None, known, recognised, found: Self::default() };
+        search.root(root);
+        search.found
+    }
+}
+
+struct Search<'a> {
+    volume: Volume,
+    archive: Option<&'a str>,
+    known: &'a [String],
+    recognised: &'a mut Recognised,
+    found: Survey,
+}
+
+impl Search<'_> {
+    fn root(&mut self, path: &str) {
+        let (parent, name) = path.rsplit_once('/').unwrap_or(("", path));
+        let node = match files::stat(if path.is_empty() { "/" } else { path }) {
+            Ok(entry) => disk_node(parent, entry).map(|node| Node { name: name.to_owned(), ..node }),
+            Err(_) if files::stat(&format!("{parent}/.{name}.icloud")).is_ok() => {
+                return self.pass(path, "placeholder");
+            }
+            Err(error) => return self.fail_with(path, &error),
+        };
+        match node {
+            Some(node) if node.kind == Kind::Folder => self.folder(path, None, None),
+            Some(node) if node.kind == Kind::Placeholder => self.pass(path, "placeholder"),
+            Some(node) => match self.recognise(path, &node) {
+                Ok(Format::Zip) => self.archive(path, &node, None),
+                Ok(Format::Message) => {
+                    let mailbox = self.mailbox(path, naming::of_file(path), None, node.size, node.fingerprint());
+                    self.found.jobs.push((path.to_owned(), Job::Folder(mailbox, Layout::OneFile)));
+                }
+                Ok(Format::Mbox) => self.mbox(path, &node, None),
+                Ok(Format::Other) if named_as_zip(name) => self.fail(path, Failure::BrokenZip),
+                Ok(Format::Other) if node.size == 0 => self.mbox(path, &node, None),
+                Ok(Format::Other) => self.fail(path, Failure::NotMail),
+                Ok(Format::Unsupported) => self.fail(path, Failure::Unsupported),
+                Err(error) => self.fail_with(path, &error),
+            },
+            None => self.fail(path, Failure::NotMail),
+        }
+    }
+
+    fn folder(&mut self, path: &str, junk: Option<Junk>, enclosing: Option<&Scope>) {
+        if path.matches('/').count() > MAX_DEPTH {
+            return self.pass(path, "unreadable");
+        }
+        let listing = match Listing::of(&self.volume, path) {
+            Ok(listing) => listing,
+            Err(error) => return self.fail_with(path, &error),
+        };
+        let is_named_as_maildir = listing.is_maildir || enclosing.is_some();
+        let inherited = is_named_as_maildir.then(|| naming::of_maildir(&self.id(path), enclosing));
+        let mut holds_messages = false;
+        let mut size = 0;
+        for file in &listing.files {
+            if file.is_delivered || self.file(path, &file.node, junk) {
+                holds_messages = true;
+                size += file.node.size;
+            }
+        }
+        if holds_messages {
+            let layout = if listing.is_maildir { Layout::Maildir } else { Layout::Loose };
+            let mailbox = self.mailbox(path, inherited.clone().unwrap_or_default(), junk, size, listing.stamp());
+            self.found.jobs.push((self.id(path) + "/", Job::Folder(mailbox, layout)));
+        }
+        // Beside its messages, Apple Mail keeps their attachments, some of which are messages too.
+        let is_apples = path.contains(".mbox/") && listing.folders.iter().any(|name| name == "Messages");
+        for name in &listing.folders {
+            let is_copy = is_apples && name == "Attachments" || has_extension(name, &["mozmsgs"]);
+            if !is_copy && !NOT_SEARCHED.contains(&name.as_str()) {
+                self.folder(&files::join(path, name), junk.or_else(|| naming::junk(name)), inherited.as_ref());
+            }
+        }
+    }
+
+    /// Answers whether the file is one for its folder's partition.
+    fn file(&mut self, folder: &str, node: &Node, junk: Option<Junk>) -> bool {
+        let (path, name) = (&files::join(folder, &node.name), node.name.as_str());
+        let is_expected = |search: &Self| {
+            named_as_mbox(name) || named_as_zip(name) || search.known.iter().any(|id| lies_in(id, &search.id(path)))
+        };
+        let reason = match node.kind {
+            Kind::Link if !is_expected(self) => {
+                self.found.unread.add("link");
+                return false;
+            }
+            Kind::Link => "unreadable",
+            Kind::Placeholder if named_as_message(name) => return true,
+            Kind::Placeholder if name.contains('.') && !is_expected(self) => return false,
+            Kind::Placeholder => "placeholder",
+            _ if has_extension(name, &["emlx"]) => return true,
+            _ => match self.recognise(path, node) {
+                Ok(Format::Message) => return true,
+                Ok(Format::Other) | Err(_) if named_as_message(name) => return true,
+                Ok(Format::Unsupported) => "unsupported",
+                Ok(format) => {
+                    match format {
+                        Format::Mbox => self.mbox(path, node, junk.or_else(|| naming::junk(name))),
+                        Format::Zip if self.archive.is_some() => self.found.unread.add("nested-zip"),
+                        Format::Zip => self.archive(path, node, junk),
+                        _ if node.size == 0 || !is_expected(self) => {}
+                        _ if named_as_zip(name) => self.fail(path, Failure::BrokenZip),
+                        _ => self.fail(path, Failure::NotMail),
+                    }
+                    return false;
+                }
+                Err(error) if is_expected(self) => {
+                    self.fail_with(path, &error);
+                    return false;
+                }
+                Err(_) => "unreadable",
+            },
+        };
+        self.pass(path, reason);
+        // It may have been the folder's only message.
+        self.found.unseen.push(self.id(folder) + "/");
+        false
+    }
+
+    fn recognise(&mut self, path: &str, node: &Node) -> Result<Format> {
+        if self.archive.is_some() {
+            return format::recognise(&mut self.volume, path, node);
+        }
+        let key = fingerprint([path.as_bytes(), &node.stamp.to_le_bytes()]);
+        let earlier = self.recognised.earlier.formats.get(&key).copied();
+        let format = earlier.map_or_else(|| format::recognise(&mut self.volume, path, node), Ok)?;
+        self.recognised.now.formats.insert(key, format);
+        Ok(format)
+    }
+
+    fn archive(&mut self, path: &str, node: &Node, junk: Option<Junk>) {
+        let key = fingerprint([path.as_bytes(), &node.stamp.to_le_bytes(), &[junk.map_or(0, |junk| junk as u8 + 1)]]);
+        let inside = match self.recognised.earlier.archives.get(&key) {
+            Some(inside) => inside.clone(),
+            None => {
+                let volume = match Volume::new(Some(path)) {
+                    Ok(volume) => volume,
+                    Err(error) => return self.fail_with(path, &error),
+                };
+                let (known, recognised) = (self.known, &mut *self.recognised);
+                let mut search = Search { volume, archive: Some(path), known, recognised, found: Survey::default() };
+                search.folder("", junk, None);
+                search.found
+            }
+        };
+        self.found.jobs.extend_from_slice(&inside.jobs);
+        self.found.unread.absorb(&inside.unread);
+        self.found.unseen.extend_from_slice(&inside.unseen);
+        // A failed read may not fail again.
+        if inside.unseen.is_empty() {
+            self.recognised.now.archives.insert(key, inside);
+        }
+    }
+
+    fn mbox(&mut self, path: &str, node: &Node, junk: Option<Junk>) {
+        let id = self.id(path);
+        let mailbox = self.mailbox(path, naming::of_file(&id), junk, node.size, node.stamp);
+        self.found.jobs.push((id, Job::Mbox(mailbox)));
+    }
+
+    fn mailbox(&self, path: &str, scope: Scope, junk: Option<Junk>, size: u64, stamp: u64) -> Mailbox {
+        let archive = self.archive.map(str::to_owned);
+        Mailbox { archive, path: path.to_owned(), place: Place { scope, junk }, size, stamp }
+    }
+
+    /// Counts a file as unread.
+    fn pass(&mut self, path: &str, reason: &str) {
+        report::log(format_args!("{}: {reason}", self.id(path)));
+        self.found.unread.add(reason);
+        self.found.unseen.push(self.id(path));
+    }
+
+    fn fail(&mut self, path: &str, failure: Failure) {
+        self.found.jobs.push((self.id(path), Job::Fail(failure, self.id(path))));
+        self.found.unseen.push(self.id(path));
+    }
+
+    fn fail_with(&mut self, path: &str, error: &Error) {
+        self.found.jobs.push((self.id(path), Job::Fail(Failure::of(error), format!("{}: {error}", self.id(path)))));
+        self.found.unseen.push(self.id(path));
+    }
+
+    fn id(&self, path: &str) -> String {
+        format!("{}{path}", self.archive.unwrap_or_default())
+    }
+}
