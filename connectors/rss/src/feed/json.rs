@@ -1,13 +1,7 @@
 //! Splits a JSON Feed into feeds of one item, with the types that feed-rs insists on.
 
-use std::fmt;
-
 use autorag_sdk::Result;
-use serde::{
-    Deserializer,
-    de::{DeserializeSeed, MapAccess, SeqAccess, Visitor},
-};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use url::Url;
 
 use super::{Feed, RawItem, not_a_feed, one_line};
@@ -16,26 +10,36 @@ const TEXT_KEYS: [&str; 8] =
     ["url", "external_url", "title", "content_html", "content_text", "summary", "date_published", "date_modified"];
 
 pub fn split(text: &str, base: Option<&Url>) -> Result<Feed> {
-    let (mut header, mut items) = (Map::new(), None);
-    // Raw line breaks in strings are a common fault, and between tokens a space means the same.
-    let text = text.replace(|letter: char| letter < ' ', " ");
-    let outcome =
-        serde_json::Deserializer::from_str(&text).deserialize_map(Top { header: &mut header, items: &mut items });
-    let header = Value::Object(header);
-    let is_feed = header["version"].is_string();
-    match &outcome {
-        // Keys come in any order, so a document may break off before its version.
-        Err(_) if is_feed || items.as_ref().is_some_and(|items: &Vec<Value>| !items.is_empty()) => {}
-        Err(error) => return Err(not_a_feed(format!("it is not valid JSON: {error}"))),
-        Ok(()) if is_feed && items.is_some() => {}
-        Ok(()) => return Err(not_a_feed("it is JSON without the version and items of a JSON Feed")),
+    let text = mend(text);
+    let (fields, is_closed) = members(&text);
+    let (mut header, mut items) = (json!({}), None);
+    for (key, value) in fields.into_iter().filter_map(|field| field.split_once(':')) {
+        match key.trim().trim_matches('"') {
+            "items" if value.trim_start().starts_with('[') => items = Some(read_items(value)),
+            key => header[key] = serde_json::from_str(value).unwrap_or_default(),
+        }
+    }
+    let has_version = header["version"].is_string();
+    // Keys come in any order, so a document may break off before its version.
+    let is_feed = if is_closed { has_version && items.is_some() } else { has_version || items.is_some() };
+    if !is_feed {
+        return Err(not_a_feed("it is JSON without the version and items of a JSON Feed"));
     }
     Ok(Feed {
         title: one_line(header["title"].as_str().unwrap_or_default()),
         items: items.iter().flatten().map(|item| rewrite(item, &header, base)).collect(),
         withdrawn: Vec::new(),
-        cut_off: outcome.is_err(),
+        cut_off: !is_closed,
     })
+}
+
+/// Parses each item alone. One that is not valid becomes null, and is reported when it is read.
+fn read_items(list: &str) -> Vec<Value> {
+    let (members, is_closed) = members(list);
+    let mut items: Vec<Value> =
+        members.into_iter().map(|item| serde_json::from_str(item).unwrap_or_default()).collect();
+    items.pop_if(|last| !is_closed && !last.is_object());
+    items
 }
 
 fn rewrite(item: &Value, header: &Value, base: Option<&Url>) -> RawItem {
@@ -63,53 +67,51 @@ fn authors(credited: &Value) -> Vec<String> {
     names.map(one_line).filter(|name| !name.is_empty()).collect()
 }
 
-/// Reads into borrowed places, so that what came before a syntax error survives it.
-struct Top<'a> {
-    header: &'a mut Map<String, Value>,
-    items: &'a mut Option<Vec<Value>>,
+/// Each character with its offset, and whether it belongs to a string.
+fn lex(text: &str) -> impl Iterator<Item = (usize, char, bool)> {
+    let (mut in_string, mut escaped) = (false, false);
+    text.char_indices().map(move |(offset, letter)| {
+        in_string ^= letter == '"' && !escaped;
+        escaped = in_string && letter == '\\' && !escaped;
+        (offset, letter, in_string || letter == '"')
+    })
 }
 
-impl<'de> Visitor<'de> for Top<'_> {
-    type Value = ();
-
-    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("a JSON Feed")
+/// Repairs what templates get wrong: a comma after the last member, and raw control characters in a string.
+fn mend(text: &str) -> String {
+    let mut mended = String::with_capacity(text.len());
+    for (offset, letter, in_string) in lex(text) {
+        match letter {
+            ',' if !in_string && text[offset + 1..].trim_start().starts_with([']', '}']) => {}
+            '\n' if in_string => mended.push_str("\\n"),
+            ..' ' => mended.push(' '),
+            _ => mended.push(letter),
+        }
     }
+    mended
+}
 
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
-        while let Some(key) = map.next_key::<String>()? {
-            if key == "items" {
-                map.next_value_seed(Items(self.items.get_or_insert_default()))?;
-            } else {
-                self.header.insert(key, map.next_value()?);
+/// The members of the object or list that `text` starts with, and whether it is closed.
+fn members(text: &str) -> (Vec<&str>, bool) {
+    let (mut members, mut start, mut depth) = (Vec::new(), 0, 0);
+    let mut end = None;
+    for (offset, letter, _) in lex(text).filter(|(_, _, in_string)| !in_string) {
+        match (letter, depth) {
+            ('{' | '[', 0) => (start, depth) = (offset + 1, 1),
+            ('{' | '[', _) => depth += 1,
+            (',', 1) => {
+                members.push(&text[start..offset]);
+                start = offset + 1;
             }
+            ('}' | ']', 1) => {
+                end = Some(offset);
+                break;
+            }
+            ('}' | ']', _) => depth -= 1,
+            _ => {}
         }
-        Ok(())
     }
-}
-
-struct Items<'a>(&'a mut Vec<Value>);
-
-impl<'de> DeserializeSeed<'de> for Items<'_> {
-    type Value = ();
-
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
-        deserializer.deserialize_seq(self)
-    }
-}
-
-impl<'de> Visitor<'de> for Items<'_> {
-    type Value = ();
-
-    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("a list of items")
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<(), A::Error> {
-        // As raw text first, so that half a surrogate pair in one item does not end the list.
-        while let Some(item) = list.next_element::<&serde_json::value::RawValue>()? {
-            self.0.push(serde_json::from_str(item.get()).unwrap_or_default());
-        }
-        Ok(())
-    }
+    members.push(&text[start..end.unwrap_or(text.len())]);
+    members.retain(|member| !member.trim().is_empty());
+    (members, end.is_some())
 }

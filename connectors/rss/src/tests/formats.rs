@@ -135,12 +135,12 @@ fn authors_fall_back_to_the_feeds() {
 fn a_bad_json_item_costs_only_itself() {
     let mut host = host();
     let body = r#"{"version": "https://jsonfeed.org/version/1.1", "authors": [{"name": "Desk"}], "items": [
-        7, {"id": "a", "title": "\ud83d"},
+        7, {"id": "a", "title": "\ud83d"}, {"id": NaN},
         {"id": "b", "title": 1984, "tags": ["x", null], "attachments": [{}], "content_text": "a <b>",
          "date_modified": "2026-03-02T00:00:00Z"}]}"#;
     for _ in 0..2 {
         let receipt = poll(&mut host, body);
-        assert_eq!((faults(&receipt), receipt.unread["bad-item"]), (vec!["bad-item"], 2));
+        assert_eq!((faults(&receipt), receipt.unread["bad-item"]), (vec!["bad-item"], 3));
     }
     let [document] = &host.documents()[..] else { panic!() };
     assert_eq!(

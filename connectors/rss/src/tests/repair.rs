@@ -53,6 +53,12 @@ fn an_unclosed_quote_ends_with_its_item() {
 }
 
 #[test]
+fn json_from_a_template_is_mended() {
+    let body = "{\"version\": \"1\", \"items\": [{\"id\": 1, \"content_text\": \"a \\\",]\\\\\nb\",},\n],}";
+    assert_eq!(only(body).text, "a \",]\\\nb");
+}
+
+#[test]
 fn a_dtd_is_accepted_and_never_expanded() {
     let dtd = r#"<!DOCTYPE rss [<!ENTITY inner "expanded"><!ENTITY outer SYSTEM "https://news.test/entity">]>"#;
     let mut host = host();
