@@ -32,7 +32,7 @@ pub fn split(root: &Element, base: Option<&Url>) -> Result<Feed> {
     let is_atom = matches!(root.name.as_str(), "feed" | "entry");
     let base = rebase(base, root);
     if root.name == "entry" {
-        let items = Vec::from_iter((!root.cut_off).then(|| rewrite(root, root, is_atom, base)));
+        let items = Vec::from_iter((!root.cut_off).then(|| rewrite(root, &[], is_atom, base)));
         return Ok(Feed { items, cut_off: root.cut_off, ..Feed::default() });
     }
     let channel = root.named(&["channel"]).next();
@@ -49,7 +49,8 @@ pub fn split(root: &Element, base: Option<&Url>) -> Result<Feed> {
         cut_off: root.cut_off,
         items: Vec::new(),
     };
-    collect_items(root, base.as_ref(), &mut |item, base| feed.items.push(rewrite(item, header, is_atom, base)));
+    let feed_authors = authors(header);
+    collect_items(root, base.as_ref(), &mut |item, base| feed.items.push(rewrite(item, &feed_authors, is_atom, base)));
     Ok(feed)
 }
 
@@ -70,7 +71,7 @@ fn rebase(base: Option<&Url>, element: &Element) -> Option<Url> {
     own.or_else(|| base.cloned())
 }
 
-fn rewrite(item: &Element, header: &Element, is_atom: bool, base: Option<Url>) -> RawItem {
+fn rewrite(item: &Element, feed_authors: &[String], is_atom: bool, base: Option<Url>) -> RawItem {
     let mut entry = String::from("<entry>");
     let mut write = |name: &str, attributes: &[(&str, &str)], text: &str| {
         entry.extend(["<", name]);
@@ -106,11 +107,11 @@ fn rewrite(item: &Element, header: &Element, is_atom: bool, base: Option<Url>) -
         write("category", &[("term", names.find(|name| !name.trim().is_empty()).unwrap_or(&category.text))], "");
     }
     entry.push_str("</entry>");
-    let credited = [item].into_iter().chain(item.named(&["source"])).chain([header]);
+    let credited = [item].into_iter().chain(item.named(&["source"]));
     RawItem {
         document: entry,
         base,
-        authors: credited.map(authors).find(|authors| !authors.is_empty()).unwrap_or_default(),
+        authors: credited.map(authors).find(|authors| !authors.is_empty()).unwrap_or_else(|| feed_authors.to_vec()),
         enclosure: item.named(&["enclosure", "media:content"]).find_map(|file| Some(file.attribute("url")?.into())),
     }
 }
