@@ -33,10 +33,13 @@
 //!
 //! Compiled for `wasm32-wasip2`, a connector reaches the world only through [`files`] and [`http`]. Compiled natively,
 //! it runs against the in-memory host of [`testing`].
+//!
+//! To read a new file format instead, write an [`extractor`].
 
 mod connector;
 mod document;
 mod error;
+pub mod extractor;
 pub mod files;
 mod host;
 #[cfg(feature = "html")]

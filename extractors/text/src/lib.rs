@@ -1,0 +1,68 @@
+//! Extracts HTML, CSV, Markdown, plain text and source code, in any common encoding.
+
+mod decode;
+mod markup;
+mod table;
+#[cfg(test)]
+mod tests;
+
+use autorag_sdk::extractor::{Extraction, Extractor, Failure, File};
+use autorag_sdk::{export_extractor, html};
+
+struct Text;
+
+impl Extractor for Text {
+    const MANIFEST: &str = include_str!("../manifest.json");
+
+    fn extract(file: File) -> Result<Extraction, Failure> {
+        let extension = file.extension();
+        let media_type = file.media_type.to_ascii_lowercase();
+        let text = decode::decode(file.bytes, &media_type)?;
+        let mut extraction = Extraction::default();
+        let text = match Format::of(&text, &extension, media_type.split(';').next().unwrap_or_default().trim())? {
+            Format::Html => {
+                extraction.set_title(&markup::html_title(&text).unwrap_or_default());
+                html::to_text(&text)
+            }
+            Format::Markdown => {
+                extraction.set_title(markup::frontmatter_title(&text).unwrap_or_default());
+                text
+            }
+            Format::Table => table::rows(&text),
+            Format::Plain => text,
+        };
+        extraction.push(None, text);
+        Ok(extraction)
+    }
+}
+
+export_extractor!(Text);
+
+enum Format {
+    Html,
+    Markdown,
+    Table,
+    Plain,
+}
+
+impl Format {
+    fn of(text: &str, extension: &str, media_type: &str) -> Result<Self, Failure> {
+        // These are written in ASCII, but indexing them as they are would find their commands and not their words.
+        for (signature, format) in [("{\\rtf", "RTF"), ("%!PS", "PostScript"), ("%PDF-", "PDF")] {
+            if text.starts_with(signature) {
+                return Err(Failure::unsupported(format_args!("{format} is not plain text")));
+            }
+        }
+        Ok(match (extension, media_type) {
+            _ if markup::is_html_page(text) => Self::Html,
+            ("md" | "markdown" | "mdx", _) | (_, "text/markdown") => Self::Markdown,
+            ("csv" | "tsv" | "tab", _) | (_, "text/csv" | "text/tab-separated-values") => Self::Table,
+            ("html" | "htm" | "xhtml", _) | (_, "text/html" | "application/xhtml+xml") if markup::has_tags(text) => {
+                Self::Html
+            }
+            // Web applications export a bare HTML table under a spreadsheet's name.
+            ("xls" | "xlsx" | "doc", _) if text.trim_start().starts_with('<') => Self::Html,
+            _ => Self::Plain,
+        })
+    }
+}
