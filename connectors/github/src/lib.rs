@@ -1,1 +1,44 @@
-//! Not written yet.
+//! Issues, pull requests and Markdown files of GitHub repositories. Each repository is a partition.
+
+mod api;
+mod comments;
+mod config;
+mod feed;
+mod files;
+mod held;
+mod markdown;
+mod model;
+mod plan;
+mod progress;
+mod render;
+mod repository;
+mod sync;
+#[cfg(test)]
+mod tests;
+mod threads;
+
+use autorag_sdk::{ConfigError, Connector, Plan, Result, SyncRun, export_connector};
+
+use crate::{api::Api, config::Config, plan::Target};
+
+struct GitHub;
+
+impl Connector for GitHub {
+    type Config = Config;
+    const MANIFEST: &str = include_str!("../manifest.json");
+
+    fn check(config: &Config) -> Result<(), ConfigError> {
+        config.check()
+    }
+
+    fn partitions(config: &Config, known: &[String]) -> Result<Plan> {
+        plan::plan(config, known)
+    }
+
+    fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
+        let repository = run.data::<Target>()?.repository()?;
+        sync::sync(config, &Api::new(config).below(&repository.path()), repository, run)
+    }
+}
+
+export_connector!(GitHub);

@@ -1,0 +1,227 @@
+//! Requests to the REST API, one at a time, and what its refusals mean.
+
+use std::{collections::HashSet, time::Duration};
+
+use autorag_sdk::{
+    Error, ErrorKind, Result,
+    http::{self, Request, Response},
+    report,
+};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, value::RawValue};
+
+use crate::{config::Config, model};
+
+pub const PAGE_SIZE: usize = 100;
+
+/// The only version that github.com and every supported Enterprise Server both know.
+const API_VERSION: &str = "2022-11-28";
+
+/// GitHub asks for at least a minute, and more each time, after a secondary limit that names no time.
+const SECONDARY_LIMIT_WAITS: [u64; 4] = [60, 120, 240, 480];
+
+/// After this many server errors in a row, the fault is not one item's.
+const OUTAGE: u32 = 3;
+
+/// The API, or the part of it below one repository.
+pub struct Api {
+    base: String,
+}
+
+impl Api {
+    pub fn new(config: &Config) -> Self {
+        Self { base: config.base_url.trim_end_matches('/').to_owned() }
+    }
+
+    pub fn below(&self, path: &str) -> Self {
+        Self { base: self.url(path) }
+    }
+
+    pub fn url(&self, path: &str) -> String {
+        http::join(&self.base, path)
+    }
+
+    /// The address of a list's first page.
+    pub fn list_url(&self, path: &str) -> String {
+        Request::get(self.url(path)).query("per_page", PAGE_SIZE).url
+    }
+
+    /// A successful answer, or `None` if what `etag` stands for has not changed.
+    pub fn get_if_changed(&self, url: &str, etag: Option<&str>) -> Result<Option<Response>> {
+        let mut request = Request::get(url)
+            .header("accept", "application/vnd.github+json")
+            .header("x-github-api-version", API_VERSION);
+        if let Some(etag) = etag {
+            request = request.header("if-none-match", etag);
+        }
+        let mut waits = SECONDARY_LIMIT_WAITS.into_iter();
+        loop {
+            let response = request.send()?;
+            if response.status == 304 && etag.is_some() {
+                return Ok(None);
+            }
+            match waits.next().filter(|_| is_unnamed_wait(&response)) {
+                Some(seconds) => {
+                    http::throttle(url, Duration::from_secs(seconds)).map_err(|e| e.reason("rate-limit"))?
+                }
+                None => return explain(response).map(Some),
+            }
+        }
+    }
+
+    pub fn get(&self, url: &str) -> Result<Response> {
+        self.get_if_changed(url, None)?.ok_or_else(|| Error::invalid_data("304 without a condition"))
+    }
+
+    /// A whole list, following its links as they are.
+    pub fn list<T: DeserializeOwned>(&self, path: &str) -> Result<Vec<T>> {
+        self.rest_of_list(self.get(&self.list_url(path))?)
+    }
+
+    /// The items of this page and of all after it. An unreadable one fails the list.
+    pub fn rest_of_list<T: DeserializeOwned>(&self, mut page: Response) -> Result<Vec<T>> {
+        let (mut items, mut links) = (Vec::new(), Links::default());
+        loop {
+            let read = Page::<T>::read(&page)?;
+            if !read.unreadable.is_empty() {
+                return Err(Error::invalid_data("an item of the list cannot be read").reason("malformed"));
+            }
+            items.extend(read.items);
+            match links.next(self, &page)? {
+                Some(url) => page = self.get(&url)?,
+                None => return Ok(items),
+            }
+        }
+    }
+}
+
+/// The links that one listing has followed.
+#[derive(Default)]
+pub struct Links(HashSet<String>);
+
+impl Links {
+    /// Where the page after this one is.
+    pub fn next(&mut self, api: &Api, page: &Response) -> Result<Option<String>> {
+        let Some(url) = page.link("next") else { return Ok(None) };
+        if !origin(&url).eq_ignore_ascii_case(origin(&api.base)) {
+            return Err(Error::invalid_data(format!("the next page is at {}", origin(&url))).reason("foreign-link"));
+        }
+        if !self.0.insert(url.clone()) {
+            return Err(Error::invalid_data("the pages link in a circle").reason("not-the-api"));
+        }
+        Ok(Some(url))
+    }
+}
+
+fn origin(url: &str) -> &str {
+    let origin = url.match_indices('/').nth(2).map_or(url, |(end, _)| &url[..end]);
+    origin.strip_suffix(if url.starts_with("https:") { ":443" } else { ":80" }).unwrap_or(origin)
+}
+
+/// One page of a list, read item by item so that a bad one costs only itself.
+pub struct Page<T> {
+    pub items: Vec<T>,
+    /// For each item that could not be read, the number of its issue, if that much could be.
+    pub unreadable: Vec<Option<u64>>,
+}
+
+impl<T> Default for Page<T> {
+    fn default() -> Self {
+        Self { items: Vec::new(), unreadable: Vec::new() }
+    }
+}
+
+impl<T: DeserializeOwned> Page<T> {
+    pub fn read(response: &Response) -> Result<Self> {
+        let mut page = Self::default();
+        for raw in json::<Vec<Box<RawValue>>>(response)? {
+            match serde_json::from_str(raw.get()) {
+                Ok(item) => page.items.push(item),
+                Err(error) => {
+                    report::log(format_args!("an item of {}: {error}", response.url));
+                    page.unreadable.push(serde_json::from_str(raw.get()).ok().as_ref().and_then(model::thread_of));
+                }
+            }
+        }
+        Ok(page)
+    }
+
+    /// Whether the page's ETag vouches for the whole list. A full page stays the same when the list grows past it.
+    pub fn is_whole_list(&self, response: &Response) -> bool {
+        self.items.len() + self.unreadable.len() < PAGE_SIZE && response.link("next").is_none()
+    }
+}
+
+/// The body, which a login page or a proxy may have replaced.
+pub fn json<T: DeserializeOwned>(response: &Response) -> Result<T> {
+    response.json().map_err(|error| error.reason("not-the-api"))
+}
+
+pub fn etag(response: &Response) -> Option<String> {
+    response.header("etag").map(str::to_owned)
+}
+
+/// Whether every further request would fail too. A 5xx may be the fault of one huge item or list.
+pub fn is_fatal(error: &Error) -> bool {
+    error.stops_the_sync() && !is_server_error(error)
+}
+
+fn is_server_error(error: &Error) -> bool {
+    error.reason.as_ref().is_some_and(|reason| reason.starts_with("http-5"))
+}
+
+/// Tells an item that fails from a service that does.
+#[derive(Default)]
+pub struct Failures {
+    server_errors_in_a_row: u32,
+}
+
+impl Failures {
+    /// The outer error stops the sync; the inner one is the item's own.
+    pub fn sort<T>(&mut self, outcome: Result<T>) -> Result<Result<T>> {
+        let server_failed = outcome.as_ref().is_err_and(is_server_error);
+        self.server_errors_in_a_row = if server_failed { self.server_errors_in_a_row + 1 } else { 0 };
+        match outcome {
+            Err(error) if is_fatal(&error) || self.server_errors_in_a_row >= OUTAGE => Err(error),
+            outcome => Ok(outcome),
+        }
+    }
+}
+
+/// A limit with a time in its headers is the host's to wait out; if it arrives here, the host has given up.
+fn is_unnamed_wait(response: &Response) -> bool {
+    is_rate_limit(response) && !names_a_wait(response)
+}
+
+fn names_a_wait(response: &Response) -> bool {
+    response.header("retry-after").is_some() || response.header("x-ratelimit-remaining") == Some("0")
+}
+
+fn is_rate_limit(response: &Response) -> bool {
+    let says_so = || {
+        let body: Value = response.json().unwrap_or_default();
+        let message = body["message"].as_str().unwrap_or_default().to_ascii_lowercase();
+        message.contains("rate limit") || message.contains("abuse detection")
+    };
+    response.status == 429 || response.status == 403 && (names_a_wait(response) || says_so())
+}
+
+fn explain(response: Response) -> Result<Response> {
+    let (limited, sso) = (is_rate_limit(&response), response.header("x-github-sso").is_some());
+    response.success().map_err(|error| match error.kind {
+        _ if limited => Error::new(ErrorKind::RateLimited, error.detail).reason("rate-limit"),
+        ErrorKind::Auth => error.reason("bad-token"),
+        ErrorKind::Permission => error.reason(if sso { "sso" } else { "no-permission" }),
+        _ => error,
+    })
+}
+
+/// Whether GitHub answered with this status, for the few that mean more than their kind.
+pub fn has_status(error: &Error, status: u16) -> bool {
+    error.reason.as_deref() == Some(&format!("http-{status}"))
+}
+
+/// Explains a 404 for a repository or an owner, which is also what a private one answers.
+pub fn not_visible(error: Error) -> Error {
+    if has_status(&error, 404) { error.reason("not-visible") } else { error }
+}
