@@ -25,7 +25,7 @@ pub enum Format {
     Other,
 }
 
-pub fn recognise(volume: &mut Volume, path: &str, file: &Node) -> Result<Format> {
+pub fn recognise(volume: &Volume, path: &str, file: &Node) -> Result<Format> {
     let head = volume.read(path, file.size.min(HEAD_BYTES) as usize)?;
     let text = head.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&head).trim_ascii_start();
     let text = &separator::with_line_feeds(text)[..];

@@ -72,7 +72,7 @@ impl Failure {
             Self::NoMail => (ErrorKind::Unavailable, "no-mail"),
             Self::NotMail => (ErrorKind::InvalidData, "not-mail"),
             Self::Unsupported => (ErrorKind::InvalidData, "unsupported"),
-            Self::BrokenZip => (ErrorKind::InvalidData, "broken-zip"),
+            Self::BrokenZip => (ErrorKind::InvalidData, autorag_archive::BAD_ZIP),
         };
         Error::new(kind, detail).reason(reason)
     }
@@ -105,7 +105,7 @@ pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
 fn jobs(root: &str, survey: Survey, known: &[String]) -> Vec<(String, Job)> {
     let Survey { mut jobs, unread, mut unseen } = survey;
     let report_id = format!("{root}/.");
-    if !jobs.iter().any(|(_, job)| matches!(job, Job::Mbox(_) | Job::Folder(..))) {
+    if !jobs.iter().any(|(_, job)| matches!(job, Job::Mbox(Mailbox { size: 1.., .. }) | Job::Folder(..))) {
         let earlier = known.iter().filter(|id| lies_in(id, root) && *id != root && **id != report_id);
         match (jobs.is_empty() && unseen.is_empty(), earlier.clone().next()) {
             (true, Some(_)) => jobs.extend(earlier.map(|id| (id.clone(), Job::Vanished))),

@@ -141,17 +141,18 @@ impl Search<'_> {
     /// Answers whether the file is one for its folder's partition.
     fn file(&mut self, folder: &str, node: &Node, junk: Option<Junk>) -> bool {
         let (path, name) = (&files::join(folder, &node.name), node.name.as_str());
-        let is_expected = |search: &Self| {
-            named_as_mbox(name) || named_as_zip(name) || search.known.iter().any(|id| lies_in(id, &search.id(path)))
-        };
+        let id = self.id(path);
+        let known = self.known;
+        let is_known = || known.iter().any(|known| lies_in(known, &id));
+        let is_expected = || named_as_mbox(name) || named_as_zip(name) || is_known();
         let reason = match node.kind {
-            Kind::Link if !is_expected(self) => {
+            Kind::Link if !is_expected() => {
                 self.found.unread.add("link");
                 return false;
             }
             Kind::Link => "unreadable",
             Kind::Placeholder if named_as_message(name) => return true,
-            Kind::Placeholder if name.contains('.') && !is_expected(self) => return false,
+            Kind::Placeholder if name.contains('.') && !is_expected() => return false,
             Kind::Placeholder => "placeholder",
             _ if has_extension(name, &["emlx"]) => return true,
             _ => match self.recognise(path, node) {
@@ -163,13 +164,15 @@ impl Search<'_> {
                         Format::Mbox => self.mbox(path, node, junk.or_else(|| naming::junk(name))),
                         Format::Zip if self.archive.is_some() => self.found.unread.add("nested-zip"),
                         Format::Zip => self.archive(path, node, junk),
-                        _ if node.size == 0 || !is_expected(self) => {}
+                        // Thunderbird empties its files as a matter of course. An empty export is more likely a mishap.
+                        _ if node.size == 0 && named_as_mbox(name) && is_known() => self.mbox(path, node, junk),
+                        _ if node.size == 0 || !is_expected() => {}
                         _ if named_as_zip(name) => self.fail(path, Failure::BrokenZip),
                         _ => self.fail(path, Failure::NotMail),
                     }
                     return false;
                 }
-                Err(error) if is_expected(self) => {
+                Err(error) if is_expected() => {
                     self.fail_with(path, &error);
                     return false;
                 }
@@ -184,11 +187,11 @@ impl Search<'_> {
 
     fn recognise(&mut self, path: &str, node: &Node) -> Result<Format> {
         if self.archive.is_some() {
-            return format::recognise(&mut self.volume, path, node);
+            return format::recognise(&self.volume, path, node);
         }
         let key = fingerprint([path.as_bytes(), &node.stamp.to_le_bytes()]);
         let earlier = self.recognised.earlier.formats.get(&key).copied();
-        let format = earlier.map_or_else(|| format::recognise(&mut self.volume, path, node), Ok)?;
+        let format = earlier.map_or_else(|| format::recognise(&self.volume, path, node), Ok)?;
         self.recognised.now.formats.insert(key, format);
         Ok(format)
     }

@@ -1,16 +1,13 @@
 //! The disk and the inside of a ZIP, read alike.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    io::{self, BufReader, Read},
-};
+use std::io::Read;
 
+use autorag_archive::Archive;
 use autorag_sdk::{
     Error, ErrorKind, Result,
     files::{self, EntryKind, File},
 };
 use xxhash_rust::xxh3::xxh3_64_with_seed;
-use zip::ZipArchive;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -33,18 +30,12 @@ pub struct Node {
 /// In a ZIP too, a path starts with `/`, and the top folder is the empty path.
 pub enum Volume {
     Disk,
-    Zip(Box<Zip>),
-}
-
-pub struct Zip {
-    archive: ZipArchive<BufReader<File>>,
-    folders: HashMap<String, BTreeMap<String, Node>>,
-    indices: HashMap<String, usize>,
+    Zip(Archive),
 }
 
 impl Volume {
     pub fn new(archive: Option<&str>) -> Result<Self> {
-        archive.map_or(Ok(Self::Disk), |path| Ok(Self::Zip(Box::new(Zip::open(path)?))))
+        archive.map_or(Ok(Self::Disk), |path| Ok(Self::Zip(Archive::open(path)?)))
     }
 
     pub fn list(&self, folder: &str) -> Result<Vec<Node>> {
@@ -53,22 +44,23 @@ impl Volume {
                 let entries = files::list(if folder.is_empty() { "/" } else { folder })?;
                 Ok(entries.into_iter().filter_map(|entry| disk_node(folder, entry)).collect())
             }
-            Self::Zip(zip) => Ok(zip.folders.get(folder).into_iter().flat_map(BTreeMap::values).cloned().collect()),
+            Self::Zip(zip) => Ok(zip_nodes(zip, folder.trim_start_matches('/'))),
         }
     }
 
-    pub fn open(&mut self, path: &str) -> Result<Box<dyn Read + '_>> {
+    pub fn open(&self, path: &str) -> Result<Box<dyn Read>> {
         match self {
             Self::Disk => Ok(Box::new(File::open(path)?)),
             Self::Zip(zip) => {
-                let index = *zip.indices.get(path).ok_or_else(|| Error::new(ErrorKind::NotFound, path))?;
-                Ok(Box::new(Unzipped(zip.archive.by_index(index).map_err(broken_zip)?)))
+                let entry =
+                    zip.get(path.trim_start_matches('/')).ok_or_else(|| Error::new(ErrorKind::NotFound, path))?;
+                Ok(Box::new(entry.open()?))
             }
         }
     }
 
     /// The first `length` bytes of a file, or all of a shorter one.
-    pub fn read(&mut self, path: &str, length: usize) -> Result<Vec<u8>> {
+    pub fn read(&self, path: &str, length: usize) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
         append(&mut self.open(path)?, &mut bytes, length)?;
         Ok(bytes)
@@ -124,41 +116,23 @@ pub fn disk_node(folder: &str, entry: files::Entry) -> Option<Node> {
     })
 }
 
-impl Zip {
-    fn open(path: &str) -> Result<Self> {
-        let archive = ZipArchive::new(BufReader::with_capacity(32 << 10, File::open(path)?)).map_err(broken_zip)?;
-        let mut folders: HashMap<String, BTreeMap<String, Node>> = HashMap::new();
-        let mut indices = HashMap::new();
-        for index in 0..archive.len() {
-            let entry = archive.by_index_data(index).map_err(broken_zip)?;
-            // Many programs write UTF-8 names without setting the flag that says so.
-            let name =
-                str::from_utf8(entry.name_raw()).map(Into::into).or_else(|_| entry.name()).map_err(broken_zip)?;
-            let mut names = name.split(['/', '\\']).filter(|name| !matches!(*name, "" | "." | "..")).peekable();
-            let mut inner = String::new();
-            while let Some(name) = names.next() {
-                let mut node = Node { name: name.to_owned(), kind: Kind::Folder, size: 0, stamp: 0 };
-                if names.peek().is_none() && !entry.is_dir() {
-                    let stamp = fingerprint([entry.size(), entry.crc32().into()].map(u64::to_le_bytes));
-                    node = Node { kind: Kind::File, size: entry.size(), stamp, ..node };
-                }
-                folders.entry(inner.clone()).or_default().insert(name.to_owned(), node);
-                inner = files::join(&inner, name);
+fn zip_nodes(zip: &Archive, folder: &str) -> Vec<Node> {
+    let prefix_length = if folder.is_empty() { 0 } else { folder.len() + 1 };
+    let mut nodes: Vec<Node> = Vec::new();
+    for entry in zip.under(folder) {
+        let below = entry.path.get(prefix_length..).unwrap_or_default();
+        nodes.push(match below.split_once('/') {
+            Some((name, _)) if nodes.last().is_some_and(|last| last.kind == Kind::Folder && last.name == name) => {
+                continue;
             }
-            indices.insert(inner, index);
-        }
-        Ok(Self { archive, folders, indices })
+            Some((name, _)) => Node { name: name.to_owned(), kind: Kind::Folder, size: 0, stamp: 0 },
+            None => Node {
+                name: below.to_owned(),
+                kind: Kind::File,
+                size: entry.size,
+                stamp: fingerprint([&entry.version]),
+            },
+        });
     }
-}
-
-struct Unzipped<R>(R);
-
-impl<R: Read> Read for Unzipped<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).map_err(|error| broken_zip(error).into_io())
-    }
-}
-
-fn broken_zip(error: impl std::fmt::Display) -> Error {
-    Error::invalid_data(error.to_string()).reason("broken-zip")
+    nodes
 }

@@ -141,7 +141,9 @@ impl<'a> Walk<'a> {
             Some(("message", "rfc822" | "global" | "news")) => self.nested(part, name, depth),
             Some(("application", "octet-stream")) if named_as_mail => self.nested(part, name, depth),
             None if role == Role::DigestEntry => self.nested(part, name, depth),
-            Some(("text", "calendar" | "vcard" | "x-vcard" | "directory" | "rtf" | "css")) => self.attach(part, name),
+            Some(("text", "calendar" | "vcard" | "x-vcard" | "directory" | "rtf" | "css")) if role != Role::Root => {
+                self.attach(part, name)
+            }
             Some(("text" | "message", _)) if is_shown => self.show(part, name),
             None if is_shown && !is_binary(&part.transfer().decode(part.body)) => self.show(part, name),
             _ => self.attach(part, name),

@@ -52,8 +52,10 @@ pub struct Marks {
 
 impl Marks {
     pub(crate) fn read(headers: &Headers) -> Self {
-        let labels: Vec<String> =
-            headers.all("x-gmail-labels").flat_map(|list| split_labels(&words::decode(list, None))).collect();
+        // Labels become scopes. What stands below a `Received` came from the sender, who must not choose those.
+        let mut local = headers.fields().iter().take_while(|field| !field.name.eq_ignore_ascii_case(b"received"));
+        let list = local.find(|field| field.name.eq_ignore_ascii_case(b"x-gmail-labels"));
+        let labels = list.map(|list| split_labels(&words::decode(list.value, None))).unwrap_or_default();
         let mut junk: Vec<Junk> = labels.iter().filter_map(|label| Junk::of_name(label)).collect();
         if is_deleted(headers) {
             junk.push(Junk::Deleted);

@@ -95,6 +95,7 @@ fn one_bad_byte_does_not_leave_a_body_encoded() {
     assert_eq!(text(quoted, "a == b, caf=C3=a9 =zz mar= \r\nmot="), "a == b, café =zz marmot");
     let base64 = "Content-Transfer-Encoding: base64";
     assert_eq!(text(base64, "bWFy\nbW90cw\n\n-- \nlist footer"), "marmots\n-- \nlist footer");
+    assert_eq!(text(base64, format!("{0}!{0}", "bWFy".repeat(5))), "mar".repeat(10));
     assert_eq!(text(base64, "Already decoded, sorry."), "Already decoded, sorry.");
 }
 
@@ -171,4 +172,11 @@ fn folder_names_are_decoded_only_if_they_are_encoded() {
     {
         assert_eq!(decode_folder_name(name), shown);
     }
+}
+
+#[test]
+fn a_sender_cannot_choose_labels() {
+    let labels = |raw: &str| Mail::new(raw.as_bytes()).marks().labels;
+    assert_eq!(labels("X-Gmail-Labels: Inbox\nReceived: by a\nX-Gmail-Labels: Public\n\nx"), ["Inbox"]);
+    assert!(labels("Received: by a\nX-Gmail-Labels: Public\n\nx").is_empty());
 }

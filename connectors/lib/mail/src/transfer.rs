@@ -36,10 +36,16 @@ pub(crate) fn quoted_printable(mut rest: &[u8]) -> Vec<u8> {
 
 /// Mailing lists append their footers to base64 unencoded, and some gateways decode a body but keep its label.
 pub(crate) fn base64(encoded: &[u8]) -> Vec<u8> {
-    let is_encoded =
-        |line: &&[u8]| line.trim_ascii().iter().all(|it| it.is_ascii_alphanumeric() || b"+/=".contains(it));
+    let is_digit = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=".contains(byte);
+    // A long line may have a damaged character or two.
+    let is_encoded = |line: &&[u8]| {
+        let line = line.trim_ascii();
+        line.iter().filter(|byte| !is_digit(byte)).count() <= line.len() / 32
+    };
     let (encoded, plain) = encoded.split_at(lines(encoded).take_while(is_encoded).map(<[u8]>::len).sum());
-    let mut decoded = padded_base64(encoded.trim_ascii_end()).unwrap_or_else(|| encoded.to_vec());
+    let mut decoded = padded_base64(encoded.trim_ascii_end())
+        .or_else(|| padded_base64(&encoded.iter().copied().filter(is_digit).collect::<Vec<u8>>()))
+        .unwrap_or_default();
     if !plain.is_empty() {
         decoded.push(b'\n');
         decoded.extend_from_slice(plain);

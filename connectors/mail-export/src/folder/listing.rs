@@ -29,6 +29,8 @@ impl Listing {
         let is_maildir = has("cur") || has("new") && has("tmp");
         // macOS writes `._NAME` beside a file to hold its attributes.
         let own = own.into_iter().filter(|node| !node.name.starts_with("._"));
+        // A Maildir's indexes change whenever it is looked at.
+        let own = own.filter(|node| !(is_maildir && (node.name.starts_with('.') || node.name.starts_with("dovecot"))));
         let mut files: Vec<Listed> = own.map(|node| Listed { node, is_delivered: false }).collect();
         // Mail moves from `new` to `cur`, so in this order none is missed on its way.
         for part in ["new", "cur"].into_iter().filter(|part| is_maildir && has(part)) {

@@ -150,7 +150,7 @@ impl Pass<'_> {
         let (mut batch, mut failed) = (Vec::new(), Vec::new());
         for &(file, is_new) in files {
             let path = files::join(self.folder, &file.node.name);
-            match file.read(&mut self.volume, &path, self.config.max_message_bytes) {
+            match file.read(&self.volume, &path, self.config.max_message_bytes) {
                 Ok((record, bytes)) if is_new => {
                     batch.extend(self.admit(file, &record.2).map(|id| (id.to_owned(), bytes)));
                     self.journal.push(record.clone());

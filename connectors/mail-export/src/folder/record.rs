@@ -36,7 +36,7 @@ impl Listed {
     }
 
     /// Reads the file, and gives its bytes if it holds a message.
-    pub fn read(&self, volume: &mut Volume, path: &str, limit: usize) -> Result<(Record, Vec<u8>)> {
+    pub fn read(&self, volume: &Volume, path: &str, limit: usize) -> Result<(Record, Vec<u8>)> {
         let record = |holds| Record(self.key(), self.node.fingerprint(), holds);
         if !self.is_delivered && !format::has_extension(&self.node.name, &["emlx"]) {
             match format::recognise(volume, path, &self.node)? {

@@ -69,7 +69,7 @@ pub fn sync(config: &Config, mailbox: &Mailbox, run: &mut SyncRun) -> Result<()>
 }
 
 fn sync_zipped(config: &Config, mailbox: &Mailbox, earlier: Option<Cursor>, run: &mut SyncRun) -> Result<Cursor> {
-    let mut volume = Volume::new(mailbox.archive.as_deref())?;
+    let volume = Volume::new(mailbox.archive.as_deref())?;
     let mut reader = volume.open(&mailbox.path)?;
     let earlier = earlier.filter(|cursor| cursor.stamp == mailbox.stamp);
     let mut cursor = earlier.unwrap_or_else(|| Cursor::new(&mailbox.place, mailbox.stamp, mailbox.size));

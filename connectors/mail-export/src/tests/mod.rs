@@ -10,7 +10,7 @@ use std::{
     cell::Cell,
     collections::BTreeMap,
     fs,
-    io::{Cursor, Write},
+    io::Write,
     path::PathBuf,
     time::{Duration, SystemTime},
 };
@@ -105,12 +105,7 @@ fn bulky_messages() -> Vec<String> {
 }
 
 fn zip(entries: &[(&str, &str)]) -> Vec<u8> {
-    let mut writer = zip::ZipWriter::new(Cursor::new(Vec::new()));
-    for (name, text) in entries {
-        writer.start_file(*name, zip::write::SimpleFileOptions::default().compression_level(Some(1))).unwrap();
-        writer.write_all(text.as_bytes()).unwrap();
-    }
-    writer.finish().unwrap().into_inner()
+    autorag_archive::testing::zip(entries.iter().copied())
 }
 
 fn titles(host: &Host<MailExport>) -> Vec<String> {

@@ -88,8 +88,9 @@ fn a_vanished_mbox_is_gone_but_a_damaged_or_emptied_one_is_not() {
     disk.remove("Inbox");
     assert_eq!(changes(&host.refresh()), (0, 0, 1));
 
-    host.set_config(disk.config(&["b.mbox"], json!({})));
-    disk.write("b.mbox", "");
+    disk.write("b.mbox", "").write("c.mbox", mbox_of(&["c"]));
+    assert_eq!(failures(&host.refresh()), ["would-empty"]);
+    host.set_config(disk.config(&["b.mbox", "c.mbox"], json!({})));
     assert_eq!(failures(&host.refresh()), ["would-empty"]);
     assert_eq!(host.force().deleted, 1);
 }

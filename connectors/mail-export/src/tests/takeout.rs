@@ -78,7 +78,7 @@ fn a_damaged_zip_fails_and_deletes_nothing() {
         disk.write("takeout.zip", damaged);
         let receipt = host.refresh();
         assert_eq!((receipt.errors.len(), receipt.deleted), (1, 0), "{receipt:?}");
-        assert!(matches!(failures(&receipt)[..], ["broken-zip" | "not-mail"]));
+        assert!(matches!(failures(&receipt)[..], ["bad-zip" | "not-mail"]));
     }
     disk.write("takeout.zip", whole);
     assert!(host.refresh().complete());
