@@ -1,1 +1,42 @@
-//! Not written yet.
+//! Indexes a Discord server through a bot, or the JSON exports of DiscordChatExporter.
+
+mod api;
+mod config;
+mod directory;
+mod export;
+mod markup;
+mod message;
+mod place;
+mod render;
+mod snowflake;
+mod tally;
+#[cfg(test)]
+mod tests;
+
+use autorag_sdk::{ConfigError, Connector, Plan, Result, SyncRun, export_connector};
+
+use crate::config::Config;
+
+struct Discord;
+
+impl Connector for Discord {
+    type Config = Config;
+    const MANIFEST: &str = include_str!("../manifest.json");
+
+    fn check(config: &Config) -> Result<(), ConfigError> {
+        config.check()
+    }
+
+    fn partitions(config: &Config, known: &[String]) -> Result<Plan> {
+        match &config.export_path {
+            Some(exports) => export::plan(config, exports, known),
+            None => api::plan(config, known),
+        }
+    }
+
+    fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
+        if config.export_path.is_some() { export::sync(run) } else { api::sync(config, run) }
+    }
+}
+
+export_connector!(Discord);

@@ -1,0 +1,119 @@
+//! Syncs a server through a bot.
+//!
+//! Discord has no feed of edits or deletions. So each refresh reads the latest messages again, and a reconcile starts
+//! a *pass*, which reads everything. A pass that is cut off goes on in the next sync of any mode.
+
+mod client;
+mod conversations;
+mod listing;
+mod model;
+mod pages;
+mod plan;
+mod threads;
+
+use autorag_chat::Channel;
+use autorag_sdk::{Error, ErrorKind, Mode, Result, SyncRun, Timestamp, report, state};
+use serde::{Deserialize, Serialize};
+
+pub use self::plan::plan;
+use self::{
+    client::Client,
+    conversations::Anchor,
+    plan::{Job, Server},
+};
+use crate::config::Config;
+
+const PASS_KEY: &str = "pass";
+
+/// Discord bans an address after 10,000 refusals in ten minutes, and a server has at most 500 channels.
+const REFUSAL_MILLIS: i64 = 10 * 60_000;
+const MAX_REFUSALS: usize = 3;
+
+#[derive(Default, Serialize, Deserialize)]
+struct Cursor {
+    /// The number of the latest pass.
+    pass: u64,
+    pass_finished: bool,
+    /// Where reading the channel's messages starts.
+    from: Anchor,
+    /// Where the open listing began.
+    listing: Option<Anchor>,
+    /// Threads archived before this have been seen in this pass.
+    archived_until: Option<Timestamp>,
+    /// The bot lacks Manage Threads, so it lists only the private threads that it has joined.
+    joined_only: bool,
+    /// When the channel lately refused the bot.
+    refusals: Vec<Timestamp>,
+}
+
+/// One partition's sync.
+struct Reader<'a> {
+    config: &'a Config,
+    run: &'a mut SyncRun,
+    client: Client<'a>,
+    server: Server,
+    job: Job,
+    channel: Channel,
+    cursor: Cursor,
+}
+
+pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
+    let job: Job = run.data()?;
+    let channel = job.place.open(run)?;
+    let cursor = match run.cursor::<Cursor>()? {
+        Some(cursor) if !(cursor.pass_finished && run.mode() == Mode::Reconcile) => cursor,
+        _ => {
+            let pass = state::get::<u64>(PASS_KEY)?.unwrap_or_default() + 1;
+            state::set(PASS_KEY, &pass)?;
+            Cursor { pass, ..Cursor::default() }
+        }
+    };
+    Reader { config, client: Client::new(config), server: run.shared()?, run, job, channel, cursor }.sync()
+}
+
+impl Reader<'_> {
+    fn sync(mut self) -> Result<()> {
+        let now = Timestamp::now();
+        self.cursor.refusals.retain(|time| (0..REFUSAL_MILLIS).contains(&(now.millis() - time.millis())));
+        let refusal = if self.cursor.refusals.len() >= MAX_REFUSALS {
+            Some(Error::new(ErrorKind::Permission, "not asked again yet").reason("resting-channel"))
+        } else {
+            match self.read_channel() {
+                Err(error) if client::is_forbidden(&error) => {
+                    self.cursor.refusals.push(now);
+                    Some(error)
+                }
+                outcome => outcome.map(|()| None)?,
+            }
+        };
+        if refusal.is_some() {
+            // A thread can be readable while its channel is not.
+            self.read_threads(Vec::new(), false)?;
+        }
+        self.checkpoint()?;
+        match refusal {
+            // The channel's own partition reports it.
+            Some(_) if self.job.place.private_threads => {}
+            Some(error) if self.run.partition().config_key.is_some() => return Err(error),
+            Some(error) => report::failed(&self.run.partition().name, &error),
+            None => {}
+        }
+        Ok(())
+    }
+
+    fn read_channel(&mut self) -> Result<()> {
+        let read_to_the_end = self.read_conversations()?;
+        let archived = self.list_archived()?;
+        self.read_threads(archived.threads, archived.whole)?;
+        if archived.whole {
+            self.cursor.archived_until = self.cursor.archived_until.max(archived.latest);
+            self.cursor.pass_finished |= read_to_the_end;
+        }
+        self.cursor.refusals.clear();
+        Ok(())
+    }
+
+    fn checkpoint(&mut self) -> Result<()> {
+        self.run.checkpoint(&self.cursor)
+    }
+}

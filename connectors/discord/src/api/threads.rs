@@ -1,0 +1,178 @@
+//! Reads the threads that changed, each as one document, and drops those that are deleted.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use autorag_chat::{Message, put_changed};
+use autorag_sdk::{Error, ErrorKind, Result, TimeRange, content_id, http, report, state};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Reader, client,
+    model::Channel,
+    pages::{PAGE_SIZE, Pages},
+};
+use crate::snowflake::Snowflake;
+
+/// The threads that were active or unread at the last sync, and so must be accounted for in this one.
+const WATCHED_KEY: &str = "watched-threads";
+const IN_FLIGHT: usize = 4;
+const THREADS_PER_CHECKPOINT: usize = 20;
+
+/// What the last reading of a thread saw.
+#[derive(Default, Serialize, Deserialize)]
+struct Seen {
+    pass: u64,
+    signature: String,
+    newest: Option<Snowflake>,
+    /// In a long thread, where the next reading starts. The messages before it are kept in the state.
+    from: Snowflake,
+}
+
+impl Reader<'_> {
+    /// `listed_all` says that a thread in neither list is one to ask about.
+    pub(super) fn read_threads(&mut self, archived: Vec<Channel>, listed_all: bool) -> Result<()> {
+        let mut active = self.job.active_threads.clone();
+        active.sort_by_key(|thread| std::cmp::Reverse(thread.last_message_id));
+        let recent: Vec<Snowflake> = active.iter().take(self.config.recent_threads).map(|thread| thread.id).collect();
+        let mut watched: BTreeSet<Snowflake> = active.iter().map(|thread| thread.id).collect();
+        // A thread in both lists was archived in between, so the later list knows it better.
+        let mut threads: BTreeMap<_, _> = active.into_iter().chain(archived).map(|it| (it.id, it)).collect();
+
+        let watched_before: BTreeSet<Snowflake> = state::get(WATCHED_KEY)?.unwrap_or_default();
+        if listed_all {
+            self.ask_about_unlisted(&watched_before, &mut threads, &mut watched)?;
+        } else {
+            watched.extend(&watched_before);
+        }
+
+        let mut due = Vec::new();
+        for thread in threads.into_values().rev() {
+            let mut seen: Seen = state::get(&seen_key(thread.id))?.unwrap_or_default();
+            let just_archived = watched_before.contains(&thread.id) && !watched.contains(&thread.id);
+            if seen.pass != self.cursor.pass {
+                seen.from = Snowflake::default();
+            } else if seen.signature == self.signature(&thread) && !recent.contains(&thread.id) && !just_archived {
+                continue;
+            }
+            due.push((thread, seen));
+        }
+        for batch in due.chunks(THREADS_PER_CHECKPOINT) {
+            let pages = batch.iter().map(|(thread, seen)| Pages::new(self.client, thread, seen.from, seen.newest));
+            let pages: Vec<Pages> = pages.collect();
+            let answers = http::send_all(pages.iter().map(Pages::request).collect::<Vec<_>>(), IN_FLIGHT);
+            for (((thread, seen), pages), answer) in batch.iter().zip(pages).zip(answers) {
+                let outcome = answer.and_then(|answer| self.read_thread(thread, seen, pages.prefetched(answer)));
+                if !outcome.or_else(|error| skip(thread.id, error).map(|()| false))? {
+                    watched.insert(thread.id);
+                }
+            }
+            self.checkpoint()?;
+        }
+        if watched == watched_before { Ok(()) } else { state::set(WATCHED_KEY, &watched) }
+    }
+
+    /// A thread that neither list has is deleted, or hidden, or was reopened between the two.
+    fn ask_about_unlisted(
+        &mut self,
+        watched_before: &BTreeSet<Snowflake>,
+        threads: &mut BTreeMap<Snowflake, Channel>,
+        watched: &mut BTreeSet<Snowflake>,
+    ) -> Result<()> {
+        let mut unlisted = watched_before.clone();
+        if self.cursor.archived_until.is_none() {
+            let stored = self.run.stored(TimeRange::ALL);
+            unlisted
+                .extend(stored.iter().filter_map(|item| item.id.split_once("-thread-")?.1.parse::<Snowflake>().ok()));
+        }
+        unlisted.retain(|id| !threads.contains_key(id));
+        for id in unlisted {
+            match client::get_unless_deleted::<Channel>(&self.client.request(&format!("channels/{id}"))) {
+                Ok(Some(thread)) => {
+                    threads.insert(id, thread);
+                }
+                Ok(None) => {
+                    self.run.delete(&[self.channel.thread_document_id(&id.to_string())]);
+                    state::remove(&seen_key(id));
+                    state::remove(&earlier_key(id));
+                }
+                Err(error) => {
+                    skip(id, error)?;
+                    watched.insert(id);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Answers whether every message could be read.
+    fn read_thread(&mut self, thread: &Channel, seen: &Seen, mut pages: Pages) -> Result<bool> {
+        let id = thread.id.to_string();
+        let mut messages: Vec<Message> = match seen.from {
+            Snowflake(0) => Vec::new(),
+            _ => state::get(&earlier_key(thread.id))?.unwrap_or_default(),
+        };
+        let (mut ids, mut all_read) = (Vec::new(), true);
+        while let Some(page) = pages.next(self.run, &self.server)? {
+            all_read &= page.unreadable.is_empty();
+            ids.extend(page.messages.iter().map(|read| read.id));
+            messages.extend(page.messages.into_iter().filter_map(|read| Some(read.message?.in_thread(&id))));
+        }
+
+        // The next reading leaves out the start of a long thread, unless some of it is still to be read.
+        let mut from = seen.from;
+        let recent = self.config.recent_messages.max(1);
+        if let Some(spare) = ids.len().checked_sub(recent).filter(|spare| all_read && *spare >= PAGE_SIZE) {
+            from = ids[spare];
+            let earlier: Vec<&Message> = messages.iter().filter(|it| it.id.parse().ok() < Some(from)).collect();
+            state::set(&earlier_key(thread.id), &earlier)?;
+        } else if from == Snowflake(0) {
+            state::remove(&earlier_key(thread.id));
+        }
+
+        match self.channel.thread(&id, Some(thread.name.as_str()).filter(|name| !name.is_empty()), messages) {
+            Some(document) => {
+                let tags = self.tags(thread);
+                let version = content_id(tags.iter().chain([&document.version]));
+                let listed = (!tags.is_empty()).then(|| tags.clone());
+                put_changed(self.run, [document.version(version).keywords(tags).metadata("tags", listed)]);
+            }
+            None if all_read => self.run.delete(&[self.channel.thread_document_id(&id)]),
+            None => {}
+        }
+        let seen =
+            Seen { pass: self.cursor.pass, signature: self.signature(thread), newest: ids.last().copied(), from };
+        state::set(&seen_key(thread.id), &seen)?;
+        Ok(all_read)
+    }
+
+    /// Changes with a new or deleted message, a new name and new tags. Nothing that is listed tells of an edit.
+    fn signature(&self, thread: &Channel) -> String {
+        let counters = format!("{:?} {:?}", thread.last_message_id.map(|id| id.0), thread.message_count);
+        content_id(self.tags(thread).iter().chain([&thread.name, &counters]))
+    }
+
+    fn tags(&self, thread: &Channel) -> Vec<String> {
+        let is_applied = |id: Snowflake| thread.applied_tags.iter().flatten().any(|applied| *applied == id);
+        let available = self.job.channel.available_tags.iter().flatten();
+        available.filter(|tag| is_applied(tag.id)).map(|tag| tag.name.clone()).collect()
+    }
+}
+
+/// Counts a thread as unread, unless the next one would fail in the same way. A 5xx may be this thread's alone.
+fn skip(thread: Snowflake, error: Error) -> Result<()> {
+    let answered = error.reason.as_deref().is_some_and(|reason| reason.starts_with("http-5"));
+    if error.stops_the_sync() && !(error.kind == ErrorKind::Unavailable && answered) {
+        return Err(error);
+    }
+    let error = if client::is_forbidden(&error) { error.reason("forbidden-thread") } else { error };
+    report::failed(&format!("thread {thread}"), &error);
+    Ok(())
+}
+
+fn seen_key(thread: Snowflake) -> String {
+    format!("thread/{thread}")
+}
+
+fn earlier_key(thread: Snowflake) -> String {
+    format!("thread-messages/{thread}")
+}

@@ -1,0 +1,79 @@
+//! Finds the exports, and groups their files by channel.
+
+use std::collections::BTreeMap;
+
+use autorag_archive::ExportPath;
+use autorag_sdk::{Error, ErrorKind, Plan, Result, report, state};
+
+use super::{
+    File, Job,
+    file::{self, Header},
+    is_media, open,
+};
+use crate::{config::Config, directory::Directory, place::Place};
+
+/// The header of each file by its path and version, so that an unchanged file is not opened.
+const HEADERS_KEY: &str = "export-headers";
+type Headers = BTreeMap<String, Option<Header>>;
+
+pub fn plan(config: &Config, exports: &ExportPath, known: &[String]) -> Result<Plan> {
+    let mut files = find(config, exports)?;
+    // What is read last wins, and gives a channel its name.
+    files.sort_by_key(|file| file.header.exported);
+    let mut directory = Directory::load(config, "export-channels")?;
+    for File { header, .. } in &files {
+        directory.note(header.guild, header.channel, &header.channel_name);
+    }
+    directory.save()?;
+    let gone = directory.deselected(known)?;
+
+    // A channel that no export has any more stays, since the index may hold the only copy.
+    let remembered = known.iter().filter(|id| !gone.contains(id)).filter_map(|id| {
+        let place = directory.get(Place::channel_of(id)?)?;
+        let place = if place.partition().id == *id { place.clone() } else { place.private() };
+        Some((id.clone(), Job { place, files: Vec::new() }))
+    });
+    let mut jobs: BTreeMap<String, Job> = remembered.collect();
+    for file in files {
+        let Some(place) = directory.selected(file.header.channel) else { continue };
+        let is_private = file.header.thread.as_ref().is_some_and(|thread| thread.private);
+        let place = if is_private { place.private() } else { place.clone() };
+        jobs.entry(place.partition().id).or_insert(Job { place, files: Vec::new() }).files.push(file);
+    }
+    let partitions =
+        jobs.values().map(|job| job.place.partition().size(job.files.iter().map(|it| it.size).sum()).data(job));
+    Ok(Plan::new(partitions.collect::<Result<Vec<_>>>()?).gone(gone))
+}
+
+fn find(config: &Config, exports: &ExportPath) -> Result<Vec<File>> {
+    let mut remembered: Headers = state::get(HEADERS_KEY)?.unwrap_or_default();
+    let (mut headers, mut files, mut failures) = (Headers::new(), Vec::new(), Vec::new());
+    for root in exports.paths() {
+        let Ok(archive) = open(root).map_err(|error| failures.push((root.clone(), error))) else { continue };
+        failures.extend(archive.unreadable().iter().cloned());
+        for entry in archive.entries().iter().filter(|entry| !is_media(entry)) {
+            let (root, path, version) = (root.clone(), entry.path.clone(), entry.version.clone());
+            let key = format!("{root}/{path}/{version}");
+            let header = match remembered.remove(&key) {
+                Some(header) => Ok(header),
+                None if entry.extension().as_deref() == Some("json") => file::header(entry),
+                None => Ok(None),
+            };
+            let Ok(header) = header.map_err(|error| failures.push((path.clone(), error))) else { continue };
+            headers.insert(key, header.clone());
+            match header {
+                Some(header) => files.push(File { root, path, version, size: entry.size, header }),
+                None => report::ignored("not-an-export", 1),
+            }
+        }
+    }
+    state::set(HEADERS_KEY, &headers)?;
+    files.retain(|file| config.guild().ok().is_none_or(|guild| guild == file.header.guild));
+    if files.is_empty() {
+        let nothing =
+            Error::new(ErrorKind::NotFound, "no file has a guild, a channel and messages").reason("no-export");
+        return Err(failures.into_iter().next().map_or(nothing, |(_, error)| error));
+    }
+    failures.iter().for_each(|(path, error)| report::failed(path, error));
+    Ok(files)
+}

@@ -1,0 +1,102 @@
+//! Cuts a JSON stream into its values without parsing them, so that a file of any size takes the memory of one
+//! message, a bad message costs no other, and a file that is cut off yields all that is whole.
+
+use std::io::BufRead;
+
+use autorag_sdk::{Error, Result};
+
+/// Far more than Discord allows a message.
+const MAX_VALUE_BYTES: usize = 16 << 20;
+
+pub struct Scanner {
+    source: Box<dyn BufRead>,
+    value: Vec<u8>,
+}
+
+impl Scanner {
+    pub fn new(source: Box<dyn BufRead>) -> Self {
+        Self { source, value: Vec::new() }
+    }
+
+    /// Passes `mark` if it comes next.
+    pub fn take(&mut self, mark: u8) -> Result<bool> {
+        let found = self.peek()? == mark;
+        self.source.consume(usize::from(found));
+        Ok(found)
+    }
+
+    /// The next key of the open object, or `None` at its end.
+    pub fn key(&mut self) -> Result<Option<String>> {
+        if self.take(b'}')? {
+            return Ok(None);
+        }
+        Ok(Some(serde_json::from_slice(self.value()?).map_err(damaged)?))
+    }
+
+    /// The next element of the open array, or `None` at its end.
+    pub fn element(&mut self) -> Result<Option<&[u8]>> {
+        if self.take(b']')? { Ok(None) } else { self.value().map(Some) }
+    }
+
+    /// The next value.
+    pub fn value(&mut self) -> Result<&[u8]> {
+        self.peek()?;
+        self.value.clear();
+        let mut nesting = Nesting::default();
+        loop {
+            let block = self.source.fill_buf()?;
+            if block.is_empty() || self.value.len() > MAX_VALUE_BYTES {
+                return Err(damaged("a value has no end"));
+            }
+            let end = nesting.end(block);
+            let length = end.unwrap_or(block.len());
+            self.value.extend_from_slice(&block[..length]);
+            self.source.consume(length);
+            if end.is_some() {
+                return if self.value.is_empty() { Err(damaged("a bracket is out of place")) } else { Ok(&self.value) };
+            }
+        }
+    }
+
+    /// The next byte that is no space or separator.
+    fn peek(&mut self) -> Result<u8> {
+        loop {
+            match self.source.fill_buf()?.first() {
+                None => return Err(damaged("the file is cut off")),
+                Some(b' ' | b'\t' | b'\r' | b'\n' | b',' | b':') => self.source.consume(1),
+                Some(byte) => return Ok(*byte),
+            }
+        }
+    }
+}
+
+#[derive(Default)]
+struct Nesting {
+    depth: usize,
+    in_string: bool,
+    escaped: bool,
+}
+
+impl Nesting {
+    /// Where the value ends, if it does in this block.
+    fn end(&mut self, block: &[u8]) -> Option<usize> {
+        for (index, byte) in block.iter().enumerate() {
+            match (self.in_string, byte) {
+                (true, _) if self.escaped => self.escaped = false,
+                (true, b'\\') => self.escaped = true,
+                (true, b'"') if self.depth == 0 => return Some(index + 1),
+                (_, b'"') => self.in_string = !self.in_string,
+                (false, b'{' | b'[') => self.depth += 1,
+                (false, b',' | b'}' | b']') if self.depth == 0 => return Some(index),
+                (false, b'}' | b']') if self.depth == 1 => return Some(index + 1),
+                (false, b'}' | b']') => self.depth -= 1,
+                _ => {}
+            }
+        }
+        None
+    }
+}
+
+pub fn damaged(detail: impl ToString) -> Error {
+    Error::invalid_data(detail.to_string()).reason("bad-export")
+}

@@ -1,0 +1,98 @@
+//! What a partition is: a channel with its public threads, or that channel's private threads.
+
+use autorag_chat::{Channel, Message};
+use autorag_sdk::{Document, Mode, Partition, Placement, Result, SyncRun, TimeRange, state};
+use serde::{Deserialize, Serialize};
+
+use crate::snowflake::Snowflake;
+
+const PRIVATE_SUFFIX: &str = "-private";
+const PRIVATE_PLACEMENT_KEY: &str = "private-placement";
+
+/// The server that DiscordChatExporter files direct messages under.
+const DIRECT_MESSAGES: Snowflake = Snowflake(0);
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Place {
+    pub guild: Snowflake,
+    pub id: Snowflake,
+    /// Empty if the bot sees only the channel's threads.
+    pub name: String,
+    pub former_names: Vec<String>,
+    pub private_threads: bool,
+}
+
+impl Place {
+    /// The channel that a partition belongs to.
+    pub fn channel_of(partition: &str) -> Option<Snowflake> {
+        partition.trim_end_matches(PRIVATE_SUFFIX).parse().ok()
+    }
+
+    /// The place of this channel's private threads.
+    pub fn private(&self) -> Self {
+        Self { private_threads: true, ..self.clone() }
+    }
+
+    pub fn partition(&self) -> Partition {
+        if self.private_threads {
+            Partition::new(format!("{}{PRIVATE_SUFFIX}", self.id)).name(format!("#{} (private threads)", self.name))
+        } else {
+            Partition::new(self.id.to_string()).name(format!("#{}", self.name))
+        }
+    }
+
+    /// What makes this place's documents. Those that are stored follow a rename first.
+    pub fn open(&self, run: &mut SyncRun) -> Result<Channel> {
+        let (guild, id) = (self.guild, self.id);
+        if self.private_threads {
+            let placement = self.move_private_threads(run)?;
+            let channel = self.channel("private-threads", &self.name);
+            return Ok(
+                channel.decorate(move |document, first| link(document, guild, id, first).placement(placement.clone()))
+            );
+        }
+        let channel = match guild {
+            DIRECT_MESSAGES => self.channel("dms", &self.name).title(&self.name),
+            _ => self.channel("channels", &self.name),
+        };
+        let mut channel = channel.decorate(move |document, first| link(document, guild, id, first));
+        channel.follow_renames(run)?;
+        Ok(channel)
+    }
+
+    fn channel(&self, kind: &str, name: &str) -> Channel {
+        Channel::new(kind, &self.id.to_string(), name)
+    }
+
+    /// The channel's own scopes are former ones here: denying it denies its private threads, and granting it does not
+    /// grant them.
+    fn move_private_threads(&self, run: &mut SyncRun) -> Result<Placement> {
+        let mut placement = self.channel("private-threads", &self.name).placement().clone();
+        for name in self.former_names.iter().chain([&self.name]) {
+            for kind in ["channels", "private-threads"] {
+                for scope in &self.channel(kind, name).placement().scopes {
+                    if !placement.scopes.contains(scope) && !placement.former_scopes.contains(scope) {
+                        placement.former_scopes.push(scope.clone());
+                    }
+                }
+            }
+        }
+        if run.mode() != Mode::Incremental || state::get(PRIVATE_PLACEMENT_KEY)?.as_ref() != Some(&placement) {
+            let stored: Vec<String> = run.stored(TimeRange::ALL).into_iter().map(|item| item.id).collect();
+            run.set_placement(&stored, &placement);
+            state::set(PRIVATE_PLACEMENT_KEY, &placement)?;
+        }
+        Ok(placement)
+    }
+}
+
+fn link(document: Document, guild: Snowflake, channel: Snowflake, first: &Message) -> Document {
+    let server = Some(guild).filter(|guild| *guild != DIRECT_MESSAGES).map(|guild| guild.to_string());
+    let target = first.thread.clone().unwrap_or_else(|| format!("{channel}/{}", first.id));
+    document
+        .url(format!("https://discord.com/channels/{}/{target}", server.as_deref().unwrap_or("@me")))
+        .metadata("guildId", server)
+        .metadata("threadId", first.thread.as_deref())
+        .metadata("messageId", first.id.as_str())
+        .metadata("author", first.author.as_str())
+}
