@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use autorag_sdk::{Error, ErrorKind, Result, report, state};
+use autorag_sdk::{Error, ErrorKind, Result, Timestamp, report, state};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::{config::Config, place::Place, snowflake::Snowflake};
@@ -23,15 +23,16 @@ impl<'a> Directory<'a> {
         state::set(self.key, &self.places)
     }
 
-    /// Notes a channel's present name, unless that is empty because it is not known.
-    pub fn note(&mut self, guild: Snowflake, id: Snowflake, name: &str) -> &Place {
-        let unnamed = Place { guild, id, name: String::new(), former_names: Vec::new(), private_threads: false };
-        let place = self.places.entry(id).or_insert(unnamed);
-        if !name.is_empty() && place.name != name {
-            place.former_names.push(std::mem::replace(&mut place.name, name.to_owned()));
-            place.former_names.retain(|former| !former.is_empty() && former != name);
+    /// Notes a name that a channel had at some time, or with `None` has now. An empty name is one that is not known.
+    pub fn note(&mut self, guild: Snowflake, id: Snowflake, name: &str, time: Option<Timestamp>) {
+        let place = self.places.entry(id).or_insert(Place { guild, id, ..Place::default() });
+        let mut name = name.to_owned();
+        if !name.is_empty() && time.is_none_or(|time| Some(time) >= place.named_at) {
+            place.named_at = time;
+            std::mem::swap(&mut place.name, &mut name);
         }
-        place
+        place.former_names.insert(name);
+        place.former_names.retain(|former| !former.is_empty() && *former != place.name);
     }
 
     pub fn get(&self, id: Snowflake) -> Option<&Place> {

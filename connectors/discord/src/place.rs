@@ -1,7 +1,9 @@
 //! What a partition is: a channel with its public threads, or that channel's private threads.
 
+use std::collections::BTreeSet;
+
 use autorag_chat::{Channel, Message};
-use autorag_sdk::{Document, Mode, Partition, Placement, Result, SyncRun, TimeRange, state};
+use autorag_sdk::{Document, Mode, Partition, Placement, Result, SyncRun, TimeRange, Timestamp, state};
 use serde::{Deserialize, Serialize};
 
 use crate::snowflake::Snowflake;
@@ -12,13 +14,15 @@ const PRIVATE_PLACEMENT_KEY: &str = "private-placement";
 /// The server that DiscordChatExporter files direct messages under.
 const DIRECT_MESSAGES: Snowflake = Snowflake(0);
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Place {
     pub guild: Snowflake,
     pub id: Snowflake,
     /// Empty if the bot sees only the channel's threads.
     pub name: String,
-    pub former_names: Vec<String>,
+    /// When the export that gave the name was made.
+    pub named_at: Option<Timestamp>,
+    pub former_names: BTreeSet<String>,
     pub private_threads: bool,
 }
 

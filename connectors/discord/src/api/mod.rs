@@ -12,7 +12,7 @@ mod plan;
 mod threads;
 
 use autorag_chat::Channel;
-use autorag_sdk::{Error, ErrorKind, Mode, Result, SyncRun, Timestamp, report, state};
+use autorag_sdk::{Error, ErrorKind, Mode, Result, SyncRun, TimeRange, Timestamp, report, state};
 use serde::{Deserialize, Serialize};
 
 pub use self::plan::plan;
@@ -92,8 +92,8 @@ impl Reader<'_> {
         }
         self.checkpoint()?;
         match refusal {
-            // The channel's own partition reports it.
-            Some(_) if self.job.place.private_threads => {}
+            // Listing them takes the same permissions as reading the channel, whose own partition reports it.
+            Some(_) if self.job.place.private_threads && self.run.stored(TimeRange::ALL).is_empty() => {}
             Some(error) if self.run.partition().config_key.is_some() => return Err(error),
             Some(error) => report::failed(&self.run.partition().name, &error),
             None => {}

@@ -35,8 +35,10 @@ pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
     let mut channels = list_channels(client, guild)?;
     let mut threads = list_active_threads(client, guild)?;
     let roles: Option<Vec<Named>> = optional(client::get(&client.request(&format!("guilds/{guild}/roles"))))?;
+    // The name of a private thread must not show where the thread does not.
+    let public_threads = threads.values().flatten().filter(|thread| thread.kind != PRIVATE_THREAD);
     let names = Names {
-        channels: channels.iter().chain(threads.values().flatten()).map(|it| (it.id, it.name.clone())).collect(),
+        channels: channels.iter().chain(public_threads).map(|it| (it.id, it.name.clone())).collect(),
         roles: roles.into_iter().flatten().map(|role| (role.id, role.name)).collect(),
     };
     let hidden_parents: Vec<Snowflake> =
@@ -47,7 +49,7 @@ pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
     let mut directory = Directory::load(config, "channels")?;
     let mut partitions = Vec::new();
     for channel in &channels {
-        directory.note(guild, channel.id, &channel.name);
+        directory.note(guild, channel.id, &channel.name, None);
         let Some(place) = directory.selected(channel.id) else { continue };
         if !matches!(channel.kind, TEXT | VOICE | ANNOUNCEMENT | STAGE | FORUM | MEDIA) {
             report::ignored("unknown-channel-type", 1);

@@ -79,7 +79,8 @@ impl Reader<'_> {
         watched: &mut BTreeSet<Snowflake>,
     ) -> Result<()> {
         let mut unlisted = watched_before.clone();
-        if self.cursor.archived_until.is_none() {
+        let lists_are_whole = !self.cursor.pass_finished && self.cursor.archived_until.is_none();
+        if lists_are_whole {
             let stored = self.run.stored(TimeRange::ALL);
             unlisted
                 .extend(stored.iter().filter_map(|item| item.id.split_once("-thread-")?.1.parse::<Snowflake>().ok()));

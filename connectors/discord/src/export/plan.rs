@@ -18,11 +18,11 @@ type Headers = BTreeMap<String, Option<Header>>;
 
 pub fn plan(config: &Config, exports: &ExportPath, known: &[String]) -> Result<Plan> {
     let mut files = find(config, exports)?;
-    // What is read last wins, and gives a channel its name.
+    // Of two copies of a message that were never edited, the one read last wins.
     files.sort_by_key(|file| file.header.exported);
     let mut directory = Directory::load(config, "export-channels")?;
     for File { header, .. } in &files {
-        directory.note(header.guild, header.channel, &header.channel_name);
+        directory.note(header.guild, header.channel, &header.channel_name, header.exported);
     }
     directory.save()?;
     let gone = directory.deselected(known)?;

@@ -110,7 +110,7 @@ fn the_latest_edit_and_the_latest_name_win() {
     let edited = merged(message(0), json!({"content": "corrected", "timestampEdited": "2026-05-01T00:00:00Z"}));
     let mut folder = Folder::with("a.json", export(json!({"name": "알림"}), 2, [edited]));
     complete(folder.host.refresh());
-    folder.write("b.json", plain(1, 0..1));
+    folder.write("a.json", plain(1, 0..1));
     complete(folder.host.refresh());
     let document = find(&folder.host, "corrected");
     assert_eq!((&*document.title, document.metadata["messages"].as_u64()), ("#알림: corrected", Some(1)));

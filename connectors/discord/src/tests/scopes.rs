@@ -33,6 +33,9 @@ fn a_private_thread_is_denied_with_its_channel_and_not_granted_with_it() {
     let general = rig.general;
     let thread = rig.fake().thread(general, "ticket", 12);
     rig.fake().say(thread, "secret");
+    rig.say(&format!("see <#{thread}>"));
+    rig.refresh();
+    assert!(!rig.has("ticket"));
     rig.fake().archive(thread);
     rig.refresh();
     rig.fake().get(general).name = "lobby".into();
