@@ -1,0 +1,241 @@
+//! Syncs through the API.
+//!
+//! Search finds most pages, a page's blocks name those below it, and a query lists a database's rows. A refresh reads
+//! what search shows as edited, and whatever that leads to. A *pass* (the first sync, a reconcile or `--force`) reads
+//! everything, and then asks for each stored page that it did not meet: only Notion's word that a page is trashed or
+//! not found removes it.
+//!
+//! There is a checkpoint after each page. No cursor of Notion's is saved, since they expire. A pass that resumes lists
+//! again, which costs one request for a hundred pages, and skips what it has read.
+
+mod ancestry;
+mod database;
+mod ledger;
+mod search;
+mod visit;
+
+use std::collections::{HashMap, HashSet};
+
+use autorag_sdk::{Error, ErrorKind, Mode, Result, SyncRun, TimeRange, Timestamp, report, state};
+use serde::{Deserialize, Serialize};
+
+use self::ancestry::Ancestor;
+use crate::{
+    api::{self, Api, Object, Reader},
+    config::Config,
+    id,
+    tree::{self, Kind},
+};
+
+/// How far before the last refresh edits are looked for, since their times are cut to the minute and search lags.
+const OVERLAP_MILLIS: i64 = 15 * 60_000;
+/// After so many server errors in a row, the fault is not the pages'.
+const MAX_FAILURES_IN_A_ROW: u32 = 20;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Workspace {
+    workspace_id: Option<String>,
+    pub workspace_name: Option<String>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Cursor {
+    /// Edits before this are stored, or will be by the end of the open pass.
+    watermark: Option<Timestamp>,
+    /// The number of the open pass.
+    pass: Option<u64>,
+}
+
+struct Crawl<'a> {
+    config: &'a Config,
+    api: &'a Api,
+    run: &'a mut SyncRun,
+    reader: Reader<'a>,
+    cursor: Cursor,
+    /// What search has listed in this sync.
+    listed: HashSet<String>,
+    /// What this sync has dealt with, well or not.
+    done: HashSet<String>,
+    /// The pages, databases, data sources and blocks that this sync has looked up as parents.
+    ancestors: HashMap<String, Ancestor>,
+    failures_in_a_row: u32,
+}
+
+/// Proves the token and its capability to read. With pages stored, an empty search is for the sync to judge.
+pub fn check_reach(config: &Config, has_synced: bool) -> Result<Workspace> {
+    let api = Api::new(&config.base_url);
+    let me: Object = api.fetch("users", "me")?;
+    if !has_synced && config.extra_pages.is_empty() && !api.shares_anything()? {
+        return Err(nothing_shared());
+    }
+    Ok(Workspace::deserialize(me.field("bot")).unwrap_or_default())
+}
+
+fn nothing_shared() -> Error {
+    Error::new(ErrorKind::Permission, "search finds nothing").reason("nothing-shared")
+}
+
+pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
+    let workspace = run.data::<Workspace>()?.workspace_id;
+    let stored: Option<String> = state::get("workspace")?.flatten();
+    if run.mode() != Mode::Full && stored.is_some() && workspace.is_some() && stored != workspace {
+        return Err(Error::new(ErrorKind::NotConfigured, "the workspace differs").reason("other-workspace"));
+    }
+    state::set("workspace", &workspace.or(stored))?;
+    let api = Api::new(&config.base_url);
+    let mut crawl = Crawl {
+        config,
+        api: &api,
+        reader: Reader::new(&api, config.comments),
+        cursor: run.cursor()?.unwrap_or_default(),
+        run,
+        listed: HashSet::new(),
+        done: HashSet::new(),
+        ancestors: HashMap::new(),
+        failures_in_a_row: 0,
+    };
+    match crawl.cursor.watermark {
+        Some(watermark) if crawl.run.mode() == Mode::Incremental && crawl.cursor.pass.is_none() => {
+            crawl.refresh(Timestamp::from_millis(watermark.millis() - OVERLAP_MILLIS))?;
+        }
+        _ => crawl.pass()?,
+    }
+    report::unread("no-comments", ledger::UNCOMMENTED.ids().len() as u64);
+    crawl.checkpoint()
+}
+
+impl Crawl<'_> {
+    fn refresh(&mut self, since: Timestamp) -> Result<()> {
+        self.retry_comments()?;
+        let search = self.search("descending", Some(since))?;
+        if search.hit_limit {
+            return self.pass();
+        }
+        for source in ledger::UNLISTED.ids() {
+            self.query_recent(&source, since)?;
+        }
+        self.visit_extra_pages()?;
+        self.drain()?;
+        self.cursor.watermark = search.started;
+        Ok(())
+    }
+
+    fn pass(&mut self) -> Result<()> {
+        if self.cursor.pass.is_none() {
+            let pass = state::get("passes")?.unwrap_or(0) + 1;
+            state::set("passes", &pass)?;
+            ledger::UNLISTED.clear();
+            self.cursor = Cursor { watermark: None, pass: Some(pass) };
+            self.done.clear();
+            self.run.begin_listing(TimeRange::ALL);
+        }
+        self.search_everything()?;
+        self.visit_extra_pages()?;
+        self.drain()?;
+        for item in self.run.stored(TimeRange::ALL) {
+            if !self.done.contains(&item.id) && !self.is_read_in_this_pass(&item.id)? {
+                ledger::queue(tree::get(&item.id)?.unwrap_or_default().kind).insert(&item.id)?;
+            }
+        }
+        self.drain()?;
+        self.run.end_listing();
+        self.cursor.pass = None;
+        Ok(())
+    }
+
+    /// Works off the queues, and what that adds to them. What fails stays queued for the next sync.
+    fn drain(&mut self) -> Result<()> {
+        loop {
+            // Databases go first, because one query spares a hundred requests for their rows.
+            let queued = [Kind::Database, Kind::Page]
+                .into_iter()
+                .flat_map(|kind| ledger::queue(kind).ids().into_iter().map(move |id| (kind, id)));
+            let tasks: Vec<(Kind, String)> = queued.filter(|(_, id)| !self.done.contains(id)).collect();
+            if tasks.is_empty() {
+                return Ok(());
+            }
+            for (kind, id) in tasks {
+                if self.is_read_in_this_pass(&id)? {
+                    ledger::queue(kind).remove(&id);
+                } else {
+                    self.attempt(kind, &id, |crawl| crawl.visit_by_id(kind, &id))?;
+                }
+            }
+        }
+    }
+
+    fn is_read_in_this_pass(&self, id: &str) -> Result<bool> {
+        let pass = self.cursor.pass;
+        Ok(pass.is_some() && ledger::reading(id)?.is_some_and(|last| last.pass == pass && last.stamp.is_some()))
+    }
+
+    /// Deals with one page or database, once a sync. If it fails, it keeps its stored text and stays queued.
+    fn attempt(&mut self, kind: Kind, id: &str, visit: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        if !self.done.insert(id.to_owned()) {
+            return Ok(());
+        }
+        match visit(self) {
+            Ok(()) => self.failures_in_a_row = 0,
+            Err(error) => {
+                self.survive(id, error)?;
+                self.run.keep([id]);
+                ledger::doubt(kind, id)?;
+            }
+        }
+        report::progress(self.done.len() as u64, None);
+        self.checkpoint()
+    }
+
+    /// Counts a failure, or returns it if everything else would fail too.
+    fn survive(&mut self, id: &str, error: Error) -> Result<()> {
+        if error.stops_the_sync() {
+            self.failures_in_a_row += 1;
+            // Notion times out on some very large pages, every time.
+            let is_this_item = error.kind == ErrorKind::Unavailable
+                && self.failures_in_a_row < MAX_FAILURES_IN_A_ROW
+                && self.api.fetch::<Object>("users", "me").is_ok();
+            if !is_this_item {
+                return Err(error);
+            }
+        }
+        report::failed(id, &error);
+        Ok(())
+    }
+
+    fn checkpoint(&mut self) -> Result<()> {
+        self.run.checkpoint(&self.cursor)
+    }
+
+    fn visit_extra_pages(&mut self) -> Result<()> {
+        for id in self.config.extra_pages.iter().filter_map(|link| id::in_link(link)) {
+            let is_database = tree::get(&id)?.is_some_and(|node| node.kind == Kind::Database);
+            if self.done.contains(&id) || (is_database && ledger::reading(&id)?.is_some() && self.cursor.pass.is_none())
+            {
+                continue;
+            }
+            // A link does not say whether it leads to a page or a database.
+            let is_absent = |error: &Error| api::is_gone(error) || api::is_refused(error);
+            let seen = self.api.now();
+            match self.api.fetch::<Object>("pages", &id) {
+                Ok(page) => self.attempt(Kind::Page, &id, |crawl| crawl.visit_page(&page, seen))?,
+                Err(error) if is_absent(&error) => match self.api.fetch::<Object>("databases", &id) {
+                    Ok(_) => ledger::queue(Kind::Database).insert(&id)?,
+                    Err(error) if is_absent(&error) => report::unread("extra-page-missing", 1),
+                    Err(error) => self.survive(&id, error)?,
+                },
+                Err(error) => self.survive(&id, error)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn retry_comments(&mut self) -> Result<()> {
+        let pages = ledger::UNCOMMENTED.ids();
+        if let Some(first) = pages.first()
+            && self.reader.may_read_comments(first)?
+        {
+            pages.iter().try_for_each(|id| ledger::doubt(Kind::Page, id))?;
+        }
+        Ok(())
+    }
+}

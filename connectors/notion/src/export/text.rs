@@ -1,0 +1,136 @@
+//! The title and text of an export's files.
+
+use autorag_archive::Entry;
+use autorag_sdk::{Error, Result, html};
+
+use super::{layout::Page, parts::parse_name};
+
+const MAX_FILE_BYTES: u64 = 128 << 20;
+/// Past any path. It keeps the search for a link's end linear.
+const MAX_PATH_BYTES: usize = 4096;
+
+/// The title in a page's first heading, which unlike the file name is whole, and the rest.
+pub fn page(file: &Entry) -> Result<(Option<String>, String)> {
+    let source = read(file)?;
+    let text = if is_html(file) { from_html(&source) } else { from_markdown(&source) };
+    let text = text.trim();
+    let (first, rest) = text.split_once('\n').unwrap_or((text, ""));
+    Ok(match first.strip_prefix("# ") {
+        Some(title) => (Some(title.to_owned()), rest.trim().to_owned()),
+        None => (None, text.to_owned()),
+    })
+}
+
+/// A database's columns, and each row that is not a page of its own as `Column: value` lines.
+pub fn database(database: &Page, has_page: impl Fn(&str) -> bool) -> Result<String> {
+    let mut paragraphs = Vec::new();
+    // A database's HTML is its table once more.
+    if let Some(file) = database.text.as_ref().filter(|file| !is_html(file)) {
+        paragraphs.push(page(file)?.1);
+    }
+    let source = database.table.as_ref().map(read).transpose()?.unwrap_or_default();
+    let mut table = csv::ReaderBuilder::new();
+    let mut table = table.flexible(true).delimiter(delimiter(&source)).from_reader(source.as_bytes());
+    let columns: Vec<String> = table.headers()?.iter().map(|column| column.trim().to_owned()).collect();
+    paragraphs.push(columns.join(", "));
+    for row in table.records() {
+        let row = row?;
+        if !row.get(0).is_some_and(&has_page) {
+            let cells = row.iter().enumerate().filter(|(_, cell)| !cell.trim().is_empty());
+            let lines = cells.map(|(index, cell)| match (columns.get(index), without_paths(cell.trim())) {
+                (Some(column), cell) => format!("{column}: {cell}"),
+                (None, cell) => cell,
+            });
+            paragraphs.push(lines.collect::<Vec<_>>().join("\n"));
+        }
+    }
+    paragraphs.retain(|paragraph| !paragraph.is_empty());
+    Ok(paragraphs.join("\n\n"))
+}
+
+/// Notion writes commas, but a spreadsheet may have saved the file since.
+fn delimiter(table: &str) -> u8 {
+    let header = table.lines().find(|line| !line.is_empty()).unwrap_or_default();
+    [b',', b'\t', b';'].into_iter().find(|byte| header.as_bytes().contains(byte)).unwrap_or(b',')
+}
+
+fn is_html(file: &Entry) -> bool {
+    file.extension().as_deref() == Some("html")
+}
+
+fn read(file: &Entry) -> Result<String> {
+    let text = file.read_to_string(MAX_FILE_BYTES)?;
+    if text.contains('\0') {
+        return Err(Error::invalid_data(format!("{} is not text", file.path)).reason("not-text"));
+    }
+    Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text })
+}
+
+fn from_html(source: &str) -> String {
+    // The cover and icon come before the title, and only a style keeps a property's options apart.
+    let title = source.find("class=\"page-title\"").and_then(|class| source[..class].rfind('<'));
+    let options = ["selected-value", "user"].map(|class| format!("<span class=\"{class}"));
+    let body = source[title.unwrap_or(0)..].to_owned();
+    html::to_text(&options.iter().fold(body, |body, option| body.replace(option, &format!(" {option}"))))
+}
+
+fn from_markdown(source: &str) -> String {
+    let mut in_code = false;
+    let mut text = String::with_capacity(source.len());
+    for line in source.lines() {
+        in_code ^= line.trim_start().starts_with("```");
+        if in_code {
+            text.push_str(line);
+        } else if !matches!(line.trim(), "<aside>" | "</aside>") {
+            text.push_str(without_paths(line).trim_end());
+        }
+        text.push('\n');
+    }
+    text
+}
+
+/// Leaves out the percent-encoded paths in `[Title](path)`, `![name](path)` and a relation's `Title (path)`.
+fn without_paths(line: &str) -> String {
+    let mut text = String::with_capacity(line.len());
+    let mut rest = line;
+    while let Some((before, after)) = rest.split_once('(') {
+        text.push_str(before);
+        let is_link = text.ends_with(']');
+        let Some(target) = path(after, is_link) else {
+            text.push('(');
+            rest = after;
+            continue;
+        };
+        rest = &after[target.len() + 1..];
+        match text.rfind('[').filter(|_| is_link) {
+            Some(open) => {
+                let label = text[open + 1..text.len() - 1].to_owned();
+                text.truncate(text[..open].strip_suffix('!').map_or(open, str::len));
+                text.push_str(&label);
+            }
+            None => text.truncate(text.trim_end().len()),
+        }
+    }
+    text + rest
+}
+
+/// The relative path that starts `text` and that a parenthesis closes. Notion does not encode those of a title, and a
+/// shortened title may lose one, so a page's path ends at its extension and only others at the matching one.
+fn path(text: &str, is_link: bool) -> Option<&str> {
+    let word = text.bytes().take(MAX_PATH_BYTES).take_while(|byte| !byte.is_ascii_whitespace() && *byte != b':');
+    let mut open = 1;
+    let mut matching = None;
+    for (at, byte) in word.enumerate().filter(|(_, byte)| matches!(byte, b'(' | b')')) {
+        let path = &text[..at];
+        open += if byte == b'(' { 1 } else { -1 };
+        if byte == b'(' && path.ends_with([']', ')']) {
+            break;
+        }
+        let has_extension = byte == b')' && [".md", ".csv"].iter().any(|extension| path.ends_with(extension));
+        if has_extension && parse_name(&path.replace("%20", " ")).is_some() {
+            return Some(path);
+        }
+        matching = matching.or((open == 0).then_some(path));
+    }
+    matching.filter(|path| is_link && path.contains(['/', '%']))
+}
