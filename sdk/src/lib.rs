@@ -48,7 +48,7 @@ pub mod http;
 pub mod report;
 mod run;
 pub mod state;
-#[cfg(not(target_family = "wasm"))]
+#[cfg(not(all(target_family = "wasm", feature = "connector")))]
 pub mod testing;
 pub mod time;
 
@@ -58,7 +58,7 @@ pub use error::{Error, ErrorKind, Result};
 pub use run::{Mode, SyncRun};
 pub use time::{TimeRange, Timestamp};
 
-#[cfg(target_family = "wasm")]
+#[cfg(all(target_family = "wasm", feature = "connector"))]
 #[doc(hidden)]
 pub use host::wasm::{Exported, bindings};
 
