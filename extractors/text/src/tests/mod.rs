@@ -1,3 +1,5 @@
+mod corpus;
+
 use autorag_sdk::extractor::{Extraction, FailureKind, File};
 use encoding_rs::*;
 

@@ -1,0 +1,48 @@
+//! Word. A file does not record where its pages end, so it is one section.
+
+use std::collections::HashMap;
+
+use autorag_sdk::extractor::Failure;
+
+use super::{Links, prose};
+use crate::{flow::Flow, package::Package, xml::Node};
+
+/// How far a style's ancestors are followed. They may form a circle.
+const MAX_ANCESTORS: usize = 16;
+
+pub fn read(package: &mut Package, main: &str) {
+    let links = Links::of(package, main);
+    let styles = links.targets("styles").find(|styles| package.has(styles));
+    let headings = styles.map(|styles| heading_styles(package, styles)).unwrap_or_default();
+    let mut flow = Flow::default();
+    prose::read(package, main, &headings, &mut flow);
+    let kinds = ["chart", "diagramData", "footnotes", "endnotes", "comments", "header", "footer"];
+    prose::read_linked(package, &links, &kinds, &mut flow);
+    for part in links.targets("aFChunk") {
+        package.extraction.lose(Failure::unsupported("an inserted file; save the document in Word").at(part));
+    }
+    flow.end_section(None, &mut package.extraction);
+}
+
+/// The level of each heading style. Its id is in the author's language (`1` in Korean), but its name never is.
+fn heading_styles(package: &mut Package, part: &str) -> HashMap<String, usize> {
+    let (mut levels, mut parents) = (HashMap::new(), HashMap::new());
+    let mut id = String::new();
+    package.walk(part, &["latentStyles", "docDefaults"], |node| match node {
+        Node::Open("style", tag) => id = tag.get("styleId").into(),
+        Node::Open("name", tag) => {
+            let name = tag.get("val").to_lowercase();
+            let level =
+                if name == "title" { Some(1) } else { name.strip_prefix("heading ").and_then(|n| n.parse().ok()) };
+            levels.extend(level.map(|level| (id.clone(), level)));
+        }
+        Node::Open("basedOn", tag) => drop(parents.insert(id.clone(), tag.get("val").into_owned())),
+        Node::Open("outlineLvl", tag) => drop(levels.insert(id.clone(), prose::outline_level(tag.number("val")))),
+        _ => {}
+    });
+    let inherited = |id: &String| {
+        let ancestors = std::iter::successors(Some(id), |id| parents.get(*id));
+        Some((id.clone(), *ancestors.take(MAX_ANCESTORS).find_map(|id| levels.get(id))?))
+    };
+    levels.keys().chain(parents.keys()).filter_map(inherited).collect()
+}
