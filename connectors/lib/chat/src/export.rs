@@ -76,6 +76,13 @@ impl<'a> ExportHistory<'a> {
         messages.into_iter().try_for_each(|message| self.merge(message))
     }
 
+    /// Puts the message that was sent at `time` into the thread of the same id, whichever export holds it. Call it for
+    /// a reply: its root may be known only from an export that was made before it had replies.
+    pub fn join_thread(&mut self, root: &str, time: Timestamp) -> Result<()> {
+        let known = self.day(day_start(time))?.messages.get(root).cloned();
+        self.merge(known.unwrap_or_else(|| Message::new(root, time, "", "")).in_thread(root))
+    }
+
     /// Gives a thread its subject, in place of its opening words.
     pub fn name_thread(&mut self, thread: &str, subject: &str) -> Result<()> {
         self.changed_thread(thread)?.subject = Some(subject.to_owned());
