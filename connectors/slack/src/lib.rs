@@ -1,1 +1,45 @@
-//! Not written yet.
+//! The `slack` connector: a workspace's messages, from the Web API or from exports. Each channel is a partition.
+
+mod api;
+mod channel;
+mod config;
+mod export;
+mod json;
+mod message;
+mod names;
+mod roster;
+#[cfg(test)]
+mod tests;
+mod text;
+mod ts;
+
+use autorag_sdk::{ConfigError, Connector, Plan, Result, SyncRun, export_connector};
+
+use crate::config::Config;
+
+struct Slack;
+
+impl Connector for Slack {
+    type Config = Config;
+    const MANIFEST: &str = include_str!("../manifest.json");
+
+    fn check(config: &Config) -> Result<(), ConfigError> {
+        config.check()
+    }
+
+    fn partitions(config: &Config, known: &[String]) -> Result<Plan> {
+        match &config.export_path {
+            Some(exports) => export::plan(config, exports, known),
+            None => api::plan(config, known),
+        }
+    }
+
+    fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
+        match config.export_path {
+            Some(_) => export::sync(run),
+            None => api::sync(config, run),
+        }
+    }
+}
+
+export_connector!(Slack);

@@ -1,0 +1,170 @@
+//! One walk back through a channel's history.
+
+use autorag_chat::{day_end, day_start, put_changed};
+use autorag_sdk::{Mode, Result, TimeRange, Timestamp, content_id, report};
+use serde::{Deserialize, Serialize};
+
+use super::{ChannelSync, history::History};
+use crate::{message::Posted, ts::Ts};
+
+/// Where a pass stands. It holds times, never Slack's cursors, which expire.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Pass {
+    /// It ends once this message's day is read whole. Without one it goes to the start of the channel.
+    floor: Option<Ts>,
+    /// Whether even threads that look unchanged are read, for edited replies.
+    rereads_threads: bool,
+    newest: Option<Ts>,
+    oldest: Option<Ts>,
+    /// Everything from here on is delivered.
+    delivered_from: Option<Timestamp>,
+    /// What is read and not delivered, because its day may have more.
+    held: Vec<Posted>,
+    window: Window,
+    is_limited: bool,
+    unreadable: u64,
+    read: u64,
+}
+
+/// The newest pages, which every sync reads.
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Window {
+    pages: u32,
+    fingerprint: String,
+    is_closed: bool,
+}
+
+impl Pass {
+    pub fn reads_everything(&self) -> bool {
+        self.floor.is_none()
+    }
+}
+
+impl ChannelSync<'_> {
+    pub(super) fn read_everything(&mut self) -> Result<()> {
+        (self.progress.unreadable, self.progress.window) = (0, None);
+        self.resume_pass(Pass { rereads_threads: self.run.mode() == Mode::Reconcile, ..Pass::default() })
+    }
+
+    pub(super) fn resume_pass(&mut self, mut pass: Pass) -> Result<()> {
+        let mut history = History::new(self.config.base_url(), &self.info.id);
+        let is_last = self.read_page(&mut history, &mut pass)?;
+        self.finish_pass(history, pass, is_last)
+    }
+
+    /// Reads the recent window. If it is as it was, that is all: so the cost of no news is bounded.
+    pub(super) fn read_recent(&mut self) -> Result<()> {
+        let mut history = History::new(self.config.base_url(), &self.info.id);
+        let mut pass = Pass { floor: self.progress.newest, ..Pass::default() };
+        let mut is_last = false;
+        while !pass.window.is_closed {
+            is_last = self.read_page(&mut history, &mut pass)?;
+        }
+        if pass.unreadable == 0 && self.progress.window.as_ref() == Some(&pass.window.fingerprint) {
+            return Ok(());
+        }
+        pass.floor = pass.floor.min(pass.oldest);
+        self.finish_pass(history, pass, is_last)
+    }
+
+    fn finish_pass(&mut self, mut history: History, mut pass: Pass, mut is_last: bool) -> Result<()> {
+        while !is_last {
+            if let Some(whole_from) = pass.oldest.map(|oldest| day_end(oldest.time())) {
+                self.deliver(&mut pass, Some(whole_from))?;
+                if pass.floor.is_some_and(|floor| whole_from <= floor.time()) {
+                    break;
+                }
+                self.progress.unfinished = Some(pass.clone());
+                self.checkpoint()?;
+            }
+            is_last = self.read_page(&mut history, &mut pass)?;
+        }
+        if is_last && pass.is_limited {
+            self.deliver_visible(&mut pass)?;
+        } else if is_last {
+            self.deliver(&mut pass, None)?;
+        }
+        self.progress.newest = self.progress.newest.max(pass.newest);
+        let is_whole = pass.unreadable == 0 && !self.progress.threads.has_failed_since(pass.oldest);
+        self.progress.window = is_whole.then_some(pass.window.fingerprint);
+        self.progress.unreadable = self.progress.unreadable.max(pass.unreadable);
+        self.progress.unfinished = None;
+        self.checkpoint()
+    }
+
+    /// Adds a page to what the pass holds, and says whether it was the last.
+    fn read_page(&mut self, history: &mut History, pass: &mut Pass) -> Result<bool> {
+        let page = history.next(pass.oldest)?;
+        let (mut messages, unreadable) =
+            Posted::read_all(self.run, page.messages.iter().map(Box::as_ref), &mut self.people);
+        messages.retain(|posted| pass.oldest.is_none_or(|oldest| posted.ts < oldest));
+        pass.newest = pass.newest.or(messages.iter().map(|posted| posted.ts).max());
+        pass.oldest = messages.iter().map(|posted| posted.ts).min().or(pass.oldest);
+        pass.is_limited |= page.is_limited;
+        pass.unreadable += unreadable;
+        pass.read += messages.len() as u64;
+        report::progress(pass.read, None);
+
+        let window = &mut pass.window;
+        if !window.is_closed && !messages.is_empty() {
+            let so_far = [self.info.title(), std::mem::take(&mut window.fingerprint)];
+            window.fingerprint = content_id(so_far.into_iter().chain(messages.iter().map(Posted::fingerprint)));
+            window.pages += 1;
+            window.is_closed =
+                window.pages >= self.config.recent_pages || !pass.oldest.is_some_and(|ts| self.is_recent(ts));
+        }
+        window.is_closed |= page.is_last;
+
+        let is_new = |posted: &&Posted| pass.reads_everything() || Some(posted.ts) > self.progress.newest;
+        report::ignored("notice", messages.iter().filter(is_new).filter(|posted| posted.is_notice).count() as u64);
+        let broadcast_roots: Vec<Ts> = messages.iter().filter(is_new).filter_map(Posted::answers).collect();
+        self.progress.threads.expect(broadcast_roots);
+        pass.held.extend(messages.into_iter().filter(|posted| posted.answers().is_none()));
+        Ok(page.is_last)
+    }
+
+    /// Delivers what is held from `start` on, and sweeps what else is stored there.
+    fn deliver(&mut self, pass: &mut Pass, start: Option<Timestamp>) -> Result<()> {
+        let range = TimeRange { start, end: pass.delivered_from };
+        if start.is_some() && start == range.end {
+            return Ok(());
+        }
+        let due = pass.held.extract_if(.., |posted| range.contains(Some(posted.message.time)));
+        let (roots, mut loose): (Vec<Posted>, Vec<Posted>) = due.partition(Posted::has_replies);
+        self.update_threads(&roots, range, pass.rereads_threads)?;
+        loose.extend(self.roots_without_thread(&roots, range));
+
+        // A message that cannot be read has no known time, and may be what a stored document is made of.
+        let sweeps = pass.unreadable == 0;
+        if sweeps {
+            self.run.begin_listing(range);
+        }
+        put_changed(self.run, self.channel.documents(loose.into_iter().map(|posted| posted.message)));
+        self.run.keep(roots.iter().map(|root| self.channel.thread_document_id(&root.message.id)));
+        if sweeps {
+            self.run.end_listing();
+        }
+        pass.delivered_from = start;
+        Ok(())
+    }
+
+    /// Delivers the end of a history whose older part the plan hides. Hidden is not deleted, so nothing before the
+    /// oldest visible message is swept, and a stored conversation that begins there is left as it is.
+    fn deliver_visible(&mut self, pass: &mut Pass) -> Result<()> {
+        report::ignored("hidden-history", 1);
+        let Some(oldest) = pass.oldest.map(Ts::time) else { return Ok(()) };
+        let prefix = format!("{}-", self.info.id);
+        let stored = self.run.stored(TimeRange::between(day_start(oldest), day_end(oldest)));
+        let starts = stored.iter().filter_map(|item| Ts::parse(item.id.strip_prefix(&prefix)?)).map(Ts::time);
+        let (hidden, visible): (Vec<Timestamp>, Vec<Timestamp>) = starts.partition(|start| *start < oldest);
+        if hidden.is_empty() {
+            return self.deliver(pass, Some(oldest));
+        }
+        let first_new =
+            self.progress.newest.map_or(oldest, |newest| Timestamp::from_millis(newest.time().millis() + 1));
+        let start = visible.into_iter().fold(first_new.clamp(oldest, day_end(oldest)), Timestamp::min);
+        self.deliver(pass, Some(start))?;
+        pass.held.retain(Posted::has_replies);
+        self.update_threads(&pass.held, TimeRange::between(oldest, start), pass.rereads_threads)
+    }
+}

@@ -1,0 +1,117 @@
+//! The names of people: the workspace's list, and those of guests from other workspaces, who are not in it.
+
+use std::collections::BTreeMap;
+
+use autorag_sdk::{Error, ErrorKind, Result, Timestamp, report, state};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{
+    DAY_MILLIS,
+    client::{self, all_pages, call, has_code},
+};
+use crate::{
+    json,
+    names::{Directory, Names, user_name},
+};
+
+const LIST_KEY: &str = "users";
+const GUESTS_KEY: &str = "guests";
+const PAGE_SIZE: usize = 500;
+
+/// What all partitions share.
+#[derive(Serialize, Deserialize)]
+pub struct Workspace {
+    pub directory: Directory,
+    can_look_up: bool,
+}
+
+impl Workspace {
+    /// Lists the people. A list of more than one page is read once a day, since Slack allows few such requests.
+    pub fn read(base_url: &str) -> Result<Self> {
+        let remembered: Option<(Timestamp, Directory)> = state::get(LIST_KEY)?;
+        let remembered = match remembered {
+            Some((read_at, directory)) if directory.users.len() > PAGE_SIZE && is_fresh(read_at) => {
+                return Ok(Self { directory, can_look_up: true });
+            }
+            remembered => remembered.map(|(_, directory)| directory),
+        };
+        match list_users(base_url) {
+            Ok(directory) => {
+                state::set(LIST_KEY, &(Timestamp::now(), &directory))?;
+                return Ok(Self { directory, can_look_up: true });
+            }
+            Err(error) if has_code(&error, "missing_scope") => report::ignored("users-scope", 1),
+            // A first sync is better put off than done without names.
+            Err(error) if error.kind == ErrorKind::Auth || (error.stops_the_sync() && remembered.is_none()) => {
+                return Err(error);
+            }
+            Err(error) => report::failed("users.list", &error.reason("user-names")),
+        }
+        Ok(Self { directory: remembered.unwrap_or_default(), can_look_up: false })
+    }
+}
+
+fn list_users(base_url: &str) -> Result<Directory> {
+    let request = client::method(base_url, "users.list").query("limit", PAGE_SIZE);
+    let mut directory = Directory::default();
+    for raw in all_pages(&request, call(&request)?, |answer| answer.members)? {
+        directory.add_user(&json::parse(&raw).unwrap_or_default());
+    }
+    Ok(directory)
+}
+
+fn is_fresh(read_at: Timestamp) -> bool {
+    (0..DAY_MILLIS).contains(&(Timestamp::now().millis() - read_at.millis()))
+}
+
+/// Resolves ids for one channel's sync.
+pub struct People<'a> {
+    base_url: &'a str,
+    pub workspace: Workspace,
+    /// What `users.info` said of an id, and when. A name is kept until the list has one; its lack, for a day.
+    guests: BTreeMap<String, (Timestamp, Option<String>)>,
+}
+
+impl<'a> People<'a> {
+    pub fn new(base_url: &'a str, workspace: Workspace) -> Result<Self> {
+        Ok(Self { base_url, workspace, guests: state::get(GUESTS_KEY)?.unwrap_or_default() })
+    }
+
+    pub fn save(&self) -> Result<()> {
+        if self.guests.is_empty() { Ok(()) } else { state::set(GUESTS_KEY, &self.guests) }
+    }
+
+    fn look_up(&self, id: &str) -> Result<Option<String>, Error> {
+        match call(&client::method(self.base_url, "users.info").query("user", id)) {
+            Err(error) if has_code(&error, "user_not_found") || has_code(&error, "user_not_visible") => Ok(None),
+            answer => {
+                let user: Value = answer?.user.map(|raw| json::parse(&raw)).transpose()?.unwrap_or_default();
+                Ok(user_name(&user).map(str::to_owned))
+            }
+        }
+    }
+}
+
+impl Names for People<'_> {
+    fn user(&mut self, id: &str) -> Option<String> {
+        if let Some(name) = self.workspace.directory.user(id) {
+            return Some(name);
+        }
+        let is_settled = self.guests.get(id).is_some_and(|(asked_at, name)| name.is_some() || is_fresh(*asked_at));
+        if !is_settled && self.workspace.can_look_up && id.starts_with(['U', 'W']) {
+            match self.look_up(id) {
+                Ok(name) => drop(self.guests.insert(id.to_owned(), (Timestamp::now(), name))),
+                Err(error) => {
+                    report::failed(id, &error.reason("user-names"));
+                    self.workspace.can_look_up = false;
+                }
+            }
+        }
+        self.guests.get(id)?.1.clone()
+    }
+
+    fn channel(&self, id: &str) -> Option<String> {
+        self.workspace.directory.channel(id)
+    }
+}

@@ -1,0 +1,147 @@
+//! Finds the channels of all exports.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use autorag_archive::{Archive, Entry, ExportPath};
+use autorag_sdk::{Error, ErrorKind, Plan, Result, content_id, report, state};
+use serde_json::Value;
+
+use super::{
+    Exported, Folder,
+    layout::{self, LISTS, child, days, is_day, parent},
+};
+use crate::{channel::ChannelInfo, config::Config, json, names::Directory, roster::Roster};
+
+const USERS_KEY: &str = "exported-users";
+
+/// One export.
+struct Export<'a> {
+    /// The name of its last day's file, by which the newer of two exports is told.
+    last_day: &'a str,
+    source: &'a str,
+    archive: &'a Archive,
+    root: &'a str,
+}
+
+pub fn plan(config: &Config, paths: &ExportPath, known: &[String]) -> Result<Plan> {
+    let archives = open_all(paths)?;
+    let mut exports: Vec<Export> = archives.iter().flat_map(|(source, archive)| exports_in(source, archive)).collect();
+    exports.sort_by_key(|export| export.last_day);
+
+    // A later export may lack people who have left, and their messages stay.
+    let users = state::get(USERS_KEY)?.unwrap_or_default();
+    let mut directory = Directory { url: config.workspace_url.clone(), users, ..Directory::default() };
+    for export in &exports {
+        let lists = ["org_users.json", "users.json"].into_iter().filter_map(|name| export.file(name));
+        lists.flat_map(elements).for_each(|user| directory.add_user(&user));
+    }
+    state::set(USERS_KEY, &directory.users)?;
+
+    let mut roster = Roster::load()?;
+    let mut folders: BTreeMap<String, Vec<(Folder, u64)>> = BTreeMap::new();
+    for export in &exports {
+        for (info, folder) in export.channels(&directory) {
+            roster.add(&info, Some(export.last_day));
+            folders.entry(info.id).or_default().extend(folder);
+        }
+    }
+    roster.save()?;
+    directory.channels = roster.public_names();
+    report_unlisted(&archives, folders.values().flatten().map(|(folder, _)| folder));
+
+    let selection = roster.selection(config);
+    let partitions = roster.exported().filter(|info| selection.contains(&info.id)).map(|info| {
+        let (folders, sizes): (_, Vec<u64>) = folders.remove(&info.id).unwrap_or_default().into_iter().unzip();
+        let size = sizes.into_iter().fold(0, u64::saturating_add);
+        info.partition().size(size).data(&Exported { info: info.clone(), folders })
+    });
+    Plan::new(partitions.collect::<Result<Vec<_>>>()?).gone(selection.gone(known)).shared(&directory)
+}
+
+/// Opens each path. One that fails is counted, unless all do.
+fn open_all(paths: &ExportPath) -> Result<Vec<(&str, Archive)>> {
+    let (mut archives, mut failures) = (Vec::new(), Vec::new());
+    for (index, source) in paths.paths().iter().enumerate() {
+        match open(source) {
+            Ok(archive) => archives.push((source.as_str(), archive)),
+            Err(error) => failures.push((paths.config_key(index), error)),
+        }
+    }
+    if archives.is_empty() && !failures.is_empty() {
+        return Err(failures.swap_remove(0).1);
+    }
+    let unreadable = archives.iter().flat_map(|(_, archive)| archive.unreadable());
+    failures.iter().chain(unreadable).for_each(|(name, error)| report::failed(name, error));
+    Ok(archives)
+}
+
+fn open(source: &str) -> Result<Archive> {
+    let archive = layout::open(source).map_err(|error| match error.reason {
+        Some(_) => error,
+        None => Error::new(ErrorKind::Unavailable, error.detail).reason("export-missing"),
+    })?;
+    if layout::roots(&archive).is_empty() {
+        archive.complete()?;
+        return Err(Error::new(ErrorKind::NotConfigured, "no list of channels").reason("not-an-export"));
+    }
+    Ok(archive)
+}
+
+fn exports_in<'a>(source: &'a str, archive: &'a Archive) -> impl Iterator<Item = Export<'a>> {
+    layout::roots(archive).into_iter().map(move |root| {
+        let last_day = archive.under(root).iter().filter(|entry| is_day(entry)).map(Entry::name).max();
+        Export { last_day: last_day.unwrap_or_default(), source, archive, root }
+    })
+}
+
+impl Export<'_> {
+    fn file(&self, name: &str) -> Option<&Entry> {
+        self.archive.get(&child(self.root, name))
+    }
+
+    /// Its channels, each with its folder and that folder's size if it has messages.
+    fn channels(&self, directory: &Directory) -> Vec<(ChannelInfo, Option<(Folder, u64)>)> {
+        let mut channels = Vec::new();
+        for (name, kind) in LISTS {
+            for listed in self.file(name).map(elements).unwrap_or_default() {
+                let Some(info) = ChannelInfo::read(&listed, kind, directory) else {
+                    report::unread("bad-export-file", 1);
+                    continue;
+                };
+                let names = [Some(info.id.as_str()), json::string(&listed["name"])];
+                let folder = names.into_iter().flatten().find_map(|name| self.folder(name));
+                channels.push((info, folder));
+            }
+        }
+        channels
+    }
+
+    fn folder(&self, name: &str) -> Option<(Folder, u64)> {
+        let days: Vec<&Entry> = days(self.archive, &child(self.root, name)).collect();
+        let path = parent(&days.first()?.path).to_owned();
+        let version = content_id(days.iter().flat_map(|day| [&day.path, &day.version]));
+        let size = days.iter().map(|day| day.size).fold(0, u64::saturating_add);
+        Some((Folder { source: self.source.to_owned(), path, version }, size))
+    }
+}
+
+fn elements(list: &Entry) -> Vec<Value> {
+    let raw = layout::read_list(list).inspect_err(|error| report::failed(&list.path, error));
+    raw.unwrap_or_default().iter().map(|element| json::parse(element).unwrap_or_default()).collect()
+}
+
+/// A folder that no list names could be private, so it is counted and not indexed.
+fn report_unlisted<'a>(archives: &[(&str, Archive)], listed: impl Iterator<Item = &'a Folder>) {
+    let listed: BTreeSet<(&str, &str)> = listed.map(|folder| (folder.source.as_str(), folder.path.as_str())).collect();
+    for (source, archive) in archives {
+        let days = archive.entries().iter().filter(|entry| is_day(entry));
+        let mut folders: BTreeSet<&str> = days.map(|day| parent(&day.path)).collect();
+        // `FC:<file id>:<title>` holds the comments on a canvas, which belong to no channel.
+        let comments =
+            folders.extract_if(.., |folder| folder.rsplit('/').next().is_some_and(|name| name.starts_with("FC:")));
+        report::ignored("canvas-comments", comments.count() as u64);
+        for folder in folders.into_iter().filter(|folder| !listed.contains(&(*source, *folder))) {
+            report::failed(folder, &Error::invalid_data("no list names it").reason("unlisted-folder"));
+        }
+    }
+}
