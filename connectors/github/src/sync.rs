@@ -36,6 +36,8 @@ pub fn sync(config: &Config, api: &Api, mut repository: Repository, run: &mut Sy
         progress.begin_walk(false);
     }
     if config.include_markdown {
+        // A full sync that is cut off among the files must not start over.
+        progress.save(run)?;
         files::sync(config, api, &repository, run, &mut progress.tree)?;
     }
 

@@ -41,6 +41,8 @@ impl Threads<'_> {
                 if stored.is_some() {
                     return Ok(false);
                 }
+                // Only the reviews tell which of these are unsent drafts.
+                discussion.review_comments.clear();
                 self.bare_stamp(issue)
             }
         };

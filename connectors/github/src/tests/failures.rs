@@ -104,6 +104,7 @@ fn a_new_pull_request_whose_reviews_fail_is_indexed_without_them_until_they_can_
     rig.fail("/10/reviews", says(502, "Server Error"));
     let receipt = rig.host.refresh();
     assert_eq!((unread(&receipt), receipt.added), (vec![("discussion", 1)], 12));
+    assert_eq!(rig.document("1-10").text, "Change 10\n\nA patch.\n\nbo: Seen 10");
     rig.heal();
     assert_eq!(rig.refresh().updated, 1);
     assert!(rig.document("1-10").text.contains("cy (approved)"));

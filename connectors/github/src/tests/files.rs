@@ -50,6 +50,19 @@ fn only_changed_files_are_fetched_and_removed_ones_go() {
 }
 
 #[test]
+fn files_read_before_a_rate_limit_are_searchable_and_not_fetched_again() {
+    let mut rig = with_files();
+    let mut blobs = 0;
+    rig.intercept(move |_, url| {
+        blobs += u32::from(url.contains("/blobs/"));
+        (blobs > 2).then(|| Ok(Response::new(429, "").with_header("retry-after", "9000")))
+    });
+    assert_eq!(rig.host.refresh().added, 2);
+    rig.heal();
+    assert_eq!(rig.refresh().delivered, 2);
+}
+
+#[test]
 fn a_truncated_tree_is_walked_folder_by_folder() {
     let mut rig = with_files();
     rig.fake().tree_limit = 2;
