@@ -106,20 +106,55 @@ impl InstanceAccess {
 
     /// Lets `item` through if a document with these scopes is visible.
     pub fn admit<T>(&self, scopes: &Scopes, item: T) -> Option<Permitted<T>> {
-        let whole = |hierarchy: &Hierarchy| format!("{}{}", self.root, hierarchy.as_str());
-        let any_matches = |patterns: &[Pattern], scope: &str| patterns.iter().any(|pattern| pattern.matches(scope));
-        if scopes.current.iter().chain(&scopes.former).any(|scope| any_matches(&self.denied, &whole(scope))) {
-            return None;
-        }
-        let granted: Vec<String> =
-            scopes.current.iter().map(whole).filter(|scope| any_matches(&self.allowed, scope)).collect();
-        let wanted = granted.iter().any(|granted| self.scope.as_ref().is_none_or(|scope| scope.matches(granted)));
-        wanted.then_some(Permitted { item, granted })
+        let effects: Vec<Effect> = scopes.current.iter().map(|scope| self.effect(scope)).collect();
+        let former = scopes.former.iter().map(|scope| self.former_effect(scope));
+        Effect::admits(effects.iter().copied().chain(former)).then(|| {
+            let granted = scopes.current.iter().zip(&effects).filter(|(_, effect)| **effect != Effect::None);
+            Permitted { item, granted: granted.map(|(scope, _)| self.whole(scope)).collect() }
+        })
     }
 
-    /// The same test as [`admit`](Self::admit), for an index to apply before it cuts to the best hits.
-    pub fn permits(&self, scopes: &Scopes) -> bool {
-        self.admit(scopes, ()).is_some()
+    /// What one scope does for its document. An index applies this before it cuts to the best hits.
+    pub fn effect(&self, hierarchy: &Hierarchy) -> Effect {
+        let scope = self.whole(hierarchy);
+        if self.denied.iter().any(|pattern| pattern.matches(&scope)) {
+            Effect::Denies
+        } else if !self.allowed.iter().any(|pattern| pattern.matches(&scope)) {
+            Effect::None
+        } else if self.scope.as_ref().is_none_or(|pattern| pattern.matches(&scope)) {
+            Effect::Admits
+        } else {
+            Effect::Shown
+        }
+    }
+
+    /// What a former name of a scope does for its document.
+    pub fn former_effect(&self, hierarchy: &Hierarchy) -> Effect {
+        if self.effect(hierarchy) == Effect::Denies { Effect::Denies } else { Effect::None }
+    }
+
+    fn whole(&self, hierarchy: &Hierarchy) -> String {
+        format!("{}{}", self.root, hierarchy.as_str())
+    }
+}
+
+/// What one scope does for its document. The strongest decides.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Effect {
+    /// It is not granted.
+    None,
+    /// It is granted, but lies outside the caller's own scope.
+    Shown,
+    /// It is granted and wanted.
+    Admits,
+    /// It hides the document.
+    Denies,
+}
+
+impl Effect {
+    /// Whether a document whose scopes have these effects is visible.
+    pub fn admits(effects: impl IntoIterator<Item = Self>) -> bool {
+        effects.into_iter().max() == Some(Self::Admits)
     }
 }
 

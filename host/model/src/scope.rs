@@ -67,6 +67,11 @@ impl Hierarchy {
         Self(path)
     }
 
+    /// The hierarchy whose [`as_str`](Self::as_str) a store has kept.
+    pub fn from_stored(path: &str) -> Self {
+        Self(path.to_owned())
+    }
+
     /// The escaped path.
     pub fn as_str(&self) -> &str {
         &self.0

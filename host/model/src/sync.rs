@@ -133,7 +133,8 @@ reasons! {
     MissingSecret "missing-secret" "a secret is not set",
     Network "network" "the connection failed; check the address, the network and any proxy or caFile",
     Timeout "timeout" "no answer came in time; try again, or raise connector.timeoutMs",
-    Redirects "redirects" "too many redirects; check the address",
+    Redirects "redirects" "the address redirects in a loop, or to one that the connector may not reach; run with --verbose",
+    BadUrl "bad-url" "an address is not an http or https URL",
     LongWait "long-wait" "the service asks for a longer wait than limits.maxWaitSeconds; the next refresh goes on from here",
     WouldEmpty "would-empty" "the source now looks empty, so nothing was deleted; if it really is, run refresh --force",
 }

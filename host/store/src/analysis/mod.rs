@@ -1,0 +1,241 @@
+//! From text to terms: the same for documents, queries and highlighting. Any change here changes the store format.
+//!
+//! - Words are runs of letters and digits, without case and accents, and stemmed as English.
+//! - Korean is cut into overlapping pairs of syllables, which match across particles and inside compounds.
+//! - Chinese, Japanese and other scripts without spaces give such pairs too, and each ideograph alone.
+
+mod korean;
+mod script;
+mod stem;
+
+use std::ops::Range;
+
+use unicode_normalization::char::{compose, decompose_compatible};
+
+use self::script::Script;
+
+/// A longer word is known by its beginning.
+const MAX_TERM_BYTES: usize = 64;
+
+/// What a term is for. An index holds all of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// It is searched, alone and in phrases.
+    Word,
+    /// It is grammar, which a query searches only in a phrase or when it has nothing else.
+    Grammar,
+    /// It is another reading of the word at its position, which a query searches too, but not in a phrase.
+    Variant,
+    /// It lets a shorter query find this text. A query never searches it.
+    Part,
+}
+
+/// One term of a text.
+#[derive(Debug)]
+pub struct Term<'a> {
+    /// What is indexed.
+    pub text: &'a str,
+    /// Where it stands, counted in terms.
+    pub position: usize,
+    /// The bytes of the text that it stands for.
+    pub span: Range<usize>,
+    /// What it is for.
+    pub role: Role,
+}
+
+/// Calls `emit` with each term of `text`, which is in NFC.
+pub fn analyse(text: &str, emit: impl FnMut(Term<'_>)) {
+    stem::with_stemmer(|stemmer| {
+        Scanner { text, at: 0, position: 0, term: String::new(), run: Vec::new(), stemmer, emit }.scan();
+    });
+}
+
+/// Whether an English term is too common to search for beside others.
+pub fn is_stop_word(term: &str) -> bool {
+    const STOP_WORDS: &str = "a an and are as at be but by for if in into is it of on or such that the their then there these they this to was will with";
+    STOP_WORDS.split(' ').any(|stop_word| stop_word == term)
+}
+
+struct Scanner<'a, F> {
+    text: &'a str,
+    at: usize,
+    position: usize,
+    term: String,
+    /// The characters of a run of Hangul or unspaced script, each with its offset.
+    run: Vec<(usize, char)>,
+    stemmer: &'a mut stem::Stemmer,
+    emit: F,
+}
+
+impl<F: FnMut(Term<'_>)> Scanner<'_, F> {
+    fn scan(&mut self) {
+        while let Some(&byte) = self.text.as_bytes().get(self.at) {
+            if byte.is_ascii_alphanumeric() {
+                self.word();
+            } else if byte.is_ascii() {
+                self.at += 1;
+            } else if let Some(character) = self.peek() {
+                match Script::of(character) {
+                    Script::Spaced => self.word(),
+                    script @ (Script::Hangul | Script::Unspaced) => self.pairs(script),
+                    Script::Emoji => self.emoji(character),
+                    Script::Joiner | Script::Separator => self.at += character.len_utf8(),
+                }
+            }
+        }
+    }
+
+    fn peek(&self) -> Option<char> {
+        self.text[self.at..].chars().next()
+    }
+
+    fn emit_term(&mut self, offset: usize, span: Range<usize>, role: Role) {
+        (self.emit)(Term { text: &self.term, position: self.position + offset, span, role });
+    }
+
+    fn word(&mut self) {
+        let start = self.at;
+        let rest = &self.text.as_bytes()[start..];
+        self.at += rest.iter().position(|byte| !byte.is_ascii_alphanumeric()).unwrap_or(rest.len());
+        self.term.clear();
+        self.term.push_str(&self.text[start..self.at]);
+        self.term.make_ascii_lowercase();
+        if rest.get(self.at - start).is_some_and(|byte| !byte.is_ascii()) {
+            self.rest_of_word();
+        }
+        if self.term.len() > MAX_TERM_BYTES {
+            self.term.truncate(self.term.floor_char_boundary(MAX_TERM_BYTES));
+        }
+        if !self.term.is_empty() {
+            self.stemmer.stem(&mut self.term);
+            self.emit_term(0, start..self.at, Role::Word);
+            self.suffix(start);
+            self.position += 1;
+        }
+    }
+
+    fn rest_of_word(&mut self) {
+        while let Some(character) = self.peek() {
+            match Script::of(character) {
+                Script::Spaced => script::push_folded(&mut self.term, character),
+                Script::Joiner => {}
+                _ => return,
+            }
+            self.at += character.len_utf8();
+        }
+    }
+
+    /// Drops a possessive, and tells `C++` and `C#` from `C`.
+    fn suffix(&mut self, start: usize) {
+        let rest = &self.text.as_bytes()[self.at..];
+        let ends_word = |length: usize| !rest.get(length).is_some_and(u8::is_ascii_alphanumeric);
+        let mark = match rest {
+            [b'\'', b's' | b'S', ..] if ends_word(2) => return self.at += 2,
+            [0xE2, 0x80, 0x99, b's' | b'S', ..] if ends_word(4) => return self.at += 4,
+            [b'+', b'+', ..] if self.term.len() == 1 => "++",
+            [b'#', ..] if self.term.len() == 1 && ends_word(1) => "#",
+            _ => return,
+        };
+        self.term.push_str(mark);
+        self.emit_term(0, start..self.at + mark.len(), Role::Variant);
+    }
+
+    fn emoji(&mut self, character: char) {
+        let start = self.at;
+        self.at += character.len_utf8();
+        self.term.clear();
+        self.term.push(character);
+        self.emit_term(0, start..self.at, Role::Word);
+        self.position += 1;
+    }
+
+    fn pairs(&mut self, script: Script) {
+        let start = self.at;
+        self.read_run(script);
+        let length = self.run.len();
+        let ending = if script == Script::Hangul { korean::ending(&self.text[start..self.at]) } else { None };
+        let stem_length = length - ending.map_or(0, |ending| ending.syllables);
+        for index in 0..length {
+            if length == 1 {
+                self.emit_characters(0..1, Role::Word);
+            } else if let Some(ending) = ending.filter(|_| index == 0 && stem_length == 1) {
+                // No pair holds a noun of one syllable without its particle.
+                self.emit_characters(0..1, if ending.is_certain { Role::Variant } else { Role::Part });
+            } else if script::is_ideograph(self.run[index].1) {
+                self.emit_characters(index..index + 1, Role::Part);
+            }
+            if index + 1 < length {
+                self.emit_characters(index..index + 2, if index < stem_length { Role::Word } else { Role::Grammar });
+            }
+        }
+        self.position += length;
+    }
+
+    fn read_run(&mut self, script: Script) {
+        self.run.clear();
+        while let Some(character) = self.peek().filter(|character| Script::of(*character) == script) {
+            if script::is_half_width(character) {
+                decompose_compatible(character, |wide| {
+                    // A half-width voicing mark is a character of its own.
+                    match self.run.last_mut().and_then(|(_, last)| Some((compose(*last, wide)?, last))) {
+                        Some((voiced, last)) => *last = voiced,
+                        None => self.run.push((self.at, wide)),
+                    }
+                });
+            } else {
+                self.run.push((self.at, character));
+            }
+            self.at += character.len_utf8();
+        }
+    }
+
+    fn emit_characters(&mut self, indices: Range<usize>, role: Role) {
+        self.term.clear();
+        self.term.extend(self.run[indices.clone()].iter().map(|(_, character)| character));
+        let end = self.run.get(indices.end).map_or(self.at, |(offset, _)| *offset);
+        self.emit_term(indices.start, self.run[indices.start].0..end, role);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn terms(text: &str) -> String {
+        let mut terms = Vec::new();
+        analyse(text, |term| {
+            let mark = ["", "~", "+", "?"][term.role as usize];
+            terms.push(format!("{mark}{}@{}", term.text, term.position));
+        });
+        terms.join(" ")
+    }
+
+    #[test]
+    fn each_script_is_cut_its_own_way() {
+        for (text, expected) in [
+            ("Running CAFÉS, Straße", "run@0 cafe@1 strass@2"),
+            ("Mira's ﬁle co\u{AD}operate", "mira@0 file@1 cooper@2"),
+            ("OPS-4821 max_bytes ＡＢ１", "op@0 4821@1 max@2 byte@3 ab1@4"),
+            ("C++ and c#, 🦉", "c@0 +c++@0 and@1 c@2 +c#@2 🦉@3"),
+            ("ΟΔΌΣ οδός Ёлка", "οδοσ@0 οδοσ@1 елка@2"),
+            ("회의실에서 3층", "회의@0 의실@1 실에@2 ~에서@3 3@5 층@6"),
+            ("집을 사과", "+집@0 집을@0 ?사@2 사과@2"),
+            ("仓库のPC", "?仓@0 仓库@0 ?库@1 库の@1 pc@3"),
+            ("ｶﾞﾗｽ", "ガラ@0 ラス@1"),
+        ] {
+            assert_eq!(terms(text), expected, "{text}");
+        }
+    }
+
+    proptest::proptest! {
+        #[test]
+        fn any_text_gives_short_terms_in_order(text in "(\\PC|[a가仓ﾞ'’s+#\u{301}]|[a-z]{70}){0,40}") {
+            let mut position = 0;
+            analyse(&text, |term| {
+                assert!((1..=MAX_TERM_BYTES).contains(&term.text.len()) && term.position >= position);
+                assert!(text.get(term.span).is_some());
+                position = term.position;
+            });
+        }
+    }
+}

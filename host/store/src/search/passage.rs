@@ -1,0 +1,103 @@
+//! The few lines of a chunk that show why it matched.
+
+use std::{collections::BTreeSet, ops::Range};
+
+use autorag_model::text::one_line;
+
+use super::KeywordQuery;
+use crate::analysis::analyse;
+
+/// About two lines of a terminal.
+const PASSAGE_BYTES: usize = 260;
+
+/// How much text comes before the first match.
+const LEAD_BYTES: usize = 50;
+
+/// A piece of text on one line, with the matches in it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Passage {
+    /// The text, with `…` where it was cut.
+    pub text: String,
+    /// The byte ranges of the matches, in order.
+    pub highlights: Vec<Range<usize>>,
+}
+
+impl KeywordQuery {
+    /// The part of `text` that holds the most of the query's different terms.
+    pub fn passage(&self, text: &str) -> Passage {
+        let matches = self.matches(text);
+        let variety = |first: usize| {
+            let reach = matches[first].0.start + PASSAGE_BYTES - LEAD_BYTES;
+            matches[first..]
+                .iter()
+                .take_while(|(span, _)| span.end <= reach)
+                .map(|(_, term)| term)
+                .collect::<BTreeSet<_>>()
+                .len()
+        };
+        let anchor =
+            (0..matches.len()).rev().max_by_key(|first| variety(*first)).map_or(0, |first| matches[first].0.start);
+        let Range { start, end } = window(text, anchor);
+        let ellipsis = |cut: &str| if cut.trim().is_empty() { "" } else { "…" };
+        self.highlight(&format!("{}{}{}", ellipsis(&text[..start]), text[start..end].trim(), ellipsis(&text[end..])))
+    }
+
+    /// All of `text` on one line, with its matches.
+    pub fn highlight(&self, text: &str) -> Passage {
+        let text = one_line(text);
+        let mut highlights: Vec<Range<usize>> = Vec::new();
+        for (span, _) in self.matches(&text) {
+            match highlights.last_mut() {
+                Some(last) if span.start <= last.end => last.end = last.end.max(span.end),
+                _ => highlights.push(span),
+            }
+        }
+        Passage { text, highlights }
+    }
+
+    fn matches(&self, text: &str) -> Vec<(Range<usize>, &str)> {
+        let mut matches = Vec::new();
+        analyse(text, |term| matches.extend(self.highlighted.get(term.text).map(|known| (term.span, known.as_str()))));
+        matches
+    }
+}
+
+/// The stretch to show around a match, from the start of its line or of a word to the end of a word.
+fn window(text: &str, anchor: usize) -> Range<usize> {
+    let earliest = text.floor_char_boundary(anchor.saturating_sub(LEAD_BYTES));
+    let lead = &text[earliest..anchor];
+    let start = earliest + lead.rfind('\n').or(lead.find(' ').filter(|_| earliest > 0)).map_or(0, |space| space + 1);
+    let latest = text.floor_char_boundary(start + PASSAGE_BYTES);
+    let last_space = text[anchor..latest].rfind([' ', '\n']).map(|space| anchor + space);
+    start..last_space.filter(|space| latest < text.len() && latest - space < LEAD_BYTES).unwrap_or(latest)
+}
+
+#[cfg(test)]
+mod tests {
+    use autorag_model::query::Query;
+
+    use super::*;
+
+    fn marked(query: &str, text: &str) -> String {
+        let Passage { mut text, highlights } = KeywordQuery::new(&Query::parse(query)).passage(text);
+        for span in highlights.into_iter().rev() {
+            text.insert(span.end, ']');
+            text.insert(span.start, '[');
+        }
+        text
+    }
+
+    #[test]
+    fn the_passage_is_where_the_most_different_words_meet() {
+        let filler = "and so on ".repeat(40);
+        let passage =
+            marked("the roof gutters", &format!("Roof, roof, roof. {filler}\nThe gutter of the roofs. {filler}"));
+        assert!(passage.starts_with("…The [gutter] of the [roofs]. and so on") && passage.ends_with('…'), "{passage}");
+    }
+
+    #[test]
+    fn pairs_join_into_one_highlight_and_escapes_are_dropped() {
+        assert_eq!(marked("회의실에서", "3층 회의실\u{1b}[2J\n공사"), "3층 [회의실] [2J 공사");
+        assert_eq!(marked("absent", "Short text.\n"), "Short text.");
+    }
+}

@@ -1,0 +1,308 @@
+//! The one writer of a store.
+//!
+//! **After a crash at any instant the store is as it was at the last commit, and no cursor in it is ahead of its
+//! documents.** A commit first makes the journals durable, then replaces tantivy's `meta.json`, which names both the
+//! segments and the journals' lengths. A cursor reaches the journal only through a checkpoint, which follows the
+//! documents that it covers. Once a write has failed, memory and index may disagree, so nothing more is committed.
+
+mod sweep;
+#[cfg(test)]
+mod tests;
+
+use std::{
+    collections::HashSet,
+    fs::File,
+    hash::{Hash, Hasher},
+    time::{Duration, Instant},
+};
+
+use autorag_model::{
+    document::{Document, Placement},
+    sync::Item,
+    time::TimeRange,
+};
+use foldhash::fast::RandomState;
+
+use crate::{
+    Changes, DocumentKey, Draft, Result, Snapshot, Store, StoreError, SyncTerms,
+    index::{ChunkWriter, Payload},
+    ledger::{self, Documents, PartitionNumber, Pointers, Positions, Slot},
+};
+
+/// How long a change waits for its commit.
+const COMMIT_INTERVAL: Duration = Duration::from_secs(5);
+
+/// A document that is ready to be put. Making it needs no lock on the writer.
+pub struct Incoming {
+    document: Document,
+    version: String,
+    content_hash: u64,
+}
+
+impl Incoming {
+    /// Normalises and hashes a document.
+    pub fn new(mut document: Document, version: String) -> Self {
+        document.normalise();
+        let mut hasher = xxhash_rust::xxh3::Xxh3Default::new();
+        (&document.description, &document.text).hash(&mut hasher);
+        Self { content_hash: hasher.finish(), document, version }
+    }
+
+    /// The document's id.
+    pub fn id(&self) -> &str {
+        &self.document.description.id
+    }
+}
+
+/// The one writer of a store. What it has not committed when it is dropped is lost, as in a crash.
+pub struct Writer {
+    store: Store,
+    max_chunk_chars: usize,
+    pointers: Pointers,
+    positions: Positions,
+    /// These three are opened on first use, so a refresh that finds nothing new costs next to nothing.
+    documents: Option<Documents>,
+    chunks: Option<ChunkWriter>,
+    committed: Option<Snapshot>,
+    /// The documents whose text is not yet in a commit.
+    uncommitted: HashSet<Slot, RandomState>,
+    last_commit: Instant,
+    abandoned: bool,
+    _lock: File,
+}
+
+impl Writer {
+    pub(crate) fn open(store: &Store, lock: File, max_chunk_chars: usize) -> Result<Self> {
+        let pointers = Payload::read(&store.index_folder())?.map(|payload| payload.ledger).unwrap_or_default();
+        Ok(Self {
+            store: store.clone(),
+            max_chunk_chars,
+            positions: Positions::load(store.folder(), &pointers.positions)?,
+            pointers,
+            documents: None,
+            chunks: None,
+            committed: None,
+            uncommitted: HashSet::default(),
+            last_commit: Instant::now(),
+            abandoned: false,
+            _lock: lock,
+        })
+    }
+
+    /// The ids of the partitions that have been synced before, even if not to the end.
+    pub fn partitions(&self) -> Vec<String> {
+        self.positions.ids().cloned().collect()
+    }
+
+    /// How many documents the store holds now.
+    pub fn document_count(&self) -> u64 {
+        self.pointers.document_count
+    }
+
+    /// Begins the call that lists the partitions, which has only state.
+    pub fn begin_planning(&self) -> Draft {
+        Positions::planning_draft()
+    }
+
+    /// Begins a partition's sync from its last checkpoint.
+    pub fn begin(&mut self, partition: &str, terms: SyncTerms) -> Draft {
+        self.positions.draft(partition, terms, &mut self.pointers)
+    }
+
+    /// Saves the draft's cursor, listing and state, for the next commit.
+    pub fn checkpoint(&mut self, draft: &mut Draft) {
+        self.positions.checkpoint(draft);
+    }
+
+    /// Ends a call that returned without error. A draft that is dropped instead goes back to its last checkpoint.
+    pub fn finish(&mut self, draft: Draft) {
+        self.positions.finish(draft);
+    }
+
+    /// A value of the key-value state, as the draft sees it.
+    pub fn state(&self, draft: &Draft, key: &str) -> Option<Vec<u8>> {
+        self.positions.state(draft, key)
+    }
+
+    /// The keys of the state that start with `prefix`, in order.
+    pub fn state_keys(&self, draft: &Draft, prefix: &str) -> Vec<String> {
+        self.positions.state_keys(draft, prefix)
+    }
+
+    /// Whether any partition holds the document.
+    pub fn contains(&mut self, id: &str) -> Result<bool> {
+        let documents = self.documents()?;
+        Ok(documents.find(id).is_some_and(|slot| documents.exists(slot)))
+    }
+
+    /// Adds or replaces a document. The index is not touched if it already holds the same.
+    pub fn put(&mut self, draft: &Draft, incoming: Incoming) -> Result<()> {
+        let Incoming { mut document, version, content_hash } = incoming;
+        let now = self.pointers.clock;
+        let documents = self.documents()?;
+        let slot = documents.find_or_add(&document.description.id);
+        let before = documents.placement(slot);
+        documents.hold(slot, draft, &version, std::mem::take(&mut document.placement), now);
+        document.placement = documents.placement(slot).unwrap_or_default();
+        let edited = documents.set_content(slot, content_hash, document.description.date());
+        if edited || before.as_ref() != Some(&document.placement) {
+            self.attempt(|writer| writer.rewrite(slot, before.is_some(), Some(document)))?;
+        }
+        Ok(())
+    }
+
+    /// Marks the items as present and answers, for each, whether it has to be fetched.
+    pub fn changed(&mut self, draft: &Draft, items: &[Item]) -> Result<Vec<bool>> {
+        let now = self.pointers.clock;
+        let documents = self.documents()?;
+        let mut is_current = |item: &Item| {
+            documents.find(&item.id).is_some_and(|slot| documents.mention(slot, draft, &item.version, now))
+        };
+        Ok(items.iter().map(|item| !is_current(item)).collect())
+    }
+
+    /// What the partition holds in a range.
+    pub fn stored(&mut self, draft: &Draft, range: TimeRange) -> Result<Vec<Item>> {
+        let documents = self.documents()?;
+        let held: Vec<(Slot, String)> = documents
+            .held(draft.partition, range)
+            .into_iter()
+            .map(|(slot, version)| (slot, version.to_owned()))
+            .collect();
+        Ok(held.into_iter().map(|(slot, version)| Item { id: documents.id(slot).to_owned(), version }).collect())
+    }
+
+    /// Moves the partition's documents, or with `None` takes them out of it. Unknown ids are ignored.
+    pub fn replace(&mut self, draft: &Draft, ids: &[String], placement: Option<&Placement>) -> Result<()> {
+        let documents = self.documents()?;
+        let mut slots: Vec<Slot> = ids.iter().filter_map(|id| documents.find(id)).collect();
+        slots.sort_unstable();
+        slots.dedup();
+        self.replace_slots(draft.partition, &slots, placement)
+    }
+
+    /// Chunks and indexes every stored document again, from the store alone.
+    pub fn rebuild(&mut self) -> Result<()> {
+        let Some(snapshot) = self.store.snapshot()? else { return Ok(()) };
+        self.attempt(|writer| {
+            let chunks = writer.chunks()?;
+            snapshot.for_each_document(|document| {
+                chunks.delete(&document.description.id);
+                chunks.add(document)
+            })?;
+            writer.write_commit()
+        })
+    }
+
+    /// Commits if a change has waited long enough.
+    pub fn commit_if_due(&mut self) -> Result<()> {
+        if self.last_commit.elapsed() >= COMMIT_INTERVAL { self.commit() } else { Ok(()) }
+    }
+
+    /// Makes all documents so far, and each partition's last checkpoint, durable and searchable.
+    pub fn commit(&mut self) -> Result<()> {
+        self.attempt(|writer| {
+            if let Some(documents) = &mut writer.documents {
+                documents.keep_mentions(|partition| writer.positions.has_open_listing(partition));
+            }
+            if writer.positions.has_changes() || writer.documents.as_ref().is_some_and(Documents::has_changes) {
+                writer.write_commit()?;
+            }
+            Ok(())
+        })
+    }
+
+    /// Commits, lets merges finish, and answers how the documents differ from those that the writer found.
+    pub fn close(&mut self) -> Result<Changes> {
+        self.commit()?;
+        self.chunks.take().map_or(Ok(()), ChunkWriter::close)?;
+        Ok(self.documents.as_ref().map(Documents::changes).unwrap_or_default())
+    }
+
+    fn write_commit(&mut self) -> Result<()> {
+        let folder = self.store.folder();
+        if let Some(documents) = &mut self.documents {
+            self.pointers.documents = documents.write(folder, &self.pointers.documents)?;
+        }
+        self.pointers.positions = self.positions.write(folder, &self.pointers.positions)?;
+        let payload = Payload::new(self.pointers.clone());
+        self.chunks()?.commit(&payload)?;
+        self.committed = None;
+        self.uncommitted.clear();
+        self.last_commit = Instant::now();
+        Ok(ledger::remove_journals(self.store.folder(), Some(&self.pointers))?)
+    }
+
+    fn replace_slots(
+        &mut self,
+        partition: PartitionNumber,
+        slots: &[Slot],
+        placement: Option<&Placement>,
+    ) -> Result<()> {
+        // A document that moves is indexed again from its stored text, which only a commit makes readable.
+        if slots.iter().any(|slot| self.uncommitted.contains(slot)) {
+            self.commit()?;
+        }
+        self.attempt(|writer| {
+            for &slot in slots {
+                let documents = writer.documents()?;
+                let before = documents.placement(slot);
+                documents.replace(slot, partition, placement);
+                let after = documents.placement(slot);
+                if after != before {
+                    let moved =
+                        after.map(|placement| Ok::<_, StoreError>(Document { placement, ..writer.read(slot)? }));
+                    writer.rewrite(slot, true, moved.transpose()?)?;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn read(&mut self, slot: Slot) -> Result<Document> {
+        let key = DocumentKey::of(self.documents()?.id(slot));
+        if self.committed.is_none() {
+            self.committed = self.store.snapshot()?;
+        }
+        let document = self.committed.as_ref().map(|snapshot| snapshot.document(key)).transpose()?.flatten();
+        document.ok_or_else(|| StoreError::damaged("the ledger lists a document that the index lacks"))
+    }
+
+    /// Makes the index hold `document` in this slot, or nothing.
+    fn rewrite(&mut self, slot: Slot, was_indexed: bool, document: Option<Document>) -> Result<()> {
+        self.documents()?.note_rewritten(slot);
+        if was_indexed {
+            let id = self.documents()?.id(slot).to_owned();
+            self.chunks()?.delete(&id);
+            self.pointers.document_count = self.pointers.document_count.saturating_sub(1);
+        }
+        if let Some(document) = document {
+            self.chunks()?.add(document)?;
+            self.uncommitted.insert(slot);
+            self.pointers.document_count += 1;
+        }
+        Ok(())
+    }
+
+    /// Runs a step whose failure leaves the ledger in memory and the index apart.
+    fn attempt(&mut self, step: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        if self.abandoned {
+            return Err(StoreError::Abandoned);
+        }
+        step(self).inspect_err(|_| self.abandoned = true)
+    }
+
+    fn documents(&mut self) -> Result<&mut Documents> {
+        Ok(match &mut self.documents {
+            Some(documents) => documents,
+            none => none.insert(Documents::load(self.store.folder(), &self.pointers.documents)?),
+        })
+    }
+
+    fn chunks(&mut self) -> Result<&mut ChunkWriter> {
+        Ok(match &mut self.chunks {
+            Some(chunks) => chunks,
+            none => none.insert(ChunkWriter::open(&self.store.index_folder(), self.max_chunk_chars)?),
+        })
+    }
+}
