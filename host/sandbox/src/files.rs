@@ -1,0 +1,309 @@
+//! Read-only access to the granted files and folders. cap-std keeps `..` and symlinks from leading out of them.
+
+use std::{
+    collections::HashMap,
+    ffi::{OsStr, OsString},
+    fs::File,
+    io::{self, Read, Seek, SeekFrom},
+    path::{Component, Path, PathBuf},
+    sync::Arc,
+    time::UNIX_EPOCH,
+};
+
+use autorag_model::sync::{ErrorKind, Reason, SourceError};
+use cap_std::fs::{Dir, FileType, Metadata};
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
+
+use crate::guest::bindings::autorag::connector::files::{Entry, EntryKind};
+
+const MAX_READ_BYTES: u64 = 16 << 20;
+
+/// The paths that a connector may read.
+#[derive(Debug, Default)]
+pub(crate) struct FileGrant {
+    pub roots: Vec<PathBuf>,
+    pub private: Vec<PathBuf>,
+}
+
+/// One call's use of a [`FileGrant`].
+#[derive(Default)]
+pub(crate) struct Files {
+    grant: Arc<FileGrant>,
+    open_roots: HashMap<usize, Dir>,
+}
+
+/// A granted path.
+enum Place<'a> {
+    /// One that the operator named, which may itself be a symlink to anywhere.
+    Root,
+    Below(&'a Dir, PathBuf),
+}
+
+impl Files {
+    pub(crate) fn new(grant: Arc<FileGrant>) -> Self {
+        Self { grant, open_roots: HashMap::new() }
+    }
+
+    pub(crate) fn stat(&mut self, path: &str) -> Result<Entry, SourceError> {
+        self.with_place(path, |path, place| Ok(describe(path.file_name().unwrap_or_default(), &place.metadata(path)?)))
+    }
+
+    pub(crate) fn list(&mut self, path: &str) -> Result<Vec<Entry>, SourceError> {
+        let grant = Arc::clone(&self.grant);
+        self.with_place(path, |path, place| {
+            let listing = match place {
+                Place::Root => Dir::open_ambient_dir(path, cap_std::ambient_authority())?.entries()?,
+                Place::Below(root, relative) => root.read_dir(relative)?,
+            };
+            let hidden: Vec<_> = grant.private.iter().filter(|private| private.parent() == Some(path)).collect();
+            let mut entries = Vec::new();
+            for entry in listing {
+                let entry = entry?;
+                let name = entry.file_name();
+                match entry.metadata() {
+                    _ if hidden.iter().any(|private| private.file_name() == Some(&name)) => {}
+                    Ok(metadata) => entries.push(describe(&name, &metadata)),
+                    Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                    // Leaving it out would pass for its deletion. Opening it will say what is wrong.
+                    Err(_) => entries.push(Entry {
+                        name: encode_name(&name),
+                        kind: kind_of(entry.file_type()?),
+                        size: 0,
+                        modified: None,
+                        stamp: 0,
+                    }),
+                }
+            }
+            entries.sort_unstable_by(|left, right| left.name.cmp(&right.name));
+            Ok(entries)
+        })
+    }
+
+    pub(crate) fn open(&mut self, path: &str) -> Result<OpenFile, SourceError> {
+        self.with_place(path, |path, place| {
+            // Opening a pipe would block for ever.
+            if !place.metadata(path)?.is_file() {
+                return Err(io::Error::new(io::ErrorKind::InvalidInput, "not a regular file"));
+            }
+            let file = match place {
+                Place::Root => File::open(path)?,
+                Place::Below(root, relative) => root.open(relative)?.into_std(),
+            };
+            Ok(OpenFile { path: path.to_owned(), file })
+        })
+    }
+
+    fn with_place<T>(
+        &mut self,
+        path: &str,
+        work: impl FnOnce(&Path, Place<'_>) -> io::Result<T>,
+    ) -> Result<T, SourceError> {
+        let path = PathBuf::from(decode_name(path));
+        let FileGrant { roots, private } = &*self.grant;
+        let below = roots.iter().enumerate().filter_map(|(index, root)| Some((index, path.strip_prefix(root).ok()?)));
+        let nearest = below.min_by_key(|(_, relative)| relative.as_os_str().len());
+        let is_private = |root: &Path| {
+            private.iter().any(|private| path.starts_with(private) && (root == private || !root.starts_with(private)))
+        };
+        let Some((index, relative)) = nearest.filter(|(index, relative)| {
+            !is_private(&roots[*index]) && relative.components().all(|part| matches!(part, Component::Normal(_)))
+        }) else {
+            return Err(SourceError::new(
+                ErrorKind::Permission,
+                Reason::NotGranted,
+                format!("reading {}", path.display()),
+            ));
+        };
+        let outcome = if relative.as_os_str().is_empty() {
+            work(&path, Place::Root)
+        } else {
+            let root = match self.open_roots.entry(index) {
+                std::collections::hash_map::Entry::Occupied(open) => Ok(&*open.into_mut()),
+                std::collections::hash_map::Entry::Vacant(unopened) => {
+                    Dir::open_ambient_dir(&roots[index], cap_std::ambient_authority())
+                        .map(|root| &*unopened.insert(root))
+                }
+            };
+            root.and_then(|root| work(&path, Place::Below(root, relative.to_owned())))
+        };
+        outcome.map_err(|error| failure(&path, &error))
+    }
+}
+
+impl Place<'_> {
+    fn metadata(&self, path: &Path) -> io::Result<Metadata> {
+        match self {
+            Self::Root => path.metadata().map(Metadata::from_just_metadata),
+            Self::Below(root, relative) => root.metadata(relative),
+        }
+    }
+}
+
+/// A regular file that a guest holds open.
+pub struct OpenFile {
+    path: PathBuf,
+    file: File,
+}
+
+impl OpenFile {
+    pub(crate) fn stat(&self) -> Result<Entry, SourceError> {
+        let metadata = Metadata::from_file(&self.file).map_err(|error| failure(&self.path, &error))?;
+        Ok(describe(self.path.file_name().unwrap_or_default(), &metadata))
+    }
+
+    pub(crate) fn read(&self, offset: u64, length: u32) -> Result<Vec<u8>, SourceError> {
+        let length = u64::from(length).min(MAX_READ_BYTES);
+        let read = || {
+            let mut bytes = Vec::with_capacity(length.min(self.file.metadata()?.len().saturating_sub(offset)) as usize);
+            self.range(offset, length)?.read_to_end(&mut bytes)?;
+            Ok(bytes)
+        };
+        read().map_err(|error| failure(&self.path, &error))
+    }
+
+    pub(crate) fn digest(&self, offset: u64, length: u64) -> Result<u64, SourceError> {
+        let digest = || {
+            let (mut range, mut hasher, mut block) =
+                (self.range(offset, length)?, Xxh3Default::new(), vec![0; 128 << 10]);
+            loop {
+                match range.read(&mut block)? {
+                    0 => return Ok(hasher.digest()),
+                    count => hasher.update(&block[..count]),
+                }
+            }
+        };
+        digest().map_err(|error| failure(&self.path, &error))
+    }
+
+    fn range(&self, offset: u64, length: u64) -> io::Result<impl Read> {
+        (&self.file).seek(SeekFrom::Start(offset))?;
+        Ok((&self.file).take(length))
+    }
+}
+
+fn failure(path: &Path, error: &io::Error) -> SourceError {
+    let (kind, reason) = match error.kind() {
+        io::ErrorKind::NotFound => (ErrorKind::NotFound, Reason::MissingPath),
+        io::ErrorKind::PermissionDenied => (ErrorKind::Permission, Reason::FileDenied),
+        _ => (ErrorKind::Other, Reason::Unreadable),
+    };
+    SourceError::new(kind, reason, format!("{}: {error}", path.display()))
+}
+
+fn kind_of(file_type: FileType) -> EntryKind {
+    match file_type {
+        _ if file_type.is_file() => EntryKind::File,
+        _ if file_type.is_dir() => EntryKind::Folder,
+        _ if file_type.is_symlink() => EntryKind::Symlink,
+        _ => EntryKind::Other,
+    }
+}
+
+fn describe(name: &OsStr, metadata: &Metadata) -> Entry {
+    let modified = metadata.modified().ok().and_then(|time| time.into_std().duration_since(UNIX_EPOCH).ok());
+    let facts = [metadata.len(), modified.unwrap_or_default().as_nanos() as u64, change_time(metadata)];
+    Entry {
+        name: encode_name(name),
+        kind: kind_of(metadata.file_type()),
+        size: metadata.len(),
+        modified: modified.map(|time| time.as_millis() as i64),
+        stamp: xxh3_64(facts.map(u64::to_le_bytes).as_flattened()),
+    }
+}
+
+/// A path as a guest writes it.
+pub(crate) fn encode_path(path: &Path) -> String {
+    encode_name(path.as_os_str()).replace(std::path::MAIN_SEPARATOR, "/")
+}
+
+/// A byte that is not UTF-8 appears as this private-use character plus its value.
+const RAW_BYTES: u32 = 0x10_FE00;
+
+fn encode_name(name: &OsStr) -> String {
+    let mut encoded = String::with_capacity(name.len());
+    for chunk in name.as_encoded_bytes().utf8_chunks() {
+        encoded.push_str(chunk.valid());
+        encoded.extend(chunk.invalid().iter().filter_map(|byte| char::from_u32(RAW_BYTES + u32::from(*byte))));
+    }
+    encoded
+}
+
+#[cfg(unix)]
+fn decode_name(name: &str) -> OsString {
+    let mut bytes = Vec::with_capacity(name.len());
+    for character in name.chars() {
+        match u32::from(character).checked_sub(RAW_BYTES) {
+            Some(byte @ 0x80..=0xFF) => bytes.push(byte as u8),
+            _ => bytes.extend(character.encode_utf8(&mut [0; 4]).as_bytes()),
+        }
+    }
+    std::os::unix::ffi::OsStringExt::from_vec(bytes)
+}
+
+#[cfg(not(unix))]
+fn decode_name(name: &str) -> OsString {
+    name.into()
+}
+
+/// Unlike the modification time, no program can put it back.
+#[cfg(unix)]
+fn change_time(metadata: &Metadata) -> u64 {
+    use cap_std::fs::MetadataExt;
+    (metadata.ctime() as u64).wrapping_mul(1_000_000_000).wrapping_add(metadata.ctime_nsec() as u64)
+}
+
+#[cfg(not(unix))]
+fn change_time(_metadata: &Metadata) -> u64 {
+    0
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::{fs, os::unix::ffi::OsStrExt};
+
+    use super::*;
+
+    #[test]
+    fn only_what_lies_inside_a_grant_can_be_read() {
+        let folder = tempfile::tempdir().unwrap();
+        let at = |path: &str| folder.path().join(path);
+        for file in ["vault/a.md", "vault/.autorag/store", "vault2/b.md", "one.mbox", "outside"] {
+            fs::create_dir_all(at(file).parent().unwrap()).unwrap();
+            fs::write(at(file), file).unwrap();
+        }
+        for (link, target) in
+            [("vault/inner", "a.md".into()), ("vault/up", "../outside".into()), ("vault/far", at("outside"))]
+        {
+            std::os::unix::fs::symlink::<PathBuf, _>(target, at(link)).unwrap();
+        }
+        let grant = FileGrant { roots: vec![at("vault"), at("one.mbox")], private: vec![at("vault/.autorag")] };
+        let mut files = Files::new(Arc::new(grant));
+        for (path, expected) in [
+            ("vault/a.md", "vault/a.md"),
+            ("vault/inner", "vault/a.md"),
+            ("one.mbox", "one.mbox"),
+            ("vault/absent", "missing-path"),
+            ("vault/up", "file-denied"),
+            ("vault/far", "file-denied"),
+            ("vault/../outside", "not-granted"),
+            ("vault2/b.md", "not-granted"),
+            ("vault/.autorag/store", "not-granted"),
+            ("outside", "not-granted"),
+        ] {
+            let outcome = files.open(&encode_path(&at(path))).and_then(|file| file.read(0, 99));
+            assert_eq!(
+                outcome.map_or_else(|error| error.reason.unwrap(), |bytes| String::from_utf8(bytes).unwrap()),
+                expected
+            );
+        }
+        let names: Vec<_> =
+            files.list(&encode_path(&at("vault"))).unwrap().into_iter().map(|entry| entry.name).collect();
+        assert_eq!(names, ["a.md", "far", "inner", "up"]);
+    }
+
+    #[test]
+    fn a_name_that_is_not_utf_8_can_be_opened() {
+        let name = OsStr::from_bytes(b"\xB8\xDE\xB8\xF0 \xEA\xB0\x80.md");
+        assert_eq!(decode_name(&encode_name(name)), name);
+    }
+}

@@ -1,0 +1,124 @@
+//! The one place that shows everything a connector can reach: its manifest's needs, resolved against the config.
+
+use std::{path::PathBuf, sync::Arc, time::Duration};
+
+use autorag_model::{
+    config::{ConfigError, InstanceConfig, Paths},
+    manifest::Manifest,
+};
+use serde_json::Value;
+
+use crate::{
+    files::{FileGrant, encode_path},
+    http::{HttpGrant, Transport},
+};
+
+const MIB: usize = 1 << 20;
+
+/// What one call into a connector may use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// All of its memories and tables together.
+    pub memory_bytes: usize,
+    /// How long it may go without progress.
+    pub stall: Duration,
+    /// The largest document.
+    pub document_bytes: usize,
+    /// The largest HTTP answer.
+    pub response_bytes: usize,
+}
+
+impl Limits {
+    /// For reading the manifest of a component that nobody has agreed to yet.
+    pub(crate) const UNGRANTED: Self =
+        Self { memory_bytes: 256 * MIB, stall: Duration::from_secs(20), document_bytes: 0, response_bytes: 0 };
+
+    fn of(instance: &InstanceConfig) -> Self {
+        let limits = &instance.limits;
+        let bytes = |set: Option<u32>, default: u32| (set.unwrap_or(default) as usize).saturating_mul(MIB);
+        Self {
+            memory_bytes: bytes(limits.memory_mb, 1024),
+            stall: Duration::from_secs(limits.stall_seconds.unwrap_or(120).into()),
+            document_bytes: bytes(limits.document_mb, 64),
+            response_bytes: bytes(limits.response_mb, 128),
+        }
+    }
+}
+
+/// What a grant is resolved in.
+#[derive(Clone)]
+pub struct Surroundings {
+    /// Where the config's paths start.
+    pub paths: Paths,
+    /// What stays out of reach even inside a granted folder: the stores and the secrets' files.
+    pub private_paths: Vec<PathBuf>,
+    /// Makes what carries requests, from the real network. With it, a missing secret is no obstacle.
+    pub transport: Option<Arc<dyn Fn(Arc<dyn Transport>) -> Arc<dyn Transport> + Send + Sync>>,
+}
+
+/// All that one instance's connector can reach.
+#[derive(Clone)]
+pub struct Grant {
+    config: String,
+    pub(crate) files: Arc<FileGrant>,
+    pub(crate) http: Arc<HttpGrant>,
+    limits: Limits,
+}
+
+impl Grant {
+    /// Resolves the needs. It reads secrets, and touches neither the network nor the granted files.
+    pub fn resolve(
+        manifest: &Manifest,
+        instance: &InstanceConfig,
+        surroundings: &Surroundings,
+    ) -> Result<Self, ConfigError> {
+        let limits = Limits::of(instance);
+        let mut config = Value::Object(instance.connector.clone());
+        let http = HttpGrant::resolve(manifest, instance, &mut config, limits.response_bytes, surroundings)?;
+
+        let mut roots = Vec::new();
+        for need in &manifest.needs.files {
+            if !need.when.as_ref().is_none_or(|when| when.holds(&mut config)) {
+                continue;
+            }
+            for (key, path) in need.config.strings(&mut config) {
+                // It would grant the config's whole folder.
+                if path.trim().is_empty() {
+                    return Err(
+                        instance.mistake(&format!("connector.{key}"), "the path is empty; name a file or folder")
+                    );
+                }
+                let root = surroundings.paths.resolve(path);
+                *path = encode_path(&root);
+                roots.push(root);
+            }
+        }
+
+        if let Value::Object(config) = &mut config {
+            manifest.host_keys().iter().for_each(|(key, _)| drop(config.remove(key)));
+        }
+        let files = FileGrant { roots, private: surroundings.private_paths.clone() };
+        Ok(Self { config: config.to_string(), files: Arc::new(files), http: Arc::new(http), limits })
+    }
+
+    /// The `connector` object as the guest gets it: with absolute paths, and without secrets or the host's own keys.
+    pub fn config(&self) -> &str {
+        &self.config
+    }
+
+    /// What one call may use.
+    pub fn limits(&self) -> Limits {
+        self.limits
+    }
+
+    /// The files and folders that it may read.
+    pub fn paths(&self) -> &[PathBuf] {
+        &self.files.roots
+    }
+
+    /// The requests that it may make, and their secrets.
+    pub fn http(&self) -> &HttpGrant {
+        &self.http
+    }
+}

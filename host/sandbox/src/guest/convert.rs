@@ -1,0 +1,117 @@
+//! Between the generated bindings and the host's own types. What a guest sends is checked here.
+
+use autorag_model::{
+    document::{Description, Document, Placement},
+    scope::Hierarchy,
+    sync::{ErrorKind, Mode, Partition, Plan, Reason, SourceError},
+    time::{TimeRange, Timestamp},
+};
+use serde_json::value::RawValue;
+
+use super::bindings::{self, autorag::connector::types};
+use crate::SyncRequest;
+
+const MAX_ID_BYTES: usize = 4 << 10;
+
+/// Far below the 64 KiB at which the index would cut a scope, and so change what it matches.
+const MAX_SCOPE_BYTES: usize = 16 << 10;
+
+/// Why a document is not stored.
+pub(super) struct Rejection {
+    pub id: String,
+    pub reason: Reason,
+    pub detail: &'static str,
+}
+
+/// The document and its version.
+pub(super) fn document(sent: types::Document, max_bytes: usize) -> Result<(Document, String), Rejection> {
+    let types::Document { id, version, placement, title, text, keywords, url, authors, created, updated, metadata } =
+        sent;
+    let lists = keywords.iter().chain(&authors).chain(&url).chain(&placement.labels);
+    let size: usize = [&title, &text, &metadata].into_iter().chain(lists).map(String::len).sum();
+    let is_object = |json: &str| serde_json::from_str::<&RawValue>(json).is_ok_and(|json| json.get().starts_with('{'));
+    let (reason, detail) = match self::placement(placement) {
+        _ if size > max_bytes => (Reason::TooLarge, "it is larger than limits.documentMb"),
+        _ if id.is_empty() || id.len().max(version.len()) > MAX_ID_BYTES => {
+            (Reason::InvalidDocument, "its id is empty, or its id or version is over 4 KiB")
+        }
+        _ if !metadata.is_empty() && !is_object(&metadata) => {
+            (Reason::InvalidDocument, "its metadata is not a JSON object")
+        }
+        None => (Reason::InvalidDocument, "one of its scopes is over 16 KiB"),
+        Some(placement) => {
+            let [created, updated] = [created, updated].map(|time| time.and_then(Timestamp::from_millis));
+            let description = Description { id, title, keywords, url, authors, created, updated, metadata };
+            return Ok((Document { description, placement, text }, version));
+        }
+    };
+    Err(Rejection { id, reason, detail })
+}
+
+/// The placement, unless one of its scopes is too long.
+pub(super) fn placement(sent: types::Placement) -> Option<Placement> {
+    let [current, former] =
+        [sent.scopes, sent.former_scopes].map(|scopes| scopes.into_iter().map(Hierarchy::new).collect::<Vec<_>>());
+    let fits = current.iter().chain(&former).all(|scope| scope.as_str().len() <= MAX_SCOPE_BYTES);
+    fits.then(|| Placement::new(current, former, sent.labels))
+}
+
+impl From<types::TimeRange> for TimeRange {
+    fn from(types::TimeRange { start, end }: types::TimeRange) -> Self {
+        Self { start, end }
+    }
+}
+
+const ERROR_KINDS: [(ErrorKind, types::ErrorKind); 7] = [
+    (ErrorKind::NotConfigured, types::ErrorKind::NotConfigured),
+    (ErrorKind::Unavailable, types::ErrorKind::Unavailable),
+    (ErrorKind::NotFound, types::ErrorKind::NotFound),
+    (ErrorKind::Auth, types::ErrorKind::Auth),
+    (ErrorKind::Permission, types::ErrorKind::Permission),
+    (ErrorKind::RateLimited, types::ErrorKind::RateLimited),
+    (ErrorKind::InvalidData, types::ErrorKind::InvalidData),
+];
+
+impl From<types::Error> for SourceError {
+    fn from(types::Error { kind, reason, detail }: types::Error) -> Self {
+        Self {
+            kind: ERROR_KINDS.iter().find(|pair| pair.1 == kind).map_or(ErrorKind::Other, |pair| pair.0),
+            reason,
+            detail,
+        }
+    }
+}
+
+impl From<SourceError> for types::Error {
+    fn from(SourceError { kind, reason, detail }: SourceError) -> Self {
+        Self {
+            kind: ERROR_KINDS.iter().find(|pair| pair.0 == kind).map_or(types::ErrorKind::Other, |pair| pair.1),
+            reason,
+            detail,
+        }
+    }
+}
+
+impl From<bindings::Plan> for Plan {
+    fn from(bindings::Plan { partitions, gone, shared }: bindings::Plan) -> Self {
+        let partition =
+            |bindings::Partition { id, name, config_key, size, data }| Partition { id, name, config_key, size, data };
+        Self { partitions: partitions.into_iter().map(partition).collect(), gone, shared }
+    }
+}
+
+impl From<SyncRequest<'_>> for bindings::SyncRequest {
+    fn from(request: SyncRequest<'_>) -> Self {
+        let Partition { id, name, config_key, size, data } = request.partition.clone();
+        Self {
+            partition: bindings::Partition { id, name, config_key, size, data },
+            shared: request.shared.to_owned(),
+            cursor: request.cursor.map(str::to_owned),
+            mode: match request.mode {
+                Mode::Incremental => bindings::SyncMode::Incremental,
+                Mode::Reconcile => bindings::SyncMode::Reconcile,
+                Mode::Full => bindings::SyncMode::Full,
+            },
+        }
+    }
+}

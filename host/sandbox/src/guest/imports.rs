@@ -1,0 +1,255 @@
+//! What a guest calls. An `Err` here traps it; an error that it may handle is an `Ok(Err(…))`.
+
+use std::{sync::Arc, time::Duration};
+
+use autorag_model::sync::{Item, Reason, SkipKind, SourceError};
+use tokio::task::JoinHandle;
+use wasmtime::{Result, component::Resource};
+
+use super::{
+    Granted, Guest, Phase,
+    bindings::autorag::connector::{files, http, report, sink, state, types},
+    convert,
+};
+use crate::{
+    Crash, Sink, Stop,
+    files::OpenFile,
+    http::{Request, Response},
+};
+
+const MAX_CURSOR_BYTES: usize = 64 << 10;
+const MAX_LOG_LINES: usize = 10_000;
+const MAX_LOG_LINE_BYTES: usize = 2 << 10;
+
+type Fallible<T> = Result<Result<T, types::Error>>;
+
+impl Guest {
+    fn grant(&mut self) -> Result<&mut Granted, Crash> {
+        self.granted.as_mut().ok_or(Crash::Misuse("`manifest` and `check` run with nothing granted"))
+    }
+
+    fn deliver<T>(&mut self, operation: impl FnOnce(&dyn Sink) -> Result<T, Stop>) -> Result<T> {
+        let granted = self.grant()?;
+        if granted.phase != Phase::Syncing {
+            return Err(Crash::Misuse("the sink is open only during `sync`").into());
+        }
+        let outcome = operation(granted.sink.as_ref());
+        self.watchdog.progress();
+        Ok(outcome?)
+    }
+
+    /// Hands a capability's answer to the guest. A refusal is reported, whatever the guest makes of it.
+    fn answer<T>(&mut self, outcome: Result<T, SourceError>) -> Fallible<T> {
+        self.watchdog.progress();
+        if let Some(error) =
+            outcome.as_ref().err().filter(|error| error.reason.as_deref() == Some(Reason::NotGranted.key()))
+        {
+            self.grant()?.sink.refused(&error.detail);
+        }
+        Ok(outcome.map_err(Into::into))
+    }
+
+    fn log_line(&mut self, line: &str) {
+        self.log_lines += 1;
+        match (&self.granted, self.log_lines) {
+            (Some(granted), ..MAX_LOG_LINES) => granted.sink.log(&line[..line.floor_char_boundary(MAX_LOG_LINE_BYTES)]),
+            (Some(granted), MAX_LOG_LINES) => {
+                granted.sink.log("too many log lines; the rest of this call's are dropped")
+            }
+            _ => {}
+        }
+    }
+
+    fn hold<T: Send + 'static>(&mut self, resource: T) -> Result<Resource<T>> {
+        Ok(self.resources.push(resource).map_err(|_| Crash::Misuse("it holds over 256 files and requests open"))?)
+    }
+}
+
+impl types::Host for Guest {}
+
+impl sink::Host for Guest {
+    fn put(&mut self, sent: Vec<types::Document>) -> Result<()> {
+        let mut documents = Vec::with_capacity(sent.len());
+        for document in sent {
+            match convert::document(document, self.limits.document_bytes) {
+                Ok(document) => documents.push(document),
+                Err(convert::Rejection { id, reason, detail }) => {
+                    self.log_line(&format!("skipped {id:.200}: {detail}"));
+                    // It is still there, so a sweep must spare what is stored of it.
+                    self.deliver(|sink| {
+                        sink.skip(SkipKind::Unread, reason.key(), 1);
+                        sink.changed(&[Item { id, version: String::new() }])
+                    })?;
+                }
+            }
+        }
+        self.deliver(|sink| sink.put(documents))
+    }
+
+    fn delete(&mut self, ids: Vec<String>) -> Result<()> {
+        self.deliver(|sink| sink.replace(&ids, None))
+    }
+
+    fn changed(&mut self, items: Vec<types::Item>) -> Result<Vec<bool>> {
+        let items: Vec<Item> = items.into_iter().map(|types::Item { id, version }| Item { id, version }).collect();
+        self.deliver(|sink| sink.changed(&items))
+    }
+
+    fn begin_listing(&mut self, range: types::TimeRange) -> Result<()> {
+        self.deliver(|sink| sink.begin_listing(range.into()))
+    }
+
+    fn end_listing(&mut self) -> Result<()> {
+        if self.deliver(|sink| sink.end_listing())? {
+            Ok(())
+        } else {
+            Err(Crash::Misuse("it ended a listing that was not open").into())
+        }
+    }
+
+    fn stored(&mut self, range: types::TimeRange) -> Result<Vec<types::Item>> {
+        let items = self.deliver(|sink| sink.stored(range.into()))?;
+        Ok(items.into_iter().map(|Item { id, version }| types::Item { id, version }).collect())
+    }
+
+    fn set_placement(&mut self, ids: Vec<String>, placement: types::Placement) -> Result<()> {
+        let placement = convert::placement(placement).ok_or(Crash::Misuse("a scope is over 16 KiB"))?;
+        self.deliver(|sink| sink.replace(&ids, Some(&placement)))
+    }
+
+    fn checkpoint(&mut self, cursor: String) -> Result<()> {
+        if cursor.len() > MAX_CURSOR_BYTES {
+            return Err(Crash::Misuse("a cursor is over 64 KiB, and belongs in `state`").into());
+        }
+        self.unsaved_state_bytes = 0;
+        self.deliver(|sink| sink.checkpoint(cursor))
+    }
+
+    fn attempt(&mut self, item: Option<String>) -> Result<bool> {
+        let allowed = self.deliver(|sink| Ok(item.as_ref().is_none_or(|item| sink.may_attempt(item))))?;
+        self.item = item.filter(|_| allowed);
+        Ok(allowed)
+    }
+}
+
+impl state::Host for Guest {
+    fn get(&mut self, key: String) -> Result<Option<Vec<u8>>> {
+        Ok(self.grant()?.sink.state(&key))
+    }
+
+    fn set(&mut self, key: String, value: Option<Vec<u8>>) -> Result<()> {
+        // The host holds it in memory on the guest's behalf.
+        self.unsaved_state_bytes += key.len() + value.as_ref().map_or(0, Vec::len);
+        if self.unsaved_state_bytes > self.limits.memory_bytes {
+            return Err(Crash::Memory.into());
+        }
+        self.grant()?.sink.set_state(key, value);
+        Ok(())
+    }
+
+    fn keys(&mut self, prefix: String) -> Result<Vec<String>> {
+        Ok(self.grant()?.sink.state_keys(&prefix))
+    }
+}
+
+impl report::Host for Guest {
+    fn skip(&mut self, kind: report::SkipKind, reason: String, count: u64) -> Result<()> {
+        let kind = match kind {
+            report::SkipKind::Ignored => SkipKind::Ignored,
+            report::SkipKind::Unread => SkipKind::Unread,
+        };
+        self.grant()?.sink.skip(kind, &reason, count);
+        Ok(())
+    }
+
+    fn progress(&mut self, done: u64, total: Option<u64>) -> Result<()> {
+        self.grant()?.sink.progress(done, total);
+        Ok(())
+    }
+
+    fn log(&mut self, message: String) -> Result<()> {
+        self.log_line(&message);
+        Ok(())
+    }
+}
+
+impl files::Host for Guest {
+    fn stat(&mut self, path: String) -> Fallible<files::Entry> {
+        let outcome = self.grant()?.files.stat(&path);
+        self.answer(outcome)
+    }
+
+    fn list(&mut self, path: String) -> Fallible<Vec<files::Entry>> {
+        let outcome = self.grant()?.files.list(&path);
+        self.answer(outcome)
+    }
+}
+
+impl files::HostFile for Guest {
+    fn open(&mut self, path: String) -> Fallible<Resource<OpenFile>> {
+        let outcome = match self.grant()?.files.open(&path) {
+            Ok(file) => Ok(self.hold(file)?),
+            Err(error) => Err(error),
+        };
+        self.answer(outcome)
+    }
+
+    fn stat(&mut self, file: Resource<OpenFile>) -> Fallible<files::Entry> {
+        self.answer(self.resources.get(&file)?.stat())
+    }
+
+    fn read(&mut self, file: Resource<OpenFile>, offset: u64, length: u32) -> Fallible<Vec<u8>> {
+        self.answer(self.resources.get(&file)?.read(offset, length))
+    }
+
+    fn digest(&mut self, file: Resource<OpenFile>, offset: u64, length: u64) -> Fallible<u64> {
+        self.answer(self.resources.get(&file)?.digest(offset, length))
+    }
+
+    fn drop(&mut self, file: Resource<OpenFile>) -> Result<()> {
+        Ok(self.resources.delete(file).map(drop)?)
+    }
+}
+
+/// A request in flight, until the guest has waited for it.
+pub struct Exchange(Option<JoinHandle<Result<Response, SourceError>>>);
+
+impl Drop for Exchange {
+    fn drop(&mut self) {
+        self.0.iter().for_each(JoinHandle::abort);
+    }
+}
+
+impl http::Host for Guest {
+    fn throttle(&mut self, url: String, milliseconds: u64) -> Fallible<()> {
+        let outcome = self.grant()?.http.throttle(&url, Duration::from_millis(milliseconds));
+        self.answer(outcome)
+    }
+}
+
+impl http::HostExchange for Guest {
+    fn new(&mut self, http::Request { method, url, headers, body }: http::Request) -> Result<Resource<Exchange>> {
+        let granted = self.grant()?;
+        let (grant, sink) = (Arc::clone(&granted.http), Arc::clone(&granted.sink));
+        let request = Request { method, url, headers, body };
+        self.hold(Exchange(Some(tokio::spawn(async move { grant.fetch(request, &|wait| sink.waiting(wait)).await }))))
+    }
+
+    async fn wait(&mut self, exchange: Resource<Exchange>) -> Fallible<http::Response> {
+        let task =
+            self.resources.get_mut(&exchange)?.0.take().ok_or(Crash::Misuse("it waited twice for one request"))?;
+        self.watchdog.pause();
+        let outcome = task.await?.map(|Response { status, url, moved_permanently, headers, body }| http::Response {
+            status,
+            url,
+            moved_permanently,
+            headers,
+            body,
+        });
+        self.answer(outcome)
+    }
+
+    fn drop(&mut self, exchange: Resource<Exchange>) -> Result<()> {
+        Ok(self.resources.delete(exchange).map(drop)?)
+    }
+}

@@ -1,0 +1,161 @@
+//! The host's side of one running component.
+
+mod convert;
+mod imports;
+mod output;
+mod watchdog;
+
+use std::sync::Arc;
+
+use wasmtime::{
+    Engine, ResourceLimiter, Store, UpdateDeadline,
+    component::{HasSelf, Linker, ResourceTable},
+};
+use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
+
+use self::output::Output;
+pub(crate) use self::watchdog::Watchdog;
+use crate::{Crash, Failure, Grant, Limits, Sink, Stop, files::Files, http::HttpGrant};
+
+#[allow(missing_docs)]
+pub(crate) mod bindings {
+    wasmtime::component::bindgen!({
+        path: "../../wit/connector.wit",
+        world: "connector",
+        imports: { "autorag:connector/http.[method]exchange.wait": async | trappable, default: trappable },
+        exports: { default: async },
+        with: {
+            "autorag:connector/files.file": crate::files::OpenFile,
+            "autorag:connector/http.exchange": crate::guest::imports::Exchange,
+        },
+    });
+}
+
+/// How many files, requests and WASI streams a guest may hold open.
+const MAX_RESOURCES: usize = 256;
+
+/// Which export is running.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Phase {
+    Planning,
+    Syncing,
+}
+
+struct Granted {
+    phase: Phase,
+    sink: Arc<dyn Sink>,
+    files: Files,
+    http: Arc<HttpGrant>,
+}
+
+pub(crate) struct Guest {
+    wasi: WasiCtx,
+    resources: ResourceTable,
+    granted: Option<Granted>,
+    limits: Limits,
+    memory_used: usize,
+    unsaved_state_bytes: usize,
+    log_lines: usize,
+    /// The item that the guest is parsing.
+    item: Option<String>,
+    output: Output,
+    watchdog: Arc<Watchdog>,
+}
+
+impl Guest {
+    pub(crate) fn linker(engine: &Engine) -> wasmtime::Result<Linker<Self>> {
+        let mut linker = Linker::new(engine);
+        wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
+        bindings::Connector::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
+        Ok(linker)
+    }
+
+    pub(crate) fn ungranted(limits: Limits) -> Self {
+        let output = Output::default();
+        let mut wasi = WasiCtx::builder();
+        wasi.stdout(output.clone())
+            .stderr(output.clone())
+            .allow_tcp(false)
+            .allow_udp(false)
+            .allow_ip_name_lookup(false);
+        let mut resources = ResourceTable::new();
+        resources.set_max_capacity(MAX_RESOURCES);
+        Self {
+            wasi: wasi.build(),
+            resources,
+            granted: None,
+            limits,
+            memory_used: 0,
+            unsaved_state_bytes: 0,
+            log_lines: 0,
+            item: None,
+            output,
+            watchdog: Arc::new(Watchdog::new(limits.stall)),
+        }
+    }
+
+    pub(crate) fn granted(grant: &Grant, sink: Arc<dyn Sink>, phase: Phase) -> Self {
+        let granted =
+            Granted { phase, sink, files: Files::new(Arc::clone(&grant.files)), http: Arc::clone(&grant.http) };
+        Self { granted: Some(granted), ..Self::ungranted(grant.limits()) }
+    }
+
+    pub(crate) fn watchdog(&self) -> Arc<Watchdog> {
+        Arc::clone(&self.watchdog)
+    }
+
+    pub(crate) fn into_store(self, engine: &Engine) -> Store<Self> {
+        let memory_bytes = self.limits.memory_bytes;
+        let mut store = Store::new(engine, self);
+        store.limiter(|guest| guest);
+        store.set_hostcall_fuel(memory_bytes);
+        store.set_epoch_deadline(1);
+        store.epoch_deadline_callback(|store| {
+            Ok(store.data().watchdog.check().map(|()| UpdateDeadline::Continue(1))?)
+        });
+        store
+    }
+
+    /// What a call that has ended comes to.
+    pub(crate) fn conclude<T>(self, outcome: wasmtime::Result<T>) -> Result<T, Failure> {
+        let output = self.output.last_words();
+        let error = match outcome {
+            Ok(value) => {
+                self.granted.iter().for_each(|granted| output.lines().for_each(|line| granted.sink.log(line)));
+                return Ok(value);
+            }
+            Err(error) if error.is::<Stop>() => return Err(Failure::Stopped(Stop)),
+            Err(error) => error,
+        };
+        let crash = error.downcast_ref().copied().unwrap_or(Crash::Trap);
+        let detail = if output.is_empty() { error.root_cause().to_string() } else { output };
+        Err(Failure::Crashed { crash, item: self.item, detail })
+    }
+
+    fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
+        // A component may have several memories, so they are summed.
+        self.memory_used = self.memory_used.saturating_add(bytes);
+        if self.memory_used > self.limits.memory_bytes { Err(Crash::Memory.into()) } else { Ok(true) }
+    }
+}
+
+impl ResourceLimiter for Guest {
+    fn memory_growing(&mut self, current: usize, desired: usize, _maximum: Option<usize>) -> wasmtime::Result<bool> {
+        self.grow(desired.saturating_sub(current))
+    }
+
+    fn table_growing(&mut self, current: usize, desired: usize, _maximum: Option<usize>) -> wasmtime::Result<bool> {
+        self.grow(desired.saturating_sub(current).saturating_mul(size_of::<usize>()))
+    }
+
+    /// Each memory reserves gigabytes of address space, however little it uses.
+    fn memories(&self) -> usize {
+        16
+    }
+}
+
+impl WasiView for Guest {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        WasiCtxView { ctx: &mut self.wasi, table: &mut self.resources }
+    }
+}

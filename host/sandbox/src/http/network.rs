@@ -1,0 +1,173 @@
+//! The real transport. It alone sees a secret: it attaches it, and blanks it in the answer.
+
+use std::{
+    error::Error,
+    path::Path,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
+
+use autorag_model::sync::{ErrorKind, Reason, SourceError};
+use hyper_util::client::proxy::matcher::Matcher;
+use reqwest::{Certificate, Client, Method};
+
+use super::{
+    Hop, Pending, Response, Transport,
+    address::{NoPublicAddress, PublicResolver, public_addresses, refusal},
+};
+
+/// A server that sends a byte now and then is never silent, so the whole answer gets this many timeouts.
+const TIMEOUTS_PER_ANSWER: u32 = 30;
+
+/// The network, through the proxies that the usual variables name.
+pub struct Network {
+    timeout: Duration,
+    authorities: Vec<Certificate>,
+    /// Each is built on first use, since loading the system's certificates is slow.
+    open: OnceLock<Result<Client, String>>,
+    public_only: OnceLock<Result<Client, String>>,
+}
+
+impl Network {
+    /// A network on which an answer may stay silent for `timeout`. The error says what is wrong with `ca_file`.
+    pub fn new(timeout: Duration, ca_file: Option<&Path>) -> Result<Self, String> {
+        let mut authorities = Vec::new();
+        if let Some(path) = ca_file {
+            let pem = std::fs::read(path).map_err(|error| format!("the file cannot be read: {}", error.kind()))?;
+            authorities = Certificate::from_pem_bundle(&pem).unwrap_or_default();
+            if authorities.is_empty() {
+                return Err("the file holds no PEM certificate".to_owned());
+            }
+        }
+        Ok(Self { timeout, authorities, open: OnceLock::new(), public_only: OnceLock::new() })
+    }
+
+    /// Fetches what the operator has named on the command line, following redirects.
+    pub fn download(url: &str, max_bytes: usize) -> Result<Vec<u8>, String> {
+        let network = Self::new(Duration::from_secs(60), None)?;
+        let runtime =
+            tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|error| error.to_string())?;
+        runtime.block_on(async {
+            let client =
+                network.builder().https_only(url.starts_with("https:")).build().map_err(|error| causes(&error))?;
+            let answer = client
+                .get(url)
+                .send()
+                .await
+                .and_then(reqwest::Response::error_for_status)
+                .map_err(|error| causes(&error))?;
+            read_body(answer, max_bytes)
+                .await
+                .map_err(|error| causes(&error))?
+                .ok_or_else(|| format!("it is over {max_bytes} bytes"))
+        })
+    }
+
+    fn builder(&self) -> reqwest::ClientBuilder {
+        // It fails only if a provider is installed already, which serves as well.
+        #[allow(
+            deprecated,
+            reason = "ring has no post-quantum key exchange, but the alternative takes minutes to build"
+        )]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        Client::builder()
+            .user_agent(concat!("autorag-host/", env!("CARGO_PKG_VERSION")))
+            .referer(false)
+            .connect_timeout(self.timeout)
+            .read_timeout(self.timeout)
+            .timeout(self.timeout.saturating_mul(TIMEOUTS_PER_ANSWER))
+            .tls_certs_merge(self.authorities.clone())
+    }
+
+    async fn client(&self, hop: Hop<'_>) -> Result<&Client, SourceError> {
+        static PROXIES: OnceLock<Matcher> = OnceLock::new();
+        let is_proxied = || {
+            hop.url.as_str().parse().is_ok_and(|uri| PROXIES.get_or_init(Matcher::from_env).intercept(&uri).is_some())
+        };
+        let build = |builder: reqwest::ClientBuilder| {
+            builder.redirect(reqwest::redirect::Policy::none()).build().map_err(|error| causes(&error))
+        };
+        let client = if hop.may_be_private {
+            self.open.get_or_init(|| build(self.builder()))
+        } else if is_proxied() {
+            // The proxy resolves the name, and may itself be private. All we can do is look first.
+            if let Some(name) = hop.url.domain()
+                && public_addresses(name).await.is_err_and(|error| error.is::<NoPublicAddress>())
+            {
+                return Err(refusal(hop.url));
+            }
+            self.open.get_or_init(|| build(self.builder()))
+        } else {
+            self.public_only.get_or_init(|| build(self.builder().no_proxy().dns_resolver(Arc::new(PublicResolver))))
+        };
+        client.as_ref().map_err(|detail| SourceError::new(ErrorKind::NotConfigured, Reason::Network, detail))
+    }
+
+    async fn exchange(&self, hop: Hop<'_>) -> Result<Response, SourceError> {
+        let (mut url, mut headers) = (hop.url.clone(), hop.request.headers.clone());
+        hop.secret.inspect(|secret| secret.attach(&mut url, &mut headers));
+        let method = Method::from_bytes(hop.request.method.as_bytes()).unwrap_or_default();
+        let mut request = self.client(hop).await?.request(method, url);
+        for (name, value) in headers {
+            request = request.header(name, value);
+        }
+        if let Some(body) = &hop.request.body {
+            request = request.body(body.clone());
+        }
+        let answer = request.send().await.map_err(|error| failure(hop, error))?;
+
+        let redact = |bytes: Vec<u8>| if let Some(secret) = hop.secret { secret.redact(bytes) } else { bytes };
+        // A session cookie is as good as the secret that earned it.
+        let headers = answer.headers().iter().filter(|(name, _)| *name != "set-cookie");
+        let headers = headers.map(|(name, value)| {
+            (name.to_string(), String::from_utf8_lossy(&redact(value.as_bytes().to_vec())).into_owned())
+        });
+        let (status, headers) = (answer.status().as_u16(), headers.collect());
+        let body = read_body(answer, hop.max_bytes).await.map_err(|error| failure(hop, error))?;
+        let body = body.ok_or_else(|| {
+            SourceError::new(ErrorKind::InvalidData, Reason::TooLarge, "the answer is larger than limits.responseMb")
+        })?;
+        Ok(Response { status, headers, body: redact(body), ..Response::default() })
+    }
+}
+
+impl Transport for Network {
+    fn send<'a>(&'a self, hop: Hop<'a>) -> Pending<'a, Result<Response, SourceError>> {
+        Box::pin(self.exchange(hop))
+    }
+}
+
+/// The decompressed body, unless it is larger than `max_bytes`.
+async fn read_body(mut answer: reqwest::Response, max_bytes: usize) -> reqwest::Result<Option<Vec<u8>>> {
+    let mut body = Vec::new();
+    while let Some(chunk) = answer.chunk().await? {
+        if body.len() + chunk.len() > max_bytes {
+            return Ok(None);
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(Some(body))
+}
+
+fn chain<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
+    std::iter::successors(Some(error), |error| (*error).source())
+}
+
+fn causes(error: &reqwest::Error) -> String {
+    chain(error).map(ToString::to_string).collect::<Vec<_>>().join(": ")
+}
+
+fn failure(hop: Hop<'_>, error: reqwest::Error) -> SourceError {
+    let (kind, reason) = match &error {
+        error if chain(error).any(|cause| cause.is::<NoPublicAddress>()) => return refusal(hop.url),
+        error if error.is_builder() => (ErrorKind::Other, Reason::Network),
+        error if error.is_timeout() => (ErrorKind::Unavailable, Reason::Timeout),
+        _ => (ErrorKind::Unavailable, Reason::Network),
+    };
+    // The rest of the URL may hold a token.
+    SourceError::new(
+        kind,
+        reason,
+        format!("{}: {}", hop.url.origin().ascii_serialization(), causes(&error.without_url())),
+    )
+}

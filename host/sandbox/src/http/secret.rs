@@ -1,0 +1,158 @@
+//! Secrets: where they come from, how they are attached, and keeping them out of what a guest gets back.
+
+use std::{fmt, fs};
+
+use autorag_model::{
+    config::{ConfigError, InstanceConfig, Paths, json::decode},
+    manifest::{Credential, Scheme},
+};
+use base64::{Engine, engine::general_purpose::STANDARD};
+use percent_encoding::percent_decode_str;
+use serde_json::Value;
+use url::{Url, form_urlencoded};
+
+const REDACTED: &str = "[redacted]";
+
+/// A shorter secret is not looked for in answers: it would be found in ordinary text.
+const MIN_REDACTED_BYTES: usize = 8;
+
+/// Where a secret is to come from. Nothing here is secret.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SecretSource {
+    /// The variable or config key, in words that fit a diagnostic.
+    pub place: String,
+    /// What to do, if requests cannot go without the secret and it is not there.
+    pub missing: Option<String>,
+}
+
+/// A secret, ready to be attached.
+pub struct Secret {
+    attachment: Attachment,
+    /// Each form in which a server might echo it.
+    spellings: Vec<String>,
+}
+
+enum Attachment {
+    Header(String, String),
+    Query(String, String),
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(REDACTED)
+    }
+}
+
+impl Secret {
+    /// Reads the credential `name` from the variable or file that the config names, else from the manifest's variable.
+    pub(super) fn find(
+        name: &str,
+        credential: &Credential,
+        instance: &InstanceConfig,
+        config: &mut Value,
+        paths: &Paths,
+    ) -> Result<(SecretSource, Option<Self>), ConfigError> {
+        let (env_key, file_key) = (format!("{name}Env"), format!("{name}File"));
+        if config.get(name).is_some() {
+            let advice = format!("a secret does not belong in the config; use `{env_key}` or `{file_key}`");
+            return Err(instance.mistake(&format!("connector.{name}"), advice));
+        }
+        let (variable, file) = (config[&env_key].as_str(), config[&file_key].as_str());
+        let is_required = !credential.optional || variable.or(file).is_some();
+        let (place, value) = match (variable, file, credential.env.as_deref()) {
+            (None, Some(file), _) => {
+                let text = fs::read(paths.resolve(file)).ok().and_then(|bytes| decode(&bytes).ok());
+                (format!("the file that connector.{file_key} names"), text)
+            }
+            (Some(variable), ..) | (None, None, Some(variable)) => {
+                // People paste the secret itself where its variable's name belongs.
+                let is_a_name = variable.chars().all(|character| matches!(character, 'A'..='Z' | '0'..='9' | '_'));
+                let shown = if is_a_name { variable.to_owned() } else { format!("that connector.{env_key} names") };
+                (format!("the environment variable {shown}"), std::env::var(variable).ok())
+            }
+            (None, None, None) => (format!("a variable that connector.{env_key} names"), None),
+        };
+        let value = value.map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
+        let missing = match &value {
+            Some(value) if value.contains(char::is_control) => {
+                Some(format!("{place} holds more than the secret; keep it to one line"))
+            }
+            None if is_required => Some(format!("no secret was found; put it in {place}")),
+            _ => None,
+        };
+        let user = credential.user_config.as_ref().and_then(|reference| reference.strings(config).next());
+        let secret = value
+            .filter(|_| missing.is_none())
+            .map(|value| Self::new(credential, user.map_or("", |(_, user)| user), value));
+        Ok((SecretSource { place, missing }, secret))
+    }
+
+    fn new(credential: &Credential, user: &str, value: String) -> Self {
+        let name = credential.name.clone().unwrap_or_default();
+        let attachment = match credential.scheme {
+            Scheme::Basic => return Self::basic(user, value),
+            Scheme::Bearer => Attachment::Header("authorization".to_owned(), format!("Bearer {value}")),
+            Scheme::Prefix => Attachment::Header("authorization".to_owned(), format!("{name} {value}")),
+            Scheme::Header => Attachment::Header(name, value.clone()),
+            Scheme::Query => Attachment::Query(name, value.clone()),
+        };
+        Self::with_spellings(attachment, vec![value])
+    }
+
+    fn basic(user: &str, password: String) -> Self {
+        let encoded = STANDARD.encode(format!("{user}:{password}"));
+        Self::with_spellings(
+            Attachment::Header("authorization".to_owned(), format!("Basic {encoded}")),
+            vec![encoded, password],
+        )
+    }
+
+    fn with_spellings(attachment: Attachment, plain: Vec<String>) -> Self {
+        let spell =
+            |text: String| [form_urlencoded::byte_serialize(text.as_bytes()).collect(), text.replace('/', "\\/"), text];
+        let mut spellings: Vec<String> =
+            plain.into_iter().filter(|text| text.len() >= MIN_REDACTED_BYTES).flat_map(spell).collect();
+        spellings.dedup();
+        Self { attachment, spellings }
+    }
+
+    /// Takes a `user:password@` out of a configured URL.
+    pub(super) fn take_from(url: &mut Url) -> Option<Self> {
+        let plain = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
+        let (user, password) = (plain(url.username()), plain(url.password().unwrap_or_default()));
+        let _ = (url.set_username(""), url.set_password(None));
+        (!user.is_empty() || !password.is_empty()).then(|| Self::basic(&user, password))
+    }
+
+    /// Attaches the secret, in place of anything of the same name that the connector gave.
+    pub(super) fn attach(&self, url: &mut Url, headers: &mut Vec<(String, String)>) {
+        match &self.attachment {
+            Attachment::Header(name, value) => {
+                headers.retain(|(given, _)| !given.eq_ignore_ascii_case(name));
+                headers.push((name.clone(), value.clone()));
+            }
+            Attachment::Query(name, value) => {
+                let others: Vec<(String, String)> =
+                    url.query_pairs().into_owned().filter(|(given, _)| given != name).collect();
+                url.query_pairs_mut().clear().extend_pairs(others).append_pair(name, value);
+            }
+        }
+    }
+
+    /// Blanks the secret wherever a server has echoed it.
+    pub(super) fn redact(&self, mut bytes: Vec<u8>) -> Vec<u8> {
+        for spelling in &self.spellings {
+            let (mut clean, mut copied) = (Vec::new(), 0);
+            for found in memchr::memmem::find_iter(&bytes, spelling) {
+                clean.extend([&bytes[copied..found], REDACTED.as_bytes()].concat());
+                copied = found + spelling.len();
+            }
+            if copied > 0 {
+                clean.extend(&bytes[copied..]);
+                bytes = clean;
+            }
+        }
+        bytes
+    }
+}

@@ -1,0 +1,87 @@
+//! The engine that all connectors of a process share: wasmtime, its cache of compiled code, and tokio.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use autorag_model::config::path_variable;
+use wasmtime::{Cache, CacheConfig, Config, Engine, component::Linker};
+
+use crate::{Connector, LoadError, guest::Guest};
+
+/// How often a running guest is interrupted to see whether it has stalled.
+pub(crate) const EPOCH: Duration = Duration::from_millis(200);
+
+/// Compiles and runs connectors. Its calls block, so make them outside an async runtime.
+#[derive(Clone)]
+pub struct Sandbox(pub(crate) Arc<Shared>);
+
+pub(crate) struct Shared {
+    pub engine: Engine,
+    pub linker: Linker<Guest>,
+    pub tokio: tokio::runtime::Handle,
+    runtime: Option<tokio::runtime::Runtime>,
+}
+
+impl Sandbox {
+    /// Starts the engine. Compiled code is cached in `$AUTORAG_CACHE`, else in the user's cache folder; where neither
+    /// can be used, components are compiled each time.
+    pub fn new() -> Result<Self, LoadError> {
+        let failed = |error: &dyn std::fmt::Display| LoadError::Engine(format!("{error:#}"));
+        let mut config = Config::new();
+        config.epoch_interruption(true).cache(cache_folder().and_then(|folder| open_cache(&folder)));
+        let engine = Engine::new(&config).map_err(|error| failed(&error))?;
+        let linker = Guest::linker(&engine).map_err(|error| failed(&error))?;
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
+        let runtime = runtime.map_err(|error| failed(&error))?;
+        let ticking = engine.clone();
+        runtime.spawn(async move {
+            loop {
+                tokio::time::sleep(EPOCH).await;
+                ticking.increment_epoch();
+            }
+        });
+        Ok(Self(Arc::new(Shared { engine, linker, tokio: runtime.handle().clone(), runtime: Some(runtime) })))
+    }
+
+    /// Compiles a component and reads its manifest, with nothing granted.
+    pub fn load(&self, component: &[u8]) -> Result<Connector, LoadError> {
+        Connector::load(self, component)
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        // A plain drop waits for stray name look-ups, and panics inside an embedder's own runtime.
+        self.runtime.take().into_iter().for_each(tokio::runtime::Runtime::shutdown_background);
+    }
+}
+
+fn cache_folder() -> Option<PathBuf> {
+    let user_cache = || {
+        path_variable("XDG_CACHE_HOME")
+            .or(path_variable("LOCALAPPDATA"))
+            .or(std::env::home_dir().map(|home| home.join(".cache")))
+    };
+    let folder = path_variable("AUTORAG_CACHE").or_else(|| Some(user_cache()?.join("autorag-host")))?;
+    std::path::absolute(folder.join("compiled")).ok()
+}
+
+fn open_cache(folder: &Path) -> Option<Cache> {
+    make_private(folder).ok()?;
+    let mut config = CacheConfig::new();
+    // Compressing a much-used entry harder would take a core from some later refresh.
+    config.with_directory(folder).with_optimized_compression_usage_counter_threshold(u64::MAX);
+    Cache::new(config).ok()
+}
+
+/// The cache holds native code, so nobody else may write to it. Only its owner can change a folder's mode.
+fn make_private(folder: &Path) -> io::Result<()> {
+    fs::create_dir_all(folder)?;
+    #[cfg(unix)]
+    fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
+    Ok(())
+}

@@ -1,0 +1,93 @@
+//! What the sandbox needs of its caller during a call, and how a call can end.
+
+use std::time::Duration;
+
+use autorag_model::{
+    document::{Document, Placement},
+    sync::{Item, SkipKind, SourceError},
+    time::TimeRange,
+};
+
+/// Receives what a connector delivers. `wit/connector.wit` says what each operation means.
+///
+/// The methods run on the thread that made the call into the connector, and may block.
+pub trait Sink: Send + Sync {
+    /// Takes checked documents, each with its version.
+    fn put(&self, documents: Vec<(Document, String)>) -> Result<(), Stop>;
+    /// Moves documents within the partition, or with `None` takes them out of it.
+    fn replace(&self, ids: &[String], placement: Option<&Placement>) -> Result<(), Stop>;
+    /// Marks items as present, and answers which have to be fetched.
+    fn changed(&self, items: &[Item]) -> Result<Vec<bool>, Stop>;
+    /// Opens a listing.
+    fn begin_listing(&self, range: TimeRange) -> Result<(), Stop>;
+    /// Ends the open listing, and answers whether there was one.
+    fn end_listing(&self) -> Result<bool, Stop>;
+    /// What the partition holds in a range.
+    fn stored(&self, range: TimeRange) -> Result<Vec<Item>, Stop>;
+    /// Saves the cursor, the state and the open listing.
+    fn checkpoint(&self, cursor: String) -> Result<(), Stop>;
+    /// Whether the item may be parsed, or has crashed the connector before.
+    fn may_attempt(&self, item: &str) -> bool;
+
+    /// A value of the key-value state.
+    fn state(&self, key: &str) -> Option<Vec<u8>>;
+    /// Sets or removes a value of the state.
+    fn set_state(&self, key: String, value: Option<Vec<u8>>);
+    /// The state's keys that start with `prefix`.
+    fn state_keys(&self, prefix: &str) -> Vec<String>;
+
+    /// Counts skipped items. The reason comes from the guest, so it may be looked up but never shown.
+    fn skip(&self, kind: SkipKind, reason: &str, count: u64);
+    /// How far the partition is.
+    fn progress(&self, done: u64, total: Option<u64>);
+    /// A request is held back this long by a rate limit or a backoff.
+    fn waiting(&self, duration: Duration);
+    /// A line for the operator's terminal. It may hold content and paths, and never a secret.
+    fn log(&self, line: &str);
+    /// The connector tried something outside its grant, which is described for the operator's terminal.
+    fn refused(&self, attempt: &str);
+}
+
+/// A [`Sink`]'s way to end the call at once. The sink itself remembers why.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the host stopped the connector")]
+pub struct Stop;
+
+/// Why the sandbox ended a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Crash {
+    /// It panicked or trapped.
+    #[error("the connector crashed; run with --verbose and tell its author")]
+    Trap,
+    /// It asked for more memory than it may have.
+    #[error("the connector ran out of memory; raise limits.memoryMb")]
+    Memory,
+    /// It ran or slept too long without progress.
+    #[error("the connector made no progress for too long; raise limits.stallSeconds")]
+    Stall,
+    /// It broke a rule of the interface.
+    #[error("the connector broke a rule of the interface: {0}; tell its author")]
+    Misuse(&'static str),
+}
+
+/// How a call into a connector failed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Failure {
+    /// The connector returned an error.
+    #[error(transparent)]
+    Source(SourceError),
+    /// The sandbox ended it.
+    #[error("{crash}: {detail}")]
+    Crashed {
+        /// Why.
+        crash: Crash,
+        /// The item that it was parsing, if it had named one.
+        item: Option<String>,
+        /// Its last output and the trap, for the operator's terminal.
+        detail: String,
+    },
+    /// The sink ended it.
+    #[error(transparent)]
+    Stopped(Stop),
+}
