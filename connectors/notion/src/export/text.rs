@@ -1,7 +1,10 @@
 //! The title and text of an export's files.
 
+use std::borrow::Cow;
+
 use autorag_archive::Entry;
 use autorag_sdk::{Error, Result, html};
+use percent_encoding::percent_decode_str;
 
 use super::{layout::Page, parts::parse_name};
 
@@ -111,7 +114,16 @@ fn without_paths(line: &str) -> String {
             None => text.truncate(text.trim_end().len()),
         }
     }
-    text + rest
+    text.push_str(rest);
+    if text.contains("%20") { text.split(' ').map(file_name).collect::<Vec<_>>().join(" ") } else { text }
+}
+
+/// An image's label and a files property are bare paths, of which only the name says anything.
+fn file_name(word: &str) -> Cow<'_, str> {
+    match word.rsplit_once('/').filter(|_| word.contains("%20") && !word.contains(':')) {
+        Some((_, name)) => percent_decode_str(name).decode_utf8_lossy(),
+        None => word.into(),
+    }
 }
 
 /// The relative path that starts `text` and that a parenthesis closes. Notion does not encode those of a title, and a

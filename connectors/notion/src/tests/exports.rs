@@ -21,7 +21,7 @@ fn sample() -> Vec<(String, Vec<u8>)> {
     files(&[
         (
             "Handbook <1>.md",
-            "# Handbook\n\nSee [Leave](Handbook%20<1>/Leave%20(and%20mo%20<2>.md) (soon).\n\n![map.png](Handbook/map.png)",
+            "# Handbook\n\nSee [Leave](Handbook%20<1>/Leave%20(and%20mo%20<2>.md) (soon).\n\n![Handbook%20<1>/old%20map.png](Handbook%20<1>/old%20map.png)",
         ),
         (
             "Handbook <1>/Leave (and mo <2>.md",
@@ -65,7 +65,7 @@ fn pages_have_whole_titles_and_no_paths_and_each_row_is_indexed_once() {
     let (host, _folder) = synced(sample());
     let read: Vec<_> = host.documents().into_iter().map(|document| [document.title, document.text]).collect();
     let expected = [
-        ["Handbook", "See Leave (soon).\n\nmap.png"],
+        ["Handbook", "See Leave (soon).\n\nold map.png"],
         ["Leave (and more)", "25 days\n\n[Law](https://example.com/a%20b)"],
         ["육아", "```\nf[0](a/b)\n```"],
         ["Tasks", "Name, Status, Notes\n\nName: No page\nStatus: Open\nNotes: two\nlines"],
