@@ -53,7 +53,14 @@ pub(super) struct Walk {
 impl Walk {
     pub fn page(&mut self, api: &Api, id: &str) -> Result<Vec<Block>> {
         self.opened.insert(id.to_owned());
-        self.level(api, children_of(api, id).all()?, 0, false)
+        match children_of(api, id).all() {
+            // A row that is synced from another service has properties and no blocks to open.
+            Err(error) if is_refused(&error) => {
+                report::ignored("closed-block", 1);
+                Ok(Vec::new())
+            }
+            values => self.level(api, values?, 0, false),
+        }
     }
 
     fn level(&mut self, api: &Api, values: Vec<Value>, depth: usize, in_copy: bool) -> Result<Vec<Block>> {

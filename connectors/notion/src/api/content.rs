@@ -102,9 +102,8 @@ impl<'a> Reader<'a> {
                     }
                 }
                 Err(error) if is_restricted(&error) => self.may_read_comments = false,
-                Err(error) if is_refused(&error) && self.comments == Comments::All => {
-                    report::ignored("closed-block", 1);
-                }
+                Err(error) if is_refused(&error) => report::ignored("closed-block", 1),
+                Err(error) if is_gone(&error) => content.partial = true,
                 Err(error) => return Err(error),
             }
         }

@@ -166,7 +166,10 @@ impl<'a> Pager<'a> {
     /// The results of every page.
     fn all(self) -> Result<Vec<Value>> {
         let mut results = Vec::new();
-        for list in self {
+        for (index, list) in self.enumerate() {
+            // Past the first page it is the cursor that is refused, which must not pass for a block that never opens.
+            let list =
+                list.map_err(|error| if index > 0 && is_refused(&error) { error.reason("unreadable") } else { error });
             results.extend(list?.results);
         }
         Ok(results)

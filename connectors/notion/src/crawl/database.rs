@@ -68,7 +68,9 @@ impl Crawl<'_> {
                 for row in list.results {
                     reached = row["created_time"].as_str().and_then(Timestamp::parse).or(reached);
                     let id = row["id"].as_str().unwrap_or_default().to_owned();
-                    if row["object"] == "page" && !self.listed.contains(&id) && !self.done.contains(&id) {
+                    // Outside a pass, search was not asked for old rows.
+                    let is_due = self.cursor.pass.is_some() || ledger::reading(&id)?.is_none();
+                    if is_due && row["object"] == "page" && !self.listed.contains(&id) && !self.done.contains(&id) {
                         ledger::UNLISTED.insert(source)?;
                     }
                     rows.extend(self.meet(row, seen, false)?.map(|(_, database, _)| database));

@@ -35,14 +35,16 @@ pub fn database(database: &Page, has_page: impl Fn(&str) -> bool) -> Result<Stri
     let mut table = csv::ReaderBuilder::new();
     let mut table = table.flexible(true).delimiter(delimiter(&source)).from_reader(source.as_bytes());
     let columns: Vec<String> = table.headers()?.iter().map(|column| column.trim().to_owned()).collect();
-    paragraphs.push(columns.join(", "));
+    paragraphs.push(columns.join(", ").trim_end_matches([',', ' ']).to_owned());
     for row in table.records() {
         let row = row?;
         if !row.get(0).is_some_and(&has_page) {
             let cells = row.iter().enumerate().filter(|(_, cell)| !cell.trim().is_empty());
-            let lines = cells.map(|(index, cell)| match (columns.get(index), without_paths(cell.trim())) {
-                (Some(column), cell) => format!("{column}: {cell}"),
-                (None, cell) => cell,
+            let lines = cells.map(|(index, cell)| {
+                match (columns.get(index).filter(|name| !name.is_empty()), without_paths(cell.trim())) {
+                    (Some(column), cell) => format!("{column}: {cell}"),
+                    (None, cell) => cell,
+                }
             });
             paragraphs.push(lines.collect::<Vec<_>>().join("\n"));
         }
@@ -62,9 +64,13 @@ fn is_html(file: &Entry) -> bool {
 }
 
 fn read(file: &Entry) -> Result<String> {
-    let text = file.read_to_string(MAX_FILE_BYTES)?;
+    let mut text = file.read_to_string(MAX_FILE_BYTES)?;
     if text.contains('\0') {
-        return Err(Error::invalid_data(format!("{} is not text", file.path)).reason("not-text"));
+        // A stray NUL can be pasted into a page. A binary file is full of bytes that are not text.
+        if text.matches(['\0', char::REPLACEMENT_CHARACTER]).count() > text.chars().count() / 10 {
+            return Err(Error::invalid_data(format!("{} is not text", file.path)).reason("not-text"));
+        }
+        text.retain(|letter| letter != '\0');
     }
     Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text })
 }

@@ -11,6 +11,9 @@ fn a_refresh_with_nothing_new_costs_two_requests_whatever_the_size() {
         let receipt = host.refresh();
         assert_eq!((receipt.complete(), receipt.requests.len(), receipt.delivered), (true, 2, 0));
     }
+    fake.edit(4 + SOURCE, |_| ()).wait(60);
+    assert_eq!(host.refresh().delivered, 0);
+    assert_eq!(host.refresh().requests.len(), 2, "also after its database was edited");
 }
 
 #[test]

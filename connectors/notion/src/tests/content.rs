@@ -185,3 +185,10 @@ fn without_the_capability_names_are_left_out() {
     assert_eq!((receipt.complete(), counts(&receipt.ignored)), (true, vec![("no-users", 1)]));
     assert!(document(&host, 1).authors.is_empty());
 }
+
+#[test]
+fn a_row_whose_blocks_the_api_never_opens_is_still_indexed() {
+    let fake = Fake::sample();
+    fake.fail(&format!("blocks/{}", id(5)), error(400, "validation_error"));
+    assert_eq!(document(&fake.synced(), 5).title, "Ship");
+}

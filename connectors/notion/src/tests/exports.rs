@@ -166,3 +166,11 @@ fn a_crash_at_any_checkpoint_is_resumed() {
         assert_eq!(host.documents(), whole.documents());
     }
 }
+
+#[test]
+fn a_table_that_a_spreadsheet_has_saved_reads_the_same() {
+    for table in ["Name;Note\r\nShip;soon\r\n", "Name\tNote\nShip\tsoon", "Name,Note,\nShip\0,soon,\n,,\n"] {
+        let (host, _folder) = synced(files(&[("Tasks <4>.csv", table)]));
+        assert_eq!(document(&host, 4).text, "Name, Note\n\nName: Ship\nNote: soon");
+    }
+}
