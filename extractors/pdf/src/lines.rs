@@ -4,6 +4,8 @@
 
 // Distances, in units of the font size.
 const WORD_GAP: f32 = 0.13;
+/// Chinese and Japanese have no spaces, and are justified by spreading their characters.
+const IDEOGRAPH_GAP: f32 = 0.6;
 const CELL_GAP: f32 = 1.5;
 const BASELINE_SHIFT: f32 = 0.5;
 const OVERPRINT_SHIFT: f32 = 0.1;
@@ -78,10 +80,12 @@ impl Lines {
 
         let is_raised = place.size < 0.85 * self.size && (place.baseline - self.baseline).abs() > 0.2 * self.size;
         let was_other_size = self.glyphs.last().is_some_and(|(.., last)| (last - place.size).abs() > 0.1 * size);
+        let is_unspaced = is_ideograph(first) && self.glyphs.last().is_some_and(|(last, ..)| is_ideograph(*last));
+        let word_gap = if is_unspaced { IDEOGRAPH_GAP } else { WORD_GAP };
         match self.cells.last_mut().filter(|_| gap <= CELL_GAP * size) {
             None => self.cells.push(Cell { start: place.start, text: String::new() }),
             // A footnote mark is not part of the word before it.
-            Some(cell) if self.saw_space || gap > WORD_GAP * size || (is_raised && was_other_size) => {
+            Some(cell) if self.saw_space || gap > word_gap * size || (is_raised && was_other_size) => {
                 cell.text.push(' ')
             }
             Some(_) => {}
@@ -126,9 +130,11 @@ fn append(line: &mut String, text: &str, overlaps: bool) {
         line.pop();
         line.push_str(if text == "ı" { "i" } else { text });
         line.push(accent);
-    } else if text.len() > 2 && text.starts_with(is_right_to_left) {
+    } else if text.len() > 2 && text.contains(is_right_to_left) {
         // A ligature's letters are in reading order already, and will be turned round with the line.
-        line.extend(text.chars().rev());
+        let mut characters: Vec<char> = text.chars().collect();
+        characters.split_mut(|character| !is_right_to_left(*character)).for_each(<[char]>::reverse);
+        line.extend(characters);
     } else {
         line.push_str(text);
     }
@@ -139,6 +145,10 @@ fn combining_accent(accent: char) -> Option<char> {
     "\u{300}\u{301}\u{302}\u{303}\u{304}\u{306}\u{307}\u{308}\u{30a}\u{30b}\u{30c}\u{327}".chars().nth(index)
 }
 
+fn is_ideograph(character: char) -> bool {
+    matches!(character, '\u{3041}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}')
+}
+
 fn is_right_to_left(character: char) -> bool {
     matches!(character, '\u{590}'..='\u{8ff}' | '\u{fb1d}'..='\u{fdff}' | '\u{fe70}'..='\u{fefc}')
         && !character.is_numeric()
@@ -146,12 +156,24 @@ fn is_right_to_left(character: char) -> bool {
 
 /// Hebrew and Arabic are drawn from the left, last letter first. Numbers and Latin words among them are not.
 fn reading_order(drawn: &str) -> String {
-    let mut characters: Vec<char> = drawn.chars().rev().collect();
-    for run in characters.split_mut(|character| is_right_to_left(*character)) {
-        let first = run.iter().position(|character| character.is_alphanumeric());
-        if let (Some(first), Some(last)) = (first, run.iter().rposition(|character| character.is_alphanumeric())) {
+    let is_left_to_right = |character: char| character.is_alphanumeric() && !is_right_to_left(character);
+    let mut characters: Vec<char> = drawn.chars().collect();
+    let letters = drawn.chars().filter(|character| character.is_alphabetic()).count();
+    if 2 * drawn.matches(is_right_to_left).count() > letters {
+        characters.reverse();
+        reverse_runs(&mut characters, is_left_to_right, is_right_to_left);
+    } else {
+        reverse_runs(&mut characters, is_right_to_left, is_left_to_right);
+    }
+    characters.into_iter().collect()
+}
+
+/// Turns round each stretch that begins and ends with a member and holds no outsider.
+fn reverse_runs(characters: &mut [char], is_member: fn(char) -> bool, is_outsider: fn(char) -> bool) {
+    for run in characters.split_mut(|character| is_outsider(*character)) {
+        let first = run.iter().position(|character| is_member(*character));
+        if let (Some(first), Some(last)) = (first, run.iter().rposition(|character| is_member(*character))) {
             run[first..=last].reverse();
         }
     }
-    characters.into_iter().collect()
 }

@@ -48,6 +48,8 @@ impl IndexMut<usize> for Fonts {
 pub struct Font {
     kind: Kind,
     to_unicode: Option<CMap>,
+    /// The map gives a cluster's text to one glyph and `<>` to the others, which hayro reports as not mapped.
+    has_silent_glyphs: bool,
     glyphs: FxHashMap<u32, Glyph>,
 }
 
@@ -65,12 +67,14 @@ pub struct Glyph {
 
 impl Font {
     fn new(dict: &Dict, streams: &mut Streams) -> Self {
-        let to_unicode = dict.get::<Stream>(b"ToUnicode").and_then(|stream| parse_cmap(&streams.unpack(&stream)));
+        let map = dict.get::<Stream>(b"ToUnicode").map(|stream| streams.unpack(&stream));
+        let to_unicode = map.as_deref().and_then(parse_cmap);
+        let has_silent_glyphs = map.is_some_and(|map| memchr::memmem::find(&map, b"<>").is_some());
         let kind = match dict.get::<Name>(b"Subtype").as_deref() {
             Some(b"Type0") => Kind::Composite(Box::new(Composite::new(dict, to_unicode.is_some(), streams))),
             _ => Kind::Simple(Simple::new(dict, to_unicode.is_some(), streams)),
         };
-        Self { kind, to_unicode, glyphs: FxHashMap::default() }
+        Self { kind, to_unicode, has_silent_glyphs, glyphs: FxHashMap::default() }
     }
 
     pub fn is_vertical(&self) -> bool {
@@ -101,7 +105,10 @@ impl Font {
                 }
                 Kind::Composite(font) => {
                     let text = declared.or_else(|| font.text(code, length).and_then(clean));
-                    Glyph { advance: font.advance(code, length), text }
+                    Glyph {
+                        advance: font.advance(code, length),
+                        text: text.or(self.has_silent_glyphs.then(String::new)),
+                    }
                 }
             }
         });

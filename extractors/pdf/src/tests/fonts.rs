@@ -51,6 +51,24 @@ fn hebrew_is_put_in_reading_order() {
 }
 
 #[test]
+fn a_hebrew_word_leaves_the_order_of_a_latin_line_alone() {
+    let pdf = with_unicode_map("Identity-H", "<0001> <05D005D1> <0002> <006F006E0065> <0003> <00740077006F>");
+    assert_eq!(pdf.page("[<0002> -300 <0001> -300 <0003>] TJ").text(), "one \u{5d0}\u{5d1} two");
+}
+
+#[test]
+fn a_glyph_that_stands_for_nothing_continues_its_word() {
+    let pdf = with_unicode_map("Identity-H", "<0001> <0061> <0002> <> <0003> <0062>");
+    assert_eq!(pdf.page("<000100020003> Tj").text(), "ab");
+}
+
+#[test]
+fn spread_ideographs_stay_one_word() {
+    let pdf = with_unicode_map("Identity-H", "<0001> <65E5> <0002> <672C> <0003> <0041>");
+    assert_eq!(pdf.page("3 Tc <000100020003> Tj").text(), "日本 A");
+}
+
+#[test]
 fn glyphs_without_a_meaning_are_no_text() {
     let failure = Builder::new(&composite("Identity-H", "Identity", "")).page("<00070008> Tj").read().unwrap_err();
     assert_eq!(failure, Failure::no_text("page 1: a font does not say which characters its glyphs are"));
