@@ -31,11 +31,12 @@
 //! export_connector!(Notes);
 //! ```
 //!
-//! Compiled for `wasm32-wasip2`, a connector reaches the world only through [`files`] and [`http`]. Compiled natively,
-//! it runs against the in-memory host of [`testing`].
+//! Compiled for `wasm32-wasip2`, a connector reaches the world only through [`files`], [`http`], [`command`] and
+//! [`mail`]. Compiled natively, it runs against the in-memory host of [`testing`].
 //!
 //! To read a new file format instead, write an [`extractor`].
 
+pub mod command;
 mod connector;
 mod document;
 mod error;
@@ -45,6 +46,7 @@ mod host;
 #[cfg(feature = "html")]
 pub mod html;
 pub mod http;
+pub mod mail;
 pub mod report;
 mod run;
 pub mod state;

@@ -29,6 +29,8 @@ pub enum Code {
     DatasourceOrphaned,
     /// The sandbox stopped a connector, or refused it something.
     DatasourceSandboxViolation,
+    /// A program was not started, because it would send content to a remote embedder.
+    DatasourceEmbeddingEgressRejected,
     /// It has never been refreshed.
     DatasourceNotIndexed,
     /// Its store cannot be opened or written.

@@ -2,11 +2,13 @@
 
 use std::{marker::PhantomData, time::Duration, time::SystemTime};
 
-use bindings::autorag::connector::{files, http, report, sink, state, types};
+use bindings::autorag::connector::{command, files, http, mail, report, sink, state, types};
 
 use crate::{
     ConfigError, Connector, Document, Error, ErrorKind, Item, Mode, Partition, Placement, Result, SyncRun, TimeRange,
-    Timestamp, connector,
+    Timestamp,
+    command::{Command, Output},
+    connector,
     files::{Entry, EntryKind},
     http::{Request, Response},
     report::SkipKind,
@@ -183,4 +185,37 @@ impl Exchange {
 
 pub(crate) fn throttle(url: &str, duration: Duration) -> Result<()> {
     http::throttle(url, duration.as_millis().try_into().unwrap_or(u64::MAX)).map_err(import_error)
+}
+
+pub(crate) struct Child(command::Child);
+
+impl Child {
+    pub(crate) fn start(Command { program, template, slots }: &Command) -> Self {
+        Self(command::Child::new(program, template, &Vec::from_iter(slots.clone())))
+    }
+
+    pub(crate) fn wait(self) -> Result<Output> {
+        let command::Output { status, stdout, stderr } = self.0.wait().map_err(import_error)?;
+        Ok(Output { status, stdout, stderr })
+    }
+}
+
+pub(crate) struct MailHandle(mail::Connection);
+
+impl MailHandle {
+    pub(crate) fn open() -> Result<Self> {
+        mail::Connection::open().map(Self).map_err(import_error)
+    }
+
+    pub(crate) fn capabilities(&self) -> Vec<String> {
+        self.0.capabilities()
+    }
+
+    pub(crate) fn send(&mut self, command: &[u8]) -> Result<()> {
+        self.0.send(command).map_err(import_error)
+    }
+
+    pub(crate) fn receive(&mut self, length: u32) -> Result<Vec<u8>> {
+        self.0.receive(length).map_err(import_error)
+    }
 }

@@ -5,7 +5,9 @@ use std::{
     collections::{BTreeMap, BTreeSet},
 };
 
-use super::Receipt;
+use serde_json::Value;
+
+use super::{Receipt, mailbox::Dialer, programs::Program};
 use crate::{
     Document, Error, ErrorKind, Item, Mode, Placement, Result, TimeRange, Timestamp,
     http::{Request, Response},
@@ -28,6 +30,11 @@ type Server = Box<dyn FnMut(&Request) -> Result<Response>>;
 #[derive(Default)]
 pub(super) struct Memory {
     pub server: Option<Server>,
+    pub program: Option<Program>,
+    pub dialer: Option<Dialer>,
+    /// The manifest's `needs` and the `connector` object, from which commands get their arguments.
+    pub needs: Value,
+    pub config: Value,
     pub now: Option<Timestamp>,
     pub receipt: Receipt,
     pub checkpoints_until_crash: Option<usize>,

@@ -1,19 +1,24 @@
 //! An in-memory host, to test a connector natively with `cargo test`.
 //!
 //! It follows the real host's rules for listings, checkpoints and state. It has no sandbox, no retries and no
-//! credentials: files are read where they lie, and requests go to a closure. `autorag-host connector test` runs the
-//! real thing.
+//! credentials: files are read where they lie, and requests, commands and mail go to closures.
+//! `autorag-host connector test` runs the real thing.
 
 pub(crate) mod calls;
+mod mailbox;
 mod memory;
+mod programs;
 
 use std::{collections::BTreeMap, marker::PhantomData, time::Duration};
 
 use serde_json::Value;
 
 use self::memory::Memory;
+pub use self::{mailbox::MailConnection, programs::Invocation};
 use crate::{
-    ConfigError, Connector, Document, Error, Mode, Result, SyncRun, Timestamp, connector,
+    ConfigError, Connector, Document, Error, Mode, Result, SyncRun, Timestamp,
+    command::Output,
+    connector,
     http::{Request, Response},
 };
 
@@ -44,6 +49,10 @@ pub struct Receipt {
     pub orphaned: Vec<String>,
     /// The requests, in the order they were started.
     pub requests: Vec<Request>,
+    /// The commands, in the order they were started.
+    pub commands: Vec<Invocation>,
+    /// What was sent on mail streams, one command each.
+    pub mail_commands: Vec<String>,
     /// The pauses that the connector asked for, none of which is waited.
     pub throttles: Vec<Duration>,
     /// How many bytes of files the connector read.
@@ -73,6 +82,18 @@ impl<C: Connector> Host<C> {
     /// Answers the connector's requests from now on. An `Err` stands for a failed connection.
     pub fn serve(&mut self, server: impl FnMut(&Request) -> Result<Response> + 'static) -> &mut Self {
         self.memory.server = Some(Box::new(server));
+        self
+    }
+
+    /// Stands for the connector's programs from now on. [`Invocation::run`] passes a command to a real one.
+    pub fn serve_commands(&mut self, program: impl FnMut(&Invocation) -> Result<Output> + 'static) -> &mut Self {
+        self.memory.program = Some(Box::new(program));
+        self
+    }
+
+    /// Makes the connector's mail connections from now on. An `Err` stands for a failed connection or login.
+    pub fn serve_mail(&mut self, dialer: impl FnMut() -> Result<MailConnection> + 'static) -> &mut Self {
+        self.memory.dialer = Some(Box::new(dialer));
         self
     }
 
@@ -150,6 +171,8 @@ impl<C: Connector> Host<C> {
     fn sync_partitions(&mut self, asked: Mode) -> Result<()> {
         let config = connector::parse_config::<C>(&self.config)?;
         C::check(&config)?;
+        self.memory.needs = serde_json::from_str::<Value>(C::MANIFEST)?["needs"].clone();
+        self.memory.config = serde_json::from_str(&self.config)?;
         let known = self.memory.known_partitions();
         let plan = self.memory.enter(None, || C::partitions(&config, &known))?;
         let mut succeeded = Vec::new();

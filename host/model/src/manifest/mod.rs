@@ -1,14 +1,18 @@
 //! What a connector says it is and needs. `docs/manifest.md` is the reference.
 
+mod command;
+mod login;
 mod needs;
 mod reference;
 
 use std::collections::BTreeMap;
 
+pub use command::{Argument, CommandNeed, Filled, ForbiddenVariable};
+pub use login::{MailNeed, OAuthProvider};
 pub use needs::{Credential, FileNeed, HttpNeed, Needs, Route, Scheme};
 pub use reference::{ConfigRef, When};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{sync::Reason, text::is_unprintable};
 
@@ -141,14 +145,29 @@ impl Manifest {
 
     /// The keys of the `connector` object that the host reads itself, each with the JSON Schema of its value.
     pub fn host_keys(&self) -> Vec<(String, Value)> {
-        let text = |about: &str| serde_json::json!({"type": "string", "minLength": 1, "description": about});
-        let count = |about: &str| serde_json::json!({"type": "integer", "minimum": 1, "description": about});
+        let text = |about: &str| json!({"type": "string", "minLength": 1, "description": about});
+        let count = |about: &str| json!({"type": "integer", "minimum": 1, "description": about});
         let mut keys = vec![("maxDocuments".to_owned(), count("Store at most this many documents."))];
-        if !self.needs.http.is_empty() {
-            keys.push(("timeoutMs".to_owned(), count("How long a request may stay silent. The default is 30000.")));
+        let Needs { http, commands, mail, credentials, .. } = &self.needs;
+        let connects = !http.is_empty() || mail.is_some();
+        if connects || !commands.is_empty() {
+            keys.push(("timeoutMs".to_owned(), count("How long a server may stay silent, or a program may run.")));
+        }
+        if connects {
             keys.push(("caFile".to_owned(), text("A PEM file of certificate authorities to trust as well.")));
         }
-        for name in self.needs.credentials.keys() {
+        for (program, need) in commands {
+            keys.push((need.path_key.clone(), text(&format!("Where {program} lies, if not in PATH."))));
+        }
+        if !commands.is_empty() {
+            let about = "More environment variables for the program.";
+            let schema = json!({"type": "object", "additionalProperties": {"type": "string"}, "description": about});
+            keys.push(("env".to_owned(), schema));
+        }
+        if credentials.values().any(|credential| credential.oauth.is_some()) {
+            keys.push(("oauth".to_owned(), OAuthProvider::config_schema()));
+        }
+        for name in credentials.keys().map(String::as_str).chain(mail.as_ref().map(|_| "password")) {
             keys.push((format!("{name}Env"), text("The environment variable that holds the secret.")));
             keys.push((format!("{name}File"), text("The file that holds the secret.")));
         }
@@ -158,12 +177,17 @@ impl Manifest {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]
     fn each_mistake_names_its_key() {
+        let command = |change: Value| {
+            let mut need = json!({"install": "install it", "templates": {}});
+            need.as_object_mut().unwrap().extend(change.as_object().unwrap().clone());
+            json!({"needs": {"commands": {"tool": need}}})
+        };
+        let template = |part: Value| command(json!({"templates": {"get": ["get", part]}}));
+        let oauth = |provider: Value| json!({"needs": {"credentials": {"t": {"scheme": "oauth", "oauth": provider}}}});
         let public = json!({"public": true, "credential": "t"});
         for (change, key) in [
             (json!({"name": "My Notes"}), "name"),
@@ -175,6 +199,17 @@ mod tests {
             (json!({"needs": {"http": [{"url": "https://a.test", "credential": "t"}]}}), "needs.http[0].credential"),
             (json!({"needs": {"http": [public], "credentials": {"t": {"scheme": "bearer"}}}}), "needs.http[0].public"),
             (json!({"needs": {"credentials": {"t": {"scheme": "header"}}}}), "needs.credentials.t.name"),
+            (json!({"needs": {"commands": {"/bin/sh": {"install": "x", "templates": {}}}}}), "needs.commands./bin/sh"),
+            (command(json!({"install": ""})), "needs.commands.tool.install"),
+            (command(json!({"env": ["*"]})), "needs.commands.tool.env"),
+            (command(json!({"pathKey": "folder"})), "needs.commands.tool.pathKey"),
+            (template(json!({})), "needs.commands.tool.templates.get[1]"),
+            (template(json!({"solt": "id"})), "needs.commands.tool.templates.get[1]"),
+            (template(json!({"flag": "id", "slot": "id"})), "needs.commands.tool.templates.get[1]"),
+            (json!({"needs": {"mail": {"credential": "t"}}}), "needs.mail.credential"),
+            (oauth(Value::Null), "needs.credentials.t.oauth"),
+            (oauth(json!({"tokenUrl": "http://a.test"})), "needs.credentials.t.oauth.tokenUrl"),
+            (oauth(json!({"params": {"redirect_uri": "x"}})), "needs.credentials.t.oauth.params"),
             (json!({"reasons": {"x": "\u{1b}[2J"}}), "reasons.x"),
         ] {
             let mut manifest = json!({"name": "notes", "version": "1", "description": "Notes."});

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ConfigRef, ManifestError, When, number};
+use super::{CommandNeed, ConfigRef, MailNeed, ManifestError, OAuthProvider, When, number};
 
 /// All that a connector may be granted.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -15,6 +15,10 @@ pub struct Needs {
     pub files: Vec<FileNeed>,
     /// Requests to make.
     pub http: Vec<HttpNeed>,
+    /// Programs to run, by name.
+    pub commands: BTreeMap<String, CommandNeed>,
+    /// An IMAP account to read.
+    pub mail: Option<MailNeed>,
     /// Secrets for the host to attach, by name.
     pub credentials: BTreeMap<String, Credential>,
 }
@@ -113,6 +117,8 @@ pub struct Credential {
     /// Requests go without it when it is not set.
     #[serde(default)]
     pub optional: bool,
+    /// The provider, for [`Scheme::OAuth`].
+    pub oauth: Option<OAuthProvider>,
 }
 
 /// How a secret is sent.
@@ -129,6 +135,12 @@ pub enum Scheme {
     Header,
     /// `?<name>=<secret>`.
     Query,
+    /// As [`Scheme::Bearer`], with an access token that the host gets and renews.
+    OAuth,
+}
+
+pub(super) fn is_word(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
 }
 
 impl Needs {
@@ -153,8 +165,6 @@ impl Needs {
         for (name, credential) in &self.credentials {
             let mistake =
                 |key: &str, message: &str| Err(ManifestError::new(format!("needs.credentials.{name}{key}"), message));
-            let is_word =
-                |text: &str| !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
             if !is_word(name) || !credential.env.as_deref().is_none_or(is_word) {
                 return mistake("", "its name and `env` may hold letters, digits, `_` and `-`");
             }
@@ -165,9 +175,20 @@ impl Needs {
                 Scheme::Basic if credential.user_config.is_none() => {
                     return mistake(".userConfig", "say which config key holds the user name");
                 }
-                _ => {}
+                scheme if (scheme == Scheme::OAuth) != credential.oauth.is_some() => {
+                    return mistake(".oauth", "the scheme `oauth` and this key go together");
+                }
+                _ => credential.oauth.iter().try_for_each(|provider| provider.check(name))?,
             }
         }
-        Ok(())
+        if self.credentials.values().filter(|credential| credential.oauth.is_some()).count() > 1 {
+            return Err(ManifestError::new("needs.credentials", "only one credential may have the scheme `oauth`"));
+        }
+        if let Some(name) = self.mail.as_ref().and_then(|mail| mail.credential.as_ref())
+            && self.credentials.get(name).is_none_or(|credential| credential.oauth.is_none())
+        {
+            return Err(ManifestError::new("needs.mail.credential", "name a credential with the scheme `oauth`"));
+        }
+        self.commands.iter().try_for_each(|(program, need)| need.check(program))
     }
 }

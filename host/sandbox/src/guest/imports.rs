@@ -21,10 +21,10 @@ const MAX_CURSOR_BYTES: usize = 64 << 10;
 const MAX_LOG_LINES: usize = 10_000;
 const MAX_LOG_LINE_BYTES: usize = 2 << 10;
 
-type Fallible<T> = Result<Result<T, types::Error>>;
+pub(super) type Fallible<T> = Result<Result<T, types::Error>>;
 
 impl Guest {
-    fn grant(&mut self) -> Result<&mut Granted, Crash> {
+    pub(super) fn grant(&mut self) -> Result<&mut Granted, Crash> {
         self.granted.as_mut().ok_or(Crash::Misuse("`manifest` and `check` run with nothing granted"))
     }
 
@@ -39,7 +39,7 @@ impl Guest {
     }
 
     /// Hands a capability's answer to the guest. A refusal is reported, whatever the guest makes of it.
-    fn answer<T>(&mut self, outcome: Result<T, SourceError>) -> Fallible<T> {
+    pub(super) fn answer<T>(&mut self, outcome: Result<T, SourceError>) -> Fallible<T> {
         self.watchdog.progress();
         if let Some(error) =
             outcome.as_ref().err().filter(|error| error.reason.as_deref() == Some(Reason::NotGranted.key()))
@@ -60,7 +60,7 @@ impl Guest {
         }
     }
 
-    fn hold<T: Send + 'static>(&mut self, resource: T) -> Result<Resource<T>> {
+    pub(super) fn hold<T: Send + 'static>(&mut self, resource: T) -> Result<Resource<T>> {
         Ok(self.resources.push(resource).map_err(|_| Crash::Misuse("it holds over 256 files and requests open"))?)
     }
 }

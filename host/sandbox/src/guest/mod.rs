@@ -3,6 +3,7 @@
 mod convert;
 mod imports;
 mod output;
+mod outside;
 mod watchdog;
 
 use std::sync::Arc;

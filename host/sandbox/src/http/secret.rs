@@ -92,7 +92,7 @@ impl Secret {
         let name = credential.name.clone().unwrap_or_default();
         let attachment = match credential.scheme {
             Scheme::Basic => return Self::basic(user, value),
-            Scheme::Bearer => Attachment::Header("authorization".to_owned(), format!("Bearer {value}")),
+            Scheme::Bearer | Scheme::OAuth => Attachment::Header("authorization".to_owned(), format!("Bearer {value}")),
             Scheme::Prefix => Attachment::Header("authorization".to_owned(), format!("{name} {value}")),
             Scheme::Header => Attachment::Header(name, value.clone()),
             Scheme::Query => Attachment::Query(name, value.clone()),
