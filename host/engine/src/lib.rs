@@ -1,1 +1,35 @@
-//! x
+//! autorag-host as a library: refresh the datasources of a config, and search them as one caller.
+//!
+//! ```no_run
+//! use autorag_engine::{Engine, RefreshOptions, SearchRequest, Silent, setup};
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let engine = Engine::new(setup::load(Some("config.json".as_ref()))?)?;
+//! let receipt = engine.refresh(&RefreshOptions::default(), std::sync::Arc::new(Silent))?;
+//! assert!(receipt.ok);
+//! for hit in engine.reader(None)?.search(&SearchRequest::new("roof inspection"))?.results {
+//!     println!("{} {}", hit.source, hit.title);
+//! }
+//! # Ok(()) }
+//! ```
+//!
+//! Every call blocks. From async code, use your runtime's `spawn_blocking`.
+
+mod catalog;
+mod engine;
+mod explain;
+mod instance;
+mod maintenance;
+mod query;
+mod refresh;
+pub mod setup;
+mod status;
+
+pub use autorag_model as model;
+pub use autorag_sandbox as sandbox;
+pub use catalog::{Builtin, builtins, find_builtin, sha256};
+pub use engine::Engine;
+pub use explain::Explanation;
+pub use maintenance::{IndexAction, IndexReport};
+pub use query::{Hit, Reader, SearchRequest, SearchResponse};
+pub use refresh::{InstanceReceipt, Observer, Progress, Receipt, RefreshOptions, Silent};
+pub use status::{InstanceStatus, ScopeCount, Status};

@@ -97,6 +97,15 @@ fn escape(name: &str) -> String {
     segment
 }
 
+/// A scope as people type it, with the escapes that it really has.
+pub fn as_scope(typed: &str) -> String {
+    nfc(typed)
+        .split('/')
+        .filter(|segment| !segment.is_empty())
+        .map(|segment| format!("/{}", reescape(segment)))
+        .collect()
+}
+
 /// Why a pattern is refused.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum PatternError {

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::{
     files::{FileGrant, encode_path},
-    http::{HttpGrant, Transport},
+    http::{HttpGrant, SecretSource, Transport},
 };
 
 const MIB: usize = 1 << 20;
@@ -53,8 +53,20 @@ pub struct Surroundings {
     pub paths: Paths,
     /// What stays out of reach even inside a granted folder: the stores and the secrets' files.
     pub private_paths: Vec<PathBuf>,
-    /// Makes what carries requests, from the real network. With it, a missing secret is no obstacle.
-    pub transport: Option<Arc<dyn Fn(Arc<dyn Transport>) -> Arc<dyn Transport> + Send + Sync>>,
+    /// Makes what carries requests, from the real network.
+    pub transport: Option<Wrap<dyn Transport>>,
+    /// Whether all is answered from recordings, so that a missing secret is no obstacle.
+    pub is_replay: bool,
+}
+
+/// Puts something in front of a real capability, or in its place.
+pub type Wrap<T> = Arc<dyn Fn(Arc<T>) -> Arc<T> + Send + Sync>;
+
+impl Surroundings {
+    /// The real world, with the config's paths starting as given.
+    pub fn new(paths: Paths) -> Self {
+        Self { paths, private_paths: Vec::new(), transport: None, is_replay: false }
+    }
 }
 
 /// All that one instance's connector can reach.
@@ -64,6 +76,7 @@ pub struct Grant {
     pub(crate) files: Arc<FileGrant>,
     pub(crate) http: Arc<HttpGrant>,
     limits: Limits,
+    needs_secrets: bool,
 }
 
 impl Grant {
@@ -99,12 +112,28 @@ impl Grant {
             manifest.host_keys().iter().for_each(|(key, _)| drop(config.remove(key)));
         }
         let files = FileGrant { roots, private: surroundings.private_paths.clone() };
-        Ok(Self { config: config.to_string(), files: Arc::new(files), http: Arc::new(http), limits })
+        Ok(Self {
+            config: config.to_string(),
+            files: Arc::new(files),
+            http: Arc::new(http),
+            limits,
+            needs_secrets: !surroundings.is_replay,
+        })
     }
 
     /// The `connector` object as the guest gets it: with absolute paths, and without secrets or the host's own keys.
     pub fn config(&self) -> &str {
         &self.config
+    }
+
+    /// Where each secret that it uses comes from.
+    pub fn secrets(&self) -> impl Iterator<Item = &SecretSource> {
+        self.http.secrets().iter()
+    }
+
+    /// What to do, if a secret that it cannot go without is not there.
+    pub fn missing_secret(&self) -> Option<&str> {
+        self.secrets().find_map(|secret| secret.missing.as_deref()).filter(|_| self.needs_secrets)
     }
 
     /// What one call may use.

@@ -13,6 +13,6 @@ mod schema;
 mod sink;
 
 pub use connector::{Connector, LoadError, SyncRequest};
-pub use grant::{Grant, Limits, Surroundings};
+pub use grant::{Grant, Limits, Surroundings, Wrap};
 pub use runtime::Sandbox;
 pub use sink::{Crash, Failure, Sink, Stop};

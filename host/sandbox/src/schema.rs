@@ -34,9 +34,8 @@ impl ConfigSchema {
         let (mut compiler, mut compiled) = (Compiler::new(), Schemas::new());
         // With no scheme registered, a stranger's `$ref` can load no file.
         compiler.use_loader(Box::new(SchemeUrlLoader::new()));
-        let root =
-            compiler.add_resource(LOCATION, json.clone()).and_then(|()| compiler.compile(LOCATION, &mut compiled));
-        let root = root.map_err(|error| invalid(format!("{error:#}")))?;
+        compiler.add_resource(LOCATION, json.clone()).map_err(|error| invalid(format!("{error:#}")))?;
+        let root = compiler.compile(LOCATION, &mut compiled).map_err(|error| invalid(format!("{error:#}")))?;
         Ok(Self { json, compiled, root, is_declared: manifest.config_schema.is_some() })
     }
 

@@ -107,6 +107,11 @@ impl Config {
         Ok(Self { paths, workspace, search_paths, instances, access, profiles, warnings })
     }
 
+    /// Moves the workspace, as a flag or a variable does. A relative path starts at the current folder.
+    pub fn set_workspace(&mut self, folder: &std::path::Path) {
+        self.workspace = Paths::starting_at(folder).base;
+    }
+
     /// The grant of a profile, or with `None` of the caller without one.
     pub fn filter(&self, profile: Option<&str>) -> Result<&AccessFilter, ConfigError> {
         let Some(name) = profile else { return Ok(&self.access) };

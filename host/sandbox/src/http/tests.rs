@@ -51,11 +51,8 @@ impl Fixture {
         let config = Config::from_value(&config, Paths::starting_at(Path::new(folder.path()))).unwrap();
         let script = Arc::new(Script::default());
         let transport: Arc<dyn Transport> = script.clone();
-        let surroundings = Surroundings {
-            paths: config.paths,
-            private_paths: vec![],
-            transport: Some(Arc::new(move |_| transport.clone())),
-        };
+        let surroundings =
+            Surroundings { transport: Some(Arc::new(move |_| transport.clone())), ..Surroundings::new(config.paths) };
         let grant =
             Grant::resolve(&Manifest::parse(&manifest.to_string()).unwrap(), &config.instances[0], &surroundings)
                 .unwrap();

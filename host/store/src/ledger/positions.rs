@@ -217,8 +217,8 @@ impl Positions {
         }
     }
 
-    pub(crate) fn finish(&mut self, mut draft: Draft) {
-        self.checkpoint(&mut draft);
+    pub(crate) fn finish(&mut self, draft: &mut Draft) {
+        self.checkpoint(draft);
         if draft.mode != Mode::Incremental {
             self.update(draft.partition, |position| position.reconciled_at = Some(draft.began));
         }

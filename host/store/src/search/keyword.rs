@@ -23,20 +23,23 @@ pub struct Statistics {
 }
 
 impl Statistics {
-    /// Sums what `query` needs. All counts include deleted chunks, or a term could seem to be in more chunks than exist.
-    pub fn gather<'a>(query: &KeywordQuery, snapshots: impl IntoIterator<Item = &'a Snapshot>) -> Result<Self> {
-        let mut sum = Self { chunks: 0, terms: 0, chunks_with: HashMap::new() };
+    /// The statistics that `query` needs, of no store yet.
+    pub fn new(query: &KeywordQuery) -> Self {
+        let mut chunks_with = HashMap::new();
         if let Some(ranking) = &query.ranking {
-            ranking.query_terms(&mut |term, _| _ = sum.chunks_with.insert(term.clone(), 0));
+            ranking.query_terms(&mut |term, _| _ = chunks_with.insert(term.clone(), 0));
         }
-        for Snapshot { searcher, .. } in snapshots {
-            sum.chunks += searcher.total_num_docs()?;
-            sum.terms += searcher.total_num_tokens(crate::index::FIELDS.content)?;
-            for (term, count) in &mut sum.chunks_with {
-                *count += searcher.doc_freq(term)?;
-            }
+        Self { chunks: 0, terms: 0, chunks_with }
+    }
+
+    /// Adds a store. All counts include deleted chunks, or a term could seem to be in more chunks than exist.
+    pub fn add(&mut self, Snapshot { searcher, .. }: &Snapshot) -> Result<()> {
+        self.chunks += searcher.total_num_docs()?;
+        self.terms += searcher.total_num_tokens(crate::index::FIELDS.content)?;
+        for (term, count) in &mut self.chunks_with {
+            *count += searcher.doc_freq(term)?;
         }
-        Ok(sum)
+        Ok(())
     }
 }
 

@@ -124,7 +124,8 @@ impl Snapshot {
         self.head_of(key)?.map(|head| self.read_document(head)).transpose()
     }
 
-    pub(crate) fn for_each_document(&self, mut visit: impl FnMut(Document) -> Result<()>) -> Result<()> {
+    /// Reads every document, whoever may see it.
+    pub fn for_each_document(&self, mut visit: impl FnMut(Document) -> Result<()>) -> Result<()> {
         for (number, segment) in self.segments.iter().enumerate() {
             segment.heads().try_for_each(|head| visit(self.read_document(DocAddress::new(number as u32, head))?))?;
         }

@@ -115,7 +115,7 @@ impl Writer {
     }
 
     /// Ends a call that returned without error. A draft that is dropped instead goes back to its last checkpoint.
-    pub fn finish(&mut self, draft: Draft) {
+    pub fn finish(&mut self, draft: &mut Draft) {
         self.positions.finish(draft);
     }
 

@@ -55,7 +55,7 @@ fn list(writer: &mut Writer, partition: &str, ids: &[&str]) {
     writer.begin_listing(&mut draft, TimeRange::default());
     ids.iter().for_each(|id| writer.put(&draft, incoming(id, partition, id)).unwrap());
     assert!(writer.end_listing(&mut draft).unwrap());
-    writer.finish(draft);
+    writer.finish(&mut draft);
 }
 
 #[test]
@@ -81,7 +81,7 @@ fn a_crash_goes_back_to_the_last_checkpoint_and_its_listing_survives() {
     assert_eq!((draft.cursor.as_deref(), writer.state(&draft, "seen")), (Some("after a"), Some(vec![1])));
     writer.changed(&draft, &[item("c")]).unwrap();
     assert!(writer.end_listing(&mut draft).unwrap());
-    writer.finish(draft);
+    writer.finish(&mut draft);
     assert!(writer.sweep("p", false).unwrap());
     assert_eq!(writer.close().unwrap(), Changes { added: 0, updated: 0, deleted: 1 });
     assert_eq!(contents(&store).into_keys().collect::<Vec<_>>(), ["a", "c"]);
@@ -150,7 +150,7 @@ fn journals_are_compacted_and_damage_is_noticed() {
         for number in 0..50 {
             writer.put(&draft, incoming(&format!("{number:01000}"), &format!("{round:01000}"), "text")).unwrap();
         }
-        writer.finish(draft);
+        writer.finish(&mut draft);
         assert_eq!(writer.close().unwrap().updated, if round == 0 { 0 } else { 50 });
     }
     assert_eq!(journals().len(), 2);
@@ -252,7 +252,9 @@ proptest! {
             let filter = AccessFilter { allowed_tags: vec!["t".into()], allowed_scopes: patterns("/s/i/home"), denied_scopes: patterns("/s/i/0") };
             let access = filter.instance(&InstanceKey { skill: "s".into(), instance_id: "i".into() }, &["t".into()], None).unwrap();
             let query = KeywordQuery::new(&Query::parse("common word1 word2 -word3"));
-            let hits = snapshot.search(&query, &Statistics::gather(&query, [&snapshot]).unwrap(), &access, 10).unwrap();
+            let mut statistics = Statistics::new(&query);
+            statistics.add(&snapshot).unwrap();
+            let hits = snapshot.search(&query, &statistics, &access, 10).unwrap();
             let mut found: Vec<_> = hits.iter().map(|hit| snapshot.read(hit, false).unwrap().description.id).collect();
             found.sort();
             let visible = expected.iter().filter(|(_, (scopes, text))| {

@@ -1,0 +1,93 @@
+//! Compiles the built-in components and writes the tables that embed them.
+//!
+//! A folder with a `manifest.json` is a component. `AUTORAG_BUILTINS=obsidian,rss` builds only those, to save time
+//! while working on one.
+
+use std::{
+    env,
+    error::Error,
+    fmt::Write,
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+const TARGET: &str = "wasm32-wasip2";
+
+/// The folders of components. Each gets a table in `OUT_DIR/<folder>.rs`.
+const KINDS: [&str; 1] = ["connectors"];
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+struct Component {
+    kind: &'static str,
+    name: String,
+    folder: PathBuf,
+}
+
+fn main() -> Result<()> {
+    let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("../..");
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    println!("cargo::rerun-if-env-changed=AUTORAG_BUILTINS");
+    for input in KINDS.iter().chain(&["sdk", "wit", "Cargo.lock"]) {
+        println!("cargo::rerun-if-changed=../../{input}");
+    }
+    let components = find(&root)?;
+    let built = compile(&root, &out, &components)?;
+    for kind in KINDS {
+        let mut table = String::new();
+        for Component { name, folder, .. } in components.iter().filter(|component| component.kind == kind) {
+            let wasm = out.join(format!("{name}.wasm"));
+            fs::copy(built.join(format!("autorag_{}.wasm", name.replace('-', "_"))), &wasm)?;
+            let manifest = fs::read_to_string(folder.join("manifest.json"))?;
+            writeln!(
+                table,
+                "Builtin {{ name: {name:?}, manifest: {manifest:?}, component: include_bytes!(concat!(env!(\"OUT_DIR\"), \"/{name}.wasm\")) }},"
+            )?;
+        }
+        fs::write(out.join(format!("{kind}.rs")), format!("&[{table}]"))?;
+    }
+    Ok(())
+}
+
+fn find(root: &Path) -> Result<Vec<Component>> {
+    let wanted = env::var("AUTORAG_BUILTINS").ok();
+    let mut components = Vec::new();
+    for kind in KINDS {
+        for entry in fs::read_dir(root.join(kind))? {
+            let entry = entry?;
+            let name = entry.file_name().to_string_lossy().into_owned();
+            let is_wanted = wanted.as_ref().is_none_or(|wanted| wanted.split(',').any(|wanted| wanted == name));
+            if is_wanted && entry.path().join("manifest.json").is_file() {
+                components.push(Component { kind, name, folder: entry.path() });
+            }
+        }
+    }
+    components.sort_by(|left, right| left.name.cmp(&right.name));
+    Ok(components)
+}
+
+/// Runs cargo for the guests, and answers with the folder that holds them.
+fn compile(root: &Path, out: &Path, components: &[Component]) -> Result<PathBuf> {
+    let profile = if env::var("PROFILE")? == "release" { "guest" } else { "guest-dev" };
+    // Beside the outer profile's folder, whose lock the outer cargo holds. Check, test and build all share it.
+    let outer_profile = out.ancestors().find(|folder| folder.ends_with("build")).and_then(Path::parent);
+    let target_folder = outer_profile.and_then(Path::parent).unwrap_or(out).join("guests");
+    if !components.is_empty() {
+        let mut cargo = Command::new(env::var("CARGO")?);
+        cargo.current_dir(root).args(["build", "--target", TARGET, "--profile", profile]);
+        cargo.args(components.iter().map(|component| format!("--package=autorag-{}", component.name)));
+        cargo.env("CARGO_TARGET_DIR", &target_folder).env("CARGO_BUILD_BUILD_DIR", &target_folder);
+        cargo.env("CARGO_ENCODED_RUSTFLAGS", "-Ctarget-feature=+simd128");
+        for outer_setting in ["RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER", "CARGO_BUILD_TARGET", "CARGO_INCREMENTAL"] {
+            cargo.env_remove(outer_setting);
+        }
+        if !cargo.status()?.success() {
+            return Err(format!(
+                "the built-in components did not compile; if the target is missing, run `rustup target add {TARGET}`"
+            )
+            .into());
+        }
+    }
+    Ok(target_folder.join(TARGET).join(profile))
+}

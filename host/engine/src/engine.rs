@@ -1,0 +1,123 @@
+//! A config with its connectors and stores.
+
+use std::{collections::HashSet, path::PathBuf, sync::Arc};
+
+use autorag_model::{
+    config::{Config, ConfigError},
+    diagnostic::{Code, Diagnostic, Severity},
+    text::{nearest, nfc},
+};
+use autorag_sandbox::{LoadError, Sandbox, Surroundings};
+
+use crate::{
+    catalog::{Catalog, Provider, find_builtin},
+    instance::{Instance, folder_name},
+};
+
+/// A config with its connectors and stores. Making one reads no store and starts no WASM.
+pub struct Engine {
+    pub(crate) config: Config,
+    pub(crate) instances: Vec<Arc<Instance>>,
+    pub(crate) catalog: Arc<Catalog>,
+    pub(crate) surroundings: Surroundings,
+}
+
+impl Engine {
+    /// Finds each instance's connector.
+    pub fn new(config: Config) -> Result<Self, ConfigError> {
+        Self::with_catalog(config, Arc::default())
+    }
+
+    /// An engine for another config that shares this one's sandbox and compiled connectors.
+    pub fn reconfigured(&self, config: Config) -> Result<Self, ConfigError> {
+        Self::with_catalog(config, Arc::clone(&self.catalog))
+    }
+
+    fn with_catalog(config: Config, catalog: Arc<Catalog>) -> Result<Self, ConfigError> {
+        let data = config.workspace.join(".autorag");
+        let mut instances = Vec::new();
+        let mut folders = HashSet::new();
+        for settings in &config.instances {
+            let instance = Instance::new(settings.clone(), &data.join("datasources"))?;
+            // Many file systems take `Work` and `work` for one folder.
+            if !folders.insert((instance.key().skill.clone(), folder_name(&instance.key().instance_id).to_lowercase()))
+            {
+                return Err(settings.mistake("", format!("{} is configured twice; rename one", instance.key())));
+            }
+            instances.push(Arc::new(instance));
+        }
+        let private_paths = std::iter::once(data).chain(secret_files(&config)).collect();
+        let surroundings = Surroundings { private_paths, ..Surroundings::new(config.paths.clone()) };
+        Ok(Self { config, instances, catalog, surroundings })
+    }
+
+    /// The config.
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// What grants are resolved in. A test harness replaces the transport here.
+    pub fn surroundings_mut(&mut self) -> &mut Surroundings {
+        &mut self.surroundings
+    }
+
+    /// The sandbox, which this starts if need be.
+    pub fn sandbox(&self) -> Result<&Sandbox, LoadError> {
+        self.catalog.sandbox()
+    }
+
+    /// What is doubtful in the config.
+    pub fn warnings(&self) -> Vec<Diagnostic> {
+        let mut warnings = self.config.warnings.clone();
+        if !self.config.search_paths.is_empty() {
+            warnings.push(Diagnostic::new(
+                Code::ConfigUnsupported,
+                Severity::Warning,
+                "searchPaths: local documents are not indexed",
+            ));
+        }
+        let unsupported = self.instances.iter().filter(|instance| matches!(instance.provider, Provider::Unsupported));
+        let message = crate::catalog::Unloadable::Unsupported.to_string();
+        warnings.extend(
+            unsupported.map(|instance| instance.diagnostic(Code::ConfigUnsupported, Severity::Warning, &message)),
+        );
+        warnings
+    }
+
+    /// The instances that have a connector.
+    pub(crate) fn supported(&self) -> impl Iterator<Item = &Arc<Instance>> {
+        self.instances.iter().filter(|instance| !matches!(instance.provider, Provider::Unsupported))
+    }
+
+    /// The instances that `SKILL` or `SKILL/INSTANCE` name, in the config's order. With no names, all of them.
+    pub(crate) fn select(&self, names: &[String]) -> Result<Vec<&Arc<Instance>>, ConfigError> {
+        let is_named = |instance: &Instance, name: &str| {
+            let name = nfc(name.trim_matches('/'));
+            let (skill, id) = name.split_once('/').map_or((&*name, None), |(skill, id)| (skill, Some(id)));
+            let key = instance.key();
+            key.skill == find_builtin(skill).map_or(skill, |builtin| builtin.name)
+                && id.is_none_or(|id| key.instance_id == id)
+        };
+        if let Some(name) = names.iter().find(|name| !self.instances.iter().any(|instance| is_named(instance, name))) {
+            let known: Vec<String> = self.instances.iter().map(|instance| instance.key().to_string()).collect();
+            let advice = nearest(name, known.iter().map(String::as_str))
+                .map_or("`autorag-host status` lists those that are".to_owned(), |known| {
+                    format!("did you mean `{known}`?")
+                });
+            return Err(ConfigError::general(format!("no datasource `{name}` is configured and enabled; {advice}")));
+        }
+        Ok(match names {
+            [] => self.supported().collect(),
+            _ => self.instances.iter().filter(|instance| names.iter().any(|name| is_named(instance, name))).collect(),
+        })
+    }
+}
+
+/// The files that hold any instance's secrets, so that no other instance's folder grant takes them in.
+fn secret_files(config: &Config) -> impl Iterator<Item = PathBuf> {
+    let settings = config.instances.iter().flat_map(|instance| &instance.connector);
+    let is_secret = |key: &str| {
+        ["tokenfile", "passwordfile", "secretfile", "keyfile"].iter().any(|end| key.to_lowercase().ends_with(end))
+    };
+    settings.filter(move |(key, _)| is_secret(key)).filter_map(|(_, path)| Some(config.paths.resolve(path.as_str()?)))
+}

@@ -1,0 +1,117 @@
+//! Why a source or a scope is or is not visible to a caller. This is the operator's tool: it sees past the filter.
+
+use autorag_model::{
+    access::Verdict,
+    config::ConfigError,
+    scope::{Hierarchy, Pattern},
+    text::nfc,
+};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::{Engine, instance::Instance, status::census_of};
+
+/// Why something is or is not visible.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Explanation {
+    /// Whether the caller sees it.
+    pub visible: bool,
+    /// The test that decided.
+    #[serde(flatten)]
+    pub verdict: Verdict,
+    /// That, in a sentence, with what to change.
+    pub reason: String,
+    /// The instance's tags.
+    pub tags: Vec<String>,
+    /// The scopes that were tested.
+    pub scopes: Vec<String>,
+    /// The former scopes that were tested for denial.
+    pub former_scopes: Vec<String>,
+    /// For a scope: the documents at or below it.
+    pub documents: Option<u64>,
+    /// For a scope: how many of those the caller sees.
+    pub visible_documents: Option<u64>,
+}
+
+impl Engine {
+    /// Explains a source or a scope for a profile, or with `None` for the caller without one.
+    pub fn explain(&self, profile: Option<&str>, target: &str) -> Result<Explanation, ConfigError> {
+        let filter = self.config.filter(profile)?;
+        let target = format!("/{}", nfc(target.trim().trim_matches('/')));
+        let is_inside = |instance: &&std::sync::Arc<Instance>| {
+            format!("{target}/").starts_with(&format!("{}/", instance.key().root()))
+        };
+        let instance = self.supported().find(is_inside).ok_or_else(|| {
+            let roots: Vec<String> = self.supported().map(|instance| instance.key().root()).collect();
+            ConfigError::general(format!(
+                "{target} lies in no configured instance; a source or scope starts with one of [{}]",
+                roots.join(", ")
+            ))
+        })?;
+        let (root, tags) = (instance.key().root(), instance.tags());
+        let unreadable = |error: autorag_store::StoreError| ConfigError::general(error.advice());
+
+        let (mut scopes, mut former_scopes, mut counts) = (Vec::new(), Vec::new(), None);
+        if let Some(chunk) = instance.key().chunk_id(&target) {
+            let snapshot = instance.store.snapshot().map_err(unreadable)?;
+            let found = snapshot
+                .zip(chunk.parse().ok())
+                .map(|(snapshot, id)| snapshot.find(id))
+                .transpose()
+                .map_err(unreadable)?;
+            let found = found.flatten().ok_or_else(|| {
+                ConfigError::general("no stored chunk has that source; copy one from `search --json`")
+            })?;
+            let whole = |scope: &Hierarchy| format!("{root}{}", scope.as_str());
+            scopes.extend(found.scopes.current.iter().map(whole));
+            former_scopes.extend(found.scopes.former.iter().map(whole));
+        } else {
+            let subtree = Pattern::parse(&target).map_err(|error| ConfigError::general(error.to_string()))?;
+            let count = |filter: &autorag_model::access::AccessFilter| {
+                let access = filter.instance(instance.key(), &tags, Some(&subtree));
+                access
+                    .map_or(Ok(0), |access| census_of(instance, Some(&access)).map(|census| census.documents))
+                    .map_err(unreadable)
+            };
+            let mut open = filter.clone();
+            (open.allowed_tags, open.allowed_scopes, open.denied_scopes) =
+                (tags.clone(), vec![subtree.clone()], Vec::new());
+            counts = Some((count(&open)?, count(filter)?));
+            scopes.push(autorag_model::scope::as_scope(&target));
+        }
+
+        let verdict = filter.explain(&tags, &scopes, &former_scopes);
+        let place = profile.map_or("datasourceAccess".to_owned(), |name| format!("profiles.{name}"));
+        let reason = match &verdict {
+            Verdict::Visible { tag, pattern } => format!(
+                "the tag {tag:?} is in {place}.allowedTags, {pattern:?} of allowedScopes matches, and nothing in deniedScopes does"
+            ),
+            Verdict::NoAllowedTag if tags.is_empty() => {
+                "the instance has no tags; give it `tags`, and allow one of them".to_owned()
+            }
+            Verdict::NoAllowedTag => {
+                format!("none of the instance's tags is in {place}.allowedTags; add one of {tags:?}")
+            }
+            Verdict::NoAllowedScope => {
+                format!("nothing in {place}.allowedScopes matches; add {:?}", scopes.first().unwrap_or(&root))
+            }
+            Verdict::Denied { pattern } => {
+                format!("{pattern:?} of deniedScopes matches, and a denial outranks every grant")
+            }
+        };
+        let visible = matches!(verdict, Verdict::Visible { .. });
+        let (documents, visible_documents) = counts.unzip();
+        Ok(Explanation { visible, verdict, reason, tags, scopes, former_scopes, documents, visible_documents })
+    }
+
+    /// The grant that opens every configured instance, for the operator to copy from.
+    pub fn full_grant(&self) -> Value {
+        let mut tags: Vec<String> =
+            self.supported().filter_map(|instance| instance.tags().into_iter().next()).collect();
+        tags.dedup();
+        let scopes: Vec<String> = self.supported().map(|instance| format!("{}/**", instance.key().root())).collect();
+        json!({"allowedTags": tags, "allowedScopes": scopes})
+    }
+}

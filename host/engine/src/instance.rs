@@ -1,0 +1,98 @@
+//! One configured instance: its settings, its connector and its store.
+
+use std::path::Path;
+
+use autorag_model::{
+    config::{ConfigError, InstanceConfig},
+    diagnostic::{Code, Diagnostic, Severity},
+    scope::InstanceKey,
+    time::Timestamp,
+};
+use autorag_store::{Store, StoreError};
+use serde::{Deserialize, Serialize};
+
+use crate::catalog::{Provider, sha256};
+
+pub(crate) struct Instance {
+    pub config: InstanceConfig,
+    pub provider: Provider,
+    pub store: Store,
+}
+
+/// What a refresh leaves beside the store, for commands that start no WASM.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct LastRefresh {
+    /// The manifest's tags.
+    pub tags: Vec<String>,
+    /// The manifest's description.
+    pub description: String,
+    /// When the latest refresh began. It is later than `ended_at` while one runs, and after one was cut off.
+    pub began_at: Option<Timestamp>,
+    pub ended_at: Option<Timestamp>,
+    pub ok: bool,
+    pub complete: bool,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Instance {
+    pub(crate) fn new(mut config: InstanceConfig, stores: &Path) -> Result<Self, ConfigError> {
+        let provider = Provider::of(&config)?;
+        if let Provider::Builtin(builtin) = provider {
+            builtin.name.clone_into(&mut config.key.skill);
+        }
+        let store = Store::at(stores.join(&config.key.skill).join(folder_name(&config.key.instance_id)));
+        Ok(Self { config, provider, store })
+    }
+
+    pub(crate) fn key(&self) -> &InstanceKey {
+        &self.config.key
+    }
+
+    /// The config's tags, else the manifest's. Those of a component from a file are as its last refresh found them.
+    pub(crate) fn tags(&self) -> Vec<String> {
+        self.config.tags.clone().unwrap_or_else(|| match self.provider {
+            Provider::Builtin(builtin) => builtin.manifest().map(|manifest| manifest.tags).unwrap_or_default(),
+            Provider::File(_) | Provider::Unsupported => self.last_refresh().tags,
+        })
+    }
+
+    pub(crate) fn last_refresh(&self) -> LastRefresh {
+        self.store.read_status().unwrap_or_default()
+    }
+
+    pub(crate) fn diagnostic(&self, code: Code, severity: Severity, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::new(code, severity, message).about(self.key())
+    }
+
+    pub(crate) fn store_failure(&self, error: &StoreError) -> Diagnostic {
+        self.diagnostic(Code::StoreError, Severity::Error, error.advice())
+    }
+
+    pub(crate) fn not_indexed(&self) -> Diagnostic {
+        self.diagnostic(
+            Code::DatasourceNotIndexed,
+            Severity::Warning,
+            "nothing is indexed yet; run `autorag-host refresh`",
+        )
+    }
+}
+
+/// An instance's folder, named as AutoRAG names it, so that any id is one safe name.
+pub(crate) fn folder_name(id: &str) -> String {
+    let is_plain = |character: char| character.is_alphanumeric() || "._-".contains(character);
+    let joined = id.split(|character| !is_plain(character)).filter(|run| !run.is_empty()).collect::<Vec<_>>().join("-");
+    let clean = joined.trim_matches(['-', '.']);
+    if clean == id && (1..=80).contains(&id.chars().count()) {
+        return id.to_owned();
+    }
+    let (start, hash): (String, _) = (clean.chars().take(60).collect(), sha256(id.as_bytes()));
+    format!("{start}-{}", &hash[..8]).trim_start_matches('-').to_owned()
+}
+
+#[test]
+fn any_instance_id_is_one_folder() {
+    for (id, folder) in [("회사-2", "회사-2"), ("..", "5ec1f7e7"), ("a/b", "a-b-c14cddc0")] {
+        assert_eq!(folder_name(id), folder);
+    }
+}

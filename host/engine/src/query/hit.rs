@@ -1,0 +1,83 @@
+//! A result, which can be made only from what has passed the access filter.
+
+use autorag_model::{
+    access::Permitted,
+    scope::InstanceKey,
+    time::{Timestamp, rfc3339},
+};
+use autorag_store::{KeywordQuery, StoreError, StoredChunk};
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use super::{Found, OpenStore};
+
+/// One document, by its best chunk or whole.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Hit {
+    /// Its rank, from 1.
+    pub number: usize,
+    /// The chunk's opaque name, which stays the same across refreshes. `get` takes it.
+    pub source: String,
+    /// Those of the document's scopes that the caller is granted.
+    pub scopes: Vec<String>,
+    /// Its instance.
+    #[serde(flatten)]
+    pub key: InstanceKey,
+    /// The connector's id of the document.
+    pub document_id: String,
+    /// The document's title.
+    pub title: String,
+    /// The chunk's text, or from `get` the whole document's.
+    pub content: String,
+    /// The part of `content` that matches best, on one line. From `get` it is empty.
+    pub passage: String,
+    /// The matches in `passage`, as `[start, end)` in Unicode characters.
+    pub highlights: Vec<[usize; 2]>,
+    /// How well it fits. It compares only with the other results of the same search.
+    pub score: f32,
+    /// Where a person opens the document.
+    pub url: Option<String>,
+    /// Who wrote it.
+    pub authors: Vec<String>,
+    /// When it was written, or failing that when it was last edited.
+    #[serde(serialize_with = "rfc3339")]
+    pub created_at: Option<Timestamp>,
+    /// When it was last edited.
+    #[serde(serialize_with = "rfc3339")]
+    pub updated_at: Option<Timestamp>,
+    /// The connector's own fields.
+    pub metadata: Map<String, Value>,
+}
+
+impl Hit {
+    /// Reads the chunk that a query found, or without a query the whole document.
+    pub(super) fn read(
+        store: &OpenStore,
+        found: Permitted<Found>,
+        query: Option<&KeywordQuery>,
+    ) -> Result<Self, StoreError> {
+        let (Found { candidate, .. }, scopes) = found.into_parts();
+        let StoredChunk { id, description, text, .. } = store.snapshot.read(&candidate, query.is_none())?;
+        let passage = query.map(|query| query.passage(&text)).unwrap_or_default();
+        let characters = |bytes: usize| passage.text[..bytes].chars().count();
+        Ok(Self {
+            number: 1,
+            source: store.instance.key().source(&id.to_string()),
+            scopes,
+            key: store.instance.key().clone(),
+            highlights: passage.highlights.iter().map(|span| [characters(span.start), characters(span.end)]).collect(),
+            passage: passage.text,
+            score: candidate.score,
+            created_at: description.date(),
+            updated_at: description.updated,
+            metadata: serde_json::from_str(&description.metadata).unwrap_or_default(),
+            document_id: description.id,
+            title: description.title,
+            content: text,
+            url: description.url,
+            authors: description.authors,
+        })
+    }
+}

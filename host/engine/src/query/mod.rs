@@ -1,0 +1,233 @@
+//! Answering one caller: methods, then the access filter, then the merger.
+//!
+//! A query starts no WASM, takes no lock and writes nothing.
+
+mod hit;
+mod merger;
+mod methods;
+
+use std::{sync::Arc, time::Instant};
+
+use autorag_model::{
+    access::{AccessFilter, InstanceAccess, Permitted},
+    config::ConfigError,
+    diagnostic::{Code, Diagnostic, Severity},
+    document::Document,
+    query::Query,
+    scope::{InstanceKey, Pattern},
+    text::nfc,
+};
+use autorag_store::{Candidate, KeywordQuery, Snapshot, StoreError};
+pub use hit::Hit;
+use serde::Serialize;
+
+use self::methods::{Retrieval, spread};
+use crate::{Engine, instance::Instance};
+
+const DEFAULT_TOP_K: usize = 20;
+const MAX_TOP_K: usize = 100_000;
+const MAX_QUERY_BYTES: usize = 16 << 10;
+
+/// A search.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SearchRequest {
+    /// Any text. `"a phrase"`, `-word`, `from:`, `label:`, `after:` and `before:` narrow it.
+    pub query: String,
+    /// How many documents to return at most. The default is 20.
+    pub top_k: Option<usize>,
+    /// A pattern that narrows the search within the caller's grant.
+    pub scope: Option<String>,
+    /// One retrieval method. By default all of them, fused.
+    pub method: Option<String>,
+}
+
+impl SearchRequest {
+    /// A search with all defaults.
+    pub fn new(query: impl Into<String>) -> Self {
+        Self { query: query.into(), top_k: None, scope: None, method: None }
+    }
+}
+
+/// The answer to a search.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct SearchResponse {
+    /// The best chunk of each of the best documents.
+    pub results: Vec<Hit>,
+    /// Why hits may be missing.
+    pub diagnostics: Vec<Diagnostic>,
+    /// How long it took.
+    pub took_ms: f64,
+}
+
+/// One caller's view of the stores, as they were when it was made. Make a new one to see later commits.
+pub struct Reader {
+    filter: AccessFilter,
+    stores: Vec<OpenStore>,
+    diagnostics: Vec<Diagnostic>,
+}
+
+/// The store of an instance that the caller may see some of.
+struct OpenStore {
+    instance: Arc<Instance>,
+    tags: Vec<String>,
+    snapshot: Snapshot,
+}
+
+/// A store with the caller's access to it, for one query.
+struct Target<'a> {
+    store: &'a OpenStore,
+    access: InstanceAccess,
+}
+
+/// A candidate of one of a query's targets.
+struct Found {
+    target: usize,
+    candidate: Candidate,
+}
+
+impl Engine {
+    /// The view of a profile, or with `None` of the caller without one.
+    pub fn reader(&self, profile: Option<&str>) -> Result<Reader, ConfigError> {
+        let filter = self.config.filter(profile)?.clone();
+        let tagged = self.supported().map(|instance| (instance, instance.tags()));
+        let visible: Vec<_> =
+            tagged.filter(|(instance, tags)| filter.instance(instance.key(), tags, None).is_some()).collect();
+        let snapshots = spread(&visible, |(instance, _)| instance.store.snapshot());
+        let mut reader = Reader { filter, stores: Vec::new(), diagnostics: Vec::new() };
+        if visible.is_empty() {
+            let place = profile.map_or("datasourceAccess".to_owned(), |name| format!("profiles.{name}"));
+            let message = format!(
+                "no datasource is granted to this caller; {place} needs allowedTags and allowedScopes that fit one"
+            );
+            reader.diagnostics.push(Diagnostic::new(Code::AccessNothingGranted, Severity::Warning, message));
+        }
+        for ((instance, tags), snapshot) in visible.into_iter().zip(snapshots) {
+            match snapshot {
+                Ok(Some(snapshot)) if snapshot.totals().0 > 0 => {
+                    reader.stores.push(OpenStore { instance: Arc::clone(instance), tags, snapshot })
+                }
+                Ok(Some(_)) if instance.last_refresh().ok => {}
+                Ok(_) => reader.diagnostics.push(instance.not_indexed()),
+                Err(error) => reader.diagnostics.push(instance.store_failure(&error)),
+            }
+        }
+        Ok(reader)
+    }
+}
+
+impl Reader {
+    /// Searches all that the caller may see. The `Err` is a mistake in the request.
+    pub fn search(&self, request: &SearchRequest) -> Result<SearchResponse, ConfigError> {
+        let began = Instant::now();
+        let top_k = request.top_k.unwrap_or(DEFAULT_TOP_K);
+        if !(1..=MAX_TOP_K).contains(&top_k) {
+            return Err(ConfigError::at("topK", format!("give a number from 1 to {MAX_TOP_K}")));
+        }
+        if request.query.len() > MAX_QUERY_BYTES {
+            return Err(ConfigError::at(
+                "query",
+                format!("it is over {MAX_QUERY_BYTES} bytes; search for a part of it"),
+            ));
+        }
+        let methods = methods::select(request.method.as_deref())?;
+        let scope = request.scope.as_deref().filter(|scope| !scope.trim().is_empty()).map(Pattern::parse).transpose();
+        let targets = self.targets(scope.map_err(|error| ConfigError::at("scope", error.to_string()))?.as_ref());
+
+        let query = Query::parse(&request.query);
+        let keywords = KeywordQuery::new(&query);
+        let mut diagnostics = self.diagnostics.clone();
+        if query.has_unread_date {
+            let message = "after: and before: take a date such as 2026-03-02, so this one was searched as text";
+            diagnostics.push(Diagnostic::new(Code::QueryWarning, Severity::Warning, message));
+        }
+        let mut report = |target: &Target<'_>, error: StoreError| {
+            diagnostics.push(target.store.instance.diagnostic(
+                Code::RetrievalMethodFailed,
+                Severity::Error,
+                error.advice(),
+            ));
+        };
+
+        let retrieval = Retrieval { keywords: &keywords, targets: &targets, top_k };
+        let mut rankings = Vec::new();
+        for by_target in spread(&methods, |method| method.retrieve(&retrieval)) {
+            let mut permitted = Vec::new();
+            for (index, (target, candidates)) in targets.iter().zip(by_target).enumerate() {
+                match candidates {
+                    Ok(candidates) => {
+                        permitted.extend(candidates.into_iter().filter_map(|candidate| target.admit(index, candidate)))
+                    }
+                    Err(error) => report(target, error),
+                }
+            }
+            rankings.push(permitted);
+        }
+
+        let mut results = Vec::new();
+        for (score, found) in merger::merge(rankings, top_k) {
+            let target = &targets[found.item().target];
+            match Hit::read(target.store, found, Some(&keywords)) {
+                Ok(hit) => results.push(Hit { number: results.len() + 1, score, ..hit }),
+                Err(error) => report(target, error),
+            }
+        }
+        Ok(SearchResponse { results, diagnostics, took_ms: began.elapsed().as_micros() as f64 / 1000.0 })
+    }
+
+    /// The whole document that a source belongs to. Denied looks the same as absent.
+    pub fn get(&self, source: &str) -> Result<Option<Hit>, Diagnostic> {
+        let source = nfc(source.trim());
+        for target in self.targets(None) {
+            let OpenStore { instance, snapshot, .. } = target.store;
+            let Some(id) = instance.key().chunk_id(&source).and_then(|id| id.parse().ok()) else { continue };
+            let read = || {
+                snapshot
+                    .find(id)?
+                    .and_then(|found| target.admit(0, found))
+                    .map(|found| Hit::read(target.store, found, None))
+                    .transpose()
+            };
+            return read().map_err(|error| instance.store_failure(&error));
+        }
+        Ok(None)
+    }
+
+    /// Visits every document that the caller may see, with its granted scopes, in no particular order.
+    pub fn for_each_document(
+        &self,
+        mut visit: impl FnMut(&InstanceKey, Document, Vec<String>),
+    ) -> Result<(), Diagnostic> {
+        for Target { store, access } in self.targets(None) {
+            let outcome = store.snapshot.for_each_document(|mut document| {
+                let scopes = std::mem::take(&mut document.placement.scopes);
+                if let Some((document, granted)) = access.admit(&scopes, document).map(Permitted::into_parts) {
+                    visit(store.instance.key(), document, granted);
+                }
+                Ok(())
+            });
+            outcome.map_err(|error| store.instance.store_failure(&error))?;
+        }
+        Ok(())
+    }
+
+    /// Why this reader may see less than the caller expects: no grant, no index yet, or a store that cannot be read.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.diagnostics
+    }
+
+    fn targets(&self, scope: Option<&Pattern>) -> Vec<Target<'_>> {
+        let access = |store: &OpenStore| self.filter.instance(store.instance.key(), &store.tags, scope);
+        self.stores.iter().filter_map(|store| Some(Target { store, access: access(store)? })).collect()
+    }
+}
+
+impl Target<'_> {
+    /// The gate. A method has applied the filter already, but nothing depends on its having done so.
+    fn admit(&self, target: usize, mut candidate: Candidate) -> Option<Permitted<Found>> {
+        let scopes = std::mem::take(&mut candidate.scopes);
+        self.access.admit(&scopes, Found { target, candidate })
+    }
+}

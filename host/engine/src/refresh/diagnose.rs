@@ -1,0 +1,221 @@
+//! From what happened in a refresh to its diagnostics.
+//!
+//! A message is made of counts, config keys, and hints that were fixed before the connector saw any content.
+//! Nothing that a guest says at run time gets into one.
+
+use std::{collections::BTreeMap, sync::atomic::Ordering::Relaxed};
+
+use autorag_model::{
+    diagnostic::{Code, Diagnostic, Severity},
+    manifest::Manifest,
+    sync::{ErrorKind, Partition, Reason, SkipKind, SourceError},
+    text::counted,
+};
+use autorag_sandbox::{Failure, Grant};
+use serde_json::Value;
+
+use super::sink::{Run, Skips};
+use crate::instance::Instance;
+
+/// How many failed partitions a message names.
+const MAX_NAMED: usize = 5;
+
+/// What a refresh has found so far.
+pub(super) struct Findings<'a> {
+    instance: &'a Instance,
+    manifest: &'a Manifest,
+    grant: &'a Grant,
+    skips: Skips,
+    pub ok: bool,
+    pub complete: bool,
+    pub skipped: u64,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl<'a> Findings<'a> {
+    pub(super) fn new(instance: &'a Instance, manifest: &'a Manifest, grant: &'a Grant) -> Self {
+        Self {
+            instance,
+            manifest,
+            grant,
+            skips: Skips::new(),
+            ok: true,
+            complete: true,
+            skipped: 0,
+            diagnostics: Vec::new(),
+        }
+    }
+
+    /// The instance has failed.
+    pub(super) fn fail(&mut self, code: Code, severity: Severity, message: impl Into<String>) {
+        self.ok = false;
+        self.miss(self.instance.diagnostic(code, severity, message));
+    }
+
+    fn miss(&mut self, diagnostic: Diagnostic) {
+        self.complete = false;
+        self.diagnostics.push(diagnostic);
+    }
+
+    pub(super) fn count(&mut self, skips: Skips) {
+        for (reason, count) in skips {
+            let total = self.skips.entry(reason).or_default();
+            *total = total.saturating_add(count);
+        }
+    }
+
+    pub(super) fn planning_failed(&mut self, failure: &Failure) {
+        self.ok = false;
+        self.miss(self.total_failure(failure));
+    }
+
+    /// The diagnostic of a failure that leaves nothing to sync.
+    pub(super) fn total_failure(&self, failure: &Failure) -> Diagnostic {
+        let (mut code, mut severity) = classify(failure, true);
+        let answered = |error: &SourceError| error.reason.as_ref().is_some_and(|reason| reason.starts_with("http-"));
+        if code == Code::DatasourceUnavailable && matches!(failure, Failure::Source(error) if answered(error)) {
+            (code, severity) = (Code::DatasourceIndexFailed, Severity::Error);
+        }
+        self.instance.diagnostic(code, severity, self.hint(failure))
+    }
+
+    pub(super) fn partitions_ended(&mut self, partitions: &[Partition], outcomes: &[Result<(), Failure>]) {
+        let all_failed = !outcomes.is_empty() && outcomes.iter().all(Result::is_err);
+        let mut groups: BTreeMap<String, (&Failure, Vec<&Partition>)> = BTreeMap::new();
+        for (partition, outcome) in partitions.iter().zip(outcomes) {
+            match outcome {
+                Ok(()) => {}
+                // Whatever stopped it has its own diagnostic.
+                Err(Failure::Stopped(_)) => self.complete = false,
+                Err(failure) => groups.entry(self.hint(failure)).or_insert((failure, Vec::new())).1.push(partition),
+            }
+        }
+        for (hint, (failure, failed)) in groups {
+            let (code, severity) = classify(failure, all_failed);
+            self.ok &= !all_failed && severity != Severity::Error;
+            let message = match self.name(&failed) {
+                Some(keys) => format!("{keys} failed: {hint}"),
+                None if partitions.len() == 1 => hint,
+                None => {
+                    format!("{} of {} partitions failed (--verbose names them): {hint}", failed.len(), partitions.len())
+                }
+            };
+            self.miss(self.instance.diagnostic(code, severity, message).count(failed.len() as u64));
+        }
+    }
+
+    /// Partitions that the plan left out are kept: the `orphaned` unconfirmed, the `spared` although confirmed.
+    pub(super) fn kept(&mut self, orphaned: u64, spared: u64) {
+        let advice = [
+            (
+                orphaned,
+                "the source no longer lists them, and lost access looks the same as deletion; restore access, or run `index reset`",
+            ),
+            (
+                spared,
+                "they seem removed, but nothing readable has taken their place; correct the config, or run refresh --force to delete them",
+            ),
+        ];
+        for (count, advice) in advice.into_iter().filter(|(count, _)| *count > 0) {
+            let message = format!("the documents of {} are kept: {advice}", counted(count, "partition"));
+            self.miss(self.instance.diagnostic(Code::DatasourceOrphaned, Severity::Warning, message).count(count));
+        }
+    }
+
+    pub(super) fn conclude(&mut self, run: &Run, is_empty: bool) {
+        for ((kind, reason), count) in std::mem::take(&mut self.skips) {
+            self.skipped = self.skipped.saturating_add(count);
+            let hint =
+                self.manifest.hint(&reason).unwrap_or_else(|| "the connector's manifest does not say why".to_owned());
+            let (code, severity) = match kind {
+                SkipKind::Ignored => (Code::DatasourceSkipped, Severity::Info),
+                SkipKind::Unread => (Code::DatasourceIndexFailed, Severity::Warning),
+            };
+            self.complete &= kind == SkipKind::Ignored;
+            self.diagnostics
+                .push(self.instance.diagnostic(code, severity, format!("{count} skipped: {hint}")).count(count));
+        }
+        if let refusals @ 1.. = run.refusals.load(Relaxed) {
+            let message = format!(
+                "the sandbox refused {} outside the manifest; --verbose lists them",
+                counted(refusals, "attempt")
+            );
+            self.miss(
+                self.instance.diagnostic(Code::DatasourceSandboxViolation, Severity::Warning, message).count(refusals),
+            );
+        }
+        if run.interrupted.load(Relaxed) {
+            let message = "the refresh was stopped at a checkpoint; the next one goes on from there";
+            self.miss(self.instance.diagnostic(Code::DatasourceSkipped, Severity::Info, message));
+        }
+        if let Some(error) = &*run.store_error.lock() {
+            self.fail(Code::StoreError, Severity::Error, error.advice());
+        }
+        if is_empty && self.complete {
+            self.diagnostics.push(self.instance.diagnostic(
+                Code::DatasourceEmpty,
+                Severity::Info,
+                "the source holds nothing to index",
+            ));
+        }
+    }
+
+    fn hint(&self, failure: &Failure) -> String {
+        let error = match failure {
+            Failure::Source(error) => error,
+            Failure::Crashed { crash, .. } => return crash.to_string(),
+            Failure::Stopped(stop) => return stop.to_string(),
+        };
+        let hint = error.reason.as_deref().and_then(|reason| self.manifest.hint(reason));
+        let hint = hint.as_deref().unwrap_or(match error.kind {
+            ErrorKind::NotConfigured => "a setting is missing or wrong; run with --verbose",
+            ErrorKind::Unavailable => "the source cannot be reached just now; try again, or run with --verbose",
+            ErrorKind::NotFound => "it does not exist, or is hidden from this account",
+            ErrorKind::Auth => "the credentials were refused",
+            ErrorKind::Permission => "this account may not read it",
+            ErrorKind::RateLimited => "the service's rate limit was reached; the next refresh goes on from here",
+            ErrorKind::InvalidData => "the source's answer cannot be read; run with --verbose",
+            ErrorKind::Other => "the connector failed; run with --verbose",
+        });
+        let places: Vec<&str> = self.grant.secrets().map(|secret| secret.place.as_str()).collect();
+        match error.kind {
+            ErrorKind::Auth if !places.is_empty() => format!("{hint}; check the secret in {}", places.join(" and ")),
+            _ => hint.to_owned(),
+        }
+    }
+
+    /// The partitions' settings, if each names one that the config really has.
+    fn name(&self, partitions: &[&Partition]) -> Option<String> {
+        let config = Value::Object(self.instance.config.connector.clone());
+        let is_setting = |key: &&str| {
+            key.len() < 100 && config.pointer(&format!("/{}", key.replace(['.', '['], "/").replace(']', ""))).is_some()
+        };
+        let keys: Option<Vec<&str>> =
+            partitions.iter().map(|partition| partition.config_key.as_deref().filter(is_setting)).collect();
+        let mut keys = keys?;
+        keys.dedup();
+        let share = if keys.len() < partitions.len() {
+            format!("{} of ", counted(partitions.len() as u64, "partition"))
+        } else {
+            String::new()
+        };
+        let more = if keys.len() > MAX_NAMED { format!(" and {} more", keys.len() - MAX_NAMED) } else { String::new() };
+        keys.truncate(MAX_NAMED);
+        Some(format!("{share}{}{more}", keys.join(", ")))
+    }
+}
+
+/// AutoRAG's codes: one channel or feed that fails is a warning, and what needs the operator is an error.
+fn classify(failure: &Failure, is_total: bool) -> (Code, Severity) {
+    let Failure::Source(error) = failure else { return (Code::DatasourceSandboxViolation, Severity::Error) };
+    let by_extent = if is_total { Severity::Error } else { Severity::Warning };
+    let is = |reason: Reason| error.reason.as_deref() == Some(reason.key());
+    match error.kind {
+        ErrorKind::Auth => (Code::DatasourceAuthError, Severity::Error),
+        ErrorKind::RateLimited => (Code::DatasourceRateLimited, Severity::Error),
+        ErrorKind::Permission if !is(Reason::FileDenied) => (Code::DatasourcePermissionDenied, by_extent),
+        ErrorKind::InvalidData | ErrorKind::Other => (Code::DatasourceIndexFailed, by_extent),
+        _ if is_total => (Code::DatasourceUnavailable, Severity::Warning),
+        _ => (Code::DatasourceIndexFailed, Severity::Warning),
+    }
+}

@@ -1,0 +1,296 @@
+//! One instance's refresh: plan, sync the partitions side by side, sweep, commit.
+//!
+//! **A failure never deletes.** A partition is swept only if its sync returned without error, and one that the plan
+//! merely leaves out is kept.
+
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::{Arc, atomic::Ordering::Relaxed},
+    time::Instant,
+};
+
+use autorag_model::{
+    diagnostic::{Code, Severity},
+    sync::{ErrorKind, Partition, Plan, Reason, SourceError},
+    time::Timestamp,
+};
+use autorag_sandbox::{Connector, Failure, Grant, Sink, Stop, SyncRequest};
+use autorag_store::{Draft, Store, SyncTerms};
+use parking_lot::Mutex;
+
+use super::{
+    InstanceReceipt, Observer, Progress,
+    diagnose::Findings,
+    pool,
+    sink::{Fraction, Run, Skips, StoreSink, Tally},
+};
+use crate::instance::{Instance, LastRefresh};
+
+/// After so many items have each crashed the connector, the fault is the connector's and not the items'.
+const MAX_POISONED_ITEMS: usize = 50;
+
+/// A probe of each of a thousand channels would spend the quota that the refresh needs.
+const MAX_PROBED_PARTITIONS: usize = 25;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Purpose {
+    Refresh { force: bool },
+    Probe,
+}
+
+/// An instance that is ready to run.
+#[derive(Clone)]
+pub(super) struct Job {
+    pub instance: Arc<Instance>,
+    pub connector: Arc<Connector>,
+    pub grant: Grant,
+    pub observer: Arc<dyn Observer>,
+}
+
+impl Job {
+    pub(super) fn run(&self, store: &Store, purpose: Purpose) -> InstanceReceipt {
+        let instance = &self.instance;
+        let writer = match store.writer(instance.config.max_chunk_chars) {
+            Ok(writer) => writer,
+            Err(error) => {
+                self.observer.log(instance.key(), &error.to_string());
+                return InstanceReceipt::failed(instance, vec![instance.store_failure(&error)]);
+            }
+        };
+        let run = Arc::new(Run::new(self.clone(), purpose, writer));
+        let manifest = self.connector.manifest();
+        let (tags, description) = (manifest.tags.clone(), manifest.description.clone());
+        let mut status = LastRefresh { tags, description, began_at: Some(Timestamp::now()), ..instance.last_refresh() };
+
+        let mut findings = Findings::new(instance, manifest, &self.grant);
+        // A stop is the store's failure or the observer's wish, and both are read from `run` below.
+        let _ = run.write(|_| store.write_status(&status)).and_then(|()| sync_instance(&run, &mut findings));
+        let changes = if purpose == Purpose::Probe { None } else { run.write(|writer| writer.close()).ok() };
+        let totals = run.write(|_| store.snapshot()).ok().flatten().map(|snapshot| snapshot.totals());
+        findings.conclude(&run, totals.is_none_or(|(documents, _)| documents == 0) && purpose != Purpose::Probe);
+
+        let (changes, (documents, chunks)) = (changes.unwrap_or_default(), totals.unwrap_or_default());
+        (status.ended_at, status.ok, status.complete) = (Some(Timestamp::now()), findings.ok, findings.complete);
+        status.diagnostics.clone_from(&findings.diagnostics);
+        let _ = run.write(|_| store.write_status(&status));
+        InstanceReceipt {
+            key: instance.key().clone(),
+            ok: findings.ok,
+            complete: findings.complete,
+            added: changes.added,
+            updated: changes.updated,
+            deleted: changes.deleted,
+            unchanged: documents.saturating_sub(changes.added + changes.updated),
+            skipped: findings.skipped,
+            documents,
+            chunks,
+            took_ms: 0,
+            diagnostics: findings.diagnostics,
+        }
+    }
+
+    /// A hash of all that decides which documents the source yields, and in what form.
+    fn fingerprint(&self) -> u64 {
+        let manifest = self.connector.manifest();
+        let host_keys = manifest.host_keys();
+        let is_neutral =
+            |key: &String| manifest.neutral_keys.contains(key) || host_keys.iter().any(|(host_key, _)| host_key == key);
+        let selecting: BTreeMap<_, _> =
+            self.instance.config.connector.iter().filter(|(key, _)| !is_neutral(key)).collect();
+        let mut all = serde_json::json!([manifest.name, manifest.data_version, selecting]);
+        all.sort_all_objects();
+        xxhash_rust::xxh3::xxh3_64(all.to_string().as_bytes())
+    }
+}
+
+fn sync_instance(run: &Arc<Run>, findings: &mut Findings<'_>) -> Result<(), Stop> {
+    let Job { instance, connector, grant, .. } = &run.job;
+    if let Some(advice) = grant.missing_secret() {
+        findings.fail(Code::DatasourceUnavailable, Severity::Warning, advice);
+        return Ok(());
+    }
+    let known = run.writer.lock().partitions();
+    let draft = run.writer.lock().begin_planning();
+    let call = Call { run, partition: "", fraction: Arc::default(), poisoned: HashSet::new() };
+    let (plan, tally) = call.make(draft, Skips::new(), |sink| connector.partitions(grant, &known, sink));
+    findings.count(tally.skips);
+    let mut plan = match plan {
+        Ok(plan) => plan,
+        Err(failure) => {
+            run.log(&failure.to_string());
+            findings.planning_failed(&failure);
+            return Ok(());
+        }
+    };
+    let mut listed = HashSet::new();
+    plan.partitions.retain(|partition| listed.insert(partition.id.clone()));
+    if run.purpose == Purpose::Probe && plan.partitions.len() > MAX_PROBED_PARTITIONS {
+        let message = format!("tried {MAX_PROBED_PARTITIONS} of {} partitions", plan.partitions.len());
+        findings.diagnostics.push(instance.diagnostic(Code::DatasourceSkipped, Severity::Info, message));
+        plan.partitions.truncate(MAX_PROBED_PARTITIONS);
+    }
+
+    let mut outcomes = Vec::new();
+    for (outcome, skips) in sync_partitions(run, &plan) {
+        findings.count(skips);
+        outcomes.push(outcome);
+    }
+    if let Purpose::Refresh { force } = run.purpose
+        && !run.interrupted.load(Relaxed)
+    {
+        sweep(run, &plan, &mut outcomes, force)?;
+        let unlisted = known.iter().filter(|id| !listed.contains(*id));
+        settle_unlisted(run, &plan, unlisted, force, findings)?;
+    }
+    findings.partitions_ended(&plan.partitions, &outcomes);
+    Ok(())
+}
+
+type Outcome = Result<(), Failure>;
+
+fn sync_partitions(run: &Arc<Run>, plan: &Plan) -> Vec<(Outcome, Skips)> {
+    let Job { instance, connector, observer, .. } = &run.job;
+    let manifest = connector.manifest();
+    let terms = SyncTerms {
+        fingerprint: run.job.fingerprint(),
+        force: run.purpose == Purpose::Refresh { force: true },
+        reconcile_interval_ms: instance
+            .config
+            .reconcile_interval_ms
+            .unwrap_or(u64::from(manifest.reconcile_hours) * 3_600_000),
+        now: Timestamp::now(),
+    };
+    let work: Vec<(&Partition, Arc<Fraction>)> =
+        plan.partitions.iter().map(|partition| (partition, Arc::default())).collect();
+    let sync = |(partition, fraction): &(&Partition, Arc<Fraction>)| {
+        let ended = sync_partition(run, partition, &plan.shared, terms, fraction);
+        fraction.set(1.0);
+        ended
+    };
+    let weight = |partition: &Partition| partition.size.unwrap_or(1).max(1) as f64;
+    let whole: f64 = plan.partitions.iter().map(weight).sum();
+    let keep_house = || {
+        let fraction = work.iter().map(|(partition, fraction)| weight(partition) * fraction.get()).sum::<f64>() / whole;
+        let waiting = run.waiting_until.lock().and_then(|until| until.checked_duration_since(Instant::now()));
+        observer.progress(instance.key(), Progress { fraction, delivered: run.delivered.load(Relaxed), waiting });
+        if run.purpose != Purpose::Probe && run.store_error.lock().is_none() {
+            let _ = run.write(|writer| writer.commit_if_due());
+        }
+    };
+    pool::map(&work, instance.config.limits.parallelism.unwrap_or(manifest.parallelism) as usize, sync, keep_house)
+}
+
+/// Syncs one partition. An item that crashes the connector is set aside, and the sync starts again without it.
+fn sync_partition(
+    run: &Arc<Run>,
+    partition: &Partition,
+    shared: &str,
+    mut terms: SyncTerms,
+    fraction: &Arc<Fraction>,
+) -> (Outcome, Skips) {
+    let Job { connector, grant, .. } = &run.job;
+    let mut call = Call { run, partition: &partition.id, fraction: Arc::clone(fraction), poisoned: HashSet::new() };
+    let mut skips = Skips::new();
+    while !run.halted.load(Relaxed) {
+        let draft = run.writer.lock().begin(&partition.id, terms);
+        terms.force = false;
+        let (cursor, mode) = (draft.cursor.clone(), draft.mode);
+        let request = SyncRequest { partition, shared, cursor: cursor.as_deref(), mode };
+        let (outcome, tally) = call.make(draft, skips, |sink| connector.sync(grant, request, sink));
+        match &outcome {
+            Ok(()) => {}
+            Err(Failure::Stopped(_)) if run.purpose == Purpose::Probe => return (Ok(()), tally.skips),
+            Err(failure @ Failure::Crashed { item: Some(item), .. })
+                if call.poisoned.len() < MAX_POISONED_ITEMS && !call.poisoned.contains(item) =>
+            {
+                run.log(&format!("{}: {item}: {failure}", partition.name));
+                call.poisoned.insert(item.clone());
+                skips = tally.saved_skips;
+                continue;
+            }
+            Err(failure) => {
+                run.log(&format!("{}: {failure}", partition.name));
+                // Services ban an address that keeps sending refused credentials.
+                run.halted
+                    .fetch_or(matches!(failure, Failure::Source(error) if error.kind == ErrorKind::Auth), Relaxed);
+            }
+        }
+        return (outcome, tally.skips);
+    }
+    (Err(Failure::Stopped(Stop)), skips)
+}
+
+/// What the calls for one partition, or for the plan, have in common.
+struct Call<'a> {
+    run: &'a Arc<Run>,
+    partition: &'a str,
+    fraction: Arc<Fraction>,
+    poisoned: HashSet<String>,
+}
+
+impl Call<'_> {
+    fn make<T>(
+        &self,
+        draft: Draft,
+        skips: Skips,
+        export: impl FnOnce(Arc<dyn Sink>) -> Result<T, Failure>,
+    ) -> (Result<T, Failure>, Tally) {
+        let sink = Arc::new(StoreSink {
+            run: Arc::clone(self.run),
+            partition: self.partition.to_owned(),
+            draft: Mutex::new(draft),
+            tally: Mutex::new(Tally { saved_skips: skips.clone(), skips, capped: false }),
+            fraction: Arc::clone(&self.fraction),
+            poisoned: self.poisoned.clone(),
+        });
+        let outcome = export(sink.clone());
+        let tally = std::mem::take(&mut *sink.tally.lock());
+        if outcome.is_ok() && !tally.capped {
+            self.run.writer.lock().finish(&mut sink.draft.lock());
+        }
+        (outcome, tally)
+    }
+}
+
+fn sweep(run: &Run, plan: &Plan, outcomes: &mut [Outcome], force: bool) -> Result<(), Stop> {
+    for (partition, outcome) in plan.partitions.iter().zip(outcomes).filter(|(_, outcome)| outcome.is_ok()) {
+        if !run.write(|writer| writer.sweep(&partition.id, force))? {
+            run.log(&format!("{}: it looks empty", partition.name));
+            *outcome = Err(Failure::Source(SourceError::new(ErrorKind::Unavailable, Reason::WouldEmpty, "")));
+        }
+    }
+    Ok(())
+}
+
+/// Removes the known partitions that the connector confirms as gone, and counts those that are kept.
+fn settle_unlisted<'a>(
+    run: &Run,
+    plan: &Plan,
+    unlisted: impl Iterator<Item = &'a String>,
+    force: bool,
+    findings: &mut Findings<'_>,
+) -> Result<(), Stop> {
+    let gone: HashSet<&String> = plan.gone.iter().collect();
+    let mut unlisted = unlisted.peekable();
+    if unlisted.peek().is_none() {
+        return Ok(());
+    }
+    run.write(|writer| {
+        // A mistyped path is a new partition that fails, and an old one that seems to have been taken out.
+        let mut is_doubtful = plan.partitions.is_empty();
+        for partition in &plan.partitions {
+            is_doubtful |= !writer.has_finished_a_sync(&partition.id) && writer.partition_size(&partition.id)? == 0;
+        }
+        let (mut orphaned, mut spared) = (0, 0);
+        for id in unlisted {
+            match (gone.contains(id), writer.partition_size(id)?) {
+                (_, 0) => writer.remove_partition(id)?,
+                (true, _) if force || !is_doubtful => writer.remove_partition(id)?,
+                (true, _) => spared += 1,
+                (false, _) => orphaned += 1,
+            }
+        }
+        findings.kept(orphaned, spared);
+        Ok(())
+    })
+}

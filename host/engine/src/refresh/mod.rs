@@ -1,0 +1,222 @@
+//! Refreshing: every selected instance's config is checked first, then the instances run side by side.
+
+mod diagnose;
+mod job;
+mod observer;
+mod pool;
+mod sink;
+
+use std::{sync::Arc, time::Instant};
+
+use autorag_model::{
+    config::ConfigError,
+    diagnostic::{Code, Diagnostic, Severity},
+    scope::InstanceKey,
+};
+use autorag_sandbox::{Connector, Grant};
+use autorag_store::Store;
+pub use observer::{Observer, Progress, Silent};
+use serde::Serialize;
+
+use self::job::{Job, Purpose};
+use crate::{Engine, catalog::Provider, instance::Instance};
+
+/// How many instances are refreshed at once. Each may have indexing threads of its own.
+const PARALLEL_INSTANCES: usize = 4;
+
+/// What to refresh, and how.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct RefreshOptions {
+    /// `SKILL` or `SKILL/INSTANCE`. With none, every instance.
+    pub only: Vec<String>,
+    /// Read everything again, and accept a source that is empty.
+    pub force: bool,
+}
+
+impl RefreshOptions {
+    /// Options with these two set.
+    pub fn new(only: Vec<String>, force: bool) -> Self {
+        Self { only, force }
+    }
+}
+
+/// What a refresh did.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Receipt {
+    /// Whether every instance is `ok`.
+    pub ok: bool,
+    /// Each instance's part.
+    pub datasources: Vec<InstanceReceipt>,
+    /// What concerns no single instance's refresh.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// What a refresh did for one instance.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct InstanceReceipt {
+    /// The instance.
+    #[serde(flatten)]
+    pub key: InstanceKey,
+    /// False if it failed as a whole, or for a cause that needs the operator: credentials, a rate limit, a crash.
+    pub ok: bool,
+    /// False if anything was left unread.
+    pub complete: bool,
+    /// Documents that are new.
+    pub added: u64,
+    /// Documents whose content or scopes changed.
+    pub updated: u64,
+    /// Documents that went.
+    pub deleted: u64,
+    /// Documents that stayed as they were.
+    pub unchanged: u64,
+    /// Items that were not indexed, on purpose or not. The diagnostics count them by reason.
+    pub skipped: u64,
+    /// The documents in the store after the run.
+    pub documents: u64,
+    /// The chunks in the store after the run.
+    pub chunks: u64,
+    /// How long it took.
+    pub took_ms: u64,
+    /// What went wrong or was left out.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl InstanceReceipt {
+    /// The receipt of a refresh that changed nothing and failed.
+    fn failed(instance: &Instance, diagnostics: Vec<Diagnostic>) -> Self {
+        let snapshot = instance.store.snapshot().ok().flatten();
+        let (documents, chunks) = snapshot.map_or((0, 0), |snapshot| snapshot.totals());
+        let key = instance.key().clone();
+        let (added, updated, deleted, skipped, took_ms) = (0, 0, 0, 0, 0);
+        Self {
+            key,
+            ok: false,
+            complete: false,
+            added,
+            updated,
+            deleted,
+            unchanged: documents,
+            skipped,
+            documents,
+            chunks,
+            took_ms,
+            diagnostics,
+        }
+    }
+}
+
+/// An instance whose config has passed.
+struct Prepared {
+    instance: Arc<Instance>,
+    /// What it runs with, or why it cannot run.
+    tools: Result<(Arc<Connector>, Grant), Diagnostic>,
+}
+
+impl Engine {
+    /// Syncs the selected instances into their stores. One that fails does not stop the others.
+    /// The `Err` is a mistake in the config, which is found before anything is synced.
+    pub fn refresh(&self, options: &RefreshOptions, observer: Arc<dyn Observer>) -> Result<Receipt, ConfigError> {
+        let purpose = Purpose::Refresh { force: options.force };
+        let mut receipt = self.run(&options.only, &observer, |job| job.run(&job.instance.store, purpose))?;
+        receipt.diagnostics.extend(self.unmatched_patterns());
+        Ok(receipt)
+    }
+
+    /// Checks each selected instance's credentials and reach, by starting a sync and stopping it before it delivers.
+    /// Nothing is stored, and of the receipt only `ok`, `complete` and the diagnostics mean anything.
+    pub fn health(&self, only: &[String], observer: Arc<dyn Observer>) -> Result<Receipt, ConfigError> {
+        self.run(only, &observer, |job| match tempfile::tempdir() {
+            Ok(scratch) => job.run(&Store::at(scratch.path().to_owned()), Purpose::Probe),
+            Err(error) => InstanceReceipt::failed(&job.instance, vec![job.instance.store_failure(&error.into())]),
+        })
+    }
+
+    /// Checks the selected instances' connector settings, and answers with what is doubtful in the config.
+    pub fn check(&self, only: &[String]) -> Result<Vec<Diagnostic>, ConfigError> {
+        let (prepared, mut warnings) = self.prepare_all(only, &Silent)?;
+        warnings.extend(prepared.into_iter().filter_map(|prepared| prepared.tools.err()));
+        Ok(warnings)
+    }
+
+    fn run(
+        &self,
+        only: &[String],
+        observer: &Arc<dyn Observer>,
+        work: impl Fn(&Job) -> InstanceReceipt + Sync,
+    ) -> Result<Receipt, ConfigError> {
+        let (prepared, mut diagnostics) = self.prepare_all(only, observer.as_ref())?;
+        if self.instances.is_empty() {
+            let advice =
+                "no datasource is configured; run `autorag-host init` with a vault, a mailbox or a feed's address";
+            diagnostics.push(Diagnostic::new(Code::DatasourceEmpty, Severity::Warning, advice));
+        }
+        let run = |Prepared { instance, tools }: &Prepared| {
+            let began = Instant::now();
+            let mut receipt = match tools.clone() {
+                Ok((connector, grant)) => {
+                    work(&Job { instance: Arc::clone(instance), connector, grant, observer: Arc::clone(observer) })
+                }
+                Err(diagnostic) => InstanceReceipt::failed(instance, vec![diagnostic]),
+            };
+            receipt.took_ms = began.elapsed().as_millis() as u64;
+            observer.finished(&receipt);
+            receipt
+        };
+        let datasources = pool::map(&prepared, PARALLEL_INSTANCES, run, || {});
+        Ok(Receipt { ok: datasources.iter().all(|receipt| receipt.ok), datasources, diagnostics })
+    }
+
+    fn prepare_all(
+        &self,
+        only: &[String],
+        observer: &dyn Observer,
+    ) -> Result<(Vec<Prepared>, Vec<Diagnostic>), ConfigError> {
+        let mut warnings = self.warnings();
+        let mut prepared = Vec::new();
+        for instance in self.select(only)? {
+            observer.preparing(instance.key());
+            prepared.push(Prepared {
+                instance: Arc::clone(instance),
+                tools: self.prepare(instance, &mut warnings, observer)?,
+            });
+        }
+        Ok((prepared, warnings))
+    }
+
+    fn prepare(
+        &self,
+        instance: &Instance,
+        warnings: &mut Vec<Diagnostic>,
+        observer: &dyn Observer,
+    ) -> Result<Result<(Arc<Connector>, Grant), Diagnostic>, ConfigError> {
+        let connector = match self.catalog.connector(&instance.provider) {
+            Ok(connector) => connector,
+            Err(why) => {
+                return Ok(Err(instance.diagnostic(Code::DatasourceUnavailable, Severity::Error, why.to_string())));
+            }
+        };
+        if matches!(&instance.provider, Provider::File(file) if file.sha256.is_none()) {
+            let advice =
+                "the component is not pinned, so whoever replaces its file chooses what it reaches; add `sha256`";
+            warnings.push(instance.diagnostic(Code::DatasourceSandboxViolation, Severity::Warning, advice));
+        }
+        for unknown_key in connector.validate(&instance.config)?.into_iter().map(ConfigError::into_warning) {
+            // Instances that inherit a key would each report it.
+            if !warnings.contains(&unknown_key) {
+                warnings.push(unknown_key);
+            }
+        }
+        let grant = Grant::resolve(connector.manifest(), &instance.config, &self.surroundings)?;
+        match connector.check(&instance.config, &grant) {
+            Ok(verdict) => verdict.map(|()| Ok((connector, grant))),
+            Err(failure) => {
+                observer.log(instance.key(), &failure.to_string());
+                Ok(Err(diagnose::Findings::new(instance, connector.manifest(), &grant).total_failure(&failure)))
+            }
+        }
+    }
+}

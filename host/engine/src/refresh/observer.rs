@@ -1,0 +1,54 @@
+//! Watching a refresh while it runs.
+
+use std::{ops::ControlFlow, time::Duration};
+
+use autorag_model::{document::Document, scope::InstanceKey};
+
+use super::InstanceReceipt;
+
+/// How far one instance's refresh is.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// From 0 to 1, as well as the connector can tell.
+    pub fraction: f64,
+    /// The documents that it has delivered.
+    pub delivered: u64,
+    /// How much longer a rate limit or a backoff holds it back.
+    pub waiting: Option<Duration>,
+}
+
+/// Watches a refresh. Its methods are called from many threads.
+#[allow(unused_variables)]
+pub trait Observer: Send + Sync {
+    /// The instance's connector is being compiled, or read from the cache.
+    fn preparing(&self, instance: &InstanceKey) {}
+
+    /// Called about ten times a second while the instance syncs.
+    fn progress(&self, instance: &InstanceKey, progress: Progress) {}
+
+    /// Detail for the operator's own terminal. It may hold content and paths, and never a secret.
+    fn log(&self, instance: &InstanceKey, line: &str) {}
+
+    /// A partition has delivered a document.
+    fn delivered(&self, instance: &InstanceKey, partition: &str, document: &Document) {}
+
+    /// The connector tried something outside its grant. The description is as private as a log line.
+    fn refused(&self, instance: &InstanceKey, attempt: &str) {
+        self.log(instance, &format!("refused: {attempt}"));
+    }
+
+    /// A partition has saved a checkpoint. `Break` ends the instance's refresh there, and the next goes on from it.
+    fn checkpoint(&self, instance: &InstanceKey) -> ControlFlow<()> {
+        ControlFlow::Continue(())
+    }
+
+    /// The instance's refresh has ended.
+    fn finished(&self, receipt: &InstanceReceipt) {}
+}
+
+/// Watches nothing.
+#[derive(Clone, Copy, Debug)]
+pub struct Silent;
+
+impl Observer for Silent {}

@@ -1,0 +1,244 @@
+//! Takes what one call of a connector delivers to the store.
+
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+    },
+    time::{Duration, Instant},
+};
+
+use autorag_model::{
+    document::{Document, Placement},
+    manifest::Manifest,
+    sync::{Item, Reason, SkipKind},
+    time::TimeRange,
+};
+use autorag_sandbox::{Sink, Stop};
+use autorag_store::{Draft, Incoming, StoreError, Writer};
+use parking_lot::Mutex;
+
+use super::job::{Job, Purpose};
+
+/// Skipped items by kind and reason. A reason that has no hint is the empty string.
+pub(super) type Skips = BTreeMap<(SkipKind, String), u64>;
+
+/// What all calls of one instance's refresh share.
+pub(super) struct Run {
+    pub job: Job,
+    pub purpose: Purpose,
+    pub writer: Mutex<Writer>,
+    /// The first failure of the store, after which every call is stopped.
+    pub store_error: Mutex<Option<StoreError>>,
+    /// No further partition is to start.
+    pub halted: AtomicBool,
+    /// The observer has ended the refresh.
+    pub interrupted: AtomicBool,
+    pub delivered: AtomicU64,
+    pub refusals: AtomicU64,
+    pub waiting_until: Mutex<Option<Instant>>,
+}
+
+impl Run {
+    pub(super) fn new(job: Job, purpose: Purpose, writer: Writer) -> Self {
+        Self {
+            job,
+            purpose,
+            writer: Mutex::new(writer),
+            store_error: Mutex::default(),
+            halted: AtomicBool::default(),
+            interrupted: AtomicBool::default(),
+            delivered: AtomicU64::default(),
+            refusals: AtomicU64::default(),
+            waiting_until: Mutex::default(),
+        }
+    }
+
+    pub(super) fn write<T>(&self, operation: impl FnOnce(&mut Writer) -> Result<T, StoreError>) -> Result<T, Stop> {
+        operation(&mut self.writer.lock()).map_err(|error| {
+            self.log(&error.to_string());
+            self.store_error.lock().get_or_insert(error);
+            self.halted.store(true, Relaxed);
+            Stop
+        })
+    }
+
+    pub(super) fn log(&self, line: &str) {
+        self.job.observer.log(self.job.instance.key(), line);
+    }
+}
+
+/// How far one partition is, from 0 to 1.
+#[derive(Default)]
+pub(super) struct Fraction(AtomicU64);
+
+impl Fraction {
+    pub(super) fn set(&self, fraction: f64) {
+        self.0.store(fraction.clamp(0.0, 1.0).to_bits(), Relaxed);
+    }
+
+    pub(super) fn get(&self) -> f64 {
+        f64::from_bits(self.0.load(Relaxed))
+    }
+}
+
+/// What one call has done.
+#[derive(Default)]
+pub(super) struct Tally {
+    pub skips: Skips,
+    /// The skips as they were at the last checkpoint, from which a call that is started again counts on.
+    pub saved_skips: Skips,
+    /// `maxDocuments` turned a document away, so the cursor must not pass it.
+    pub capped: bool,
+}
+
+/// The sink of one call.
+pub(super) struct StoreSink {
+    pub run: Arc<Run>,
+    pub partition: String,
+    pub draft: Mutex<Draft>,
+    pub tally: Mutex<Tally>,
+    pub fraction: Arc<Fraction>,
+    /// The items that have crashed earlier calls of this sync.
+    pub poisoned: HashSet<String>,
+}
+
+impl StoreSink {
+    fn manifest(&self) -> &Manifest {
+        self.run.job.connector.manifest()
+    }
+
+    fn write<T>(&self, operation: impl FnOnce(&mut Writer, &mut Draft) -> Result<T, StoreError>) -> Result<T, Stop> {
+        if self.run.interrupted.load(Relaxed) {
+            return Err(Stop);
+        }
+        self.run.write(|writer| operation(writer, &mut self.draft.lock()))
+    }
+
+    /// A probe has seen enough once the connector has something to deliver.
+    fn end_a_probe(&self) -> Result<(), Stop> {
+        if self.run.purpose == Purpose::Probe { Err(Stop) } else { Ok(()) }
+    }
+}
+
+impl Sink for StoreSink {
+    fn put(&self, documents: Vec<(Document, String)>) -> Result<(), Stop> {
+        self.end_a_probe()?;
+        let Job { instance, observer, .. } = &self.run.job;
+        let cap = instance.config.connector.get("maxDocuments").and_then(|cap| cap.as_u64());
+        self.run.delivered.fetch_add(documents.len() as u64, Relaxed);
+        for (document, version) in documents {
+            observer.delivered(instance.key(), &self.partition, &document);
+            let incoming = Incoming::new(document, version);
+            let is_stored = self.write(|writer, draft| {
+                let has_room = cap.is_none_or(|cap| writer.document_count() < cap) || writer.contains(incoming.id())?;
+                if has_room { writer.put(draft, incoming).map(|()| true) } else { Ok(false) }
+            })?;
+            if !is_stored {
+                self.tally.lock().capped = true;
+                self.skip(SkipKind::Unread, Reason::MaxDocuments.key(), 1);
+            }
+        }
+        Ok(())
+    }
+
+    fn replace(&self, ids: &[String], placement: Option<&Placement>) -> Result<(), Stop> {
+        self.write(|writer, draft| writer.replace(draft, ids, placement))
+    }
+
+    fn changed(&self, items: &[Item]) -> Result<Vec<bool>, Stop> {
+        if !items.is_empty() {
+            self.end_a_probe()?;
+        }
+        self.write(|writer, draft| writer.changed(draft, items))
+    }
+
+    fn begin_listing(&self, range: TimeRange) -> Result<(), Stop> {
+        self.write(|writer, draft| {
+            writer.begin_listing(draft, range);
+            Ok(())
+        })
+    }
+
+    fn end_listing(&self) -> Result<bool, Stop> {
+        self.write(Writer::end_listing)
+    }
+
+    fn stored(&self, range: TimeRange) -> Result<Vec<Item>, Stop> {
+        self.write(|writer, draft| writer.stored(draft, range))
+    }
+
+    fn checkpoint(&self, cursor: String) -> Result<(), Stop> {
+        let mut tally = self.tally.lock();
+        if tally.capped {
+            return Ok(());
+        }
+        tally.saved_skips = tally.skips.clone();
+        self.write(|writer, draft| {
+            draft.cursor = Some(cursor);
+            writer.checkpoint(draft);
+            Ok(())
+        })?;
+        if self.run.job.observer.checkpoint(self.run.job.instance.key()).is_break() {
+            self.run.interrupted.store(true, Relaxed);
+            self.run.halted.store(true, Relaxed);
+            return Err(Stop);
+        }
+        Ok(())
+    }
+
+    fn may_attempt(&self, item: &str) -> bool {
+        let is_poisoned = self.poisoned.contains(item);
+        if is_poisoned {
+            self.skip(SkipKind::Unread, Reason::Crashed.key(), 1);
+        }
+        !is_poisoned
+    }
+
+    fn state(&self, key: &str) -> Option<Vec<u8>> {
+        self.run.writer.lock().state(&self.draft.lock(), key)
+    }
+
+    fn set_state(&self, key: String, value: Option<Vec<u8>>) {
+        self.draft.lock().set_state(key, value);
+    }
+
+    fn state_keys(&self, prefix: &str) -> Vec<String> {
+        self.run.writer.lock().state_keys(&self.draft.lock(), prefix)
+    }
+
+    fn skip(&self, kind: SkipKind, reason: &str, count: u64) {
+        if count > 0 {
+            let reason = if self.manifest().hint(reason).is_some() { reason } else { "" };
+            let mut tally = self.tally.lock();
+            let total = tally.skips.entry((kind, reason.to_owned())).or_default();
+            *total = total.saturating_add(count);
+        }
+    }
+
+    fn progress(&self, done: u64, total: Option<u64>) {
+        if let Some(total) = total.filter(|total| *total > 0) {
+            self.fraction.set(done as f64 / total as f64);
+        }
+    }
+
+    fn waiting(&self, duration: Duration) {
+        let mut until = self.run.waiting_until.lock();
+        *until = (*until).max(Instant::now().checked_add(duration));
+        if duration >= Duration::from_secs(5) {
+            self.run.log(&format!("waiting {} s, as the service asks", duration.as_secs()));
+        }
+    }
+
+    fn log(&self, line: &str) {
+        self.run.log(line);
+    }
+
+    fn refused(&self, attempt: &str) {
+        const MAX_DESCRIBED: u64 = 100;
+        if self.run.refusals.fetch_add(1, Relaxed) < MAX_DESCRIBED {
+            self.run.job.observer.refused(self.run.job.instance.key(), attempt);
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! What each store holds and how its last refresh went.
+
+use autorag_model::{
+    access::{AccessFilter, InstanceAccess},
+    config::ConfigError,
+    diagnostic::{Code, Diagnostic, Severity},
+    scope::{InstanceKey, Pattern},
+    time::{Timestamp, rfc3339},
+};
+use autorag_store::{Census, StoreError};
+use serde::Serialize;
+
+use crate::{Engine, instance::Instance};
+
+/// The state of all instances.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Status {
+    /// Each instance's part.
+    pub datasources: Vec<InstanceStatus>,
+    /// What is doubtful in the config.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// The state of one instance.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct InstanceStatus {
+    /// The instance.
+    #[serde(flatten)]
+    pub key: InstanceKey,
+    /// Its tags.
+    pub tags: Vec<String>,
+    /// How many documents it holds.
+    pub documents: u64,
+    /// How many chunks it holds.
+    pub chunks: u64,
+    /// When its last refresh ended.
+    #[serde(serialize_with = "rfc3339")]
+    pub last_refresh_at: Option<Timestamp>,
+    /// When a scheduler will refresh it next.
+    #[serde(serialize_with = "rfc3339")]
+    pub next_refresh_at: Option<Timestamp>,
+    /// Whether its last refresh was `ok`.
+    pub ok: bool,
+    /// Whether its last refresh was `complete`, and no later one has begun.
+    pub complete: bool,
+    /// Its scopes, if they were asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scopes: Option<Vec<ScopeCount>>,
+    /// The diagnostics of its last refresh, and of its store.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// A scope, and how many documents have it.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ScopeCount {
+    /// The whole scope.
+    pub scope: String,
+    /// The documents that have exactly it.
+    pub documents: u64,
+}
+
+impl Engine {
+    /// The operator's view of every instance, or with a profile only what that profile may see.
+    pub fn status(&self, profile: Option<&str>, with_scopes: bool) -> Result<Status, ConfigError> {
+        let filter = profile.map(|name| self.config.filter(Some(name))).transpose()?;
+        let mut datasources = Vec::new();
+        for instance in self.supported() {
+            match filter.map(|filter| filter.instance(instance.key(), &instance.tags(), None)) {
+                Some(None) => {}
+                access => datasources.push(status_of(instance, access.flatten().as_ref(), with_scopes)),
+            }
+        }
+        let diagnostics =
+            if profile.is_none() { [self.warnings(), self.unmatched_patterns()].concat() } else { Vec::new() };
+        Ok(Status { datasources, diagnostics })
+    }
+
+    /// A warning for each pattern of any grant that matches no stored document, which is most often a misspelling.
+    pub(crate) fn unmatched_patterns(&self) -> Vec<Diagnostic> {
+        let inherited = self.config.access.denied_scopes.len();
+        let profiles =
+            self.config.profiles.iter().map(|(name, filter)| (format!("profiles.{name}"), filter, inherited));
+        let mut unmatched: Vec<(String, &Pattern)> = Vec::new();
+        for (place, filter, inherited) in
+            std::iter::once(("datasourceAccess".to_owned(), &self.config.access, 0)).chain(profiles)
+        {
+            let AccessFilter { allowed_scopes, denied_scopes, .. } = filter;
+            for (key, patterns) in [
+                ("allowedScopes", &allowed_scopes[..]),
+                ("deniedScopes", &denied_scopes[..denied_scopes.len() - inherited]),
+            ] {
+                unmatched.extend(
+                    patterns.iter().enumerate().map(|(index, pattern)| (format!("{place}.{key}[{index}]"), pattern)),
+                );
+            }
+        }
+        for instance in self.supported() {
+            let root = instance.key().root();
+            unmatched.retain(|(_, pattern)| !pattern.covers(&root));
+            if unmatched.iter().any(|(_, pattern)| pattern.reaches(&root)) {
+                // Nothing can be said of a store that is empty or cannot be read.
+                let census = census_of(instance, None).ok().filter(|census| census.documents > 0);
+                let has_match = |pattern: &Pattern, census: &Census| {
+                    census
+                        .scopes
+                        .keys()
+                        .chain(&census.former_scopes)
+                        .any(|scope| pattern.matches(&format!("{root}{}", scope.as_str())))
+                };
+                unmatched.retain(|(_, pattern)| {
+                    !pattern.reaches(&root) || census.as_ref().is_some_and(|census| !has_match(pattern, census))
+                });
+            }
+        }
+        let warn = |(place, _)| {
+            let message =
+                format!("{place} matches no stored document; `autorag-host status --scopes` lists the scopes");
+            Diagnostic::new(Code::AccessPatternUnmatched, Severity::Warning, message)
+        };
+        unmatched.into_iter().map(warn).collect()
+    }
+}
+
+pub(crate) fn census_of(instance: &Instance, access: Option<&InstanceAccess>) -> Result<Census, StoreError> {
+    instance.store.snapshot()?.map_or(Ok(Census::default()), |snapshot| snapshot.census(access))
+}
+
+fn status_of(instance: &Instance, access: Option<&InstanceAccess>, with_scopes: bool) -> InstanceStatus {
+    let last = instance.last_refresh();
+    let is_unfinished = last.began_at > last.ended_at;
+    // A refresh's counts take in what a narrower grant hides.
+    let mut diagnostics =
+        if access.is_none_or(InstanceAccess::is_unrestricted) { last.diagnostics } else { Vec::new() };
+    if is_unfinished {
+        let message = "a refresh is running, or was cut off; the next one goes on from its last checkpoint";
+        diagnostics.push(instance.diagnostic(Code::DatasourceSkipped, Severity::Info, message));
+    }
+    let census = census_of(instance, access).inspect_err(|error| diagnostics.push(instance.store_failure(error)));
+    if last.began_at.is_none() && census.as_ref().is_ok_and(|census| census.documents == 0) {
+        diagnostics.push(instance.not_indexed());
+    }
+    let (ok, census) = (last.ok && census.is_ok(), census.unwrap_or_default());
+    let root = instance.key().root();
+    let scopes = census
+        .scopes
+        .iter()
+        .map(|(scope, count)| ScopeCount { scope: format!("{root}{}", scope.as_str()), documents: *count });
+    InstanceStatus {
+        key: instance.key().clone(),
+        tags: instance.tags(),
+        documents: census.documents,
+        chunks: census.chunks,
+        last_refresh_at: last.ended_at,
+        next_refresh_at: None,
+        ok,
+        complete: last.complete && !is_unfinished,
+        scopes: with_scopes.then(|| scopes.collect()),
+        diagnostics,
+    }
+}
