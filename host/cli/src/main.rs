@@ -1,2 +1,16 @@
-//! x
-fn main() {}
+//! The `autorag-host` command: arguments in, text or JSON out.
+
+mod args;
+mod commands;
+mod output;
+mod progress;
+
+use std::process::ExitCode;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> ExitCode {
+    let args::Cli { global, command } = args::parse();
+    output::exit_code(command.run(&global), global.json)
+}

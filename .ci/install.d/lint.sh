@@ -1,0 +1,3 @@
+# shellcheck shell=bash
+debian shellcheck
+pypi lint ruff mypy

@@ -1,0 +1,77 @@
+//! The flags that every command takes.
+
+use std::{ffi::OsString, path::PathBuf};
+
+use autorag_engine::{
+    Engine,
+    model::config::{Config, ConfigError},
+    setup,
+};
+use clap::Parser;
+
+use crate::commands::Command;
+
+/// Makes mail, notes, feeds and chat searchable, through sandboxed connectors.
+#[derive(Parser)]
+#[command(name = "autorag-host", version)]
+pub struct Cli {
+    #[command(flatten)]
+    pub global: Global,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Global options")]
+pub struct Global {
+    /// The config [default: $AUTORAG_CONFIG, else config.json in $AUTORAG_HOME or ~/.autorag]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// The folder whose .autorag holds the stores [default: $AUTORAG_WORKSPACE, else as the config says]
+    #[arg(long, global = true, value_name = "FOLDER")]
+    pub workspace: Option<PathBuf>,
+    /// Read as this profile, not with the grant of datasourceAccess
+    #[arg(long, global = true, value_name = "NAME")]
+    pub profile: Option<String>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Print detail that may hold paths and content, and never a secret
+    #[arg(long, global = true, alias = "debug")]
+    pub verbose: bool,
+}
+
+impl Global {
+    pub fn engine(&self) -> Result<Engine, ConfigError> {
+        self.engine_for(setup::load(self.config.as_deref())?)
+    }
+
+    pub fn engine_for(&self, mut config: Config) -> Result<Engine, ConfigError> {
+        if let Some(workspace) = &self.workspace {
+            config.set_workspace(workspace);
+        }
+        config.filter(self.profile.as_deref())?;
+        Engine::new(config)
+    }
+}
+
+pub fn parse() -> Cli {
+    let mut arguments: Vec<OsString> = std::env::args_os().collect();
+    if arguments.len() == 1 {
+        arguments.push("--help".into());
+    }
+    // In `search roof -gutter`, the last word is part of the query. A space in front keeps clap from taking it for flags.
+    for argument in arguments.iter_mut().skip_while(|argument| *argument != "search") {
+        if let Some(word) = argument.to_str().filter(|text| is_query_word(text)) {
+            *argument = format!(" {word}").into();
+        }
+    }
+    Cli::parse_from(arguments)
+}
+
+fn is_query_word(argument: &str) -> bool {
+    match argument.strip_prefix("--") {
+        Some(flag) => flag.split('=').next().is_some_and(|name| name.contains(' ')),
+        None => argument.starts_with('-') && !matches!(argument, "-" | "-h"),
+    }
+}

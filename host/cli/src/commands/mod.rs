@@ -1,0 +1,54 @@
+//! The commands. Each module has one's arguments, and prints its result.
+
+mod access;
+mod config;
+mod get;
+mod health;
+mod index;
+mod init;
+mod refresh;
+mod search;
+mod status;
+
+use crate::{args::Global, output::Outcome};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Write a config for your vaults, mailboxes, exports and feeds
+    Init(init::Args),
+    /// Bring the index up to date, and print a receipt
+    Refresh(refresh::Args),
+    /// Search all that you are granted
+    Search(search::Args),
+    /// Print the whole document that a source belongs to
+    Get(get::Args),
+    /// Show what is indexed, and how the last refresh went
+    Status(status::Args),
+    /// Check each datasource's credentials and reach, without indexing
+    Health(health::Args),
+    /// Reset or rebuild the stores
+    #[command(subcommand)]
+    Index(index::Command),
+    /// See what a grant allows
+    #[command(subcommand)]
+    Access(access::Command),
+    /// Check the config, or print its JSON Schema
+    #[command(subcommand)]
+    Config(config::Command),
+}
+
+impl Command {
+    pub fn run(self, global: &Global) -> Outcome {
+        match self {
+            Self::Init(args) => args.run(global),
+            Self::Refresh(args) => args.run(global),
+            Self::Search(args) => args.run(global),
+            Self::Get(args) => args.run(global),
+            Self::Status(args) => args.run(global),
+            Self::Health(args) => args.run(global),
+            Self::Index(command) => command.run(global),
+            Self::Access(command) => command.run(global),
+            Self::Config(command) => command.run(global),
+        }
+    }
+}

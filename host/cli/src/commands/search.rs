@@ -1,0 +1,142 @@
+use std::{
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
+
+use autorag_engine::{
+    Engine, Hit, Reader, RefreshOptions, SearchRequest,
+    model::{
+        config::json::decode,
+        diagnostic::{Code, Diagnostic, Severity},
+        text::one_line,
+    },
+};
+
+use crate::{
+    args::Global,
+    output::{self, BOLD, DIM, DOUBTFUL, Failure, Outcome},
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Any words. "a phrase", -word, from:NAME, label:NAME, after:DATE and before:DATE narrow the search
+    #[arg(required_unless_present = "queries", conflicts_with = "queries")]
+    query: Vec<String>,
+    /// Search for each line of FILE (or of stdin, with -), and print one line of JSON for each
+    #[arg(long, value_name = "FILE")]
+    queries: Option<PathBuf>,
+    /// How many documents to show [default: 20]
+    #[arg(long, value_name = "N")]
+    top_k: Option<usize>,
+    /// Search only the scopes that match this pattern
+    #[arg(long, value_name = "GLOB")]
+    scope: Option<String>,
+    /// Use one retrieval method [default: hybrid, which is all of them]
+    #[arg(long)]
+    method: Option<String>,
+    /// Refresh first
+    #[arg(long)]
+    refresh: bool,
+}
+
+impl Args {
+    pub fn run(self, global: &Global) -> Outcome {
+        let engine = global.engine()?;
+        let mut is_fresh = true;
+        if self.refresh {
+            let receipt = super::refresh::refresh(&engine, &RefreshOptions::default(), global)?;
+            // A profile is not told of datasources that it cannot see.
+            if global.profile.is_none() {
+                output::diagnostics(receipt.datasources.iter().flat_map(|instance| &instance.diagnostics));
+            }
+            is_fresh = receipt.ok;
+        } else if global.profile.is_none() {
+            output::diagnostics(&engine.config().warnings);
+        }
+        let reader = engine.reader(global.profile.as_deref())?;
+        output::diagnostics(reader.diagnostics());
+        if global.profile.is_none()
+            && reader.diagnostics().iter().any(|diagnostic| diagnostic.code == Code::AccessNothingGranted)
+        {
+            suggest_grant(&engine);
+        }
+
+        let mut is_whole = true;
+        match &self.queries {
+            Some(file) => {
+                for query in read_queries(file)?.lines() {
+                    is_whole &= self.answer(&reader, query, true)?;
+                }
+            }
+            None => is_whole = self.answer(&reader, &self.query.join(" "), global.json)?,
+        }
+        Ok(is_fresh && is_whole)
+    }
+
+    /// Prints the hits, and answers whether every store that the caller may see was searched.
+    fn answer(&self, reader: &Reader, query: &str, json: bool) -> Outcome {
+        let mut request = SearchRequest::new(query);
+        (request.top_k, request.scope, request.method) = (self.top_k, self.scope.clone(), self.method.clone());
+        let response = reader.search(&request)?;
+        if json {
+            output::json(&response)?;
+        } else {
+            output::diagnostics(
+                response.diagnostics.iter().filter(|diagnostic| !reader.diagnostics().contains(diagnostic)),
+            );
+            let text: String = response.results.iter().map(render).collect::<Vec<_>>().join("\n");
+            output::stdout().write_all(text.as_bytes())?;
+            if response.results.is_empty() && response.diagnostics.is_empty() {
+                output::note("No results.");
+            }
+        }
+        Ok(!response.diagnostics.iter().any(|diagnostic: &Diagnostic| diagnostic.severity == Severity::Error))
+    }
+}
+
+fn read_queries(file: &Path) -> Result<String, Failure> {
+    let mut bytes = Vec::new();
+    let read = if file == "-" {
+        io::Read::read_to_end(&mut io::stdin(), &mut bytes).map(|_| bytes)
+    } else {
+        std::fs::read(file)
+    };
+    let bytes = read.map_err(|error| Failure::Usage(format!("--queries: cannot read {}: {error}", file.display())))?;
+    decode(&bytes).map_err(|_| Failure::Usage(format!("--queries: {} is not UTF-8; save it as UTF-8", file.display())))
+}
+
+fn suggest_grant(engine: &Engine) {
+    if engine.config().instances.is_empty() {
+        output::note("No datasource is configured. Run `autorag-host init` with your vault, mailbox or feeds.");
+    } else {
+        output::note(format_args!(
+            "To see every datasource, put this in the config:\n  \"datasourceAccess\": {}",
+            engine.full_grant()
+        ));
+    }
+}
+
+fn render(hit: &Hit) -> String {
+    let mut passage = String::new();
+    for (index, character) in hit.passage.chars().enumerate() {
+        if hit.highlights.iter().any(|[start, _]| *start == index) {
+            passage += &DOUBTFUL.render().to_string();
+        }
+        passage.push(character);
+        if hit.highlights.iter().any(|[_, end]| *end == index + 1) {
+            passage += &DOUBTFUL.render_reset().to_string();
+        }
+    }
+    let links = hit.url.iter().chain([&hit.source]).map(|link| format!("    {DIM}{}{DIM:#}\n", one_line(link)));
+    let passage = if passage.is_empty() { passage } else { format!("    {passage}\n") };
+    format!("{:>2}. {}\n{passage}{}", hit.number, heading(hit), links.collect::<String>())
+}
+
+/// A document's title, date, author and first scope, on one line.
+pub(super) fn heading(hit: &Hit) -> String {
+    let date = hit.created_at.map(|time| time.local("%Y-%m-%d"));
+    let facts: Vec<&str> =
+        [date.as_ref(), hit.authors.first(), hit.scopes.first()].into_iter().flatten().map(String::as_str).collect();
+    let title = if hit.title.trim().is_empty() { "(untitled)" } else { &hit.title };
+    format!("{BOLD}{}{BOLD:#}  {DIM}{}{DIM:#}", one_line(title), one_line(&facts.join(" · ")))
+}

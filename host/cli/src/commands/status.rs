@@ -1,0 +1,43 @@
+use std::io::Write;
+
+use super::refresh::verdict;
+use crate::{
+    args::Global,
+    output::{self, BOLD, DIM, Outcome, count, printable},
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Also list each scope, with its number of documents
+    #[arg(long)]
+    scopes: bool,
+}
+
+impl Args {
+    pub fn run(self, global: &Global) -> Outcome {
+        let status = global.engine()?.status(global.profile.as_deref(), self.scopes)?;
+        if global.json {
+            output::json(&status)?;
+            return Ok(true);
+        }
+        let mut out = output::stdout();
+        let names: Vec<String> =
+            status.datasources.iter().map(|instance| printable(&instance.key.to_string())).collect();
+        let width = names.iter().map(|name| name.chars().count()).max().unwrap_or(0).max("datasource".len());
+        writeln!(out, "{BOLD}{:<width$}  {:>9}  {:>9}  last refresh{BOLD:#}", "datasource", "documents", "chunks")?;
+        for (name, instance) in names.iter().zip(&status.datasources) {
+            let last = instance
+                .last_refresh_at
+                .map(|time| format!("{}  {}", time.local("%Y-%m-%d %H:%M"), verdict(instance.ok, instance.complete)));
+            let [documents, chunks] = [instance.documents, instance.chunks].map(|number| count(number).to_string());
+            writeln!(out, "{name:<width$}  {documents:>9}  {chunks:>9}  {}", last.as_deref().unwrap_or("never"))?;
+            for scope in instance.scopes.iter().flatten() {
+                writeln!(out, "{DIM}{:>9}{DIM:#}  {}", count(scope.documents).to_string(), printable(&scope.scope))?;
+            }
+        }
+        output::diagnostics(
+            status.datasources.iter().flat_map(|instance| &instance.diagnostics).chain(&status.diagnostics),
+        );
+        Ok(true)
+    }
+}

@@ -1,0 +1,80 @@
+//! Progress bars on a terminal, and the lines of `--verbose`.
+
+use std::{
+    collections::HashMap,
+    sync::{Mutex, PoisonError},
+    time::Duration,
+};
+
+use autorag_engine::{
+    InstanceReceipt, Observer, Progress,
+    model::{scope::InstanceKey, text::one_line},
+};
+use indicatif::{HumanDuration, MultiProgress, ProgressBar, ProgressStyle};
+
+use crate::output::{self, DIM};
+
+const STEPS: u64 = 10_000;
+
+/// Shows a refresh. indicatif draws nothing unless stderr is a terminal.
+pub struct Display {
+    verbose: bool,
+    screen: MultiProgress,
+    bars: Mutex<HashMap<InstanceKey, ProgressBar>>,
+}
+
+impl Display {
+    pub fn new(verbose: bool) -> Self {
+        Self { verbose, screen: MultiProgress::new(), bars: Mutex::default() }
+    }
+
+    fn bar(&self, instance: &InstanceKey) -> Option<ProgressBar> {
+        let new = || {
+            let style =
+                ProgressStyle::with_template("{spinner} {prefix:<24.bold} {bar:24.cyan/dim} {wide_msg}").ok()?;
+            let bar = self.screen.add(ProgressBar::new(STEPS).with_style(style.progress_chars("━╸─")));
+            bar.set_prefix(one_line(&instance.to_string()));
+            bar.enable_steady_tick(Duration::from_millis(120));
+            Some(bar)
+        };
+        let mut bars = self.bars.lock().unwrap_or_else(PoisonError::into_inner);
+        if !self.screen.is_hidden() && !bars.contains_key(instance) {
+            bars.insert(instance.clone(), new()?);
+        }
+        bars.get(instance).cloned()
+    }
+}
+
+impl Observer for Display {
+    fn preparing(&self, instance: &InstanceKey) {
+        self.bar(instance).inspect(|bar| bar.set_message("starting"));
+    }
+
+    fn progress(&self, instance: &InstanceKey, progress: Progress) {
+        let Some(bar) = self.bar(instance) else { return };
+        bar.set_position((progress.fraction * STEPS as f64) as u64);
+        let outlook = match progress.waiting {
+            Some(wait) => format!(", waiting {} for the service", HumanDuration(wait)),
+            None if (0.01..1.0).contains(&progress.fraction) => format!(", about {} left", HumanDuration(bar.eta())),
+            None => String::new(),
+        };
+        bar.set_message(format!("{} read{outlook}", output::count(progress.delivered)));
+    }
+
+    fn log(&self, instance: &InstanceKey, line: &str) {
+        if self.verbose {
+            self.screen
+                .suspend(|| output::note(format_args!("{DIM}{}{DIM:#}", one_line(&format!("{instance}: {line}")))));
+        }
+    }
+
+    fn finished(&self, receipt: &InstanceReceipt) {
+        self.bar(&receipt.key).inspect(|bar| bar.finish_and_clear());
+    }
+}
+
+impl Drop for Display {
+    fn drop(&mut self) {
+        self.bars.get_mut().unwrap_or_else(PoisonError::into_inner).values().for_each(ProgressBar::finish_and_clear);
+    }
+}

@@ -1,0 +1,6 @@
+//! End-to-end tests of the real binary, each in a scratch folder of its own.
+//!
+//! Those that need something from outside the repository are ignored by default; `.ci/run` runs them too.
+
+mod cases;
+mod support;

@@ -1,0 +1,33 @@
+//! What the end-to-end tests share.
+
+// Not every test module uses every helper, and `AUTORAG_BUILTINS` may leave some out.
+#![allow(dead_code, unused_imports)]
+
+mod daemon;
+mod server;
+mod workspace;
+
+use std::path::{Path, PathBuf};
+
+pub use daemon::{Daemon, free_port};
+pub use server::{Answer, Received, Server};
+pub use workspace::{Output, Workspace, codes, copy_tree, counts};
+
+/// A path in the repository.
+pub fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap().join(path)
+}
+
+/// A path in the public corpus.
+pub fn corpus(path: &str) -> PathBuf {
+    outside("AUTORAG_CORPUS", "the folder of the public test corpus").join(path)
+}
+
+/// A path among the programs that `.ci/install` has installed.
+pub fn tool(path: &str) -> PathBuf {
+    outside("AUTORAG_TOOLS", "the folder that `.ci/install` fills").join(path)
+}
+
+fn outside(variable: &str, what: &str) -> PathBuf {
+    std::env::var_os(variable).unwrap_or_else(|| panic!("set {variable} to {what}")).into()
+}
