@@ -4,12 +4,14 @@
 #![allow(dead_code, unused_imports)]
 
 mod daemon;
+mod emulate;
 mod server;
 mod workspace;
 
 use std::path::{Path, PathBuf};
 
 pub use daemon::{Daemon, free_port};
+pub use emulate::Emulate;
 pub use server::{Answer, Received, Server};
 pub use workspace::{Output, Workspace, codes, copy_tree, counts};
 
