@@ -3,4 +3,5 @@
 //! Those that need something from outside the repository are ignored by default; `.ci/run` runs them too.
 
 mod cases;
+mod slack;
 mod support;

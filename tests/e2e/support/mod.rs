@@ -3,6 +3,7 @@
 // Not every test module uses every helper, and `AUTORAG_BUILTINS` may leave some out.
 #![allow(dead_code, unused_imports)]
 
+mod backlot;
 mod daemon;
 mod emulate;
 mod server;
@@ -10,6 +11,7 @@ mod workspace;
 
 use std::path::{Path, PathBuf};
 
+pub use backlot::Backlot;
 pub use daemon::{Daemon, free_port};
 pub use emulate::Emulate;
 pub use server::{Answer, Received, Server};
