@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::Timestamp;
+use crate::{Blob, Timestamp};
 
 /// A place in the source, as the names that people see: `["folders", "My Notes"]`.
 /// The host escapes each segment and puts `/<skill>/<instance>` in front.
@@ -67,12 +67,27 @@ pub struct Document {
     pub updated: Option<Timestamp>,
     /// Returned with each hit, and not searched.
     pub metadata: Map<String, Value>,
+    /// The file that the document is. Its text follows `text`, and a title of its own replaces `title`.
+    pub file: Option<Blob>,
+    /// Files that the document carries. Their text comes last, each under its name.
+    pub attachments: Vec<Blob>,
 }
 
 impl Document {
     /// A document at the root of its instance.
     pub fn new(id: impl Into<String>, title: impl Into<String>, text: impl Into<String>) -> Self {
         Self { id: id.into(), title: title.into(), text: text.into(), ..Self::default() }
+    }
+
+    /// A document that is a file. It goes by the file's name, unless the file has a title of its own.
+    pub fn from_file(id: impl Into<String>, file: Blob) -> Self {
+        Self { id: id.into(), title: file.name.clone(), file: Some(file), ..Self::default() }
+    }
+
+    /// Adds an attachment.
+    pub fn attachment(mut self, attachment: Blob) -> Self {
+        self.attachments.push(attachment);
+        self
     }
 
     /// Sets the version.

@@ -62,15 +62,7 @@ pub fn list(path: &str) -> Result<Vec<Entry>> {
 
 /// A whole file.
 pub fn read(path: &str) -> Result<Vec<u8>> {
-    let file = File::open(path)?;
-    let mut bytes = file.read_at(0, MAX_READ)?;
-    let mut last_read = bytes.len();
-    while last_read == MAX_READ {
-        let more = file.read_at(bytes.len() as u64, MAX_READ)?;
-        last_read = more.len();
-        bytes.extend(more);
-    }
-    Ok(bytes)
+    File::open(path)?.read_all()
 }
 
 /// A whole file as text, by the rules of [`decode`].
@@ -115,6 +107,18 @@ impl File {
     /// Up to `length` bytes, and at most 16 MiB. Fewer than that mean the end of the file.
     pub fn read_at(&self, offset: u64, length: usize) -> Result<Vec<u8>> {
         self.handle.read(offset, length.min(MAX_READ) as u32)
+    }
+
+    /// All of it, from the start.
+    pub fn read_all(&self) -> Result<Vec<u8>> {
+        let mut bytes = self.read_at(0, MAX_READ)?;
+        let mut last_read = bytes.len();
+        while last_read == MAX_READ {
+            let more = self.read_at(bytes.len() as u64, MAX_READ)?;
+            last_read = more.len();
+            bytes.extend(more);
+        }
+        Ok(bytes)
     }
 
     /// The XXH3-64 of a range, cut at the end of the file. The host computes it, far faster than a read.

@@ -36,6 +36,7 @@
 //!
 //! To read a new file format instead, write an [`extractor`].
 
+mod blob;
 pub mod command;
 mod connector;
 mod document;
@@ -54,6 +55,7 @@ pub mod state;
 pub mod testing;
 pub mod time;
 
+pub use blob::Blob;
 pub use connector::{ConfigError, Connector, Partition, Plan};
 pub use document::{Document, Item, Placement, Scope, content_id};
 pub use error::{Error, ErrorKind, Result};

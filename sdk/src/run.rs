@@ -110,7 +110,8 @@ impl SyncRun {
 
     /// Adds or replaces a document, and marks it as present.
     pub fn put(&mut self, document: Document) {
-        self.batch_bytes += document.text.len();
+        let blobs = document.file.iter().chain(&document.attachments);
+        self.batch_bytes += document.text.len() + blobs.map(|blob| blob.bytes.len()).sum::<usize>();
         self.batch.push(document);
         if self.batch.len() >= BATCH_DOCUMENTS || self.batch_bytes >= BATCH_BYTES {
             self.flush();

@@ -5,8 +5,8 @@ use std::{marker::PhantomData, time::Duration, time::SystemTime};
 use bindings::autorag::connector::{command, files, http, mail, report, sink, state, types};
 
 use crate::{
-    ConfigError, Connector, Document, Error, ErrorKind, Item, Mode, Partition, Placement, Result, SyncRun, TimeRange,
-    Timestamp,
+    Blob, ConfigError, Connector, Document, Error, ErrorKind, Item, Mode, Partition, Placement, Result, SyncRun,
+    TimeRange, Timestamp,
     command::{Command, Output},
     connector,
     files::{Entry, EntryKind},
@@ -77,6 +77,10 @@ fn export_placement(Placement { scopes, former_scopes, labels }: Placement) -> t
     types::Placement { scopes, former_scopes, labels }
 }
 
+fn export_blob(Blob { name, media_type, bytes, whole }: Blob) -> types::Blob {
+    types::Blob { name, media_type, bytes, whole }
+}
+
 fn export_range(range: TimeRange) -> types::TimeRange {
     types::TimeRange { start: range.start.map(Timestamp::millis), end: range.end.map(Timestamp::millis) }
 }
@@ -104,6 +108,8 @@ pub(crate) fn put(documents: Vec<Document>) {
         created: document.created.map(Timestamp::millis),
         updated: document.updated.map(Timestamp::millis),
         metadata: serde_json::to_string(&document.metadata).unwrap_or_default(),
+        file: document.file.map(export_blob),
+        attachments: document.attachments.into_iter().map(export_blob).collect(),
     });
     sink::put(&documents.collect::<Vec<_>>());
 }
@@ -126,7 +132,7 @@ pub(crate) fn set_placement(ids: &[String], placement: &Placement) {
 }
 
 pub(crate) use report::{log, progress};
-pub(crate) use sink::{attempt, checkpoint, delete, end_listing};
+pub(crate) use sink::{attempt, checkpoint, delete, end_listing, wanted};
 pub(crate) use state::{get as state_get, keys as state_keys, set as state_set};
 
 pub(crate) fn skip(kind: SkipKind, reason: &str, count: u64) {

@@ -23,6 +23,17 @@ pub(crate) fn put(documents: Vec<Document>) {
     active(|memory| documents.into_iter().for_each(|document| memory.put(document)));
 }
 
+/// Stands for the built-in extractors and the default of `limits.fileMb`.
+pub(crate) fn wanted(name: &str, media_type: &str, size: Option<u64>, start: &[u8]) -> bool {
+    let is_media = if start.is_empty() {
+        ["image/", "audio/", "video/"].iter().any(|family| media_type.starts_with(family))
+            || [".png", ".jpg", ".jpeg", ".gif", ".mp3", ".mp4"].iter().any(|end| name.to_lowercase().ends_with(end))
+    } else {
+        [&b"\x89PNG"[..], b"\xFF\xD8\xFF", b"GIF8"].iter().any(|signature| start.starts_with(signature))
+    };
+    !is_media && size.is_none_or(|size| size <= 128 << 20)
+}
+
 pub(crate) fn delete(ids: &[String]) {
     active(|memory| ids.iter().for_each(|id| memory.delete(id)));
 }

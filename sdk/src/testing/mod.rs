@@ -1,7 +1,8 @@
 //! An in-memory host, to test a connector natively with `cargo test`.
 //!
 //! It follows the real host's rules for listings, checkpoints and state. It has no sandbox, no retries and no
-//! credentials: files are read where they lie, and requests, commands and mail go to closures.
+//! credentials, and extracts no text: a stored document keeps its `file` and `attachments` as they were delivered.
+//! Files are read where they lie, and requests, commands and mail go to closures.
 //! `autorag-host connector test` runs the real thing.
 
 pub(crate) mod calls;

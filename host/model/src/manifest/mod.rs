@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 
 pub use command::{Argument, CommandNeed, Filled, ForbiddenVariable};
 pub use login::{MailNeed, OAuthProvider};
-pub use needs::{Credential, FileNeed, HttpNeed, Needs, Route, Scheme};
+pub use needs::{Credential, ExtractionNeed, FileNeed, HttpNeed, Needs, Route, Scheme};
 pub use reference::{ConfigRef, When};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};

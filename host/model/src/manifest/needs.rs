@@ -21,6 +21,16 @@ pub struct Needs {
     pub mail: Option<MailNeed>,
     /// Secrets for the host to attach, by name.
     pub credentials: BTreeMap<String, Credential>,
+    /// Text from the files that its documents carry.
+    pub extraction: Option<ExtractionNeed>,
+}
+
+/// Having the host turn files into text.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ExtractionNeed {
+    /// A condition.
+    pub when: Option<When>,
 }
 
 /// Reading the files or folders that the config names.

@@ -25,8 +25,9 @@ pub(super) struct Rejection {
 
 /// The document and its version.
 pub(super) fn document(sent: types::Document, max_bytes: usize) -> Result<(Document, String), Rejection> {
-    let types::Document { id, version, placement, title, text, keywords, url, authors, created, updated, metadata } =
-        sent;
+    let types::Document {
+        id, version, placement, title, text, keywords, url, authors, created, updated, metadata, ..
+    } = sent;
     let lists = keywords.iter().chain(&authors).chain(&url).chain(&placement.labels);
     let size: usize = [&title, &text, &metadata].into_iter().chain(lists).map(String::len).sum();
     let is_object = |json: &str| serde_json::from_str::<&RawValue>(json).is_ok_and(|json| json.get().starts_with('{'));

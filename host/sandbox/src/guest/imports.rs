@@ -86,6 +86,10 @@ impl sink::Host for Guest {
         self.deliver(|sink| sink.put(documents))
     }
 
+    fn wanted(&mut self, _name: String, _media_type: String, _size: Option<u64>, _start: Vec<u8>) -> Result<bool> {
+        Ok(true)
+    }
+
     fn delete(&mut self, ids: Vec<String>) -> Result<()> {
         self.deliver(|sink| sink.replace(&ids, None))
     }
