@@ -3,5 +3,6 @@
 //! Those that need something from outside the repository are ignored by default; `.ci/run` runs them too.
 
 mod cases;
+mod notion;
 mod slack;
 mod support;
