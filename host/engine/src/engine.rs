@@ -46,8 +46,9 @@ impl Engine {
             }
             instances.push(Arc::new(instance));
         }
+        let logins = data.join("logins");
         let private_paths = std::iter::once(data).chain(secret_files(&config)).collect();
-        let surroundings = Surroundings { private_paths, ..Surroundings::new(config.paths.clone()) };
+        let surroundings = Surroundings { private_paths, logins, ..Surroundings::new(config.paths.clone()) };
         Ok(Self { config, instances, catalog, surroundings })
     }
 
@@ -115,7 +116,10 @@ impl Engine {
 
 /// The files that hold any instance's secrets, so that no other instance's folder grant takes them in.
 fn secret_files(config: &Config) -> impl Iterator<Item = PathBuf> {
-    let settings = config.instances.iter().flat_map(|instance| &instance.connector);
+    let settings = config.instances.iter().flat_map(|instance| {
+        let oauth = instance.connector.get("oauth").and_then(|oauth| oauth.as_object());
+        instance.connector.iter().chain(oauth.into_iter().flatten())
+    });
     let is_secret = |key: &str| {
         ["tokenfile", "passwordfile", "secretfile", "keyfile"].iter().any(|end| key.to_lowercase().ends_with(end))
     };

@@ -9,8 +9,11 @@ use autorag_model::{
 use serde_json::Value;
 
 use crate::{
+    command::{CommandGrant, Runner},
     files::{FileGrant, encode_path},
     http::{HttpGrant, SecretSource, Transport},
+    mail::{Dialer, MailGrant},
+    oauth::OAuth,
 };
 
 const MIB: usize = 1 << 20;
@@ -25,7 +28,7 @@ pub struct Limits {
     pub stall: Duration,
     /// The largest document.
     pub document_bytes: usize,
-    /// The largest HTTP answer.
+    /// The largest HTTP answer, and the most that a program may print.
     pub response_bytes: usize,
 }
 
@@ -53,8 +56,14 @@ pub struct Surroundings {
     pub paths: Paths,
     /// What stays out of reach even inside a granted folder: the stores and the secrets' files.
     pub private_paths: Vec<PathBuf>,
+    /// The folder of the saved logins. It belongs among the private paths.
+    pub logins: PathBuf,
     /// Makes what carries requests, from the real network.
     pub transport: Option<Wrap<dyn Transport>>,
+    /// Makes what runs programs, from the real runner.
+    pub runner: Option<Wrap<dyn Runner>>,
+    /// Makes what opens mail streams, from the real dialer.
+    pub dialer: Option<Wrap<dyn Dialer>>,
     /// Whether all is answered from recordings, so that a missing secret is no obstacle.
     pub is_replay: bool,
 }
@@ -65,7 +74,16 @@ pub type Wrap<T> = Arc<dyn Fn(Arc<T>) -> Arc<T> + Send + Sync>;
 impl Surroundings {
     /// The real world, with the config's paths starting as given.
     pub fn new(paths: Paths) -> Self {
-        Self { paths, private_paths: Vec::new(), transport: None, is_replay: false }
+        let logins = paths.base.join(".autorag").join("logins");
+        Self {
+            paths,
+            private_paths: vec![logins.clone()],
+            logins,
+            transport: None,
+            runner: None,
+            dialer: None,
+            is_replay: false,
+        }
     }
 }
 
@@ -75,6 +93,9 @@ pub struct Grant {
     config: String,
     pub(crate) files: Arc<FileGrant>,
     pub(crate) http: Arc<HttpGrant>,
+    pub(crate) commands: Arc<CommandGrant>,
+    pub(crate) mail: Arc<MailGrant>,
+    oauth: Option<OAuth>,
     limits: Limits,
     needs_secrets: bool,
 }
@@ -88,7 +109,12 @@ impl Grant {
     ) -> Result<Self, ConfigError> {
         let limits = Limits::of(instance);
         let mut config = Value::Object(instance.connector.clone());
-        let http = HttpGrant::resolve(manifest, instance, &mut config, limits.response_bytes, surroundings)?;
+        let oauth = OAuth::resolve(manifest, instance, &mut config, surroundings)?;
+        let http =
+            HttpGrant::resolve(manifest, instance, &mut config, oauth.as_ref(), limits.response_bytes, surroundings)?;
+        let mail = MailGrant::resolve(manifest, instance, &mut config, oauth.as_ref(), surroundings)?;
+        let environment = Vec::from_iter(std::env::vars_os());
+        let commands = CommandGrant::resolve(manifest, instance, &environment, limits.response_bytes, surroundings);
 
         let mut roots = Vec::new();
         for need in &manifest.needs.files {
@@ -116,6 +142,9 @@ impl Grant {
             config: config.to_string(),
             files: Arc::new(files),
             http: Arc::new(http),
+            commands: Arc::new(commands),
+            mail: Arc::new(mail),
+            oauth,
             limits,
             needs_secrets: !surroundings.is_replay,
         })
@@ -128,7 +157,12 @@ impl Grant {
 
     /// Where each secret that it uses comes from.
     pub fn secrets(&self) -> impl Iterator<Item = &SecretSource> {
-        self.http.secrets().iter()
+        self.http.secrets().iter().chain(&self.mail.secret)
+    }
+
+    /// What gets its access tokens, if the config has `oauth`.
+    pub fn oauth(&self) -> Option<&OAuth> {
+        self.oauth.as_ref()
     }
 
     /// What to do, if a secret that it cannot go without is not there.

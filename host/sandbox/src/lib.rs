@@ -3,14 +3,19 @@
 //! A [`Grant`] is all that a connector can reach: what its manifest needs, resolved against the operator's config.
 //! WASI gives it clocks and randomness, and no files, sockets, arguments or environment.
 
+pub mod command;
 mod connector;
 mod files;
 mod grant;
 mod guest;
 pub mod http;
+pub mod mail;
+pub mod oauth;
 mod runtime;
 mod schema;
 mod sink;
+#[cfg(test)]
+mod testing;
 
 pub use connector::{Connector, LoadError, SyncRequest};
 pub use grant::{Grant, Limits, Surroundings, Wrap};

@@ -78,8 +78,8 @@ fn open_cache(folder: &Path) -> Option<Cache> {
     Cache::new(config).ok()
 }
 
-/// The cache holds native code, so nobody else may write to it. Only its owner can change a folder's mode.
-fn make_private(folder: &Path) -> io::Result<()> {
+/// For the cache, which holds native code, and for logins. Only its owner can change a folder's mode.
+pub(crate) fn make_private(folder: &Path) -> io::Result<()> {
     fs::create_dir_all(folder)?;
     #[cfg(unix)]
     fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;

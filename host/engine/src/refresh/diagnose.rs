@@ -11,7 +11,7 @@ use autorag_model::{
     sync::{ErrorKind, Partition, Reason, SkipKind, SourceError},
     text::counted,
 };
-use autorag_sandbox::{Failure, Grant};
+use autorag_sandbox::{Failure, Grant, oauth::OAuth};
 use serde_json::Value;
 
 use super::sink::{Run, Skips};
@@ -178,7 +178,11 @@ impl<'a> Findings<'a> {
             ErrorKind::Other => "the connector failed; run with --verbose",
         });
         let places: Vec<&str> = self.grant.secrets().map(|secret| secret.place.as_str()).collect();
+        let is = |reason: Reason| error.reason.as_deref() == Some(reason.key());
+        let login = self.grant.oauth().and_then(OAuth::login_command);
         match error.kind {
+            ErrorKind::Auth if is(Reason::OAuthClient) => hint.to_owned(),
+            ErrorKind::Auth if let Some(command) = login => format!("{hint}; log in again with `{command}`"),
             ErrorKind::Auth if !places.is_empty() => format!("{hint}; check the secret in {}", places.join(" and ")),
             _ => hint.to_owned(),
         }
@@ -211,6 +215,7 @@ fn classify(failure: &Failure, is_total: bool) -> (Code, Severity) {
     let by_extent = if is_total { Severity::Error } else { Severity::Warning };
     let is = |reason: Reason| error.reason.as_deref() == Some(reason.key());
     match error.kind {
+        _ if is(Reason::EmbeddingEgress) => (Code::DatasourceEmbeddingEgressRejected, Severity::Error),
         ErrorKind::Auth => (Code::DatasourceAuthError, Severity::Error),
         ErrorKind::RateLimited => (Code::DatasourceRateLimited, Severity::Error),
         ErrorKind::Permission if !is(Reason::FileDenied) => (Code::DatasourcePermissionDenied, by_extent),

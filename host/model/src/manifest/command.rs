@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{ConfigRef, ManifestError, When, needs::is_word, number};
-use crate::text::is_unprintable;
+use crate::{sync::Reason, text::is_unprintable};
 
 /// One program. Its key under `needs.commands` is the name that is looked up in `PATH`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -76,6 +76,20 @@ pub struct Filled {
     pub optional: bool,
     /// A condition.
     pub when: Option<When>,
+}
+
+/// The hint for those of the host's reasons about which the commands know more.
+pub(super) fn hint(commands: &BTreeMap<String, CommandNeed>, reason: &str) -> Option<String> {
+    let installs: Vec<&str> = commands.values().map(|need| need.install.as_str()).collect();
+    let forbidden = commands.values().flat_map(|need| &need.forbidden_env);
+    let forbidden: Vec<&str> = forbidden.map(|variable| variable.name.as_str()).collect();
+    if reason == Reason::MissingProgram.key() && !installs.is_empty() {
+        Some(installs.join("; or "))
+    } else if reason == Reason::EmbeddingEgress.key() && !forbidden.is_empty() {
+        Some(format!("{} (one of {})", Reason::hint(reason)?, forbidden.join(", ")))
+    } else {
+        None
+    }
 }
 
 impl CommandNeed {

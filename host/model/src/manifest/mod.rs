@@ -139,8 +139,9 @@ impl Manifest {
     /// The hint for a reason: the manifest's, else the host's.
     pub fn hint(&self, reason: &str) -> Option<String> {
         let status = || reason.strip_prefix("http-")?.parse::<u16>().ok().filter(|status| (100..600).contains(status));
-        let known = self.reasons.get(reason).map(String::as_str).or(Reason::hint(reason));
-        known.map(str::to_owned).or_else(|| Some(format!("the service answered with HTTP {}", status()?)))
+        let declared = self.reasons.get(reason).cloned().or_else(|| command::hint(&self.needs.commands, reason));
+        let known = declared.or_else(|| Reason::hint(reason).map(str::to_owned));
+        known.or_else(|| Some(format!("the service answered with HTTP {}", status()?)))
     }
 
     /// The keys of the `connector` object that the host reads itself, each with the JSON Schema of its value.

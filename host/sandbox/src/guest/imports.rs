@@ -41,12 +41,17 @@ impl Guest {
     /// Hands a capability's answer to the guest. A refusal is reported, whatever the guest makes of it.
     pub(super) fn answer<T>(&mut self, outcome: Result<T, SourceError>) -> Fallible<T> {
         self.watchdog.progress();
-        if let Some(error) =
-            outcome.as_ref().err().filter(|error| error.reason.as_deref() == Some(Reason::NotGranted.key()))
-        {
-            self.grant()?.sink.refused(&error.detail);
+        if let Err(error) = &outcome {
+            self.report_refusal(error)?;
         }
         Ok(outcome.map_err(Into::into))
+    }
+
+    pub(super) fn report_refusal(&mut self, error: &SourceError) -> Result<(), Crash> {
+        if error.reason.as_deref() == Some(Reason::NotGranted.key()) {
+            self.grant()?.sink.refused(&error.detail);
+        }
+        Ok(())
     }
 
     fn log_line(&mut self, line: &str) {
@@ -61,7 +66,10 @@ impl Guest {
     }
 
     pub(super) fn hold<T: Send + 'static>(&mut self, resource: T) -> Result<Resource<T>> {
-        Ok(self.resources.push(resource).map_err(|_| Crash::Misuse("it holds over 256 files and requests open"))?)
+        Ok(self
+            .resources
+            .push(resource)
+            .map_err(|_| Crash::Misuse("it holds over 256 files, requests and the like open"))?)
     }
 }
 

@@ -16,23 +16,31 @@ use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 use self::output::Output;
 pub(crate) use self::watchdog::Watchdog;
-use crate::{Crash, Failure, Grant, Limits, Sink, Stop, files::Files, http::HttpGrant};
+use crate::{
+    Crash, Failure, Grant, Limits, Sink, Stop, command::CommandGrant, files::Files, http::HttpGrant, mail::MailGrant,
+};
 
 #[allow(missing_docs)]
 pub(crate) mod bindings {
     wasmtime::component::bindgen!({
         path: "../../wit/connector.wit",
         world: "connector",
-        imports: { "autorag:connector/http.[method]exchange.wait": async | trappable, default: trappable },
+        imports: {
+            "autorag:connector/http.[method]exchange.wait": async | trappable,
+            "autorag:connector/mail.[static]connection.open": async | trappable,
+            default: trappable,
+        },
         exports: { default: async },
         with: {
             "autorag:connector/files.file": crate::files::OpenFile,
             "autorag:connector/http.exchange": crate::guest::imports::Exchange,
+            "autorag:connector/command.child": crate::guest::outside::Child,
+            "autorag:connector/mail.connection": crate::mail::ReadOnly,
         },
     });
 }
 
-/// How many files, requests and WASI streams a guest may hold open.
+/// How many files, requests, programs, connections and WASI streams a guest may hold open.
 const MAX_RESOURCES: usize = 256;
 
 /// Which export is running.
@@ -47,6 +55,8 @@ struct Granted {
     sink: Arc<dyn Sink>,
     files: Files,
     http: Arc<HttpGrant>,
+    commands: Arc<CommandGrant>,
+    mail: Arc<MailGrant>,
 }
 
 pub(crate) struct Guest {
@@ -96,8 +106,14 @@ impl Guest {
     }
 
     pub(crate) fn granted(grant: &Grant, sink: Arc<dyn Sink>, phase: Phase) -> Self {
-        let granted =
-            Granted { phase, sink, files: Files::new(Arc::clone(&grant.files)), http: Arc::clone(&grant.http) };
+        let granted = Granted {
+            phase,
+            sink,
+            files: Files::new(Arc::clone(&grant.files)),
+            http: Arc::clone(&grant.http),
+            commands: Arc::clone(&grant.commands),
+            mail: Arc::clone(&grant.mail),
+        };
         Self { granted: Some(granted), ..Self::ungranted(grant.limits()) }
     }
 

@@ -1,6 +1,15 @@
 //! The imports that wait for something outside the process: programs and the mail stream.
 
-use autorag_model::sync::{ErrorKind, Reason, SourceError};
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    thread::{self, JoinHandle},
+    time::Instant,
+};
+
+use autorag_model::sync::SourceError;
 use wasmtime::{Result, component::Resource};
 
 use super::{
@@ -8,49 +17,95 @@ use super::{
     bindings::autorag::connector::{command, mail},
     imports::Fallible,
 };
+use crate::{Crash, command::Output, mail::ReadOnly};
 
-impl Guest {
-    fn unsupported<T>(&mut self) -> Fallible<T> {
-        self.answer(Err(SourceError::new(ErrorKind::Permission, Reason::NotGranted, "a program or a mail stream")))
+/// A running program, or why it was not started, until the guest has waited for it.
+pub struct Child {
+    run: Option<Result<JoinHandle<Result<Output, SourceError>>, SourceError>>,
+    cancelled: Arc<AtomicBool>,
+}
+
+impl Drop for Child {
+    fn drop(&mut self) {
+        self.cancelled.store(true, Ordering::Relaxed);
+        // The host may be about to exit, and must not do so before the program is killed.
+        if let Some(Ok(thread)) = self.run.take() {
+            let _ = thread.join();
+        }
     }
 }
 
 impl command::Host for Guest {}
 
 impl command::HostChild for Guest {
-    fn new(&mut self, _: String, _: String, _: Vec<(String, String)>) -> Result<Resource<command::Child>> {
-        Ok(Resource::new_own(0))
+    fn new(&mut self, program: String, template: String, slots: Vec<(String, String)>) -> Result<Resource<Child>> {
+        let grant = Arc::clone(&self.grant()?.commands);
+        let cancelled = Arc::new(AtomicBool::new(false));
+        let run = match grant.admit(&program, &template, &slots) {
+            Ok(launch) => {
+                let cancelled = Arc::clone(&cancelled);
+                Ok(thread::Builder::new().spawn(move || grant.run(&launch, &cancelled))?)
+            }
+            Err(error) => {
+                self.report_refusal(&error)?;
+                Err(error)
+            }
+        };
+        self.hold(Child { run: Some(run), cancelled })
     }
 
-    fn wait(&mut self, _: Resource<command::Child>) -> Fallible<command::Output> {
-        self.unsupported()
+    fn wait(&mut self, child: Resource<Child>) -> Fallible<command::Output> {
+        let run = self.resources.get_mut(&child)?.run.take().ok_or(Crash::Misuse("it waited twice for one program"))?;
+        let thread = match run {
+            Ok(thread) => thread,
+            Err(error) => return Ok(Err(error.into())),
+        };
+        self.watchdog.pause();
+        let outcome = thread.join().map_err(|_| Crash::Trap)?;
+        self.answer(outcome.map(|Output { status, stdout, stderr }| command::Output { status, stdout, stderr }))
     }
 
-    fn drop(&mut self, _: Resource<command::Child>) -> Result<()> {
-        Ok(())
+    fn drop(&mut self, child: Resource<Child>) -> Result<()> {
+        Ok(self.resources.delete(child).map(drop)?)
     }
 }
 
 impl mail::Host for Guest {}
 
 impl mail::HostConnection for Guest {
-    fn open(&mut self) -> Fallible<Resource<mail::Connection>> {
-        self.unsupported()
+    async fn open(&mut self) -> Fallible<Resource<ReadOnly>> {
+        let grant = Arc::clone(&self.grant()?.mail);
+        self.watchdog.pause();
+        let outcome = match grant.open().await {
+            Ok(connection) => Ok(self.hold(connection)?),
+            Err(error) => Err(error),
+        };
+        self.answer(outcome)
     }
 
-    fn capabilities(&mut self, _: Resource<mail::Connection>) -> Result<Vec<String>> {
-        Ok(Vec::new())
+    fn capabilities(&mut self, connection: Resource<ReadOnly>) -> Result<Vec<String>> {
+        Ok(self.resources.get(&connection)?.capabilities())
     }
 
-    fn send(&mut self, _: Resource<mail::Connection>, _: Vec<u8>) -> Fallible<()> {
-        self.unsupported()
+    fn send(&mut self, connection: Resource<ReadOnly>, command: Vec<u8>) -> Fallible<()> {
+        self.watchdog.pause();
+        let outcome = self.resources.get_mut(&connection)?.send(&command);
+        self.answer(outcome)
     }
 
-    fn receive(&mut self, _: Resource<mail::Connection>, _: u32) -> Fallible<Vec<u8>> {
-        self.unsupported()
+    fn receive(&mut self, connection: Resource<ReadOnly>, length: u32) -> Fallible<Vec<u8>> {
+        let started = Instant::now();
+        match self.resources.get_mut(&connection)?.receive(length as usize) {
+            // Reading a closed connection again and again is no progress.
+            Ok(bytes) if bytes.is_empty() => {
+                self.watchdog.excuse(started.elapsed());
+                Ok(Ok(bytes))
+            }
+            outcome => self.answer(outcome),
+        }
     }
 
-    fn drop(&mut self, _: Resource<mail::Connection>) -> Result<()> {
-        Ok(())
+    fn drop(&mut self, connection: Resource<ReadOnly>) -> Result<()> {
+        Ok(self.resources.delete(connection).map(drop)?)
     }
 }

@@ -26,6 +26,11 @@ impl Watchdog {
         *self.last_progress.lock() = None;
     }
 
+    /// Takes a wait off the clock, without counting it as progress.
+    pub(super) fn excuse(&self, wait: Duration) {
+        self.last_progress.lock().iter_mut().for_each(|last| *last += wait);
+    }
+
     pub(super) fn check(&self) -> Result<(), Crash> {
         if self.last_progress.lock().is_some_and(|last| last.elapsed() > self.patience) {
             Err(Crash::Stall)

@@ -32,7 +32,7 @@ pub(super) fn is_public(address: IpAddr) -> bool {
 }
 
 /// Refuses a URL that spells out a private address, which no resolver would be asked about.
-pub(super) fn check_literal(url: &Url, may_be_private: bool) -> Result<(), SourceError> {
+pub(crate) fn check_literal(url: &Url, may_be_private: bool) -> Result<(), SourceError> {
     let is_private = match url.host() {
         Some(Host::Ipv4(address)) => !is_public(address.into()),
         Some(Host::Ipv6(address)) => !is_public(address.into()),

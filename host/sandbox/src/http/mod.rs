@@ -10,6 +10,7 @@ mod tests;
 
 use std::{pin::Pin, sync::Arc, time::Duration};
 
+pub(crate) use address::check_literal;
 use autorag_model::{
     config::{ConfigError, InstanceConfig},
     manifest::Manifest,
@@ -24,7 +25,7 @@ use self::{
     pace::{Pacer, backoff},
     rules::{Rule, Rules},
 };
-use crate::Surroundings;
+use crate::{Surroundings, oauth::OAuth};
 
 const MAX_REDIRECTS: usize = 10;
 
@@ -114,18 +115,14 @@ impl HttpGrant {
         manifest: &Manifest,
         instance: &InstanceConfig,
         config: &mut Value,
+        oauth: Option<&OAuth>,
         max_response_bytes: usize,
         surroundings: &Surroundings,
     ) -> Result<Self, ConfigError> {
-        let rules = Rules::resolve(manifest, instance, config, &surroundings.paths)?;
-        let timeout = Duration::from_millis(config["timeoutMs"].as_u64().unwrap_or(30_000));
-        let ca_file = config["caFile"]
-            .as_str()
-            .filter(|_| !manifest.needs.http.is_empty())
-            .map(|path| surroundings.paths.resolve(path));
-        let network = Network::new(timeout, ca_file.as_deref())
-            .map_err(|message| instance.mistake("connector.caFile", message))?;
-        let network: Arc<dyn Transport> = Arc::new(network);
+        let rules = Rules::resolve(manifest, instance, config, oauth, &surroundings.paths)?;
+        // Without HTTP needs, `caFile` may be a key of the connector's own.
+        let settings = if manifest.needs.http.is_empty() { &Value::Null } else { &*config };
+        let network: Arc<dyn Transport> = Arc::new(Network::configured(instance, settings, &surroundings.paths)?);
         let transport = surroundings.transport.as_ref().map_or(Arc::clone(&network), |wrap| wrap(network));
         Ok(Self {
             rules,
@@ -196,7 +193,7 @@ impl HttpGrant {
         on_wait: OnWait<'_>,
     ) -> Result<Response, SourceError> {
         let may_be_private = self.rules.config_names(url);
-        address::check_literal(url, may_be_private)?;
+        check_literal(url, may_be_private)?;
         let hop =
             Hop { request, url, secret: rule.secret.as_deref(), may_be_private, max_bytes: self.max_response_bytes };
         let may_repeat = rule.is_safe_to_repeat(&request.method);

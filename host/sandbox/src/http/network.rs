@@ -7,12 +7,16 @@ use std::{
     time::Duration,
 };
 
-use autorag_model::sync::{ErrorKind, Reason, SourceError};
+use autorag_model::{
+    config::{ConfigError, InstanceConfig, Paths},
+    sync::{ErrorKind, Reason, SourceError},
+};
 use hyper_util::client::proxy::matcher::Matcher;
 use reqwest::{Certificate, Client, Method};
+use serde_json::Value;
 
 use super::{
-    Hop, Pending, Response, Transport,
+    Hop, Pending, Response, Secret, Transport,
     address::{NoPublicAddress, PublicResolver, public_addresses, refusal},
 };
 
@@ -40,6 +44,13 @@ impl Network {
             }
         }
         Ok(Self { timeout, authorities, open: OnceLock::new(), public_only: OnceLock::new() })
+    }
+
+    /// The network with a `connector` object's `timeoutMs` and `caFile`.
+    pub(crate) fn configured(instance: &InstanceConfig, config: &Value, paths: &Paths) -> Result<Self, ConfigError> {
+        let timeout = Duration::from_millis(config["timeoutMs"].as_u64().unwrap_or(30_000));
+        let ca_file = config["caFile"].as_str().map(|path| paths.resolve(path));
+        Self::new(timeout, ca_file.as_deref()).map_err(|message| instance.mistake("connector.caFile", message))
     }
 
     /// Fetches what the operator has named on the command line, following redirects.
@@ -103,6 +114,18 @@ impl Network {
         client.as_ref().map_err(|detail| SourceError::new(ErrorKind::NotConfigured, Reason::Network, detail))
     }
 
+    /// Sends with a current access token, and once more with a new one if the server refuses it.
+    async fn authorized(&self, hop: Hop<'_>) -> Result<Response, SourceError> {
+        let Some(oauth) = hop.secret.and_then(Secret::oauth) else { return self.exchange(hop).await };
+        let token = oauth.access_token(None).await?;
+        let response = self.exchange(Hop { secret: Some(&Secret::bearer(token.clone())), ..hop }).await?;
+        if response.status != 401 {
+            return Ok(response);
+        }
+        let renewed = Secret::bearer(oauth.access_token(Some(token)).await?);
+        self.exchange(Hop { secret: Some(&renewed), ..hop }).await
+    }
+
     async fn exchange(&self, hop: Hop<'_>) -> Result<Response, SourceError> {
         let (mut url, mut headers) = (hop.url.clone(), hop.request.headers.clone());
         hop.secret.inspect(|secret| secret.attach(&mut url, &mut headers));
@@ -133,7 +156,7 @@ impl Network {
 
 impl Transport for Network {
     fn send<'a>(&'a self, hop: Hop<'a>) -> Pending<'a, Result<Response, SourceError>> {
-        Box::pin(self.exchange(hop))
+        Box::pin(self.authorized(hop))
     }
 }
 

@@ -17,6 +17,7 @@ use serde_json::Value;
 use url::{Origin, Url};
 
 use super::{Request, Secret, SecretSource};
+use crate::oauth::OAuth;
 
 /// Headers that carry credentials, frame the message, or make a server take it for another method, host or path.
 const RESERVED_HEADERS: [&str; 14] = [
@@ -62,6 +63,7 @@ impl Rules {
         manifest: &Manifest,
         instance: &InstanceConfig,
         config: &mut Value,
+        oauth: Option<&OAuth>,
         paths: &Paths,
     ) -> Result<Self, ConfigError> {
         let mut all = Self::default();
@@ -75,7 +77,10 @@ impl Rules {
             let mut secret = None;
             if let Some((name, credential)) = credential.filter(|_| !bases.is_empty()) {
                 if !secrets.contains_key(name) {
-                    let (source, found) = Secret::find(name, credential, instance, config, paths)?;
+                    let (source, found) = match oauth.filter(|_| credential.oauth.is_some()) {
+                        Some(oauth) => (oauth.source(), Some(Secret::renewing(oauth.clone()))),
+                        None => Secret::find(name, credential, instance, config, paths)?,
+                    };
                     all.secrets.push(source);
                     secrets.insert(name, found.map(Arc::new));
                 }

@@ -11,6 +11,8 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 use url::{Url, form_urlencoded};
 
+use crate::oauth::OAuth;
+
 const REDACTED: &str = "[redacted]";
 
 /// A shorter secret is not looked for in answers: it would be found in ordinary text.
@@ -36,6 +38,7 @@ pub struct Secret {
 enum Attachment {
     Header(String, String),
     Query(String, String),
+    Renewing(OAuth),
 }
 
 impl fmt::Debug for Secret {
@@ -44,23 +47,25 @@ impl fmt::Debug for Secret {
     }
 }
 
-impl Secret {
-    /// Reads the credential `name` from the variable or file that the config names, else from the manifest's variable.
-    pub(super) fn find(
+impl SecretSource {
+    /// Reads the secret `name` from the variable or file that the config names, else from the variable `default`.
+    pub(crate) fn read(
         name: &str,
-        credential: &Credential,
+        default: Option<&str>,
+        optional: bool,
         instance: &InstanceConfig,
-        config: &mut Value,
+        config: &Value,
         paths: &Paths,
-    ) -> Result<(SecretSource, Option<Self>), ConfigError> {
+    ) -> Result<(Self, Option<String>), ConfigError> {
+        let setting = |key: &str| key.split('.').try_fold(config, |object, key| object.get(key));
         let (env_key, file_key) = (format!("{name}Env"), format!("{name}File"));
-        if config.get(name).is_some() {
+        if setting(name).is_some() {
             let advice = format!("a secret does not belong in the config; use `{env_key}` or `{file_key}`");
             return Err(instance.mistake(&format!("connector.{name}"), advice));
         }
-        let (variable, file) = (config[&env_key].as_str(), config[&file_key].as_str());
-        let is_required = !credential.optional || variable.or(file).is_some();
-        let (place, value) = match (variable, file, credential.env.as_deref()) {
+        let [variable, file] = [&env_key, &file_key].map(|key| setting(key).and_then(Value::as_str));
+        let is_required = !optional || variable.or(file).is_some();
+        let (place, value) = match (variable, file, default) {
             (None, Some(file), _) => {
                 let text = fs::read(paths.resolve(file)).ok().and_then(|bytes| decode(&bytes).ok());
                 (format!("the file that connector.{file_key} names"), text)
@@ -81,18 +86,47 @@ impl Secret {
             None if is_required => Some(format!("no secret was found; put it in {place}")),
             _ => None,
         };
+        let value = value.filter(|_| missing.is_none());
+        Ok((Self { place, missing }, value))
+    }
+}
+
+impl Secret {
+    /// Reads the credential `name`.
+    pub(super) fn find(
+        name: &str,
+        credential: &Credential,
+        instance: &InstanceConfig,
+        config: &mut Value,
+        paths: &Paths,
+    ) -> Result<(SecretSource, Option<Self>), ConfigError> {
+        let (mut source, value) =
+            SecretSource::read(name, credential.env.as_deref(), credential.optional, instance, config, paths)?;
+        if let Some(advice) = source.missing.as_mut().filter(|_| credential.oauth.is_some()) {
+            advice.push_str(", or set connector.oauth and run `autorag-host auth login`");
+        }
         let user = credential.user_config.as_ref().and_then(|reference| reference.strings(config).next());
-        let secret = value
-            .filter(|_| missing.is_none())
-            .map(|value| Self::new(credential, user.map_or("", |(_, user)| user), value));
-        Ok((SecretSource { place, missing }, secret))
+        Ok((source, value.map(|value| Self::new(credential, user.map_or("", |(_, user)| user), value))))
+    }
+
+    /// Stands for whichever access token is current when a request is sent.
+    pub(super) fn renewing(oauth: OAuth) -> Self {
+        Self { attachment: Attachment::Renewing(oauth), spellings: Vec::new() }
+    }
+
+    pub(super) fn oauth(&self) -> Option<&OAuth> {
+        if let Attachment::Renewing(oauth) = &self.attachment { Some(oauth) } else { None }
+    }
+
+    pub(super) fn bearer(token: String) -> Self {
+        Self::with_spellings(Attachment::Header("authorization".to_owned(), format!("Bearer {token}")), vec![token])
     }
 
     fn new(credential: &Credential, user: &str, value: String) -> Self {
         let name = credential.name.clone().unwrap_or_default();
         let attachment = match credential.scheme {
             Scheme::Basic => return Self::basic(user, value),
-            Scheme::Bearer | Scheme::OAuth => Attachment::Header("authorization".to_owned(), format!("Bearer {value}")),
+            Scheme::Bearer | Scheme::OAuth => return Self::bearer(value),
             Scheme::Prefix => Attachment::Header("authorization".to_owned(), format!("{name} {value}")),
             Scheme::Header => Attachment::Header(name, value.clone()),
             Scheme::Query => Attachment::Query(name, value.clone()),
@@ -137,6 +171,7 @@ impl Secret {
                     url.query_pairs().into_owned().filter(|(given, _)| given != name).collect();
                 url.query_pairs_mut().clear().extend_pairs(others).append_pair(name, value);
             }
+            Attachment::Renewing(_) => {}
         }
     }
 

@@ -1,0 +1,123 @@
+//! The real dialer: the server and the login that the config names.
+
+use std::{net::IpAddr, sync::Arc, time::Duration};
+
+use autorag_model::{
+    config::{ConfigError, InstanceConfig, Paths},
+    manifest::MailNeed,
+    sync::{ErrorKind, Reason, SourceError},
+};
+use rustls::pki_types::{CertificateDer, ServerName, pem::PemObject};
+use serde_json::Value;
+
+use super::{
+    Connection, Dialer,
+    login::{Proof, log_in},
+    wire::{Server, Tls},
+};
+use crate::{
+    http::{Pending, SecretSource},
+    oauth::OAuth,
+};
+
+pub(super) struct Account {
+    server: Arc<Server>,
+    user: String,
+    key: Key,
+}
+
+enum Key {
+    Missing,
+    Fixed(Proof),
+    Renewing(OAuth),
+}
+
+impl Account {
+    pub(super) fn resolve(
+        need: &MailNeed,
+        instance: &InstanceConfig,
+        config: &Value,
+        oauth: Option<&OAuth>,
+        paths: &Paths,
+    ) -> Result<(Self, SecretSource), ConfigError> {
+        let server = Arc::new(server(instance, config, paths)?);
+        let user = config["user"].as_str().filter(|user| !user.is_empty() && !user.contains(char::is_control));
+        let user = user.ok_or_else(|| instance.mistake("connector.user", "give the account's name, on one line"))?;
+
+        let is_named = |name: &str| ["", "Env", "File"].iter().any(|place| !config[format!("{name}{place}")].is_null());
+        let fixed = |name: &str, proof: fn(String) -> Proof| {
+            let (source, secret) = SecretSource::read(name, None, false, instance, config, paths)?;
+            Ok::<_, ConfigError>((source, secret.map(proof).map_or(Key::Missing, Key::Fixed)))
+        };
+        let (source, key) = match (need.credential.as_deref().filter(|_| !is_named("password")), oauth) {
+            (Some(_), Some(oauth)) => (oauth.source(), Key::Renewing(oauth.clone())),
+            (Some(name), None) if is_named(name) => fixed(name, Proof::Token)?,
+            _ => fixed("password", Proof::Password)?,
+        };
+        Ok((Self { server, user: user.to_owned(), key }, source))
+    }
+
+    async fn connect(&self, proof: Proof) -> Result<Box<dyn Connection>, SourceError> {
+        let (server, user) = (Arc::clone(&self.server), self.user.clone());
+        let outcome = tokio::task::spawn_blocking(move || log_in(&server, &user, &proof)).await;
+        let wire =
+            outcome.map_err(|error| SourceError::new(ErrorKind::Other, Reason::Network, error.to_string()))??;
+        Ok(Box::new(wire))
+    }
+}
+
+impl Dialer for Account {
+    fn dial(&self) -> Pending<'_, Result<Box<dyn Connection>, SourceError>> {
+        Box::pin(async {
+            let oauth = match &self.key {
+                Key::Missing => {
+                    return Err(SourceError::new(ErrorKind::NotConfigured, Reason::MissingSecret, "no password"));
+                }
+                Key::Fixed(proof) => return self.connect(proof.clone()).await,
+                Key::Renewing(oauth) => oauth,
+            };
+            let token = oauth.access_token(None).await?;
+            match self.connect(Proof::Token(token.clone())).await {
+                Err(error) if error.kind == ErrorKind::Auth => {}
+                outcome => return outcome,
+            }
+            self.connect(Proof::Token(oauth.access_token(Some(token)).await?)).await
+        })
+    }
+}
+
+fn server(instance: &InstanceConfig, config: &Value, paths: &Paths) -> Result<Server, ConfigError> {
+    let mistake = |key: &str, message: &str| instance.mistake(&format!("connector.{key}"), message);
+    let host = config["host"].as_str().unwrap_or_default().trim_matches(['[', ']']);
+    let name = ServerName::try_from(host.to_owned())
+        .map_err(|_| mistake("host", "give the IMAP server's name or address, without a scheme or a port"))?;
+    let is_loopback = host.eq_ignore_ascii_case("localhost") || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
+    let tls = match if config["tls"].is_null() { Some("implicit") } else { config["tls"].as_str() } {
+        Some("implicit") => Tls::Implicit,
+        Some("starttls") => Tls::Upgraded,
+        Some("none") if is_loopback => Tls::None,
+        Some("none") => {
+            return Err(mistake("tls", "`none` would expose the password, so it is only for a loopback host"));
+        }
+        _ => return Err(mistake("tls", "give `implicit`, `starttls` or `none`")),
+    };
+    let port = match &config["port"] {
+        Value::Null => Some(if tls == Tls::Implicit { 993 } else { 143 }),
+        port => port.as_u64().and_then(|port| u16::try_from(port).ok()).filter(|port| *port > 0),
+    };
+    let mut authorities = Vec::new();
+    if let Some(file) = config["caFile"].as_str() {
+        authorities.extend(CertificateDer::pem_file_iter(paths.resolve(file)).into_iter().flatten().flatten());
+        if authorities.is_empty() {
+            return Err(mistake("caFile", "the file cannot be read, or holds no PEM certificate"));
+        }
+    }
+    Ok(Server {
+        name,
+        port: port.ok_or_else(|| mistake("port", "give a number from 1 to 65535"))?,
+        tls,
+        authorities,
+        timeout: Duration::from_millis(config["timeoutMs"].as_u64().unwrap_or(30_000).max(1)),
+        tls_config: Default::default(),
+    })
+}
