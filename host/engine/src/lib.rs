@@ -14,6 +14,7 @@
 //!
 //! Every call blocks. From async code, use your runtime's `spawn_blocking`.
 
+mod auth;
 mod catalog;
 mod engine;
 mod explain;
@@ -24,6 +25,7 @@ mod refresh;
 pub mod setup;
 mod status;
 
+pub use auth::Account;
 pub use autorag_model as model;
 pub use autorag_sandbox as sandbox;
 pub use catalog::{Builtin, builtins, find_builtin, sha256};

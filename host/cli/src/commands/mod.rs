@@ -1,6 +1,7 @@
 //! The commands. Each module has one's arguments, and prints its result.
 
 mod access;
+mod auth;
 mod config;
 mod get;
 mod health;
@@ -26,6 +27,9 @@ pub enum Command {
     Status(status::Args),
     /// Check each datasource's credentials and reach, without indexing
     Health(health::Args),
+    /// Log in to a datasource by OAuth, check a login, or end it
+    #[command(subcommand)]
+    Auth(auth::Command),
     /// Reset or rebuild the stores
     #[command(subcommand)]
     Index(index::Command),
@@ -46,6 +50,7 @@ impl Command {
             Self::Get(args) => args.run(global),
             Self::Status(args) => args.run(global),
             Self::Health(args) => args.run(global),
+            Self::Auth(command) => command.run(global),
             Self::Index(command) => command.run(global),
             Self::Access(command) => command.run(global),
             Self::Config(command) => command.run(global),
