@@ -89,6 +89,31 @@ impl<'a> ExportHistory<'a> {
         Ok(())
     }
 
+    /// The known messages of the day of `time` whose ids start with `prefix`. It serves exports that have no ids,
+    /// whose messages have to be matched with those of earlier ones.
+    pub fn with_id_prefix(&mut self, time: Timestamp, prefix: &str) -> Result<Vec<Message>> {
+        let from_prefix = self.day(day_start(time))?.messages.range(prefix.to_owned()..);
+        Ok(from_prefix.take_while(|(id, _)| id.starts_with(prefix)).map(|(_, message)| message.clone()).collect())
+    }
+
+    /// Moves each message outside a thread to the time that `time_of` gives it, as when the time zone of its export
+    /// was set wrong. A message may be asked about again after it has moved.
+    pub fn retime(&mut self, run: &mut SyncRun, time_of: impl Fn(&Message) -> Timestamp) -> Result<()> {
+        self.deliver(run)?;
+        for key in state::keys(DAY_PREFIX) {
+            let (channel, start) = (self.channel, Timestamp::from_millis(key[DAY_PREFIX.len()..].parse()?));
+            let day = self.day(start)?;
+            day.note_change(channel);
+            let moved: Vec<(String, Message)> =
+                day.messages.extract_if(.., |_, it| it.thread.is_none() && time_of(it) != it.time).collect();
+            self.add(moved.into_iter().map(|(_, message)| Message { time: time_of(&message), ..message }))?;
+            if self.is_full() {
+                self.deliver(run)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Whether it holds enough to be worth a [`deliver`](Self::deliver) and a checkpoint.
     pub fn is_full(&self) -> bool {
         self.held_messages >= BATCH_MESSAGES
@@ -152,9 +177,7 @@ impl<'a> ExportHistory<'a> {
                 return Ok(());
             }
         }
-        if day.outdated.is_none() {
-            day.outdated = Some(channel.documents(day.loose()).into_iter().map(|document| document.id).collect());
-        }
+        day.note_change(channel);
         let thread = message.thread.clone();
         day.messages.insert(message.id.clone(), message);
         self.held_messages += 1;
@@ -208,6 +231,12 @@ impl Day {
         let messages: Vec<Message> = state::get(key)?.unwrap_or_default();
         let messages = messages.into_iter().map(|message| (message.id.clone(), message)).collect();
         Ok(Self { messages, outdated: None })
+    }
+
+    fn note_change(&mut self, channel: &Channel) {
+        if self.outdated.is_none() {
+            self.outdated = Some(channel.documents(self.loose()).into_iter().map(|document| document.id).collect());
+        }
     }
 
     fn loose(&self) -> impl Iterator<Item = Message> {
