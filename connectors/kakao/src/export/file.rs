@@ -1,0 +1,156 @@
+//! One exported file, as its heading and a stream of days.
+
+use std::io::{BufRead, BufReader, Cursor, Read};
+
+use autorag_archive::Entry;
+use autorag_sdk::Result;
+use encoding_rs::{EUC_KR, Encoding, UTF_8};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use jiff::civil::DateTime;
+use serde::{Deserialize, Serialize};
+
+use super::{notice, room, stamp, table, text};
+
+const OPENING_BYTES: u64 = 64 << 10;
+/// How far down a heading is looked for, below whatever a person has put above it.
+const HEADING_LINES: usize = 10;
+const SAVED_LABELS: [&str; 3] = ["저장한 날짜", "Date Saved", "保存した日付"];
+
+/// What the top of a file says.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Heading {
+    /// macOS and iOS do not write it.
+    pub room: Option<String>,
+    /// When the export was made, in a form that sorts.
+    pub saved: Option<String>,
+}
+
+/// A message, at the time on the exporting device's clock.
+pub struct Said {
+    pub time: DateTime,
+    pub sender: String,
+    pub text: String,
+}
+
+/// What a file holds beside messages.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Tally {
+    pub notices: u64,
+    /// Lines and rows with text and no readable date.
+    pub undated: u64,
+}
+
+/// What has been read and not yet handed on.
+#[derive(Default)]
+pub struct Reading {
+    messages: Vec<Said>,
+    pub tally: Tally,
+}
+
+impl Reading {
+    pub fn say(&mut self, time: DateTime, sender: &str, text: &str) {
+        let (sender, text) = (sender.trim(), text.trim());
+        if notice::is_deletion(text) || (sender.is_empty() && text.lines().all(notice::is_unsigned_notice)) {
+            self.tally.notices += text.lines().count() as u64;
+        } else if !text.is_empty() {
+            self.messages.push(Said { time, sender: sender.to_owned(), text: text.to_owned() });
+        }
+    }
+}
+
+type Lines = Box<dyn BufRead>;
+
+enum Body {
+    Text(Lines, text::Parser),
+    Table(table::Parser<Lines>),
+    Ended,
+}
+
+pub struct Export {
+    pub heading: Heading,
+    body: Body,
+    reading: Reading,
+}
+
+impl Export {
+    /// The export, or `None` for a file that is something else.
+    pub fn open(entry: &Entry) -> Result<Option<Self>> {
+        let mut lines = decoded(entry)?;
+        let mut heading = Heading::default();
+        for _ in 0..HEADING_LINES {
+            let mut bytes = Vec::new();
+            lines.by_ref().take(OPENING_BYTES).read_until(b'\n', &mut bytes)?;
+            let line = String::from_utf8_lossy(&bytes);
+            let line = line.trim();
+            let body = if let Some(columns) = table::Columns::of_heading(line) {
+                Body::Table(table::Parser::new(columns, lines))
+            } else if let Some(saved) = saved(line) {
+                heading.saved = stamp::date_time(saved).map(|(time, _)| time.to_string());
+                Body::Text(lines, text::Parser::default())
+            } else {
+                heading.room = heading.room.or_else(|| room::in_title(line));
+                continue;
+            };
+            return Ok(Some(Self { heading, body, reading: Reading::default() }));
+        }
+        Ok(None)
+    }
+
+    /// The messages up to the next change of date. There are none at the end of the file.
+    pub fn next_day(&mut self) -> Result<Vec<Said>> {
+        let mut line = String::new();
+        loop {
+            let messages = &mut self.reading.messages;
+            if messages.first().map(|first| first.time.date()) != messages.last().map(|last| last.time.date()) {
+                let day = messages.iter().take_while(|message| message.time.date() == messages[0].time.date()).count();
+                return Ok(messages.drain(..day).collect());
+            }
+            let has_more = match &mut self.body {
+                Body::Ended => return Ok(std::mem::take(messages)),
+                Body::Table(parser) => parser.row(&mut self.reading)?,
+                Body::Text(lines, parser) => {
+                    line.clear();
+                    let has_more = lines.read_line(&mut line)? > 0;
+                    if has_more {
+                        parser.line(line.trim_end_matches(['\r', '\n']), &mut self.reading);
+                    } else {
+                        parser.finish(&mut self.reading);
+                    }
+                    has_more
+                }
+            };
+            if !has_more {
+                self.body = Body::Ended;
+            }
+        }
+    }
+
+    pub fn tally(&self) -> Tally {
+        self.reading.tally
+    }
+}
+
+fn saved(line: &str) -> Option<&str> {
+    let rest = SAVED_LABELS.iter().find_map(|label| line.strip_prefix(label))?;
+    Some(rest.trim_start().strip_prefix([':', '：'])?.trim_start())
+}
+
+/// The app writes UTF-8. Notepad and Excel save it again as UTF-16 or, on Korean Windows, as CP949.
+fn decoded(entry: &Entry) -> Result<Lines> {
+    let (mut stream, mut opening) = (entry.open()?, Vec::new());
+    stream.by_ref().take(OPENING_BYTES).read_to_end(&mut opening)?;
+    let encoding = Encoding::for_bom(&opening).map_or_else(|| guess(&opening), |(encoding, _)| encoding);
+    let bytes = Cursor::new(opening).chain(stream);
+    let text = DecodeReaderBytesBuilder::new().encoding(Some(encoding)).strip_bom(true).build(bytes);
+    Ok(Box::new(BufReader::new(text)))
+}
+
+fn guess(opening: &[u8]) -> &'static Encoding {
+    let (mut sound, mut broken) = (0, 0);
+    for chunk in opening.utf8_chunks() {
+        sound += chunk.valid().bytes().filter(|byte| !byte.is_ascii()).count();
+        broken += chunk.invalid().len();
+    }
+    // A few damaged bytes, or a character that the opening cuts in two, leave it UTF-8.
+    if broken > sound && !(broken < 4 && opening.len() as u64 == OPENING_BYTES) { EUC_KR } else { UTF_8 }
+}

@@ -1,0 +1,127 @@
+//! Copies katok's chunks, through its command line alone. Each room is a partition.
+
+mod cli;
+mod window;
+
+use std::collections::{BTreeMap, HashMap};
+
+use autorag_chat::Channel;
+use autorag_sdk::{
+    Document, Error, ErrorKind, Item, Mode, Partition, Plan, Result, SyncRun, TimeRange, Timestamp, content_id, report,
+    state,
+};
+use serde::{Deserialize, Serialize, de::IgnoredAny};
+
+use self::cli::{Chat, Chunk};
+use crate::config::{Config, tidy};
+
+const PARTITION_PREFIX: &str = "katok/";
+/// The name of each room that katok has ever listed, by id.
+const ROOMS_KEY: &str = "katok-rooms";
+const BATCH_CHUNKS: usize = 500;
+
+/// An edit leaves a chunk's id and listing as they were. The app allows one for a day, and katok may see it late.
+const EDITABLE_MILLIS: i64 = 2 * 24 * 3_600_000;
+
+#[derive(Serialize, Deserialize)]
+struct Room {
+    id: String,
+    name: String,
+    /// Whether the app still has it. katok's archive outlives a room.
+    is_listed: bool,
+}
+
+/// Has katok read the app, and lists the rooms.
+pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
+    cli::parse::<BTreeMap<String, IgnoredAny>>(cli::command("doctor").run()?, "doctor-failed")
+        .map_err(|error| Error::new(ErrorKind::Unavailable, &error.detail).reason(error.reason.unwrap_or_default()))?;
+    cli::parse::<IgnoredAny>(cli::command("sync").run()?, "sync-failed")?;
+    let chats: Vec<Chat> = cli::parse(cli::command("chats").run()?, "sync-failed")?;
+    let listed: BTreeMap<String, String> =
+        chats.into_iter().map(|chat| (chat.chat_id, tidy(&chat.chat_name))).collect();
+    let mut names: BTreeMap<String, String> = state::get(ROOMS_KEY)?.unwrap_or_default();
+    names.extend(listed.clone());
+    state::set(ROOMS_KEY, &names)?;
+    config.report_unmatched(names.iter().flat_map(|(id, name)| [id.as_str(), name]));
+
+    let (mut partitions, mut gone) = (Vec::new(), Vec::new());
+    for (id, name) in names {
+        let partition = Partition::new(format!("{PARTITION_PREFIX}{id}")).name(&name);
+        if config.selects(&[&id, &name]) {
+            partitions.push(partition.data(&Room { is_listed: listed.contains_key(&id), id, name })?);
+        } else if known.contains(&partition.id) {
+            gone.push(partition.id);
+        }
+    }
+    Ok(Plan::new(partitions).gone(gone))
+}
+
+/// The cursor is the time at which edits were last looked for.
+pub fn sync(run: &mut SyncRun) -> Result<()> {
+    let room: Room = run.data()?;
+    let mut channel = Channel::new("chats", &room.id, &room.name);
+    channel.follow_renames(run)?;
+
+    let chunks: Vec<Chunk> = cli::parse(cli::command("chunks").slot("chat", &room.id).run()?, "list-failed")?;
+    if chunks.iter().any(|chunk| chunk.chunk_id.is_empty()) {
+        return Err(Error::invalid_data("a listed chunk has no chunk_id").reason("not-katok"));
+    }
+    if chunks.is_empty() && !room.is_listed {
+        // Neither the app nor katok has the room any more, so the index holds the only copy.
+        return Ok(());
+    }
+    let now = Timestamp::now();
+    let mut checked: Timestamp = run.cursor()?.unwrap_or(now);
+    let may_be_edited = |chunk: &Chunk| {
+        Timestamp::parse(&chunk.ended_at).is_some_and(|end| end.millis() > checked.millis() - EDITABLE_MILLIS)
+    };
+    run.begin_listing(TimeRange::ALL);
+    let items: Vec<Item> = chunks.iter().map(|chunk| Item::from((&chunk.chunk_id, version(&room, chunk)))).collect();
+    let is_reconcile = run.mode() == Mode::Reconcile;
+    let newest_first = chunks.iter().zip(run.changed(&items)).rev();
+    let wanted = newest_first.filter(|(chunk, changed)| *changed || (is_reconcile && may_be_edited(chunk)));
+    let wanted: Vec<&Chunk> = wanted.map(|(chunk, _)| chunk).collect();
+
+    let all: HashMap<&str, &Chunk> = chunks.iter().map(|chunk| (chunk.chunk_id.as_str(), chunk)).collect();
+    let (mut done, mut is_whole) = (0, true);
+    for batch in wanted.chunks(BATCH_CHUNKS) {
+        for (chunk, text) in batch.iter().zip(window::texts(batch, &all)?) {
+            match text {
+                Ok(text) => run.put(document(&room, chunk, text).placement(channel.placement().clone())),
+                Err(error) => {
+                    report::failed(&chunk.chunk_id, &error);
+                    is_whole = false;
+                }
+            }
+        }
+        run.checkpoint(&checked)?;
+        done += batch.len() as u64;
+        report::progress(done, Some(wanted.len() as u64));
+    }
+    // A chunk that grows gets a new id, so the old one may go only when the new one has been read.
+    if is_whole {
+        run.end_listing();
+        checked = if is_reconcile { now } else { checked };
+    }
+    run.checkpoint(&checked)
+}
+
+fn version(room: &Room, chunk: &Chunk) -> String {
+    content_id([&room.name, &chunk.sender_nickname, &chunk.ended_at, &chunk.message_count.to_string()])
+}
+
+fn document(room: &Room, chunk: &Chunk, text: String) -> Document {
+    let sender = chunk.sender_nickname.trim();
+    let title = if room.name.is_empty() { &room.id } else { &room.name };
+    let document = match sender {
+        "" => Document::new(&chunk.chunk_id, title, text),
+        _ => Document::new(&chunk.chunk_id, title, format!("{sender}: {text}")).author(sender),
+    };
+    document
+        .version(version(room, chunk))
+        .created(Timestamp::parse(&chunk.started_at))
+        .updated(Timestamp::parse(&chunk.ended_at))
+        .metadata("chatId", room.id.as_str())
+        .metadata("chatName", room.name.as_str())
+        .metadata("messages", chunk.message_count)
+}
