@@ -1,0 +1,83 @@
+//! What a refresh learns of the account before it syncs.
+
+use std::collections::BTreeMap;
+
+use autorag_sdk::{Error, ErrorKind, Result, content_id};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    model::{File, FilePage},
+    requests::{Requests, all_pages},
+};
+use crate::config::Config;
+
+#[derive(Serialize, Deserialize)]
+pub struct Account {
+    /// The id of My Drive. A token for single files may not see it.
+    pub root: Option<String>,
+    /// The folder of `folderId`.
+    pub folder: Option<File>,
+    /// The names of the shared drives to index, by id.
+    pub drives: BTreeMap<String, String>,
+    pub all_drives: bool,
+}
+
+impl Account {
+    pub fn read(config: &Config) -> Result<Self> {
+        let requests = Requests { base_url: &config.base_url, all_drives: false };
+        let root = requests.look_up("root")?.map(|root| root.id);
+        if root.is_none() {
+            // A wrong address answers 404 too.
+            autorag_google::json::<FilePage>(&requests.any_file()).map_err(|error| match error.kind {
+                ErrorKind::NotFound => error.reason("not-google"),
+                _ => error,
+            })?;
+        }
+        let folder = config.folder().map(|id| folder(requests, id)).transpose()?;
+        let all_drives = folder.as_ref().map_or(config.include_shared_drives, |folder| folder.drive_id.is_some());
+        let mut drives = if all_drives { drives(requests)? } else { BTreeMap::new() };
+        drives.retain(|id, _| folder.as_ref().is_none_or(|folder| folder.drive_id.as_ref() == Some(id)));
+        Ok(Self { root, folder, drives, all_drives })
+    }
+
+    /// Each change log: the account's own, then that of each shared drive.
+    pub fn logs(&self) -> impl Iterator<Item = Option<&str>> {
+        [None].into_iter().chain(self.drives.keys().map(|id| Some(id.as_str())))
+    }
+
+    /// Changes with the login and with the shared drives, of which no change log tells.
+    pub fn identity(&self) -> String {
+        content_id(self.root.iter().chain(self.drives.keys()).chain([&self.all_drives.to_string()]))
+    }
+}
+
+fn folder(requests: Requests, id: &str) -> Result<File> {
+    match requests.look_up(id)? {
+        Some(file) if !file.is_folder() => {
+            Err(Error::new(ErrorKind::NotConfigured, file.mime_type).reason("not-a-folder"))
+        }
+        Some(folder) if !folder.trashed => Ok(folder),
+        _ => {
+            Err(Error::new(ErrorKind::NotFound, "the folder is trashed, deleted or not shared")
+                .reason("unknown-folder"))
+        }
+    }
+}
+
+fn drives(requests: Requests) -> Result<BTreeMap<String, String>> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Page {
+        drives: Vec<Drive>,
+        next_page_token: Option<String>,
+    }
+    #[derive(Deserialize)]
+    struct Drive {
+        id: String,
+        name: String,
+    }
+    let drives = all_pages(|token| {
+        autorag_google::json(&requests.drives(token)).map(|page: Page| (page.drives, page.next_page_token))
+    });
+    Ok(drives?.into_iter().map(|drive| (drive.id, drive.name)).collect())
+}

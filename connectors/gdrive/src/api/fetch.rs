@@ -1,0 +1,164 @@
+//! Turns what Drive says of files into documents, and fetches the content that is new.
+
+use autorag_google::Refusal;
+use autorag_sdk::{
+    Document, Error, ErrorKind, Item, Placement, Result, Timestamp,
+    http::{Request, Response},
+    report,
+};
+
+use super::{
+    Crawl,
+    ledger::{DOUBTS, FAULTS, Fault},
+    model::{File, Person},
+    requests::IN_FLIGHT,
+};
+use crate::content;
+
+const GOOGLE_TYPES: &str = "application/vnd.google-apps.";
+
+/// What Google's own types are exported as. The others have no text.
+const EXPORTS: [(&str, &str); 3] =
+    [("document", "text/plain"), ("spreadsheet", "text/csv"), ("presentation", "text/plain")];
+
+/// The refusals that last as long as a file stays as it is, by our reason for them.
+const REFUSALS: [(&str, &[&str]); 2] = [
+    ("export-too-large", &["exportSizeLimitExceeded"]),
+    (
+        "not-downloadable",
+        &["fileNotDownloadable", "cannotExportFile", "cannotDownloadAbusiveFile", "cannotDownloadFile"],
+    ),
+];
+const TOO_LARGE: [&str; 2] = ["max-bytes", "too-large"];
+
+/// After so many files in a row that were not failing before, the fault is not the files'.
+const MAX_FAILURES_IN_A_ROW: u32 = 10;
+
+impl Crawl<'_> {
+    /// Makes the index agree with what Drive has just said of these files and folders.
+    pub(super) fn visit(&mut self, entries: Vec<File>) -> Result<()> {
+        let (folders, files): (Vec<File>, Vec<File>) = entries.into_iter().partition(File::is_folder);
+        let ids: Vec<String> = folders.iter().map(|folder| folder.id.clone()).collect();
+        folders.into_iter().for_each(|folder| self.describe(folder));
+        for id in ids {
+            self.settle(&id)?;
+            DOUBTS.remove(&id);
+            FAULTS.remove(&id);
+        }
+        for file in files.iter().filter(|file| !file.trashed) {
+            self.settle(self.parent(file))?;
+        }
+        let mut wanted = Vec::new();
+        for file in files {
+            let is_included = !file.trashed && self.includes(self.parent(&file))?;
+            match self.exclusion(&file) {
+                None if is_included => {
+                    wanted.push((self.place_file(&file)?, file));
+                    continue;
+                }
+                Some(reason) if is_included => report::ignored(reason, 1),
+                _ => {}
+            }
+            self.drop_file(&file.id);
+        }
+        self.fetch_changed(wanted)
+    }
+
+    fn exclusion(&self, file: &File) -> Option<&'static str> {
+        match file.mime_type.strip_prefix(GOOGLE_TYPES) {
+            None => content::exclusion(self.config, &file.name, &file.mime_type),
+            Some("shortcut") => Some("shortcut"),
+            Some(_) => export_type(file).is_none().then_some("no-text"),
+        }
+    }
+
+    fn fetch_changed(&mut self, files: Vec<(Placement, File)>) -> Result<()> {
+        let items: Vec<Item> = files.iter().map(|(_, file)| Item::from((&file.id, file.version()))).collect();
+        let mut due = Vec::new();
+        for ((placement, file), is_changed) in files.into_iter().zip(self.run.changed(&items)) {
+            // After a crash the stored document can be ahead of the tree, which then sees no move.
+            self.run.set_placement(std::slice::from_ref(&file.id), &placement);
+            DOUBTS.remove(&file.id);
+            // The size of a file of Google's own says nothing of its text.
+            let size = file.size().filter(|_| export_type(&file).is_none()).unwrap_or(0);
+            if !is_changed {
+                FAULTS.remove(&file.id);
+            } else if let Err(error) = content::check_size(self.config, size) {
+                self.fail(&file.id, Some(file.version()), error)?;
+            } else if FAULTS.get(&file.id)?.is_none_or(|fault| fault.refused != Some(file.version())) {
+                // It is in doubt until it is read, so that a checkpoint in between loses nothing.
+                DOUBTS.set(&file.id, &())?;
+                due.push((placement, file));
+            }
+        }
+        let requests: Vec<Request> = due.iter().map(|(_, file)| self.content_request(file)).collect();
+        for ((placement, file), response) in due.into_iter().zip(autorag_google::send_all(requests, IN_FLIGHT)) {
+            match response.and_then(|response| self.document(&file, response)) {
+                Ok(document) => {
+                    self.run.put(document.placement(placement));
+                    self.failures_in_a_row = 0;
+                    DOUBTS.remove(&file.id);
+                    FAULTS.remove(&file.id);
+                }
+                Err(error) => self.fail(&file.id, Some(file.version()), error)?,
+            }
+            self.files_done += 1;
+            report::progress(self.files_done, None);
+        }
+        Ok(())
+    }
+
+    fn content_request(&self, file: &File) -> Request {
+        match export_type(file) {
+            Some(media_type) => self.requests.export(&file.id, media_type),
+            None => self.requests.download(&file.id),
+        }
+    }
+
+    fn document(&self, file: &File, response: Response) -> Result<Document> {
+        let refusal = Refusal::of(&response);
+        if let Some((reason, _)) = REFUSALS.iter().find(|(_, causes)| refusal.has_any(causes)) {
+            return Err(Error::new(ErrorKind::Permission, *reason).reason(*reason));
+        }
+        let bytes = autorag_google::success(response)?.body;
+        content::check_size(self.config, bytes.len() as u64)?;
+        let time = |text: &Option<String>| text.as_deref().and_then(Timestamp::parse);
+        let mut document = content::document(&file.id, &file.name, export_type(file).unwrap_or(&file.mime_type), bytes)
+            .version(file.version())
+            .keywords(&file.description)
+            .created(time(&file.created_time))
+            .updated(time(&file.modified_time))
+            .metadata("mimeType", file.mime_type.as_str())
+            .metadata("modifiedTime", file.modified_time.as_deref());
+        document.url.clone_from(&file.web_view_link);
+        document.authors = file.owners.iter().chain(&file.last_modifying_user).filter_map(Person::label).collect();
+        document.authors.dedup();
+        Ok(document)
+    }
+
+    /// Notes that one file failed. Its stored text stays. An error that is not the file's own ends the sync.
+    pub(super) fn fail(&mut self, id: &str, version: Option<String>, error: Error) -> Result<()> {
+        // Drive answers 500 for single files that it cannot export, and a large one can time out.
+        let may_be_an_outage = error.kind == ErrorKind::Unavailable;
+        if error.stops_the_sync() && !may_be_an_outage {
+            return Err(error);
+        }
+        report::log(format_args!("{id}: {error}"));
+        self.failures_in_a_row += u32::from(may_be_an_outage && FAULTS.get(id)?.is_none());
+        let reason = error.reason.clone().unwrap_or_else(|| "unreadable".to_owned());
+        let is_lasting = TOO_LARGE.contains(&&*reason) || REFUSALS.iter().any(|(lasting, _)| *lasting == reason);
+        FAULTS.set(id, &Fault { reason, refused: version.filter(|_| is_lasting) })?;
+        if is_lasting {
+            DOUBTS.remove(id);
+        } else if error.kind != ErrorKind::NotFound {
+            // Only a file that seems to have gone is worth asking about in this sync.
+            self.tried.insert(id.to_owned());
+        }
+        if self.failures_in_a_row < MAX_FAILURES_IN_A_ROW { Ok(()) } else { self.checkpoint().and(Err(error)) }
+    }
+}
+
+fn export_type(file: &File) -> Option<&'static str> {
+    let kind = file.mime_type.strip_prefix(GOOGLE_TYPES)?;
+    EXPORTS.iter().find(|(known, _)| *known == kind).map(|(_, media_type)| *media_type)
+}

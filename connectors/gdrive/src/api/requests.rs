@@ -1,0 +1,110 @@
+//! The requests that are made of Drive.
+
+use autorag_sdk::{
+    Error, ErrorKind, Result,
+    http::{self, Request, Response},
+};
+use serde::Deserialize;
+
+use super::model::{FILE_FIELDS, File};
+
+const PAGE_SIZE: u32 = 1000;
+
+/// How many requests are in flight at once.
+pub const IN_FLIGHT: usize = 8;
+
+/// Throughout, a `drive` of `None` means the account's own files and those shared with it.
+#[derive(Clone, Copy)]
+pub struct Requests<'a> {
+    pub base_url: &'a str,
+    /// Whether files in shared drives are to be listed.
+    pub all_drives: bool,
+}
+
+impl Requests<'_> {
+    pub fn file(self, id: &str) -> Request {
+        self.get(&format!("files/{}", http::encode(id))).query("supportsAllDrives", true).query("fields", FILE_FIELDS)
+    }
+
+    pub fn download(self, id: &str) -> Request {
+        self.get(&format!("files/{}", http::encode(id))).query("supportsAllDrives", true).query("alt", "media")
+    }
+
+    pub fn export(self, id: &str, media_type: &str) -> Request {
+        self.get(&format!("files/{}/export", http::encode(id))).query("mimeType", media_type)
+    }
+
+    /// The files outside the trash that meet a condition.
+    pub fn files(self, drive: Option<&str>, condition: Option<&str>, page: Option<&String>) -> Request {
+        self.listing("files", drive)
+            .query_if("corpora", drive.map(|_| "drive"))
+            .query("q", condition.map_or("trashed = false".to_owned(), |it| format!("trashed = false and {it}")))
+            .query("fields", format!("nextPageToken,incompleteSearch,files({FILE_FIELDS})"))
+            .query_if("pageToken", page)
+    }
+
+    pub fn any_file(self) -> Request {
+        self.get("files").query("pageSize", 1).query("fields", "files(id)")
+    }
+
+    pub fn changes(self, drive: Option<&str>, token: &str) -> Request {
+        self.listing("changes", drive)
+            .query("fields", format!("nextPageToken,newStartPageToken,changes(fileId,removed,file({FILE_FIELDS}))"))
+            .query("pageToken", token)
+    }
+
+    pub fn drives(self, page: Option<&String>) -> Request {
+        let request = self.get("drives").query("pageSize", 100).query("fields", "nextPageToken,drives(id,name)");
+        request.query_if("pageToken", page)
+    }
+
+    /// The token from which a change log has all that happens from now on, if there is such a log.
+    pub fn start_token(self, drive: Option<&str>) -> Result<Option<String>> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Start {
+            start_page_token: String,
+        }
+        let request = self.get("changes/startPageToken").query("supportsAllDrives", true).query_if("driveId", drive);
+        match autorag_google::json::<Start>(&request) {
+            Err(error) if error.kind == ErrorKind::NotFound => Ok(None),
+            start => Ok(Some(start?.start_page_token)),
+        }
+    }
+
+    /// A file or folder, or `None` if it is deleted or not shared with this account.
+    pub fn look_up(self, id: &str) -> Result<Option<File>> {
+        found(autorag_google::send(&self.file(id))?)
+    }
+
+    fn listing(self, path: &str, drive: Option<&str>) -> Request {
+        self.get(path)
+            .query("pageSize", PAGE_SIZE)
+            .query("supportsAllDrives", true)
+            .query("includeItemsFromAllDrives", self.all_drives)
+            .query_if("driveId", drive)
+    }
+
+    fn get(self, path: &str) -> Request {
+        Request::get(http::join(self.base_url, path))
+    }
+}
+
+/// The answer to [`Requests::file`].
+pub fn found(response: Response) -> Result<Option<File>> {
+    if response.status == 404 {
+        return Ok(None);
+    }
+    let file = File::of(&autorag_google::parse(response)?);
+    file.map(Some).ok_or_else(|| Error::invalid_data("the answer is not a file").reason("not-google"))
+}
+
+/// The entries of all the pages that `fetch` gives, each with the token of the next.
+pub fn all_pages<T>(fetch: impl FnMut(Option<&String>) -> Result<(Vec<T>, Option<String>)>) -> Result<Vec<T>> {
+    let mut entries = Vec::new();
+    for page in http::pages_by_cursor(None, fetch) {
+        let is_a_loop = |error: &Error| error.kind == ErrorKind::InvalidData && error.reason.is_none();
+        entries.extend(page.map_err(|error| if is_a_loop(&error) { error.reason("not-google") } else { error })?.0);
+    }
+    Ok(entries)
+}
