@@ -1,1 +1,42 @@
-//! Not written yet.
+//! A live mail account, through Gmail's REST API, IMAP or the himalaya program. No backend changes a mailbox.
+
+mod config;
+mod himalaya;
+mod imap;
+mod message;
+mod rest;
+#[cfg(test)]
+mod tests;
+
+use autorag_sdk::{ConfigError, Connector, Plan, Result, SyncRun, export_connector};
+
+use crate::config::{Backend, Config};
+
+struct Gmail;
+
+impl Connector for Gmail {
+    type Config = Config;
+    const MANIFEST: &str = include_str!("../manifest.json");
+
+    fn check(config: &Config) -> Result<(), ConfigError> {
+        config.check()
+    }
+
+    fn partitions(config: &Config, known: &[String]) -> Result<Plan> {
+        match config.backend() {
+            Backend::Rest => rest::plan(config, known),
+            Backend::Imap => imap::plan(config, known),
+            Backend::Himalaya => himalaya::plan(config, known),
+        }
+    }
+
+    fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
+        match config.backend() {
+            Backend::Rest => rest::sync(config, run),
+            Backend::Imap => imap::sync(config, run),
+            Backend::Himalaya => himalaya::sync(config, run),
+        }
+    }
+}
+
+export_connector!(Gmail);

@@ -1,0 +1,199 @@
+//! Any IMAP account. Each folder is a partition, and a message in several folders is one document.
+//!
+//! The ledger names a document only once it is delivered, and lists every other UID as still to be read. So a sync
+//! that is cut off anywhere goes on with what is left.
+
+mod choice;
+mod download;
+mod folders;
+mod ledger;
+mod mailbox;
+mod plan;
+mod session;
+mod wire;
+
+use std::collections::{BTreeMap, HashSet};
+
+use autorag_sdk::{Error, ErrorKind, Item, Mode, Placement, Result, Scope, SyncRun, TimeRange, report};
+use serde::{Deserialize, Serialize};
+
+pub use self::plan::plan;
+use self::{
+    folders::Status,
+    ledger::{Entry, Ledger, Marks},
+    mailbox::Mailbox,
+    plan::Target,
+    session::Session,
+};
+use crate::{config::Config, message::VERSION, rest::labels};
+
+#[derive(Default, Serialize, Deserialize)]
+struct Cursor {
+    /// The ledger has every change up to this one.
+    mod_seq: Option<u64>,
+    /// The folder came back empty and with new UIDs, as when a server loses its storage.
+    was_reset: bool,
+    /// Set by a sync that left nothing to do.
+    settled: Option<Settled>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Settled {
+    status: Option<Status>,
+    include_deleted: bool,
+    excluded_labels: Vec<String>,
+    deleted: u64,
+    cut: u64,
+}
+
+impl Settled {
+    fn report(&self) {
+        report::ignored("deleted", self.deleted);
+        report::unread("cut", self.cut);
+    }
+}
+
+pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
+    let missing = || Error::new(ErrorKind::NotFound, "the server lists no such folder").reason("no-folder");
+    let target: Target = run.data::<Option<Target>>()?.ok_or_else(missing)?;
+    let cursor: Cursor = run.cursor()?.unwrap_or_default();
+    let is_incremental = run.mode() == Mode::Incremental;
+    let settled = cursor.settled.filter(|it| {
+        is_incremental && it.include_deleted == config.include_deleted && it.excluded_labels == target.excluded_labels
+    });
+    if let Some(settled) = &settled
+        && target.status.is_some_and(|status| status.is_telling())
+        && settled.status == target.status
+    {
+        settled.report();
+        return Ok(());
+    }
+
+    let mut mailbox = examine(config, &target)?;
+    let ledger = Ledger::load(mailbox.uid_validity)?;
+    let has_same_uids = ledger.is_some();
+    let ledger = ledger.unwrap_or_default();
+    let present = mailbox.survey(&ledger, cursor.mod_seq.filter(|_| is_incremental && has_same_uids))?;
+    // Some servers show only so many messages. What is not shown is not gone.
+    let unlisted = u64::from(mailbox.exists).saturating_sub(present.len() as u64);
+    report::unread("unlisted", unlisted);
+
+    let was_reset = mailbox.exists == 0 && (cursor.was_reset || !has_same_uids);
+    let cursor = Cursor { mod_seq: mailbox.highest_mod_seq.filter(|_| unlisted == 0), was_reset, settled: None };
+    let mut sync = Sync { config, run, target, ledger, cursor };
+    let left = sync.take_in(present, unlisted == 0);
+    let lists = settled.is_none() || !has_same_uids || !left.is_empty();
+    if lists {
+        sync.begin_listing();
+    }
+    sync.checkpoint()?;
+    let undelivered = sync.download(mailbox)?;
+    if lists {
+        sync.end_listing(&left, undelivered + unlisted == 0);
+    }
+    sync.settle(unlisted == 0)
+}
+
+fn examine(config: &Config, target: &Target) -> Result<Mailbox> {
+    Mailbox::examine(Session::open(config.max_message_bytes())?, &target.name)
+}
+
+struct Sync<'a> {
+    config: &'a Config,
+    run: &'a mut SyncRun,
+    target: Target,
+    ledger: Ledger,
+    cursor: Cursor,
+}
+
+impl Sync<'_> {
+    fn checkpoint(&mut self) -> Result<()> {
+        self.ledger.save()?;
+        self.run.checkpoint(&self.cursor)
+    }
+
+    fn is_wanted(&self, entry: &Entry) -> bool {
+        let is_excluded = entry.marks.labels.iter().any(|label| self.target.excluded_labels.contains(label));
+        !is_excluded && (!entry.marks.deleted || self.config.include_deleted)
+    }
+
+    /// The UIDs that are still to be read, ascending.
+    fn pending(&self) -> Vec<u32> {
+        let entries = self.ledger.entries().iter();
+        entries.filter(|(_, entry)| entry.id.is_none() && self.is_wanted(entry)).map(|(uid, _)| *uid).collect()
+    }
+
+    fn placement(&self, marks: &Marks, is_gmail: bool) -> Placement {
+        let scope = |path: &Vec<String>| -> Scope { ["folders".to_owned()].into_iter().chain(path.clone()).collect() };
+        let mut placement = if is_gmail { labels::everywhere() } else { Placement::default() };
+        placement.scopes.push(scope(&self.target.path));
+        placement.scopes.extend(marks.labels.iter().map(|label| labels::scope_by_name(label)));
+        placement.former_scopes.extend(self.target.former_paths.iter().map(scope));
+        placement.labels([self.target.path.join("/")]).labels(&marks.labels)
+    }
+
+    /// Makes the ledger match the survey. The answer is the documents that have lost a UID.
+    fn take_in(&mut self, present: BTreeMap<u32, Marks>, is_whole: bool) -> HashSet<String> {
+        let mut left = HashSet::new();
+        let uids = self.ledger.entries().keys().copied();
+        for uid in uids.filter(|uid| is_whole && !present.contains_key(uid)).collect::<Vec<_>>() {
+            left.extend(self.ledger.remove(uid).and_then(|entry| entry.id));
+        }
+        let mut relabelled: BTreeMap<Vec<String>, Vec<String>> = BTreeMap::new();
+        for (uid, marks) in present {
+            let known = self.ledger.entries().get(&uid);
+            let mut entry = Entry { marks, ..known.cloned().unwrap_or_default() };
+            if !self.is_wanted(&entry) {
+                left.extend(entry.id.take());
+                entry.cut = false;
+            } else if known.is_some_and(|known| known.marks.labels != entry.marks.labels) {
+                relabelled.entry(entry.marks.labels.clone()).or_default().extend(entry.id.clone());
+            }
+            if known != Some(&entry) {
+                *self.ledger.entry(uid) = entry;
+            }
+        }
+        for (labels, ids) in relabelled {
+            self.run.set_placement(&ids, &self.placement(&Marks { labels, deleted: false }, true));
+        }
+        left
+    }
+
+    /// Marks the ledger's documents as present, and notes as pending those that the host wants again.
+    fn begin_listing(&mut self) {
+        self.run.begin_listing(TimeRange::ALL);
+        let held = self.ledger.entries().iter().filter_map(|(uid, it)| Some((*uid, (it.id.as_ref()?, VERSION).into())));
+        let (uids, items): (Vec<u32>, Vec<Item>) = held.unzip();
+        for (uid, _) in uids.into_iter().zip(self.run.changed(&items)).filter(|(_, changed)| *changed) {
+            self.ledger.entry(uid).id = None;
+        }
+    }
+
+    /// Sweeps, and does not delete, so that a message on its way to another folder never leaves the index.
+    fn end_listing(&mut self, left: &HashSet<String>, has_seen_all: bool) {
+        let stored = self.run.stored(TimeRange::ALL).into_iter().map(|item| item.id);
+        if !has_seen_all {
+            // A message that the server withheld may be any of the documents that have no UID now.
+            self.run.keep(stored.filter(|id| !left.contains(id)));
+        } else if !self.cursor.was_reset && self.ledger.ids().next().is_none() {
+            // An emptied inbox is no unmounted volume and needs no `--force`.
+            self.run.delete(&stored.collect::<Vec<_>>());
+        }
+        self.run.end_listing();
+    }
+
+    fn settle(&mut self, has_listed_all: bool) -> Result<()> {
+        let entries = || self.ledger.entries().values();
+        let settled = Settled {
+            status: self.target.status,
+            include_deleted: self.config.include_deleted,
+            excluded_labels: self.target.excluded_labels.clone(),
+            deleted: entries().filter(|entry| entry.marks.deleted && !self.config.include_deleted).count() as u64,
+            cut: entries().filter(|entry| entry.cut).count() as u64,
+        };
+        settled.report();
+        let awaits_force = self.cursor.was_reset && !self.run.stored(TimeRange::ALL).is_empty();
+        self.cursor.settled = (has_listed_all && !awaits_force && self.pending().is_empty()).then_some(settled);
+        self.checkpoint()
+    }
+}

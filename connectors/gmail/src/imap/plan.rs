@@ -1,0 +1,135 @@
+//! One partition for each folder, and what became of the folders that are no longer there.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use autorag_sdk::{Error, ErrorKind, Partition, Plan, Result, report, state};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    choice::{Choice, Chooser},
+    folders::{self, Folder, Status},
+    session::Session,
+};
+use crate::config::Config;
+
+const KNOWN_KEY: &str = "folders";
+
+/// What a folder's sync needs.
+#[derive(Serialize, Deserialize)]
+pub struct Target {
+    pub name: String,
+    pub path: Vec<String>,
+    pub former_paths: BTreeSet<Vec<String>>,
+    pub status: Option<Status>,
+    pub excluded_labels: Vec<String>,
+}
+
+/// A folder as the last plan that saw it did.
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Seen {
+    path: Vec<String>,
+    former_paths: BTreeSet<Vec<String>>,
+    uid_validity: Option<u32>,
+    /// It vanished while no other folder stayed what it was, as when a server loses its storage.
+    vanished_with_all: bool,
+}
+
+pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
+    let mut session = Session::open(config.max_message_bytes())?;
+    let folders = folders::list(&mut session)?;
+    if folders.is_empty() {
+        return Err(Error::invalid_data("the server lists no folder, not even an inbox").reason("garbled"));
+    }
+    // A misspelt or renamed entry would let in what it was to keep out.
+    if let Some(entry) =
+        config.exclude_folders.iter().find(|it| !folders.iter().any(|folder| folder.is_excluded_by(it)))
+    {
+        return Err(Error::new(ErrorKind::NotConfigured, format!("no folder {entry}")).reason("no-excluded-folder"));
+    }
+    let chooser = Chooser::new(config, &folders, session.is_gmail());
+    let choices: Vec<(&Folder, Choice)> = folders.iter().map(|folder| (folder, chooser.choose(folder))).collect();
+    let counted = choices.iter().filter(|(_, choice)| !matches!(choice, Choice::Excluded));
+    let statuses = folders::statuses(&mut session, &counted.map(|(folder, _)| *folder).collect::<Vec<_>>())?;
+    session.log_out();
+
+    let (user, host) = (config.user.as_deref().unwrap_or_default(), config.host.as_deref().unwrap_or_default());
+    let prefix = format!("imap:{user}@{}/", host.to_lowercase());
+    let seen = follow_folders(&prefix, &folders, &statuses, known)?;
+    let mut partitions = Vec::new();
+    for (folder, choice) in choices {
+        let status = statuses.get(&folder.name).copied();
+        let messages = status.and_then(|status| status.messages).map(u64::from);
+        match choice {
+            Choice::Indexed(key) => {
+                let id = format!("{prefix}{}", folder.name);
+                let former_paths = seen.get(&id).map(|seen| seen.former_paths.clone()).unwrap_or_default();
+                let target = Target {
+                    name: folder.name.clone(),
+                    path: folder.path.clone(),
+                    former_paths,
+                    status,
+                    excluded_labels: chooser.excluded_labels(folder),
+                };
+                let mut partition = Partition::new(id).name(folder.path.join("/")).data(&Some(target))?;
+                (partition.config_key, partition.size) = (key, messages);
+                partitions.push(partition);
+            }
+            Choice::Junk(reason) => report::ignored(reason, messages.unwrap_or(0)),
+            Choice::Excluded => {}
+        }
+    }
+
+    // An entry of `folders` that finds nothing fails, and what its folder held stays.
+    let wanted = config.folders();
+    let is_found = |pattern: &str| folders.iter().any(|folder| folder.is_selectable && folder.matches(pattern));
+    let missing: Vec<_> = wanted.iter().filter(|(_, pattern)| !is_found(pattern)).collect();
+    for (key, pattern) in &missing {
+        let partition = Partition::new(format!("missing:{pattern}")).name(*pattern).config_key(key);
+        partitions.push(partition.data(&None::<Target>)?);
+    }
+    let is_in_doubt = |id: &str| {
+        let Some(seen) = seen.get(id) else { return false };
+        let folder = Folder::remembered(&id[prefix.len()..], &seen.path);
+        let is_wanted = !matches!(chooser.choose(&folder), Choice::Excluded);
+        missing.iter().any(|(_, pattern)| folder.matches(pattern)) || (seen.vanished_with_all && is_wanted)
+    };
+    let is_planned = |id: &str| partitions.iter().any(|partition| partition.id == id);
+    let gone: Vec<&String> = known.iter().filter(|id| !is_planned(id) && !is_in_doubt(id)).collect();
+    Ok(Plan::new(partitions).gone(gone))
+}
+
+/// Brings the memory of folders up to date. A renamed folder keeps its `UIDVALIDITY`, by which it is recognised.
+/// Mistaking one costs little, since a former path only ever denies.
+fn follow_folders(
+    prefix: &str,
+    folders: &[Folder],
+    statuses: &HashMap<String, Status>,
+    known: &[String],
+) -> Result<BTreeMap<String, Seen>> {
+    let mut earlier: BTreeMap<String, Seen> = state::get(KNOWN_KEY)?.unwrap_or_default();
+    earlier.retain(|id, _| id.starts_with(prefix));
+    let id_of = |folder: &Folder| format!("{prefix}{}", folder.name);
+    let present: BTreeSet<String> = folders.iter().filter(|folder| folder.is_selectable).map(id_of).collect();
+    let vanished = || earlier.iter().filter(|(id, _)| !present.contains(*id));
+
+    let mut now = BTreeMap::new();
+    let mut is_same_storage = false;
+    for folder in folders.iter().filter(|folder| folder.is_selectable) {
+        let uid_validity = statuses.get(&folder.name).and_then(|status| status.uid_validity);
+        let is_same = |seen: &&Seen| uid_validity.is_some() && seen.uid_validity == uid_validity;
+        let before: Vec<&Seen> = match earlier.get(&id_of(folder)) {
+            Some(seen) => vec![seen],
+            None => vanished().map(|(_, seen)| seen).filter(is_same).collect(),
+        };
+        is_same_storage |= before.iter().any(is_same);
+        let paths = before.iter().flat_map(|seen| seen.former_paths.iter().chain([&seen.path]));
+        let former_paths = paths.filter(|path| **path != folder.path).cloned().collect();
+        now.insert(id_of(folder), Seen { path: folder.path.clone(), former_paths, uid_validity, ..Seen::default() });
+    }
+    for (id, seen) in vanished().filter(|(id, _)| known.contains(id)) {
+        let vanished_with_all = seen.vanished_with_all || !is_same_storage;
+        now.insert(id.clone(), Seen { vanished_with_all, ..seen.clone() });
+    }
+    state::set(KNOWN_KEY, &now)?;
+    Ok(now)
+}

@@ -1,0 +1,98 @@
+//! Downloading messages, which is what Gmail's quota is spent on.
+
+use std::time::Duration;
+
+use autorag_google as google;
+use autorag_mail::Mail;
+use autorag_sdk::{
+    Error, ErrorKind, Result, Timestamp,
+    http::{self, Response},
+    report,
+};
+
+use super::{
+    Sync,
+    api::{Message, unless_missing},
+    held,
+    labels::LabelIds,
+};
+use crate::message;
+
+/// Gmail answers more parallel requests of one user with 429.
+const IN_FLIGHT: usize = 5;
+const CHECKPOINT_MESSAGES: usize = 50;
+/// A server fault on one message is that message's. On this many in a row it is an outage.
+const MAX_FAULTS_IN_A_ROW: u32 = 10;
+
+impl Sync<'_> {
+    /// Downloads and delivers these messages, in this order.
+    pub(super) fn fetch(&mut self, ids: &[String]) -> Result<()> {
+        let ids: Vec<&String> = ids.iter().filter(|id| !self.failed.contains(*id)).collect();
+        let pace = self.config.messages_per_minute.map(|pace| pace.get());
+        // At a set pace, no burst is more than a few seconds' worth.
+        let batch_size = pace.map_or(CHECKPOINT_MESSAGES, |pace| (pace as usize / 20).clamp(1, CHECKPOINT_MESSAGES));
+        for batch in ids.chunks(batch_size) {
+            let started = Timestamp::now();
+            let requests: Vec<_> = batch.iter().map(|id| self.api.message(id, "raw")).collect();
+            for (id, answer) in batch.iter().zip(google::send_all(requests, IN_FLIGHT)) {
+                if self.receive(id, answer)? {
+                    held::clear_failure(id);
+                } else {
+                    held::note_failure(id)?;
+                    self.failed.insert((*id).clone());
+                }
+            }
+            self.checkpoint()?;
+            if let Some(pace) = pace {
+                let spent = u64::try_from(Timestamp::now().millis() - started.millis()).unwrap_or(0);
+                let due = batch.len() as u64 * 60_000 / u64::from(pace);
+                http::throttle(self.api.base_url, Duration::from_millis(due.saturating_sub(spent)))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the message is dealt with. If not, it has been counted.
+    fn receive(&mut self, id: &str, answer: Result<Response>) -> Result<bool> {
+        let is_fault = answer.as_ref().is_ok_and(|response| response.status >= 500);
+        self.faults_in_a_row = if is_fault { self.faults_in_a_row + 1 } else { 0 };
+        let is_its_own = |error: &Error| {
+            if is_fault { self.faults_in_a_row < MAX_FAULTS_IN_A_ROW } else { !error.stops_the_sync() }
+        };
+        match answer.and_then(|response| unless_missing(google::parse::<Message>(response))) {
+            Ok(Some(message)) => self.deliver(id, message),
+            // Drafts come and go between a listing and its download. A held message waits for history or a sweep.
+            Ok(None) => Ok(true),
+            Err(error) if is_its_own(&error) => {
+                let is_malformed =
+                    error.kind == ErrorKind::InvalidData && error.reason.as_deref() == Some("not-google");
+                report::failed(id, &if is_malformed || is_fault { error.reason("not-delivered") } else { error });
+                Ok(false)
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    fn deliver(&mut self, id: &str, mut message: Message) -> Result<bool> {
+        let labels: LabelIds = message.label_ids.iter().flatten().cloned().collect();
+        if !self.selection.admits(&labels) {
+            self.selection.junk_reason(&labels).inspect(|reason| report::ignored(reason, 1));
+            self.remove(&[id.to_owned()]);
+            return Ok(true);
+        }
+        let bytes =
+            message.take_bytes().inspect_err(|error| report::failed(id, &error.clone().reason("not-delivered")));
+        let parsed = bytes.ok().and_then(|bytes| message::parse(self.run, id, &Mail::new(&bytes), message.received()));
+        let Some(document) = parsed else { return Ok(false) };
+        self.learn_labels(labels.iter())?;
+        let address = self.profile.as_ref().map(|profile| profile.email_address.as_str());
+        let document = document
+            .url(message::permalink(address, id))
+            .placement(self.labels.placement(&labels))
+            .metadata("threadId", message.thread_id)
+            .metadata("labelIds", message.label_ids.unwrap_or_default());
+        self.run.put(document);
+        held::remember(id, &labels)?;
+        Ok(true)
+    }
+}

@@ -1,0 +1,131 @@
+//! Gmail's REST API: one pass over the account, newest first, and its history from then on.
+//!
+//! The history id is taken before a pass and moves only when all that came before it is applied. Applying a change
+//! twice is harmless, so a sync that is cut off anywhere ends as one that was not.
+
+mod api;
+mod fetch;
+mod held;
+mod history;
+pub mod labels;
+mod pass;
+mod selection;
+
+use std::collections::HashSet;
+
+use autorag_sdk::{Mode, Partition, Plan, Result, SyncRun, state};
+use serde::{Deserialize, Serialize};
+
+use self::{
+    api::{Api, Label, Profile},
+    labels::Labels,
+    pass::Pass,
+    selection::Selection,
+};
+use crate::config::Config;
+
+const LABELS_KEY: &str = "labels";
+
+#[derive(Serialize, Deserialize)]
+struct Account {
+    profile: Option<Profile>,
+    labels: Vec<Label>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Cursor {
+    history_id: Option<String>,
+    /// What was selected. Another selection takes a pass, and not the full sync that would download everything again.
+    selection: String,
+    pass: Option<Pass>,
+}
+
+/// The account is one partition, named by its address: a token of another account must not sweep this one's mail.
+pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
+    let api = Api { base_url: config.base_url() };
+    let account = Account { labels: api.labels()?, profile: api.profile()? };
+    Selection::new(config, &account.labels)?;
+    let address = account.profile.as_ref().map_or("me", |profile| &profile.email_address);
+    let mut partition = Partition::new(format!("rest:{}", address.to_lowercase())).name(address);
+    partition.size = account.profile.as_ref().and_then(|profile| profile.messages_total);
+    Plan::new([partition]).gone(known.iter().filter(|id| !id.starts_with("rest:"))).shared(&account)
+}
+
+pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
+    let account: Account = run.shared()?;
+    let earlier: Labels = state::get(LABELS_KEY)?.unwrap_or_default();
+    let mut sync = Sync {
+        config,
+        api: Api { base_url: config.base_url() },
+        selection: Selection::new(config, &account.labels)?,
+        labels: earlier.updated(&account.labels),
+        profile: account.profile,
+        cursor: run.cursor()?.unwrap_or_default(),
+        run,
+        failed: HashSet::new(),
+        faults_in_a_row: 0,
+    };
+    sync.follow_renames(&earlier)?;
+
+    // History comes first, so that new mail does not wait for a pass that takes hours.
+    let is_current = sync.cursor.selection == sync.selection.fingerprint() && sync.replay_history()?;
+    if !is_current || (sync.cursor.pass.is_none() && sync.run.mode() != Mode::Incremental) {
+        sync.begin_pass()?;
+    }
+    if sync.cursor.pass.is_some() {
+        sync.go_on_with_pass()?;
+        sync.replay_history()?;
+    }
+    sync.fetch(&held::failures())
+}
+
+struct Sync<'a> {
+    config: &'a Config,
+    run: &'a mut SyncRun,
+    api: Api<'a>,
+    selection: Selection,
+    labels: Labels,
+    profile: Option<Profile>,
+    cursor: Cursor,
+    /// The messages that failed in this sync, each of which is counted once.
+    failed: HashSet<String>,
+    faults_in_a_row: u32,
+}
+
+impl Sync<'_> {
+    fn checkpoint(&mut self) -> Result<()> {
+        self.run.checkpoint(&self.cursor)
+    }
+
+    /// History says nothing of a label that is renamed, and need not of one that is deleted.
+    fn follow_renames(&mut self, earlier: &Labels) -> Result<()> {
+        if self.labels == *earlier {
+            return Ok(());
+        }
+        let mut moved = Vec::new();
+        for id in held::ids() {
+            let mut labels = held::labels(&id)?.unwrap_or_default();
+            if labels.iter().any(|label| self.labels.differs(earlier, label)) {
+                labels.retain(|label| self.labels.contains(label) || !earlier.contains(label));
+                moved.push((id, labels));
+            }
+        }
+        held::relabel(self.run, &self.labels, moved)?;
+        state::set(LABELS_KEY, &self.labels)
+    }
+
+    /// A label that was made during this sync has a name too, which `deniedScopes` may hold.
+    fn learn_labels<'l>(&mut self, mut ids: impl Iterator<Item = &'l String>) -> Result<()> {
+        if ids.any(|id| id.starts_with("Label_") && !self.labels.contains(id)) {
+            let earlier = self.labels.clone();
+            self.labels = earlier.updated(&self.api.labels()?);
+            self.follow_renames(&earlier)?;
+        }
+        Ok(())
+    }
+
+    fn remove(&mut self, ids: &[String]) {
+        self.run.delete(ids);
+        ids.iter().for_each(|id| held::forget(id));
+    }
+}

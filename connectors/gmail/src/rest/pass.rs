@@ -1,0 +1,118 @@
+//! A pass over the whole account. It downloads only what the host lacks.
+
+use std::collections::{HashMap, HashSet};
+
+use autorag_sdk::{Item, Result, TimeRange, report};
+use serde::{Deserialize, Serialize};
+
+use super::{Sync, api::Filter, held, labels::LabelIds};
+use crate::message::VERSION;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Pass {
+    /// The token of the page that is being read.
+    page: Option<String>,
+    listed: u64,
+    /// Whether messages were held before it began, whose labels may have changed unseen.
+    relabels: bool,
+}
+
+impl Sync<'_> {
+    pub(super) fn begin_pass(&mut self) -> Result<()> {
+        self.cursor.history_id = match &self.profile {
+            Some(profile) => Some(profile.history_id.clone()),
+            None => self.api.history_id_of_newest()?,
+        };
+        self.cursor.selection = self.selection.fingerprint();
+        self.cursor.pass = Some(Pass { relabels: !held::ids().is_empty(), ..Pass::default() });
+        // The listing meets those of them again that are still wanted.
+        held::failures().iter().filter(|id| !self.failed.contains(*id)).for_each(|id| held::clear_failure(id));
+        self.run.begin_listing(TimeRange::ALL);
+        self.checkpoint()
+    }
+
+    pub(super) fn go_on_with_pass(&mut self) -> Result<()> {
+        let mut pass = self.cursor.pass.clone().unwrap_or_default();
+        let junk = self.list_junk()?;
+        let total = self.profile.as_ref().and_then(|profile| profile.messages_total);
+        let mut pages = self.api.pages(&self.selection.filter(), pass.page.clone());
+        let mut pages_read = 0;
+        while let Some(page) = pages.next() {
+            let (mut ids, next) = match page {
+                // A token from an earlier sync may have expired. Listing again downloads nothing twice.
+                Err(error) if pages_read == 0 && pass.page.is_some() && error.reason.as_deref() == Some("http-400") => {
+                    (pass.page, pass.listed) = (None, 0);
+                    pages = self.api.pages(&self.selection.filter(), None);
+                    continue;
+                }
+                page => page?,
+            };
+            pass.listed += ids.len() as u64;
+            ids.retain(|id| !junk.contains(id));
+            self.fetch_missing(ids)?;
+            report::progress(pass.listed, total.map(|total| total.max(pass.listed)));
+            pages_read += 1;
+            if next.is_none() {
+                break;
+            }
+            pass.page = next;
+            self.cursor.pass = Some(pass.clone());
+            self.checkpoint()?;
+            if self.config.max_pages.is_some_and(|cap| pages_read >= cap.get()) {
+                report::unread("max-pages", total.map_or(0, |total| total.saturating_sub(pass.listed)).max(1));
+                return Ok(());
+            }
+        }
+        if pass.relabels {
+            self.list_labels()?;
+        }
+        self.run.end_listing();
+        self.cursor.pass = None;
+        self.checkpoint()
+    }
+
+    fn list_junk(&self) -> Result<HashSet<String>> {
+        let mut junk = HashSet::new();
+        for (label, reason) in &self.selection.junk {
+            let mut filter = Filter { spam_and_trash: true, ..self.selection.filter() };
+            filter.label_ids.push(label);
+            let before = junk.len();
+            junk.extend(self.api.all_ids(&filter)?);
+            report::ignored(reason, (junk.len() - before) as u64);
+        }
+        Ok(junk)
+    }
+
+    fn fetch_missing(&mut self, ids: Vec<String>) -> Result<()> {
+        let items: Vec<Item> = ids.iter().map(|id| Item::from((id, VERSION))).collect();
+        let mut missing = Vec::new();
+        for (id, changed) in ids.into_iter().zip(self.run.changed(&items)) {
+            // A crash can leave a document ahead of the state.
+            if changed || held::labels(&id)?.is_none() {
+                missing.push(id);
+            }
+        }
+        self.fetch(&missing)
+    }
+
+    /// Lists each label's messages, which costs a two-thousandth of the quota of asking each message for its labels.
+    fn list_labels(&mut self) -> Result<()> {
+        let stored: HashSet<String> = self.run.stored(TimeRange::ALL).into_iter().map(|item| item.id).collect();
+        let mut labels: HashMap<String, LabelIds> = HashMap::new();
+        for id in held::ids() {
+            if stored.contains(&id) {
+                labels.insert(id, LabelIds::new());
+            } else {
+                held::forget(&id);
+            }
+        }
+        for label in self.labels.ids() {
+            let filter =
+                Filter { label_ids: vec![label], query: self.selection.query.as_deref(), spam_and_trash: true };
+            for id in self.api.all_ids(&filter)? {
+                labels.entry(id).and_modify(|labels| labels.extend([label.to_owned()]));
+            }
+        }
+        held::relabel(self.run, &self.labels, labels.into_iter().collect())
+    }
+}
