@@ -2,7 +2,9 @@
 //!
 //! Those that need something from outside the repository are ignored by default; `.ci/run` runs them too.
 
+mod auth;
 mod cases;
 mod notion;
+mod programs;
 mod slack;
 mod support;
