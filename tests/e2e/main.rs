@@ -7,4 +7,5 @@ mod cases;
 mod notion;
 mod programs;
 mod slack;
+mod discord;
 mod support;

@@ -45,6 +45,8 @@ pub struct Fake {
     pub channels: BTreeMap<u64, Channel>,
     pub lacks_intent: bool,
     pub manages_threads: bool,
+    /// Makes the pages of archived threads shorter than was asked.
+    pub threads_per_page: Option<usize>,
     pub clock: i64,
 }
 
@@ -170,6 +172,7 @@ impl Fake {
             list.retain(|thread| key(thread) < before.replace("%3A", ":").replace("%2B", "+"));
         }
         list.sort_by_key(|thread| std::cmp::Reverse(key(thread)));
+        let limit = self.threads_per_page.unwrap_or(limit);
         let has_more = list.len() > limit;
         list.truncate(limit);
         threads(list, has_more)
