@@ -4,6 +4,7 @@
 
 mod auth;
 mod cases;
+mod gmail;
 mod notion;
 mod programs;
 mod slack;

@@ -5,6 +5,7 @@
 
 mod backlot;
 mod daemon;
+mod dovecot;
 mod emulate;
 mod server;
 mod workspace;
@@ -13,6 +14,7 @@ use std::path::{Path, PathBuf};
 
 pub use backlot::Backlot;
 pub use daemon::{Daemon, free_port};
+pub use dovecot::Dovecot;
 pub use emulate::Emulate;
 pub use server::{Answer, Received, Server};
 pub use workspace::{Output, Workspace, codes, copy_tree, counts};
