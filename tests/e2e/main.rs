@@ -7,6 +7,7 @@ mod cases;
 mod gmail;
 mod notion;
 mod programs;
+mod github;
 mod slack;
 mod discord;
 mod support;

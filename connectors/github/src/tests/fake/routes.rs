@@ -36,7 +36,7 @@ impl Fake {
             }
             response = response.with_header("etag", etag);
         }
-        response.with_header("date", Timestamp::from_seconds(self.now).to_string())
+        response.with_header("date", http_date(self.now))
     }
 
     fn route(&self, segments: &[&str], raw_query: &str) -> Response {
@@ -186,6 +186,13 @@ fn issues(repository: &Repository) -> Vec<Value> {
         issue
     };
     repository.issues.iter().map(complete).collect()
+}
+
+fn http_date(seconds: i64) -> String {
+    let time = Timestamp::from_seconds(seconds).to_string();
+    let weekday = &"ThuFriSatSunMonTueWed"[(seconds / 86_400 % 7) as usize * 3..][..3];
+    let month = &"JanFebMarAprMayJunJulAugSepOctNovDec"[time[5..7].parse::<usize>().unwrap() * 3 - 3..][..3];
+    format!("{weekday}, {} {month} {} {} GMT", &time[8..10], &time[..4], &time[11..19])
 }
 
 fn ok(body: &Value) -> Response {
