@@ -169,20 +169,31 @@ fn health_says_when_nothing_is_shared() {
 }
 
 #[test]
+fn init_recognises_a_download_by_its_name() {
+    let uuid = "5e1f0c3a-9b7d-4c21-8a64-0d2f7b9e1c55";
+    for name in [format!("Export-{uuid}-Part-1.zip"), format!("{uuid}_ExportBlock-{uuid}.zip")] {
+        let workspace = Workspace::empty();
+        workspace.write(&name, "PK cut off");
+        workspace.run(&["init", &name]).expect_code(0);
+        assert!(hint(&workspace.failing_refresh()).contains("download the export again"));
+        assert!(workspace.read("config.json").contains("notion"));
+    }
+}
+
+#[test]
 fn init_recognises_an_export_which_needs_no_token() {
     let (first, second) = ("1".repeat(32), "2".repeat(32));
-    for folder in ["notes", "Export-5e1f0c3a-9b7d-4c21-8a64-0d2f7b9e1c55"] {
-        let workspace = Workspace::empty();
-        workspace.write(&format!("{folder}/핸드북 {first}.md"), "# 핸드북\n\nWelcome");
-        workspace.write(&format!("{folder}/핸드북/Leave {second}.md"), "# Leave\n\nSabbatical");
-        workspace.run(&["init", folder]).expect_code(0);
-        workspace.refresh();
-        let hit = &workspace.search("sabbatical")[0];
-        assert!(hit["scopes"].as_array().unwrap().contains(&json!("/notion/default/pages/핸드북/Leave")), "{hit}");
-        assert_eq!(counts(&workspace.refresh())[..3], [0, 0, 0]);
+    let folder = "notes";
+    let workspace = Workspace::empty();
+    workspace.write(&format!("{folder}/핸드북 {first}.md"), "# 핸드북\n\nWelcome");
+    workspace.write(&format!("{folder}/핸드북/Leave {second}.md"), "# Leave\n\nSabbatical");
+    workspace.run(&["init", folder]).expect_code(0);
+    workspace.refresh();
+    let hit = &workspace.search("sabbatical")[0];
+    assert!(hit["scopes"].as_array().unwrap().contains(&json!("/notion/default/pages/핸드북/Leave")), "{hit}");
+    assert_eq!(counts(&workspace.refresh())[..3], [0, 0, 0]);
 
-        std::fs::remove_dir_all(workspace.path(folder)).unwrap();
-        assert!(hint(&workspace.failing_refresh()).contains("correct exportPath"));
-        assert_eq!(visible(&workspace), ["Leave", "핸드북"]);
-    }
+    std::fs::remove_dir_all(workspace.path(folder)).unwrap();
+    assert!(hint(&workspace.failing_refresh()).contains("correct exportPath"));
+    assert_eq!(visible(&workspace), ["Leave", "핸드북"]);
 }
