@@ -1,6 +1,8 @@
 //! The slack connector in the real host.
 
 mod backlot;
+mod exports;
+mod limits;
 
 use serde_json::{Value, json};
 

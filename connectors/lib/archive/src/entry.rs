@@ -3,7 +3,6 @@
 use std::{
     fmt,
     io::{BufRead, BufReader, Read},
-    rc::Rc,
 };
 
 use autorag_sdk::{
@@ -13,8 +12,7 @@ use autorag_sdk::{
 
 use crate::{
     Archive,
-    bytes::Window,
-    unzip::{self, Member},
+    unzip::{self, Member, Zip},
 };
 
 const STREAM_BUFFER_BYTES: u64 = 64 << 10;
@@ -77,7 +75,7 @@ impl Entry {
     pub fn open(&self) -> Result<impl BufRead + use<>> {
         let stream: Box<dyn Read> = match &self.origin {
             Origin::File(location) => Box::new(File::open(location)?),
-            Origin::Zip(member) => Box::new(member.stream()?),
+            Origin::Zip(member) => Box::new(member.zip.unpack(member.place)?),
         };
         Ok(BufReader::with_capacity(self.size.clamp(512, STREAM_BUFFER_BYTES) as usize, stream))
     }
@@ -102,8 +100,8 @@ impl Entry {
     /// Lists this file as a ZIP, with paths from its own root. ZIPs nest three deep at most.
     pub fn open_zip(&self) -> Result<Archive> {
         match &self.origin {
-            Origin::File(location) => unzip::list(Window::new(Rc::new(File::open(location)?), self.size), 1),
-            Origin::Zip(member) => member.list(),
+            Origin::File(location) => unzip::list(Zip::open(location)?),
+            Origin::Zip(member) => unzip::list(member.zip.inner(member.place)?),
         }
     }
 }

@@ -22,6 +22,7 @@
 //! A connector's manifest needs a hint for the reason [`BAD_ZIP`], and with [`ExportPath`] these grants:
 //! `"files": [{"config": "exportPath"}, {"config": "exportPath[]"}]`.
 
+mod bookmarks;
 mod bytes;
 mod config;
 mod entry;
@@ -32,16 +33,13 @@ pub mod testing;
 mod tests;
 mod unzip;
 
-use std::rc::Rc;
-
 use autorag_sdk::{
     Error, Result, content_id,
     files::{self, EntryKind, File},
 };
 use unicode_normalization::UnicodeNormalization;
 
-use self::bytes::Window;
-pub use self::{config::ExportPath, entry::Entry};
+pub use self::{bookmarks::Bookmarks, config::ExportPath, entry::Entry};
 
 /// The reason of an error for a ZIP that is cut off, damaged, encrypted, nested too deep or packed in an unknown way.
 pub const BAD_ZIP: &str = "bad-zip";
@@ -62,7 +60,7 @@ impl Archive {
         }
         let file = File::open(path)?;
         if stat.extension().as_deref() == Some("zip") || file.read_at(0, 4)? == b"PK\x03\x04" {
-            return unzip::list(Window::new(Rc::new(file), stat.size), 1);
+            return unzip::list(unzip::Zip::open(path)?);
         }
         Ok(Self::new(vec![Entry::of_file(tidy(&stat.name), path, &stat)], Vec::new()))
     }

@@ -135,3 +135,17 @@ fn export_path_is_one_path_or_a_list() {
     assert_eq!(parse(json!([])).unwrap().check().unwrap_err().key, "exportPath");
     assert_eq!(parse(json!(7)).unwrap_err().to_string(), "expected a path or a list of paths");
 }
+
+#[test]
+fn bookmarks_find_entries_again_and_notice_a_replaced_zip() {
+    let outer = |text: &str| zip([("b.txt", text.into()), ("inner.zip", zip([("c.txt", "three")]))]);
+    let folder = folder(&[("a.txt", b"one"), ("outer.zip", &outer("two"))]);
+    let archive = Archive::open(folder.path().to_str().unwrap()).unwrap().expand(|_| true);
+    let saved = serde_json::to_string(&Bookmarks::of(archive.entries())).unwrap();
+    let reopen = || serde_json::from_str::<Bookmarks>(&saved).unwrap().open().unwrap();
+    assert_eq!(paths(&reopen()), paths(archive.entries()));
+    let texts: Vec<String> = reopen().iter().map(|entry| entry.read_to_string(LIMIT).unwrap()).collect();
+    assert_eq!(texts, ["one", "two", "three"]);
+    fs::write(folder.path().join("outer.zip"), outer("2!?")).unwrap();
+    assert_eq!(reopen()[1].read(LIMIT).unwrap_err().reason.as_deref(), Some(BAD_ZIP));
+}

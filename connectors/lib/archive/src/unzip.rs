@@ -1,50 +1,128 @@
 //! ZIPs. The `zip` crate reads the directory; entries are unpacked here, so that their streams borrow nothing.
 
 use std::{
-    cell::RefCell,
     io::{self, Read},
     rc::Rc,
 };
 
-use autorag_sdk::{Error, ErrorKind, Result, Timestamp};
+use autorag_sdk::{Error, ErrorKind, Result, Timestamp, files::File};
 use flate2::CrcReader;
+use serde::{Deserialize, Serialize};
 use zip::{CompressionMethod, DateTime, ZipArchive, result::ZipError};
 
 use crate::{Archive, Entry, bad_zip, bytes::Window, entry::Origin, inflated::Inflated, is_litter, tidy};
 
 /// A download of parts, zipped once more. It also ends a ZIP that contains itself.
-const MAX_DEPTH: u8 = 3;
+const MAX_DEPTH: usize = 3;
 /// Deflate64 cannot be resumed in the middle, so an inner ZIP packed with it is held in memory.
 const MAX_IN_MEMORY_BYTES: u64 = 256 << 20;
 
-struct Zip {
+/// The fixed part of the header before each entry, which ends with the lengths of the two parts that follow.
+const HEADER_BYTES: usize = 30;
+
+/// Where a ZIP is: a file, and the entries that lead to it if it lies inside.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Address {
+    file: String,
+    inside: Vec<Place>,
+}
+
+/// What the directory says of an entry, which is all that reading it takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Place {
+    #[serde(rename = "at")]
+    header: u64,
+    packed: u64,
+    size: u64,
+    crc: u32,
+    method: Method,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+enum Method {
+    Store,
+    Deflate,
+    Deflate64,
+    Encrypted,
+    Unknown,
+}
+
+pub(crate) struct Zip {
     whole: Window,
-    directory: RefCell<ZipArchive<Window>>,
-    depth: u8,
+    pub address: Address,
 }
 
 /// An entry's place in its ZIP.
 #[derive(Clone)]
 pub(crate) struct Member {
-    zip: Rc<Zip>,
+    pub zip: Rc<Zip>,
+    pub place: Place,
     pub index: usize,
 }
 
-struct Packed {
-    bytes: Window,
-    method: CompressionMethod,
-    size: u64,
-    crc: u32,
+impl Zip {
+    pub fn open(file: &str) -> Result<Self> {
+        let handle = File::open(file)?;
+        let size = handle.stat()?.size;
+        let address = Address { file: file.to_owned(), inside: Vec::new() };
+        Ok(Self { whole: Window::new(Rc::new(handle), size), address })
+    }
+
+    pub fn at(address: &Address) -> Result<Self> {
+        address.inside.iter().try_fold(Self::open(&address.file)?, |zip, place| zip.inner(*place))
+    }
+
+    pub fn inner(&self, place: Place) -> Result<Self> {
+        let mut address = self.address.clone();
+        address.inside.push(place);
+        if address.inside.len() >= MAX_DEPTH {
+            return Err(bad_zip(format_args!("ZIPs are nested more than {MAX_DEPTH} deep")));
+        }
+        let whole = match place.method {
+            Method::Store => self.packed(place)?,
+            Method::Deflate => Window::new(Rc::new(Inflated::new(self.packed(place)?, place.size)), place.size),
+            Method::Deflate64 if place.size > MAX_IN_MEMORY_BYTES => {
+                return Err(bad_zip("an inner ZIP is too large for the way it is packed; unpack the outer one"));
+            }
+            _ => {
+                let mut bytes = Vec::new();
+                self.unpack(place)?.read_to_end(&mut bytes)?;
+                Window::new(Rc::new(bytes), place.size)
+            }
+        };
+        Ok(Self { whole, address })
+    }
+
+    pub fn unpack(&self, place: Place) -> Result<impl Read + use<>> {
+        let bytes = self.packed(place)?;
+        let content: Box<dyn Read> = match place.method {
+            Method::Store => Box::new(bytes),
+            Method::Deflate => Box::new(flate2::read::DeflateDecoder::new(bytes)),
+            Method::Deflate64 => Box::new(deflate64::Deflate64Decoder::new(bytes)),
+            Method::Encrypted => return Err(bad_zip("the ZIP is encrypted")),
+            Method::Unknown => return Err(bad_zip("an entry's compression method is not supported")),
+        };
+        Ok(Verified { content: CrcReader::new(content), left: place.size, crc: place.crc })
+    }
+
+    fn packed(&self, place: Place) -> Result<Window> {
+        let mut header = [0; HEADER_BYTES];
+        self.whole.slice(place.header, HEADER_BYTES as u64).read_exact(&mut header).map_err(from_io)?;
+        if !header.starts_with(b"PK\x03\x04") {
+            return Err(bad_zip("an entry is not where the directory says"));
+        }
+        let length = |at: usize| u64::from(u16::from_le_bytes([header[at], header[at + 1]]));
+        Ok(self.whole.slice(place.header + HEADER_BYTES as u64 + length(26) + length(28), place.packed))
+    }
 }
 
-pub(crate) fn list(whole: Window, depth: u8) -> Result<Archive> {
-    let directory = ZipArchive::new(whole.slice(0, u64::MAX)).map_err(from_zip)?;
+pub(crate) fn list(zip: Zip) -> Result<Archive> {
+    let directory = ZipArchive::new(zip.whole.slice(0, u64::MAX)).map_err(from_zip)?;
     // A download that was cut off has lost its directory, and that of a ZIP inside it may be found instead.
     if directory.offset() != 0 {
         return Err(bad_zip("the ZIP is cut off"));
     }
-    let metadata = directory.metadata();
-    let zip = Rc::new(Zip { whole, directory: RefCell::new(directory), depth });
+    let (metadata, zip) = (directory.metadata(), Rc::new(zip));
     let mut entries = Vec::with_capacity(metadata.len());
     for index in 0..metadata.len() {
         let file = metadata.entry(index).map_err(from_zip)?;
@@ -53,68 +131,25 @@ pub(crate) fn list(whole: Window, depth: u8) -> Result<Archive> {
             Err(_) => tidy(&file.name().unwrap_or_else(|_| String::from_utf8_lossy(file.name_raw()))),
         };
         if file.is_file() && !path.is_empty() && !path.split('/').any(is_litter) {
+            let method = match file.compression() {
+                _ if file.encrypted() => Method::Encrypted,
+                CompressionMethod::STORE => Method::Store,
+                CompressionMethod::DEFLATE => Method::Deflate,
+                CompressionMethod::DEFLATE64 => Method::Deflate64,
+                _ => Method::Unknown,
+            };
+            let (header, packed) = (file.header_start(), file.compressed_size());
+            let place = Place { header, packed, size: file.size(), crc: file.crc32(), method };
             entries.push(Entry {
                 path,
                 size: file.size(),
                 version: format!("{:08x}-{:x}", file.crc32(), file.size()),
                 modified: file.last_modified().and_then(timestamp),
-                origin: Origin::Zip(Member { zip: zip.clone(), index }),
+                origin: Origin::Zip(Member { zip: zip.clone(), place, index }),
             });
         }
     }
     Ok(Archive::new(entries, Vec::new()))
-}
-
-impl Member {
-    pub fn stream(&self) -> Result<impl Read + use<>> {
-        self.packed()?.unpack()
-    }
-
-    pub fn list(&self) -> Result<Archive> {
-        if self.zip.depth >= MAX_DEPTH {
-            return Err(bad_zip(format_args!("ZIPs are nested more than {MAX_DEPTH} deep")));
-        }
-        let packed = self.packed()?;
-        let size = packed.size;
-        let whole = if packed.method == CompressionMethod::STORE {
-            packed.bytes
-        } else if packed.method == CompressionMethod::DEFLATE {
-            Window::new(Rc::new(Inflated::new(packed.bytes, size)), size)
-        } else if size <= MAX_IN_MEMORY_BYTES {
-            let mut bytes = Vec::new();
-            packed.unpack()?.read_to_end(&mut bytes)?;
-            Window::new(Rc::new(bytes), size)
-        } else {
-            return Err(bad_zip("an inner ZIP is too large for the way it is packed; unpack the outer one"));
-        };
-        list(whole, self.zip.depth + 1)
-    }
-
-    fn packed(&self) -> Result<Packed> {
-        let mut directory = self.zip.directory.borrow_mut();
-        let file = directory.by_index_raw(self.index).map_err(from_zip)?;
-        if file.encrypted() {
-            return Err(bad_zip("the ZIP is encrypted"));
-        }
-        let start = file.data_start().ok_or_else(|| bad_zip("an entry has no content"))?;
-        let bytes = self.zip.whole.slice(start, file.compressed_size());
-        Ok(Packed { bytes, method: file.compression(), size: file.size(), crc: file.crc32() })
-    }
-}
-
-impl Packed {
-    fn unpack(self) -> Result<Verified> {
-        let content: Box<dyn Read> = if self.method == CompressionMethod::STORE {
-            Box::new(self.bytes)
-        } else if self.method == CompressionMethod::DEFLATE {
-            Box::new(flate2::read::DeflateDecoder::new(self.bytes))
-        } else if self.method == CompressionMethod::DEFLATE64 {
-            Box::new(deflate64::Deflate64Decoder::new(self.bytes))
-        } else {
-            return Err(bad_zip(format_args!("the compression method {:?} is not supported", self.method)));
-        };
-        Ok(Verified { content: CrcReader::new(content), left: self.size, crc: self.crc })
-    }
 }
 
 /// Holds an entry to its declared size and checksum.

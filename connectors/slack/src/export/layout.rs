@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use autorag_archive::{Archive, Entry};
-use autorag_sdk::{Error, Result, files};
+use autorag_sdk::{Error, Result};
 use serde_json::value::RawValue;
 
 use crate::channel::Kind;
@@ -21,20 +21,6 @@ const MAX_FILE_BYTES: u64 = 1 << 30;
 /// Opens a path of the config, and the ZIPs in it that are exports and not somebody's upload.
 pub fn open(source: &str) -> Result<Archive> {
     Ok(Archive::open(source)?.expand(|zip| !is_upload(zip)))
-}
-
-/// The day files of a folder that [`open`] has shown, without listing the rest again where that can be spared.
-pub fn reopen(source: &str, folder: &str) -> Result<Vec<Entry>> {
-    if let Ok(alone) = Archive::open(&files::join(source, folder)).and_then(Archive::complete) {
-        return Ok(days(&alone, "").cloned().collect());
-    }
-    let archive = Archive::open(source)?.expand(|zip| folder.starts_with(&format!("{}/", zip.path)));
-    let days: Vec<Entry> = days(&archive, folder).cloned().collect();
-    if days.is_empty() {
-        Err(Error::invalid_data("the export changed meanwhile").reason("export-missing"))
-    } else {
-        Ok(days)
-    }
 }
 
 /// The roots of the exports in an archive. One of Enterprise Grid has a root for each workspace.

@@ -5,7 +5,7 @@ mod plan;
 
 use std::collections::BTreeSet;
 
-use autorag_archive::Entry;
+use autorag_archive::{Bookmarks, Entry};
 use autorag_chat::ExportHistory;
 use autorag_sdk::{Mode, Result, SyncRun, content_id, report, state};
 use serde::{Deserialize, Serialize};
@@ -25,10 +25,7 @@ struct Exported {
 
 #[derive(Serialize, Deserialize)]
 struct Folder {
-    /// A path of the config.
-    source: String,
-    /// The folder's path inside it.
-    path: String,
+    days: Bookmarks,
     /// Changes with any of its files.
     version: String,
 }
@@ -44,9 +41,12 @@ pub fn sync(run: &mut SyncRun) -> Result<()> {
     let mut read: Read = if starts_over { None } else { state::get(READ_KEY)? }.unwrap_or_default();
     let mut history = ExportHistory::new(&channel);
     let mut bytes_read = 0;
-    for folder in folders.iter().filter(|folder| !read.contains(&folder.version)).collect::<Vec<_>>() {
+    for folder in folders {
+        if read.contains(&folder.version) {
+            continue;
+        }
         let mut is_whole = true;
-        for day in layout::reopen(&folder.source, &folder.path)? {
+        for day in folder.days.open()? {
             let version = content_id([day.name(), &day.version]);
             if read.contains(&version) {
                 continue;
@@ -63,7 +63,7 @@ pub fn sync(run: &mut SyncRun) -> Result<()> {
                 checkpoint(run, &read)?;
             }
         }
-        read.extend(is_whole.then(|| folder.version.clone()));
+        read.extend(is_whole.then_some(folder.version));
     }
     history.finish(run)?;
     if starts_over || bytes_read > 0 { checkpoint(run, &read) } else { Ok(()) }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use autorag_archive::{Archive, Entry, ExportPath};
+use autorag_archive::{Archive, Bookmarks, Entry, ExportPath};
 use autorag_sdk::{Error, ErrorKind, Plan, Result, content_id, report, state};
 use serde_json::Value;
 
@@ -38,21 +38,26 @@ pub fn plan(config: &Config, paths: &ExportPath, known: &[String]) -> Result<Pla
     state::set(USERS_KEY, &directory.users)?;
 
     let mut roster = Roster::load()?;
-    let mut folders: BTreeMap<String, Vec<(Folder, u64)>> = BTreeMap::new();
+    let mut folders: BTreeMap<String, Vec<Vec<&Entry>>> = BTreeMap::new();
+    let mut listed = BTreeSet::new();
     for export in &exports {
-        for (info, folder) in export.channels(&directory) {
+        for (info, days) in export.channels(&directory) {
             roster.add(&info, Some(export.last_day));
-            folders.entry(info.id).or_default().extend(folder);
+            if let Some(day) = days.first() {
+                listed.insert((export.source, parent(&day.path)));
+                folders.entry(info.id).or_default().push(days);
+            }
         }
     }
     roster.save()?;
     directory.channels = roster.public_names();
-    report_unlisted(&archives, folders.values().flatten().map(|(folder, _)| folder));
+    report_unlisted(&archives, &listed);
 
     let selection = roster.selection(config);
     let partitions = roster.exported().filter(|info| selection.contains(&info.id)).map(|info| {
-        let (folders, sizes): (_, Vec<u64>) = folders.remove(&info.id).unwrap_or_default().into_iter().unzip();
-        let size = sizes.into_iter().fold(0, u64::saturating_add);
+        let folders = folders.remove(&info.id).unwrap_or_default();
+        let size = folders.iter().flatten().map(|day| day.size).fold(0, u64::saturating_add);
+        let folders = folders.into_iter().map(Folder::of).collect();
         info.partition().size(size).data(&Exported { info: info.clone(), folders })
     });
     Plan::new(partitions.collect::<Result<Vec<_>>>()?).gone(selection.gone(known)).shared(&directory)
@@ -99,8 +104,8 @@ impl Export<'_> {
         self.archive.get(&child(self.root, name))
     }
 
-    /// Its channels, each with its folder and that folder's size if it has messages.
-    fn channels(&self, directory: &Directory) -> Vec<(ChannelInfo, Option<(Folder, u64)>)> {
+    /// Its channels, each with its day files.
+    fn channels(&self, directory: &Directory) -> Vec<(ChannelInfo, Vec<&Entry>)> {
         let mut channels = Vec::new();
         for (name, kind) in LISTS {
             for listed in self.file(name).map(elements).unwrap_or_default() {
@@ -109,19 +114,18 @@ impl Export<'_> {
                     continue;
                 };
                 let names = [Some(info.id.as_str()), json::string(&listed["name"])];
-                let folder = names.into_iter().flatten().find_map(|name| self.folder(name));
-                channels.push((info, folder));
+                let folders = names.into_iter().flatten().map(|name| child(self.root, name));
+                let mut days = folders.map(|folder| days(self.archive, &folder).collect::<Vec<_>>());
+                channels.push((info, days.find(|days| !days.is_empty()).unwrap_or_default()));
             }
         }
         channels
     }
+}
 
-    fn folder(&self, name: &str) -> Option<(Folder, u64)> {
-        let days: Vec<&Entry> = days(self.archive, &child(self.root, name)).collect();
-        let path = parent(&days.first()?.path).to_owned();
-        let version = content_id(days.iter().flat_map(|day| [&day.path, &day.version]));
-        let size = days.iter().map(|day| day.size).fold(0, u64::saturating_add);
-        Some((Folder { source: self.source.to_owned(), path, version }, size))
+impl Folder {
+    fn of(days: Vec<&Entry>) -> Self {
+        Self { version: content_id(days.iter().flat_map(|day| [&day.path, &day.version])), days: Bookmarks::of(days) }
     }
 }
 
@@ -131,8 +135,7 @@ fn elements(list: &Entry) -> Vec<Value> {
 }
 
 /// A folder that no list names could be private, so it is counted and not indexed.
-fn report_unlisted<'a>(archives: &[(&str, Archive)], listed: impl Iterator<Item = &'a Folder>) {
-    let listed: BTreeSet<(&str, &str)> = listed.map(|folder| (folder.source.as_str(), folder.path.as_str())).collect();
+fn report_unlisted(archives: &[(&str, Archive)], listed: &BTreeSet<(&str, &str)>) {
     for (source, archive) in archives {
         let days = archive.entries().iter().filter(|entry| is_day(entry));
         let mut folders: BTreeSet<&str> = days.map(|day| parent(&day.path)).collect();
