@@ -4,10 +4,10 @@
 
 mod auth;
 mod cases;
+mod discord;
+mod github;
 mod gmail;
 mod notion;
 mod programs;
-mod github;
 mod slack;
-mod discord;
 mod support;

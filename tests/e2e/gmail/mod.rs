@@ -37,7 +37,8 @@ fn whole(receipt: Value) -> Value {
 }
 
 fn all_titles(workspace: &Workspace) -> Vec<String> {
-    let mut titles: Vec<_> = workspace.documents().iter().map(|hit| hit["title"].as_str().unwrap().to_owned()).collect();
+    let mut titles: Vec<_> =
+        workspace.documents().iter().map(|hit| hit["title"].as_str().unwrap().to_owned()).collect();
     titles.sort();
     titles
 }

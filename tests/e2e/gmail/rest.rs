@@ -12,9 +12,13 @@ fn the_history_of_emulate_is_followed() {
             "subject": subject, "body_text": format!("{subject} 회의는 내일입니다."), "label_ids": ["INBOX", "UNREAD"],
         })
     };
-    let google = json!({"users": [{"email": "mira@example.org"}], "messages": (["filed", "trashed", "deleted"].map(message))});
-    let emulate = Emulate::start("google", &json!({"tokens": {TOKEN: {"login": "mira@example.org"}}, "google": google}));
-    let send = |method: &str, path: &str, body: Value| emulate.send(TOKEN, method, &format!("/gmail/v1/users/me/{path}"), &body);
+    let google =
+        json!({"users": [{"email": "mira@example.org"}], "messages": (["filed", "trashed", "deleted"].map(message))});
+    let emulate =
+        Emulate::start("google", &json!({"tokens": {TOKEN: {"login": "mira@example.org"}}, "google": google}));
+    let send = |method: &str, path: &str, body: Value| {
+        emulate.send(TOKEN, method, &format!("/gmail/v1/users/me/{path}"), &body)
+    };
     let mut workspace = workspace(json!({"baseUrl": format!("{}/gmail/v1", emulate.url)}));
     workspace.set_env("GMAIL_ACCESS_TOKEN", TOKEN);
     assert_eq!(whole(workspace.refresh())["added"], 3);
@@ -30,7 +34,10 @@ fn the_history_of_emulate_is_followed() {
     let output = workspace.run(&["refresh", "--json", "--verbose"]).expect_code(0);
     assert!(!output.stderr.contains("history id has expired") && !output.stderr.contains(TOKEN));
     assert_eq!(all_titles(&workspace), ["filed", "new"]);
-    assert_eq!(scopes(&workspace, "filed"), [&format!("labels/{label}"), "labels/UNREAD", "labels/all", "labels/업무/계약"]);
+    assert_eq!(
+        scopes(&workspace, "filed"),
+        [&format!("labels/{label}"), "labels/UNREAD", "labels/all", "labels/업무/계약"]
+    );
 
     workspace.edit_config(|it| it["datasourceAccess"]["deniedScopes"] = json!(["/gmail/default/labels/업무"]));
     send("PATCH", &format!("labels/{label}"), json!({"name": "Misc"}));

@@ -1,0 +1,1 @@
+//! The MCP server, HTTP API and web page of autorag-host.
