@@ -8,12 +8,13 @@ use autorag_model::{
     time::{Timestamp, rfc3339},
 };
 use autorag_store::{Census, StoreError};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::{Engine, instance::Instance};
 
 /// The state of all instances.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Status {
     /// Each instance's part.
@@ -23,7 +24,7 @@ pub struct Status {
 }
 
 /// The state of one instance.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct InstanceStatus {
@@ -38,9 +39,11 @@ pub struct InstanceStatus {
     pub chunks: u64,
     /// When its last refresh ended.
     #[serde(serialize_with = "rfc3339")]
+    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
     pub last_refresh_at: Option<Timestamp>,
     /// When a scheduler will refresh it next.
     #[serde(serialize_with = "rfc3339")]
+    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
     pub next_refresh_at: Option<Timestamp>,
     /// Whether its last refresh was `ok`.
     pub ok: bool,
@@ -54,7 +57,7 @@ pub struct InstanceStatus {
 }
 
 /// A scope, and how many documents have it.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ScopeCount {
     /// The whole scope.

@@ -5,6 +5,7 @@
 use std::fmt::{self, Write};
 
 use globset::{GlobBuilder, GlobMatcher};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::text::nfc;
@@ -14,7 +15,7 @@ const CHUNKS: &str = "chunks";
 const ESCAPED_CHUNKS: &str = "%63hunks";
 
 /// One instance of one skill.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct InstanceKey {
     /// The skill's name.

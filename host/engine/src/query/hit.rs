@@ -6,13 +6,14 @@ use autorag_model::{
     time::{Timestamp, rfc3339},
 };
 use autorag_store::{KeywordQuery, StoreError, StoredChunk};
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::{Found, OpenStore};
 
 /// One document, by its best chunk or whole.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Hit {
@@ -43,9 +44,11 @@ pub struct Hit {
     pub authors: Vec<String>,
     /// When it was written, or failing that when it was last edited.
     #[serde(serialize_with = "rfc3339")]
+    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
     pub created_at: Option<Timestamp>,
     /// When it was last edited.
     #[serde(serialize_with = "rfc3339")]
+    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
     pub updated_at: Option<Timestamp>,
     /// The connector's own fields.
     pub metadata: Map<String, Value>,

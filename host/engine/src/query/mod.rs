@@ -19,6 +19,7 @@ use autorag_model::{
 };
 use autorag_store::{Candidate, KeywordQuery, Snapshot, StoreError};
 pub use hit::Hit;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use self::methods::{Retrieval, spread};
@@ -50,7 +51,7 @@ impl SearchRequest {
 }
 
 /// The answer to a search.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct SearchResponse {

@@ -16,6 +16,7 @@ use autorag_model::{
 use autorag_sandbox::{Connector, Grant};
 use autorag_store::Store;
 pub use observer::{Observer, Progress, Silent};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use self::job::{Job, Purpose};
@@ -54,7 +55,7 @@ pub struct Receipt {
 }
 
 /// What a refresh did for one instance.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct InstanceReceipt {

@@ -4,6 +4,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::ServerConfig;
+
 /// The configuration of autorag-host.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", expecting = "an object")]
@@ -22,6 +24,8 @@ pub struct ConfigFile {
     /// Grants for callers that name a profile. Each inherits `datasourceAccess.deniedScopes` and no grant.
     #[schemars(with = "std::collections::BTreeMap<String, ProfileEntry>")]
     pub profiles: Map<String, Value>,
+    /// The settings of `serve`.
+    pub server: ServerConfig,
     /// AutoRAG's setting, which is accepted and not used.
     pub memory_path: Option<String>,
     /// AutoRAG's setting, which is accepted and not used.
@@ -58,6 +62,8 @@ pub struct AccessEntry {
 pub struct ProfileEntry {
     /// The environment variable that holds this profile's bearer token.
     pub token_env: Option<String>,
+    /// Whether this profile may ask `serve` to refresh the datasources that it sees.
+    pub allow_refresh: bool,
     /// An instance is visible only if it has one of these tags.
     pub allowed_tags: Vec<String>,
     /// A document is visible only if one of its scopes matches one of these patterns.

@@ -4,12 +4,14 @@ pub mod file;
 mod instance;
 pub mod json;
 mod locate;
+mod server;
 
 use std::{collections::BTreeMap, path::PathBuf};
 
 pub use instance::{ComponentFile, InstanceConfig};
 pub use locate::{Location, Paths, path_variable};
 use serde_json::Value;
+pub use server::{ProfileRights, ServerConfig, parse_address};
 
 use self::file::{ConfigFile, ProfileEntry};
 use crate::{
@@ -62,6 +64,10 @@ pub struct Config {
     pub access: AccessFilter,
     /// The grants of named callers, each with the top-level denials.
     pub profiles: BTreeMap<String, AccessFilter>,
+    /// What each profile has under `serve`.
+    pub rights: BTreeMap<String, ProfileRights>,
+    /// The settings of `serve`.
+    pub server: ServerConfig,
     /// What is doubtful but does not stop anything.
     pub warnings: Vec<Diagnostic>,
 }
@@ -76,25 +82,29 @@ impl Config {
     pub fn from_value(value: &Value, paths: Paths) -> Result<Self, ConfigError> {
         let file: ConfigFile = json::typed(value, "")?;
         let mut unknown = json::unknown_keys(&json::schema_of::<ConfigFile>(), value, "");
-        // A misspelt `deniedScopes` would open what it was meant to close.
-        let guards_access = |key: &str| key.starts_with("datasourceAccess.") || key.starts_with("profiles.");
+        // A misspelt `deniedScopes` would open what it was meant to close, and a misspelt `auditLog` record nothing.
+        let guards_access =
+            |key: &str| ["datasourceAccess.", "profiles.", "server."].iter().any(|section| key.starts_with(section));
         if let Some(mistake) = unknown.iter().find(|mistake| guards_access(&mistake.key)) {
             return Err(mistake.clone());
         }
         if value["datasourceAccess"].is_array() {
             return Err(ConfigError::at("datasourceAccess", "expected an object, not an array"));
         }
+        file.server.check()?;
         let instances = instance::read_all(&file.datasources, &paths, &mut unknown)?;
 
         let granted = file.datasource_access;
         let access = filter("datasourceAccess", granted.allowed_tags, &granted.allowed_scopes, &granted.denied_scopes)?;
-        let mut profiles = BTreeMap::new();
+        let (mut profiles, mut rights) = (BTreeMap::new(), BTreeMap::new());
         for (name, entry) in &file.profiles {
             let place = json::child("profiles", name);
             let entry: ProfileEntry = json::typed(entry, &place)?;
             let mut profile = filter(&place, entry.allowed_tags, &entry.allowed_scopes, &entry.denied_scopes)?;
             profile.denied_scopes.extend_from_slice(&access.denied_scopes);
             profiles.insert(name.clone(), profile);
+            rights
+                .insert(name.clone(), ProfileRights { token_env: entry.token_env, allow_refresh: entry.allow_refresh });
         }
 
         let workspace = match (&file.workspace_path, paths.base.parent()) {
@@ -104,7 +114,7 @@ impl Config {
         };
         let search_paths = file.search_paths.iter().map(|written| paths.resolve(written)).collect();
         let warnings = unknown.into_iter().map(ConfigError::into_warning).collect();
-        Ok(Self { paths, workspace, search_paths, instances, access, profiles, warnings })
+        Ok(Self { paths, workspace, search_paths, instances, access, profiles, rights, server: file.server, warnings })
     }
 
     /// Moves the workspace, as a flag or a variable does. A relative path starts at the current folder.
