@@ -1,7 +1,7 @@
 //! Progress bars on a terminal, and the lines of `--verbose`.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     sync::{Mutex, PoisonError},
     time::Duration,
 };
@@ -16,16 +16,31 @@ use crate::output::{self, DIM};
 
 const STEPS: u64 = 10_000;
 
+/// Without a terminal, a silence this long would look like a hang.
+const LONG_WAIT: Duration = Duration::from_secs(30);
+
 /// Shows a refresh. indicatif draws nothing unless stderr is a terminal.
 pub struct Display {
     verbose: bool,
     screen: MultiProgress,
     bars: Mutex<HashMap<InstanceKey, ProgressBar>>,
+    /// The instances whose first long wait has been told.
+    waited: Mutex<HashSet<InstanceKey>>,
 }
 
 impl Display {
     pub fn new(verbose: bool) -> Self {
-        Self { verbose, screen: MultiProgress::new(), bars: Mutex::default() }
+        Self { verbose, screen: MultiProgress::new(), bars: Mutex::default(), waited: Mutex::default() }
+    }
+
+    /// One line for each instance, since a sync under a tight limit waits a thousand times a day.
+    fn tell_long_wait(&self, instance: &InstanceKey, wait: Option<Duration>) {
+        if let Some(wait) = wait.filter(|wait| *wait >= LONG_WAIT)
+            && self.waited.lock().unwrap_or_else(PoisonError::into_inner).insert(instance.clone())
+        {
+            let name = one_line(&instance.to_string());
+            output::note(format_args!("{name}: waiting {} for the service", HumanDuration(wait)));
+        }
     }
 
     fn bar(&self, instance: &InstanceKey) -> Option<ProgressBar> {
@@ -51,7 +66,7 @@ impl Observer for Display {
     }
 
     fn progress(&self, instance: &InstanceKey, progress: Progress) {
-        let Some(bar) = self.bar(instance) else { return };
+        let Some(bar) = self.bar(instance) else { return self.tell_long_wait(instance, progress.waiting) };
         bar.set_position((progress.fraction * STEPS as f64) as u64);
         let outlook = match progress.waiting {
             Some(wait) => format!(", waiting {} for the service", HumanDuration(wait)),

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::support::Workspace;
 
 fn workspace(base_url: &str, token: &str) -> Workspace {
-    let limits = json!({"retries": 0, "requestsPerSecond": 1000});
+    let limits = json!({"retries": 1, "requestsPerSecond": 1000});
     let mut workspace = Workspace::with(json!({"slack": {"limits": limits, "connector": {"baseUrl": base_url}}}));
     workspace.set_env("SLACK_BOT_TOKEN", token);
     workspace

@@ -6,7 +6,7 @@
 use std::{
     collections::{BTreeMap, HashSet},
     sync::{Arc, atomic::Ordering::Relaxed},
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use autorag_model::{
@@ -31,6 +31,9 @@ const MAX_POISONED_ITEMS: usize = 50;
 
 /// A probe of each of a thousand channels would spend the quota that the refresh needs.
 const MAX_PROBED_PARTITIONS: usize = 25;
+
+/// Someone is waiting for a probe's answer, so it does not sit out an hourly quota.
+const LONGEST_PROBE_WAIT: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Purpose {
@@ -110,9 +113,16 @@ fn sync_instance(run: &Arc<Run>, findings: &mut Findings<'_>) -> Result<(), Stop
         return Ok(());
     }
     let known = run.writer.lock().partitions();
-    let draft = run.writer.lock().begin_planning();
+    if run.purpose == Purpose::Probe {
+        grant.http().wait_at_most(LONGEST_PROBE_WAIT);
+    }
+    let make_plan = |call: &Call<'_>| {
+        let draft = run.writer.lock().begin_planning();
+        call.make(draft, Skips::new(), |sink| connector.partitions(grant, &known, sink))
+    };
     let call = Call { run, partition: "", fraction: Arc::default(), poisoned: HashSet::new() };
-    let (plan, tally) = call.make(draft, Skips::new(), |sink| connector.partitions(grant, &known, sink));
+    // A spent quota is met at the first request, and that wait has to show too.
+    let (plan, tally) = pool::map(&[call], 1, make_plan, || report_progress(run, 0.0)).remove(0);
     findings.count(tally.skips);
     let mut plan = match plan {
         Ok(plan) => plan,
@@ -146,10 +156,16 @@ fn sync_instance(run: &Arc<Run>, findings: &mut Findings<'_>) -> Result<(), Stop
     Ok(())
 }
 
+fn report_progress(run: &Run, fraction: f64) {
+    let waiting = run.waiting_until.lock().and_then(|until| until.checked_duration_since(Instant::now()));
+    let progress = Progress { fraction, delivered: run.delivered.load(Relaxed), waiting };
+    run.job.observer.progress(run.job.instance.key(), progress);
+}
+
 type Outcome = Result<(), Failure>;
 
 fn sync_partitions(run: &Arc<Run>, plan: &Plan) -> Vec<(Outcome, Skips)> {
-    let Job { instance, connector, observer, .. } = &run.job;
+    let Job { instance, connector, .. } = &run.job;
     let manifest = connector.manifest();
     let terms = SyncTerms {
         fingerprint: run.job.fingerprint(),
@@ -171,8 +187,7 @@ fn sync_partitions(run: &Arc<Run>, plan: &Plan) -> Vec<(Outcome, Skips)> {
     let whole: f64 = plan.partitions.iter().map(weight).sum();
     let keep_house = || {
         let fraction = work.iter().map(|(partition, fraction)| weight(partition) * fraction.get()).sum::<f64>() / whole;
-        let waiting = run.waiting_until.lock().and_then(|until| until.checked_duration_since(Instant::now()));
-        observer.progress(instance.key(), Progress { fraction, delivered: run.delivered.load(Relaxed), waiting });
+        report_progress(run, fraction);
         if run.purpose != Purpose::Probe && run.store_error.lock().is_none() {
             let _ = run.write(|writer| writer.commit_if_due());
         }

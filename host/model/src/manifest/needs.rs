@@ -67,6 +67,12 @@ pub struct HttpNeed {
     pub credential: Option<String>,
     /// The pace of all partitions together.
     pub requests_per_second: Option<f64>,
+    /// The service counts requests for each path, so a rate limit on one holds back no other.
+    #[serde(default)]
+    pub limits_per_path: bool,
+    /// A 429 whose headers name no wait goes to the connector at once, which works out the wait and throttles.
+    #[serde(default)]
+    pub own_backoff: bool,
     /// The longest rate limit to wait out. The default outlasts an hourly quota.
     #[serde(default = "number::<3900>")]
     pub max_wait_seconds: u32,

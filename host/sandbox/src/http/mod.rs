@@ -8,7 +8,11 @@ mod secret;
 #[cfg(test)]
 mod tests;
 
-use std::{pin::Pin, sync::Arc, time::Duration};
+use std::{
+    pin::Pin,
+    sync::{Arc, OnceLock},
+    time::Duration,
+};
 
 pub(crate) use address::check_literal;
 use autorag_model::{
@@ -104,6 +108,8 @@ pub struct HttpGrant {
     pacer: Pacer,
     in_flight: tokio::sync::Semaphore,
     max_response_bytes: usize,
+    /// The longest wait while someone is watching.
+    patience: OnceLock<Duration>,
 }
 
 /// Tells the operator's display how long a request is held back.
@@ -130,7 +136,13 @@ impl HttpGrant {
             pacer: Pacer::default(),
             in_flight: tokio::sync::Semaphore::new(MAX_IN_FLIGHT),
             max_response_bytes,
+            patience: OnceLock::new(),
         })
+    }
+
+    /// From now on a request fails rather than wait out a rate limit for longer than this. It serves a check.
+    pub fn wait_at_most(&self, patience: Duration) {
+        let _ = self.patience.set(patience);
     }
 
     /// Where each secret that the granted requests use comes from, and whether it was there.
@@ -181,7 +193,15 @@ impl HttpGrant {
         let url = parse(url, None)?;
         let rule = self.rules.for_origin(&url)?;
         self.pacer.pause_origin(&url, duration);
-        rule.tolerates(duration)
+        self.tolerates(rule, duration)
+    }
+
+    fn tolerates(&self, rule: &Rule, wait: Duration) -> Result<(), SourceError> {
+        if self.patience.get().is_some_and(|patience| wait > *patience) {
+            let detail = format!("asked to wait {} s", wait.as_secs());
+            return Err(SourceError::new(ErrorKind::RateLimited, Reason::Busy, detail));
+        }
+        rule.tolerates(wait)
     }
 
     /// One hop, tried until it is answered or the rule's patience ends.
@@ -198,23 +218,33 @@ impl HttpGrant {
             Hop { request, url, secret: rule.secret.as_deref(), may_be_private, max_bytes: self.max_response_bytes };
         let may_repeat = rule.is_safe_to_repeat(&request.method);
         let (mut failures, mut refusals) = (0, 0);
+        let mut front_of_line = None;
         loop {
+            if let Some(line) = self.pacer.line(url).filter(|_| front_of_line.is_none()) {
+                front_of_line = Some(line.lock_owned().await);
+            }
             self.wait_for_turn(rule, url, on_wait).await?;
+            if front_of_line.is_none() && self.pacer.line(url).is_some() {
+                continue;
+            }
             let outcome = {
                 let _permit = self.in_flight.acquire().await;
                 self.transport.send(hop).await
             };
             // A rate limit is the service's word that it did nothing, so any method may be sent again.
-            if outcome.as_ref().is_ok_and(|response| self.pacer.observe(url, response, backoff(refusals + 1))) {
+            if outcome.as_ref().is_ok_and(|response| self.pacer.observe(rule, url, response, backoff(refusals + 1))) {
                 refusals += 1;
                 if refusals <= rule.retries.saturating_mul(3) {
                     continue;
                 }
                 return outcome;
             }
+            front_of_line = None;
             let is_passing = match &outcome {
                 Ok(response) => matches!(response.status, 408 | 500 | 502..=504 | 520..=529),
-                Err(error) => error.kind == ErrorKind::Unavailable,
+                Err(error) => {
+                    error.kind == ErrorKind::Unavailable && error.reason.as_deref() != Some(Reason::Certificate.key())
+                }
             };
             if !is_passing || !may_repeat || failures >= rule.retries {
                 return outcome;
@@ -231,7 +261,7 @@ impl HttpGrant {
         loop {
             // Another partition may meet a rate limit while this one sleeps.
             while let Some(pause) = self.pacer.pause(url).filter(|pause| Some(pause.until) > served) {
-                rule.tolerates(pause.remaining())?;
+                self.tolerates(rule, pause.remaining())?;
                 on_wait(pause.remaining());
                 self.transport.sleep(pause.remaining()).await;
                 served = Some(pause.until);

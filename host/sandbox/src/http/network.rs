@@ -176,6 +176,13 @@ fn chain<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn 
     std::iter::successors(Some(error), |error| (*error).source())
 }
 
+fn is_bad_certificate(error: &(dyn Error + 'static)) -> bool {
+    // The `source` of an I/O error passes over the error that it wraps.
+    let wrapped = error.downcast_ref::<std::io::Error>().and_then(std::io::Error::get_ref);
+    matches!(error.downcast_ref(), Some(rustls::Error::InvalidCertificate(_)))
+        || wrapped.is_some_and(|wrapped| is_bad_certificate(wrapped))
+}
+
 fn causes(error: &reqwest::Error) -> String {
     chain(error).map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }
@@ -183,6 +190,7 @@ fn causes(error: &reqwest::Error) -> String {
 fn failure(hop: Hop<'_>, error: reqwest::Error) -> SourceError {
     let (kind, reason) = match &error {
         error if chain(error).any(|cause| cause.is::<NoPublicAddress>()) => return refusal(hop.url),
+        error if chain(error).any(is_bad_certificate) => (ErrorKind::Unavailable, Reason::Certificate),
         error if error.is_builder() => (ErrorKind::Other, Reason::Network),
         error if error.is_timeout() => (ErrorKind::Unavailable, Reason::Timeout),
         _ => (ErrorKind::Unavailable, Reason::Network),

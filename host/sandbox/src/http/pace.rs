@@ -2,13 +2,14 @@
 
 use std::{
     collections::HashMap,
+    sync::Arc,
     time::{Duration, Instant, SystemTime},
 };
 
 use parking_lot::Mutex;
 use url::{Position, Url};
 
-use super::Response;
+use super::{MAX_IN_FLIGHT, Response, rules::Rule};
 
 /// Longer than any wait that is sat out, and short enough to add to an `Instant`.
 const FOR_EVER: Duration = Duration::from_secs(365 * 24 * 3600);
@@ -34,6 +35,17 @@ pub(super) struct Pacer {
     /// By origin, or by origin and path for a quota that belongs to one route.
     paused_until: Mutex<HashMap<String, Instant>>,
     next_turn: Mutex<HashMap<String, Instant>>,
+    /// By the same keys.
+    lines: Mutex<HashMap<String, Line>>,
+}
+
+/// After a refusal, requests go one at a time and in the order they came. Were they all to return when the pause ends,
+/// a service that allows one a minute would refuse the rest, and the unlucky ones until they ran out of tries.
+#[derive(Default)]
+struct Line {
+    front: Arc<tokio::sync::Mutex<()>>,
+    /// The answers since the last refusal. Enough of them end the line.
+    accepted: usize,
 }
 
 fn origin(url: &Url) -> &str {
@@ -52,6 +64,12 @@ impl Pacer {
         until.filter(|until| **until > Instant::now()).map(|until| Pause { until: *until })
     }
 
+    /// What a request to `url` must hold while it is sent, if the service has lately refused one.
+    pub(super) fn line(&self, url: &Url) -> Option<Arc<tokio::sync::Mutex<()>>> {
+        let lines = self.lines.lock();
+        lines.get(origin(url)).or(lines.get(route(url))).map(|line| Arc::clone(&line.front))
+    }
+
     /// Takes the origin's next turn, and answers how far off it is.
     pub(super) fn reserve(&self, url: &Url, gap: Duration) -> Duration {
         let now = Instant::now();
@@ -68,20 +86,33 @@ impl Pacer {
 
     /// Obeys the answer's rate-limit headers, and says whether it is a refusal to be sent again.
     /// One that names no time is followed by a pause of `otherwise`.
-    pub(super) fn observe(&self, url: &Url, response: &Response, otherwise: Duration) -> bool {
+    pub(super) fn observe(&self, rule: &Rule, url: &Url, response: &Response, otherwise: Duration) -> bool {
         let retry_after = retry_after(response);
         let reset = quota_reset(response);
         let is_refusal = match response.status {
-            429 => true,
+            429 => !rule.own_backoff || retry_after.or(reset).is_some(),
             403 => retry_after.or(reset).is_some(),
             503 | 529 => retry_after.is_some(),
             _ => false,
         };
         let pause = if is_refusal { retry_after.or(reset).or(Some(otherwise)) } else { reset };
-        let is_one_route =
-            response.header("x-ratelimit-bucket").is_some() && response.header("x-ratelimit-global").is_none();
-        pause.inspect(|pause| self.hold(if is_one_route { route(url) } else { origin(url) }, *pause));
+        let is_one_route = rule.limits_per_path
+            || (response.header("x-ratelimit-bucket").is_some() && response.header("x-ratelimit-global").is_none());
+        let key = if is_one_route { route(url) } else { origin(url) };
+        pause.inspect(|pause| self.hold(key, *pause));
+        if is_refusal {
+            self.lines.lock().entry(key.to_owned()).or_default().accepted = 0;
+        } else {
+            self.note_acceptance(url);
+        }
         is_refusal
+    }
+
+    fn note_acceptance(&self, url: &Url) {
+        self.lines.lock().retain(|key, line| {
+            line.accepted += usize::from(key == origin(url) || key == route(url));
+            line.accepted < MAX_IN_FLIGHT
+        });
     }
 
     fn hold(&self, key: &str, duration: Duration) {

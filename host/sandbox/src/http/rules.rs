@@ -47,6 +47,8 @@ pub(super) struct Rule {
     max_wait: Duration,
     pub secret: Option<Arc<Secret>>,
     pub retries: u32,
+    pub limits_per_path: bool,
+    pub own_backoff: bool,
     /// The least time between two requests to its origin.
     pub gap: Option<Duration>,
 }
@@ -96,6 +98,8 @@ impl Rules {
                 max_wait: Duration::from_secs(limits.max_wait_seconds.unwrap_or(need.max_wait_seconds).into()),
                 secret,
                 retries: limits.retries.unwrap_or(need.retries),
+                limits_per_path: need.limits_per_path,
+                own_backoff: need.own_backoff,
                 gap: limits
                     .requests_per_second
                     .or(need.requests_per_second)

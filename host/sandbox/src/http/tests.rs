@@ -233,3 +233,41 @@ fn requests_are_paced() {
     });
     assert_eq!(thousands, [0, 1, 2]);
 }
+
+#[test]
+fn a_limit_per_path_holds_back_no_other_path() {
+    for (per_path, waits) in [(true, 0), (false, 1)] {
+        let needs = json!({"http": [{"url": "https://api.test", "limitsPerPath": per_path}]});
+        let fixture = Fixture::new(needs, json!({}));
+        fixture.send("GET https://api.test/history", [answer(429, &[("retry-after", "60")])]);
+        fixture.send("GET https://api.test/replies", []);
+        assert_eq!(fixture.seconds_slept().len(), waits);
+    }
+}
+
+#[test]
+fn a_connector_with_its_own_backoff_gets_only_the_refusals_that_name_no_wait() {
+    let fixture = Fixture::new(json!({"http": [{"url": "https://api.test", "ownBackoff": true}]}), json!({}));
+    assert_eq!((fixture.send("GET https://api.test/", [answer(429, &[])]).as_str(), fixture.sent().len()), ("429", 1));
+    assert_eq!(fixture.send("GET https://api.test/", [answer(429, &[("retry-after", "9")])]), "200");
+}
+
+#[test]
+fn a_line_forms_at_a_refusal_and_ends_when_the_service_is_calm() {
+    let fixture = Fixture::new(json!({"http": [{"url": "https://api.test"}]}), json!({}));
+    let has_line = || fixture.grant.http().pacer.line(&"https://api.test/other".parse().unwrap()).is_some();
+    fixture.send("GET https://api.test/", [answer(429, &[("retry-after", "0")])]);
+    for _ in 1..MAX_IN_FLIGHT {
+        assert!(has_line());
+        fixture.send("GET https://api.test/", []);
+    }
+    assert!(!has_line());
+}
+
+#[test]
+fn backoff_doubles_with_jitter() {
+    for (failures, longest) in [(0, 500), (3, 4000), (30, 64_000)] {
+        let pauses: std::collections::BTreeSet<u128> = (0..50).map(|_| backoff(failures).as_millis()).collect();
+        assert!(pauses.len() > 10 && pauses.iter().all(|pause| (longest / 2..=longest).contains(pause)));
+    }
+}
