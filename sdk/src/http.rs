@@ -152,9 +152,9 @@ impl Response {
         Err(Error::new(kind, format!("HTTP {}: {opening}", self.status)).reason(format!("http-{}", self.status)))
     }
 
-    /// The body as JSON. An error names the field that did not fit.
+    /// The body as JSON. See [`json::parse`](crate::json::parse).
     pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
-        Ok(serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_slice(&self.body))?)
+        crate::json::parse(&self.body)
     }
 
     /// The target of the `Link` header's entry with this relation, such as `next`.

@@ -47,6 +47,7 @@ mod host;
 #[cfg(feature = "html")]
 pub mod html;
 pub mod http;
+pub mod json;
 pub mod mail;
 pub mod report;
 mod run;

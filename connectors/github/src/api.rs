@@ -135,7 +135,7 @@ impl<T: DeserializeOwned> Page<T> {
     pub fn read(response: &Response) -> Result<Self> {
         let mut page = Self::default();
         for raw in json::<Vec<Box<RawValue>>>(response)? {
-            match serde_json::from_str(raw.get()) {
+            match autorag_sdk::json::parse(raw.get()) {
                 Ok(item) => page.items.push(item),
                 Err(error) => {
                     report::log(format_args!("an item of {}: {error}", response.url));

@@ -73,8 +73,6 @@ pub struct Application {
 
 /// The channels or threads of a list. One that cannot be read is counted, and costs no other.
 pub fn channels(list: &[Box<RawValue>]) -> Vec<Channel> {
-    let parsed = list.iter().map(|json| serde_json::from_str(json.get()));
-    parsed
-        .filter_map(|channel| channel.map_err(|error| report::failed("a channel or thread", &error.into())).ok())
-        .collect()
+    let parsed = list.iter().map(|json| autorag_sdk::json::parse(json.get()));
+    parsed.filter_map(|channel| channel.map_err(|error| report::failed("a channel or thread", &error)).ok()).collect()
 }
