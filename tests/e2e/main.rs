@@ -7,6 +7,7 @@ mod cases;
 mod discord;
 mod github;
 mod gmail;
+mod network;
 mod notion;
 mod programs;
 mod slack;

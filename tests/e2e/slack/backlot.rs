@@ -64,7 +64,7 @@ fn late_replies_edits_and_deletions_show() {
 
     call("chat.delete", "turbine", json!({}));
     call("chat.delete", "regrettable", json!({}));
-    workspace.edit_config(|config| config["datasources"]["slack"]["connector"]["reconcileIntervalMs"] = 1.into());
+    workspace.edit_config(|config| config["datasources"]["slack"]["reconcileIntervalMs"] = 1.into());
     assert_eq!(workspace.refresh()["complete"], true);
     assert_eq!(text_of(&workspace, "gasket"), "Ava: gasket\n\nAva: belated answer");
     assert_eq!(text_of(&workspace, "archaeology"), "Ava: filler0\n\nAva: archaeology");

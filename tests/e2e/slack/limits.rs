@@ -12,13 +12,9 @@ use crate::support::{Answer, Received, Server, codes, counts};
 
 const TOKEN: &str = "xoxb-for-the-limits-test";
 
-fn parameter<'a>(request: &'a Received, name: &str) -> Option<&'a str> {
-    request.target.split(['?', '&']).find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='))
-}
-
 /// A page of 150 messages, one a day.
 fn history(request: &Received) -> Value {
-    let before = parameter(request, "cursor").or(parameter(request, "latest"));
+    let before = request.parameter("cursor").or(request.parameter("latest"));
     let times = (0..150).rev().map(|day| format!("{}.000100", 1_600_000_000 + day * 86_400));
     let left: Vec<String> = times.filter(|ts| before.is_none_or(|before| ts.as_str() < before)).collect();
     let messages: Vec<Value> = left.iter().take(15).map(|ts| json!({"ts": ts, "user": "U1", "text": "word"})).collect();

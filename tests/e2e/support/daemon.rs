@@ -19,13 +19,18 @@ pub struct Daemon {
 }
 
 impl Daemon {
-    /// Starts a server, and waits until it accepts connections on `port`.
-    pub fn start(command: &mut Command, port: u16) -> Self {
+    /// Starts a program, and does not wait for it.
+    pub fn spawn(command: &mut Command) -> Self {
         let output = tempfile::tempfile().unwrap();
         command.stdin(Stdio::null()).stdout(output.try_clone().unwrap()).stderr(output.try_clone().unwrap());
         let child =
             command.spawn().unwrap_or_else(|error| panic!("cannot start {command:?} ({error}); run .ci/install"));
-        let mut daemon = Self { child, output };
+        Self { child, output }
+    }
+
+    /// Starts a server, and waits until it accepts connections on `port`.
+    pub fn start(command: &mut Command, port: u16) -> Self {
+        let mut daemon = Self::spawn(command);
         let deadline = Instant::now() + Duration::from_secs(180);
         while TcpStream::connect(("127.0.0.1", port)).is_err() {
             let is_starting = daemon.child.try_wait().unwrap().is_none() && Instant::now() < deadline;
@@ -37,6 +42,11 @@ impl Daemon {
 
     pub fn id(&self) -> u32 {
         self.child.id()
+    }
+
+    /// Ends it as a crash would.
+    pub fn kill(mut self) {
+        self.child.kill().unwrap();
     }
 
     /// All that it has printed.

@@ -16,6 +16,11 @@ impl Received {
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
     }
+
+    /// A parameter of the query, not decoded.
+    pub fn parameter(&self, name: &str) -> Option<&str> {
+        self.target.split(['?', '&']).find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='))
+    }
 }
 
 pub struct Answer {

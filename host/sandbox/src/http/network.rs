@@ -138,6 +138,9 @@ impl Network {
             request = request.body(body.clone());
         }
         let answer = request.send().await.map_err(|error| failure(hop, error))?;
+        if answer.status() == reqwest::StatusCode::PROXY_AUTHENTICATION_REQUIRED {
+            return Err(SourceError::new(ErrorKind::NotConfigured, Reason::Network, "the proxy refused the login"));
+        }
 
         let redact = |bytes: Vec<u8>| if let Some(secret) = hop.secret { secret.redact(bytes) } else { bytes };
         // A session cookie is as good as the secret that earned it.
