@@ -20,6 +20,8 @@ pub struct Config {
     pub channels: Vec<String>,
     /// The names or ids of channels to leave out.
     pub exclude_channels: Vec<String>,
+    /// Whether attachments are downloaded and their text is indexed.
+    pub include_attachments: bool,
     /// JSON exports of DiscordChatExporter to read in place of the API: a file, a folder, a ZIP, or a list of them.
     pub export_path: Option<ExportPath>,
     /// How many of a channel's or thread's latest messages each refresh reads again, for edits and deletions.
@@ -30,6 +32,8 @@ pub struct Config {
     pub max_pages: Option<NonZeroU32>,
     /// The address of the API.
     pub base_url: String,
+    /// The address of attachments.
+    pub files_url: String,
 }
 
 impl Default for Config {
@@ -38,11 +42,13 @@ impl Default for Config {
             guild_id: None,
             channels: Vec::new(),
             exclude_channels: Vec::new(),
+            include_attachments: false,
             export_path: None,
             recent_messages: 100,
             recent_threads: 5,
             max_pages: None,
             base_url: "https://discord.com/api/v10".to_owned(),
+            files_url: "https://cdn.discordapp.com".to_owned(),
         }
     }
 }
@@ -56,6 +62,12 @@ impl Config {
             if let Some(index) = names.iter().position(|name| name.trim().trim_start_matches('#').is_empty()) {
                 return Err(ConfigError::new(format!("{key}[{index}]"), "it is empty; write a channel's name or id"));
             }
+        }
+        if self.include_attachments && self.export_path.is_some() {
+            return Err(ConfigError::new(
+                "includeAttachments",
+                "files are read through the API only; remove this or exportPath",
+            ));
         }
         self.export_path.as_ref().map_or(Ok(()), ExportPath::check)
     }

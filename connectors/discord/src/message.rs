@@ -2,6 +2,7 @@
 //!
 //! Only what is indexed is read, and all of it may be absent or null, so that a change in Discord costs no message.
 
+use autorag_chat::File;
 use serde::{Deserialize, Deserializer};
 
 use crate::snowflake::Snowflake;
@@ -16,6 +17,7 @@ pub fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(sour
 pub struct Message {
     /// A forwarded message has none.
     pub id: Option<Snowflake>,
+    pub channel_id: Option<Snowflake>,
     #[serde(rename = "type", deserialize_with = "or_default")]
     pub kind: Kind,
     pub timestamp: Option<String>,
@@ -46,6 +48,26 @@ pub struct Message {
     #[serde(deserialize_with = "or_default")]
     pub flags: u64,
     pub activity: Option<serde::de::IgnoredAny>,
+}
+
+impl Message {
+    /// Its attachments, and those of the messages that it forwards.
+    pub fn files(&self) -> Vec<File> {
+        let source = self.channel_id.zip(self.id).map(|(channel, id)| format!("channels/{channel}/messages/{id}"));
+        let forwarded = self.message_snapshots.iter().filter_map(|snapshot| snapshot.message.as_ref());
+        let attachments = [self].into_iter().chain(forwarded).flat_map(|message| &message.attachments);
+        let file = |attachment: &Attachment| {
+            Some(File {
+                id: attachment.id?.to_string(),
+                name: attachment.filename.clone()?,
+                media_type: attachment.content_type.clone().unwrap_or_default(),
+                size: attachment.size,
+                url: attachment.url.clone()?,
+                source: source.clone(),
+            })
+        };
+        attachments.filter_map(file).collect()
+    }
 }
 
 /// What a message's `type` means for indexing.
@@ -135,9 +157,13 @@ pub struct Field {
     pub value: Option<String>,
 }
 
-/// Its URL is not read: it is signed anew in every answer, and expires.
 #[derive(Deserialize)]
 pub struct Attachment {
+    id: Option<Snowflake>,
+    /// It is signed anew in every answer, and expires.
+    url: Option<String>,
+    content_type: Option<String>,
+    size: Option<u64>,
     #[serde(alias = "fileName")]
     pub filename: Option<String>,
     /// The original name, when Discord had to strip characters such as Hangul from `filename`.

@@ -1,8 +1,6 @@
 //! Reads messages one at a time, and counts those that are not indexed.
 
-use std::fmt::Write;
-
-use autorag_sdk::{SyncRun, Timestamp, report};
+use autorag_sdk::{SyncRun, Timestamp, json, report};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -35,10 +33,7 @@ pub struct Tally {
 impl Tally {
     /// Reads one message, which the log calls `label`. The answer is `None` if it cannot be read.
     pub fn read(&mut self, run: &SyncRun, label: &str, json: &str, names: &Names) -> Option<Read> {
-        let read = run.guard(label, || {
-            let message = serde_json::from_str(json).or_else(|_| serde_json::from_str(&mend_surrogates(json)));
-            self.sort(message.map_err(|error| error.to_string())?, names)
-        });
+        let read = run.guard(label, || self.sort(json::parse(json).map_err(|error| error.detail)?, names));
         read?
             .inspect_err(|error| report::log(format_args!("{label}: {error}")))
             .inspect_err(|_| self.unreadable += 1)
@@ -82,7 +77,7 @@ impl Tally {
         self.with_text += 1;
         let edited = message.edited_timestamp.as_deref().and_then(Timestamp::parse);
         let indexed = autorag_chat::Message::new(id.to_string(), time, message.author.display_name(), text);
-        Ok(Read { id, time, message: Some(indexed.edited(edited)) })
+        Ok(Read { id, time, message: Some(indexed.edited(edited).files(message.files())) })
     }
 }
 
@@ -93,28 +88,4 @@ fn is_blank(message: &Message) -> bool {
         && message.embeds.is_empty()
         && message.attachments.is_empty()
         && message.components.is_empty()
-}
-
-/// Replaces each escaped half of a surrogate pair that stands alone, as it does in a text cut inside an emoji.
-fn mend_surrogates(json: &str) -> String {
-    let unit = |text: &str| u16::from_str_radix(text.strip_prefix("\\u")?.get(..4)?, 16).ok();
-    let (mut mended, mut rest) = (String::new(), json);
-    while let Some(start) = rest.find('\\') {
-        mended.push_str(&rest[..start]);
-        rest = &rest[start..];
-        let mut units = Vec::new();
-        while let Some(next) = unit(rest) {
-            units.push(next);
-            rest = &rest[6..];
-        }
-        for unit in String::from_utf16_lossy(&units).encode_utf16() {
-            let _ = write!(mended, "\\u{unit:04x}");
-        }
-        if units.is_empty() {
-            let (escape, after) = rest.split_at(if rest.starts_with("\\\\") { 2 } else { 1 });
-            mended.push_str(escape);
-            rest = after;
-        }
-    }
-    mended + rest
 }

@@ -19,12 +19,16 @@ pub struct Config {
     include_private_channels: Option<bool>,
     /// Whether direct messages are indexed, also those of groups.
     include_dms: bool,
+    /// Whether uploaded files are downloaded and their text is indexed. It needs the scope `files:read`.
+    pub include_attachments: bool,
     /// An export (a ZIP or a folder), a folder of exports or a list of them, to read in place of the API.
     pub export_path: Option<ExportPath>,
     /// Where permalinks start, such as `https://acme.slack.com`. The API tells it; an export does not.
     pub workspace_url: Option<String>,
     /// The address of the Web API. By default it is `https://slack.com/api`.
     base_url: Option<String>,
+    /// The address of uploaded files. By default it is `https://files.slack.com`.
+    files_url: Option<String>,
     /// How far back each refresh looks for edits, deletions and late replies, beyond a channel's newest page.
     pub recent_days: u32,
     /// The most pages of a channel that each refresh reads again for that.
@@ -41,9 +45,11 @@ impl Default for Config {
             exclude_channels: Vec::new(),
             include_private_channels: None,
             include_dms: false,
+            include_attachments: false,
             export_path: None,
             workspace_url: None,
             base_url: None,
+            files_url: None,
             recent_days: 14,
             recent_pages: 3,
             recent_threads: 2,
@@ -64,11 +70,21 @@ impl Config {
         if self.recent_pages == 0 {
             return Err(ConfigError::new("recentPages", "the newest page is always read; write 1 or more"));
         }
+        if self.include_attachments && self.export_path.is_some() {
+            return Err(ConfigError::new(
+                "includeAttachments",
+                "files are read through the API only; remove this or exportPath",
+            ));
+        }
         self.export_path.as_ref().map_or(Ok(()), ExportPath::check)
     }
 
     pub fn base_url(&self) -> &str {
         self.base_url.as_deref().unwrap_or("https://slack.com/api")
+    }
+
+    pub fn files_url(&self) -> &str {
+        self.files_url.as_deref().unwrap_or("https://files.slack.com")
     }
 
     pub fn includes(&self, kind: Kind) -> bool {

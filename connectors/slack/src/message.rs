@@ -1,6 +1,6 @@
 //! A message as the API and exports write it.
 
-use autorag_chat::Message;
+use autorag_chat::{File, Message};
 use autorag_sdk::{Error, Result, SyncRun, Timestamp, content_id, report};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, value::RawValue};
@@ -83,7 +83,8 @@ impl Posted {
             "tombstone" | "message_deleted" => blank.edited(DELETED),
             _ if is_notice => blank,
             _ => Message::new(blank.id, blank.time, author(content, names), text::of_message(content, names))
-                .edited(edit_time(record)),
+                .edited(edit_time(record))
+                .files(json::list(&content["files"]).iter().filter_map(upload).collect()),
         };
         Ok(Self {
             ts,
@@ -106,9 +107,24 @@ impl Posted {
 
     /// Changes when it is edited, and when its thread gains or loses a reply.
     pub fn fingerprint(&self) -> String {
-        let Message { id, author, text, edited, .. } = &self.message;
-        content_id([id, author, text, &format!("{edited:?} {} {:?}", self.reply_count, self.latest_reply)])
+        let Message { id, author, text, edited, files, .. } = &self.message;
+        let files: Vec<String> = files.iter().map(File::version).collect();
+        content_id([id, author, text, &format!("{edited:?} {} {:?} {files:?}", self.reply_count, self.latest_reply)])
     }
+}
+
+/// A file that Slack itself holds. Canvases, posts and mails are pages of Slack's, and other files are links.
+fn upload(file: &Value) -> Option<File> {
+    let is_upload = matches!(string(&file["mode"]), None | Some("hosted" | "snippet")) && file["is_external"] != true;
+    let field = |key: &str| string(&file[key]).map(str::to_owned);
+    Some(File {
+        id: field("id").filter(|_| is_upload)?,
+        name: field("name").or_else(|| field("title"))?,
+        media_type: field("mimetype").unwrap_or_default(),
+        size: file["size"].as_u64(),
+        url: field("url_private")?,
+        source: None,
+    })
 }
 
 fn ts(value: &Value) -> Option<Ts> {

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use autorag_chat::{Message, day_start, put_changed};
+use autorag_chat::{Message, day_start};
 use autorag_sdk::{Result, TimeRange, Timestamp, report};
 use serde::{Deserialize, Serialize};
 
@@ -94,15 +94,15 @@ impl Reader<'_> {
                 tail.push(read.id, read.time);
                 unfinished.extend(read.message);
             }
-            let mut documents = self.channel.documents(unfinished.iter().cloned());
-            let starts: Vec<Snowflake> = documents.iter().filter_map(|it| first_message(&it.id)).collect();
+            let mut drafts = self.channel.drafts(unfinished.iter().cloned());
+            let starts: Vec<Snowflake> = drafts.iter().filter_map(|it| first_message(&it.document.id)).collect();
             starts.iter().for_each(|start| tail.mark(*start));
             let anchor = tail.shorten(self.config.recent_messages);
             // A conversation that starts before the anchor has ended, and must not wait behind the checkpoint.
             let open = starts.last().copied().filter(|last| anchor.is_none_or(|anchor| *last >= anchor.id));
-            documents.retain(|document| first_message(&document.id) != open);
+            drafts.retain(|draft| first_message(&draft.document.id) != open);
             unfinished.retain(|message| open.is_some() && message.id.parse().ok() >= open);
-            put_changed(self.run, documents);
+            self.delivery.put_changed(self.run, drafts)?;
 
             let Some(anchor) = anchor else { continue };
             self.cursor.from = anchor;
@@ -111,7 +111,7 @@ impl Reader<'_> {
                 return Ok(false);
             }
         }
-        put_changed(self.run, self.channel.documents(unfinished));
+        self.delivery.put_changed(self.run, self.channel.drafts(unfinished))?;
         Ok(true)
     }
 }

@@ -5,13 +5,14 @@
 
 mod client;
 mod conversations;
+mod files;
 mod listing;
 mod model;
 mod pages;
 mod plan;
 mod threads;
 
-use autorag_chat::Channel;
+use autorag_chat::{Channel, Delivery, File};
 use autorag_sdk::{Error, ErrorKind, Mode, Result, SyncRun, TimeRange, Timestamp, report, state};
 use serde::{Deserialize, Serialize};
 
@@ -54,6 +55,7 @@ struct Reader<'a> {
     server: Server,
     job: Job,
     channel: Channel,
+    delivery: Delivery<'a>,
     cursor: Cursor,
 }
 
@@ -68,7 +70,8 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
             Cursor { pass, ..Cursor::default() }
         }
     };
-    Reader { config, client: Client::new(config), server: run.shared()?, run, job, channel, cursor }.sync()
+    let delivery = Delivery::new(config.include_attachments.then_some(|file: &File| files::download(config, file)));
+    Reader { config, client: Client::new(config), server: run.shared()?, run, job, channel, delivery, cursor }.sync()
 }
 
 impl Reader<'_> {
@@ -90,6 +93,7 @@ impl Reader<'_> {
             // A thread can be readable while its channel is not.
             self.read_threads(Vec::new(), false)?;
         }
+        self.delivery.report(self.run)?;
         self.checkpoint()?;
         match refusal {
             // Listing them takes the same permissions as reading the channel, whose own partition reports it.

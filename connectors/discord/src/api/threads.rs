@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use autorag_chat::{Message, put_changed};
+use autorag_chat::Message;
 use autorag_sdk::{Error, ErrorKind, Result, TimeRange, content_id, http, report, state};
 use serde::{Deserialize, Serialize};
 
@@ -124,18 +124,22 @@ impl Reader<'_> {
         let recent = self.config.recent_messages.max(1);
         if let Some(spare) = ids.len().checked_sub(recent).filter(|spare| all_read && *spare >= PAGE_SIZE) {
             from = ids[spare];
-            let earlier: Vec<&Message> = messages.iter().filter(|it| it.id.parse().ok() < Some(from)).collect();
+            let mut earlier: Vec<Message> =
+                messages.iter().filter(|it| it.id.parse().ok() < Some(from)).cloned().collect();
+            // The addresses will have expired.
+            earlier.iter_mut().flat_map(|message| &mut message.files).for_each(|file| file.url.clear());
             state::set(&earlier_key(thread.id), &earlier)?;
         } else if from == Snowflake(0) {
             state::remove(&earlier_key(thread.id));
         }
 
         match self.channel.thread(&id, Some(thread.name.as_str()).filter(|name| !name.is_empty()), messages) {
-            Some(document) => {
+            Some(mut draft) => {
                 let tags = self.tags(thread);
-                let version = content_id(tags.iter().chain([&document.version]));
+                let version = content_id(tags.iter().chain([&draft.document.version]));
                 let listed = (!tags.is_empty()).then(|| tags.clone());
-                put_changed(self.run, [document.version(version).keywords(tags).metadata("tags", listed)]);
+                draft.document = draft.document.version(version).keywords(tags).metadata("tags", listed);
+                self.delivery.put_changed(self.run, [draft])?;
             }
             None if all_read => self.run.delete(&[self.channel.thread_document_id(&id)]),
             None => {}

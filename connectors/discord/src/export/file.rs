@@ -16,7 +16,7 @@ use crate::{
 const MAX_UTF16_BYTES: u64 = 128 << 20;
 
 /// What a file says before its messages.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Header {
     pub guild: Snowflake,
     /// For a thread, the channel that it is in.
@@ -26,7 +26,7 @@ pub struct Header {
     pub exported: Option<Timestamp>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Thread {
     pub id: Snowflake,
     pub name: String,

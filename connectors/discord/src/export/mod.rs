@@ -4,9 +4,9 @@ mod file;
 mod plan;
 mod scan;
 
-use std::collections::{BTreeMap, btree_map};
+use std::collections::BTreeMap;
 
-use autorag_archive::{Archive, Entry};
+use autorag_archive::{Archive, Bookmarks, Entry};
 use autorag_chat::ExportHistory;
 use autorag_sdk::{Error, ErrorKind, Mode, Result, SyncRun, report, state};
 use serde::{Deserialize, Serialize};
@@ -33,6 +33,7 @@ struct File {
     version: String,
     size: u64,
     header: Header,
+    bookmark: Bookmarks,
 }
 
 /// How reading a file went. Its faults are reported for as long as it is there, without reading it again.
@@ -52,7 +53,6 @@ pub fn sync(run: &mut SyncRun) -> Result<()> {
     let threads = job.files.iter().filter_map(|file| file.header.thread.as_ref());
     let subjects: BTreeMap<_, _> = threads.map(|thread| (thread.id, &thread.name)).collect();
     let mut history = ExportHistory::new(&channel);
-    let mut archives = BTreeMap::new();
     let mut bytes_done = 0;
     for file in &job.files {
         let key = format!("{READ_PREFIX}{}/{}", file.root, file.path);
@@ -63,7 +63,7 @@ pub fn sync(run: &mut SyncRun) -> Result<()> {
         if let Some(thread) = &file.header.thread {
             history.name_thread(&thread.id.to_string(), subjects[&thread.id])?;
         }
-        match locate(&mut archives, file).and_then(|entry| read(run, &mut history, file, &entry)) {
+        match locate(file).and_then(|entry| read(run, &mut history, file, &entry)) {
             Ok(outcome) => {
                 outcome.tally.report_ignored();
                 outcome.report_faults(&file.path);
@@ -118,14 +118,12 @@ impl Outcome {
     }
 }
 
-fn locate<'a>(archives: &mut BTreeMap<&'a str, Archive>, file: &'a File) -> Result<Entry> {
-    let archive = match archives.entry(&file.root) {
-        btree_map::Entry::Occupied(opened) => opened.into_mut(),
-        btree_map::Entry::Vacant(slot) => slot.insert(open(&file.root)?),
-    };
+fn locate(file: &File) -> Result<Entry> {
     // Another file under the same name may be another channel's.
-    let entry = archive.get(&file.path).filter(|entry| entry.version == file.version);
-    entry.cloned().ok_or_else(|| Error::new(ErrorKind::NotFound, "it changed during the refresh"))
+    match file.bookmark.clone().open()?.pop() {
+        Some(entry) if file::header(&entry)?.as_ref() == Some(&file.header) => Ok(entry),
+        _ => Err(Error::new(ErrorKind::NotFound, "it changed during the refresh")),
+    }
 }
 
 fn open(root: &str) -> Result<Archive> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use autorag_archive::ExportPath;
+use autorag_archive::{Bookmarks, ExportPath};
 use autorag_sdk::{Error, ErrorKind, Plan, Result, report, state};
 
 use super::{
@@ -62,7 +62,9 @@ fn find(config: &Config, exports: &ExportPath) -> Result<Vec<File>> {
             let Ok(header) = header.map_err(|error| failures.push((path.clone(), error))) else { continue };
             headers.insert(key, header.clone());
             match header {
-                Some(header) => files.push(File { root, path, version, size: entry.size, header }),
+                Some(header) => {
+                    files.push(File { root, path, version, size: entry.size, header, bookmark: Bookmarks::of([entry]) })
+                }
                 None => report::ignored("not-an-export", 1),
             }
         }

@@ -3,6 +3,7 @@ mod corpus;
 mod exports;
 mod failures;
 mod fake;
+mod files;
 mod messages;
 mod scopes;
 mod threads;
@@ -76,6 +77,9 @@ impl Rig {
         let fake = self.fake.clone();
         self.host.serve(move |request| {
             assert_eq!(request.method, "GET");
+            if let Some(file) = request.url.strip_prefix("https://cdn.discordapp.com") {
+                return meddle(file, (200, file.into()));
+            }
             assert!(
                 request.headers.iter().any(|(name, value)| name == "user-agent" && value.starts_with("DiscordBot ("))
             );

@@ -165,6 +165,8 @@ impl<'a> ExportHistory<'a> {
     }
 
     fn merge(&mut self, mut message: Message) -> Result<()> {
+        // An export has only links to its files, which may hold a token.
+        message.files.clear();
         let (channel, start) = (self.channel, day_start(message.time));
         let day = self.day(start)?;
         if let Some(known) = day.messages.get(&message.id) {
@@ -195,7 +197,7 @@ impl<'a> ExportHistory<'a> {
         }
         let document_id = self.channel.thread_document_id(id);
         match self.channel.thread(id, thread.subject.as_deref(), messages) {
-            Some(document) => put_changed(run, [document]),
+            Some(draft) => put_changed(run, [draft.document]),
             None => run.delete(std::slice::from_ref(&document_id)),
         }
         self.delivered.insert(document_id);

@@ -27,6 +27,8 @@
 //! Going back in time those are the messages from [`day_end`] of the oldest one seen; going forward, the ones before
 //! [`day_start`] of the newest.
 //!
+//! For the text of attached files, make [`Channel::drafts`] and hand them to a [`Delivery`].
+//!
 //! # From exports
 //!
 //! [`ExportHistory`] merges them by message id, and loses nothing when one is replaced by a shorter one.
@@ -34,6 +36,7 @@
 mod channel;
 mod conversation;
 mod export;
+mod files;
 mod message;
 mod render;
 #[cfg(test)]
@@ -42,5 +45,6 @@ mod tests;
 pub use channel::Channel;
 pub use conversation::{day_end, day_start};
 pub use export::ExportHistory;
+pub use files::{Delivery, Draft, File};
 pub use message::Message;
 pub use render::put_changed;

@@ -3,6 +3,8 @@
 use autorag_sdk::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::File;
+
 /// One message, with its markup already turned into text.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -24,6 +26,9 @@ pub struct Message {
     /// Its place among messages of the same `time`, where ids do not tell.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sequence: Option<u32>,
+    /// What is attached to it. Their names belong in `text`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<File>,
 }
 
 impl Message {
@@ -47,6 +52,12 @@ impl Message {
     /// Sets its place among messages of the same time.
     pub fn sequence(mut self, sequence: u32) -> Self {
         self.sequence = Some(sequence);
+        self
+    }
+
+    /// Sets what is attached to it.
+    pub fn files(mut self, files: Vec<File>) -> Self {
+        self.files = files;
         self
     }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use autorag_sdk::{Document, Item, SyncRun, content_id};
 
-use crate::{Channel, Message, conversation, message::put_in_order};
+use crate::{Channel, Draft, Message, conversation, message::put_in_order};
 
 const TITLE_CHARACTERS: usize = 60;
 
@@ -16,6 +16,11 @@ impl Channel {
     /// authors, the first message's time as `created`, a version made from all of that, and the metadata `channelId`,
     /// `kind` (`conversation` or `thread`) and `messages` (how many).
     pub fn documents(&self, messages: impl IntoIterator<Item = Message>) -> Vec<Document> {
+        self.drafts(messages).into_iter().map(|draft| draft.document).collect()
+    }
+
+    /// The [`documents`](Self::documents), each with the files of its messages.
+    pub fn drafts(&self, messages: impl IntoIterator<Item = Message>) -> Vec<Draft> {
         let mut loose = Vec::new();
         let mut threads: BTreeMap<String, Vec<Message>> = BTreeMap::new();
         for message in messages {
@@ -34,7 +39,7 @@ impl Channel {
 
     /// A whole thread as one document, unless none of its messages has text. Without a `subject`, its opening words
     /// are its title. It is dated by its first message, even one without text.
-    pub fn thread(&self, thread: &str, subject: Option<&str>, mut messages: Vec<Message>) -> Option<Document> {
+    pub fn thread(&self, thread: &str, subject: Option<&str>, mut messages: Vec<Message>) -> Option<Draft> {
         put_in_order(&mut messages);
         self.render(self.thread_document_id(thread), "thread", subject, &messages)
     }
@@ -44,7 +49,7 @@ impl Channel {
         format!("{}-thread-{thread}", self.id)
     }
 
-    fn render(&self, id: String, kind: &str, subject: Option<&str>, messages: &[Message]) -> Option<Document> {
+    fn render(&self, id: String, kind: &str, subject: Option<&str>, messages: &[Message]) -> Option<Draft> {
         let first = messages.first()?;
         let shown: Vec<&Message> = messages.iter().filter(|message| message.has_text()).collect();
         let opening = &shown.first()?.text;
@@ -62,7 +67,8 @@ impl Channel {
         document.authors = authors.filter(|author| seen.insert(author)).map(str::to_owned).collect();
         let document = (self.decorator)(document, first);
         let version = version(&document);
-        Some(document.version(version))
+        let files = shown.iter().flat_map(|message| message.files.iter().cloned()).collect();
+        Some(Draft { document: document.version(version), files })
     }
 }
 

@@ -116,6 +116,25 @@ fn a_shorter_export_loses_no_message() {
     assert_eq!((host.force().delivered, host.documents()), (2, merged));
 }
 
+struct Uploads;
+
+impl Connector for Uploads {
+    type Config = serde_json::Value;
+    const MANIFEST: &str = "{}";
+
+    fn sync(_: &Self::Config, run: &mut SyncRun) -> Result<()> {
+        let drafts = general().drafts([at(0, "five files").files(vec![File::default(); 5])]);
+        Delivery::new(Some(|_: &File| Ok(vec![0; 600]))).put_changed(run, drafts)
+    }
+}
+
+#[test]
+fn files_beyond_the_memory_bound_are_counted() {
+    let mut host = Host::<Uploads>::new(json!({}));
+    assert_eq!(host.refresh().ignored["too-many-files"], 3);
+    assert_eq!(host.documents()[0].attachments.len(), 2);
+}
+
 #[test]
 fn a_rename_carries_documents_and_keeps_every_former_name() {
     let mut host = Host::<Exports>::new(json!({}));

@@ -5,13 +5,14 @@
 //! that is new. Each day is delivered and swept as soon as it is read whole, and each page ends in a checkpoint.
 
 mod client;
+mod files;
 mod history;
 mod pass;
 mod people;
 mod plan;
 mod threads;
 
-use autorag_chat::Channel;
+use autorag_chat::{Channel, Delivery, File};
 use autorag_sdk::{Mode, Result, SyncRun, Timestamp, report, state};
 use serde::{Deserialize, Serialize};
 
@@ -48,6 +49,7 @@ struct ChannelSync<'a> {
     run: &'a mut SyncRun,
     info: ChannelInfo,
     channel: Channel,
+    delivery: Delivery<'a>,
     people: People<'a>,
     progress: Progress,
 }
@@ -61,7 +63,9 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
         return Ok(());
     }
     let progress = state::get(PROGRESS_KEY)?.unwrap_or_default();
-    match (ChannelSync { config, run, info, channel, people, progress }).read() {
+    let delivery =
+        Delivery::new(config.include_attachments.then_some(|file: &File| files::download(config.files_url(), file)));
+    match (ChannelSync { config, run, info, channel, delivery, people, progress }).read() {
         Err(error)
             if matches!(error.reason.as_deref(), Some("not-in-channel" | "channel-closed" | "missing-scope")) =>
         {
@@ -83,6 +87,7 @@ impl ChannelSync<'_> {
         if wants_everything { self.read_everything() } else { self.read_recent() }?;
         self.revisit_threads()?;
         report::unread("unreadable-message", self.progress.unreadable);
+        self.delivery.report(self.run)?;
         self.checkpoint()
     }
 

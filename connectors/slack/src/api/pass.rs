@@ -1,6 +1,6 @@
 //! One walk back through a channel's history.
 
-use autorag_chat::{day_end, day_start, put_changed};
+use autorag_chat::{day_end, day_start};
 use autorag_sdk::{Mode, Result, TimeRange, Timestamp, content_id, report};
 use serde::{Deserialize, Serialize};
 
@@ -139,7 +139,7 @@ impl ChannelSync<'_> {
         if sweeps {
             self.run.begin_listing(range);
         }
-        put_changed(self.run, self.channel.documents(loose.into_iter().map(|posted| posted.message)));
+        self.delivery.put_changed(self.run, self.channel.drafts(loose.into_iter().map(|posted| posted.message)))?;
         self.run.keep(roots.iter().map(|root| self.channel.thread_document_id(&root.message.id)));
         if sweeps {
             self.run.end_listing();

@@ -4,7 +4,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use autorag_chat::put_changed;
 use autorag_sdk::{
     ErrorKind, Item, Result, TimeRange, content_id,
     http::{self, Request, Response},
@@ -143,9 +142,9 @@ impl ChannelSync<'_> {
         let mark = mark.unwrap_or_else(|| self.mark(head));
         let (thread, id) = (root.to_string(), self.channel.thread_document_id(&head.message.id));
         match self.channel.thread(&thread, None, messages.into_iter().map(|posted| posted.message).collect()) {
-            Some(mut document) => {
-                document.version.insert_str(0, &mark);
-                put_changed(self.run, [document]);
+            Some(mut draft) => {
+                draft.document.version.insert_str(0, &mark);
+                self.delivery.put_changed(self.run, [draft])?;
                 // This hands it over now: under a rate limit a whole batch would take an hour.
                 self.run.keep([id]);
             }

@@ -76,6 +76,9 @@ impl Fake {
         let (mut host, fake) = (Host::new(config), self.clone());
         host.set_now(Timestamp::from_seconds(NOW)).serve(move |request| {
             let url = url::Url::parse(&request.url).unwrap();
+            if url.host_str() == Some("files.slack.com") {
+                return Ok(fake.get().download(url.path()));
+            }
             let method = url.path().strip_prefix("/api/").unwrap();
             assert!(include_str!("../../manifest.json").contains(&format!("\"{} /{method}\"", request.method)));
             Ok(fake.get().serve(method, &url.query_pairs().into_owned().collect()))
@@ -124,6 +127,12 @@ impl Fake {
 }
 
 impl Workspace {
+    /// A file's content is its path.
+    fn download(&mut self, path: &str) -> Response {
+        let fault = self.fault.as_mut().and_then(|fault| fault(path, &Query::new()));
+        fault.unwrap_or_else(|| Response::new(200, path))
+    }
+
     fn serve(&mut self, method: &str, query: &Query) -> Response {
         if let Some(response) = self.fault.as_mut().and_then(|fault| fault(method, query)) {
             return response;

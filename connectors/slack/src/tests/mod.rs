@@ -4,6 +4,7 @@ mod corpus;
 mod exports;
 mod failures;
 mod fake;
+mod files;
 mod paging;
 mod text;
 
@@ -52,6 +53,7 @@ fn config_mistakes_name_their_key() {
         (serde_json::json!({"channels": "general"}), "channels"),
         (serde_json::json!({"exportPath": []}), "exportPath"),
         (serde_json::json!({"workspaceUrl": "acme"}), "workspaceUrl"),
+        (serde_json::json!({"exportPath": "a", "includeAttachments": true}), "includeAttachments"),
         (serde_json::json!({"recentPages": 0}), "recentPages"),
     ] {
         assert_eq!(Host::<Slack>::new(config).check().unwrap_err().key, key);
