@@ -7,7 +7,7 @@ use std::sync::{
 
 use serde_json::{Value, json};
 
-use super::{TOKEN, slack, workspace};
+use super::{TOKEN, discord, last_segment, slack, workspace};
 use crate::support::{Answer, Received, Server, codes};
 
 const TIME: &str = "2026-02-02T09:00:00Z";
@@ -56,10 +56,6 @@ fn check(skill: &str, mut connector: Value, serve: fn(&Received, &str) -> Answer
     workspace.assert_nowhere(TOKEN);
 }
 
-fn last_segment(request: &Received) -> &str {
-    request.target.split('?').next().unwrap().rsplit('/').next().unwrap()
-}
-
 #[test]
 fn slack_keeps_its_documents_and_never_sees_the_token() {
     check("slack", json!({}), |request, words| slack(request, 1, 1, words));
@@ -68,13 +64,7 @@ fn slack_keeps_its_documents_and_never_sees_the_token() {
 #[test]
 fn discord_keeps_its_documents_and_never_sees_the_token() {
     check("discord", json!({"guildId": "9"}), |request, words| {
-        Answer::json(&match last_segment(request) {
-            "@me" => json!({"flags": 1 << 19}),
-            "channels" => json!([{"id": "1", "type": 0, "name": "talk", "last_message_id": "5"}]),
-            "messages" => json!([{"id": "5", "timestamp": TIME, "content": words}]),
-            "roles" => json!([]),
-            _ => json!({"threads": []}),
-        })
+        discord(request, json!({"id": "5", "content": words}))
     });
 }
 

@@ -28,3 +28,18 @@ fn slack(request: &Received, channels: u32, threads: u32, words: &str) -> Answer
     let members = json!([{"id": "U1", "name": "ava"}]);
     Answer::json(&json!({"ok": true, "channels": channels, "members": members, "messages": messages}))
 }
+
+/// The answer of a Discord with one channel, whose only message has the id 5.
+fn discord(request: &Received, message: Value) -> Answer {
+    Answer::json(&match last_segment(request) {
+        "@me" => json!({"flags": 1 << 19}),
+        "channels" => json!([{"id": "1", "type": 0, "name": "talk", "last_message_id": "5"}]),
+        "messages" => json!([message]),
+        "roles" => json!([]),
+        _ => json!({"threads": []}),
+    })
+}
+
+fn last_segment(request: &Received) -> &str {
+    request.target.split('?').next().unwrap().rsplit('/').next().unwrap()
+}

@@ -65,7 +65,8 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
     let progress = state::get(PROGRESS_KEY)?.unwrap_or_default();
     let delivery =
         Delivery::new(config.include_attachments.then_some(|file: &File| files::download(config.files_url(), file)));
-    match (ChannelSync { config, run, info, channel, delivery, people, progress }).read() {
+    let outcome = ChannelSync { config, run, info, channel, delivery, people, progress }.read();
+    match outcome {
         Err(error)
             if matches!(error.reason.as_deref(), Some("not-in-channel" | "channel-closed" | "missing-scope")) =>
         {

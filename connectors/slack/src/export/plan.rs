@@ -115,8 +115,9 @@ impl Export<'_> {
                 };
                 let names = [Some(info.id.as_str()), json::string(&listed["name"])];
                 let folders = names.into_iter().flatten().map(|name| child(self.root, name));
-                let mut days = folders.map(|folder| days(self.archive, &folder).collect::<Vec<_>>());
-                channels.push((info, days.find(|days| !days.is_empty()).unwrap_or_default()));
+                let found =
+                    folders.map(|folder| days(self.archive, &folder).collect::<Vec<_>>()).find(|days| !days.is_empty());
+                channels.push((info, found.unwrap_or_default()));
             }
         }
         channels
