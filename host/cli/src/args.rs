@@ -3,7 +3,7 @@
 use std::{ffi::OsString, path::PathBuf};
 
 use autorag_engine::{
-    Engine,
+    Engine, Live,
     model::config::{Config, ConfigError},
     setup,
 };
@@ -44,6 +44,13 @@ pub struct Global {
 impl Global {
     pub fn engine(&self) -> Result<Engine, ConfigError> {
         self.engine_for(setup::load(self.config.as_deref())?)
+    }
+
+    /// For commands that stay up.
+    pub fn live(&self) -> Result<Live, ConfigError> {
+        let live = Live::open(self.config.as_deref(), self.workspace.as_deref())?;
+        live.engine().config().filter(self.profile.as_deref())?;
+        Ok(live)
     }
 
     pub fn engine_for(&self, mut config: Config) -> Result<Engine, ConfigError> {

@@ -29,6 +29,15 @@ impl Store {
         Snapshot::open(&self.index_folder())
     }
 
+    /// A number that changes with each commit and each new status, whichever process made it.
+    pub fn revision(&self) -> u64 {
+        // Modification times are too coarse for two commits in a row, and both files are small.
+        let files = [self.index_folder().join("meta.json"), self.folder.join(STATUS_FILE)];
+        files
+            .iter()
+            .fold(0, |seed, file| xxhash_rust::xxh3::xxh3_64_with_seed(&fs::read(file).unwrap_or_default(), seed))
+    }
+
     /// The one writer, which cuts text into chunks of at most `max_chunk_chars`.
     pub fn writer(&self, max_chunk_chars: usize) -> Result<Writer> {
         Writer::open(self, self.lock()?, max_chunk_chars)

@@ -1,0 +1,161 @@
+//! An engine for a process that stays up: it follows the config file and the stores' commits.
+//!
+//! Each call compares a few small files with what was last read. So there is no watcher and no interval: a grant
+//! that was withdrawn, or a commit by any process, is in effect for the very next call.
+
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use autorag_model::{
+    config::{Config, ConfigError, Location, path_variable},
+    diagnostic::Severity,
+};
+use parking_lot::{Mutex, RwLock};
+
+use crate::{Engine, Reader, catalog::Provider, instance::Instance, setup};
+
+/// The engine and the readers of a config file, kept up to date. Share it between threads.
+pub struct Live {
+    location: Location,
+    workspace: Option<PathBuf>,
+    state: RwLock<State>,
+}
+
+struct State {
+    /// What reading the file last gave.
+    text: Result<Option<String>, ConfigError>,
+    /// Why `text` is not what is running.
+    error: Option<ConfigError>,
+    running: Arc<Running>,
+}
+
+/// One version of the config, with a place for each profile's reader.
+struct Running {
+    engine: Arc<Engine>,
+    readers: HashMap<Option<String>, Mutex<Option<Arc<Cached>>>>,
+}
+
+struct Cached {
+    reader: Arc<Reader>,
+    /// The stores that the reader depends on, as they were just before it opened them.
+    revisions: Vec<(Arc<Instance>, u64)>,
+}
+
+impl Live {
+    /// Loads the config as [`setup::load`] does. `workspace` replaces the config's, in each version of it.
+    pub fn open(config: Option<&Path>, workspace: Option<&Path>) -> Result<Self, ConfigError> {
+        let location = Location::find(config)?;
+        // This copies a legacy file to where the config belongs.
+        setup::load(config)?;
+        let workspace = workspace.map(Path::to_owned).or_else(|| path_variable("AUTORAG_WORKSPACE"));
+        let text = location.read()?;
+        let engine = Engine::new(parse(text.as_deref().unwrap_or("{}"), &location, workspace.as_deref())?)?;
+        let state = State { text: Ok(text), error: None, running: Running::new(engine) };
+        Ok(Self { location, workspace, state: RwLock::new(state) })
+    }
+
+    /// The config file.
+    pub fn config_file(&self) -> &Path {
+        &self.location.file
+    }
+
+    /// The engine of the newest config that was sound. It is the same `Arc` until the config changes.
+    pub fn engine(&self) -> Arc<Engine> {
+        Arc::clone(&self.running().engine)
+    }
+
+    /// Why the config file is not in effect, if it is not. The text may name any datasource: it is for the operator.
+    pub fn config_error(&self) -> Option<ConfigError> {
+        self.running();
+        self.state.read().error.clone()
+    }
+
+    /// The current view of a profile, or with `None` of the caller without one. Ask again for each request.
+    pub fn reader(&self, profile: Option<&str>) -> Result<Arc<Reader>, ConfigError> {
+        self.running().reader(profile)
+    }
+
+    fn running(&self) -> Arc<Running> {
+        let text = self.location.read();
+        let state = self.state.read();
+        if state.text == text {
+            return Arc::clone(&state.running);
+        }
+        drop(state);
+        let mut state = self.state.write();
+        // Read again under the lock, so that a slow thread cannot put back an older version.
+        let text = self.location.read();
+        if state.text != text {
+            match self.load(&text, &state.running.engine) {
+                Ok(engine) => (state.running, state.error) = (Running::new(engine), None),
+                Err(error) => state.error = Some(error),
+            }
+            state.text = text;
+        }
+        Arc::clone(&state.running)
+    }
+
+    fn load(&self, text: &Result<Option<String>, ConfigError>, previous: &Engine) -> Result<Engine, ConfigError> {
+        // An editor removes or empties the file for a moment while it saves.
+        let text = text.as_ref().map_err(Clone::clone)?.as_deref().filter(|text| !text.trim().is_empty());
+        let text =
+            text.ok_or_else(|| ConfigError::general("the config is gone or empty; to grant nothing, write {}"))?;
+        previous.reconfigured(parse(text, &self.location, self.workspace.as_deref())?)
+    }
+}
+
+fn parse(text: &str, location: &Location, workspace: Option<&Path>) -> Result<Config, ConfigError> {
+    let mut config = Config::parse(text, location.paths())?;
+    if let Some(workspace) = workspace {
+        config.set_workspace(workspace);
+    }
+    Ok(config)
+}
+
+impl Running {
+    fn new(engine: Engine) -> Arc<Self> {
+        let profiles = engine.config.profiles.keys().cloned().map(Some).chain([None]);
+        let readers = profiles.map(|profile| (profile, Mutex::default())).collect();
+        Arc::new(Self { engine: Arc::new(engine), readers })
+    }
+
+    fn reader(&self, profile: Option<&str>) -> Result<Arc<Reader>, ConfigError> {
+        let filter = self.engine.config.filter(profile)?;
+        let place = &self.readers[&profile.map(str::to_owned)];
+        let cached = place.lock().clone();
+        if let Some(cached) = cached.filter(|cached| cached.is_current()) {
+            return Ok(Arc::clone(&cached.reader));
+        }
+        // An idle profile's reader would keep merged-away files on the disk.
+        for mut other in self.readers.values().filter_map(Mutex::try_lock) {
+            other.take_if(|cached| !cached.is_current());
+        }
+
+        // Of many threads that notice a commit, one opens the stores and the others share its reader.
+        let mut place = place.lock();
+        if let Some(cached) = place.as_ref().filter(|cached| cached.is_current()) {
+            return Ok(Arc::clone(&cached.reader));
+        }
+        // A component from a file gets its tags, and so perhaps a grant, from its first refresh.
+        let matters = |instance: &&Arc<Instance>| {
+            matches!(instance.provider, Provider::File(_))
+                || filter.instance(instance.key(), &instance.tags(), None).is_some()
+        };
+        let watched = self.engine.supported().filter(matters);
+        let revisions = watched.map(|instance| (Arc::clone(instance), instance.store.revision())).collect();
+        let reader = Arc::new(self.engine.reader(profile)?);
+        // A store that failed to open may open next time, with no commit in between.
+        let is_whole = reader.diagnostics().iter().all(|diagnostic| diagnostic.severity != Severity::Error);
+        *place = is_whole.then(|| Arc::new(Cached { reader: Arc::clone(&reader), revisions }));
+        Ok(reader)
+    }
+}
+
+impl Cached {
+    fn is_current(&self) -> bool {
+        self.revisions.iter().all(|(instance, revision)| instance.store.revision() == *revision)
+    }
+}
