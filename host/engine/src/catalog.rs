@@ -116,7 +116,7 @@ impl Catalog {
     pub(crate) fn connector(&self, provider: &Provider) -> Result<Arc<Connector>, Unloadable> {
         match provider {
             Provider::Unsupported => Err(Unloadable::Unsupported),
-            Provider::Builtin(builtin) => self.compile(builtin.name, builtin.component),
+            Provider::Builtin(builtin) => Ok(self.compile(builtin.name, builtin.component)?),
             Provider::File(file) => {
                 // The bytes that are hashed are the bytes that run.
                 let bytes = fs::read(&file.path).map_err(|error| Unloadable::Unreadable(error.kind()))?;
@@ -124,12 +124,12 @@ impl Catalog {
                 if file.sha256.as_ref().is_some_and(|pinned| *pinned != hash) {
                     return Err(Unloadable::Changed);
                 }
-                self.compile(&hash, &bytes)
+                Ok(self.compile(&hash, &bytes)?)
             }
         }
     }
 
-    fn compile(&self, key: &str, bytes: &[u8]) -> Result<Arc<Connector>, Unloadable> {
+    pub(crate) fn compile(&self, key: &str, bytes: &[u8]) -> Result<Arc<Connector>, LoadError> {
         if let Some(connector) = self.compiled.lock().get(key) {
             return Ok(Arc::clone(connector));
         }

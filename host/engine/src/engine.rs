@@ -7,10 +7,10 @@ use autorag_model::{
     diagnostic::{Code, Diagnostic, Severity},
     text::{nearest, nfc},
 };
-use autorag_sandbox::{LoadError, Sandbox, Surroundings};
+use autorag_sandbox::{Connector, LoadError, Sandbox, Surroundings};
 
 use crate::{
-    catalog::{Catalog, Provider, find_builtin},
+    catalog::{Catalog, Provider, find_builtin, sha256},
     instance::{Instance, folder_name},
 };
 
@@ -65,6 +65,11 @@ impl Engine {
     /// The sandbox, which this starts if need be.
     pub fn sandbox(&self) -> Result<&Sandbox, LoadError> {
         self.catalog.sandbox()
+    }
+
+    /// Compiles a component, or finds it among those that this engine has compiled.
+    pub fn load(&self, component: &[u8]) -> Result<Arc<Connector>, LoadError> {
+        self.catalog.compile(&sha256(component), component)
     }
 
     /// What is doubtful in the config.

@@ -5,6 +5,7 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 use autorag_model::{
     config::{ConfigError, InstanceConfig, Paths},
     manifest::Manifest,
+    time::Timestamp,
 };
 use serde_json::Value;
 
@@ -66,6 +67,8 @@ pub struct Surroundings {
     pub dialer: Option<Wrap<dyn Dialer>>,
     /// Whether all is answered from recordings, so that a missing secret is no obstacle.
     pub is_replay: bool,
+    /// The time that guests are told, so that requests which depend on it can be replayed.
+    pub clock: Option<Timestamp>,
 }
 
 /// Puts something in front of a real capability, or in its place.
@@ -83,6 +86,7 @@ impl Surroundings {
             runner: None,
             dialer: None,
             is_replay: false,
+            clock: None,
         }
     }
 }
@@ -98,6 +102,7 @@ pub struct Grant {
     oauth: Option<OAuth>,
     limits: Limits,
     needs_secrets: bool,
+    pub(crate) clock: Option<Timestamp>,
 }
 
 impl Grant {
@@ -147,6 +152,7 @@ impl Grant {
             oauth,
             limits,
             needs_secrets: !surroundings.is_replay,
+            clock: surroundings.clock,
         })
     }
 

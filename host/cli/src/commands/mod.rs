@@ -3,6 +3,7 @@
 mod access;
 mod auth;
 mod config;
+mod connector;
 mod get;
 mod health;
 mod index;
@@ -39,6 +40,9 @@ pub enum Command {
     /// Check the config, or print its JSON Schema
     #[command(subcommand)]
     Config(config::Command),
+    /// Write, test and install connectors
+    #[command(subcommand)]
+    Connector(connector::Command),
 }
 
 impl Command {
@@ -54,6 +58,7 @@ impl Command {
             Self::Index(command) => command.run(global),
             Self::Access(command) => command.run(global),
             Self::Config(command) => command.run(global),
+            Self::Connector(command) => command.run(global),
         }
     }
 }

@@ -4,6 +4,7 @@ mod convert;
 mod imports;
 mod output;
 mod outside;
+mod wasi;
 mod watchdog;
 
 use std::sync::Arc;
@@ -83,16 +84,10 @@ impl Guest {
 
     pub(crate) fn ungranted(limits: Limits) -> Self {
         let output = Output::default();
-        let mut wasi = WasiCtx::builder();
-        wasi.stdout(output.clone())
-            .stderr(output.clone())
-            .allow_tcp(false)
-            .allow_udp(false)
-            .allow_ip_name_lookup(false);
         let mut resources = ResourceTable::new();
         resources.set_max_capacity(MAX_RESOURCES);
         Self {
-            wasi: wasi.build(),
+            wasi: wasi::context(&output).build(),
             resources,
             granted: None,
             limits,
@@ -106,6 +101,8 @@ impl Guest {
     }
 
     pub(crate) fn granted(grant: &Grant, sink: Arc<dyn Sink>, phase: Phase) -> Self {
+        let guest = Self::ungranted(grant.limits());
+        let wasi = wasi::watched(wasi::context(&guest.output), Arc::clone(&sink), grant.clock).build();
         let granted = Granted {
             phase,
             sink,
@@ -114,7 +111,7 @@ impl Guest {
             commands: Arc::clone(&grant.commands),
             mail: Arc::clone(&grant.mail),
         };
-        Self { granted: Some(granted), ..Self::ungranted(grant.limits()) }
+        Self { granted: Some(granted), wasi, ..guest }
     }
 
     pub(crate) fn watchdog(&self) -> Arc<Watchdog> {

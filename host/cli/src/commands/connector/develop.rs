@@ -1,0 +1,196 @@
+//! The author's commands: `new`, `build`, `run` and `test`.
+
+use std::{
+    io::Write,
+    path::{Path, PathBuf},
+};
+
+use autorag_engine::{
+    Engine,
+    model::{config::Paths, text::one_line},
+};
+use autorag_kit::{SETTINGS_FILE, Scenario, State, Subject, Template, Trial, conformance};
+use serde_json::json;
+
+use super::{Settings, bare_engine};
+use crate::{
+    args::Global,
+    commands::refresh::verdict,
+    output::{self, BAD, BOLD, DIM, DOUBTFUL, Failure, GOOD, Outcome},
+};
+
+fn here() -> &'static Path {
+    Path::new(".")
+}
+
+#[derive(clap::Args)]
+pub struct New {
+    /// The connector's name, and its folder's
+    name: String,
+    /// What to start from
+    #[arg(long, default_value = "files")]
+    template: TemplateName,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum TemplateName {
+    /// Reads a folder
+    Files,
+    /// Reads a JSON API with a token
+    Http,
+}
+
+impl New {
+    pub fn run(self, global: &Global) -> Outcome {
+        let template = match self.template {
+            TemplateName::Files => Template::Files,
+            TemplateName::Http => Template::Http,
+        };
+        autorag_kit::scaffold(here(), &self.name, template)?;
+        if global.json {
+            output::json(&json!({"ok": true, "folder": Paths::starting_at(here()).resolve(&self.name)}))?;
+        } else {
+            writeln!(output::stdout(), "Wrote ./{0}\nNext: {BOLD}cd {0} && autorag-host connector test{BOLD:#}, then read its README.md", self.name)?;
+        }
+        Ok(true)
+    }
+}
+
+pub fn build(global: &Global) -> Outcome {
+    let component = autorag_kit::build(&bare_engine(Paths::starting_at(here()))?, here())?;
+    if global.json {
+        output::json(&json!({"ok": true, "component": component}))?;
+    } else {
+        writeln!(output::stdout(), "{}", component.display())?;
+    }
+    Ok(true)
+}
+
+#[derive(clap::Args)]
+struct Target {
+    /// A component's file or a built-in's name [default: build the connector in this folder]
+    component: Option<String>,
+    /// The folder of fixtures
+    #[arg(long, value_name = "FOLDER", default_value = "fixtures")]
+    fixtures: PathBuf,
+}
+
+impl Target {
+    fn load(&self) -> Result<(Engine, Subject), Failure> {
+        let engine = bare_engine(Paths::starting_at(here()))?;
+        let subject = match &self.component {
+            Some(name) => Subject::find(&engine, name)?,
+            None => Subject::from_file(&engine, &autorag_kit::build(&engine, here())?)?,
+        };
+        Ok((engine, subject))
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Run {
+    #[command(flatten)]
+    target: Target,
+    #[command(flatten)]
+    settings: Settings,
+    /// Answer from the fixtures. That is the default where there is no connector.json and no --set
+    #[arg(long, conflicts_with_all = ["record", "pairs"])]
+    replay: bool,
+    /// Write what the source holds to `recorded` in the fixtures: first `before`, then change the source and record `after`
+    #[arg(long, value_name = "STATE", num_args = 0..=1, default_missing_value = "before")]
+    record: Option<StateName>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum StateName {
+    Before,
+    After,
+}
+
+impl Run {
+    pub fn run(self, global: &Global) -> Outcome {
+        let (engine, subject) = self.target.load()?;
+        let (from_file, given) = (autorag_kit::read_settings(here())?, self.settings.into_map());
+        let has_settings = from_file.is_some() || !given.is_empty();
+        let settings = from_file.unwrap_or_default().into_iter().chain(given).collect();
+        let recordings = self.target.fixtures.join("recorded");
+        let trial = match self.record {
+            Some(StateName::Before) => autorag_kit::record(&engine, &subject, &settings, here(), &recordings, State::Before)?,
+            Some(StateName::After) => autorag_kit::record(&engine, &subject, &settings, here(), &recordings, State::After)?,
+            None if self.replay || (!has_settings && self.target.fixtures.exists()) => {
+                let scenario = Scenario::find_all(&self.target.fixtures)?.swap_remove(0);
+                let advice = format!("for the real source, write {SETTINGS_FILE} or pass --set");
+                output::note(format_args!("{DIM}note:{DIM:#} answering from {}; {advice}", scenario.folder.display()));
+                subject.replay(&engine, &scenario)?
+            }
+            None => subject.run(&engine, &settings, here())?,
+        };
+        if global.json { output::json(&trial)? } else { print_trial(&trial, global.verbose)? }
+        match (self.record, trial.receipt.complete) {
+            (None, _) => Ok(trial.receipt.ok),
+            (Some(_), false) => Err(Failure::Failed("the sync is not complete, so nothing was recorded".to_owned())),
+            (Some(_), true) => {
+                let warning = "holds real content. Credentials and origins are replaced, and git ignores it: read it before you share it";
+                output::note(format_args!("{DOUBTFUL}warning:{DOUBTFUL:#} {} {warning}", recordings.display()));
+                Ok(true)
+            }
+        }
+    }
+}
+
+fn print_trial(trial: &Trial, whole_text: bool) -> std::io::Result<()> {
+    let mut out = output::stdout();
+    for made in &trial.requests {
+        writeln!(out, "{DIM}{} → {}{DIM:#}", one_line(&made.request), one_line(&made.answer))?;
+    }
+    for document in trial.documents.values() {
+        let text = if whole_text { output::printable(&document.text) } else { format!("{:.160}", one_line(&document.text)) };
+        let facts = one_line(&format!("{} · {}", document.id, document.scopes.join(" · ")));
+        writeln!(out, "{BOLD}{}{BOLD:#}  {DIM}{facts}{DIM:#}\n    {text}", one_line(&document.title))?;
+    }
+    let (documents, requests) = (trial.documents.len(), trial.requests.len());
+    writeln!(out, "{} {documents} documents, {requests} requests; nothing was stored", verdict(trial.receipt.ok, trial.receipt.complete))?;
+    trial.log.iter().for_each(|line| output::note(format_args!("{DIM}{}{DIM:#}", one_line(line))));
+    output::diagnostics(&trial.receipt.diagnostics);
+    Ok(())
+}
+
+#[derive(clap::Args)]
+pub struct Test {
+    #[command(flatten)]
+    target: Target,
+    /// Disturb only N of each sync's checkpoints and requests, evenly spread [default: all]
+    #[arg(long, value_name = "N")]
+    sample: Option<usize>,
+}
+
+impl Test {
+    pub fn run(self, global: &Global) -> Outcome {
+        let (engine, subject) = self.target.load()?;
+        let mut reports = Vec::new();
+        for scenario in Scenario::find_all(&self.target.fixtures)? {
+            let report = conformance::test(&engine, &subject, &scenario, self.sample)?;
+            if !global.json {
+                print_report(&report)?;
+            }
+            reports.push(report);
+        }
+        let ok = reports.iter().all(|report| report.ok);
+        if global.json {
+            output::json(&json!({"ok": ok, "scenarios": reports}))?;
+        }
+        Ok(ok)
+    }
+}
+
+fn print_report(report: &conformance::Report) -> std::io::Result<()> {
+    let mut out = output::stdout();
+    writeln!(out, "{BOLD}{}{BOLD:#}", report.fixtures.display())?;
+    for check in &report.checks {
+        let (style, word) = if check.ok { (GOOD, "pass") } else { (BAD, "FAIL") };
+        writeln!(out, "  {style}{word}{style:#}  {:<12} {}", check.name, one_line(&check.detail))?;
+        if let Some(fix) = check.fix {
+            writeln!(out, "        {BOLD}fix:{BOLD:#} {fix}")?;
+        }
+    }
+    Ok(())
+}

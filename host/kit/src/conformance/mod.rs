@@ -1,0 +1,131 @@
+//! `connector test`: what every connector owes its users, checked against fixtures with no network.
+
+mod compare;
+mod interruptions;
+mod settings;
+mod syncs;
+
+use std::{collections::BTreeSet, path::PathBuf};
+
+use autorag_engine::Engine;
+use parking_lot::Mutex;
+use serde::Serialize;
+use tempfile::TempDir;
+
+use crate::{
+    Result, Scenario, Subject, Trial,
+    bench::{Bench, Take},
+};
+
+/// How one scenario went.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The scenario's folder.
+    pub fixtures: PathBuf,
+    /// Whether every check passed.
+    pub ok: bool,
+    /// The checks, in order. If the first sync fails, those that build on it are not among them.
+    pub checks: Vec<Check>,
+}
+
+/// One check.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Check {
+    /// A stable name.
+    pub name: &'static str,
+    /// Whether it passed.
+    pub ok: bool,
+    /// What was tried, or what went wrong.
+    pub detail: String,
+    /// What to change, if it failed.
+    pub fix: Option<&'static str>,
+}
+
+/// What went wrong, and what to change.
+struct Flaw {
+    detail: String,
+    fix: &'static str,
+}
+
+/// A check ends with what it tried, with a flaw, or with a failure of the kit itself.
+type Verdict = Result<Result<String, Flaw>>;
+
+fn flaw(detail: impl Into<String>, fix: &'static str) -> Verdict {
+    Ok(Err(Flaw { detail: detail.into(), fix }))
+}
+
+/// A bench that remembers what any of its refreshes attempted.
+struct Examiner<'a> {
+    bench: &'a Bench<'a>,
+    /// How many checkpoints and requests of one sync are tried.
+    sample: usize,
+    refused: Mutex<BTreeSet<String>>,
+    unanswered: Mutex<BTreeSet<String>>,
+}
+
+impl Examiner<'_> {
+    fn sync(&self, store: &TempDir, take: Take) -> Result<Trial> {
+        // A fallback after a failure is free to ask what no fixture foresaw.
+        let is_disturbed = take.fault.is_some();
+        let trial = self.bench.sync(store, take)?;
+        self.refused.lock().extend(trial.watched.refused.iter().cloned());
+        self.unanswered.lock().extend(trial.watched.unanswered.iter().filter(|_| !is_disturbed).cloned());
+        Ok(trial)
+    }
+
+    fn sandbox(&self) -> Verdict {
+        match &*self.refused.lock() {
+            refused if refused.is_empty() => Ok(Ok("nothing outside the manifest was attempted".to_owned())),
+            refused => flaw(
+                format!("the sandbox refused {}", compare::some(refused)),
+                "declare it under `needs` in the manifest, or stop attempting it",
+            ),
+        }
+    }
+
+    fn fixtures(&self) -> Verdict {
+        match &*self.unanswered.lock() {
+            unanswered if unanswered.is_empty() => Ok(Ok("every request was answered".to_owned())),
+            unanswered => flaw(
+                format!("no fixture answers {}", compare::some(unanswered)),
+                "add the exchange to that state's http.json, or record again; if it holds a time, set `now` in scenario.json",
+            ),
+        }
+    }
+}
+
+/// Runs all checks. With `sample`, only so many checkpoints and requests of each sync are tried, evenly spread.
+pub fn test(engine: &Engine, subject: &Subject, scenario: &Scenario, sample: Option<usize>) -> Result<Report> {
+    examine(&Bench::new(engine, subject, scenario, None)?, sample)
+}
+
+pub(crate) fn examine(bench: &Bench<'_>, sample: Option<usize>) -> Result<Report> {
+    let examiner = Examiner { bench, sample: sample.unwrap_or(usize::MAX).max(1), refused: Mutex::default(), unanswered: Mutex::default() };
+    let mut checks = Vec::new();
+    let mut note = |name: &'static str, verdict: Result<String, Flaw>| {
+        let (detail, fix) = verdict.map_or_else(|flaw| (flaw.detail, Some(flaw.fix)), |tried| (tried, None));
+        checks.push(Check { name, ok: fix.is_none(), detail, fix });
+        fix.is_none()
+    };
+    note("manifest", settings::manifest(bench)?);
+    note("config", settings::config(bench)?);
+    if settings::are_accepted(bench)? {
+        let course = syncs::Course::run(&examiner)?;
+        if note("sync", course.first_sync()?) {
+            note("unique-ids", course.unique_ids()?);
+            let is_repeatable = note("stable-ids", course.stable_ids()?);
+            note("second-sync", course.second_sync()?);
+            note("changes", course.changes(bench.scenario)?);
+            // These compare runs, which says nothing if undisturbed ones differ.
+            if is_repeatable {
+                note("resume", interruptions::resume(&examiner, &course)?);
+                note("failures", interruptions::failures(&examiner, &course)?);
+            }
+        }
+    }
+    note("sandbox", examiner.sandbox()?);
+    note("fixtures", examiner.fixtures()?);
+    Ok(Report { fixtures: bench.scenario.folder.clone(), ok: checks.iter().all(|check| check.ok), checks })
+}

@@ -1,0 +1,87 @@
+//! The checks that sync nothing: the manifest, and what becomes of bad config.
+
+use autorag_engine::model::diagnostic::{Code, Diagnostic, Severity};
+use serde_json::{Map, Value, json};
+
+use super::{Verdict, compare::some, flaw};
+use crate::{
+    Error, Result,
+    bench::{Bench, scratch},
+};
+
+/// What the host makes of some settings.
+enum Reception {
+    Accepted(Vec<Diagnostic>),
+    Refused(String),
+    Crashed,
+}
+
+fn receive(bench: &Bench<'_>, settings: &Map<String, Value>) -> Result<Reception> {
+    let store = scratch()?;
+    match bench.engine_with(settings, &store).and_then(|engine| Ok(engine.check(&[])?)) {
+        Ok(diagnostics) if diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error) => Ok(Reception::Crashed),
+        Ok(diagnostics) => Ok(Reception::Accepted(diagnostics)),
+        Err(Error::Mistake(message)) => Ok(Reception::Refused(message)),
+        Err(failure) => Err(failure),
+    }
+}
+
+pub(super) fn are_accepted(bench: &Bench<'_>) -> Result<bool> {
+    Ok(matches!(receive(bench, &bench.scenario.terms.connector)?, Reception::Accepted(_)))
+}
+
+/// Loading the component has shown that the manifest and its schema are well formed. This asks whether they fit.
+pub(super) fn manifest(bench: &Bench<'_>) -> Verdict {
+    let (manifest, schema) = (bench.subject.connector.manifest(), bench.subject.connector.config_schema());
+    if manifest.config_schema.is_none() {
+        return flaw("it has no configSchema", "add one, so that the host can name a wrong key; the Rust SDK does so itself");
+    }
+    if manifest.tags.is_empty() {
+        return flaw("it has no tags, so no grant can reach its documents", "add `tags`, starting with the connector's name");
+    }
+    let files = manifest.needs.files.iter().map(|need| &need.config);
+    let references = files.chain(manifest.needs.http.iter().filter_map(|need| need.config.as_ref()));
+    let keys = references.map(|reference| reference.first_key()).chain(manifest.neutral_keys.iter().map(String::as_str));
+    let unknown: Vec<&str> = keys.filter(|key| schema["properties"].get(key).is_none()).collect();
+    if !unknown.is_empty() {
+        return flaw(format!("it refers to {}, which the config does not have", some(unknown)), "spell the key as the config type does, in camelCase");
+    }
+    Ok(Ok(format!("{} {}", manifest.name, manifest.version)))
+}
+
+pub(super) fn config(bench: &Bench<'_>) -> Verdict {
+    const NO_CRASH: &str = "return a ConfigError from `check` instead of panicking";
+    let good = &bench.scenario.terms.connector;
+    match receive(bench, good)? {
+        Reception::Refused(why) => return flaw(format!("the scenario's own settings are refused: {why}"), "correct `connector` in scenario.json"),
+        Reception::Crashed => return flaw("it crashes on the scenario's own settings", NO_CRASH),
+        Reception::Accepted(diagnostics) => {
+            if let Some(unknown) = diagnostics.iter().find(|diagnostic| diagnostic.code == Code::ConfigUnknownKey) {
+                return flaw(&unknown.message, "correct the key in scenario.json, or add it to the config type");
+            }
+        }
+    }
+
+    let with = |change: &Map<String, Value>| good.clone().into_iter().chain(change.clone()).collect::<Map<_, _>>();
+    let mut attempts: Vec<(Map<String, Value>, bool)> = bench.scenario.terms.bad_configs.iter().map(|bad| (with(bad), true)).collect();
+    let declared = bench.subject.connector.manifest().config_schema.as_ref().and_then(|schema| schema["properties"].as_object());
+    for key in declared.into_iter().flat_map(Map::keys) {
+        let odd_values = [json!(""), json!(0), json!(-1), json!([]), json!([""]), json!({}), json!(null)];
+        attempts.extend(odd_values.map(|value| (with(&Map::from_iter([(key.clone(), value)])), false)));
+        attempts.push((good.clone().into_iter().filter(|(other, _)| other != key).collect(), false));
+    }
+    let mut refused = 0;
+    for (settings, is_bad) in &attempts {
+        let shown = || json!(settings);
+        match receive(bench, settings)? {
+            Reception::Crashed => return flaw(format!("it crashes on {}", shown()), NO_CRASH),
+            Reception::Accepted(_) if *is_bad => return flaw(format!("it accepts {}", shown()), "refuse it in `check`, naming the key"),
+            Reception::Refused(why) if why.trim_end().ends_with(':') => {
+                return flaw(format!("it refuses {} without saying why", shown()), "say what is wrong and what to write instead");
+            }
+            Reception::Refused(_) => refused += 1,
+            Reception::Accepted(_) => {}
+        }
+    }
+    Ok(Ok(format!("{refused} of {} odd configs were refused, and none crashed it", attempts.len())))
+}

@@ -1,0 +1,64 @@
+//! Writing, testing and installing connectors: all that `autorag-host connector` does.
+
+mod bench;
+mod compile;
+pub mod conformance;
+mod describe;
+pub mod install;
+mod record;
+mod scaffold;
+mod scenario;
+mod subject;
+mod tape;
+mod tree;
+
+use std::path::Path;
+
+use autorag_engine::{model::config::ConfigError, sandbox::LoadError};
+pub use bench::{Request, Seen, Trial};
+pub use compile::build;
+pub use describe::describe;
+pub use record::record;
+pub use scaffold::{Template, scaffold};
+pub use scenario::{Scenario, State};
+pub use subject::{SETTINGS_FILE, Subject, read_settings};
+
+/// Why the kit could not do what was asked. The text says what to do.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// A mistake in the arguments, the settings, the fixtures or the component.
+    #[error("{0}")]
+    Mistake(String),
+    /// Something else failed, such as the compiler or a download.
+    #[error("{0}")]
+    Failed(String),
+}
+
+/// The result of anything that the kit does.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl From<ConfigError> for Error {
+    fn from(error: ConfigError) -> Self {
+        Self::Mistake(error.to_string())
+    }
+}
+
+impl From<LoadError> for Error {
+    fn from(error: LoadError) -> Self {
+        Self::Mistake(error.to_string())
+    }
+}
+
+/// Names the file in an I/O error.
+trait AtPath<T> {
+    fn at(self, path: &Path) -> Result<T>;
+}
+
+impl<T> AtPath<T> for std::io::Result<T> {
+    fn at(self, path: &Path) -> Result<T> {
+        self.map_err(|error| match error.kind() {
+            std::io::ErrorKind::NotFound => Error::Mistake(format!("{} does not exist", path.display())),
+            _ => Error::Failed(format!("{}: {error}", path.display())),
+        })
+    }
+}

@@ -1,0 +1,117 @@
+//! `connector run --record`: fixtures from a real source.
+//!
+//! The conformance checks run against the source itself, and each request is sent once and kept. So the fixtures
+//! answer all that the checks ask, resumed syncs included.
+
+use std::{fs, path::Path};
+
+use autorag_engine::{
+    Engine,
+    model::{config::Paths, time::Timestamp},
+    sandbox::{Grant, Surroundings},
+};
+use serde_json::{Map, Value, json};
+
+use crate::{
+    Error, Result, Scenario, State, Subject, Trial,
+    bench::{Bench, Take, scratch},
+    conformance::examine,
+    scenario::{FILES_FOLDER, Fixtures, HTTP_FILE, SCENARIO_FILE, Terms},
+    tree::{self, Tree},
+};
+
+const USER: &str = "user@example.com";
+
+/// Records one state of the source that `settings` name, into `folder`, and answers with a first sync of it.
+/// Relative paths in the settings start at `base`. `After` needs a recording of `Before` in the same folder.
+pub fn record(engine: &Engine, subject: &Subject, settings: &Map<String, Value>, base: &Path, folder: &Path, state: State) -> Result<Trial> {
+    let paths = Paths::starting_at(base);
+    let configured = subject.engine(engine, json!({"connector": settings}), base, scratch()?.path())?;
+    configured.check(&[])?;
+    let manifest = subject.connector.manifest();
+    let grant = Grant::resolve(manifest, &configured.config().instances[0], &Surroundings::new(paths.clone()))?;
+
+    // `live` reaches the real source from the scratch folder, and `saved` is what others may see.
+    let mut live = Value::Object(settings.clone());
+    let mut saved: Value = serde_json::from_str(grant.config()).unwrap_or_default();
+    for (key, _) in manifest.host_keys().iter().filter(|(key, _)| key.ends_with("File")) {
+        if let Some(path) = settings.get(key).and_then(Value::as_str) {
+            live[key] = json!(paths.resolve(path));
+        }
+    }
+    let files = take_files(subject, &paths, &mut live, &mut saved)?;
+    for user in manifest.needs.credentials.values().filter_map(|credential| credential.user_config.as_ref()) {
+        user.strings(&mut saved).for_each(|(_, name)| USER.clone_into(name));
+    }
+    let origins = Origins::named_in(&grant, &saved);
+
+    let now = Timestamp::now();
+    let recorded = Fixtures { files: files.clone(), now: Some(now), ..Fixtures::default() };
+    let mut scenario = match state {
+        State::Before => Scenario { folder: folder.to_owned(), terms: Terms::default(), before: recorded, after: None },
+        State::After => {
+            let earlier = Scenario::read(folder).map_err(|_| Error::Mistake("record `before` first, with `connector run --record`".to_owned()))?;
+            let exchanges = serde_json::from_str(&origins.restore(json!(earlier.before.exchanges).to_string())).unwrap_or_default();
+            Scenario { before: Fixtures { exchanges, ..earlier.before }, after: Some(recorded), ..earlier }
+        }
+    };
+    scenario.terms.now.insert(state.name().to_owned(), now.to_string().into());
+    scenario.terms.connector = live.as_object().cloned().unwrap_or_default();
+
+    let bench = Bench::new(engine, subject, &scenario, Some(state))?;
+    bench.stage(Some(state))?;
+    let trial = bench.sync(&scratch()?, Take::of(state))?;
+    if !trial.receipt.complete {
+        return Ok(trial);
+    }
+    examine(&bench, None)?;
+
+    for outdated in [state, State::After] {
+        let _ = fs::remove_dir_all(folder.join(outdated.name()));
+    }
+    let place = folder.join(state.name());
+    let terms = Terms { connector: saved.as_object().cloned().unwrap_or_default(), ..scenario.terms.clone() };
+    tree::write(&folder.join(".gitignore"), "# Recordings hold real content. Read them before you move any out of here.\n*\n")?;
+    tree::write(&folder.join(SCENARIO_FILE), origins.replace(format!("{:#}\n", json!(terms))))?;
+    tree::write(&place.join(HTTP_FILE), origins.replace(format!("{:#}\n", json!(bench.library.exchanges(state)))))?;
+    files.iter().try_for_each(|(name, bytes)| tree::write(&place.join(FILES_FOLDER).join(name), bytes))?;
+    Ok(trial)
+}
+
+/// Copies the granted files, and points both settings at the copies.
+fn take_files(subject: &Subject, paths: &Paths, live: &mut Value, saved: &mut Value) -> Result<Tree> {
+    let mut files = Tree::new();
+    let mut numbers = 1..;
+    for need in &subject.connector.manifest().needs.files {
+        for ((_, written), (_, shown)) in need.config.strings(live).zip(need.config.strings(saved)) {
+            let path = paths.resolve(written);
+            let name = format!("{}/{}", numbers.next().unwrap_or(0), path.file_name().unwrap_or_default().to_string_lossy());
+            tree::read_into(&mut files, &path, Path::new(&name))?;
+            (*written, *shown) = (name.clone(), name);
+        }
+    }
+    Ok(files)
+}
+
+/// The origins that the settings name, each with its stand-in. Those that the manifest names are no secret.
+struct Origins(Vec<(String, String)>);
+
+impl Origins {
+    fn named_in(grant: &Grant, settings: &Value) -> Self {
+        let settings = settings.to_string().to_lowercase();
+        let named = grant.http().base_urls().filter(|url| url.host_str().is_some_and(|host| settings.contains(host)));
+        let mut origins: Vec<String> = named.map(|url| url.origin().ascii_serialization()).collect();
+        // A longer one first, since `:80` is the start of `:8080`.
+        origins.sort_by(|left, right| right.len().cmp(&left.len()).then(left.cmp(right)));
+        origins.dedup();
+        Self(origins.into_iter().zip(1..).map(|(origin, number)| (origin, format!("https://origin-{number}.example"))).collect())
+    }
+
+    fn replace(&self, text: String) -> String {
+        self.0.iter().fold(text, |text, (real, stand_in)| text.replace(real, stand_in))
+    }
+
+    fn restore(&self, text: String) -> String {
+        self.0.iter().fold(text, |text, (real, stand_in)| text.replace(stand_in, real))
+    }
+}

@@ -1,0 +1,67 @@
+//! `connector new`: a working connector, with its own copy of the SDK so that it builds anywhere.
+
+use std::path::Path;
+
+use autorag_engine::{find_builtin, model::manifest::is_skill_name};
+use include_dir::{Dir, DirEntry, File, include_dir};
+
+use crate::{Error, Result, tree};
+
+static SDK: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../sdk/src");
+static WIT: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../wit");
+static TEMPLATES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../sdk/templates");
+const SDK_PACKAGE: &str = include_str!("../../../sdk/Cargo.toml");
+
+/// What the templates call themselves.
+const PLACEHOLDER: &str = "my-connector";
+
+/// A connector to start from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Template {
+    /// Reads a folder.
+    Files,
+    /// Reads a JSON API with a bearer token.
+    Http,
+}
+
+/// Refuses a name that cannot be a third party's skill.
+pub(crate) fn check_name(name: &str, advice: &str) -> Result<()> {
+    if !is_skill_name(name) {
+        return Err(Error::Mistake(format!("{name:?} cannot be a skill's name; use lower-case letters, digits and `-`, and start with a letter")));
+    }
+    find_builtin(name).map_or(Ok(()), |_| Err(Error::Mistake(format!("`{name}` is the name of a built-in connector; {advice}"))))
+}
+
+/// Writes the connector `name` into a new folder of that name below `parent`.
+pub fn scaffold(parent: &Path, name: &str, template: Template) -> Result<()> {
+    check_name(name, "choose another")?;
+    let root = parent.join(name);
+    if root.exists() && !root.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
+        return Err(Error::Mistake(format!("{} exists; choose another name, or remove it", root.display())));
+    }
+    let folder = match template {
+        Template::Files => "files",
+        Template::Http => "http",
+    };
+    let variable = |name: &str| name.to_uppercase().replace('-', "_");
+    for file in files(&TEMPLATES) {
+        if let (Ok(path), Some(text)) = (file.path().strip_prefix(folder), file.contents_utf8()) {
+            tree::write(&root.join(path), text.replace(PLACEHOLDER, name).replace(&variable(PLACEHOLDER), &variable(name)))?;
+        }
+    }
+    for (embedded, place) in [(&SDK, "vendor/sdk/src"), (&WIT, "vendor/wit")] {
+        files(embedded).into_iter().try_for_each(|file| tree::write(&root.join(place).join(file.path()), file.contents()))?;
+    }
+    tree::write(&root.join("vendor/sdk/Cargo.toml"), SDK_PACKAGE)?;
+    tree::write(&root.join("Cargo.toml"), include_str!("package.toml").replace(PLACEHOLDER, name))?;
+    tree::write(&root.join(".gitignore"), "/target\n/*.wasm\n/fixtures/recorded\n")
+}
+
+fn files<'a>(folder: &'a Dir<'a>) -> Vec<&'a File<'a>> {
+    let below = |entry: &'a DirEntry<'a>| match entry {
+        DirEntry::Dir(folder) => files(folder),
+        DirEntry::File(file) => vec![file],
+    };
+    folder.entries().iter().flat_map(below).collect()
+}
