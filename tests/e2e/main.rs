@@ -4,6 +4,7 @@
 
 mod auth;
 mod cases;
+mod connector;
 mod discord;
 mod github;
 mod gmail;

@@ -25,10 +25,14 @@ pub use subject::{SETTINGS_FILE, Subject, read_settings};
 
 /// Why the kit could not do what was asked. The text says what to do.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
 pub enum Error {
     /// A mistake in the arguments, the settings, the fixtures or the component.
     #[error("{0}")]
     Mistake(String),
+    /// The component's manifest or its config schema is invalid.
+    #[error("{0}")]
+    Manifest(String),
     /// Something else failed, such as the compiler or a download.
     #[error("{0}")]
     Failed(String),
@@ -45,7 +49,10 @@ impl From<ConfigError> for Error {
 
 impl From<LoadError> for Error {
     fn from(error: LoadError) -> Self {
-        Self::Mistake(error.to_string())
+        match error {
+            LoadError::Manifest(_) | LoadError::NoManifest(_) => Self::Manifest(error.to_string()),
+            _ => Self::Mistake(error.to_string()),
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 //! The conformance checks run against the source itself, and each request is sent once and kept. So the fixtures
 //! answer all that the checks ask, resumed syncs included.
 
-use std::{fs, path::Path};
+use std::{cmp::Reverse, collections::BTreeSet, fs, path::Path};
 
 use autorag_engine::{
     Engine,
@@ -13,7 +13,7 @@ use autorag_engine::{
 use serde_json::{Map, Value, json};
 
 use crate::{
-    Error, Result, Scenario, State, Subject, Trial,
+    AtPath, Error, Result, Scenario, State, Subject, Trial,
     bench::{Bench, Take, scratch},
     conformance::examine,
     scenario::{FILES_FOLDER, Fixtures, HTTP_FILE, SCENARIO_FILE, Terms},
@@ -40,10 +40,11 @@ pub fn record(engine: &Engine, subject: &Subject, settings: &Map<String, Value>,
         }
     }
     let files = take_files(subject, &paths, &mut live, &mut saved)?;
+    let mut users = Vec::new();
     for user in manifest.needs.credentials.values().filter_map(|credential| credential.user_config.as_ref()) {
-        user.strings(&mut saved).for_each(|(_, name)| USER.clone_into(name));
+        user.strings(&mut saved).for_each(|(_, name)| users.push(std::mem::replace(name, USER.to_owned())));
     }
-    let origins = Origins::named_in(&grant, &saved);
+    let disguise = Disguise::of(&grant, &saved, &users);
 
     let now = Timestamp::now();
     let recorded = Fixtures { files: files.clone(), now: Some(now), ..Fixtures::default() };
@@ -51,7 +52,7 @@ pub fn record(engine: &Engine, subject: &Subject, settings: &Map<String, Value>,
         State::Before => Scenario { folder: folder.to_owned(), terms: Terms::default(), before: recorded, after: None },
         State::After => {
             let earlier = Scenario::read(folder).map_err(|_| Error::Mistake("record `before` first, with `connector run --record`".to_owned()))?;
-            let exchanges = serde_json::from_str(&origins.restore(json!(earlier.before.exchanges).to_string())).unwrap_or_default();
+            let exchanges = serde_json::from_str(&disguise.take_off(json!(earlier.before.exchanges).to_string())).unwrap_or_default();
             Scenario { before: Fixtures { exchanges, ..earlier.before }, after: Some(recorded), ..earlier }
         }
     };
@@ -60,7 +61,7 @@ pub fn record(engine: &Engine, subject: &Subject, settings: &Map<String, Value>,
 
     let bench = Bench::new(engine, subject, &scenario, Some(state))?;
     bench.stage(Some(state))?;
-    let trial = bench.sync(&scratch()?, Take::of(state))?;
+    let trial = bench.sync(&scratch()?, Take::paced(state))?;
     if !trial.receipt.complete {
         return Ok(trial);
     }
@@ -72,8 +73,11 @@ pub fn record(engine: &Engine, subject: &Subject, settings: &Map<String, Value>,
     let place = folder.join(state.name());
     let terms = Terms { connector: saved.as_object().cloned().unwrap_or_default(), ..scenario.terms.clone() };
     tree::write(&folder.join(".gitignore"), "# Recordings hold real content. Read them before you move any out of here.\n*\n")?;
-    tree::write(&folder.join(SCENARIO_FILE), origins.replace(format!("{:#}\n", json!(terms))))?;
-    tree::write(&place.join(HTTP_FILE), origins.replace(format!("{:#}\n", json!(bench.library.exchanges(state)))))?;
+    tree::write(&folder.join(SCENARIO_FILE), disguise.put_on(format!("{:#}\n", json!(terms))))?;
+    fs::create_dir_all(&place).at(&place)?;
+    if let exchanges @ [_, ..] = &bench.library.exchanges(state)[..] {
+        tree::write(&place.join(HTTP_FILE), disguise.put_on(format!("{:#}\n", json!(exchanges))))?;
+    }
     files.iter().try_for_each(|(name, bytes)| tree::write(&place.join(FILES_FOLDER).join(name), bytes))?;
     Ok(trial)
 }
@@ -93,25 +97,39 @@ fn take_files(subject: &Subject, paths: &Paths, live: &mut Value, saved: &mut Va
     Ok(files)
 }
 
-/// The origins that the settings name, each with its stand-in. Those that the manifest names are no secret.
-struct Origins(Vec<(String, String)>);
+/// What the settings give away, each with its stand-in. An origin that the manifest names is no secret.
+struct Disguise(Vec<(String, String)>);
 
-impl Origins {
-    fn named_in(grant: &Grant, settings: &Value) -> Self {
+impl Disguise {
+    fn of(grant: &Grant, settings: &Value, users: &[String]) -> Self {
         let settings = settings.to_string().to_lowercase();
         let named = grant.http().base_urls().filter(|url| url.host_str().is_some_and(|host| settings.contains(host)));
-        let mut origins: Vec<String> = named.map(|url| url.origin().ascii_serialization()).collect();
-        // A longer one first, since `:80` is the start of `:8080`.
-        origins.sort_by(|left, right| right.len().cmp(&left.len()).then(left.cmp(right)));
-        origins.dedup();
-        Self(origins.into_iter().zip(1..).map(|(origin, number)| (origin, format!("https://origin-{number}.example"))).collect())
+        let origins: BTreeSet<String> = named.map(|url| url.origin().ascii_serialization()).collect();
+        let mut pairs = Vec::new();
+        for (origin, number) in origins.into_iter().zip(1..) {
+            let host = format!("origin-{number}.example");
+            // A name without a dot, such as `wiki`, is also an ordinary word.
+            let real_host = origin.split_once("://").map(|(_, host)| host).filter(|host| host.contains('.'));
+            pairs.extend(real_host.map(|real| (real.to_owned(), host.clone())));
+            pairs.push((origin, format!("https://{host}")));
+        }
+        pairs.extend(users.iter().filter(|user| user.contains('@')).map(|user| (user.clone(), USER.to_owned())));
+        let encode = |text: &String| url::form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>();
+        pairs.extend(pairs.iter().map(|(real, stand_in)| (encode(real), encode(stand_in))).collect::<Vec<_>>());
+        Self(pairs)
     }
 
-    fn replace(&self, text: String) -> String {
-        self.0.iter().fold(text, |text, (real, stand_in)| text.replace(real, stand_in))
+    fn put_on(&self, text: String) -> String {
+        replace_all(text, self.0.iter().map(|(real, stand_in)| (real, stand_in)).collect())
     }
 
-    fn restore(&self, text: String) -> String {
-        self.0.iter().fold(text, |text, (real, stand_in)| text.replace(stand_in, real))
+    fn take_off(&self, text: String) -> String {
+        replace_all(text, self.0.iter().map(|(real, stand_in)| (stand_in, real)).collect())
     }
+}
+
+fn replace_all(text: String, mut pairs: Vec<(&String, &String)>) -> String {
+    // A longer one first, since `:80` is the start of `:8080` and a host is the end of its origin.
+    pairs.sort_by_key(|(from, _)| Reverse(from.len()));
+    pairs.into_iter().fold(text, |text, (from, to)| text.replace(from, to))
 }

@@ -11,6 +11,8 @@ static SDK: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../sdk/src");
 static WIT: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../wit");
 static TEMPLATES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../sdk/templates");
 const SDK_PACKAGE: &str = include_str!("../../../sdk/Cargo.toml");
+/// The versions that the SDK is tested with. cargo drops the entries that a connector does not use.
+const LOCK_FILE: &str = include_str!("../../../Cargo.lock");
 
 /// What the templates call themselves.
 const PLACEHOLDER: &str = "my-connector";
@@ -47,13 +49,14 @@ pub fn scaffold(parent: &Path, name: &str, template: Template) -> Result<()> {
     let variable = |name: &str| name.to_uppercase().replace('-', "_");
     for file in files(&TEMPLATES) {
         if let (Ok(path), Some(text)) = (file.path().strip_prefix(folder), file.contents_utf8()) {
-            tree::write(&root.join(path), text.replace(PLACEHOLDER, name).replace(&variable(PLACEHOLDER), &variable(name)))?;
+            tree::write(&root.join(path), text.replace(&variable(PLACEHOLDER), &variable(name)).replace(PLACEHOLDER, name))?;
         }
     }
     for (embedded, place) in [(&SDK, "vendor/sdk/src"), (&WIT, "vendor/wit")] {
         files(embedded).into_iter().try_for_each(|file| tree::write(&root.join(place).join(file.path()), file.contents()))?;
     }
     tree::write(&root.join("vendor/sdk/Cargo.toml"), SDK_PACKAGE)?;
+    tree::write(&root.join("Cargo.lock"), LOCK_FILE)?;
     tree::write(&root.join("Cargo.toml"), include_str!("package.toml").replace(PLACEHOLDER, name))?;
     tree::write(&root.join(".gitignore"), "/target\n/*.wasm\n/fixtures/recorded\n")
 }

@@ -95,8 +95,15 @@ impl Scenario {
             }
             Ok::<_, Error>(fixtures)
         };
-        let after = folder.join(State::After.name()).exists().then(|| read(State::After)).transpose()?;
-        Ok(Self { folder: folder.to_owned(), before: read(State::Before)?, after, terms })
+        let (before, later) = (read(State::Before)?, folder.join(State::After.name()));
+        let mut after = later.exists().then(|| read(State::After)).transpose()?;
+        if let Some(after) = &mut after {
+            after.now = after.now.or(before.now);
+            if !later.join(FILES_FOLDER).exists() {
+                after.files.clone_from(&before.files);
+            }
+        }
+        Ok(Self { folder: folder.to_owned(), before, after, terms })
     }
 
     /// A state's fixtures. Without an `after`, nothing changes.

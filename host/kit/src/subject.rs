@@ -55,6 +55,13 @@ impl Subject {
         Ok(Self { connector: engine.load(bytes)?, file, sha256: sha256(bytes) })
     }
 
+    /// Whether it can reach a program, a secret or an address that its settings do not name.
+    pub fn reaches_beyond_its_settings(&self) -> bool {
+        let needs = &self.connector.manifest().needs;
+        let has_own_address = needs.http.iter().any(|need| need.public || need.url.is_some());
+        has_own_address || !needs.commands.is_empty() || needs.credentials.values().any(|credential| credential.env.is_some())
+    }
+
     /// A config with one instance of the connector, all of it granted.
     pub(crate) fn config(&self, mut entry: Value, workspace: &Path) -> Value {
         let mut skill = self.connector.manifest().name.clone();

@@ -7,6 +7,7 @@ mod backlot;
 mod daemon;
 mod dovecot;
 mod emulate;
+mod guests;
 mod server;
 mod workspace;
 
@@ -16,6 +17,7 @@ pub use backlot::Backlot;
 pub use daemon::{Daemon, free_port};
 pub use dovecot::Dovecot;
 pub use emulate::Emulate;
+pub use guests::guest;
 pub use server::{Answer, Received, Server};
 pub use workspace::{Output, Workspace, codes, copy_tree, counts};
 

@@ -1,98 +1,32 @@
 //! Runs the real component in the real sandbox, into a scratch store.
 
+mod mailbox;
+mod network;
 mod player;
+mod programs;
+mod trial;
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
     fs,
-    ops::ControlFlow,
     path::{Path, PathBuf},
     sync::Arc,
     time::{Duration, SystemTime},
 };
 
 use autorag_engine::{
-    Engine, InstanceReceipt, Observer, RefreshOptions,
-    model::{
-        config::{Config, Paths},
-        document::Document,
-        scope::InstanceKey,
-        time::{Timestamp, rfc3339},
-    },
-    sandbox::Surroundings,
+    Engine,
+    model::config::{Config, Paths},
 };
-use parking_lot::Mutex;
-pub(crate) use player::{Fault, Library};
-use serde::Serialize;
 use serde_json::{Map, Value, json};
 use tempfile::TempDir;
 
-use self::player::Player;
-use crate::{AtPath, Error, Result, Scenario, State, Subject, tree};
-
-/// A document as a search would return it.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
-#[allow(missing_docs)]
-pub struct Seen {
-    pub id: String,
-    pub title: String,
-    pub scopes: Vec<String>,
-    pub labels: Vec<String>,
-    pub keywords: Vec<String>,
-    pub url: Option<String>,
-    pub authors: Vec<String>,
-    #[serde(serialize_with = "rfc3339")]
-    pub created_at: Option<Timestamp>,
-    #[serde(serialize_with = "rfc3339")]
-    pub updated_at: Option<Timestamp>,
-    pub metadata: Value,
-    pub text: String,
-}
-
-/// A request that a connector made.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Request {
-    /// Its method, URL and body, without credentials.
-    pub request: String,
-    /// The answer's status, or why there was none.
-    pub answer: String,
-}
-
-/// One refresh into a scratch store.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Trial {
-    /// Its receipt.
-    pub receipt: InstanceReceipt,
-    /// All that the store then holds, by id.
-    #[serde(serialize_with = "values")]
-    pub documents: BTreeMap<String, Seen>,
-    /// The requests, in the order they were answered.
-    pub requests: Vec<Request>,
-    /// What `--verbose` would have shown.
-    pub log: Vec<String>,
-    #[serde(skip)]
-    pub(crate) watched: Watched,
-}
-
-fn values<S: serde::Serializer>(documents: &BTreeMap<String, Seen>, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_seq(documents.values())
-}
-
-/// What the checks ask of a refresh, beside its outcome.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Watched {
-    pub checkpoints: usize,
-    /// The ids that were delivered for documents that differ.
-    pub shared_ids: BTreeSet<String>,
-    pub refused: BTreeSet<String>,
-    pub unanswered: BTreeSet<String>,
-    pub fault_hits: usize,
-    requests: Vec<Request>,
-    log: Vec<String>,
-    contents: BTreeMap<String, (String, String)>,
-}
+pub use self::trial::{Request, Seen, Trial};
+use self::{player::Player, trial::refresh};
+pub(crate) use self::{
+    player::{Fault, Library},
+    trial::Watched,
+};
+use crate::{AtPath, Result, Scenario, State, Subject, tree};
 
 /// How one refresh is run.
 #[derive(Clone, Debug)]
@@ -103,50 +37,26 @@ pub(crate) struct Take {
     pub cut_at: Option<usize>,
     /// This request fails, each time it is made.
     pub fault: Option<(String, Fault)>,
+    /// It waits out pauses and rate limits, as it must with a real service.
+    pub is_paced: bool,
 }
 
 impl Take {
     pub(crate) fn of(state: State) -> Self {
-        Self { state, reconcile: false, cut_at: None, fault: None }
-    }
-}
-
-struct Watcher {
-    watched: Arc<Mutex<Watched>>,
-    cut_at: Option<usize>,
-}
-
-impl Observer for Watcher {
-    fn log(&self, _: &InstanceKey, line: &str) {
-        self.watched.lock().log.push(line.to_owned());
+        Self { state, reconcile: false, cut_at: None, fault: None, is_paced: false }
     }
 
-    fn delivered(&self, _: &InstanceKey, _partition: &str, document: &Document) {
-        let (id, content) = (&document.description.id, (document.description.title.clone(), document.text.clone()));
-        let mut watched = self.watched.lock();
-        if watched.contents.insert(id.clone(), content.clone()).is_some_and(|earlier| earlier != content) {
-            watched.shared_ids.insert(id.clone());
-        }
-    }
-
-    fn refused(&self, instance: &InstanceKey, attempt: &str) {
-        self.log(instance, &format!("refused: {attempt}"));
-        self.watched.lock().refused.insert(attempt.to_owned());
-    }
-
-    fn checkpoint(&self, _: &InstanceKey) -> ControlFlow<()> {
-        let mut watched = self.watched.lock();
-        watched.checkpoints += 1;
-        if Some(watched.checkpoints) == self.cut_at { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    pub(crate) fn paced(state: State) -> Self {
+        Self { is_paced: true, ..Self::of(state) }
     }
 }
 
 impl Subject {
     /// Refreshes against the real source, into a scratch store. Relative paths in `settings` start at `folder`.
     pub fn run(&self, engine: &Engine, settings: &Map<String, Value>, folder: &Path) -> Result<Trial> {
-        let store = scratch()?;
+        let store = on_disk()?;
         let engine = self.engine(engine, json!({"connector": settings}), folder, store.path())?;
-        refresh(engine, None, |surroundings, watched| Player::install(surroundings, None, Take::of(State::Before), watched))
+        refresh(engine, None, |surroundings, watched| Player::install(surroundings, None, Take::paced(State::Before), watched))
     }
 
     /// Refreshes against a scenario's first state, into a scratch store.
@@ -162,36 +72,14 @@ impl Subject {
 }
 
 pub(crate) fn scratch() -> Result<TempDir> {
-    tempfile::tempdir().at(&std::env::temp_dir())
+    // The checks commit to hundreds of stores, and on a disk they would mostly wait for it.
+    let in_memory = || std::env::var_os("TMPDIR").is_none().then(|| tempfile::tempdir_in("/dev/shm").ok()).flatten();
+    in_memory().map_or_else(on_disk, Ok)
 }
 
-fn refresh(mut engine: Engine, cut_at: Option<usize>, install: impl FnOnce(&mut Surroundings, &Arc<Mutex<Watched>>)) -> Result<Trial> {
-    let watched = Arc::default();
-    install(engine.surroundings_mut(), &watched);
-    let receipt = engine.refresh(&RefreshOptions::default(), Arc::new(Watcher { watched: Arc::clone(&watched), cut_at }))?;
-    let receipt = receipt.datasources.into_iter().next().ok_or_else(|| Error::Failed("nothing was refreshed".to_owned()))?;
-    let mut documents = BTreeMap::new();
-    let collect = |_: &InstanceKey, document: Document, scopes| {
-        let about = document.description;
-        let seen = Seen {
-            id: about.id.clone(),
-            title: about.title,
-            scopes,
-            labels: document.placement.labels,
-            keywords: about.keywords,
-            url: about.url,
-            authors: about.authors,
-            created_at: about.created,
-            updated_at: about.updated,
-            metadata: serde_json::from_str(&about.metadata).unwrap_or_default(),
-            text: document.text,
-        };
-        documents.insert(about.id, seen);
-    };
-    engine.reader(None)?.for_each_document(collect).map_err(|diagnostic| Error::Failed(diagnostic.message))?;
-    let mut watched = std::mem::take(&mut *watched.lock());
-    let (requests, log) = (std::mem::take(&mut watched.requests), std::mem::take(&mut watched.log));
-    Ok(Trial { receipt, documents, requests, log, watched })
+/// For a real source, which may be of any size.
+fn on_disk() -> Result<TempDir> {
+    tempfile::tempdir().at(&std::env::temp_dir())
 }
 
 /// A connector with a scenario.
@@ -249,7 +137,7 @@ impl<'a> Bench<'a> {
             "connector": self.scenario.terms.connector,
             "reconcileIntervalMs": if take.reconcile { 0 } else { u64::MAX },
             // One partition at a time, so that the nth checkpoint is the same one in every run.
-            "limits": {"parallelism": 1, "retries": if take.fault.is_some() { Some(0) } else { None }, "stallSeconds": 30},
+            "limits": {"parallelism": 1, "retries": if take.fault.is_some() { Some(0) } else { None }, "stallSeconds": 60},
         });
         let engine = self.subject.engine(self.engine, entry, &self.source(), store.path())?;
         refresh(engine, take.cut_at, |surroundings, watched| {

@@ -1,21 +1,19 @@
-//! Stands between a connector and the network: it lists requests, answers them from fixtures, and makes them fail.
+//! Stands between a connector and the world: it lists requests, answers them from fixtures, and makes them fail.
+//! Each capability has a module of its own beside this one.
 
-use std::{fmt, sync::Arc, time::Duration};
+use std::{fmt, sync::Arc};
 
 use autorag_engine::{
     model::sync::{ErrorKind, Reason, SourceError},
     sandbox::{
         Surroundings,
-        http::{Hop, Pending, Response, Transport},
+        http::{Request as HttpRequest, Response},
     },
 };
 use parking_lot::Mutex;
 
-use super::{Request, Take, Watched};
-use crate::{
-    Scenario, State,
-    tape::{Exchange, describe},
-};
+use super::{Request, Take, Watched, mailbox::Mailbox, network::Network, programs::Programs};
+use crate::{Scenario, State, tape::Exchange};
 
 /// Nothing waits in a replay, so a connector that never gives up would never end.
 const MAX_REQUESTS: usize = 20_000;
@@ -30,7 +28,7 @@ pub(crate) enum Fault {
 impl Fault {
     pub(crate) const ALL: [Self; 4] = [Self::Status(429), Self::Status(500), Self::Status(401), Self::Cut];
 
-    fn answer(self) -> Result<Response, SourceError> {
+    pub(super) fn answer(self) -> Result<Response, SourceError> {
         let Self::Status(status) = self else {
             return Err(SourceError::new(ErrorKind::Unavailable, Reason::Network, "the connection was cut"));
         };
@@ -64,81 +62,73 @@ impl Library {
         self.exchanges[state as usize].lock().clone()
     }
 
-    fn find(&self, state: State, hop: Hop<'_>) -> Option<Response> {
+    pub(super) fn keep(&self, state: State, exchange: Exchange) {
+        self.exchanges[state as usize].lock().push(exchange);
+    }
+
+    pub(super) fn find(&self, state: State, request: &HttpRequest) -> Option<Response> {
         if self.recording == Some(state) {
             let recorded = self.exchanges[state as usize].lock();
-            return recorded.iter().find(|exchange| exchange.is_recording_of(hop.request)).map(Exchange::response);
+            return recorded.iter().find(|exchange| exchange.is_recording_of(request)).map(Exchange::response);
         }
         // `after` need list only what has changed.
-        let answer = |state: State| Exchange::best(&self.exchanges[state as usize].lock(), hop.request).map(Exchange::response);
+        let answer = |state: State| Exchange::best(&self.exchanges[state as usize].lock(), request).map(Exchange::response);
         answer(state).or_else(|| answer(State::Before))
     }
 }
 
+/// What the stand-ins of one refresh share.
+#[derive(Clone)]
 pub(super) struct Player {
-    network: Arc<dyn Transport>,
-    /// Without one, every request goes to the network.
-    library: Option<Arc<Library>>,
-    take: Take,
+    /// Without one, every request goes to the real source.
+    pub library: Option<Arc<Library>>,
+    pub take: Take,
     watched: Arc<Mutex<Watched>>,
 }
 
 impl Player {
     pub(super) fn install(surroundings: &mut Surroundings, library: Option<Arc<Library>>, take: Take, watched: &Arc<Mutex<Watched>>) {
-        surroundings.is_replay = library.as_ref().is_some_and(|library| library.recording != Some(take.state));
-        let watched = Arc::clone(watched);
-        surroundings.transport = Some(Arc::new(move |network| {
-            Arc::new(Self { network, library: library.clone(), take: take.clone(), watched: Arc::clone(&watched) })
-        }));
+        let player = Self { library, take, watched: Arc::clone(watched) };
+        surroundings.is_replay = player.is_replay();
+        let [http, commands, mail] = [(); 3].map(|()| player.clone());
+        surroundings.transport = Some(Arc::new(move |real| Arc::new(Network { real, player: http.clone() })));
+        surroundings.runner = Some(Arc::new(move |real| Arc::new(Programs { real, player: commands.clone() })));
+        surroundings.dialer = Some(Arc::new(move |real| Arc::new(Mailbox { real, player: mail.clone() })));
     }
 
-    fn is_live(&self) -> bool {
-        self.library.as_ref().is_none_or(|library| library.recording == Some(self.take.state) && self.take.fault.is_none())
+    /// Whether the real source must not be reached.
+    pub(super) fn is_replay(&self) -> bool {
+        self.library.as_ref().is_some_and(|library| library.recording != Some(self.take.state))
     }
 
-    async fn answer(&self, hop: Hop<'_>, request: &str) -> Result<Response, SourceError> {
-        let Some(library) = &self.library else { return self.network.send(hop).await };
-        if let Some((_, fault)) = self.take.fault.as_ref().filter(|(failing, _)| failing == request) {
-            self.watched.lock().fault_hits += 1;
-            return fault.answer();
-        }
-        if let Some(response) = library.find(self.take.state, hop) {
-            return Ok(response);
-        }
-        if library.recording != Some(self.take.state) {
-            self.watched.lock().unanswered.insert(format!("{}: {request}", self.take.state.name()));
-            return Err(SourceError { kind: ErrorKind::Other, reason: None, detail: format!("no fixture answers {request}") });
-        }
-        let response = self.network.send(hop).await?;
-        // The host will ask again, and that answer is the one to keep.
-        if response.status == 429 || response.status >= 500 {
-            return Ok(response);
-        }
-        let exchange = Exchange::record(hop.request, &response);
-        library.exchanges[self.take.state as usize].lock().push(exchange.clone());
-        Ok(exchange.response())
-    }
-}
-
-impl Transport for Player {
-    fn send<'a>(&'a self, hop: Hop<'a>) -> Pending<'a, Result<Response, SourceError>> {
-        Box::pin(async move {
-            if self.library.is_some() && self.watched.lock().requests.len() >= MAX_REQUESTS {
-                self.watched.lock().log.push(format!("it made {MAX_REQUESTS} requests and was stopped"));
-                // The connector could go on after any error. The end of this task traps it.
-                std::panic::resume_unwind(Box::new(()));
-            }
-            let request = describe(hop.request);
-            let outcome = self.answer(hop, &request).await;
-            let answer = outcome.as_ref().map_or_else(ToString::to_string, |response| response.status.to_string());
-            self.watched.lock().requests.push(Request { request, answer });
-            outcome
-        })
+    /// A recording's later refreshes ask nearly all of their library, so they keep only the pauses that a service demands.
+    pub(super) fn must_wait(&self) -> bool {
+        let was_refused = || self.watched.lock().requests.last().is_some_and(|last| !last.answer.starts_with(['2', '3']));
+        self.take.is_paced || (!self.is_replay() && self.take.fault.is_none() && was_refused())
     }
 
-    fn sleep(&self, duration: Duration) -> Pending<'_, ()> {
-        // A recording asks most requests of its own library, so it keeps only the pauses that a service demands.
-        let is_demanded = self.library.is_none() || self.watched.lock().requests.last().is_some_and(|last| !last.answer.starts_with(['2', '3']));
-        if self.is_live() && is_demanded { self.network.sleep(duration) } else { Box::pin(async {}) }
+    /// Called before each request. It answers with the fault that this one is to meet.
+    pub(super) fn fault_at(&self, request: &str) -> Option<Fault> {
+        let mut watched = self.watched.lock();
+        if self.library.is_some() && watched.requests.len() >= MAX_REQUESTS {
+            watched.log.push(format!("it made {MAX_REQUESTS} requests and was stopped"));
+            // The connector could go on after any error. The end of this task traps it.
+            std::panic::resume_unwind(Box::new(()));
+        }
+        let (_, fault) = self.take.fault.as_ref().filter(|(failing, _)| failing == request)?;
+        watched.fault_hits += 1;
+        Some(*fault)
+    }
+
+    /// Notes a request that the fixtures lack, and answers with what the connector is told.
+    pub(super) fn unanswered(&self, request: &str) -> SourceError {
+        self.watched.lock().unanswered.insert(format!("{}: {request}", self.take.state.name()));
+        SourceError { kind: ErrorKind::Other, reason: None, detail: format!("no fixture answers {request}") }
+    }
+
+    /// Lists a request with its answer. The `failures` check makes each one that is listed fail.
+    pub(super) fn list<T>(&self, request: String, outcome: &Result<T, SourceError>, summary: impl FnOnce(&T) -> String) {
+        let answer = outcome.as_ref().map_or_else(ToString::to_string, summary);
+        self.watched.lock().requests.push(Request { request, answer });
     }
 }

@@ -59,7 +59,7 @@ pub(super) fn failures(examiner: &Examiner<'_>, course: &Course) -> Verdict {
         let requests: Vec<&String> = step.trial.requests.iter().map(|made| &made.request).filter(|request| seen.insert(*request)).collect();
         all += requests.len();
         for request in spread(requests, examiner.sample) {
-            // The stores' commits mostly wait for the disk, so the four run side by side.
+            // Each has a store of its own, so the four run side by side.
             let verdicts = std::thread::scope(|scope| {
                 let threads = Fault::ALL.map(|fault| scope.spawn(move || fail_once(examiner, course, step, request, fault)));
                 threads.map(|thread| thread.join().unwrap_or_else(|_| Err(Error::Failed("a check panicked".to_owned()))))

@@ -29,6 +29,14 @@ pub struct Report {
     pub checks: Vec<Check>,
 }
 
+impl Report {
+    /// The report for a component that does not load, because of [`Error::Manifest`](crate::Error::Manifest).
+    pub fn of_invalid_manifest(fixtures: PathBuf, detail: String) -> Self {
+        let fix = Some("correct that key of the manifest; docs/manifest.md lists them all");
+        Self { fixtures, ok: false, checks: vec![Check { name: "manifest", ok: false, detail, fix }] }
+    }
+}
+
 /// One check.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]

@@ -1,5 +1,7 @@
 //! The checks that sync nothing: the manifest, and what becomes of bad config.
 
+use std::collections::BTreeSet;
+
 use autorag_engine::model::diagnostic::{Code, Diagnostic, Severity};
 use serde_json::{Map, Value, json};
 
@@ -39,14 +41,21 @@ pub(super) fn manifest(bench: &Bench<'_>) -> Verdict {
     if manifest.tags.is_empty() {
         return flaw("it has no tags, so no grant can reach its documents", "add `tags`, starting with the connector's name");
     }
-    let files = manifest.needs.files.iter().map(|need| &need.config);
-    let references = files.chain(manifest.needs.http.iter().filter_map(|need| need.config.as_ref()));
-    let keys = references.map(|reference| reference.first_key()).chain(manifest.neutral_keys.iter().map(String::as_str));
-    let unknown: Vec<&str> = keys.filter(|key| schema["properties"].get(key).is_none()).collect();
+    let mut keys = BTreeSet::from_iter(manifest.neutral_keys.iter().cloned());
+    collect_references(&json!([manifest.needs, manifest.detect]), &mut keys);
+    let unknown: Vec<&String> = keys.iter().filter(|key| schema["properties"].get(key).is_none()).collect();
     if !unknown.is_empty() {
         return flaw(format!("it refers to {}, which the config does not have", some(unknown)), "spell the key as the config type does, in camelCase");
     }
     Ok(Ok(format!("{} {}", manifest.name, manifest.version)))
+}
+
+/// The config keys at which the references in a part of the manifest start.
+fn collect_references(part: &Value, keys: &mut BTreeSet<String>) {
+    let references = ["config", "userConfig"].into_iter().filter_map(|name| part[name].as_str());
+    keys.extend(references.filter_map(|reference| reference.split(['.', '[']).next()).map(str::to_owned));
+    let members = part.as_object().into_iter().flat_map(Map::values);
+    members.chain(part.as_array().into_iter().flatten()).for_each(|inner| collect_references(inner, keys));
 }
 
 pub(super) fn config(bench: &Bench<'_>) -> Verdict {

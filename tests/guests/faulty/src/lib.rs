@@ -1,1 +1,118 @@
-//! Not written yet.
+//! Reads the API of the HTTP template's fixtures, with the one fault that its config names.
+
+use std::hash::{BuildHasher, RandomState};
+
+use autorag_sdk::{
+    ConfigError, Connector, Document, Error, Mode, Result, SyncRun, TimeRange,
+    command::Command,
+    export_connector, files,
+    http::{self, Request},
+    report,
+};
+use serde::Deserialize;
+
+#[derive(Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct Config {
+    base_url: String,
+    #[serde(default)]
+    fault: String,
+    /// What a fault reaches for.
+    #[serde(default)]
+    target: String,
+}
+
+#[derive(Default, Deserialize)]
+struct Page {
+    items: Vec<Item>,
+    next: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Item {
+    id: u64,
+    title: String,
+    body: String,
+}
+
+struct Faulty;
+
+impl Connector for Faulty {
+    type Config = Config;
+    // The tests write other manifests over the padding, in the built component.
+    const MANIFEST: &str = concat!(
+        r#"{"name": "faulty", "version": "1", "description": "Items.", "tags": ["faulty", "notes"], "#,
+        r#""needs": {"http": [{"config": "baseUrl"}]}}"#,
+        "                                                                                                    ",
+        "                                                                                                    ",
+    );
+
+    fn check(config: &Config) -> Result<(), ConfigError> {
+        match (config.fault.as_str(), config.target.as_str()) {
+            ("panics-on-config", "") => panic!("no target"),
+            ("refuses-silently", "") => Err(ConfigError::new("target", "")),
+            _ => Ok(()),
+        }
+    }
+
+    fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
+        let is = |fault: &str| config.fault == fault;
+        misbehave(config)?;
+        let mut page = run.cursor::<Option<String>>()?.flatten();
+        let lists = !is("never-deletes");
+        if lists && (page.is_none() || is("restarts-listing")) {
+            run.begin_listing(TimeRange::ALL);
+        }
+        loop {
+            let answer = Request::get(http::join(&config.base_url, "items")).query_if("page", page.as_ref()).json();
+            let Page { items, next } = match answer {
+                Err(_) if is("swallows-errors") => return Ok(()),
+                Err(error) if is("sweeps-after-error") => {
+                    report::failed("page", &error);
+                    Page::default()
+                }
+                answer => answer?,
+            };
+            if is("checkpoints-early") && next.is_some() {
+                run.checkpoint(&next)?;
+            }
+            items.iter().for_each(|item| deliver(config, item, run));
+            if lists && next.is_none() {
+                run.end_listing();
+            }
+            run.checkpoint(&next)?;
+            page = next;
+            if page.is_none() && !is("never-ends") {
+                return Ok(());
+            }
+        }
+    }
+}
+
+fn deliver(config: &Config, item: &Item, run: &mut SyncRun) {
+    let mut document = Document::new(item.id.to_string(), &item.title, &item.body).version("1");
+    match config.fault.as_str() {
+        "shares-ids" => document.id = (item.id % 2).to_string(),
+        "random-ids" => document.id = RandomState::new().hash_one(item.id).to_string(),
+        "differs-by-mode" if run.mode() != Mode::Full => document.text += " (again)",
+        "ignores-edits" if run.changed(&[(&document.id, "1").into()]) == [false] => return,
+        _ => {}
+    }
+    run.put(document);
+}
+
+/// The faults that come before any document. A refusal is ignored, so only the sandbox can tell of it.
+fn misbehave(config: &Config) -> Result<()> {
+    match config.fault.as_str() {
+        "fails" => return Err(Error::invalid_data("it gives up")),
+        "posts" => drop(Request::new("POST", http::join(&config.base_url, "items")).send()),
+        "reads-a-file" => drop(files::read(&config.target)),
+        "runs-a-program" => drop(Command::new("tool", "list").run()),
+        "opens-a-socket" => drop(std::net::TcpStream::connect(&config.target)),
+        "asks-for-more" => drop(Request::get(http::join(&config.base_url, "users")).send()),
+        _ => {}
+    }
+    Ok(())
+}
+
+export_connector!(Faulty);

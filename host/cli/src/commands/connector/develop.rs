@@ -2,17 +2,18 @@
 
 use std::{
     io::Write,
+    num::NonZeroUsize,
     path::{Path, PathBuf},
 };
 
 use autorag_engine::{
     Engine,
-    model::{config::Paths, text::one_line},
+    model::{config::{Config, ConfigError, Paths}, text::{counted, one_line}},
 };
 use autorag_kit::{SETTINGS_FILE, Scenario, State, Subject, Template, Trial, conformance};
 use serde_json::json;
 
-use super::{Settings, bare_engine};
+use super::Settings;
 use crate::{
     args::Global,
     commands::refresh::verdict,
@@ -21,6 +22,11 @@ use crate::{
 
 fn here() -> &'static Path {
     Path::new(".")
+}
+
+/// An engine with no datasource. Writing a connector does not depend on the author's own config.
+fn bare_engine() -> Result<Engine, ConfigError> {
+    Engine::new(Config::parse("{}", Paths::starting_at(here()))?)
 }
 
 #[derive(clap::Args)]
@@ -57,7 +63,7 @@ impl New {
 }
 
 pub fn build(global: &Global) -> Outcome {
-    let component = autorag_kit::build(&bare_engine(Paths::starting_at(here()))?, here())?;
+    let component = autorag_kit::build(&bare_engine()?, here())?;
     if global.json {
         output::json(&json!({"ok": true, "component": component}))?;
     } else {
@@ -76,8 +82,8 @@ struct Target {
 }
 
 impl Target {
-    fn load(&self) -> Result<(Engine, Subject), Failure> {
-        let engine = bare_engine(Paths::starting_at(here()))?;
+    fn load(&self) -> autorag_kit::Result<(Engine, Subject)> {
+        let engine = bare_engine()?;
         let subject = match &self.component {
             Some(name) => Subject::find(&engine, name)?,
             None => Subject::from_file(&engine, &autorag_kit::build(&engine, here())?)?,
@@ -98,6 +104,9 @@ pub struct Run {
     /// Write what the source holds to `recorded` in the fixtures: first `before`, then change the source and record `after`
     #[arg(long, value_name = "STATE", num_args = 0..=1, default_missing_value = "before")]
     record: Option<StateName>,
+    /// Do not ask before a component from a file reaches a program, secret or address of its own choice
+    #[arg(long)]
+    yes: bool,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -113,10 +122,17 @@ impl Run {
         let has_settings = from_file.is_some() || !given.is_empty();
         let settings = from_file.unwrap_or_default().into_iter().chain(given).collect();
         let recordings = self.target.fixtures.join("recorded");
+        let is_replay = self.record.is_none() && (self.replay || (!has_settings && self.target.fixtures.exists()));
+        // What is built here is the author's own. A file may be a stranger's.
+        let is_foreign = self.target.component.is_some() && subject.file.is_some();
+        if is_foreign && !is_replay && !self.yes && subject.reaches_beyond_its_settings() {
+            output::note(format_args!("It may:\n  {}", autorag_kit::describe(subject.connector.manifest()).join("\n  ")));
+            output::confirm("Run it?")?;
+        }
         let trial = match self.record {
             Some(StateName::Before) => autorag_kit::record(&engine, &subject, &settings, here(), &recordings, State::Before)?,
             Some(StateName::After) => autorag_kit::record(&engine, &subject, &settings, here(), &recordings, State::After)?,
-            None if self.replay || (!has_settings && self.target.fixtures.exists()) => {
+            None if is_replay => {
                 let scenario = Scenario::find_all(&self.target.fixtures)?.swap_remove(0);
                 let advice = format!("for the real source, write {SETTINGS_FILE} or pass --set");
                 output::note(format_args!("{DIM}note:{DIM:#} answering from {}; {advice}", scenario.folder.display()));
@@ -147,8 +163,8 @@ fn print_trial(trial: &Trial, whole_text: bool) -> std::io::Result<()> {
         let facts = one_line(&format!("{} · {}", document.id, document.scopes.join(" · ")));
         writeln!(out, "{BOLD}{}{BOLD:#}  {DIM}{facts}{DIM:#}\n    {text}", one_line(&document.title))?;
     }
-    let (documents, requests) = (trial.documents.len(), trial.requests.len());
-    writeln!(out, "{} {documents} documents, {requests} requests; nothing was stored", verdict(trial.receipt.ok, trial.receipt.complete))?;
+    let (documents, requests) = (counted(trial.documents.len() as u64, "document"), counted(trial.requests.len() as u64, "request"));
+    writeln!(out, "{} {documents}, {requests}; nothing was stored", verdict(trial.receipt.ok, trial.receipt.complete))?;
     trial.log.iter().for_each(|line| output::note(format_args!("{DIM}{}{DIM:#}", one_line(line))));
     output::diagnostics(&trial.receipt.diagnostics);
     Ok(())
@@ -160,19 +176,25 @@ pub struct Test {
     target: Target,
     /// Disturb only N of each sync's checkpoints and requests, evenly spread [default: all]
     #[arg(long, value_name = "N")]
-    sample: Option<usize>,
+    sample: Option<NonZeroUsize>,
 }
 
 impl Test {
     pub fn run(self, global: &Global) -> Outcome {
-        let (engine, subject) = self.target.load()?;
         let mut reports = Vec::new();
-        for scenario in Scenario::find_all(&self.target.fixtures)? {
-            let report = conformance::test(&engine, &subject, &scenario, self.sample)?;
-            if !global.json {
-                print_report(&report)?;
-            }
+        let mut keep = |report: conformance::Report| {
+            let printed = if global.json { Ok(()) } else { print_report(&report) };
             reports.push(report);
+            printed
+        };
+        match self.target.load() {
+            Err(autorag_kit::Error::Manifest(detail)) => keep(conformance::Report::of_invalid_manifest(self.target.fixtures, detail))?,
+            loaded => {
+                let (engine, subject) = loaded?;
+                for scenario in Scenario::find_all(&self.target.fixtures)? {
+                    keep(conformance::test(&engine, &subject, &scenario, self.sample.map(usize::from))?)?;
+                }
+            }
         }
         let ok = reports.iter().all(|report| report.ok);
         if global.json {

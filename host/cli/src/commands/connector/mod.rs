@@ -5,7 +5,7 @@ mod install;
 
 use autorag_engine::{
     Engine,
-    model::config::{Config, Location, Paths},
+    model::config::{Config, Location},
 };
 use serde_json::{Map, Value};
 
@@ -55,15 +55,10 @@ impl Command {
 impl From<autorag_kit::Error> for Failure {
     fn from(error: autorag_kit::Error) -> Self {
         match error {
-            autorag_kit::Error::Mistake(message) => Self::Usage(message),
             autorag_kit::Error::Failed(message) => Self::Failed(message),
+            mistake => Self::Usage(mistake.to_string()),
         }
     }
-}
-
-/// An engine with no datasource. Writing a connector does not depend on the author's own config.
-fn bare_engine(paths: Paths) -> Result<Engine, Failure> {
-    Ok(Engine::new(Config::parse("{}", paths)?)?)
 }
 
 /// The engine for a config that need not exist yet.

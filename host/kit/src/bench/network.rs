@@ -1,0 +1,55 @@
+//! HTTP on the bench.
+
+use std::{sync::Arc, time::Duration};
+
+use autorag_engine::{
+    model::sync::SourceError,
+    sandbox::http::{Hop, Pending, Response, Transport},
+};
+
+use super::player::Player;
+use crate::tape::{Exchange, describe};
+
+pub(super) struct Network {
+    pub real: Arc<dyn Transport>,
+    pub player: Player,
+}
+
+impl Network {
+    async fn answer(&self, hop: Hop<'_>, request: &str) -> Result<Response, SourceError> {
+        let (player, state) = (&self.player, self.player.take.state);
+        let Some(library) = &player.library else { return self.real.send(hop).await };
+        if let Some(fault) = player.fault_at(request) {
+            return fault.answer();
+        }
+        if let Some(response) = library.find(state, hop.request) {
+            return Ok(response);
+        }
+        if player.is_replay() {
+            return Err(player.unanswered(request));
+        }
+        let response = self.real.send(hop).await?;
+        // The host will ask again, and that answer is the one to keep.
+        if response.status == 429 || response.status >= 500 {
+            return Ok(response);
+        }
+        let exchange = Exchange::record(hop.request, &response);
+        library.keep(state, exchange.clone());
+        Ok(exchange.response())
+    }
+}
+
+impl Transport for Network {
+    fn send<'a>(&'a self, hop: Hop<'a>) -> Pending<'a, Result<Response, SourceError>> {
+        Box::pin(async move {
+            let request = describe(hop.request);
+            let outcome = self.answer(hop, &request).await;
+            self.player.list(request, &outcome, |response| response.status.to_string());
+            outcome
+        })
+    }
+
+    fn sleep(&self, duration: Duration) -> Pending<'_, ()> {
+        if self.player.must_wait() { self.real.sleep(duration) } else { Box::pin(async {}) }
+    }
+}

@@ -1,0 +1,158 @@
+//! One watched refresh, and all that it leaves in the store.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::ControlFlow,
+    sync::Arc,
+};
+
+use autorag_engine::{
+    Engine, InstanceReceipt, Observer, RefreshOptions,
+    model::{
+        document::Document,
+        scope::InstanceKey,
+        time::{Timestamp, rfc3339},
+    },
+    sandbox::Surroundings,
+};
+use parking_lot::Mutex;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::{Error, Result};
+
+/// A document as a search would return it.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Seen {
+    /// The connector's id for it.
+    pub id: String,
+    /// Its title.
+    pub title: String,
+    /// Its scopes, each from the skill on.
+    pub scopes: Vec<String>,
+    /// What `label:` finds.
+    pub labels: Vec<String>,
+    /// Other words that find it.
+    pub keywords: Vec<String>,
+    /// Where a person opens it.
+    pub url: Option<String>,
+    /// What `from:` finds.
+    pub authors: Vec<String>,
+    /// When it was written.
+    #[serde(serialize_with = "rfc3339")]
+    pub created_at: Option<Timestamp>,
+    /// When it was last edited.
+    #[serde(serialize_with = "rfc3339")]
+    pub updated_at: Option<Timestamp>,
+    /// What is returned with each hit.
+    pub metadata: Value,
+    /// Its whole text.
+    pub text: String,
+}
+
+/// A request that a connector made.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Request {
+    /// Its method, URL and body, without credentials.
+    pub request: String,
+    /// The answer's status, or why there was none.
+    pub answer: String,
+}
+
+/// One refresh into a scratch store.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Trial {
+    /// Its receipt.
+    pub receipt: InstanceReceipt,
+    /// All that the store then holds, by id.
+    #[serde(serialize_with = "values")]
+    pub documents: BTreeMap<String, Seen>,
+    /// The requests, in the order they were answered.
+    pub requests: Vec<Request>,
+    /// What `--verbose` would have shown.
+    pub log: Vec<String>,
+    #[serde(skip)]
+    pub(crate) watched: Watched,
+}
+
+fn values<S: serde::Serializer>(documents: &BTreeMap<String, Seen>, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(documents.values())
+}
+
+/// What the checks ask of a refresh, beside its outcome.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Watched {
+    pub checkpoints: usize,
+    /// The ids that were delivered for documents that differ.
+    pub shared_ids: BTreeSet<String>,
+    pub refused: BTreeSet<String>,
+    pub unanswered: BTreeSet<String>,
+    pub fault_hits: usize,
+    pub requests: Vec<Request>,
+    pub log: Vec<String>,
+    contents: BTreeMap<String, (String, String)>,
+}
+
+struct Watcher {
+    watched: Arc<Mutex<Watched>>,
+    cut_at: Option<usize>,
+}
+
+impl Observer for Watcher {
+    fn log(&self, _: &InstanceKey, line: &str) {
+        self.watched.lock().log.push(line.to_owned());
+    }
+
+    fn delivered(&self, _: &InstanceKey, _partition: &str, document: &Document) {
+        let (id, content) = (&document.description.id, (document.description.title.clone(), document.text.clone()));
+        let mut watched = self.watched.lock();
+        if watched.contents.insert(id.clone(), content.clone()).is_some_and(|earlier| earlier != content) {
+            watched.shared_ids.insert(id.clone());
+        }
+    }
+
+    fn refused(&self, instance: &InstanceKey, attempt: &str) {
+        self.log(instance, &format!("refused: {attempt}"));
+        self.watched.lock().refused.insert(attempt.to_owned());
+    }
+
+    fn checkpoint(&self, _: &InstanceKey) -> ControlFlow<()> {
+        let mut watched = self.watched.lock();
+        watched.checkpoints += 1;
+        if Some(watched.checkpoints) == self.cut_at { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+}
+
+pub(super) fn refresh(mut engine: Engine, cut_at: Option<usize>, install: impl FnOnce(&mut Surroundings, &Arc<Mutex<Watched>>)) -> Result<Trial> {
+    let watched = Arc::default();
+    install(engine.surroundings_mut(), &watched);
+    let receipt = engine.refresh(&RefreshOptions::default(), Arc::new(Watcher { watched: Arc::clone(&watched), cut_at }))?;
+    let receipt = receipt.datasources.into_iter().next().ok_or_else(|| Error::Failed("nothing was refreshed".to_owned()))?;
+    let mut documents = BTreeMap::new();
+    let collect = |_: &InstanceKey, document: Document, scopes| {
+        let about = document.description;
+        let seen = Seen {
+            id: about.id.clone(),
+            title: about.title,
+            scopes,
+            labels: document.placement.labels,
+            keywords: about.keywords,
+            url: about.url,
+            authors: about.authors,
+            created_at: about.created,
+            updated_at: about.updated,
+            metadata: serde_json::from_str(&about.metadata).unwrap_or_default(),
+            text: document.text,
+        };
+        documents.insert(about.id, seen);
+    };
+    engine.reader(None)?.for_each_document(collect).map_err(|diagnostic| Error::Failed(diagnostic.message))?;
+    let mut watched = std::mem::take(&mut *watched.lock());
+    let (requests, log) = (std::mem::take(&mut watched.requests), std::mem::take(&mut watched.log));
+    Ok(Trial { receipt, documents, requests, log, watched })
+}
+

@@ -1,0 +1,43 @@
+//! Everything that we ship passes the kit.
+
+use std::{fs, path::PathBuf};
+
+use serde_json::Value;
+
+use super::{assert_conforms, failed_checks};
+use crate::support::{Workspace, guest, repository};
+
+#[test]
+fn every_built_in_passes_the_kit() {
+    let workspace = Workspace::empty();
+    let mut failures = Vec::new();
+    for connector in workspace.json(&["connector", "list"])["connectors"].as_array().unwrap() {
+        let name = connector["name"].as_str().unwrap();
+        let fixtures = repository("connectors").join(name).join("fixtures");
+        if fixtures.is_dir() {
+            let failed = failed_checks(&workspace, name, &fixtures);
+            failures.extend((!failed.is_empty()).then(|| format!("{name}: {:#}", Value::from(failed))));
+        }
+    }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[test]
+fn the_templates_and_the_rust_examples_pass_the_kit() {
+    for (name, folder) in [
+        ("template-files", "sdk/templates/files"),
+        ("template-http", "sdk/templates/http"),
+        ("example-changelog", "examples/connectors/changelog"),
+        ("example-tracker", "examples/connectors/tracker"),
+    ] {
+        assert_conforms(guest(name).to_str().unwrap(), &repository(folder).join("fixtures"));
+    }
+}
+
+#[test]
+fn the_example_connectors_are_under_100_lines() {
+    for source in ["changelog/src/lib.rs", "tracker/src/lib.rs"] {
+        let file = PathBuf::from_iter([repository("examples/connectors"), source.into()]);
+        assert!(fs::read_to_string(file).unwrap().lines().count() < 100, "{source}");
+    }
+}
