@@ -6,7 +6,7 @@ use std::{
     process::{Command, Stdio},
 };
 
-use autorag_engine::Engine;
+use autorag_engine::{Engine, model::config::Paths};
 use serde_json::Value;
 
 use crate::{AtPath, Error, Result};
@@ -37,7 +37,7 @@ pub fn build(engine: &Engine, folder: &Path) -> Result<PathBuf> {
     // Beside the source it outlives `cargo clean`, which an installed component has to.
     let component = folder.join(format!("{}.wasm", engine.load(&bytes)?.manifest().name));
     fs::write(&component, bytes).at(&component)?;
-    std::path::absolute(&component).at(&component)
+    Ok(Paths::starting_at(&component).base)
 }
 
 /// Without rustup, cargo says itself what is missing.

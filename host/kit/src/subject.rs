@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use autorag_engine::{Engine, find_builtin, sandbox::Connector, sha256};
+use autorag_engine::{Engine, find_builtin, model::config::Paths, sandbox::Connector, sha256};
 use serde_json::{Map, Value, json};
 
 use crate::{AtPath, Error, Result, tree};
@@ -34,25 +34,8 @@ pub struct Subject {
 impl Subject {
     /// The component in this file, else the configured or built-in connector of this name.
     pub fn find(engine: &Engine, name: &str) -> Result<Self> {
-        let configured = engine.config().instances.iter().find(|instance| instance.key.skill == name);
-        match (configured.and_then(|instance| instance.component.as_ref()), find_builtin(name)) {
-            _ if Path::new(name).is_file() => Self::from_file(engine, Path::new(name)),
-            (Some(component), _) => Self::from_file(engine, &component.path),
-            (None, Some(builtin)) => Self::from_bytes(engine, builtin.component, None),
-            (None, None) => Err(Error::Mistake(format!("`{name}` is neither a file nor a connector; see `autorag-host connector list`"))),
-        }
-    }
-
-    /// The component in this file.
-    pub fn from_file(engine: &Engine, file: &Path) -> Result<Self> {
-        if file.is_dir() {
-            return Err(Error::Mistake(format!("{} is a folder; name the .wasm file that `connector build` makes in it", file.display())));
-        }
-        Self::from_bytes(engine, &fs::read(file).at(file)?, Some(std::path::absolute(file).at(file)?))
-    }
-
-    pub(crate) fn from_bytes(engine: &Engine, bytes: &[u8], file: Option<PathBuf>) -> Result<Self> {
-        Ok(Self { connector: engine.load(bytes)?, file, sha256: sha256(bytes) })
+        let (bytes, file) = locate(engine, name)?;
+        Ok(Self { connector: engine.load(&bytes)?, file, sha256: sha256(&bytes) })
     }
 
     /// Whether it can reach a program, a secret or an address that its settings do not name.
@@ -75,5 +58,33 @@ impl Subject {
         entry["tags"] = json!(["trial"]);
         let access = json!({"allowedTags": ["trial"], "allowedScopes": ["/**"]});
         json!({"workspacePath": workspace, "datasources": {skill: entry}, "datasourceAccess": access})
+    }
+}
+
+/// The bytes of the component in this file, else of the added or built-in one of this name. A built-in has no file.
+pub(crate) fn locate(engine: &Engine, name: &str) -> Result<(Vec<u8>, Option<PathBuf>)> {
+    let instance = engine.config().instances.iter().find(|instance| instance.key.skill == name);
+    let added = instance.and_then(|instance| instance.component.as_ref());
+    let file = match (added, find_builtin(name)) {
+        _ if Path::new(name).is_file() => Paths::starting_at(Path::new(".")).resolve(name),
+        (Some(component), _) => component.path.clone(),
+        (None, Some(builtin)) => return Ok((builtin.component.to_vec(), None)),
+        (None, None) if Path::new(name).is_dir() => name.into(),
+        (None, None) => return Err(Error::Mistake(format!("`{name}` is neither a file nor a connector; see `autorag-host connector list`"))),
+    };
+    Ok((read(&file)?, Some(file)))
+}
+
+/// A component's file.
+pub(crate) fn read(file: &Path) -> Result<Vec<u8>> {
+    let mistake = |what: &str| Err(Error::Mistake(format!("{} {what}", file.display())));
+    if file.is_dir() {
+        mistake("is a folder; name the .wasm file that `connector build` makes in it")
+    } else if file.exists() && !file.is_file() {
+        mistake("is not a regular file, so it cannot be pinned; save the component first")
+    } else if file.to_str().is_none() {
+        mistake("has a path that is not UTF-8, which a config cannot hold; move it")
+    } else {
+        fs::read(file).at(file)
     }
 }

@@ -1,21 +1,60 @@
 //! Changes a config's text in place, so that its comments and layout stay.
 
-use std::fmt;
+use std::{fs, path::PathBuf};
 
-use autorag_engine::model::config::{Location, json::SYNTAX};
+use autorag_engine::{
+    model::config::{Config, Location, json::SYNTAX},
+    setup,
+};
 use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
 use serde_json::Value;
 
 use crate::{Error, Result};
 
-pub(super) struct ConfigText(CstRootNode);
+pub(super) struct ConfigText {
+    pub location: Location,
+    root: CstRootNode,
+    original: Option<Vec<u8>>,
+}
+
+/// A config's new text, not yet written.
+#[derive(Clone, Debug)]
+pub(super) struct Edited {
+    file: PathBuf,
+    original: Option<Vec<u8>>,
+    text: String,
+}
+
+impl Edited {
+    /// The operator may edit the config while our question waits for an answer.
+    pub(super) fn check_unchanged(&self) -> Result<()> {
+        if fs::read(&self.file).ok() == self.original {
+            return Ok(());
+        }
+        Err(Error::Failed(format!("{} has changed meanwhile and is left as it is; run this again", self.file.display())))
+    }
+
+    pub(super) fn save(&self) -> Result<()> {
+        self.check_unchanged()?;
+        Ok(setup::write(&self.file, &self.text)?)
+    }
+}
 
 impl ConfigText {
     /// The config's text, or an empty config if there is none yet.
     pub(super) fn read(location: &Location) -> Result<Self> {
+        let original = fs::read(&location.file).ok();
         let text = if location.file.exists() { location.read()? } else { None };
         let root = CstRootNode::parse(text.as_deref().unwrap_or("{\n}\n"), &SYNTAX);
-        root.map(Self).map_err(|error| Error::Mistake(format!("the config is not valid JSON: {error}")))
+        let root = root.map_err(|error| Error::Mistake(format!("the config is not valid JSON: {error}")))?;
+        Ok(Self { location: location.clone(), root, original })
+    }
+
+    /// The new text, and what it says. A config that would not load is an error.
+    pub(super) fn finish(&self) -> Result<(Edited, Config)> {
+        let text = self.root.to_string();
+        let config = Config::parse(&text, self.location.paths())?;
+        Ok((Edited { file: self.location.file.clone(), original: self.original.clone(), text }, config))
     }
 
     pub(super) fn get(&self, path: &[&str]) -> Option<Value> {
@@ -38,24 +77,24 @@ impl ConfigText {
         }
     }
 
+    /// Takes a string out of an array.
+    pub(super) fn exclude(&self, path: &[&str], item: &str) {
+        let elements = self.find(path).and_then(|property| property.array_value()).map(|array| array.elements());
+        elements.into_iter().flatten().filter(|element| element.to_serde_value().is_some_and(|value| value == item)).for_each(|element| element.remove());
+    }
+
     pub(super) fn remove(&self, path: &[&str]) {
         self.find(path).into_iter().for_each(CstObjectProp::remove);
     }
 
     fn find(&self, path: &[&str]) -> Option<CstObjectProp> {
         let (key, parents) = path.split_last()?;
-        parents.iter().try_fold(self.0.object_value()?, |object, name| object.object_value(name))?.get(key)
+        parents.iter().try_fold(self.root.object_value()?, |object, name| object.object_value(name))?.get(key)
     }
 
     fn make_parent<'a>(&self, path: &[&'a str]) -> (CstObject, &'a str) {
         let (key, parents) = path.split_last().unwrap_or((&"", &[]));
-        (parents.iter().fold(self.0.object_value_or_set(), |object, name| object.object_value_or_set(name)), key)
-    }
-}
-
-impl fmt::Display for ConfigText {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(formatter)
+        (parents.iter().fold(self.root.object_value_or_set(), |object, name| object.object_value_or_set(name)), key)
     }
 }
 

@@ -1,7 +1,10 @@
-//! `connector add`, `update` and `remove`. Each first makes a [`Proposal`] to show, and changes nothing before
-//! [`Proposal::apply`].
+//! The operator's side. Each change first becomes a [`Proposal`] or a [`Removal`] to show, and nothing is written
+//! before it is applied.
 
+mod component;
 mod edit;
+mod list;
+mod remove;
 
 use std::{
     fs,
@@ -9,35 +12,27 @@ use std::{
 };
 
 use autorag_engine::{
-    Engine,
+    Engine, builtins,
     model::{
-        config::{Config, Location, Paths},
+        config::{Location, Paths},
         manifest::Manifest,
     },
-    sandbox::http::Network,
-    setup, sha256,
 };
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use self::edit::ConfigText;
-use crate::{AtPath, Error, Result, Subject, describe, read_settings, scaffold::check_name, tree};
-
-const MAX_COMPONENT_BYTES: usize = 256 << 20;
-
-/// Where a component comes from.
-#[derive(Clone, Copy, Debug)]
-pub struct Source<'a> {
-    /// A file or a URL.
-    pub place: &'a str,
-    /// The SHA-256 that it must have.
-    pub sha256: Option<&'a str>,
-}
+use self::edit::{ConfigText, Edited};
+pub use self::{
+    component::{Component, Kind, Source, Summary},
+    list::{Listed, Standing, list},
+    remove::{Removal, remove},
+};
+use crate::{Error, Result, read_settings, scaffold::check_name, tree};
 
 /// What `add` is told beside the component.
 #[derive(Clone, Debug, Default)]
 pub struct AddOptions {
-    /// The skill's name, in place of the manifest's.
+    /// Its name in the config, in place of the manifest's.
     pub name: Option<String>,
     /// Its first settings. Relative paths start at the current folder.
     pub settings: Map<String, Value>,
@@ -50,163 +45,139 @@ pub struct AddOptions {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Proposal {
-    /// The skill.
-    pub skill: String,
-    /// The connector's version.
-    pub version: String,
-    /// What its author says it does.
-    pub description: String,
+    /// Its name in the config.
+    pub name: String,
+    /// What the component says of itself.
+    pub component: Summary,
     /// The component's SHA-256.
     pub sha256: String,
-    /// What it may do and could not before.
+    /// Those of its needs that it did not have before.
     pub new_needs: Vec<String>,
-    /// What it may do as before.
-    pub kept_needs: Vec<String>,
     /// What it could do and no longer asks for.
     pub dropped_needs: Vec<String>,
-    /// The settings that are written for it.
+    /// The settings that it runs with.
     pub settings: Map<String, Value>,
+    /// The tags by which it can be granted. The first is its own.
+    pub tags: Vec<String>,
     /// What is still wrong with its settings.
-    pub unfinished: Option<String>,
+    pub warnings: Vec<String>,
     /// Whether the pinned component is this one already.
     pub is_current: bool,
     #[serde(skip)]
     writes: Vec<(PathBuf, Vec<u8>)>,
     #[serde(skip)]
-    config: (PathBuf, String),
+    config: Edited,
 }
 
 impl Proposal {
     /// Writes the component, if it was downloaded, and the config.
     pub fn apply(&self) -> Result<()> {
         self.writes.iter().try_for_each(|(path, bytes)| tree::write(path, bytes))?;
-        Ok(setup::write(&self.config.0, &self.config.1)?)
-    }
-}
-
-/// A component that has been read, and is not yet kept anywhere new.
-struct Fetched {
-    subject: Subject,
-    /// Its bytes, if they came from a URL.
-    download: Option<Vec<u8>>,
-}
-
-impl Fetched {
-    fn new(engine: &Engine, Source { place, sha256: expected }: Source<'_>) -> Result<Self> {
-        let is_url = place.starts_with("https://") || place.starts_with("http://");
-        let is_local = url::Url::parse(place).is_ok_and(|url| matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")));
-        if place.starts_with("http://") && !is_local && expected.is_none() {
-            return Err(Error::Mistake("anyone on the way can change what comes over http; use https, or pass --sha256".to_owned()));
-        }
-        let file = (!is_url).then(|| Paths::starting_at(Path::new(".")).resolve(place));
-        let bytes = match &file {
-            Some(folder) if folder.is_dir() => return Subject::from_file(engine, folder).map(|subject| Self { subject, download: None }),
-            Some(file) => fs::read(file).at(file)?,
-            None => Network::download(place, MAX_COMPONENT_BYTES).map_err(|why| Error::Failed(format!("the download failed: {why}")))?,
-        };
-        // Before any of it is compiled or run.
-        let hash = sha256(&bytes);
-        if expected.is_some_and(|expected| !expected.eq_ignore_ascii_case(&hash)) {
-            return Err(Error::Failed(format!("the component's SHA-256 is {hash}, not the one given; nothing was changed")));
-        }
-        Ok(Self { subject: Subject::from_bytes(engine, &bytes, file)?, download: is_url.then_some(bytes) })
+        self.config.save()
     }
 
-    /// Pins the component in the skill's entry, which `text` has.
-    fn propose(self, engine: &Engine, location: &Location, text: &ConfigText, skill: &str, old_needs: &[String]) -> Result<Proposal> {
-        let Subject { connector, file, sha256 } = self.subject;
-        let base = location.paths().base;
-        let file = file.unwrap_or_else(|| base.join("connectors").join(format!("{skill}-{}.wasm", &sha256[..12])));
-        text.set(&["datasources", skill, "component"], &json!(file.strip_prefix(&base).unwrap_or(&file)));
-        text.set(&["datasources", skill, "sha256"], &json!(sha256));
+    /// Pins the component in the entry `name`, which `text` has.
+    fn new(engine: &Engine, text: &ConfigText, name: &str, component: Component, old_needs: &[String]) -> Result<Self> {
+        let Component { summary, sha256, connector, file, bytes } = component;
+        let (base, section) = (text.location.paths().base, summary.kind.section());
+        let mut writes = vec![(approved_manifest(engine, &sha256), summary.manifest.to_string().into_bytes())];
+        let file = file.unwrap_or_else(|| {
+            let download = base.join("connectors").join(format!("{name}-{}.wasm", &sha256[..12]));
+            writes.push((download.clone(), bytes));
+            download
+        });
+        text.set(&[section, name, "component"], &json!(file.strip_prefix(&base).unwrap_or(&file).to_string_lossy()));
+        text.set(&[section, name, "sha256"], &json!(sha256));
 
-        let config = Config::parse(&text.to_string(), location.paths())?;
-        let instances: Vec<_> = config.instances.iter().filter(|instance| instance.key.skill == skill).collect();
-        let manifest = connector.manifest();
-        let needs = describe(manifest);
-        let (kept_needs, new_needs) = needs.iter().cloned().partition(|need| old_needs.contains(need));
-        let approved = (approved_manifest(engine, &sha256), json!(manifest).to_string().into_bytes());
-        Ok(Proposal {
-            skill: skill.to_owned(),
-            version: manifest.version.clone(),
-            description: manifest.description.clone(),
-            new_needs,
-            kept_needs,
-            dropped_needs: old_needs.iter().filter(|need| !needs.contains(need)).cloned().collect(),
+        let (config, parsed) = text.finish()?;
+        engine.reconfigured(parsed.clone())?;
+        let instances: Vec<_> = parsed.instances.iter().filter(|instance| connector.is_some() && instance.key.skill == name).collect();
+        let verdicts = instances.iter().filter_map(|instance| Some(connector.as_ref()?.validate(instance)));
+        let mistakes = verdicts.flat_map(|verdict| verdict.unwrap_or_else(|mistake| vec![mistake]));
+        Ok(Self {
+            name: name.to_owned(),
+            new_needs: summary.needs.iter().filter(|need| !old_needs.contains(need)).cloned().collect(),
+            dropped_needs: old_needs.iter().filter(|need| !summary.needs.contains(need)).cloned().collect(),
             settings: instances.first().map(|instance| instance.connector.clone()).unwrap_or_default(),
-            unfinished: instances.iter().find_map(|instance| connector.validate(instance).err()).map(|mistake| mistake.to_string()),
+            tags: instances.first().and_then(|instance| instance.tags.clone()).unwrap_or_default(),
+            warnings: mistakes.map(|mistake| mistake.to_string()).collect(),
             is_current: false,
+            component: summary,
             sha256,
-            writes: self.download.map(|bytes| (file, bytes)).into_iter().chain([approved]).collect(),
-            config: (location.file.clone(), text.to_string()),
+            writes,
+            config,
         })
     }
 }
 
-/// Where the manifest that the operator agreed to is kept, since an update overwrites the component that had it.
+/// Where the manifest that the operator agreed to is kept, since a new build overwrites the component that had it.
 fn approved_manifest(engine: &Engine, sha256: &str) -> PathBuf {
     engine.config().workspace.join(".autorag/approved").join(format!("{sha256}.json"))
 }
 
-/// Proposes a new skill for a component. It opens no search access, unless `options.grant` says so.
+/// Proposes a new entry for a component. It opens no search access, unless `options.grant` says so.
 pub fn add(engine: &Engine, location: &Location, source: Source<'_>, options: AddOptions) -> Result<Proposal> {
-    let fetched = Fetched::new(engine, source)?;
-    let manifest = fetched.subject.connector.manifest();
-    let skill = options.name.unwrap_or_else(|| manifest.name.clone());
-    check_name(&skill, "add it under another with --name")?;
+    let component = Component::fetch(engine, source)?;
+    let name = options.name.clone().unwrap_or_else(|| component.summary.name.clone());
+    check_name(&name, "add it under another with --name")?;
     let text = ConfigText::read(location)?;
-    if text.get(&["datasources", &skill]).is_some() {
-        return Err(Error::Mistake(format!("the config has `{skill}` already; use `connector update {skill}`, or another --name")));
+    if Kind::ALL.iter().any(|kind| text.get(&[kind.section(), &name]).is_some()) {
+        return Err(Error::Mistake(format!("the config has `{name}` already; use `connector update {name}`, or another --name")));
     }
-
-    let mut settings = Map::new();
-    if let Some(folder) = fetched.subject.file.as_deref().and_then(Path::parent) {
-        settings = with_absolute_paths(manifest, read_settings(folder)?.unwrap_or_default(), folder);
+    let mut entry = json!({"component": "", "sha256": ""});
+    if let Some(manifest) = component.connector.as_ref().map(|connector| connector.manifest()) {
+        let tags = harmless_tags(engine, manifest, &name, options.grant);
+        if options.grant {
+            text.include(&["datasourceAccess", "allowedTags"], &tags[0]);
+            text.include(&["datasourceAccess", "allowedScopes"], &format!("/{name}/**"));
+        }
+        let mut settings = Map::new();
+        if let Some(folder) = component.file.as_deref().and_then(Path::parent) {
+            settings = with_absolute_paths(manifest, read_settings(folder)?.unwrap_or_default(), folder);
+        }
+        settings.extend(with_absolute_paths(manifest, options.settings, Path::new(".")));
+        (entry["tags"], entry["connector"]) = (tags.into(), settings.into());
+    } else if options.grant || !options.settings.is_empty() {
+        return Err(Error::Mistake("this is an extractor, which has no settings and no documents; leave out --set and --grant".to_owned()));
     }
-    settings.extend(with_absolute_paths(manifest, options.settings, Path::new(".")));
-
-    // The author chooses the default tags, and must not choose the way into a grant with them.
-    let grants = || engine.config().profiles.values().chain([&engine.config().access]);
-    let is_granted = |tag: &String| grants().any(|grant| grant.allowed_tags.contains(tag));
-    let own_tag = if is_granted(&skill) && !options.grant { format!("{skill}-connector") } else { skill.clone() };
-    let others = manifest.tags.iter().filter(|tag| **tag != own_tag && !is_granted(tag));
-    let tags: Vec<&String> = std::iter::once(&own_tag).chain(others).collect();
-    text.set(&["datasources", &skill], &json!({"component": "", "sha256": "", "tags": tags, "connector": settings}));
-    if options.grant {
-        text.include(&["datasourceAccess", "allowedTags"], &own_tag);
-        text.include(&["datasourceAccess", "allowedScopes"], &format!("/{skill}/**"));
-    }
-    fetched.propose(engine, location, &text, &skill, &[])
+    text.set(&[component.summary.kind.section(), &name], &entry);
+    Proposal::new(engine, &text, &name, component, &[])
 }
 
-/// Proposes another component for a skill: the one at `place`, else what its file now holds. Settings and data stay.
-pub fn update(engine: &Engine, location: &Location, skill: &str, place: Option<&str>, sha256: Option<&str>) -> Result<Proposal> {
+/// The author chooses a connector's name and tags. They must not lead it into a grant, nor its grant to other sources.
+fn harmless_tags(engine: &Engine, manifest: &Manifest, name: &str, is_to_be_granted: bool) -> Vec<String> {
+    let config = engine.config();
+    let is_granted = |tag: &String| config.profiles.values().chain([&config.access]).any(|grant| grant.allowed_tags.contains(tag));
+    let configured = config.instances.iter().flat_map(|instance| instance.tags.clone().unwrap_or_default());
+    let defaults = builtins().iter().filter_map(|builtin| builtin.manifest()).flat_map(|manifest| manifest.tags);
+    let in_use: Vec<String> = configured.chain(defaults).collect();
+    let is_in_a_profile = |tag: &String| config.profiles.values().any(|grant| grant.allowed_tags.contains(tag));
+    let mut own = name.to_owned();
+    while in_use.contains(&own) || if is_to_be_granted { is_in_a_profile(&own) } else { is_granted(&own) } {
+        own += "-connector";
+    }
+    let others = manifest.tags.iter().filter(|tag| **tag != own && !is_granted(tag));
+    std::iter::once(&own).chain(others).cloned().collect()
+}
+
+/// Proposes another component for an entry: the one at `place`, else what its file now holds. Settings and data stay.
+pub fn update(engine: &Engine, location: &Location, name: &str, place: Option<&str>, sha256: Option<&str>) -> Result<Proposal> {
     let text = ConfigText::read(location)?;
-    let file = location.paths().resolve(&installed(&text, skill)?).to_string_lossy().into_owned();
-    let pinned = text.get(&["datasources", skill, "sha256"]).and_then(|hash| hash.as_str().map(str::to_lowercase)).unwrap_or_default();
-    let approved = fs::read_to_string(approved_manifest(engine, &pinned)).ok().and_then(|json| Manifest::parse(&json).ok());
-    let still_there = || Subject::from_file(engine, Path::new(&file)).ok().filter(|old| old.sha256 == pinned);
+    let entry = list::find(&text, name)?;
+    let (file, pinned) = (entry.file.to_string_lossy(), entry.sha256.unwrap_or_default());
+    let approved = fs::read_to_string(approved_manifest(engine, &pinned)).ok().and_then(|json| Summary::parse(&json));
+    let still_there = || Component::fetch(engine, Source { place: &file, sha256: Some(&pinned) }).ok().map(|old| old.summary);
     // If neither tells what was agreed to, all that it needs is new.
-    let old_needs = approved.map(|old| describe(&old)).or_else(|| Some(describe(still_there()?.connector.manifest())));
+    let old = approved.or_else(still_there);
 
-    let fetched = Fetched::new(engine, Source { place: place.unwrap_or(&file), sha256 })?;
-    let proposal = fetched.propose(engine, location, &text, skill, &old_needs.unwrap_or_default())?;
+    let component = Component::fetch(engine, Source { place: place.unwrap_or(&file), sha256 })?;
+    let new = &component.summary;
+    if new.kind != entry.kind || old.as_ref().is_some_and(|old| old.name != new.name) {
+        let advice = "it would get that one's settings and secrets; use `connector add`";
+        return Err(Error::Mistake(format!("`{}` is not a version of what was added as `{name}`, and {advice}", new.name)));
+    }
+    let proposal = Proposal::new(engine, &text, name, component, &old.map(|old| old.needs).unwrap_or_default())?;
     Ok(Proposal { is_current: proposal.sha256 == pinned, ..proposal })
-}
-
-/// The config's text without a skill that was added. Its component's file and its store are left alone.
-pub fn without(location: &Location, skill: &str) -> Result<String> {
-    let text = ConfigText::read(location)?;
-    installed(&text, skill)?;
-    text.remove(&["datasources", skill]);
-    Ok(text.to_string())
-}
-
-/// The `component` of a skill that was added.
-fn installed(text: &ConfigText, skill: &str) -> Result<String> {
-    check_name(skill, "it comes with autorag-host, and is switched off in the config")?;
-    let component = text.get(&["datasources", skill, "component"]).and_then(|path| path.as_str().map(str::to_owned));
-    component.ok_or_else(|| Error::Mistake(format!("no connector `{skill}` has been added; see `autorag-host connector list`")))
 }
 
 fn with_absolute_paths(manifest: &Manifest, settings: Map<String, Value>, folder: &Path) -> Map<String, Value> {

@@ -21,6 +21,7 @@ use autorag_model::{
 };
 pub use client::Flow;
 pub use consent::{Consent, LoginError, LoginStatus, Logout};
+pub use saved::forget_logins;
 use serde_json::Value;
 use tokio::sync::Mutex;
 

@@ -62,6 +62,24 @@ impl LoginFile {
     }
 }
 
+/// Deletes the logins that all instances of a skill have in `folder`. The provider is not told.
+pub fn forget_logins(folder: &Path, skill: &str) -> io::Result<()> {
+    let prefix = format!("{skill}.");
+    let mut files = folder.read_dir().into_iter().flatten().flatten();
+    files.try_for_each(|file| if file.file_name().to_string_lossy().starts_with(&prefix) { fs::remove_file(file.path()) } else { Ok(()) })
+}
+
+#[test]
+fn a_skill_s_logins_are_forgotten_and_no_others() {
+    let folder = tempfile::tempdir().unwrap();
+    let files = [("wiki", "a"), ("wiki", "b"), ("wiki-2", "a")].map(|(skill, id)| {
+        let file = LoginFile::new(folder.path(), &InstanceKey { skill: skill.into(), instance_id: id.into() }).0;
+        fs::write(&file, "").map(|()| file).unwrap()
+    });
+    forget_logins(folder.path(), "wiki").unwrap();
+    assert_eq!(files.map(|file| file.exists()), [false, false, true]);
+}
+
 fn private() -> fs::OpenOptions {
     let mut options = File::options();
     #[cfg(unix)]

@@ -54,7 +54,7 @@ impl New {
         };
         autorag_kit::scaffold(here(), &self.name, template)?;
         if global.json {
-            output::json(&json!({"ok": true, "folder": Paths::starting_at(here()).resolve(&self.name)}))?;
+            output::json(&json!({"ok": true, "folder": Paths::starting_at(here()).resolve(&self.name).to_string_lossy()}))?;
         } else {
             writeln!(output::stdout(), "Wrote ./{0}\nNext: {BOLD}cd {0} && autorag-host connector test{BOLD:#}, then read its README.md", self.name)?;
         }
@@ -65,7 +65,7 @@ impl New {
 pub fn build(global: &Global) -> Outcome {
     let component = autorag_kit::build(&bare_engine()?, here())?;
     if global.json {
-        output::json(&json!({"ok": true, "component": component}))?;
+        output::json(&json!({"ok": true, "component": component.to_string_lossy()}))?;
     } else {
         writeln!(output::stdout(), "{}", component.display())?;
     }
@@ -86,7 +86,7 @@ impl Target {
         let engine = bare_engine()?;
         let subject = match &self.component {
             Some(name) => Subject::find(&engine, name)?,
-            None => Subject::from_file(&engine, &autorag_kit::build(&engine, here())?)?,
+            None => Subject::find(&engine, &autorag_kit::build(&engine, here())?.to_string_lossy())?,
         };
         Ok((engine, subject))
     }

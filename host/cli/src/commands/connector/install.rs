@@ -2,11 +2,8 @@
 
 use std::io::Write;
 
-use autorag_engine::{IndexAction, builtins, model::text::one_line, setup, sha256};
-use autorag_kit::{
-    Subject,
-    install::{self, AddOptions, Proposal, Source},
-};
+use autorag_engine::model::text::one_line;
+use autorag_kit::install::{self, AddOptions, Component, Kind, Proposal, Source, Summary};
 use serde_json::{Value, json};
 
 use super::{Settings, engine_and_location};
@@ -30,7 +27,7 @@ pub struct Add {
     /// The component. A connector.json beside the file gives its first settings
     #[arg(value_name = "FILE|URL")]
     source: String,
-    /// The skill's name [default: the connector's own]
+    /// Its name in the config [default: its own]
     #[arg(long)]
     name: Option<String>,
     #[command(flatten)]
@@ -49,12 +46,13 @@ impl Add {
         let options = AddOptions { name: self.name, settings: self.settings.into_map(), grant: self.grant };
         let proposal = install::add(&engine, &location, source, options)?;
         agree(&proposal, "Add it?", &self.consent, global)?;
-        let skill = &proposal.skill;
+        let name = &proposal.name;
         if !global.json {
-            writeln!(output::stdout(), "Added `{skill}` to {}. Next: {BOLD}autorag-host refresh {skill}{BOLD:#}", location.file.display())?;
+            let target = if proposal.component.kind == Kind::Connector { format!(" {name}") } else { String::new() };
+            writeln!(output::stdout(), "Added `{name}` to {}. Next: {BOLD}autorag-host refresh{target}{BOLD:#}", location.file.display())?;
         }
-        if !self.grant {
-            let advice = format!("add its first tag to allowedTags and \"/{skill}/**\" to allowedScopes, under datasourceAccess or a profile");
+        if let Some(tag) = proposal.tags.first().filter(|_| !self.grant) {
+            let advice = format!("add \"{tag}\" to allowedTags and \"/{name}/**\" to allowedScopes, under datasourceAccess or a profile");
             output::note(format_args!("Nobody can search it yet: {advice}."));
         }
         Ok(true)
@@ -63,9 +61,9 @@ impl Add {
 
 #[derive(clap::Args)]
 pub struct Update {
-    /// The skill
+    /// Its name in the config
     name: String,
-    /// The new component [default: what the skill's file now holds]
+    /// The new component [default: what its file now holds]
     #[arg(value_name = "FILE|URL")]
     source: Option<String>,
     #[command(flatten)]
@@ -88,10 +86,12 @@ impl Update {
 
 /// Shows a proposal, asks, and applies it.
 fn agree(proposal: &Proposal, question: &str, consent: &Consent, global: &Global) -> Result<(), Failure> {
-    let Proposal { skill, version, description, sha256, new_needs, kept_needs, dropped_needs, settings, .. } = proposal;
-    let marked = [("+", new_needs), (" ", kept_needs), ("-", dropped_needs)];
-    let needs = marked.into_iter().flat_map(|(mark, needs)| needs.iter().map(move |need| format!("{mark} {need}")));
-    let mut text = introduce(skill, version, description, sha256, needs.collect());
+    let Proposal { name, component, sha256, new_needs, dropped_needs, settings, .. } = proposal;
+    let needs = component.needs.iter().map(|need| format!("{} {need}", if new_needs.contains(need) { "+" } else { " " }));
+    let mut text = introduce(name, component, sha256, needs);
+    if !dropped_needs.is_empty() {
+        text += &format!("\nIt no longer asks to:\n  - {}", dropped_needs.join("\n  - "));
+    }
     if !settings.is_empty() {
         text += &format!("\nIts settings: {}", one_line(&json!(settings).to_string()));
     }
@@ -100,8 +100,8 @@ fn agree(proposal: &Proposal, question: &str, consent: &Consent, global: &Global
         output::confirm(question)?;
     }
     proposal.apply()?;
-    if let Some(mistake) = &proposal.unfinished {
-        output::note(format_args!("{DOUBTFUL}warning:{DOUBTFUL:#} before a refresh, correct {}", one_line(mistake)));
+    for mistake in &proposal.warnings {
+        output::note(format_args!("{DOUBTFUL}warning:{DOUBTFUL:#} {}", one_line(mistake)));
     }
     if global.json {
         let mut answer = json!(proposal);
@@ -111,8 +111,8 @@ fn agree(proposal: &Proposal, question: &str, consent: &Consent, global: &Global
     Ok(())
 }
 
-fn introduce(name: &str, version: &str, description: &str, sha256: &str, needs: Vec<String>) -> String {
-    let needs: String = needs.iter().map(|need| format!("\n  {need}")).collect();
+fn introduce(name: &str, Summary { version, description, .. }: &Summary, sha256: &str, needs: impl Iterator<Item = String>) -> String {
+    let needs: String = needs.map(|need| format!("\n  {need}")).collect();
     let reach = if needs.is_empty() { "It can reach nothing: no file, address, program or secret.".to_owned() } else { format!("It may:{needs}\nand nothing else.") };
     // The author's words are kept short and on one line, so that they cannot pass for ours.
     format!("{BOLD}{name} {:.40}{BOLD:#}  {DIM}sha256 {sha256}{DIM:#}\nIts author says: {:.300}\n{reach}", one_line(version), one_line(description))
@@ -120,7 +120,7 @@ fn introduce(name: &str, version: &str, description: &str, sha256: &str, needs: 
 
 #[derive(clap::Args)]
 pub struct Remove {
-    /// The skill
+    /// Its name in the config
     name: String,
     /// Leave its stores on disk
     #[arg(long)]
@@ -133,20 +133,13 @@ pub struct Remove {
 impl Remove {
     pub fn run(self, global: &Global) -> Outcome {
         let (engine, location) = engine_and_location(global)?;
-        let text = install::without(&location, &self.name)?;
-        if !self.keep_data && !self.yes {
+        let removal = install::remove(&location, &self.name)?;
+        if removal.kind == Kind::Connector && !self.keep_data && !self.yes {
             output::confirm(&format!("Remove `{}` and delete all that it has indexed?", self.name))?;
         }
-        let is_enabled = engine.config().instances.iter().any(|instance| instance.key.skill == self.name);
-        if !self.keep_data && is_enabled {
-            let report = engine.maintain(IndexAction::Reset, std::slice::from_ref(&self.name))?;
-            if let Some(diagnostic) = report.diagnostics.first() {
-                return Err(Failure::Failed(diagnostic.message.clone()));
-            }
-        }
-        setup::write(&location.file, &text)?;
+        removal.apply(&engine, self.keep_data)?;
         if global.json {
-            output::json(&json!({"ok": true, "skill": self.name}))?;
+            output::json(&json!({"ok": true, "name": self.name}))?;
         } else {
             writeln!(output::stdout(), "Removed `{}`. Its component's file is left where it is.", self.name)?;
         }
@@ -155,53 +148,39 @@ impl Remove {
 }
 
 pub fn list(global: &Global) -> Outcome {
-    let (engine, _) = engine_and_location(global)?;
-    let instances = &engine.config().instances;
-    let mut rows = Vec::new();
-    for manifest in builtins().iter().filter_map(|builtin| builtin.manifest()) {
-        rows.push(json!({"name": manifest.name, "state": "built-in", "description": manifest.description}));
-    }
-    for (skill, file) in instances.iter().filter_map(|instance| Some((&instance.key.skill, instance.component.as_ref()?))) {
-        let state = match (std::fs::read(&file.path), &file.sha256) {
-            (Err(_), _) => "missing",
-            (Ok(_), None) => "unpinned",
-            (Ok(bytes), Some(pinned)) if sha256(&bytes) == *pinned => "pinned",
-            (Ok(_), Some(_)) => "changed",
-        };
-        rows.push(json!({"name": skill, "state": state, "component": file.path, "sha256": file.sha256}));
-    }
-    rows.dedup();
+    let listed = install::list(&engine_and_location(global)?.1)?;
     if global.json {
-        output::json(&json!({"connectors": rows}))?;
+        output::json(&json!({"connectors": listed}))?;
         return Ok(true);
     }
-    for row in &rows {
-        let text = |key: &str| row[key].as_str();
-        let about = text("component").or(text("description").and_then(|description| description.split(". ").next()));
-        let [name, state, about] = [text("name"), text("state"), about].map(Option::unwrap_or_default);
-        writeln!(output::stdout(), "{BOLD}{name:<14}{BOLD:#} {state:<9} {DIM}{}{DIM:#}", one_line(about))?;
+    for entry in &listed {
+        let about = entry.component.as_deref().or_else(|| entry.description.as_deref()?.split(". ").next());
+        let [kind, state] = [json!(entry.kind), json!(entry.state)].map(|word| word.as_str().unwrap_or_default().to_owned());
+        let (name, about) = (one_line(&entry.name), one_line(about.unwrap_or_default()));
+        writeln!(output::stdout(), "{BOLD}{name:<14}{BOLD:#} {kind}  {state:<9} {DIM}{about}{DIM:#}")?;
     }
     Ok(true)
 }
 
 #[derive(clap::Args)]
 pub struct Inspect {
-    /// A connector's name, or a component's file
-    #[arg(value_name = "NAME|FILE")]
+    /// A connector's name, or a component's file or URL
+    #[arg(value_name = "NAME|FILE|URL")]
     connector: String,
 }
 
 impl Inspect {
     pub fn run(self, global: &Global) -> Outcome {
-        let subject = Subject::find(&engine_and_location(global)?.0, &self.connector)?;
-        let (manifest, schema) = (subject.connector.manifest(), subject.connector.config_schema());
-        let needs = autorag_kit::describe(manifest);
+        let component = Component::find(&engine_and_location(global)?.0, &self.connector)?;
+        let Component { summary, sha256, .. } = &component;
         if global.json {
-            output::json(&json!({"sha256": subject.sha256, "needs": needs, "manifest": manifest}))?;
+            output::json(&json!({"sha256": sha256, "component": summary, "configSchema": component.config_schema()}))?;
             return Ok(true);
         }
         let mut out = output::stdout();
-        writeln!(out, "{}\nSettings:", introduce(&manifest.name, &manifest.version, &manifest.description, &subject.sha256, needs))?;
+        writeln!(out, "{}", introduce(&summary.name, summary, sha256, summary.needs.iter().cloned()))?;
+        let Some(schema) = component.config_schema() else { return Ok(true) };
+        writeln!(out, "Settings:")?;
         for (key, property) in schema["properties"].as_object().into_iter().flatten() {
             let is_required = schema["required"].as_array().is_some_and(|keys| keys.contains(&Value::from(key.as_str())));
             let about = one_line(property["description"].as_str().unwrap_or_default());
