@@ -16,7 +16,7 @@ install: wasm-target
 	cargo install --locked --path host/cli
 
 # Every crate that is, or goes into, a component.
-GUESTS = $(shell sed -n 's/^name = "\(.*\)"/--package=\1/p' sdk/Cargo.toml $(wildcard connectors/*/Cargo.toml connectors/lib/*/Cargo.toml extractors/*/Cargo.toml))
+GUESTS = $(shell sed -n 's/^name = "\(.*\)"/--package=\1/p' sdk/Cargo.toml $(wildcard connectors/*/Cargo.toml connectors/lib/*/Cargo.toml extractors/*/Cargo.toml sdk/templates/*/Cargo.toml examples/connectors/*/Cargo.toml tests/guests/*/Cargo.toml))
 
 lint: wasm-target
 	rustup component add rustfmt clippy

@@ -1,11 +1,11 @@
 //! Everything that we ship passes the kit.
 
-use std::{fs, path::PathBuf};
+use std::{fs, path::PathBuf, process::Command};
 
 use serde_json::Value;
 
 use super::{assert_conforms, failed_checks};
-use crate::support::{Workspace, guest, repository};
+use crate::support::{Workspace, guest, repository, tool};
 
 #[test]
 fn every_built_in_passes_the_kit() {
@@ -40,4 +40,17 @@ fn the_example_connectors_are_under_100_lines() {
         let file = PathBuf::from_iter([repository("examples/connectors"), source.into()]);
         assert!(fs::read_to_string(file).unwrap().lines().count() < 100, "{source}");
     }
+}
+
+#[test]
+#[ignore = "needs AUTORAG_TOOLS"]
+fn the_python_example_passes_the_kit() {
+    let (workspace, example) = (Workspace::empty(), repository("examples/connectors/glossary"));
+    // componentize-py leaves its bytecode beside the source.
+    fs::copy(example.join("app.py"), workspace.path("app.py")).unwrap();
+    let mut componentize = Command::new(tool("componentize-py/bin/componentize-py"));
+    componentize.current_dir(workspace.path("")).arg("--wit-path").arg(repository("wit/connector.wit"));
+    let output = componentize.args(["--world", "connector", "componentize", "app", "--output", "glossary.wasm"]).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    assert_conforms(workspace.path("glossary.wasm").to_str().unwrap(), &example.join("fixtures"));
 }

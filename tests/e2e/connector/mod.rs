@@ -2,6 +2,9 @@
 
 mod conformance;
 mod faults;
+mod install;
+mod recording;
+mod tutorial;
 
 use std::{fs, path::Path};
 
