@@ -11,13 +11,22 @@ pub fn describe(manifest: &Manifest) -> Vec<String> {
     let needs = &manifest.needs;
     let mut lines = Vec::new();
     for need in &needs.files {
-        lines.push(format!("read the files or folders that you name in `{}`{}", need.config.as_str(), condition(&need.when)));
+        lines.push(format!(
+            "read the files or folders that you name in `{}`{}",
+            need.config.as_str(),
+            condition(&need.when)
+        ));
     }
     lines.extend(needs.http.iter().map(requests));
     lines.extend(needs.commands.iter().flat_map(|(program, need)| commands(program, need)));
     lines.extend(needs.mail.iter().map(mail));
     lines.extend(needs.credentials.iter().flat_map(|(name, credential)| secret(name, credential)));
-    lines.extend(needs.extraction.iter().map(|need| format!("have the host turn the files that it delivers into text{}", condition(&need.when))));
+    lines.extend(
+        needs
+            .extraction
+            .iter()
+            .map(|need| format!("have the host turn the files that it delivers into text{}", condition(&need.when))),
+    );
     let reaches_its_own_choice = needs.http.iter().any(|need| need.public || need.url.is_some());
     let sources = needs.files.len() + needs.http.len() + needs.commands.len() + needs.mail.iter().len();
     if reaches_its_own_choice && sources > 1 {
@@ -30,15 +39,21 @@ fn commands(program: &str, need: &CommandNeed) -> Vec<String> {
     let variables = need.env.iter().map(|name| format!("${name}")).collect::<Vec<_>>().join(", ");
     let variables = if variables.is_empty() { variables } else { format!(", passing it {variables}") };
     let when = condition(&need.when);
-    let start = format!("start `{program}`, or the program that you name in `{}`, OUTSIDE THE SANDBOX and with your rights{variables}{when}", need.path_key);
-    let line = |template: &Vec<Argument>| format!("run `{program}{}`{when}", template.iter().map(argument).collect::<String>());
+    let start = format!(
+        "start `{program}`, or the program that you name in `{}`, OUTSIDE THE SANDBOX and with your rights{variables}{when}",
+        need.path_key
+    );
+    let line = |template: &Vec<Argument>| {
+        format!("run `{program}{}`{when}", template.iter().map(argument).collect::<String>())
+    };
     std::iter::once(start).chain(need.templates.values().map(line)).collect()
 }
 
 fn argument(argument: &Argument) -> String {
     // Quoted, a literal cannot pass for several, or for a part that the operator fills.
     let literal = |text: &String| {
-        let is_plain = !text.is_empty() && text.chars().all(|character| character.is_ascii_alphanumeric() || "-_=.,:/@+".contains(character));
+        let is_plain = !text.is_empty()
+            && text.chars().all(|character| character.is_ascii_alphanumeric() || "-_=.,:/@+".contains(character));
         if is_plain { text.clone() } else { format!("{text:?}") }
     };
     let Filled { flag, slot, config, default, optional, when } = match argument {
@@ -53,12 +68,17 @@ fn argument(argument: &Argument) -> String {
         (None, None) => None,
     };
     let words = flag.iter().cloned().chain(value).collect::<Vec<_>>().join(" ");
-    if *optional || when.is_some() { format!(" [{words}{}]", condition(when).replace('`', "")) } else { format!(" {words}") }
+    if *optional || when.is_some() {
+        format!(" [{words}{}]", condition(when).replace('`', ""))
+    } else {
+        format!(" {words}")
+    }
 }
 
 fn mail(need: &MailNeed) -> String {
     let token = need.credential.as_ref().map(|name| format!(" or with the secret `{name}`")).unwrap_or_default();
-    let scopes = need.scopes.as_ref().map(|scopes| format!(" (OAuth scopes: {})", scopes.join(", "))).unwrap_or_default();
+    let scopes =
+        need.scopes.as_ref().map(|scopes| format!(" (OAuth scopes: {})", scopes.join(", "))).unwrap_or_default();
     format!(
         "read, and not change, all mail of the IMAP account that you name in `host` and `user`; the host logs in with \
          the password that `passwordEnv` or `passwordFile` names{token}{scopes}{}",
@@ -67,16 +87,25 @@ fn mail(need: &MailNeed) -> String {
 }
 
 fn secret(name: &str, credential: &Credential) -> Vec<String> {
-    let default = credential.env.as_ref().map(|variable| format!(", or else the one in ${variable}")).unwrap_or_default();
-    let mut lines = vec![format!("have the host use, without showing it, the secret `{name}` that `{name}Env` or `{name}File` names{default}")];
+    let default =
+        credential.env.as_ref().map(|variable| format!(", or else the one in ${variable}")).unwrap_or_default();
+    let mut lines = vec![format!(
+        "have the host use, without showing it, the secret `{name}` that `{name}Env` or `{name}File` names{default}"
+    )];
     if let Some(provider) = &credential.oauth {
-        let place = |url: &Option<String>| url.as_deref().map_or("the address that you name in `oauth`".to_owned(), address);
+        let place =
+            |url: &Option<String>| url.as_deref().map_or("the address that you name in `oauth`".to_owned(), address);
         let scopes = if provider.scopes.is_empty() { "no scope".to_owned() } else { provider.scopes.join(", ") };
         let params: String = provider.params.iter().map(|(name, value)| format!(", with {name}={value}")).collect();
         let (consent, issuer) = (place(&provider.auth_url), place(&provider.token_url));
         lines.push(format!("get `{name}` by OAuth, if you set `oauth`: you consent at {consent} to {scopes}{params}"));
         lines.push(format!("have the host send your OAuth client's secret and your login to {issuer}"));
-        lines.extend(provider.revoke_url.iter().map(|url| format!("have the host send your login to {}, when you log out", address(url))));
+        lines.extend(
+            provider
+                .revoke_url
+                .iter()
+                .map(|url| format!("have the host send your login to {}, when you log out", address(url))),
+        );
     }
     lines
 }
@@ -87,13 +116,18 @@ fn requests(need: &HttpNeed) -> String {
         (Some(named), Some(url)) => format!("{}, or {named}", address(url)),
         (Some(named), None) => named,
         (None, Some(url)) => address(url),
-        (None, None) => return format!("send GET requests to any public address, without credentials{}", condition(&need.when)),
+        (None, None) => {
+            return format!("send GET requests to any public address, without credentials{}", condition(&need.when));
+        }
     };
     let routes: Vec<String> = need.allow.iter().cloned().map(String::from).collect();
     let extent = if need.whole_origin { "anywhere at the host of" } else { "below" };
     let secret = need.credential.as_ref().map(|name| format!(", with the secret `{name}`")).unwrap_or_default();
     let writes = need.allow.iter().any(|route| !matches!(route.method.as_str(), "GET" | "HEAD"));
-    let effect = match (writes, need.read_only_post && need.allow.iter().all(|route| matches!(route.method.as_str(), "GET" | "HEAD" | "POST"))) {
+    let effect = match (
+        writes,
+        need.read_only_post && need.allow.iter().all(|route| matches!(route.method.as_str(), "GET" | "HEAD" | "POST")),
+    ) {
         (false, _) => "",
         (true, true) => " (its author says that those POSTs only read)",
         (true, false) => " (THESE CAN CHANGE DATA THERE)",
@@ -110,10 +144,12 @@ fn address(written: &str) -> String {
 fn condition(when: &Option<When>) -> String {
     let Some(when) = when else { return String::new() };
     let list = |values: &[Value]| {
-        let words: Vec<String> = values.iter().map(|value| if value.is_null() { "unset".to_owned() } else { value.to_string() }).collect();
+        let words: Vec<String> =
+            values.iter().map(|value| if value.is_null() { "unset".to_owned() } else { value.to_string() }).collect();
         words.join(" or ")
     };
-    let tests = [when.one_of.as_deref().map(list), (!when.not_in.is_empty()).then(|| format!("not {}", list(&when.not_in)))];
+    let tests =
+        [when.one_of.as_deref().map(list), (!when.not_in.is_empty()).then(|| format!("not {}", list(&when.not_in)))];
     format!(", when `{}` is {}", when.config.as_str(), tests.into_iter().flatten().collect::<Vec<_>>().join(" and "))
 }
 
@@ -124,7 +160,10 @@ mod tests {
     use super::*;
 
     fn lines(needs: Value) -> Vec<String> {
-        describe(&Manifest::parse(&json!({"name": "a", "version": "1", "description": "A.", "needs": needs}).to_string()).unwrap())
+        describe(
+            &Manifest::parse(&json!({"name": "a", "version": "1", "description": "A.", "needs": needs}).to_string())
+                .unwrap(),
+        )
     }
 
     #[test]
@@ -132,7 +171,9 @@ mod tests {
         let full = json!({"flag": "--full", "when": {"config": "deep", "in": [true]}});
         let template = json!(["cat", "a b", {"config": "remote", "slot": "path"}, {"flag": "-n", "slot": "count", "optional": true}, full]);
         assert_eq!(
-            lines(json!({"commands": {"tool": {"install": "get it", "env": ["TOOL_*"], "templates": {"cat": template}}}})),
+            lines(
+                json!({"commands": {"tool": {"install": "get it", "env": ["TOOL_*"], "templates": {"cat": template}}}})
+            ),
             [
                 "start `tool`, or the program that you name in `binaryPath`, OUTSIDE THE SANDBOX and with your rights, passing it $TOOL_*",
                 "run `tool cat \"a b\" <a path below your remote> [-n <any count>] [--full, when deep is true]`",
@@ -147,7 +188,10 @@ mod tests {
             "mail": {"credential": "token", "scopes": ["imap"], "when": {"config": "backend", "in": ["imap", null]}},
             "credentials": {"token": {"scheme": "oauth", "env": "A_TOKEN", "oauth": oauth}},
         }));
-        assert!(lines[0].ends_with("or with the secret `token` (OAuth scopes: imap), when `backend` is \"imap\" or unset"), "{lines:#?}");
+        assert!(
+            lines[0].ends_with("or with the secret `token` (OAuth scopes: imap), when `backend` is \"imap\" or unset"),
+            "{lines:#?}"
+        );
         assert!(lines[1].ends_with("or else the one in $A_TOKEN"));
         assert!(lines[2].ends_with("you consent at https://id.test/auth to read"));
         assert!(lines[3].ends_with("your login to https://other.test/token"));
@@ -155,7 +199,8 @@ mod tests {
 
     #[test]
     fn writing_and_passing_on_are_pointed_out() {
-        let lines = lines(json!({"files": [{"config": "path"}], "http": [{"url": "https://a.test/v1/", "allow": ["PUT /x"]}]}));
+        let lines =
+            lines(json!({"files": [{"config": "path"}], "http": [{"url": "https://a.test/v1/", "allow": ["PUT /x"]}]}));
         assert_eq!(lines[1], "send PUT /x below https://a.test/v1 (THESE CAN CHANGE DATA THERE)");
         assert!(lines[2].starts_with("pass on what it reads"));
     }

@@ -24,7 +24,14 @@ const USER: &str = "user@example.com";
 
 /// Records one state of the source that `settings` name, into `folder`, and answers with a first sync of it.
 /// Relative paths in the settings start at `base`. `After` needs a recording of `Before` in the same folder.
-pub fn record(engine: &Engine, subject: &Subject, settings: &Map<String, Value>, base: &Path, folder: &Path, state: State) -> Result<Trial> {
+pub fn record(
+    engine: &Engine,
+    subject: &Subject,
+    settings: &Map<String, Value>,
+    base: &Path,
+    folder: &Path,
+    state: State,
+) -> Result<Trial> {
     let paths = Paths::starting_at(base);
     let configured = subject.engine(engine, json!({"connector": settings}), base, scratch()?.path())?;
     configured.check(&[])?;
@@ -51,8 +58,10 @@ pub fn record(engine: &Engine, subject: &Subject, settings: &Map<String, Value>,
     let mut scenario = match state {
         State::Before => Scenario { folder: folder.to_owned(), terms: Terms::default(), before: recorded, after: None },
         State::After => {
-            let earlier = Scenario::read(folder).map_err(|_| Error::Mistake("record `before` first, with `connector run --record`".to_owned()))?;
-            let exchanges = serde_json::from_str(&disguise.take_off(json!(earlier.before.exchanges).to_string())).unwrap_or_default();
+            let earlier = Scenario::read(folder)
+                .map_err(|_| Error::Mistake("record `before` first, with `connector run --record`".to_owned()))?;
+            let exchanges = serde_json::from_str(&disguise.take_off(json!(earlier.before.exchanges).to_string()))
+                .unwrap_or_default();
             Scenario { before: Fixtures { exchanges, ..earlier.before }, after: Some(recorded), ..earlier }
         }
     };
@@ -72,7 +81,10 @@ pub fn record(engine: &Engine, subject: &Subject, settings: &Map<String, Value>,
     }
     let place = folder.join(state.name());
     let terms = Terms { connector: saved.as_object().cloned().unwrap_or_default(), ..scenario.terms.clone() };
-    tree::write(&folder.join(".gitignore"), "# Recordings hold real content. Read them before you move any out of here.\n*\n")?;
+    tree::write(
+        &folder.join(".gitignore"),
+        "# Recordings hold real content. Read them before you move any out of here.\n*\n",
+    )?;
     tree::write(&folder.join(SCENARIO_FILE), disguise.put_on(format!("{:#}\n", json!(terms))))?;
     fs::create_dir_all(&place).at(&place)?;
     if let exchanges @ [_, ..] = &bench.library.exchanges(state)[..] {
@@ -89,7 +101,8 @@ fn take_files(subject: &Subject, paths: &Paths, live: &mut Value, saved: &mut Va
     for need in &subject.connector.manifest().needs.files {
         for ((_, written), (_, shown)) in need.config.strings(live).zip(need.config.strings(saved)) {
             let path = paths.resolve(written);
-            let name = format!("{}/{}", numbers.next().unwrap_or(0), path.file_name().unwrap_or_default().to_string_lossy());
+            let name =
+                format!("{}/{}", numbers.next().unwrap_or(0), path.file_name().unwrap_or_default().to_string_lossy());
             tree::read_into(&mut files, &path, Path::new(&name))?;
             (*written, *shown) = (name.clone(), name);
         }

@@ -30,9 +30,12 @@ pub enum Template {
 /// Refuses a name that cannot be a third party's skill.
 pub(crate) fn check_name(name: &str, advice: &str) -> Result<()> {
     if !is_skill_name(name) {
-        return Err(Error::Mistake(format!("{name:?} cannot be a skill's name; use lower-case letters, digits and `-`, and start with a letter")));
+        return Err(Error::Mistake(format!(
+            "{name:?} cannot be a skill's name; use lower-case letters, digits and `-`, and start with a letter"
+        )));
     }
-    find_builtin(name).map_or(Ok(()), |_| Err(Error::Mistake(format!("`{name}` is the name of a built-in connector; {advice}"))))
+    find_builtin(name)
+        .map_or(Ok(()), |_| Err(Error::Mistake(format!("`{name}` is the name of a built-in connector; {advice}"))))
 }
 
 /// Writes the connector `name` into a new folder of that name below `parent`.
@@ -49,11 +52,16 @@ pub fn scaffold(parent: &Path, name: &str, template: Template) -> Result<()> {
     let variable = |name: &str| name.to_uppercase().replace('-', "_");
     for file in files(&TEMPLATES) {
         if let (Ok(path), Some(text)) = (file.path().strip_prefix(folder), file.contents_utf8()) {
-            tree::write(&root.join(path), text.replace(&variable(PLACEHOLDER), &variable(name)).replace(PLACEHOLDER, name))?;
+            tree::write(
+                &root.join(path),
+                text.replace(&variable(PLACEHOLDER), &variable(name)).replace(PLACEHOLDER, name),
+            )?;
         }
     }
     for (embedded, place) in [(&SDK, "vendor/sdk/src"), (&WIT, "vendor/wit")] {
-        files(embedded).into_iter().try_for_each(|file| tree::write(&root.join(place).join(file.path()), file.contents()))?;
+        files(embedded)
+            .into_iter()
+            .try_for_each(|file| tree::write(&root.join(place).join(file.path()), file.contents()))?;
     }
     tree::write(&root.join("vendor/sdk/Cargo.toml"), SDK_PACKAGE)?;
     tree::write(&root.join("Cargo.lock"), LOCK_FILE)?;

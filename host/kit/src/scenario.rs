@@ -71,12 +71,14 @@ pub struct Scenario {
 impl Scenario {
     /// The scenario in `folder`, and those in its immediate subfolders.
     pub fn find_all(folder: &Path) -> Result<Vec<Self>> {
-        let mut folders: Vec<PathBuf> = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+        let mut folders: Vec<PathBuf> =
+            folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
         folders.push(folder.to_owned());
         folders.retain(|folder| folder.join(SCENARIO_FILE).is_file());
         folders.sort();
         if folders.is_empty() {
-            let advice = "record fixtures with `autorag-host connector run --record`, or name their folder with --fixtures";
+            let advice =
+                "record fixtures with `autorag-host connector run --record`, or name their folder with --fixtures";
             return Err(Error::Mistake(format!("{} has no {SCENARIO_FILE}; {advice}", folder.display())));
         }
         folders.iter().map(|folder| Self::read(folder)).collect()
@@ -117,5 +119,7 @@ fn clock(terms: &Terms, state: State, folder: &Path) -> Result<Option<Timestamp>
     let instant = written.as_str().and_then(|text| text.parse::<jiff::Timestamp>().ok());
     let now = instant.and_then(|instant| Timestamp::from_millis(instant.as_millisecond()));
     let file = folder.join(SCENARIO_FILE);
-    now.map(Some).ok_or_else(|| Error::Mistake(format!("{}: now.{}: write a time such as 2026-03-02T09:00:00Z", file.display(), state.name())))
+    now.map(Some).ok_or_else(|| {
+        Error::Mistake(format!("{}: now.{}: write a time such as 2026-03-02T09:00:00Z", file.display(), state.name()))
+    })
 }

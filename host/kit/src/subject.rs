@@ -42,7 +42,9 @@ impl Subject {
     pub fn reaches_beyond_its_settings(&self) -> bool {
         let needs = &self.connector.manifest().needs;
         let has_own_address = needs.http.iter().any(|need| need.public || need.url.is_some());
-        has_own_address || !needs.commands.is_empty() || needs.credentials.values().any(|credential| credential.env.is_some())
+        has_own_address
+            || !needs.commands.is_empty()
+            || needs.credentials.values().any(|credential| credential.env.is_some())
     }
 
     /// A config with one instance of the connector, all of it granted.
@@ -70,7 +72,11 @@ pub(crate) fn locate(engine: &Engine, name: &str) -> Result<(Vec<u8>, Option<Pat
         (Some(component), _) => component.path.clone(),
         (None, Some(builtin)) => return Ok((builtin.component.to_vec(), None)),
         (None, None) if Path::new(name).is_dir() => name.into(),
-        (None, None) => return Err(Error::Mistake(format!("`{name}` is neither a file nor a connector; see `autorag-host connector list`"))),
+        (None, None) => {
+            return Err(Error::Mistake(format!(
+                "`{name}` is neither a file nor a connector; see `autorag-host connector list`"
+            )));
+        }
     };
     Ok((read(&file)?, Some(file)))
 }

@@ -14,7 +14,8 @@ use crate::{AtPath, Error, Result};
 const CONDITIONS: [&str; 3] = ["if-none-match", "if-modified-since", "range"];
 
 /// Answer headers that describe one transfer, not the answer.
-const TRANSIENT: [&str; 6] = ["connection", "content-length", "content-encoding", "date", "keep-alive", "transfer-encoding"];
+const TRANSIENT: [&str; 6] =
+    ["connection", "content-length", "content-encoding", "date", "keep-alive", "transfer-encoding"];
 
 /// In a fixture, a query value or a JSON string that matches anything.
 const ANY: &str = "*";
@@ -63,7 +64,8 @@ impl Asked {
     fn of(request: &Request) -> Self {
         let headers = request.headers.iter().map(|(name, value)| (name.to_lowercase(), value.clone()));
         let body = request.body.as_deref().filter(|body| !body.is_empty());
-        let body = body.map(|body| serde_json::from_slice(body).unwrap_or_else(|_| String::from_utf8_lossy(body).into()));
+        let body =
+            body.map(|body| serde_json::from_slice(body).unwrap_or_else(|_| String::from_utf8_lossy(body).into()));
         let headers = headers.filter(|(name, _)| CONDITIONS.contains(&name.as_str())).collect();
         Self { method: request.method.clone(), url: request.url.clone(), headers, body: body.unwrap_or_default() }
     }
@@ -80,7 +82,11 @@ impl Exchange {
     pub(crate) fn record(request: &Request, response: &Response) -> Self {
         let mut answered = Answered { status: Some(response.status), ..Answered::default() };
         for (name, value) in response.headers.iter().filter(|(name, _)| !TRANSIENT.contains(&name.as_str())) {
-            answered.headers.entry(name.clone()).and_modify(|all| *all = format!("{all}, {value}")).or_insert_with(|| value.clone());
+            answered
+                .headers
+                .entry(name.clone())
+                .and_modify(|all| *all = format!("{all}, {value}"))
+                .or_insert_with(|| value.clone());
         }
         match (serde_json::from_slice(&response.body), str::from_utf8(&response.body)) {
             (Ok(json @ (Value::Object(_) | Value::Array(_))), _) => answered.json = Some(json),
@@ -92,9 +98,12 @@ impl Exchange {
 
     /// Checks an exchange that was read from `folder`, and reads the file that holds its answer.
     pub(crate) fn load(&mut self, folder: &Path) -> Result<()> {
-        let mistake = |what: &str| Error::Mistake(format!("{}: the exchange for {}: {what}", folder.display(), self.request.url));
+        let mistake =
+            |what: &str| Error::Mistake(format!("{}: the exchange for {}: {what}", folder.display(), self.request.url));
         Url::parse(&self.request.url).map_err(|_| mistake("its `url` has to be a whole URL"))?;
-        STANDARD.decode(self.response.base64.as_deref().unwrap_or_default()).map_err(|_| mistake("its `base64` cannot be read"))?;
+        STANDARD
+            .decode(self.response.base64.as_deref().unwrap_or_default())
+            .map_err(|_| mistake("its `base64` cannot be read"))?;
         if let Some(file) = self.response.file.take().map(|file| folder.join(file)) {
             self.response.base64 = Some(STANDARD.encode(fs::read(&file).at(&file)?));
         }
@@ -109,7 +118,9 @@ impl Exchange {
     /// Of the exchanges that match, the first of those that ask for the most headers.
     pub(crate) fn best<'a>(exchanges: &'a [Self], request: &Request) -> Option<&'a Self> {
         let (url, body) = (Url::parse(&request.url).ok()?, Asked::of(request).body);
-        let has = |name: &str, value: &str| request.headers.iter().any(|header| header.0.eq_ignore_ascii_case(name) && header.1 == value);
+        let has = |name: &str, value: &str| {
+            request.headers.iter().any(|header| header.0.eq_ignore_ascii_case(name) && header.1 == value)
+        };
         let matches = |Self { request: asked, .. }: &&Self| {
             asked.method == request.method
                 && Url::parse(&asked.url).is_ok_and(|asked| url_matches(&asked, &url))
@@ -136,13 +147,17 @@ fn url_matches(asked: &Url, url: &Url) -> bool {
     });
     asked[..Position::AfterPath] == url[..Position::AfterPath]
         && asked_pairs.len() == pairs.len()
-        && asked_pairs.iter().zip(&pairs).all(|(asked, pair)| asked.0 == pair.0 && (asked.1 == ANY || asked.1 == pair.1))
+        && asked_pairs
+            .iter()
+            .zip(&pairs)
+            .all(|(asked, pair)| asked.0 == pair.0 && (asked.1 == ANY || asked.1 == pair.1))
 }
 
 fn json_matches(asked: &Value, sent: &Value) -> bool {
     match (asked, sent) {
         (Value::Object(asked), Value::Object(sent)) => {
-            asked.len() == sent.len() && asked.iter().all(|(key, asked)| sent.get(key).is_some_and(|sent| json_matches(asked, sent)))
+            asked.len() == sent.len()
+                && asked.iter().all(|(key, asked)| sent.get(key).is_some_and(|sent| json_matches(asked, sent)))
         }
         _ => asked == ANY || asked == sent,
     }
@@ -166,7 +181,16 @@ fn a_request_is_matched_on_its_query_body_and_conditions() {
         ("POST", "x", "", r#"{"at": 5, "page": 3}"#, None),
     ] {
         let headers = vec![("if-none-match".into(), etag.into())];
-        let request = Request { method: method.into(), url: format!("https://a.test/{target}"), headers, body: Some(body.into()) };
-        assert_eq!(Exchange::best(&exchanges, &request).map(|exchange| exchange.response().status), status, "{request:?}");
+        let request = Request {
+            method: method.into(),
+            url: format!("https://a.test/{target}"),
+            headers,
+            body: Some(body.into()),
+        };
+        assert_eq!(
+            Exchange::best(&exchanges, &request).map(|exchange| exchange.response().status),
+            status,
+            "{request:?}"
+        );
     }
 }

@@ -24,7 +24,10 @@ pub(crate) fn read_into(tree: &mut Tree, path: &Path, name: &Path) -> Result<()>
     while let Some((next, name)) = pending.pop() {
         if next.is_file() {
             room = room.checked_sub(next.metadata().at(&next)?.len()).ok_or_else(|| {
-                Error::Mistake(format!("{} is over 64 MiB, too large for a fixture; use a small sample", path.display()))
+                Error::Mistake(format!(
+                    "{} is over 64 MiB, too large for a fixture; use a small sample",
+                    path.display()
+                ))
             })?;
             tree.insert(name, fs::read(&next).at(&next)?);
         } else if next.is_dir() {
@@ -44,7 +47,9 @@ pub(crate) fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
 
 /// Reads JSON, which may have comments, into a type.
 pub(crate) fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    let mistake = |message: String| Error::Mistake(format!("{}: {}", path.display(), message.replace("the config", "the file")));
+    let mistake =
+        |message: String| Error::Mistake(format!("{}: {}", path.display(), message.replace("the config", "the file")));
     let value = json::decode(&fs::read(path).at(path)?).and_then(|text| json::parse(&text));
-    serde_path_to_error::deserialize(value.map_err(|error| mistake(error.to_string()))?).map_err(|error| mistake(error.to_string()))
+    serde_path_to_error::deserialize(value.map_err(|error| mistake(error.to_string()))?)
+        .map_err(|error| mistake(error.to_string()))
 }

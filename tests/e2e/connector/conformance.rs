@@ -50,7 +50,10 @@ fn the_python_example_passes_the_kit() {
     fs::copy(example.join("app.py"), workspace.path("app.py")).unwrap();
     let mut componentize = Command::new(tool("componentize-py/bin/componentize-py"));
     componentize.current_dir(workspace.path("")).arg("--wit-path").arg(repository("wit/connector.wit"));
-    let output = componentize.args(["--world", "connector", "componentize", "app", "--output", "glossary.wasm"]).output().unwrap();
+    let output = componentize
+        .args(["--world", "connector", "componentize", "app", "--output", "glossary.wasm"])
+        .output()
+        .unwrap();
     assert!(output.status.success(), "{output:?}");
     assert_conforms(workspace.path("glossary.wasm").to_str().unwrap(), &example.join("fixtures"));
 }

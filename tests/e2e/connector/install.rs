@@ -33,12 +33,17 @@ fn add_shows_the_needs_and_changes_nothing_without_consent() {
     assert!(asked.stdout.contains("+ read the files or folders that you name in `path`"), "{asked:?}");
     assert!(asked.stderr.contains("Pass --yes"));
     let inspected = workspace.run(&["connector", "inspect", "notes.wasm"]).expect_code(0).stdout;
-    assert!(inspected.contains("read the files") && inspected.contains("(required) The folder to index."), "{inspected}");
+    assert!(
+        inspected.contains("read the files") && inspected.contains("(required) The folder to index."),
+        "{inspected}"
+    );
     assert!(!workspace.path("config.json").exists() && !workspace.path(".autorag").exists());
 
     let unfinished = workspace.json(&["connector", "add", "notes.wasm", "--yes"]);
     assert_eq!(unfinished["warnings"], json!(["datasources.my-connector.connector.path: this key is required"]));
-    assert!(workspace.run(&["connector", "add", "notes.wasm", "--yes"]).expect_code(2).stderr.contains("connector update"));
+    assert!(
+        workspace.run(&["connector", "add", "notes.wasm", "--yes"]).expect_code(2).stderr.contains("connector update")
+    );
 }
 
 #[test]
@@ -67,7 +72,15 @@ fn a_changed_component_is_refused_until_update_has_shown_its_new_needs() {
     let server = Server::start(|_| Answer::json(&json!({"items": [{"id": 1, "title": "Tide", "body": "It ebbs."}]})));
     let workspace = Workspace::empty();
     workspace.write("faulty.wasm", fs::read(guest("guest-faulty")).unwrap());
-    workspace.json(&["connector", "add", "faulty.wasm", "--yes", "--grant", "--set", &format!("baseUrl={}", server.url(""))]);
+    workspace.json(&[
+        "connector",
+        "add",
+        "faulty.wasm",
+        "--yes",
+        "--grant",
+        "--set",
+        &format!("baseUrl={}", server.url("")),
+    ]);
     assert_eq!(counts(&workspace.refresh()), [1, 0, 0, 0]);
     assert_eq!(workspace.json(&["connector", "update", "faulty"])["isCurrent"], true);
 
@@ -81,7 +94,11 @@ fn a_changed_component_is_refused_until_update_has_shown_its_new_needs() {
 
     let config = workspace.read("config.json");
     let asked = workspace.run(&["connector", "update", "faulty"]).expect_code(2).stdout;
-    for line in ["+ read the files or folders that you name in `target`", "+ send GET /**, DELETE /** below", "- send GET /** below"] {
+    for line in [
+        "+ read the files or folders that you name in `target`",
+        "+ send GET /**, DELETE /** below",
+        "- send GET /** below",
+    ] {
         assert!(asked.contains(line), "{asked}");
     }
     assert_eq!(workspace.read("config.json"), config);
@@ -97,8 +114,22 @@ fn a_changed_component_is_refused_until_update_has_shown_its_new_needs() {
 fn a_download_is_checked_against_its_hash_and_kept() {
     let workspace = workspace();
     let component = fs::read(workspace.path("notes.wasm")).unwrap();
-    let server = Server::start(move |request| if request.target == "/notes.wasm" { Answer::new(200, component.clone()) } else { Answer::new(404, "") });
-    let add = |path: &str, hash: &str| workspace.run(&["connector", "add", &server.url(path), "--sha256", hash, "--yes", "--grant", "--set", "path=notes"]);
+    let server = Server::start(move |request| {
+        if request.target == "/notes.wasm" { Answer::new(200, component.clone()) } else { Answer::new(404, "") }
+    });
+    let add = |path: &str, hash: &str| {
+        workspace.run(&[
+            "connector",
+            "add",
+            &server.url(path),
+            "--sha256",
+            hash,
+            "--yes",
+            "--grant",
+            "--set",
+            "path=notes",
+        ])
+    };
     let hash = workspace.json(&["connector", "inspect", "notes.wasm"])["sha256"].as_str().unwrap().to_uppercase();
 
     assert!(add("/notes.wasm", &"0".repeat(64)).expect_code(1).stderr.contains("not the one given"));
@@ -140,7 +171,8 @@ fn each_kind_of_bad_file_gets_its_own_message() {
     const HEADER: &[u8] = b"\0asm\x0d\0\x01\0";
     let name = b"autorag:connector/sink@9.0.0";
     // An empty instance type, and an import of it.
-    let from_the_future = [HEADER, &[7, 3, 1, 0x42, 0, 10, name.len() as u8 + 5, 1, 0, name.len() as u8], name, &[5, 0]].concat();
+    let from_the_future =
+        [HEADER, &[7, 3, 1, 0x42, 0, 10, name.len() as u8 + 5, 1, 0, name.len() as u8], name, &[5, 0]].concat();
     let workspace = workspace();
     let whole = fs::read(workspace.path("notes.wasm")).unwrap();
     for (bytes, message) in [
@@ -150,7 +182,10 @@ fn each_kind_of_bad_file_gets_its_own_message() {
         (&whole[..whole.len() / 2], "damaged or cut short"),
         (HEADER, "not a connector"),
         (&from_the_future, "version 9.0.0 of the connector interface"),
-        (&faulty_with(r#""name": "faulty""#, r#""name": "rss""#), "`rss` is the name of a built-in connector; add it under"),
+        (
+            &faulty_with(r#""name": "faulty""#, r#""name": "rss""#),
+            "`rss` is the name of a built-in connector; add it under",
+        ),
     ] {
         workspace.write("bad.wasm", bytes);
         let refused = workspace.run(&["connector", "add", "bad.wasm", "--yes"]).expect_code(2);

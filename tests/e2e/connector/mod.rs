@@ -16,7 +16,8 @@ use crate::support::{Workspace, guest};
 fn failed_checks(workspace: &Workspace, connector: &str, fixtures: &Path) -> Vec<Value> {
     let output = workspace.run(&["connector", "test", connector, "--json", "--fixtures", fixtures.to_str().unwrap()]);
     let report = output.json();
-    let checks = report["scenarios"].as_array().unwrap().iter().flat_map(|scenario| scenario["checks"].as_array().unwrap());
+    let checks =
+        report["scenarios"].as_array().unwrap().iter().flat_map(|scenario| scenario["checks"].as_array().unwrap());
     let failed: Vec<Value> = checks.filter(|check| check["ok"] == false).cloned().collect();
     output.expect_code(i32::from(!failed.is_empty()));
     failed

@@ -23,8 +23,13 @@ fn tracker(tickets: Arc<Mutex<BTreeMap<&'static str, u8>>>) -> Server {
             return Answer::new(401, "");
         }
         if let Some(key) = request.target.strip_prefix("/support/rest/tickets/") {
-            let text = format!("Edit {} at http://{1}/support or {1}, with {login} or {TOKEN}", tickets[key], request.header("host").unwrap());
-            let ticket = json!({"summary": "Backup", "description": text, "reporter": USER, "status": "open", "comments": []});
+            let text = format!(
+                "Edit {} at http://{1}/support or {1}, with {login} or {TOKEN}",
+                tickets[key],
+                request.header("host").unwrap()
+            );
+            let ticket =
+                json!({"summary": "Backup", "description": text, "reporter": USER, "status": "open", "comments": []});
             return Answer::json(&ticket).header("set-cookie", "session=cookie-secret");
         }
         let body: Value = serde_json::from_slice(&request.body).unwrap();
@@ -94,7 +99,11 @@ fn a_mistake_in_the_fixtures_is_named() {
         ("scenario.json", r#"{"conector": {}}"#, "unknown field `conector`"),
         ("scenario.json", "\u{feff}{\"connector\": {}, // a comment\r\n}", "before does not exist"),
         ("before/http.json", r#"[{"request": {"url": "/items"}, "response": {}}]"#, "a whole URL"),
-        ("before/http.json", r#"[{"request": {"url": "https://a.test"}, "response": {"file": "x"}}]"#, "x does not exist"),
+        (
+            "before/http.json",
+            r#"[{"request": {"url": "https://a.test"}, "response": {"file": "x"}}]"#,
+            "x does not exist",
+        ),
         ("scenario.json", r#"{"now": {"before": "noon"}}"#, "now.before: write a time"),
     ] {
         workspace.write(&format!("fixtures/{file}"), content);

@@ -38,7 +38,9 @@ fn with_rustup() -> Workspace {
         workspace.set_env(variable, env::var_os(variable).unwrap_or(env::home_dir().unwrap().join(default).into()));
     }
     // Only to save time: the crates are downloaded already, and the build is kept and not optimised.
-    workspace.set_env("CARGO_NET_OFFLINE", "true").set_env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("tutorial"));
+    workspace
+        .set_env("CARGO_NET_OFFLINE", "true")
+        .set_env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("tutorial"));
     workspace.set_env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0").set_env("CARGO_PROFILE_RELEASE_LTO", "off");
     workspace
 }
@@ -46,7 +48,8 @@ fn with_rustup() -> Workspace {
 fn run(workspace: &Workspace, folder: &Path, line: &str) -> String {
     let binary = workspace.command();
     let environment = binary.get_envs().map(|(name, value)| (name, value.unwrap()));
-    let output = Command::new("sh").args(["-c", line]).current_dir(folder).env_clear().envs(environment).output().unwrap();
+    let output =
+        Command::new("sh").args(["-c", line]).current_dir(folder).env_clear().envs(environment).output().unwrap();
     let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
     assert_eq!(output.status.code(), Some(line.ends_with("# fails").into()), "{line}\n{printed}");
     printed
@@ -55,7 +58,8 @@ fn run(workspace: &Workspace, folder: &Path, line: &str) -> String {
 fn apply(folder: &Path, diff: &str) {
     let (header, lines) = diff.split_once('\n').unwrap();
     let file = folder.join(header.strip_prefix("--- ").unwrap());
-    let [old, new] = ['-', '+'].map(|sign| lines.split_inclusive('\n').filter_map(|line| line.strip_prefix(sign)).collect::<String>());
+    let [old, new] = ['-', '+']
+        .map(|sign| lines.split_inclusive('\n').filter_map(|line| line.strip_prefix(sign)).collect::<String>());
     let text = fs::read_to_string(&file).unwrap();
     assert!(text.contains(&old), "{old}\nis not in\n{text}");
     fs::write(file, text.replace(&old, &new)).unwrap();

@@ -19,6 +19,10 @@ pub(super) struct Mailbox {
 
 impl Dialer for Mailbox {
     fn dial(&self) -> Pending<'_, Result<Box<dyn Connection>, SourceError>> {
-        if self.player.is_replay() { Box::pin(async { Err(self.player.unanswered("an IMAP connection")) }) } else { self.real.dial() }
+        if self.player.is_replay() {
+            Box::pin(async { Err(self.player.unanswered("an IMAP connection")) })
+        } else {
+            self.real.dial()
+        }
     }
 }

@@ -56,7 +56,9 @@ impl Subject {
     pub fn run(&self, engine: &Engine, settings: &Map<String, Value>, folder: &Path) -> Result<Trial> {
         let store = on_disk()?;
         let engine = self.engine(engine, json!({"connector": settings}), folder, store.path())?;
-        refresh(engine, None, |surroundings, watched| Player::install(surroundings, None, Take::paced(State::Before), watched))
+        refresh(engine, None, |surroundings, watched| {
+            Player::install(surroundings, None, Take::paced(State::Before), watched)
+        })
     }
 
     /// Refreshes against a scenario's first state, into a scratch store.
@@ -94,7 +96,12 @@ pub(crate) struct Bench<'a> {
 
 impl<'a> Bench<'a> {
     /// With `recording`, what that state's fixtures cannot answer is asked of the real source, and kept.
-    pub(crate) fn new(engine: &'a Engine, subject: &'a Subject, scenario: &'a Scenario, recording: Option<State>) -> Result<Self> {
+    pub(crate) fn new(
+        engine: &'a Engine,
+        subject: &'a Subject,
+        scenario: &'a Scenario,
+        recording: Option<State>,
+    ) -> Result<Self> {
         Ok(Self { engine, subject, scenario, library: Arc::new(Library::new(scenario, recording)), stage: scratch()? })
     }
 
@@ -118,14 +125,16 @@ impl<'a> Bench<'a> {
             let path = source.join(name);
             tree::write(&path, bytes)?;
             let file = fs::File::options().write(true).open(&path);
-            file.and_then(|file| file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(days * 86_400))).at(&path)?;
+            file.and_then(|file| file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(days * 86_400)))
+                .at(&path)?;
         }
         Ok(())
     }
 
     /// An engine for other settings than the scenario's, which can reach no network.
     pub(crate) fn engine_with(&self, settings: &Map<String, Value>, store: &TempDir) -> Result<Engine> {
-        let mut engine = self.subject.engine(self.engine, json!({"connector": settings}), &self.source(), store.path())?;
+        let mut engine =
+            self.subject.engine(self.engine, json!({"connector": settings}), &self.source(), store.path())?;
         let library = Arc::new(Library::new(self.scenario, None));
         Player::install(engine.surroundings_mut(), Some(library), Take::of(State::Before), &Arc::default());
         Ok(engine)

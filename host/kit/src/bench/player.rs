@@ -72,7 +72,8 @@ impl Library {
             return recorded.iter().find(|exchange| exchange.is_recording_of(request)).map(Exchange::response);
         }
         // `after` need list only what has changed.
-        let answer = |state: State| Exchange::best(&self.exchanges[state as usize].lock(), request).map(Exchange::response);
+        let answer =
+            |state: State| Exchange::best(&self.exchanges[state as usize].lock(), request).map(Exchange::response);
         answer(state).or_else(|| answer(State::Before))
     }
 }
@@ -87,7 +88,12 @@ pub(super) struct Player {
 }
 
 impl Player {
-    pub(super) fn install(surroundings: &mut Surroundings, library: Option<Arc<Library>>, take: Take, watched: &Arc<Mutex<Watched>>) {
+    pub(super) fn install(
+        surroundings: &mut Surroundings,
+        library: Option<Arc<Library>>,
+        take: Take,
+        watched: &Arc<Mutex<Watched>>,
+    ) {
         let player = Self { library, take, watched: Arc::clone(watched) };
         surroundings.is_replay = player.is_replay();
         let [http, commands, mail] = [(); 3].map(|()| player.clone());
@@ -103,7 +109,8 @@ impl Player {
 
     /// A recording's later refreshes ask nearly all of their library, so they keep only the pauses that a service demands.
     pub(super) fn must_wait(&self) -> bool {
-        let was_refused = || self.watched.lock().requests.last().is_some_and(|last| !last.answer.starts_with(['2', '3']));
+        let was_refused =
+            || self.watched.lock().requests.last().is_some_and(|last| !last.answer.starts_with(['2', '3']));
         self.take.is_paced || (!self.is_replay() && self.take.fault.is_none() && was_refused())
     }
 
@@ -127,7 +134,12 @@ impl Player {
     }
 
     /// Lists a request with its answer. The `failures` check makes each one that is listed fail.
-    pub(super) fn list<T>(&self, request: String, outcome: &Result<T, SourceError>, summary: impl FnOnce(&T) -> String) {
+    pub(super) fn list<T>(
+        &self,
+        request: String,
+        outcome: &Result<T, SourceError>,
+        summary: impl FnOnce(&T) -> String,
+    ) {
         let answer = outcome.as_ref().map_or_else(ToString::to_string, summary);
         self.watched.lock().requests.push(Request { request, answer });
     }

@@ -22,7 +22,8 @@ impl Runner for Programs {
             None if self.player.is_replay() => Err(self.player.unanswered(&request)),
             None => self.real.run(launch, cancelled),
         };
-        self.player.list(request, &outcome, |output| output.status.map_or("killed".to_owned(), |code| format!("exit {code}")));
+        self.player
+            .list(request, &outcome, |output| output.status.map_or("killed".to_owned(), |code| format!("exit {code}")));
         outcome
     }
 }

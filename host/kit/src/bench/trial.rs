@@ -127,11 +127,17 @@ impl Observer for Watcher {
     }
 }
 
-pub(super) fn refresh(mut engine: Engine, cut_at: Option<usize>, install: impl FnOnce(&mut Surroundings, &Arc<Mutex<Watched>>)) -> Result<Trial> {
+pub(super) fn refresh(
+    mut engine: Engine,
+    cut_at: Option<usize>,
+    install: impl FnOnce(&mut Surroundings, &Arc<Mutex<Watched>>),
+) -> Result<Trial> {
     let watched = Arc::default();
     install(engine.surroundings_mut(), &watched);
-    let receipt = engine.refresh(&RefreshOptions::default(), Arc::new(Watcher { watched: Arc::clone(&watched), cut_at }))?;
-    let receipt = receipt.datasources.into_iter().next().ok_or_else(|| Error::Failed("nothing was refreshed".to_owned()))?;
+    let receipt =
+        engine.refresh(&RefreshOptions::default(), Arc::new(Watcher { watched: Arc::clone(&watched), cut_at }))?;
+    let receipt =
+        receipt.datasources.into_iter().next().ok_or_else(|| Error::Failed("nothing was refreshed".to_owned()))?;
     let mut documents = BTreeMap::new();
     let collect = |_: &InstanceKey, document: Document, scopes| {
         let about = document.description;
@@ -155,4 +161,3 @@ pub(super) fn refresh(mut engine: Engine, cut_at: Option<usize>, install: impl F
     let (requests, log) = (std::mem::take(&mut watched.requests), std::mem::take(&mut watched.log));
     Ok(Trial { receipt, documents, requests, log, watched })
 }
-

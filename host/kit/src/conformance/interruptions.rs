@@ -56,13 +56,16 @@ pub(super) fn failures(examiner: &Examiner<'_>, course: &Course) -> Verdict {
     for step in steps(course) {
         examiner.bench.stage(Some(step.take.state))?;
         let mut seen = BTreeSet::new();
-        let requests: Vec<&String> = step.trial.requests.iter().map(|made| &made.request).filter(|request| seen.insert(*request)).collect();
+        let requests: Vec<&String> =
+            step.trial.requests.iter().map(|made| &made.request).filter(|request| seen.insert(*request)).collect();
         all += requests.len();
         for request in spread(requests, examiner.sample) {
             // Each has a store of its own, so the four run side by side.
             let verdicts = std::thread::scope(|scope| {
-                let threads = Fault::ALL.map(|fault| scope.spawn(move || fail_once(examiner, course, step, request, fault)));
-                threads.map(|thread| thread.join().unwrap_or_else(|_| Err(Error::Failed("a check panicked".to_owned()))))
+                let threads =
+                    Fault::ALL.map(|fault| scope.spawn(move || fail_once(examiner, course, step, request, fault)));
+                threads
+                    .map(|thread| thread.join().unwrap_or_else(|_| Err(Error::Failed("a check panicked".to_owned()))))
             });
             if let Some(failed) = verdicts.into_iter().find(|verdict| !matches!(verdict, Ok(Ok(_)))) {
                 return failed;
@@ -70,14 +73,20 @@ pub(super) fn failures(examiner: &Examiner<'_>, course: &Course) -> Verdict {
             count += 1;
         }
     }
-    let mut disturbances = Vec::from_iter((all > 0).then(|| format!("429, 500, 401 and a cut connection at {}", tried(count, all, "request"))));
+    let mut disturbances = Vec::from_iter(
+        (all > 0).then(|| format!("429, 500, 401 and a cut connection at {}", tried(count, all, "request"))),
+    );
     if !examiner.bench.scenario.before.files.is_empty() && all == 0 {
         if let Err(flaw) = vanish(examiner, course)? {
             return Ok(Err(flaw));
         }
         disturbances.push("a source whose files have vanished".to_owned());
     }
-    Ok(Ok(if disturbances.is_empty() { "it makes no request and reads no file".to_owned() } else { disturbances.join("; ") }))
+    Ok(Ok(if disturbances.is_empty() {
+        "it makes no request and reads no file".to_owned()
+    } else {
+        disturbances.join("; ")
+    }))
 }
 
 fn fail_once(examiner: &Examiner<'_>, course: &Course, step: &Step, request: &str, fault: Fault) -> Verdict {
@@ -91,13 +100,21 @@ fn fail_once(examiner: &Examiner<'_>, course: &Course, step: &Step, request: &st
         );
     }
     let were_stored = course.first.trial.documents.keys().filter(|_| !std::ptr::eq(step, &course.first));
-    let lost: Vec<_> = were_stored.filter(|id| step.trial.documents.contains_key(*id) && !failed.documents.contains_key(*id)).collect();
+    let lost: Vec<_> = were_stored
+        .filter(|id| step.trial.documents.contains_key(*id) && !failed.documents.contains_key(*id))
+        .collect();
     if !lost.is_empty() {
-        return flaw(format!("{situation}, loses {}", some(lost)), "do not end a listing that missed something, or `keep` what could not be read");
+        return flaw(
+            format!("{situation}, loses {}", some(lost)),
+            "do not end a listing that missed something, or `keep` what could not be read",
+        );
     }
     let recovered = recover(examiner, &store, step)?;
     match recovered {
-        Some(how) => flaw(format!("{situation}, is not made good by the next one: {how}"), "do not move the cursor past what failed"),
+        Some(how) => flaw(
+            format!("{situation}, is not made good by the next one: {how}"),
+            "do not move the cursor past what failed",
+        ),
         None => Ok(Ok(String::new())),
     }
 }

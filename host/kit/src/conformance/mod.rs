@@ -110,7 +110,12 @@ pub fn test(engine: &Engine, subject: &Subject, scenario: &Scenario, sample: Opt
 }
 
 pub(crate) fn examine(bench: &Bench<'_>, sample: Option<usize>) -> Result<Report> {
-    let examiner = Examiner { bench, sample: sample.unwrap_or(usize::MAX).max(1), refused: Mutex::default(), unanswered: Mutex::default() };
+    let examiner = Examiner {
+        bench,
+        sample: sample.unwrap_or(usize::MAX).max(1),
+        refused: Mutex::default(),
+        unanswered: Mutex::default(),
+    };
     let mut checks = Vec::new();
     let mut note = |name: &'static str, verdict: Result<String, Flaw>| {
         let (detail, fix) = verdict.map_or_else(|flaw| (flaw.detail, Some(flaw.fix)), |tried| (tried, None));

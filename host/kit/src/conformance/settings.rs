@@ -21,7 +21,9 @@ enum Reception {
 fn receive(bench: &Bench<'_>, settings: &Map<String, Value>) -> Result<Reception> {
     let store = scratch()?;
     match bench.engine_with(settings, &store).and_then(|engine| Ok(engine.check(&[])?)) {
-        Ok(diagnostics) if diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error) => Ok(Reception::Crashed),
+        Ok(diagnostics) if diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error) => {
+            Ok(Reception::Crashed)
+        }
         Ok(diagnostics) => Ok(Reception::Accepted(diagnostics)),
         Err(Error::Mistake(message)) => Ok(Reception::Refused(message)),
         Err(failure) => Err(failure),
@@ -36,16 +38,25 @@ pub(super) fn are_accepted(bench: &Bench<'_>) -> Result<bool> {
 pub(super) fn manifest(bench: &Bench<'_>) -> Verdict {
     let (manifest, schema) = (bench.subject.connector.manifest(), bench.subject.connector.config_schema());
     if manifest.config_schema.is_none() {
-        return flaw("it has no configSchema", "add one, so that the host can name a wrong key; the Rust SDK does so itself");
+        return flaw(
+            "it has no configSchema",
+            "add one, so that the host can name a wrong key; the Rust SDK does so itself",
+        );
     }
     if manifest.tags.is_empty() {
-        return flaw("it has no tags, so no grant can reach its documents", "add `tags`, starting with the connector's name");
+        return flaw(
+            "it has no tags, so no grant can reach its documents",
+            "add `tags`, starting with the connector's name",
+        );
     }
     let mut keys = BTreeSet::from_iter(manifest.neutral_keys.iter().cloned());
     collect_references(&json!([manifest.needs, manifest.detect]), &mut keys);
     let unknown: Vec<&String> = keys.iter().filter(|key| schema["properties"].get(key).is_none()).collect();
     if !unknown.is_empty() {
-        return flaw(format!("it refers to {}, which the config does not have", some(unknown)), "spell the key as the config type does, in camelCase");
+        return flaw(
+            format!("it refers to {}, which the config does not have", some(unknown)),
+            "spell the key as the config type does, in camelCase",
+        );
     }
     Ok(Ok(format!("{} {}", manifest.name, manifest.version)))
 }
@@ -62,7 +73,12 @@ pub(super) fn config(bench: &Bench<'_>) -> Verdict {
     const NO_CRASH: &str = "return a ConfigError from `check` instead of panicking";
     let good = &bench.scenario.terms.connector;
     match receive(bench, good)? {
-        Reception::Refused(why) => return flaw(format!("the scenario's own settings are refused: {why}"), "correct `connector` in scenario.json"),
+        Reception::Refused(why) => {
+            return flaw(
+                format!("the scenario's own settings are refused: {why}"),
+                "correct `connector` in scenario.json",
+            );
+        }
         Reception::Crashed => return flaw("it crashes on the scenario's own settings", NO_CRASH),
         Reception::Accepted(diagnostics) => {
             if let Some(unknown) = diagnostics.iter().find(|diagnostic| diagnostic.code == Code::ConfigUnknownKey) {
@@ -72,8 +88,10 @@ pub(super) fn config(bench: &Bench<'_>) -> Verdict {
     }
 
     let with = |change: &Map<String, Value>| good.clone().into_iter().chain(change.clone()).collect::<Map<_, _>>();
-    let mut attempts: Vec<(Map<String, Value>, bool)> = bench.scenario.terms.bad_configs.iter().map(|bad| (with(bad), true)).collect();
-    let declared = bench.subject.connector.manifest().config_schema.as_ref().and_then(|schema| schema["properties"].as_object());
+    let mut attempts: Vec<(Map<String, Value>, bool)> =
+        bench.scenario.terms.bad_configs.iter().map(|bad| (with(bad), true)).collect();
+    let declared =
+        bench.subject.connector.manifest().config_schema.as_ref().and_then(|schema| schema["properties"].as_object());
     for key in declared.into_iter().flat_map(Map::keys) {
         let odd_values = [json!(""), json!(0), json!(-1), json!([]), json!([""]), json!({}), json!(null)];
         attempts.extend(odd_values.map(|value| (with(&Map::from_iter([(key.clone(), value)])), false)));
@@ -84,9 +102,14 @@ pub(super) fn config(bench: &Bench<'_>) -> Verdict {
         let shown = || json!(settings);
         match receive(bench, settings)? {
             Reception::Crashed => return flaw(format!("it crashes on {}", shown()), NO_CRASH),
-            Reception::Accepted(_) if *is_bad => return flaw(format!("it accepts {}", shown()), "refuse it in `check`, naming the key"),
+            Reception::Accepted(_) if *is_bad => {
+                return flaw(format!("it accepts {}", shown()), "refuse it in `check`, naming the key");
+            }
             Reception::Refused(why) if why.trim_end().ends_with(':') => {
-                return flaw(format!("it refuses {} without saying why", shown()), "say what is wrong and what to write instead");
+                return flaw(
+                    format!("it refuses {} without saying why", shown()),
+                    "say what is wrong and what to write instead",
+                );
             }
             Reception::Refused(_) => refused += 1,
             Reception::Accepted(_) => {}

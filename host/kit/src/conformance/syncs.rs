@@ -38,7 +38,12 @@ pub(super) struct Course {
 impl Course {
     pub(super) fn run(examiner: &Examiner<'_>) -> Result<Self> {
         let step = |name, store: &TempDir, take: Take| {
-            Ok::<_, crate::Error>(Step { name, start: copy_of(store)?, trial: examiner.sync(store, take.clone())?, take })
+            Ok::<_, crate::Error>(Step {
+                name,
+                start: copy_of(store)?,
+                trial: examiner.sync(store, take.clone())?,
+                take,
+            })
         };
         let [before, after] = [State::Before, State::After].map(Take::of);
         let reconciling = |take: &Take| Take { reconcile: true, ..take.clone() };
@@ -53,24 +58,41 @@ impl Course {
         // Without an `after` the same state is synced again, so that a recording stays within its own.
         let after = if examiner.bench.scenario.after.is_some() { after } else { before };
         examiner.bench.stage(Some(after.state))?;
-        let updates = [step("the incremental sync", &store, after.clone())?, step("the reconcile", &store, reconciling(&after))?];
+        let updates =
+            [step("the incremental sync", &store, after.clone())?, step("the reconcile", &store, reconciling(&after))?];
         Ok(Self { first, twin, repeats, updates, fresh: examiner.sync(&scratch()?, after)? })
     }
 
     pub(super) fn first_sync(&self) -> Verdict {
         let trial = &self.first.trial;
         if !trial.receipt.complete {
-            return flaw(format!("it is not complete: {}", shortfall(trial)), "see what happens with `connector run --replay --verbose`");
+            return flaw(
+                format!("it is not complete: {}", shortfall(trial)),
+                "see what happens with `connector run --replay --verbose`",
+            );
         }
         if trial.documents.is_empty() {
-            return flaw("it yields no document", "put something to index in the fixtures' `before`, and deliver it with `put`");
+            return flaw(
+                "it yields no document",
+                "put something to index in the fixtures' `before`, and deliver it with `put`",
+            );
         }
-        let [documents, requests, checkpoints] = [trial.documents.len(), trial.requests.len(), trial.watched.checkpoints].map(|count| count as u64);
-        Ok(Ok(format!("{}, {}, {}", counted(documents, "document"), counted(requests, "request"), counted(checkpoints, "checkpoint"))))
+        let [documents, requests, checkpoints] =
+            [trial.documents.len(), trial.requests.len(), trial.watched.checkpoints].map(|count| count as u64);
+        Ok(Ok(format!(
+            "{}, {}, {}",
+            counted(documents, "document"),
+            counted(requests, "request"),
+            counted(checkpoints, "checkpoint")
+        )))
     }
 
     pub(super) fn unique_ids(&self) -> Verdict {
-        match [&self.first.trial, &self.fresh].map(|trial| &trial.watched.shared_ids).into_iter().find(|ids| !ids.is_empty()) {
+        match [&self.first.trial, &self.fresh]
+            .map(|trial| &trial.watched.shared_ids)
+            .into_iter()
+            .find(|ids| !ids.is_empty())
+        {
             Some(ids) => flaw(
                 format!("different documents share the id {}", some(ids)),
                 "make the id unique within the whole instance, for example by starting it with its container's",
@@ -98,7 +120,10 @@ impl Course {
                 );
             }
             if !trial.receipt.complete {
-                return flaw(format!("{name} is not complete: {}", shortfall(trial)), "handle your own cursor, and an answer with nothing new");
+                return flaw(
+                    format!("{name} is not complete: {}", shortfall(trial)),
+                    "handle your own cursor, and an answer with nothing new",
+                );
             }
         }
         Ok(Ok(format!("it changes nothing, in {}", counted(self.repeats[0].requests.len() as u64, "request"))))
@@ -106,8 +131,14 @@ impl Course {
 
     pub(super) fn changes(&self, scenario: &Scenario) -> Verdict {
         let (before, after) = (&self.first.trial.documents, &self.fresh.documents);
-        if let Some(trial) = [&self.fresh, &self.updates[0].trial, &self.updates[1].trial].into_iter().find(|trial| !trial.receipt.complete) {
-            return flaw(format!("a sync of `after` is not complete: {}", shortfall(trial)), "correct the connector, or the fixtures' `after`");
+        if let Some(trial) = [&self.fresh, &self.updates[0].trial, &self.updates[1].trial]
+            .into_iter()
+            .find(|trial| !trial.receipt.complete)
+        {
+            return flaw(
+                format!("a sync of `after` is not complete: {}", shortfall(trial)),
+                "correct the connector, or the fixtures' `after`",
+            );
         }
         let (added, edits, deleted) = (only_in(after, before), edited(after, before), only_in(before, after));
         if edits.is_empty() && deleted.is_empty() {
@@ -119,10 +150,16 @@ impl Course {
         let [incremental, reconciled] = self.updates.each_ref().map(|step| &step.trial.documents);
         let late: Vec<_> = added.iter().filter(|id| !incremental.contains_key(**id)).collect();
         if !late.is_empty() {
-            return flaw(format!("an incremental sync does not bring the new {}", some(late)), "deliver all that is new since the cursor");
+            return flaw(
+                format!("an incremental sync does not bring the new {}", some(late)),
+                "deliver all that is new since the cursor",
+            );
         }
         if let lost @ [_, ..] = &only_in(after, reconciled)[..] {
-            return flaw(format!("a reconcile loses {}", some(lost)), "mention every item in a listing's range, with `put`, `changed` or `keep`");
+            return flaw(
+                format!("a reconcile loses {}", some(lost)),
+                "mention every item in a listing's range, with `put`, `changed` or `keep`",
+            );
         }
         if let stale @ [_, ..] = &edited(reconciled, after)[..] {
             return flaw(
@@ -136,7 +173,10 @@ impl Course {
                 "list everything between begin_listing and end_listing, or call `delete`; if the source is only a window onto \
                  the latest items, set keepsDeleted in scenario.json",
             ),
-            (true, _, lost @ [_, ..]) => flaw(format!("keepsDeleted is set, yet {} went", some(lost)), "open no listing over what may have left the window"),
+            (true, _, lost @ [_, ..]) => flaw(
+                format!("keepsDeleted is set, yet {} went", some(lost)),
+                "open no listing over what may have left the window",
+            ),
             (keeps, ..) => {
                 let fate = if keeps { "left the source and stayed" } else { "deleted" };
                 Ok(Ok(format!("{} added, {} edited, {} {fate}", added.len(), edits.len(), deleted.len())))

@@ -71,7 +71,8 @@ pub struct Summary {
 
 impl Summary {
     fn of_connector(manifest: &Manifest) -> Self {
-        let (name, version, description) = (manifest.name.clone(), manifest.version.clone(), manifest.description.clone());
+        let (name, version, description) =
+            (manifest.name.clone(), manifest.version.clone(), manifest.description.clone());
         Self { kind: Kind::Connector, name, version, description, needs: describe(manifest), manifest: json!(manifest) }
     }
 
@@ -110,19 +111,25 @@ impl Component {
         if expected.is_some_and(|hash| hash.len() != 64 || !hash.bytes().all(|digit| digit.is_ascii_hexdigit())) {
             return Err(Error::Mistake("--sha256 takes 64 hex digits".to_owned()));
         }
-        let is_local = url::Url::parse(place).is_ok_and(|url| matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")));
+        let is_local =
+            url::Url::parse(place).is_ok_and(|url| matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")));
         if place.starts_with("http://") && !is_local && expected.is_none() {
-            return Err(Error::Mistake("anyone on the way can change what comes over http; use https, or pass --sha256".to_owned()));
+            return Err(Error::Mistake(
+                "anyone on the way can change what comes over http; use https, or pass --sha256".to_owned(),
+            ));
         }
         let file = (!is_url(place)).then(|| Paths::starting_at(Path::new(".")).resolve(place));
         let bytes = match &file {
             Some(file) => subject::read(file)?,
-            None => Network::download(place, MAX_COMPONENT_BYTES).map_err(|why| Error::Failed(format!("the download failed: {why}")))?,
+            None => Network::download(place, MAX_COMPONENT_BYTES)
+                .map_err(|why| Error::Failed(format!("the download failed: {why}")))?,
         };
         // Before any of it is compiled or run.
         let hash = sha256(&bytes);
         if expected.is_some_and(|expected| !expected.eq_ignore_ascii_case(&hash)) {
-            return Err(Error::Failed(format!("the component's SHA-256 is {hash}, not the one given; nothing was changed")));
+            return Err(Error::Failed(format!(
+                "the component's SHA-256 is {hash}, not the one given; nothing was changed"
+            )));
         }
         Self::load(engine, bytes, file)
     }

@@ -31,7 +31,10 @@ impl Edited {
         if fs::read(&self.file).ok() == self.original {
             return Ok(());
         }
-        Err(Error::Failed(format!("{} has changed meanwhile and is left as it is; run this again", self.file.display())))
+        Err(Error::Failed(format!(
+            "{} has changed meanwhile and is left as it is; run this again",
+            self.file.display()
+        )))
     }
 
     pub(super) fn save(&self) -> Result<()> {
@@ -71,7 +74,10 @@ impl ConfigText {
 
     /// Adds a string to an array that lacks it.
     pub(super) fn include(&self, path: &[&str], item: &str) {
-        if !self.get(path).is_some_and(|items| items.as_array().is_some_and(|items| items.iter().any(|other| other == item))) {
+        if !self
+            .get(path)
+            .is_some_and(|items| items.as_array().is_some_and(|items| items.iter().any(|other| other == item)))
+        {
             let (parent, key) = self.make_parent(path);
             parent.array_value_or_set(key).append(item.into());
         }
@@ -80,7 +86,11 @@ impl ConfigText {
     /// Takes a string out of an array.
     pub(super) fn exclude(&self, path: &[&str], item: &str) {
         let elements = self.find(path).and_then(|property| property.array_value()).map(|array| array.elements());
-        elements.into_iter().flatten().filter(|element| element.to_serde_value().is_some_and(|value| value == item)).for_each(|element| element.remove());
+        elements
+            .into_iter()
+            .flatten()
+            .filter(|element| element.to_serde_value().is_some_and(|value| value == item))
+            .for_each(|element| element.remove());
     }
 
     pub(super) fn remove(&self, path: &[&str]) {
@@ -105,6 +115,8 @@ fn input(value: &Value) -> CstInputValue {
         Value::Number(number) => CstInputValue::Number(number.to_string()),
         Value::String(text) => CstInputValue::String(text.clone()),
         Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
-        Value::Object(entries) => CstInputValue::Object(entries.iter().map(|(key, value)| (key.clone(), input(value))).collect()),
+        Value::Object(entries) => {
+            CstInputValue::Object(entries.iter().map(|(key, value)| (key.clone(), input(value))).collect())
+        }
     }
 }

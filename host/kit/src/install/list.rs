@@ -88,5 +88,7 @@ fn entries(text: &ConfigText) -> Vec<Entry> {
 pub(super) fn find(text: &ConfigText, name: &str) -> Result<Entry> {
     check_name(name, "it comes with autorag-host, and is switched off in the config")?;
     let entry = entries(text).into_iter().find(|entry| entry.name == name);
-    entry.ok_or_else(|| Error::Mistake(format!("no connector `{name}` has been added; see `autorag-host connector list`")))
+    entry.ok_or_else(|| {
+        Error::Mistake(format!("no connector `{name}` has been added; see `autorag-host connector list`"))
+    })
 }

@@ -91,7 +91,8 @@ impl Proposal {
 
         let (config, parsed) = text.finish()?;
         engine.reconfigured(parsed.clone())?;
-        let instances: Vec<_> = parsed.instances.iter().filter(|instance| connector.is_some() && instance.key.skill == name).collect();
+        let instances: Vec<_> =
+            parsed.instances.iter().filter(|instance| connector.is_some() && instance.key.skill == name).collect();
         let verdicts = instances.iter().filter_map(|instance| Some(connector.as_ref()?.validate(instance)));
         let mistakes = verdicts.flat_map(|verdict| verdict.unwrap_or_else(|mistake| vec![mistake]));
         Ok(Self {
@@ -122,7 +123,9 @@ pub fn add(engine: &Engine, location: &Location, source: Source<'_>, options: Ad
     check_name(&name, "add it under another with --name")?;
     let text = ConfigText::read(location)?;
     if Kind::ALL.iter().any(|kind| text.get(&[kind.section(), &name]).is_some()) {
-        return Err(Error::Mistake(format!("the config has `{name}` already; use `connector update {name}`, or another --name")));
+        return Err(Error::Mistake(format!(
+            "the config has `{name}` already; use `connector update {name}`, or another --name"
+        )));
     }
     let mut entry = json!({"component": "", "sha256": ""});
     if let Some(manifest) = component.connector.as_ref().map(|connector| connector.manifest()) {
@@ -138,7 +141,9 @@ pub fn add(engine: &Engine, location: &Location, source: Source<'_>, options: Ad
         settings.extend(with_absolute_paths(manifest, options.settings, Path::new(".")));
         (entry["tags"], entry["connector"]) = (tags.into(), settings.into());
     } else if options.grant || !options.settings.is_empty() {
-        return Err(Error::Mistake("this is an extractor, which has no settings and no documents; leave out --set and --grant".to_owned()));
+        return Err(Error::Mistake(
+            "this is an extractor, which has no settings and no documents; leave out --set and --grant".to_owned(),
+        ));
     }
     text.set(&[component.summary.kind.section(), &name], &entry);
     Proposal::new(engine, &text, &name, component, &[])
@@ -147,7 +152,8 @@ pub fn add(engine: &Engine, location: &Location, source: Source<'_>, options: Ad
 /// The author chooses a connector's name and tags. They must not lead it into a grant, nor its grant to other sources.
 fn harmless_tags(engine: &Engine, manifest: &Manifest, name: &str, is_to_be_granted: bool) -> Vec<String> {
     let config = engine.config();
-    let is_granted = |tag: &String| config.profiles.values().chain([&config.access]).any(|grant| grant.allowed_tags.contains(tag));
+    let is_granted =
+        |tag: &String| config.profiles.values().chain([&config.access]).any(|grant| grant.allowed_tags.contains(tag));
     let configured = config.instances.iter().flat_map(|instance| instance.tags.clone().unwrap_or_default());
     let defaults = builtins().iter().filter_map(|builtin| builtin.manifest()).flat_map(|manifest| manifest.tags);
     let in_use: Vec<String> = configured.chain(defaults).collect();
@@ -161,12 +167,19 @@ fn harmless_tags(engine: &Engine, manifest: &Manifest, name: &str, is_to_be_gran
 }
 
 /// Proposes another component for an entry: the one at `place`, else what its file now holds. Settings and data stay.
-pub fn update(engine: &Engine, location: &Location, name: &str, place: Option<&str>, sha256: Option<&str>) -> Result<Proposal> {
+pub fn update(
+    engine: &Engine,
+    location: &Location,
+    name: &str,
+    place: Option<&str>,
+    sha256: Option<&str>,
+) -> Result<Proposal> {
     let text = ConfigText::read(location)?;
     let entry = list::find(&text, name)?;
     let (file, pinned) = (entry.file.to_string_lossy(), entry.sha256.unwrap_or_default());
     let approved = fs::read_to_string(approved_manifest(engine, &pinned)).ok().and_then(|json| Summary::parse(&json));
-    let still_there = || Component::fetch(engine, Source { place: &file, sha256: Some(&pinned) }).ok().map(|old| old.summary);
+    let still_there =
+        || Component::fetch(engine, Source { place: &file, sha256: Some(&pinned) }).ok().map(|old| old.summary);
     // If neither tells what was agreed to, all that it needs is new.
     let old = approved.or_else(still_there);
 
@@ -174,7 +187,10 @@ pub fn update(engine: &Engine, location: &Location, name: &str, place: Option<&s
     let new = &component.summary;
     if new.kind != entry.kind || old.as_ref().is_some_and(|old| old.name != new.name) {
         let advice = "it would get that one's settings and secrets; use `connector add`";
-        return Err(Error::Mistake(format!("`{}` is not a version of what was added as `{name}`, and {advice}", new.name)));
+        return Err(Error::Mistake(format!(
+            "`{}` is not a version of what was added as `{name}`, and {advice}",
+            new.name
+        )));
     }
     let proposal = Proposal::new(engine, &text, name, component, &old.map(|old| old.needs).unwrap_or_default())?;
     Ok(Proposal { is_current: proposal.sha256 == pinned, ..proposal })

@@ -53,9 +53,14 @@ impl Removal {
     fn delete_stores(&self, engine: &Engine) -> Result<()> {
         let Config { workspace, paths, .. } = engine.config();
         let folder = workspace.join(".autorag/datasources").join(&self.name);
-        let stores: Vec<_> = folder.read_dir().into_iter().flatten().flatten().filter(|entry| entry.path().is_dir()).collect();
-        let instances: Map<String, Value> = stores.iter().map(|store| (store.file_name().to_string_lossy().into_owned(), json!({}))).collect();
-        let mut config = Config::from_value(&json!({"datasources": {&self.name: {"component": "-", "instances": instances}}}), paths.clone())?;
+        let stores: Vec<_> =
+            folder.read_dir().into_iter().flatten().flatten().filter(|entry| entry.path().is_dir()).collect();
+        let instances: Map<String, Value> =
+            stores.iter().map(|store| (store.file_name().to_string_lossy().into_owned(), json!({}))).collect();
+        let mut config = Config::from_value(
+            &json!({"datasources": {&self.name: {"component": "-", "instances": instances}}}),
+            paths.clone(),
+        )?;
         config.set_workspace(workspace);
         match engine.reconfigured(config)?.maintain(IndexAction::Reset, &[])?.diagnostics.first() {
             Some(diagnostic) => Err(Error::Failed(diagnostic.message.clone())),

@@ -66,7 +66,9 @@ impl LoginFile {
 pub fn forget_logins(folder: &Path, skill: &str) -> io::Result<()> {
     let prefix = format!("{skill}.");
     let mut files = folder.read_dir().into_iter().flatten().flatten();
-    files.try_for_each(|file| if file.file_name().to_string_lossy().starts_with(&prefix) { fs::remove_file(file.path()) } else { Ok(()) })
+    files.try_for_each(|file| {
+        if file.file_name().to_string_lossy().starts_with(&prefix) { fs::remove_file(file.path()) } else { Ok(()) }
+    })
 }
 
 #[test]

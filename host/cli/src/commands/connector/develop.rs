@@ -8,7 +8,10 @@ use std::{
 
 use autorag_engine::{
     Engine,
-    model::{config::{Config, ConfigError, Paths}, text::{counted, one_line}},
+    model::{
+        config::{Config, ConfigError, Paths},
+        text::{counted, one_line},
+    },
 };
 use autorag_kit::{SETTINGS_FILE, Scenario, State, Subject, Template, Trial, conformance};
 use serde_json::json;
@@ -54,9 +57,15 @@ impl New {
         };
         autorag_kit::scaffold(here(), &self.name, template)?;
         if global.json {
-            output::json(&json!({"ok": true, "folder": Paths::starting_at(here()).resolve(&self.name).to_string_lossy()}))?;
+            output::json(
+                &json!({"ok": true, "folder": Paths::starting_at(here()).resolve(&self.name).to_string_lossy()}),
+            )?;
         } else {
-            writeln!(output::stdout(), "Wrote ./{0}\nNext: {BOLD}cd {0} && autorag-host connector test{BOLD:#}, then read its README.md", self.name)?;
+            writeln!(
+                output::stdout(),
+                "Wrote ./{0}\nNext: {BOLD}cd {0} && autorag-host connector test{BOLD:#}, then read its README.md",
+                self.name
+            )?;
         }
         Ok(true)
     }
@@ -126,12 +135,19 @@ impl Run {
         // What is built here is the author's own. A file may be a stranger's.
         let is_foreign = self.target.component.is_some() && subject.file.is_some();
         if is_foreign && !is_replay && !self.yes && subject.reaches_beyond_its_settings() {
-            output::note(format_args!("It may:\n  {}", autorag_kit::describe(subject.connector.manifest()).join("\n  ")));
+            output::note(format_args!(
+                "It may:\n  {}",
+                autorag_kit::describe(subject.connector.manifest()).join("\n  ")
+            ));
             output::confirm("Run it?")?;
         }
         let trial = match self.record {
-            Some(StateName::Before) => autorag_kit::record(&engine, &subject, &settings, here(), &recordings, State::Before)?,
-            Some(StateName::After) => autorag_kit::record(&engine, &subject, &settings, here(), &recordings, State::After)?,
+            Some(StateName::Before) => {
+                autorag_kit::record(&engine, &subject, &settings, here(), &recordings, State::Before)?
+            }
+            Some(StateName::After) => {
+                autorag_kit::record(&engine, &subject, &settings, here(), &recordings, State::After)?
+            }
             None if is_replay => {
                 let scenario = Scenario::find_all(&self.target.fixtures)?.swap_remove(0);
                 let advice = format!("for the real source, write {SETTINGS_FILE} or pass --set");
@@ -140,7 +156,11 @@ impl Run {
             }
             None => subject.run(&engine, &settings, here())?,
         };
-        if global.json { output::json(&trial)? } else { print_trial(&trial, global.verbose)? }
+        if global.json {
+            output::json(&trial)?
+        } else {
+            print_trial(&trial, global.verbose)?
+        }
         match (self.record, trial.receipt.complete) {
             (None, _) => Ok(trial.receipt.ok),
             (Some(_), false) => Err(Failure::Failed("the sync is not complete, so nothing was recorded".to_owned())),
@@ -159,11 +179,13 @@ fn print_trial(trial: &Trial, whole_text: bool) -> std::io::Result<()> {
         writeln!(out, "{DIM}{} → {}{DIM:#}", one_line(&made.request), one_line(&made.answer))?;
     }
     for document in trial.documents.values() {
-        let text = if whole_text { output::printable(&document.text) } else { format!("{:.160}", one_line(&document.text)) };
+        let text =
+            if whole_text { output::printable(&document.text) } else { format!("{:.160}", one_line(&document.text)) };
         let facts = one_line(&format!("{} · {}", document.id, document.scopes.join(" · ")));
         writeln!(out, "{BOLD}{}{BOLD:#}  {DIM}{facts}{DIM:#}\n    {text}", one_line(&document.title))?;
     }
-    let (documents, requests) = (counted(trial.documents.len() as u64, "document"), counted(trial.requests.len() as u64, "request"));
+    let (documents, requests) =
+        (counted(trial.documents.len() as u64, "document"), counted(trial.requests.len() as u64, "request"));
     writeln!(out, "{} {documents}, {requests}; nothing was stored", verdict(trial.receipt.ok, trial.receipt.complete))?;
     trial.log.iter().for_each(|line| output::note(format_args!("{DIM}{}{DIM:#}", one_line(line))));
     output::diagnostics(&trial.receipt.diagnostics);
@@ -188,7 +210,9 @@ impl Test {
             printed
         };
         match self.target.load() {
-            Err(autorag_kit::Error::Manifest(detail)) => keep(conformance::Report::of_invalid_manifest(self.target.fixtures, detail))?,
+            Err(autorag_kit::Error::Manifest(detail)) => {
+                keep(conformance::Report::of_invalid_manifest(self.target.fixtures, detail))?
+            }
             loaded => {
                 let (engine, subject) = loaded?;
                 for scenario in Scenario::find_all(&self.target.fixtures)? {

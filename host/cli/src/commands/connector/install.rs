@@ -49,10 +49,16 @@ impl Add {
         let name = &proposal.name;
         if !global.json {
             let target = if proposal.component.kind == Kind::Connector { format!(" {name}") } else { String::new() };
-            writeln!(output::stdout(), "Added `{name}` to {}. Next: {BOLD}autorag-host refresh{target}{BOLD:#}", location.file.display())?;
+            writeln!(
+                output::stdout(),
+                "Added `{name}` to {}. Next: {BOLD}autorag-host refresh{target}{BOLD:#}",
+                location.file.display()
+            )?;
         }
         if let Some(tag) = proposal.tags.first().filter(|_| !self.grant) {
-            let advice = format!("add \"{tag}\" to allowedTags and \"/{name}/**\" to allowedScopes, under datasourceAccess or a profile");
+            let advice = format!(
+                "add \"{tag}\" to allowedTags and \"/{name}/**\" to allowedScopes, under datasourceAccess or a profile"
+            );
             output::note(format_args!("Nobody can search it yet: {advice}."));
         }
         Ok(true)
@@ -73,11 +79,16 @@ pub struct Update {
 impl Update {
     pub fn run(self, global: &Global) -> Outcome {
         let (engine, location) = engine_and_location(global)?;
-        let proposal = install::update(&engine, &location, &self.name, self.source.as_deref(), self.consent.sha256.as_deref())?;
+        let proposal =
+            install::update(&engine, &location, &self.name, self.source.as_deref(), self.consent.sha256.as_deref())?;
         let consent = Consent { yes: self.consent.yes || proposal.is_current, sha256: None };
         agree(&proposal, "Update it?", &consent, global)?;
         if !global.json {
-            let outcome = if proposal.is_current { "is pinned to this component already" } else { "is updated, with its config and data" };
+            let outcome = if proposal.is_current {
+                "is pinned to this component already"
+            } else {
+                "is updated, with its config and data"
+            };
             writeln!(output::stdout(), "`{}` {outcome}.", self.name)?;
         }
         Ok(true)
@@ -87,7 +98,8 @@ impl Update {
 /// Shows a proposal, asks, and applies it.
 fn agree(proposal: &Proposal, question: &str, consent: &Consent, global: &Global) -> Result<(), Failure> {
     let Proposal { name, component, sha256, new_needs, dropped_needs, settings, .. } = proposal;
-    let needs = component.needs.iter().map(|need| format!("{} {need}", if new_needs.contains(need) { "+" } else { " " }));
+    let needs =
+        component.needs.iter().map(|need| format!("{} {need}", if new_needs.contains(need) { "+" } else { " " }));
     let mut text = introduce(name, component, sha256, needs);
     if !dropped_needs.is_empty() {
         text += &format!("\nIt no longer asks to:\n  - {}", dropped_needs.join("\n  - "));
@@ -95,7 +107,11 @@ fn agree(proposal: &Proposal, question: &str, consent: &Consent, global: &Global
     if !settings.is_empty() {
         text += &format!("\nIts settings: {}", one_line(&json!(settings).to_string()));
     }
-    if global.json { output::note(text) } else { writeln!(output::stdout(), "{text}")? }
+    if global.json {
+        output::note(text)
+    } else {
+        writeln!(output::stdout(), "{text}")?
+    }
     if !consent.yes {
         output::confirm(question)?;
     }
@@ -111,11 +127,24 @@ fn agree(proposal: &Proposal, question: &str, consent: &Consent, global: &Global
     Ok(())
 }
 
-fn introduce(name: &str, Summary { version, description, .. }: &Summary, sha256: &str, needs: impl Iterator<Item = String>) -> String {
+fn introduce(
+    name: &str,
+    Summary { version, description, .. }: &Summary,
+    sha256: &str,
+    needs: impl Iterator<Item = String>,
+) -> String {
     let needs: String = needs.map(|need| format!("\n  {need}")).collect();
-    let reach = if needs.is_empty() { "It can reach nothing: no file, address, program or secret.".to_owned() } else { format!("It may:{needs}\nand nothing else.") };
+    let reach = if needs.is_empty() {
+        "It can reach nothing: no file, address, program or secret.".to_owned()
+    } else {
+        format!("It may:{needs}\nand nothing else.")
+    };
     // The author's words are kept short and on one line, so that they cannot pass for ours.
-    format!("{BOLD}{name} {:.40}{BOLD:#}  {DIM}sha256 {sha256}{DIM:#}\nIts author says: {:.300}\n{reach}", one_line(version), one_line(description))
+    format!(
+        "{BOLD}{name} {:.40}{BOLD:#}  {DIM}sha256 {sha256}{DIM:#}\nIts author says: {:.300}\n{reach}",
+        one_line(version),
+        one_line(description)
+    )
 }
 
 #[derive(clap::Args)]
@@ -155,7 +184,8 @@ pub fn list(global: &Global) -> Outcome {
     }
     for entry in &listed {
         let about = entry.component.as_deref().or_else(|| entry.description.as_deref()?.split(". ").next());
-        let [kind, state] = [json!(entry.kind), json!(entry.state)].map(|word| word.as_str().unwrap_or_default().to_owned());
+        let [kind, state] =
+            [json!(entry.kind), json!(entry.state)].map(|word| word.as_str().unwrap_or_default().to_owned());
         let (name, about) = (one_line(&entry.name), one_line(about.unwrap_or_default()));
         writeln!(output::stdout(), "{BOLD}{name:<14}{BOLD:#} {kind}  {state:<9} {DIM}{about}{DIM:#}")?;
     }
@@ -182,9 +212,15 @@ impl Inspect {
         let Some(schema) = component.config_schema() else { return Ok(true) };
         writeln!(out, "Settings:")?;
         for (key, property) in schema["properties"].as_object().into_iter().flatten() {
-            let is_required = schema["required"].as_array().is_some_and(|keys| keys.contains(&Value::from(key.as_str())));
+            let is_required =
+                schema["required"].as_array().is_some_and(|keys| keys.contains(&Value::from(key.as_str())));
             let about = one_line(property["description"].as_str().unwrap_or_default());
-            writeln!(out, "  {BOLD}{:<18}{BOLD:#} {}{about}", one_line(key), if is_required { "(required) " } else { "" })?;
+            writeln!(
+                out,
+                "  {BOLD}{:<18}{BOLD:#} {}{about}",
+                one_line(key),
+                if is_required { "(required) " } else { "" }
+            )?;
         }
         Ok(true)
     }
