@@ -25,6 +25,7 @@ mod query;
 mod refresh;
 pub mod setup;
 mod status;
+pub mod tools;
 
 pub use auth::Account;
 pub use autorag_model as model;

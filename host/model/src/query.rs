@@ -104,7 +104,7 @@ fn operand<'a>(text: &'a str, operator: &str) -> Option<(&'a str, &'a str)> {
 }
 
 /// An RFC 3339 instant, or the start of a year, month or day in the system's time zone.
-fn parse_date(text: &str) -> Option<i64> {
+pub fn parse_date(text: &str) -> Option<i64> {
     if let Ok(instant) = text.parse::<jiff::Timestamp>() {
         return Some(instant.as_millisecond());
     }

@@ -2,5 +2,6 @@
 
 mod audit;
 mod caller;
+pub mod mcp;
 
 pub(crate) use caller::Caller;

@@ -21,5 +21,5 @@ pub use error::{Result, StoreError};
 pub use folder::Store;
 pub use index::{ChunkId, DocumentKey};
 pub use ledger::{Changes, Draft, SyncTerms};
-pub use search::{Candidate, Census, KeywordQuery, Passage, Snapshot, Statistics, StoredChunk};
+pub use search::{Candidate, Census, Entry, KeywordQuery, Passage, Place, Snapshot, Statistics, StoredChunk};
 pub use writer::{Incoming, Writer};

@@ -1,12 +1,17 @@
 use std::io::Write;
 
+use autorag_engine::model::text::counted;
+use serde_json::json;
+
 use crate::{
     args::Global,
-    output::{self, BAD, GOOD, Outcome, count, printable},
+    output::{self, BAD, BOLD, DIM, GOOD, Outcome, count, printable},
 };
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// List the datasources and scopes that a profile sees
+    Show,
     /// Say why a source or a scope is or is not visible
     Explain {
         /// A hit's source, or a scope such as /obsidian/default/folders/Work
@@ -17,25 +22,63 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, global: &Global) -> Outcome {
-        let Self::Explain { target } = self;
-        let explanation = global.engine()?.explain(global.profile.as_deref(), &target)?;
-        if global.json {
-            output::json(&explanation)?;
-            return Ok(true);
+        match self {
+            Self::Show => show(global),
+            Self::Explain { target } => explain(&target, global),
         }
-        let mut out = output::stdout();
-        let (style, verdict) = if explanation.visible { (GOOD, "visible") } else { (BAD, "not visible") };
-        writeln!(out, "{style}{verdict}:{style:#} {}", printable(&explanation.reason))?;
-        for (name, values) in
-            [("tags", &explanation.tags), ("scopes", &explanation.scopes), ("formerly", &explanation.former_scopes)]
-        {
-            if !values.is_empty() {
-                writeln!(out, "  {name:<10} {}", printable(&values.join(", ")))?;
-            }
-        }
-        if let Some((all, visible)) = explanation.documents.zip(explanation.visible_documents) {
-            writeln!(out, "  documents  {} at or below it, {} of them visible", count(all), count(visible))?;
-        }
-        Ok(true)
     }
+}
+
+/// Where in the config a caller's grant stands.
+pub(super) fn grant_name(profile: Option<&str>) -> String {
+    profile.map_or("datasourceAccess".to_owned(), |name| format!("profiles.{}", printable(name)))
+}
+
+fn show(global: &Global) -> Outcome {
+    let profile = global.profile.as_deref();
+    let seen = global.engine()?.reader(profile)?.datasources();
+    if global.json {
+        output::json(&json!({"profile": profile, "datasources": seen.datasources, "diagnostics": seen.diagnostics}))?;
+        return Ok(true);
+    }
+    let mut out = output::stdout();
+    let documents = counted(seen.datasources.iter().map(|datasource| datasource.documents).sum(), "document");
+    writeln!(
+        out,
+        "{} sees {documents} in {}",
+        grant_name(profile),
+        counted(seen.datasources.len() as u64, "datasource")
+    )?;
+    for mut datasource in seen.datasources {
+        let name = printable(&datasource.key.to_string());
+        writeln!(out, "\n{BOLD}{:>9}  {name}{BOLD:#}", count(datasource.documents).to_string())?;
+        datasource.scopes.sort_by(|left, right| left.scope.cmp(&right.scope));
+        for scope in &datasource.scopes {
+            writeln!(out, "{DIM}{:>9}{DIM:#}  {}", count(scope.documents).to_string(), printable(&scope.scope))?;
+        }
+    }
+    output::diagnostics(&seen.diagnostics);
+    Ok(true)
+}
+
+fn explain(target: &str, global: &Global) -> Outcome {
+    let explanation = global.engine()?.explain(global.profile.as_deref(), target)?;
+    if global.json {
+        output::json(&explanation)?;
+        return Ok(true);
+    }
+    let mut out = output::stdout();
+    let (style, verdict) = if explanation.visible { (GOOD, "visible") } else { (BAD, "not visible") };
+    writeln!(out, "{style}{verdict}:{style:#} {}", printable(&explanation.reason))?;
+    for (name, values) in
+        [("tags", &explanation.tags), ("scopes", &explanation.scopes), ("formerly", &explanation.former_scopes)]
+    {
+        if !values.is_empty() {
+            writeln!(out, "  {name:<10} {}", printable(&values.join(", ")))?;
+        }
+    }
+    if let Some((all, visible)) = explanation.documents.zip(explanation.visible_documents) {
+        writeln!(out, "  documents  {} at or below it, {} of them visible", count(all), count(visible))?;
+    }
+    Ok(true)
 }

@@ -8,6 +8,7 @@ mod get;
 mod health;
 mod index;
 mod init;
+mod mcp;
 mod refresh;
 mod search;
 mod status;
@@ -24,6 +25,8 @@ pub enum Command {
     Search(search::Args),
     /// Print the whole document that a source belongs to
     Get(get::Args),
+    /// Serve an agent on stdin and stdout, as --profile, else as the profile `agent` if there is one
+    Mcp(mcp::Args),
     /// Show what is indexed, and how the last refresh went
     Status(status::Args),
     /// Check each datasource's credentials and reach, without indexing
@@ -52,6 +55,7 @@ impl Command {
             Self::Refresh(args) => args.run(global),
             Self::Search(args) => args.run(global),
             Self::Get(args) => args.run(global),
+            Self::Mcp(args) => args.run(global),
             Self::Status(args) => args.run(global),
             Self::Health(args) => args.run(global),
             Self::Auth(command) => command.run(global),

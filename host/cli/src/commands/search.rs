@@ -31,7 +31,7 @@ pub struct Args {
     /// Search only the scopes that match this pattern
     #[arg(long, value_name = "GLOB")]
     scope: Option<String>,
-    /// Use one retrieval method [default: hybrid, which is all of them]
+    /// Use one retrieval method. grep finds the query as typed or as a regular expression [default: hybrid]
     #[arg(long)]
     method: Option<String>,
     /// Refresh first

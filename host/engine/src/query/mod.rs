@@ -2,9 +2,12 @@
 //!
 //! A query starts no WASM, takes no lock and writes nothing.
 
+pub(crate) mod grep;
 mod hit;
 mod merger;
 mod methods;
+mod scan;
+mod visible;
 
 use std::{sync::Arc, time::Instant};
 
@@ -19,8 +22,10 @@ use autorag_model::{
 };
 use autorag_store::{Candidate, KeywordQuery, Snapshot, StoreError};
 pub use hit::Hit;
+pub(crate) use scan::{Scan, Scanned};
 use schemars::JsonSchema;
 use serde::Serialize;
+pub(crate) use visible::Visible;
 
 use self::methods::{Retrieval, spread};
 use crate::{Engine, instance::Instance};
@@ -66,6 +71,8 @@ pub struct SearchResponse {
 /// One caller's view of the stores, as they were when it was made. Make a new one to see later commits.
 pub struct Reader {
     filter: AccessFilter,
+    /// The instances that the caller may see some of, with their tags, also those that hold nothing.
+    granted: Vec<(Arc<Instance>, Vec<String>)>,
     stores: Vec<OpenStore>,
     diagnostics: Vec<Diagnostic>,
 }
@@ -97,7 +104,8 @@ impl Engine {
         let visible: Vec<_> =
             tagged.filter(|(instance, tags)| filter.instance(instance.key(), tags, None).is_some()).collect();
         let snapshots = spread(&visible, |(instance, _)| instance.store.snapshot());
-        let mut reader = Reader { filter, stores: Vec::new(), diagnostics: Vec::new() };
+        let granted = visible.iter().map(|(instance, tags)| (Arc::clone(instance), tags.clone())).collect();
+        let mut reader = Reader { filter, granted, stores: Vec::new(), diagnostics: Vec::new() };
         if visible.is_empty() {
             let place = profile.map_or("datasourceAccess".to_owned(), |name| format!("profiles.{name}"));
             let message = format!(
@@ -126,6 +134,9 @@ impl Reader {
         let top_k = request.top_k.unwrap_or(DEFAULT_TOP_K);
         if !(1..=MAX_TOP_K).contains(&top_k) {
             return Err(ConfigError::at("topK", format!("give a number from 1 to {MAX_TOP_K}")));
+        }
+        if request.method.as_deref() == Some(grep::NAME) {
+            return self.search_by_grep(request, top_k);
         }
         if request.query.len() > MAX_QUERY_BYTES {
             return Err(ConfigError::at(
@@ -223,6 +234,12 @@ impl Reader {
         let access = |store: &OpenStore| self.filter.instance(store.instance.key(), &store.tags, scope);
         self.stores.iter().filter_map(|store| Some(Target { store, access: access(store)? })).collect()
     }
+}
+
+/// The pattern by which a caller narrows its own view. A blank one narrows nothing.
+pub(crate) fn own_scope(written: Option<&str>) -> Result<Option<Pattern>, ConfigError> {
+    let scope = written.filter(|scope| !scope.trim().is_empty()).map(Pattern::parse).transpose();
+    scope.map_err(|error| ConfigError::at("scope", error.to_string()))
 }
 
 impl Target<'_> {

@@ -72,7 +72,7 @@ pub fn child(parent: &str, key: &str) -> String {
 }
 
 /// Reads the object at the place `path` into a type.
-pub(super) fn typed<T: DeserializeOwned>(value: &Value, path: &str) -> Result<T, ConfigError> {
+pub fn typed<T: DeserializeOwned>(value: &Value, path: &str) -> Result<T, ConfigError> {
     // serde would take an array's elements for the fields, in order.
     if value.is_array() {
         return Err(ConfigError::at(path, "expected an object, not an array"));

@@ -2,6 +2,7 @@
 
 mod census;
 mod keyword;
+mod listing;
 mod passage;
 mod plan;
 mod segment;
@@ -14,6 +15,7 @@ use autorag_model::{
 };
 pub use census::Census;
 pub use keyword::Statistics;
+pub use listing::{Entry, Place};
 pub use passage::Passage;
 pub use plan::KeywordQuery;
 use tantivy::{

@@ -1,0 +1,96 @@
+//! Whole documents for the reading tools. Only this file makes one, and only from what the gate lets through.
+
+use std::{ops::Range, sync::Arc};
+
+use autorag_model::{
+    access::InstanceAccess, diagnostic::Diagnostic, document::Description, scope::InstanceKey, text::nfc,
+};
+use autorag_store::{ChunkId, DocumentKey, Place, Snapshot, StoreError};
+use serde::Deserialize;
+
+use super::{Reader, Target};
+use crate::instance::Instance;
+
+/// A document that the caller may see.
+pub(crate) struct Visible<'a> {
+    pub key: &'a InstanceKey,
+    pub description: Description,
+    /// Those of its scopes that the caller is granted.
+    pub scopes: Vec<String>,
+    pub text: String,
+    chunk_starts: Vec<usize>,
+}
+
+impl Visible<'_> {
+    pub(crate) fn chunk_count(&self) -> usize {
+        self.chunk_starts.len()
+    }
+
+    /// The bytes of a chunk.
+    pub(crate) fn chunk(&self, ordinal: usize) -> Range<usize> {
+        let start = |ordinal: usize| self.chunk_starts.get(ordinal).copied().unwrap_or(self.text.len());
+        start(ordinal)..start(ordinal + 1)
+    }
+
+    /// The chunk that holds a byte.
+    pub(crate) fn chunk_at(&self, offset: usize) -> usize {
+        self.chunk_starts.partition_point(|start| *start <= offset).saturating_sub(1)
+    }
+
+    pub(crate) fn chunk_id(&self, ordinal: usize) -> ChunkId {
+        ChunkId { document: DocumentKey::of(&self.description.id), ordinal: ordinal as u32 }
+    }
+
+    pub(crate) fn source(&self, ordinal: usize) -> String {
+        self.key.source(&self.chunk_id(ordinal).to_string())
+    }
+
+    /// Its path within its source, if it is a file.
+    pub(crate) fn path(&self) -> Option<String> {
+        #[derive(Deserialize)]
+        struct Metadata {
+            path: String,
+        }
+        serde_json::from_str(&self.description.metadata).ok().map(|Metadata { path }| path)
+    }
+}
+
+impl<'a> Target<'a> {
+    /// Without `whole`, the text is only the first chunk's.
+    pub(super) fn open(&self, place: Place, whole: bool) -> Result<Option<Visible<'a>>, StoreError> {
+        let (mut document, chunk_starts) = self.store.snapshot.read_chunked(place, whole)?;
+        let scopes = std::mem::take(&mut document.placement.scopes);
+        Ok(self.access.admit(&scopes, document).map(|permitted| {
+            let (document, scopes) = permitted.into_parts();
+            let key = self.store.instance.key();
+            Visible { key, description: document.description, scopes, text: document.text, chunk_starts }
+        }))
+    }
+}
+
+impl Reader {
+    /// The document that a source belongs to, and which of its chunks the source is. Denied looks the same as absent.
+    pub(crate) fn open(&self, source: &str) -> Result<Option<(Visible<'_>, usize)>, Diagnostic> {
+        let source = nfc(source.trim());
+        for target in self.targets(None) {
+            let instance = &target.store.instance;
+            let Some(id) = instance.key().chunk_id(&source).and_then(|id| id.parse::<ChunkId>().ok()) else { continue };
+            let read = || {
+                // The gate comes before the text, so that reading a denied document takes no telling time.
+                let found = target.store.snapshot.find(id)?.and_then(|candidate| target.admit(0, candidate));
+                found.map_or(Ok(None), |found| target.open(found.item().candidate.place(), true))
+            };
+            let document = read().map_err(|error| instance.store_failure(&error))?;
+            return Ok(document.map(|document| (document, id.ordinal as usize)));
+        }
+        Ok(None)
+    }
+
+    /// Each instance that the caller is granted some of, with its store if that holds anything.
+    pub(crate) fn granted(&self) -> impl Iterator<Item = (&Instance, InstanceAccess, Option<&Snapshot>)> {
+        self.granted.iter().filter_map(|(instance, tags)| {
+            let store = self.stores.iter().find(|store| Arc::ptr_eq(&store.instance, instance));
+            Some((&**instance, self.filter.instance(instance.key(), tags, None)?, store.map(|store| &store.snapshot)))
+        })
+    }
+}

@@ -1,0 +1,256 @@
+//! `list_datasources` and `load_datasource_skill`. What a caller may not see is neither named nor counted.
+
+use std::cmp::Reverse;
+
+use autorag_model::{
+    access::InstanceAccess,
+    config::ConfigError,
+    diagnostic::Diagnostic,
+    scope::InstanceKey,
+    text::{counted, nfc},
+};
+use autorag_store::{Census, Snapshot};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Answer, Context, Request, ToolError,
+    arguments::bad_cursor,
+    fitting,
+    text::{Text, clip},
+};
+use crate::{Reader, ScopeCount, catalog::Provider, instance::Instance};
+
+/// What AutoRAG puts before a skill's name.
+const SKILL_PREFIX: &str = "datasource-";
+
+const LISTED_SCOPES: usize = 8;
+const SCOPES_PER_PAGE: usize = 200;
+const MAX_SCOPE_BYTES: usize = 1000;
+const MAX_DESCRIPTION_BYTES: usize = 4000;
+
+const GUIDE: &str = "Search it with search_datasource_documents, and pass its root or one of its scopes as `scope`. A \
+    scope takes in all below it; in a glob, * stays inside a segment and ** spans segments. In a query, \"a phrase\", \
+    -word, from:NAME, label:NAME, after:DATE and before:DATE narrow the search.";
+
+/// The arguments of `list_datasources`.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct ListDatasources {
+    /// From the last answer, to go on where it was cut.
+    pub cursor: Option<String>,
+}
+
+/// The arguments of `load_datasource_skill`.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct LoadDatasourceSkill {
+    /// A name from list_datasources: <skill>/<instance>, or <skill> or datasource-<skill> for all its instances.
+    pub name: String,
+    /// From the last answer, to go on where it was cut.
+    pub cursor: Option<String>,
+}
+
+/// One instance, as far as the caller may see it.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Datasource {
+    /// The instance.
+    #[serde(flatten)]
+    pub key: InstanceKey,
+    /// The scope of all of it.
+    pub root: String,
+    /// What it holds and how to search it, from its connector's manifest.
+    pub description: String,
+    /// How many documents the caller sees.
+    pub documents: u64,
+    /// How many chunks those have.
+    pub chunks: u64,
+    /// When its last refresh ended, in RFC 3339.
+    pub last_refresh_at: Option<String>,
+    /// Whether that refresh read everything, and no later one has begun.
+    pub complete: bool,
+    /// Granted scopes, the largest first.
+    pub scopes: Vec<ScopeCount>,
+    /// How many granted scopes there are, which may be more than are listed.
+    pub total_scopes: usize,
+}
+
+/// The datasources that a caller may see.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct DatasourceList {
+    /// In the config's order.
+    pub datasources: Vec<Datasource>,
+    /// How to go on, if there are more.
+    pub next_cursor: Option<String>,
+    /// Why something may be missing.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// How to search one skill.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Skill {
+    /// What its source holds and how to search it, from its connector's manifest.
+    pub description: String,
+    /// The root of each instance, then their granted scopes, the largest first.
+    pub scopes: Vec<ScopeCount>,
+    /// How to go on, if there are more scopes.
+    pub next_cursor: Option<String>,
+    /// Why something may be missing.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Reader {
+    /// Every datasource that the caller may see, with all of its granted scopes.
+    pub fn datasources(&self) -> DatasourceList {
+        self.describe(|_| true)
+    }
+
+    /// [`datasources`](Self::datasources), with an answer that fits a model's context.
+    pub fn list_datasources(&self, request: &ListDatasources) -> Result<DatasourceList, ToolError> {
+        let mut list = self.datasources();
+        for datasource in &mut list.datasources {
+            datasource.scopes.truncate(LISTED_SCOPES);
+            shorten(&mut datasource.scopes);
+        }
+        list.next_cursor = keep_page(&mut list.datasources, request.cursor.as_deref(), usize::MAX)?;
+        Ok(list)
+    }
+
+    /// How to search one skill or instance. One that is denied looks the same as one that does not exist.
+    pub fn load_datasource_skill(&self, request: &LoadDatasourceSkill) -> Result<Skill, ToolError> {
+        let name = nfc(request.name.trim().trim_matches('/'));
+        let DatasourceList { datasources, diagnostics, .. } = self.describe(|key| {
+            let is_named = |name: &str| name == key.skill || name == key.to_string() || name == &key.root()[1..];
+            is_named(&name) || name.strip_prefix(SKILL_PREFIX).is_some_and(is_named)
+        });
+        let Some(description) = datasources.first().map(|datasource| datasource.description.clone()) else {
+            let advice = "no datasource that this caller may see has that name; list_datasources gives the names";
+            return Err(ConfigError::at("name", advice).into());
+        };
+        let root =
+            |datasource: &Datasource| ScopeCount { scope: datasource.root.clone(), documents: datasource.documents };
+        let mut scopes: Vec<ScopeCount> = datasources.iter().map(root).collect();
+        for Datasource { root, scopes: below, .. } in datasources {
+            scopes.extend(below.into_iter().filter(|scope| scope.scope != root));
+        }
+        shorten(&mut scopes);
+        let next_cursor = keep_page(&mut scopes, request.cursor.as_deref(), SCOPES_PER_PAGE)?;
+        Ok(Skill { description, scopes, next_cursor, diagnostics })
+    }
+
+    fn describe(&self, is_wanted: impl Fn(&InstanceKey) -> bool) -> DatasourceList {
+        let mut diagnostics = self.diagnostics().to_vec();
+        let wanted = self.granted().filter(|(instance, ..)| is_wanted(instance.key()));
+        let describe = |(instance, access, snapshot): (&Instance, InstanceAccess, Option<&Snapshot>)| {
+            let census = snapshot.map(|snapshot| snapshot.census(Some(&access))).transpose();
+            let census = census.inspect_err(|error| diagnostics.push(instance.store_failure(error)));
+            datasource(instance, census.ok().flatten().unwrap_or_default())
+        };
+        DatasourceList { datasources: wanted.map(describe).collect(), next_cursor: None, diagnostics }
+    }
+}
+
+fn datasource(instance: &Instance, census: Census) -> Datasource {
+    let (last, root) = (instance.last_refresh(), instance.key().root());
+    let description = match instance.provider {
+        Provider::Builtin(builtin) => builtin.manifest().map(|manifest| manifest.description).unwrap_or_default(),
+        Provider::File(_) | Provider::Unsupported => last.description,
+    };
+    let whole = census.scopes.iter().map(|(scope, count)| (format!("{root}{}", scope.as_str()), *count));
+    let mut scopes: Vec<_> = whole.map(|(scope, documents)| ScopeCount { scope, documents }).collect();
+    scopes.sort_by_key(|scope| Reverse(scope.documents));
+    Datasource {
+        key: instance.key().clone(),
+        root,
+        description: clip(&description, MAX_DESCRIPTION_BYTES),
+        documents: census.documents,
+        chunks: census.chunks,
+        last_refresh_at: last.ended_at.map(|time| time.to_string()),
+        complete: last.complete && last.began_at <= last.ended_at,
+        total_scopes: scopes.len(),
+        scopes,
+    }
+}
+
+fn shorten(scopes: &mut [ScopeCount]) {
+    scopes.iter_mut().for_each(|scope| scope.scope = clip(&scope.scope, MAX_SCOPE_BYTES));
+}
+
+/// Keeps the items from the cursor on that fit, and answers with the next cursor.
+fn keep_page<T: Serialize>(
+    items: &mut Vec<T>,
+    cursor: Option<&str>,
+    most: usize,
+) -> Result<Option<String>, ConfigError> {
+    let start = cursor.map_or(Ok(0), str::parse::<usize>).map_err(|_| bad_cursor())?.min(items.len());
+    items.drain(..start);
+    let shown = fitting(items.iter().take(most));
+    let next = (shown < items.len()).then(|| (start + shown).to_string());
+    items.truncate(shown);
+    Ok(next)
+}
+
+fn write_scopes(text: &mut Text, scopes: &[ScopeCount]) {
+    scopes.iter().for_each(|scope| text.field(&format!("scope of {}", scope.documents), &scope.scope));
+}
+
+impl Request for ListDatasources {
+    const NAME: &'static str = "list_datasources";
+    const DESCRIPTION: &'static str = "List the datasources that you can search: what each holds, how many documents, \
+        when it was last refreshed, and its largest scopes.";
+    type Answer = DatasourceList;
+
+    fn run(&self, context: &Context<'_>) -> Result<DatasourceList, ToolError> {
+        context.reader.list_datasources(self)
+    }
+}
+
+impl Answer for DatasourceList {
+    fn write(&self, text: &mut Text) {
+        text.heading(if self.datasources.is_empty() { "No datasources." } else { "Datasources:" });
+        for datasource in &self.datasources {
+            let Datasource { key, documents, last_refresh_at, complete, scopes, total_scopes, .. } = datasource;
+            let freshness = match last_refresh_at {
+                Some(time) => format!("refreshed {time}{}", if *complete { "" } else { ", not completely" }),
+                None => "never refreshed to the end".to_owned(),
+            };
+            text.item(format_args!("[{key}] {}, {freshness}", counted(*documents, "document")));
+            text.field("about", &datasource.description);
+            text.field("root", &datasource.root);
+            write_scopes(text, scopes);
+            if scopes.len() < *total_scopes {
+                text.notice(format!("Cut: {key} has {total_scopes} scopes, and load_datasource_skill lists them all."));
+            }
+        }
+        text.more("there are more datasources", self.next_cursor.as_deref());
+        text.diagnostics(&self.diagnostics);
+    }
+}
+
+impl Request for LoadDatasourceSkill {
+    const NAME: &'static str = "load_datasource_skill";
+    const DESCRIPTION: &'static str = "Learn how to search one datasource: what its documents are, which filters \
+        apply, and all of its scopes (channels, folders, labels) with their numbers of documents.";
+    type Answer = Skill;
+
+    fn run(&self, context: &Context<'_>) -> Result<Skill, ToolError> {
+        context.reader.load_datasource_skill(self)
+    }
+}
+
+impl Answer for Skill {
+    fn write(&self, text: &mut Text) {
+        text.heading("The connector's own description, and each scope with its number of documents:");
+        text.field("about", &self.description);
+        write_scopes(text, &self.scopes);
+        text.notice(GUIDE);
+        text.more("there are more scopes", self.next_cursor.as_deref());
+        text.diagnostics(&self.diagnostics);
+    }
+}

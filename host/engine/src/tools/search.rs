@@ -1,0 +1,131 @@
+//! `search_datasource_documents`.
+
+use autorag_model::{config::ConfigError, diagnostic::Diagnostic, text::one_line};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Answer, Context, DocumentSummary, Request, ToolError, arguments::MAX_LIMIT, fitting, text::Text};
+use crate::{Hit, Reader, SearchRequest};
+
+const DEFAULT_TOP_K: usize = 20;
+const EXCERPT_CHARS: usize = 500;
+
+/// How much of an excerpt comes before the best passage.
+const LEAD_CHARS: usize = 80;
+
+/// The arguments of `search_datasource_documents`.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct SearchDocuments {
+    /// Words or a question. "a phrase", -word, from:NAME, label:NAME, after:DATE and before:DATE narrow it.
+    pub query: String,
+    /// How many documents to return. The default is 20, and the most 100.
+    #[schemars(range(min = 1))]
+    pub top_k: Option<usize>,
+    /// Only this scope and what lies below it, or a glob over scopes, such as /slack/*/channels/eng-*.
+    pub scope: Option<String>,
+}
+
+/// The best documents.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct SearchResults {
+    /// Best first.
+    pub results: Vec<SearchResult>,
+    /// Whether fewer are shown than were asked for and found.
+    pub truncated: bool,
+    /// Whether as many were found as were asked for, so that a larger `topK` may find more.
+    pub may_have_more: bool,
+    /// Why hits may be missing.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// A document, by its best chunk.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct SearchResult {
+    /// The document.
+    #[serde(flatten)]
+    pub document: DocumentSummary,
+    /// How well it fits. It compares only with the other results of the same search.
+    pub score: f32,
+    /// The part of the chunk that matches best, on one line, with `…` where it was cut.
+    pub content: String,
+}
+
+impl Reader {
+    /// [`search`](Self::search), with an answer that fits a model's context.
+    pub fn search_datasource_documents(&self, request: &SearchDocuments) -> Result<SearchResults, ToolError> {
+        self.search_at_most(request, MAX_LIMIT)
+    }
+
+    fn search_at_most(&self, request: &SearchDocuments, most: usize) -> Result<SearchResults, ToolError> {
+        let wanted = request.top_k.unwrap_or(DEFAULT_TOP_K.min(most));
+        if wanted == 0 {
+            return Err(ConfigError::at("topK", format!("give a number from 1 to {most}")).into());
+        }
+        let mut search = SearchRequest::new(&request.query);
+        (search.top_k, search.scope) = (Some(wanted.min(most)), request.scope.clone());
+        let response = self.search(&search)?;
+        let result = |hit: Hit| SearchResult {
+            score: hit.score,
+            content: excerpt(&hit.content, &hit.passage),
+            document: DocumentSummary::of_hit(hit),
+        };
+        let mut results: Vec<_> = response.results.into_iter().map(result).collect();
+        let (found, shown) = (results.len(), fitting(&results));
+        results.truncate(shown);
+        let truncated = shown < found || (found == most && wanted > most);
+        Ok(SearchResults { results, truncated, may_have_more: found == wanted, diagnostics: response.diagnostics })
+    }
+}
+
+fn excerpt(chunk: &str, passage: &str) -> String {
+    let line = one_line(chunk);
+    let characters = line.chars().count();
+    let best = line.find(passage.trim_matches('…')).map_or(0, |offset| line[..offset].chars().count());
+    let start = best.saturating_sub(LEAD_CHARS).min(characters.saturating_sub(EXCERPT_CHARS));
+    let [lead, trail] = [start > 0, start + EXCERPT_CHARS < characters].map(|is_cut| if is_cut { "…" } else { "" });
+    format!("{lead}{}{trail}", line.chars().skip(start).take(EXCERPT_CHARS).collect::<String>())
+}
+
+impl Request for SearchDocuments {
+    const NAME: &'static str = "search_datasource_documents";
+    const DESCRIPTION: &'static str = "Search the user's mail, notes, chat, feeds and files. Returns the best \
+        documents, each with an excerpt and a source to pass to get_document or get_adjacent_chunks. Any of the words \
+        may match, so give several.";
+    type Answer = SearchResults;
+
+    fn run(&self, context: &Context<'_>) -> Result<SearchResults, ToolError> {
+        context.reader.search_at_most(self, MAX_LIMIT.min(context.engine.config().server.max_top_k))
+    }
+}
+
+impl Answer for SearchResults {
+    fn write(&self, text: &mut Text) {
+        text.heading(if self.results.is_empty() { "No datasource results." } else { "Datasource results:" });
+        for (number, result) in (1..).zip(&self.results) {
+            result.document.write(text, &format!("[{number}] "), &format!(" score={:.4}", result.score));
+            text.field("text", &result.content);
+        }
+        if self.truncated {
+            text.notice(format!(
+                "Cut: only the best {} fit into one answer. To reach others, narrow with scope, after: or before:.",
+                self.results.len()
+            ));
+        } else if self.may_have_more {
+            text.notice("More documents may match. To see them, raise topK or narrow the search.");
+        }
+        text.diagnostics(&self.diagnostics);
+    }
+}
+
+#[test]
+fn an_excerpt_holds_the_best_passage() {
+    assert_eq!(excerpt("Short\ntext.", "text"), "Short text.");
+    let excerpt = excerpt(&format!("{0}\nthe gutter leaks {0}", "가나 ".repeat(300)), "…the gutter leaks…");
+    assert!(excerpt.starts_with('…') && excerpt.contains("the gutter leaks") && excerpt.ends_with('…'));
+    assert_eq!(excerpt.chars().count(), EXCERPT_CHARS + 2);
+}

@@ -1,0 +1,138 @@
+//! Lists and calls the engine's tools for whoever is asking.
+
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use autorag_engine::{
+    Live,
+    model::config::ConfigError,
+    tools::{Context, INSTRUCTIONS, Reply, TOOLS, Tool},
+};
+use axum::http::request::Parts;
+use parking_lot::Mutex;
+use rmcp::{
+    ErrorData, RoleServer, ServerHandler,
+    model::{
+        self, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, JsonObject,
+        ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, ToolAnnotations,
+    },
+    service::RequestContext,
+};
+
+use super::AGENT_PROFILE;
+use crate::Caller;
+
+/// The same for every caller, so it can name no datasource.
+static LISTED: LazyLock<Vec<model::Tool>> = LazyLock::new(|| {
+    let describe = |tool: &Tool| {
+        let hints = ToolAnnotations::new().read_only(tool.read_only).destructive(false).open_world(false);
+        model::Tool::new(tool.name, tool.description, tool.input_schema())
+            .with_raw_output_schema(Arc::new(tool.output_schema()))
+            .with_annotations(hints)
+    };
+    TOOLS.iter().map(describe).collect()
+});
+
+#[derive(Clone)]
+pub(super) struct Handler {
+    live: Arc<Live>,
+    /// Without it, each request must bring its [`Caller`].
+    local: Option<Arc<Local>>,
+}
+
+/// The client on the standard streams.
+pub(super) struct Local {
+    /// Set for good: a client never gains the wider `datasourceAccess` because `agent` was removed or renamed.
+    profile: OnceLock<String>,
+    warn: Box<dyn Fn(&str) + Send + Sync>,
+    warned_of: Mutex<Option<ConfigError>>,
+}
+
+impl Local {
+    pub(super) fn new(live: &Live, profile: Option<String>, warn: Box<dyn Fn(&str) + Send + Sync>) -> Self {
+        let profile = profile.map_or_else(OnceLock::new, OnceLock::from);
+        let local = Self { profile, warn, warned_of: Mutex::default() };
+        local.profile(live);
+        local
+    }
+
+    fn profile(&self, live: &Live) -> Option<&str> {
+        if live.engine().config().profiles.contains_key(AGENT_PROFILE) {
+            self.profile.get_or_init(|| AGENT_PROFILE.to_owned());
+        }
+        self.profile.get().map(String::as_str)
+    }
+
+    fn warn_of_broken_config(&self, live: &Live) {
+        let (error, mut warned_of) = (live.config_error(), self.warned_of.lock());
+        if let Some(error) = error.as_ref().filter(|_| error != *warned_of) {
+            (self.warn)(&format!("the previous config stays in effect: {error}"));
+        }
+        *warned_of = error;
+    }
+}
+
+impl Handler {
+    pub(super) fn new(live: Arc<Live>, local: Option<Local>) -> Self {
+        Self { live, local: local.map(Arc::new) }
+    }
+
+    /// The error is for the model to read.
+    fn call(&self, tool: &Tool, arguments: JsonObject, caller: Option<&Caller>) -> Result<Reply, String> {
+        let profile = match (&self.local, caller) {
+            (Some(local), _) => {
+                local.warn_of_broken_config(&self.live);
+                local.profile(&self.live)
+            }
+            (None, Some(caller)) => caller.profile(),
+            (None, None) => return Err("the request has no bearer token".to_owned()),
+        };
+        // The engine's own message would suggest the names of other profiles.
+        let gone = |_| "this caller's profile is no longer in the config; ask its operator";
+        let (reader, engine) = (self.live.reader(profile).map_err(gone)?, self.live.engine());
+        let reply = tool.call(&Context::new(&engine, &reader), arguments).map_err(|error| error.to_string())?;
+        if let Some(caller) = caller {
+            let unrecorded = |_| "the audit log cannot be written, so nothing is served; ask the operator";
+            caller.record(tool.name, &reply.sources).map_err(unrecorded)?;
+        }
+        Ok(reply)
+    }
+}
+
+impl ServerHandler for Handler {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("autorag-host", env!("CARGO_PKG_VERSION")))
+            .with_instructions(INSTRUCTIONS)
+    }
+
+    async fn list_tools(
+        &self,
+        _page: Option<PaginatedRequestParams>,
+        _context: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(LISTED.clone()))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let tool = Tool::named(&request.name).ok_or_else(|| {
+            let names: Vec<_> = TOOLS.iter().map(|tool| tool.name).collect();
+            ErrorData::invalid_params(format!("there is no such tool; use one of {}", names.join(", ")), None)
+        })?;
+        let caller = context.extensions.get::<Parts>().and_then(|parts| parts.extensions.get::<Caller>()).cloned();
+        let (handler, arguments) = (self.clone(), request.arguments.unwrap_or_default());
+        let outcome = tokio::task::spawn_blocking(move || handler.call(tool, arguments, caller.as_ref())).await;
+        let result = match outcome.map_err(|_| ErrorData::internal_error("the tool failed", None))? {
+            Ok(Reply { text, json, .. }) => {
+                let mut result = CallToolResult::success(vec![ContentBlock::text(text)]);
+                result.structured_content = Some(json);
+                result
+            }
+            Err(message) => CallToolResult::error(vec![ContentBlock::text(message)]),
+        };
+        Ok(result.into())
+    }
+}

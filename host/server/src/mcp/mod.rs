@@ -1,0 +1,57 @@
+//! The engine's tools over the Model Context Protocol, on standard streams and over HTTP.
+//!
+//! Neither transport keeps a view: each call finds its caller's grant and the stores' last commits anew.
+
+mod handler;
+
+use std::{io, sync::Arc};
+
+use autorag_engine::Live;
+use rmcp::{
+    ServiceExt,
+    service::ServerInitializeError,
+    transport::streamable_http_server::{
+        StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
+    },
+};
+
+use self::handler::{Handler, Local};
+
+/// The profile that `mcp` takes if none is named and the config has it.
+pub const AGENT_PROFILE: &str = "agent";
+
+/// Serves one client on stdin and stdout until it closes stdin.
+///
+/// It reads as `profile`, else as [`AGENT_PROFILE`] if the config has it, else with the grant of `datasourceAccess`.
+/// `warn` is told when the config has become broken.
+pub fn serve_stdio(
+    live: Arc<Live>,
+    profile: Option<String>,
+    warn: impl Fn(&str) + Send + Sync + 'static,
+) -> io::Result<()> {
+    let local = Local::new(&live, profile, Box::new(warn));
+    let handler = Handler::new(live, Some(local));
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(async {
+        match handler.serve(rmcp::transport::stdio()).await {
+            Ok(running) => running.waiting().await.map(drop).map_err(io::Error::other),
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(error) => Err(io::Error::other(error)),
+        }
+    });
+    // A read of stdin cannot be cancelled, and would keep the process alive.
+    runtime.shutdown_background();
+    outcome
+}
+
+/// The service for `/mcp`. It belongs behind the guard, which checks `Host`, `Origin` and the token.
+pub(crate) fn service(live: Arc<Live>) -> axum::Router {
+    // Without sessions, nothing outlives a token and nothing piles up.
+    let config = StreamableHttpServerConfig::default()
+        .with_legacy_session_mode(false)
+        .with_json_response(true)
+        .disable_allowed_hosts();
+    let handler = move || Ok(Handler::new(Arc::clone(&live), None));
+    let service = StreamableHttpService::new(handler, Arc::new(NeverSessionManager::default()), config);
+    axum::Router::new().fallback_service(service)
+}
