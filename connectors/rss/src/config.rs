@@ -128,7 +128,7 @@ pub enum Source {
 }
 
 impl Source {
-    /// The partition's id.
+    /// A hash of the address, without its login.
     pub fn id(&self) -> String {
         match self {
             Self::Url(url) => {

@@ -12,6 +12,8 @@ use crate::config::Source;
 
 const ACCEPT: &str =
     "application/atom+xml, application/rss+xml, application/feed+json, application/xml;q=0.9, */*;q=0.5";
+/// The state key of the hash of the address in the config.
+const CONFIGURED: &str = "configured";
 /// The state key of the address that the feed has permanently moved to.
 const MOVED_TO: &str = "movedTo";
 
@@ -50,6 +52,16 @@ pub fn forget_redirect() -> Result<bool> {
     let had_moved = state::get::<String>(MOVED_TO)?.is_some();
     state::remove(MOVED_TO);
     Ok(had_moved)
+}
+
+/// Says whether the configured address has been edited, and if so forgets where the former one led.
+pub fn follow_config(source: &Source) -> Result<bool> {
+    let (former, current) = (state::get::<String>(CONFIGURED)?, source.id());
+    if former.as_ref() != Some(&current) {
+        state::remove(MOVED_TO);
+        state::set(CONFIGURED, &current)?;
+    }
+    Ok(former.is_some_and(|former| former != current))
 }
 
 pub fn fetch(source: &Source, validators: &Validators) -> Result<Answer> {

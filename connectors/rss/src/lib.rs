@@ -7,6 +7,7 @@ mod feed;
 mod fetch;
 mod identity;
 mod ledger;
+mod lineage;
 mod opml;
 mod place;
 mod plan;

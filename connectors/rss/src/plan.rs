@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     config::{Config, Subscription},
-    encoding, opml,
+    encoding, lineage, opml,
 };
 
 /// What a partition's sync does.
@@ -46,17 +46,21 @@ impl OpmlFaults {
 
 pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
     let (listed, faults) = config.opml_path.as_deref().map(read_opml).unwrap_or_default();
+    let mut addresses = HashSet::new();
+    let mut subscriptions = config.subscriptions()?;
+    subscriptions.extend(listed);
+    subscriptions.retain(|subscription| addresses.insert(subscription.source.id()));
+    let lists_every_feed = !faults.may_hide_feeds();
     let mut ids = HashSet::new();
     let mut partitions = Vec::new();
-    for subscription in config.subscriptions()?.into_iter().chain(listed) {
-        let id = subscription.source.id();
-        if ids.insert(id.clone()) {
-            let name = subscription.name.as_deref().unwrap_or(subscription.source.label());
-            let key = subscription.index.map_or("opmlPath".to_owned(), |index| format!("feeds[{index}]"));
-            partitions.push(Partition::new(id).name(name).config_key(key).data(&Job::Feed(subscription))?);
-        }
+    for (id, subscription) in
+        lineage::partitions(&subscriptions, known, lists_every_feed)?.into_iter().zip(subscriptions)
+    {
+        ids.insert(id.clone());
+        let name = subscription.name.as_deref().unwrap_or(subscription.source.label());
+        let key = subscription.index.map_or("opmlPath".to_owned(), |index| format!("feeds[{index}]"));
+        partitions.push(Partition::new(id).name(name).config_key(key).data(&Job::Feed(subscription))?);
     }
-    let lists_every_feed = !faults.may_hide_feeds();
     if faults != OpmlFaults::default() {
         ids.insert("opml".to_owned());
         partitions.push(Partition::new("opml").name("OPML file").config_key("opmlPath").data(&Job::Opml(faults))?);

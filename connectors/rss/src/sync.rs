@@ -34,12 +34,13 @@ enum Polled {
 
 pub fn sync(config: &Config, subscription: &Subscription, run: &mut SyncRun) -> Result<()> {
     let mut cursor: Cursor = run.cursor()?.unwrap_or_default();
-    if run.mode() == Mode::Full {
+    let is_new_address = fetch::follow_config(&subscription.source)?;
+    if run.mode() == Mode::Full || is_new_address {
         cursor = Cursor::default();
     }
     // A move comes first, so that it also happens while the feed is down.
     let (place, moved) = Place::follow_config(subscription, run)?;
-    if moved {
+    if moved || is_new_address {
         run.checkpoint(&cursor)?;
     }
     let polled = match poll(subscription, &cursor) {

@@ -40,6 +40,27 @@ fn the_same_url_is_one_feed_and_a_removed_one_goes() {
 }
 
 #[test]
+fn an_edited_address_keeps_the_archive_if_it_is_the_same_feed() {
+    let named = |url: &str| json!({"url": url, "name": "Town"});
+    for (before, after, kept) in [
+        (json!("https://a.test/f?id=1&feed_token=old"), json!("https://a.test/f?id=1&feed_token=new"), true),
+        (json!("http://a.test/f"), json!("https://a.test/f"), true),
+        (named("https://a.test/old-token/f"), named("https://b.test/new-token/f"), true),
+        (json!("https://a.test/f?id=1"), json!("https://a.test/f?id=2"), false),
+    ] {
+        let mut host = Host::new(json!({"feeds": [before]}));
+        answer(&mut host, Response::new(200, rss(&[post("a"), post("b")])).with_header("etag", "one"));
+        host.set_config(json!({"feeds": [after]}));
+        let receipt = poll(&mut host, rss(&[post("b"), post("c")]));
+        assert!(!format!("{:?}", receipt.requests).contains("\"one\""), "another address has other validators");
+        assert_eq!(changes(&receipt), if kept { (1, 0, 0) } else { (2, 0, 2) }, "{after}");
+        // The former address beside the new one is a feed of its own.
+        host.set_config(json!({"feeds": [before, after]}));
+        assert_eq!(changes(&poll(&mut host, rss(&[post("c")]))), (1, 0, 0), "{after}");
+    }
+}
+
+#[test]
 fn a_publisher_cannot_retitle_its_scope() {
     let mut host = host();
     poll(&mut host, rss(&[post("a")]));
