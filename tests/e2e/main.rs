@@ -9,6 +9,7 @@ mod discord;
 mod github;
 mod gmail;
 mod network;
+mod main_job;
 mod notion;
 mod programs;
 mod slack;
