@@ -63,6 +63,22 @@ pub trait Runner: Send + Sync {
     fn run(&self, launch: &Launch, cancelled: &AtomicBool) -> Result<Output, SourceError>;
 }
 
+/// Runs a program that the host itself uses, as a connector's is run: with no shell and few variables, and killed with
+/// its group when it takes too long or prints too much.
+pub fn run_own(
+    file: &std::path::Path,
+    arguments: &[String],
+    variables: &BTreeMap<String, String>,
+    timeout: Duration,
+    max_output_bytes: usize,
+) -> std::io::Result<Output> {
+    let mut command = std::process::Command::new(file);
+    let basic = BASIC_VARIABLES.iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
+    command.args(arguments).env_clear().envs(basic).envs(variables);
+    let started = std::time::Instant::now();
+    process::collect(&mut command, max_output_bytes, &|| started.elapsed() > timeout)
+}
+
 /// The programs that one instance may run.
 pub(crate) struct CommandGrant {
     programs: BTreeMap<String, Declared>,

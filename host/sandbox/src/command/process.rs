@@ -83,7 +83,7 @@ impl Runner for Processes {
     }
 }
 
-fn collect(command: &mut Command, max_bytes: usize, is_over: &dyn Fn() -> bool) -> io::Result<Output> {
+pub(super) fn collect(command: &mut Command, max_bytes: usize, is_over: &dyn Fn() -> bool) -> io::Result<Output> {
     let in_time = || if is_over() { Err(io::Error::from(io::ErrorKind::TimedOut)) } else { Ok(()) };
     in_time()?;
     let mut group = Group::spawn(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;

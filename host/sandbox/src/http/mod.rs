@@ -1,6 +1,7 @@
 //! HTTP for connectors. Each hop is checked against the grant, paced, sent with its own credential, and retried.
 
 mod address;
+mod endpoint;
 mod network;
 mod pace;
 mod rules;
@@ -20,6 +21,7 @@ use autorag_model::{
     manifest::Manifest,
     sync::{ErrorKind, Reason, SourceError},
 };
+pub use endpoint::{Endpoint, EndpointError};
 pub use network::Network;
 pub use secret::{Secret, SecretSource};
 use serde_json::Value;

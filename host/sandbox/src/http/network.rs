@@ -74,7 +74,7 @@ impl Network {
         })
     }
 
-    fn builder(&self) -> reqwest::ClientBuilder {
+    pub(super) fn builder(&self) -> reqwest::ClientBuilder {
         // It fails only if a provider is installed already, which serves as well.
         #[allow(
             deprecated,
@@ -164,7 +164,7 @@ impl Transport for Network {
 }
 
 /// The decompressed body, unless it is larger than `max_bytes`.
-async fn read_body(mut answer: reqwest::Response, max_bytes: usize) -> reqwest::Result<Option<Vec<u8>>> {
+pub(super) async fn read_body(mut answer: reqwest::Response, max_bytes: usize) -> reqwest::Result<Option<Vec<u8>>> {
     let mut body = Vec::new();
     while let Some(chunk) = answer.chunk().await? {
         if body.len() + chunk.len() > max_bytes {
@@ -186,7 +186,7 @@ fn is_bad_certificate(error: &(dyn Error + 'static)) -> bool {
         || wrapped.is_some_and(|wrapped| is_bad_certificate(wrapped))
 }
 
-fn causes(error: &reqwest::Error) -> String {
+pub(super) fn causes(error: &reqwest::Error) -> String {
     chain(error).map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }
 

@@ -1,0 +1,121 @@
+//! A JSON API that the host itself calls, such as a model's.
+
+use std::{
+    net::IpAddr,
+    time::{Duration, Instant},
+};
+
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue, RETRY_AFTER};
+use serde_json::Value;
+use url::{Host, Url};
+
+use super::network::{Network, causes, read_body};
+
+const MAX_ANSWER_BYTES: usize = 64 << 20;
+const MAX_DETAIL_CHARS: usize = 600;
+
+/// One address that the operator has configured. No redirect is followed, and loopback never goes through a proxy, so
+/// what is sent to a local server stays on this computer. Its calls block.
+pub struct Endpoint {
+    url: Url,
+    headers: HeaderMap,
+    client: reqwest::Client,
+    runtime: tokio::runtime::Runtime,
+}
+
+/// Why a call has no answer. The text is for the operator, and holds no header that was sent.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum EndpointError {
+    /// The connection failed.
+    #[error("{0}")]
+    Unreachable(String),
+    /// The deadline passed.
+    #[error("no answer came in time")]
+    TimedOut,
+    /// The server refused.
+    #[error("HTTP {status}: {detail}")]
+    Status {
+        /// Its status.
+        status: u16,
+        /// The wait that it asked for.
+        retry_after: Option<Duration>,
+        /// The start of its body.
+        detail: String,
+    },
+    /// The answer is not JSON, or is too large.
+    #[error("the answer is not the JSON that was expected")]
+    NotJson,
+}
+
+impl Endpoint {
+    /// `headers` go with each call. The error says what is wrong.
+    pub fn new(url: &str, headers: Vec<(&'static str, String)>) -> Result<Self, String> {
+        let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = url.ok_or("give an address that starts with http:// or https://")?;
+        let mut sent = HeaderMap::new();
+        for (name, value) in headers {
+            let mut value =
+                HeaderValue::try_from(value.trim()).map_err(|_| "its key holds a character that no key has")?;
+            value.set_sensitive(true);
+            sent.insert(name, value);
+        }
+        // Each call has a deadline of its own.
+        let builder = Network::new(Duration::from_secs(86_400), None)?.builder();
+        let builder = if is_loopback(&url) { builder.no_proxy() } else { builder };
+        let builder = builder.connect_timeout(Duration::from_secs(15)).redirect(reqwest::redirect::Policy::none());
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        let client = builder.build().map_err(|error| causes(&error))?;
+        Ok(Self { url, headers: sent, client, runtime: runtime.map_err(|error| error.to_string())? })
+    }
+
+    /// Whether it is on this computer.
+    pub fn is_loopback(&self) -> bool {
+        is_loopback(&self.url)
+    }
+
+    /// Posts once. Several threads may do so at a time.
+    pub fn post_json(&self, body: &Value, deadline: Instant) -> Result<Value, EndpointError> {
+        let failed = |error: reqwest::Error| match error.is_timeout() && !error.is_connect() {
+            true => EndpointError::TimedOut,
+            false => EndpointError::Unreachable(causes(&error.without_url())),
+        };
+        self.runtime.block_on(async {
+            let request = self.client.post(self.url.clone()).headers(self.headers.clone()).body(body.to_string());
+            let request = request.header(CONTENT_TYPE, "application/json");
+            let answer =
+                request.timeout(deadline.saturating_duration_since(Instant::now())).send().await.map_err(failed)?;
+            let status = answer.status();
+            let seconds = answer.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+            let bytes = read_body(answer, MAX_ANSWER_BYTES).await.map_err(failed)?.ok_or(EndpointError::NotJson)?;
+            if status.is_success() {
+                return serde_json::from_slice(&bytes).map_err(|_| EndpointError::NotJson);
+            }
+            let secrets = self.headers.values().filter_map(|value| value.to_str().ok()?.split(' ').next_back());
+            let blank = |text: String, secret: &str| text.replace(secret, "[redacted]");
+            let detail =
+                secrets.filter(|secret| !secret.is_empty()).fold(String::from_utf8_lossy(&bytes).into_owned(), blank);
+            let detail = detail.chars().take(MAX_DETAIL_CHARS).collect();
+            Err(EndpointError::Status {
+                status: status.as_u16(),
+                retry_after: seconds.map(Duration::from_secs),
+                detail,
+            })
+        })
+    }
+}
+
+fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => IpAddr::from(address).to_canonical().is_loopback(),
+        name => name == Some(Host::Domain("localhost")),
+    }
+}
+
+#[test]
+fn only_this_computer_is_loopback() {
+    let judge = |url| is_loopback(&Url::parse(url).unwrap());
+    assert!(["http://LOCALHOST:1", "http://127.1/", "https://[::1]/"].into_iter().all(judge));
+    assert!(!["http://localhost.example", "http://127.0.0.1@a.example", "http://10.0.0.1"].into_iter().any(judge));
+}
