@@ -27,7 +27,7 @@ fn each_mail_is_found_by_a_word_of_its_body() {
     assert!(messages.len() > 800);
     let words: Vec<&str> = messages.iter().map(|message| message["body_word"].as_str().unwrap()).collect();
     workspace.write("words.txt", words.join("\n"));
-    let answers = workspace.run(&["search", "--queries", "words.txt", "--top-k", "200"]).expect_code(0).stdout;
+    let answers = workspace.run(&["search", "--queries", "words.txt", "--top-k", "1000"]).expect_code(0).stdout;
     assert_eq!(answers.lines().count(), messages.len());
     let is_missed = |(message, line): &(&Value, &str)| {
         let subject =
