@@ -2,6 +2,7 @@
 
 use std::{
     collections::{HashMap, HashSet},
+    ops::ControlFlow,
     sync::{Mutex, PoisonError},
     time::Duration,
 };
@@ -12,7 +13,10 @@ use autorag_engine::{
 };
 use indicatif::{HumanDuration, MultiProgress, ProgressBar, ProgressStyle};
 
-use crate::output::{self, DIM};
+use crate::{
+    output::{self, DIM},
+    signal,
+};
 
 const STEPS: u64 = 10_000;
 
@@ -81,6 +85,19 @@ impl Observer for Display {
             self.screen
                 .suspend(|| output::note(format_args!("{DIM}{}{DIM:#}", one_line(&format!("{instance}: {line}")))));
         }
+    }
+
+    fn checkpoint(&self, _: &InstanceKey) -> ControlFlow<()> {
+        signal::stopper().checkpoint()
+    }
+
+    fn is_cancelled(&self, _: &InstanceKey) -> bool {
+        signal::stopper().is_cancelled()
+    }
+
+    fn queued(&self, _: &InstanceKey) {
+        let line = "waiting for a refresh that is already running";
+        self.screen.suspend(|| output::note(line));
     }
 
     fn finished(&self, receipt: &InstanceReceipt) {

@@ -3,7 +3,7 @@
 use std::{collections::HashSet, path::PathBuf, sync::Arc};
 
 use autorag_model::{
-    config::{Config, ConfigError},
+    config::{Config, ConfigError, Paths, SECRETS_VARIABLE, path_variable},
     diagnostic::{Code, Diagnostic, Severity},
     text::{nearest, nfc},
 };
@@ -47,7 +47,8 @@ impl Engine {
             instances.push(Arc::new(instance));
         }
         let logins = data.join("logins");
-        let private_paths = std::iter::once(data).chain(secret_files(&config)).collect();
+        let secrets = path_variable(SECRETS_VARIABLE).map(|folder| Paths::starting_at(&folder).base);
+        let private_paths = std::iter::once(data).chain(secrets).chain(secret_files(&config)).collect();
         let surroundings = Surroundings { private_paths, logins, ..Surroundings::new(config.paths.clone()) };
         Ok(Self { config, instances, catalog, surroundings })
     }
@@ -55,6 +56,11 @@ impl Engine {
     /// The config.
     pub fn config(&self) -> &Config {
         &self.config
+    }
+
+    /// The workspace's private folder, which holds the stores and the logs.
+    pub fn data_folder(&self) -> PathBuf {
+        self.config.workspace.join(".autorag")
     }
 
     /// What grants are resolved in. A test harness replaces the transport here.

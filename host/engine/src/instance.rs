@@ -5,6 +5,7 @@ use std::path::Path;
 use autorag_model::{
     config::{ConfigError, InstanceConfig},
     diagnostic::{Code, Diagnostic, Severity},
+    schedule::Schedule,
     scope::InstanceKey,
     time::Timestamp,
 };
@@ -30,6 +31,14 @@ pub(crate) struct LastRefresh {
     /// When the latest refresh began. It is later than `ended_at` while one runs, and after one was cut off.
     pub began_at: Option<Timestamp>,
     pub ended_at: Option<Timestamp>,
+    /// The manifest's schedule.
+    pub schedule: Option<String>,
+    /// The [`Instance::settings_hash`] that it ran with.
+    pub settings: Option<u64>,
+    /// How many refreshes in a row have failed.
+    pub failures: u32,
+    /// It was stopped at a checkpoint.
+    pub interrupted: bool,
     pub ok: bool,
     pub complete: bool,
     pub diagnostics: Vec<Diagnostic>,
@@ -55,6 +64,21 @@ impl Instance {
             Provider::Builtin(builtin) => builtin.manifest().map(|manifest| manifest.tags).unwrap_or_default(),
             Provider::File(_) | Provider::Unsupported => self.last_refresh().tags,
         })
+    }
+
+    /// The config's schedule, else the manifest's. That of a component from a file is as its last refresh found it.
+    pub(crate) fn schedule(&self, last: &LastRefresh) -> Schedule {
+        let builtin = if let Provider::Builtin(builtin) = self.provider { builtin.manifest() } else { None };
+        let default = builtin.as_ref().map_or(&last.schedule, |manifest| &manifest.schedule);
+        self.config.timing.schedule(default.as_deref())
+    }
+
+    /// Changes with the settings that say what to read, and with what.
+    pub(crate) fn settings_hash(&self) -> u64 {
+        let pin = self.config.component.as_ref().map(|file| &file.sha256);
+        let mut settings = serde_json::json!([self.config.connector, pin]);
+        settings.sort_all_objects();
+        xxhash_rust::xxh3::xxh3_64(settings.to_string().as_bytes())
     }
 
     pub(crate) fn last_refresh(&self) -> LastRefresh {

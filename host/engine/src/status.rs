@@ -11,7 +11,7 @@ use autorag_store::{Census, StoreError};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{Engine, instance::Instance};
+use crate::{Engine, instance::Instance, schedule::History};
 
 /// The state of all instances.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -41,7 +41,7 @@ pub struct InstanceStatus {
     #[serde(serialize_with = "rfc3339")]
     #[schemars(with = "Option<String>", extend("format" = "date-time"))]
     pub last_refresh_at: Option<Timestamp>,
-    /// When a scheduler will refresh it next.
+    /// When it is next due: now if it is overdue, and never if it is refreshed only on request.
     #[serde(serialize_with = "rfc3339")]
     #[schemars(with = "Option<String>", extend("format" = "date-time"))]
     pub next_refresh_at: Option<Timestamp>,
@@ -134,6 +134,8 @@ pub(crate) fn census_of(instance: &Instance, access: Option<&InstanceAccess>) ->
 
 fn status_of(instance: &Instance, access: Option<&InstanceAccess>, with_scopes: bool) -> InstanceStatus {
     let last = instance.last_refresh();
+    let now = Timestamp::now();
+    let next_refresh_at = History::of(instance, &last).due(&instance.schedule(&last), now).map(|due| due.at.max(now));
     let is_unfinished = last.began_at > last.ended_at;
     // A refresh's counts take in what a narrower grant hides.
     let mut diagnostics =
@@ -158,7 +160,7 @@ fn status_of(instance: &Instance, access: Option<&InstanceAccess>, with_scopes: 
         documents: census.documents,
         chunks: census.chunks,
         last_refresh_at: last.ended_at,
-        next_refresh_at: None,
+        next_refresh_at,
         ok,
         complete: last.complete && !is_unfinished,
         scopes: with_scopes.then(|| scopes.collect()),

@@ -40,6 +40,12 @@ pub enum Code {
     ConfigUnknownKey,
     /// The config asks for something that this version does not do.
     ConfigUnsupported,
+    /// The config has a mistake, so a running process has not taken it up.
+    ConfigInvalid,
+    /// The system does not report changes to its files, so they are noticed late.
+    WatchDegraded,
+    /// The log of runs cannot be written.
+    RunLogFailed,
     /// The caller is granted nothing.
     AccessNothingGranted,
     /// A scope pattern matches no stored document.

@@ -6,6 +6,7 @@ pub mod diagnostic;
 pub mod document;
 pub mod manifest;
 pub mod query;
+pub mod schedule;
 pub mod scope;
 pub mod sync;
 pub mod text;

@@ -15,7 +15,7 @@ const CHUNKS: &str = "chunks";
 const ESCAPED_CHUNKS: &str = "%63hunks";
 
 /// One instance of one skill.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, serde::Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct InstanceKey {
     /// The skill's name.

@@ -25,6 +25,11 @@ impl Timestamp {
         self.0
     }
 
+    /// So many milliseconds later, or at most the last instant that RFC 3339 can write.
+    pub fn plus(self, millis: i64) -> Self {
+        Self(self.0.saturating_add(millis).min(jiff::Timestamp::MAX.as_second() * 1000))
+    }
+
     /// The instant in the system's time zone, in a `strftime` format.
     pub fn local(self, format: &str) -> String {
         self.instant().to_zoned(TimeZone::system()).strftime(format).to_string()
@@ -44,6 +49,12 @@ impl std::fmt::Display for Timestamp {
 /// For `#[serde(serialize_with)]`: writes an optional instant as RFC 3339.
 pub fn rfc3339<S: Serializer>(time: &Option<Timestamp>, serializer: S) -> Result<S::Ok, S::Error> {
     time.map(|time| time.to_string()).serialize(serializer)
+}
+
+/// For `#[serde(deserialize_with)]`: reads what [`rfc3339`] wrote.
+pub fn from_rfc3339<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<Timestamp>, D::Error> {
+    let parse = |text: String| text.parse::<jiff::Timestamp>().map(|time| Timestamp(time.as_millisecond()));
+    Option::deserialize(deserializer)?.map(parse).transpose().map_err(serde::de::Error::custom)
 }
 
 /// From `start` up to, but not including, `end`, in milliseconds. With either bound it leaves out what has no date.

@@ -155,7 +155,7 @@ impl Program {
         guest: Guest,
         export: impl AsyncFnOnce(&bindings::Connector, &mut Store<Guest>) -> wasmtime::Result<T>,
     ) -> Result<T, Failure> {
-        let watchdog = guest.watchdog();
+        let (watchdog, cancellation) = (guest.watchdog(), guest.cancellation());
         let mut store = guest.into_store(&self.sandbox.0.engine);
         let outcome = self.sandbox.0.tokio.block_on(async {
             let running = async { export(&self.linked.instantiate_async(&mut store).await?, &mut store).await };
@@ -164,6 +164,7 @@ impl Program {
                 biased;
                 outcome = running => outcome,
                 crash = watchdog.expiry() => Err(crash.into()),
+                stop = cancellation => Err(stop.into()),
             }
         });
         store.into_data().conclude(outcome)

@@ -46,6 +46,11 @@ pub trait Sink: Send + Sync {
     fn log(&self, line: &str);
     /// The connector tried something outside its grant, which is described for the operator's terminal.
     fn refused(&self, attempt: &str);
+
+    /// Asked a few times a second while the connector computes or waits for a server. `true` ends the call.
+    fn is_cancelled(&self) -> bool {
+        false
+    }
 }
 
 /// A [`Sink`]'s way to end the call at once. The sink itself remembers why.

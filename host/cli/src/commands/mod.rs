@@ -12,6 +12,7 @@ mod mcp;
 mod refresh;
 mod search;
 mod status;
+mod watch;
 
 use crate::{args::Global, output::Outcome};
 
@@ -21,6 +22,8 @@ pub enum Command {
     Init(init::Args),
     /// Bring the index up to date, and print a receipt
     Refresh(refresh::Args),
+    /// Keep the index fresh, on each datasource's schedule and as local files change
+    Watch(watch::Args),
     /// Search all that you are granted
     Search(search::Args),
     /// Print the whole document that a source belongs to
@@ -53,6 +56,7 @@ impl Command {
         match self {
             Self::Init(args) => args.run(global),
             Self::Refresh(args) => args.run(global),
+            Self::Watch(args) => args.run(global),
             Self::Search(args) => args.run(global),
             Self::Get(args) => args.run(global),
             Self::Mcp(args) => args.run(global),

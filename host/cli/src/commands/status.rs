@@ -1,5 +1,7 @@
 use std::io::Write;
 
+use autorag_engine::model::time::Timestamp;
+
 use super::refresh::verdict;
 use crate::{
     args::Global,
@@ -24,13 +26,26 @@ impl Args {
         let names: Vec<String> =
             status.datasources.iter().map(|instance| printable(&instance.key.to_string())).collect();
         let width = names.iter().map(|name| name.chars().count()).max().unwrap_or(0).max("datasource".len());
-        writeln!(out, "{BOLD}{:<width$}  {:>9}  {:>9}  last refresh{BOLD:#}", "datasource", "documents", "chunks")?;
+        writeln!(
+            out,
+            "{BOLD}{:<width$}  {:>9}  {:>9}  {:<16}  last refresh{BOLD:#}",
+            "datasource", "documents", "chunks", "next refresh"
+        )?;
         for (name, instance) in names.iter().zip(&status.datasources) {
             let last = instance
                 .last_refresh_at
                 .map(|time| format!("{}  {}", time.local("%Y-%m-%d %H:%M"), verdict(instance.ok, instance.complete)));
+            let next = match instance.next_refresh_at {
+                Some(time) if time > Timestamp::now() => time.local("%Y-%m-%d %H:%M"),
+                Some(_) => "due".to_owned(),
+                None => "on request".to_owned(),
+            };
             let [documents, chunks] = [instance.documents, instance.chunks].map(|number| count(number).to_string());
-            writeln!(out, "{name:<width$}  {documents:>9}  {chunks:>9}  {}", last.as_deref().unwrap_or("never"))?;
+            writeln!(
+                out,
+                "{name:<width$}  {documents:>9}  {chunks:>9}  {next:<16}  {}",
+                last.as_deref().unwrap_or("never")
+            )?;
             for scope in instance.scopes.iter().flatten() {
                 writeln!(out, "{DIM}{:>9}{DIM:#}  {}", count(scope.documents).to_string(), printable(&scope.scope))?;
             }

@@ -15,7 +15,7 @@ use autorag_model::{
     time::Timestamp,
 };
 use autorag_sandbox::{Connector, Failure, Grant, Sink, Stop, SyncRequest};
-use autorag_store::{Draft, Store, SyncTerms};
+use autorag_store::{Draft, Store, StoreError, SyncTerms};
 use parking_lot::Mutex;
 
 use super::{
@@ -55,6 +55,10 @@ impl Job {
         let instance = &self.instance;
         let writer = match store.writer(instance.config.max_chunk_chars) {
             Ok(writer) => writer,
+            Err(error @ StoreError::Locked { .. }) => {
+                let failed = InstanceReceipt::failed(instance, vec![instance.store_failure(&error)]);
+                return InstanceReceipt { was_busy: true, ..failed };
+            }
             Err(error) => {
                 self.observer.log(instance.key(), &error.to_string());
                 return InstanceReceipt::failed(instance, vec![instance.store_failure(&error)]);
@@ -74,6 +78,9 @@ impl Job {
 
         let (changes, (documents, chunks)) = (changes.unwrap_or_default(), totals.unwrap_or_default());
         (status.ended_at, status.ok, status.complete) = (Some(Timestamp::now()), findings.ok, findings.complete);
+        (status.schedule, status.settings) = (manifest.schedule.clone(), Some(instance.settings_hash()));
+        status.failures = if findings.ok { 0 } else { status.failures.saturating_add(1) };
+        status.interrupted = run.interrupted.load(Relaxed);
         status.diagnostics.clone_from(&findings.diagnostics);
         let _ = run.write(|_| store.write_status(&status));
         InstanceReceipt {
@@ -88,6 +95,7 @@ impl Job {
             documents,
             chunks,
             took_ms: 0,
+            was_busy: false,
             diagnostics: findings.diagnostics,
         }
     }
@@ -126,6 +134,7 @@ fn sync_instance(run: &Arc<Run>, findings: &mut Findings<'_>) -> Result<(), Stop
     findings.count(tally.skips);
     let mut plan = match plan {
         Ok(plan) => plan,
+        Err(_) if run.interrupted.load(Relaxed) => return Err(Stop),
         Err(failure) => {
             run.log(&failure.to_string());
             findings.planning_failed(&failure);

@@ -2,9 +2,12 @@
 
 mod diagnose;
 mod job;
+mod log;
 mod observer;
 mod pool;
 mod sink;
+mod stopper;
+mod turn;
 
 use std::{sync::Arc, time::Instant};
 
@@ -15,9 +18,12 @@ use autorag_model::{
 };
 use autorag_sandbox::{Connector, Grant};
 use autorag_store::Store;
+pub(crate) use log::{RunLog, open_private};
+pub use log::{RunRecord, Trigger};
 pub use observer::{Observer, Progress, Silent};
 use schemars::JsonSchema;
 use serde::Serialize;
+pub use stopper::Stopper;
 
 use self::job::{Job, Purpose};
 use crate::{Engine, catalog::Provider, instance::Instance};
@@ -33,12 +39,14 @@ pub struct RefreshOptions {
     pub only: Vec<String>,
     /// Read everything again, and accept a source that is empty.
     pub force: bool,
+    /// Leave out the instances that are not due, and those that another process is refreshing.
+    pub due: bool,
 }
 
 impl RefreshOptions {
     /// Options with these two set.
     pub fn new(only: Vec<String>, force: bool) -> Self {
-        Self { only, force }
+        Self { only, force, ..Self::default() }
     }
 }
 
@@ -55,7 +63,7 @@ pub struct Receipt {
 }
 
 /// What a refresh did for one instance.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, serde::Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct InstanceReceipt {
@@ -84,6 +92,9 @@ pub struct InstanceReceipt {
     pub took_ms: u64,
     /// What went wrong or was left out.
     pub diagnostics: Vec<Diagnostic>,
+    /// Another process held the store, so nothing was tried.
+    #[serde(skip)]
+    pub(crate) was_busy: bool,
 }
 
 impl InstanceReceipt {
@@ -105,6 +116,7 @@ impl InstanceReceipt {
             documents,
             chunks,
             took_ms,
+            was_busy: false,
             diagnostics,
         }
     }
@@ -117,12 +129,26 @@ struct Prepared {
     tools: Result<(Arc<Connector>, Grant), Diagnostic>,
 }
 
+impl Prepared {
+    fn attempt(&self, observer: &Arc<dyn Observer>, work: impl FnOnce(&Job) -> InstanceReceipt) -> InstanceReceipt {
+        let began = Instant::now();
+        let mut receipt = match self.tools.clone() {
+            Ok((connector, grant)) => {
+                work(&Job { instance: Arc::clone(&self.instance), connector, grant, observer: Arc::clone(observer) })
+            }
+            Err(diagnostic) => InstanceReceipt::failed(&self.instance, vec![diagnostic]),
+        };
+        receipt.took_ms = began.elapsed().as_millis() as u64;
+        receipt
+    }
+}
+
 impl Engine {
     /// Syncs the selected instances into their stores. One that fails does not stop the others.
     /// The `Err` is a mistake in the config, which is found before anything is synced.
     pub fn refresh(&self, options: &RefreshOptions, observer: Arc<dyn Observer>) -> Result<Receipt, ConfigError> {
-        let purpose = Purpose::Refresh { force: options.force };
-        let mut receipt = self.run(&options.only, &observer, |job| job.run(&job.instance.store, purpose))?;
+        let mut receipt =
+            self.run(&options.only, &observer, |prepared| self.refresh_asked(prepared, options, &observer))?;
         receipt.diagnostics.extend(self.unmatched_patterns());
         Ok(receipt)
     }
@@ -130,10 +156,11 @@ impl Engine {
     /// Checks each selected instance's credentials and reach, by starting a sync and stopping it before it delivers.
     /// Nothing is stored, and of the receipt only `ok`, `complete` and the diagnostics mean anything.
     pub fn health(&self, only: &[String], observer: Arc<dyn Observer>) -> Result<Receipt, ConfigError> {
-        self.run(only, &observer, |job| match tempfile::tempdir() {
+        let probe = |job: &Job| match tempfile::tempdir() {
             Ok(scratch) => job.run(&Store::at(scratch.path().to_owned()), Purpose::Probe),
             Err(error) => InstanceReceipt::failed(&job.instance, vec![job.instance.store_failure(&error.into())]),
-        })
+        };
+        self.run(only, &observer, |prepared| Some(prepared.attempt(&observer, probe)))
     }
 
     /// Checks the selected instances' connector settings, and answers with what is doubtful in the config.
@@ -147,7 +174,7 @@ impl Engine {
         &self,
         only: &[String],
         observer: &Arc<dyn Observer>,
-        work: impl Fn(&Job) -> InstanceReceipt + Sync,
+        work: impl Fn(&Prepared) -> Option<InstanceReceipt> + Sync,
     ) -> Result<Receipt, ConfigError> {
         let (prepared, mut diagnostics) = self.prepare_all(only, observer.as_ref())?;
         if self.instances.is_empty() {
@@ -155,19 +182,9 @@ impl Engine {
                 "no datasource is configured; run `autorag-host init` with a vault, a mailbox or a feed's address";
             diagnostics.push(Diagnostic::new(Code::DatasourceEmpty, Severity::Warning, advice));
         }
-        let run = |Prepared { instance, tools }: &Prepared| {
-            let began = Instant::now();
-            let mut receipt = match tools.clone() {
-                Ok((connector, grant)) => {
-                    work(&Job { instance: Arc::clone(instance), connector, grant, observer: Arc::clone(observer) })
-                }
-                Err(diagnostic) => InstanceReceipt::failed(instance, vec![diagnostic]),
-            };
-            receipt.took_ms = began.elapsed().as_millis() as u64;
-            observer.finished(&receipt);
-            receipt
-        };
-        let datasources = pool::map(&prepared, PARALLEL_INSTANCES, run, || {});
+        let run = |prepared: &Prepared| work(prepared).inspect(|receipt| observer.finished(receipt));
+        let threads = PARALLEL_INSTANCES.min(self.config.max_concurrent_refreshes);
+        let datasources: Vec<_> = pool::map(&prepared, threads, run, || {}).into_iter().flatten().collect();
         Ok(Receipt { ok: datasources.iter().all(|receipt| receipt.ok), datasources, diagnostics })
     }
 

@@ -43,6 +43,15 @@ pub trait Observer: Send + Sync {
         ControlFlow::Continue(())
     }
 
+    /// Asked a few times a second. `true` ends the instance's refresh without waiting for a checkpoint, and the next
+    /// goes on from the last one.
+    fn is_cancelled(&self, instance: &InstanceKey) -> bool {
+        false
+    }
+
+    /// Another process is refreshing the instance, and this refresh waits for it.
+    fn queued(&self, instance: &InstanceKey) {}
+
     /// The instance's refresh has ended.
     fn finished(&self, receipt: &InstanceReceipt) {}
 }

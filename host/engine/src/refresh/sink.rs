@@ -188,6 +188,14 @@ impl Sink for StoreSink {
         Ok(())
     }
 
+    fn is_cancelled(&self) -> bool {
+        if self.run.job.observer.is_cancelled(self.run.job.instance.key()) {
+            self.run.interrupted.store(true, Relaxed);
+            self.run.halted.store(true, Relaxed);
+        }
+        self.run.interrupted.load(Relaxed)
+    }
+
     fn may_attempt(&self, item: &str) -> bool {
         let is_poisoned = self.poisoned.contains(item);
         if is_poisoned {

@@ -19,6 +19,9 @@ pub struct ConfigFile {
     pub search_paths: Vec<String>,
     /// The skills to index, by name. A value is `true`, `false` or an object.
     pub datasources: Map<String, Value>,
+    /// How many instances are refreshed at once, at most. The default is 16.
+    #[schemars(range(min = 1))]
+    pub max_concurrent_refreshes: Option<usize>,
     /// What a caller without a profile may see. By default nothing.
     pub datasource_access: AccessEntry,
     /// Grants for callers that name a profile. Each inherits `datasourceAccess.deniedScopes` and no grant.
@@ -90,12 +93,14 @@ pub struct SkillEntry {
     pub component: Option<String>,
     /// The SHA-256 of that file. A file that differs is refused.
     pub sha256: Option<String>,
-    /// When to refresh, as five cron fields.
+    /// When to refresh, as five cron fields or a name such as `@daily`. By default as the connector says.
     pub schedule: Option<String>,
-    /// The time zone of `schedule`.
+    /// The time zone of `schedule`, such as `Asia/Seoul`. By default the system's.
     pub timezone: Option<String>,
-    /// How often to refresh, in place of `schedule`.
+    /// How often to refresh, in place of `schedule`. With 0, only on request.
     pub polling_interval_ms: Option<i64>,
+    /// Whether a change to its local files starts a refresh. By default it does, unless `pollingIntervalMs` is 0.
+    pub watch: Option<bool>,
     /// How often a refresh also looks for old edits and deletions. By default as the connector says.
     pub reconcile_interval_ms: Option<u64>,
     /// The longest chunk. The default is 2000. `index rebuild` applies a new value to stored documents.

@@ -9,7 +9,7 @@ use super::{
     file::{Limits, SkillEntry},
     json::{child, schema_of, typed, unknown_keys},
 };
-use crate::{scope::InstanceKey, text::nfc};
+use crate::{schedule::Timing, scope::InstanceKey, text::nfc};
 
 /// One enabled instance, with all that it inherits from its skill.
 #[derive(Clone, Debug)]
@@ -23,6 +23,8 @@ pub struct InstanceConfig {
     pub connector: Map<String, Value>,
     /// The connector, if it is not built in.
     pub component: Option<ComponentFile>,
+    /// When it is refreshed.
+    pub timing: Timing,
     /// How often a refresh reconciles, if the config says.
     pub reconcile_interval_ms: Option<u64>,
     /// The longest chunk.
@@ -100,24 +102,34 @@ pub(super) fn read_all(
 
 fn resolve(skill: &str, id: &str, entries: Vec<(String, Value)>, paths: &Paths) -> Result<InstanceConfig, ConfigError> {
     let mut merged = Map::new();
-    for (key, value) in entries.iter().filter_map(|(_, entry)| entry.as_object()).flatten() {
-        match (merged.get_mut(key), value) {
-            (Some(Value::Object(inherited)), Value::Object(own)) => overlay(inherited, own),
-            _ => drop(merged.insert(key.clone(), value.clone())),
+    for entry in entries.iter().filter_map(|(_, entry)| entry.as_object()) {
+        // An instance's own rhythm replaces its skill's, in whichever way each is written.
+        if RHYTHM_KEYS.iter().any(|key| entry.contains_key(*key)) {
+            merged.retain(|key, _| !RHYTHM_KEYS.contains(&key.as_str()));
+        }
+        for (key, value) in entry {
+            match (merged.get_mut(key), value) {
+                (Some(Value::Object(inherited)), Value::Object(own)) => overlay(inherited, own),
+                _ => drop(merged.insert(key.clone(), value.clone())),
+            }
         }
     }
     let entry: SkillEntry = typed(&Value::Object(merged), &entries[0].0)?;
     let sha256 = entry.sha256.map(|hash| hash.to_ascii_lowercase());
-    let instance = InstanceConfig {
+    let mut instance = InstanceConfig {
         key: InstanceKey { skill: skill.to_owned(), instance_id: nfc(id).into_owned() },
         tags: entry.tags,
         connector: entry.connector,
         component: entry.component.map(|path| ComponentFile { path: paths.resolve(&path), sha256: sha256.clone() }),
+        timing: Timing::default(),
         reconcile_interval_ms: entry.reconcile_interval_ms,
         max_chunk_chars: entry.max_chunk_chars.unwrap_or(2000),
         limits: entry.limits,
         entries,
     };
+    instance.timing =
+        Timing::new(entry.schedule.as_deref(), entry.timezone.as_deref(), entry.polling_interval_ms, entry.watch)
+            .map_err(|(setting, advice)| instance.mistake(setting, advice))?;
     let Limits { memory_mb, stall_seconds, document_mb, response_mb, parallelism, .. } = instance.limits;
     let mistakes = [
         (id.trim().is_empty(), "instanceId", "an instance needs a name"),
@@ -144,6 +156,8 @@ fn resolve(skill: &str, id: &str, entries: Vec<(String, Value)>, paths: &Paths) 
         None => Ok(instance),
     }
 }
+
+const RHYTHM_KEYS: [&str; 2] = ["schedule", "pollingIntervalMs"];
 
 const LITERAL_SECRET: &str =
     "a secret does not belong in the config; name its variable in `tokenEnv`, or its file in `tokenFile`";

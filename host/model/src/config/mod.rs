@@ -4,12 +4,14 @@ pub mod file;
 mod instance;
 pub mod json;
 mod locate;
+mod secret;
 mod server;
 
 use std::{collections::BTreeMap, path::PathBuf};
 
 pub use instance::{ComponentFile, InstanceConfig};
 pub use locate::{Location, Paths, path_variable};
+pub use secret::{SECRETS_VARIABLE, secret_variable};
 use serde_json::Value;
 pub use server::{ProfileRights, ServerConfig, parse_address};
 
@@ -60,6 +62,8 @@ pub struct Config {
     pub search_paths: Vec<PathBuf>,
     /// The enabled instances, in the file's order.
     pub instances: Vec<InstanceConfig>,
+    /// How many instances are refreshed at once, at most.
+    pub max_concurrent_refreshes: usize,
     /// The grant of a caller without a profile.
     pub access: AccessFilter,
     /// The grants of named callers, each with the top-level denials.
@@ -94,6 +98,11 @@ impl Config {
         file.server.check()?;
         let instances = instance::read_all(&file.datasources, &paths, &mut unknown)?;
 
+        let max_concurrent_refreshes = file.max_concurrent_refreshes.unwrap_or(16);
+        if max_concurrent_refreshes == 0 {
+            return Err(ConfigError::at("maxConcurrentRefreshes", "give 1 or more"));
+        }
+
         let granted = file.datasource_access;
         let access = filter("datasourceAccess", granted.allowed_tags, &granted.allowed_scopes, &granted.denied_scopes)?;
         let (mut profiles, mut rights) = (BTreeMap::new(), BTreeMap::new());
@@ -114,7 +123,18 @@ impl Config {
         };
         let search_paths = file.search_paths.iter().map(|written| paths.resolve(written)).collect();
         let warnings = unknown.into_iter().map(ConfigError::into_warning).collect();
-        Ok(Self { paths, workspace, search_paths, instances, access, profiles, rights, server: file.server, warnings })
+        Ok(Self {
+            paths,
+            workspace,
+            search_paths,
+            instances,
+            max_concurrent_refreshes,
+            access,
+            profiles,
+            rights,
+            server: file.server,
+            warnings,
+        })
     }
 
     /// Moves the workspace, as a flag or a variable does. A relative path starts at the current folder.

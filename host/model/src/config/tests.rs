@@ -115,3 +115,25 @@ fn byte_order_marks_and_utf_16_are_read() {
     }
     assert!(json::decode(b"{\"\xE9\": 1}").unwrap_err().message.contains("UTF-8"));
 }
+
+#[test]
+fn a_bad_schedule_names_its_key_and_an_instance_has_its_own_rhythm() {
+    let parse_skill = |skill: Value| parse(&json!({"datasources": {"rss": skill}}).to_string());
+    for (skill, expected) in [
+        (json!({"schedule": "hourly", "instances": {"a": true}}), "schedule: give five fields, not 1"),
+        (
+            json!({"schedule": "@daily", "instances": {"a": {"schedule": "0 24 * * *"}}}),
+            "instances.a.schedule: the hour",
+        ),
+        (json!({"timezone": "Asia/Seol"}), "timezone: unknown time zone; did you mean `Asia/Seoul`?"),
+        (json!({"timezone": "new york"}), "timezone: unknown time zone; did you mean `America/New_York`?"),
+        (json!({"timezone": "../../etc/hosts"}), "timezone: unknown time zone"),
+        (json!({"schedule": "@daily", "pollingIntervalMs": 5000}), "pollingIntervalMs: give this or `schedule`"),
+        (json!({"pollingIntervalMs": 15}), "pollingIntervalMs: it counts milliseconds"),
+    ] {
+        let error = parse_skill(skill).unwrap_err().to_string();
+        assert!(error.starts_with(&format!("datasources.rss.{expected}")), "{error}");
+    }
+    let config = parse_skill(json!({"schedule": "@daily", "instances": {"a": {"pollingIntervalMs": 5000}}})).unwrap();
+    assert_eq!(config.instances[0].timing.rhythm, Some(crate::schedule::Rhythm::Interval(5000)));
+}

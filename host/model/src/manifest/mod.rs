@@ -14,7 +14,7 @@ pub use reference::{ConfigRef, When};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{sync::Reason, text::is_unprintable};
+use crate::{schedule::Cron, sync::Reason, text::is_unprintable};
 
 /// A connector's manifest.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -126,6 +126,9 @@ impl Manifest {
         if manifest.description.trim().is_empty() {
             return Err(ManifestError::new("description", "say what the source holds; agents choose by it"));
         }
+        if let Some(Err(error)) = manifest.schedule.as_deref().map(str::parse::<Cron>) {
+            return Err(ManifestError::new("schedule", error.to_string()));
+        }
         if !(1..=64).contains(&manifest.parallelism) {
             return Err(ManifestError::new("parallelism", "give a number from 1 to 64"));
         }
@@ -193,6 +196,7 @@ mod tests {
         for (change, key) in [
             (json!({"name": "My Notes"}), "name"),
             (json!({"tgas": []}), "tgas"),
+            (json!({"schedule": "0 0 * * * *"}), "schedule"),
             (json!({"needs": {"sockets": []}}), "needs.sockets"),
             (json!({"needs": {"files": [{"config": "/etc"}]}}), "needs.files[0].config"),
             (json!({"needs": {"http": [{}]}}), "needs.http[0]"),

@@ -118,6 +118,17 @@ impl Guest {
         Arc::clone(&self.watchdog)
     }
 
+    /// Ends when the sink cancels the call.
+    pub(crate) fn cancellation(&self) -> impl Future<Output = Stop> + use<> {
+        let sink = self.granted.as_ref().map(|granted| Arc::clone(&granted.sink));
+        async move {
+            while !sink.as_ref().is_some_and(|sink| sink.is_cancelled()) {
+                tokio::time::sleep(crate::runtime::EPOCH).await;
+            }
+            Stop
+        }
+    }
+
     pub(crate) fn into_store(self, engine: &Engine) -> Store<Self> {
         let memory_bytes = self.limits.memory_bytes;
         let mut store = Store::new(engine, self);
@@ -125,6 +136,9 @@ impl Guest {
         store.set_hostcall_fuel(memory_bytes);
         store.set_epoch_deadline(1);
         store.epoch_deadline_callback(|store| {
+            if store.data().granted.as_ref().is_some_and(|granted| granted.sink.is_cancelled()) {
+                return Err(Stop.into());
+            }
             Ok(store.data().watchdog.check().map(|()| UpdateDeadline::Continue(1))?)
         });
         store

@@ -3,7 +3,7 @@
 use std::{fmt, fs};
 
 use autorag_model::{
-    config::{ConfigError, InstanceConfig, Paths, json::decode},
+    config::{ConfigError, InstanceConfig, Paths, json::decode, secret_variable},
     manifest::{Credential, Scheme},
 };
 use base64::{Engine, engine::general_purpose::STANDARD};
@@ -24,6 +24,8 @@ const MIN_REDACTED_BYTES: usize = 8;
 pub struct SecretSource {
     /// The variable or config key, in words that fit a diagnostic.
     pub place: String,
+    /// The environment variable that it is read from, if any.
+    pub variable: Option<String>,
     /// What to do, if requests cannot go without the secret and it is not there.
     pub missing: Option<String>,
 }
@@ -65,6 +67,7 @@ impl SecretSource {
         }
         let [variable, file] = [&env_key, &file_key].map(|key| setting(key).and_then(Value::as_str));
         let is_required = !optional || variable.or(file).is_some();
+        let read_from = variable.or(default.filter(|_| file.is_none())).map(str::to_owned);
         let (place, value) = match (variable, file, default) {
             (None, Some(file), _) => {
                 let text = fs::read(paths.resolve(file)).ok().and_then(|bytes| decode(&bytes).ok());
@@ -74,7 +77,7 @@ impl SecretSource {
                 // People paste the secret itself where its variable's name belongs.
                 let is_a_name = variable.chars().all(|character| matches!(character, 'A'..='Z' | '0'..='9' | '_'));
                 let shown = if is_a_name { variable.to_owned() } else { format!("that connector.{env_key} names") };
-                (format!("the environment variable {shown}"), std::env::var(variable).ok())
+                (format!("the environment variable {shown}"), secret_variable(variable))
             }
             (None, None, None) => (format!("a variable that connector.{env_key} names"), None),
         };
@@ -87,7 +90,7 @@ impl SecretSource {
             _ => None,
         };
         let value = value.filter(|_| missing.is_none());
-        Ok((Self { place, missing }, value))
+        Ok((Self { place, variable: read_from, missing }, value))
     }
 }
 

@@ -41,6 +41,7 @@ pub(super) struct Client {
     pub flow: Flow,
     pub id: String,
     pub secret: Option<String>,
+    pub secret_variable: Option<String>,
     pub service_account: Option<ServiceAccount>,
     /// What to do, if the secret or the key is not there.
     pub missing: Option<String>,
@@ -120,6 +121,7 @@ impl Client {
             flow,
             id: id.to_owned(),
             secret,
+            secret_variable: text("clientSecretEnv").map(str::to_owned),
             service_account,
             missing,
             scopes: chosen.map_or(scopes, |chosen| chosen.flat_map(str::split_whitespace).map(str::to_owned).collect()),

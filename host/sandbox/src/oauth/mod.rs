@@ -65,7 +65,11 @@ impl OAuth {
     pub(crate) fn source(&self) -> SecretSource {
         let client = &self.client;
         let unusable = self.login_command().and_then(|_| client.login().err());
-        SecretSource { place: "connector.oauth".to_owned(), missing: client.missing.clone().or(unusable) }
+        SecretSource {
+            place: "connector.oauth".to_owned(),
+            variable: client.secret_variable.clone(),
+            missing: client.missing.clone().or(unusable),
+        }
     }
 
     /// A token that has not expired, and is not the one that a server has just `refused`.

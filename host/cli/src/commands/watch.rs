@@ -1,0 +1,103 @@
+use std::{io::Write, sync::Arc, time::Duration};
+
+use autorag_engine::{
+    Listener, RefreshOptions, RunRecord, Scheduler, Trigger,
+    model::{
+        diagnostic::Diagnostic,
+        scope::InstanceKey,
+        text::{counted, one_line},
+        time::Timestamp,
+    },
+};
+
+use super::refresh;
+use crate::{
+    args::Global,
+    output::{self, DIM, Outcome},
+    signal,
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Refresh everything once, and end
+    #[arg(long)]
+    once: bool,
+    /// Refresh everything at the start, due or not
+    #[arg(long)]
+    immediate: bool,
+    /// Read everything again at the start
+    #[arg(long)]
+    force: bool,
+    /// How long files must rest before they are read [default: 200]
+    #[arg(long, value_name = "MS")]
+    debounce_ms: Option<u32>,
+}
+
+impl Args {
+    pub fn run(self, global: &Global) -> Outcome {
+        if self.once {
+            return refresh::report(&RefreshOptions::new(Vec::new(), self.force), global);
+        }
+        let live = global.live()?;
+        output::diagnostics(&live.engine().check(&[])?);
+        signal::listen();
+        let scheduler = Scheduler::start(live, Arc::new(Journal::new(global)));
+        if let Some(debounce) = self.debounce_ms {
+            scheduler.set_debounce(Duration::from_millis(debounce.into()));
+        }
+        if self.immediate || self.force {
+            scheduler.trigger(&[], self.force)?;
+        }
+        let instances = counted(scheduler.activity().len() as u64, "datasource");
+        output::note(format_args!("keeping {instances} fresh; Ctrl-C stops at a checkpoint"));
+        signal::wait();
+        scheduler.stop();
+        Ok(true)
+    }
+}
+
+/// Prints what a scheduler does: a line on stdout for each run, and the rest on stderr.
+pub struct Journal {
+    json: bool,
+    verbose: bool,
+}
+
+impl Journal {
+    pub fn new(global: &Global) -> Self {
+        Self { json: global.json, verbose: global.verbose }
+    }
+}
+
+impl Listener for Journal {
+    fn ran(&self, run: &RunRecord) {
+        let receipt = &run.receipt;
+        // The output may be going to a watched folder, where each line would start the next run.
+        if run.trigger == Trigger::Change && receipt.ok && receipt.added + receipt.updated + receipt.deleted == 0 {
+            return;
+        }
+        // Nobody may be reading any more, which is no reason to stop refreshing.
+        if self.json {
+            let _ = output::json(run);
+            return;
+        }
+        let (time, trigger) = (Timestamp::now().local("%Y-%m-%d %H:%M:%S"), serde_json::json!(run.trigger));
+        let (summary, trigger) = (refresh::summary(receipt, 0), trigger.as_str().unwrap_or_default());
+        let _ = writeln!(output::stdout(), "{DIM}{time}  {trigger:<8}{DIM:#}  {summary}");
+        output::diagnostics(&receipt.diagnostics);
+    }
+
+    fn reloaded(&self, warnings: &[Diagnostic]) {
+        output::note("the changed config is in effect");
+        output::diagnostics(warnings);
+    }
+
+    fn notice(&self, diagnostic: &Diagnostic) {
+        output::diagnostics([diagnostic]);
+    }
+
+    fn log(&self, instance: &InstanceKey, line: &str) {
+        if self.verbose {
+            output::note(format_args!("{DIM}{}{DIM:#}", one_line(&format!("{instance}: {line}"))));
+        }
+    }
+}

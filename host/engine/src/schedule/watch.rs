@@ -1,0 +1,163 @@
+//! Watches the files that an instance's manifest is granted.
+//!
+//! Each instance has a thread and a watcher of its own, so a huge or hung folder holds up no other.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+        mpsc::{self, RecvTimeoutError},
+    },
+    time::Duration,
+};
+
+use autorag_sandbox::Grant;
+use notify::{
+    Event, EventKind, EventKindMask, PollWatcher, RecommendedWatcher, RecursiveMode, Watcher, event::ModifyKind,
+};
+
+use crate::{Engine, instance::Instance};
+
+/// How often to see whether a granted path has appeared, been mounted or been replaced.
+const ROOT_CHECK: Duration = Duration::from_secs(1);
+
+/// How often to compare the files, where the system does not report their changes.
+pub(super) const POLL_INTERVAL: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Sighting {
+    /// The instance reads no local files.
+    NothingToWatch,
+    /// From now on no change is missed. Any may have been before.
+    Watching {
+        is_polling: bool,
+    },
+    Change,
+}
+
+type Report = Arc<dyn Fn(Sighting) + Send + Sync>;
+
+/// Watches until it is dropped.
+pub(super) struct Watch {
+    _alive: mpsc::Sender<()>,
+}
+
+impl Watch {
+    /// Watches what `paths` gives, which may take its time.
+    pub(super) fn start(paths: impl FnOnce() -> Vec<PathBuf> + Send + 'static, report: Report) -> Self {
+        let (alive, dropped) = mpsc::channel();
+        std::thread::spawn(move || {
+            let paths = paths();
+            if paths.is_empty() {
+                return report(Sighting::NothingToWatch);
+            }
+            loop {
+                let roots = Root::find_all(&paths);
+                let is_stale = Arc::new(AtomicBool::new(false));
+                let handler = Handler { roots: roots.clone(), is_stale: Arc::clone(&is_stale), report: report.clone() };
+                let native = arm::<RecommendedWatcher>(&handler, false);
+                let _fallback = native.is_none().then(|| arm::<PollWatcher>(&handler, true));
+                report(Sighting::Watching { is_polling: native.is_none() });
+                loop {
+                    if dropped.recv_timeout(ROOT_CHECK) != Err(RecvTimeoutError::Timeout) {
+                        return;
+                    }
+                    if is_stale.load(Relaxed) || Root::find_all(&paths) != roots {
+                        break;
+                    }
+                }
+            }
+        });
+        Self { _alive: alive }
+    }
+}
+
+/// The paths that the instance may read. If they cannot be told, its refresh says why.
+pub(super) fn granted_paths(engine: &Engine, instance: &Instance) -> Vec<PathBuf> {
+    let connector = engine.catalog.connector(&instance.provider).ok();
+    let grant =
+        connector.and_then(|found| Grant::resolve(found.manifest(), &instance.config, &engine.surroundings).ok());
+    grant.map(|grant| grant.paths().to_vec()).unwrap_or_default()
+}
+
+fn arm<W: Watcher>(handler: &Handler, is_last_resort: bool) -> Option<W> {
+    // Reading is no change, or each refresh would start the next. The sandbox follows no symlink out of a grant.
+    let config = notify::Config::default().with_event_kinds(EventKindMask::CORE).with_follow_symlinks(false);
+    let mut watcher = W::new(handler.clone(), config.with_poll_interval(POLL_INTERVAL)).ok()?;
+    // An editor saves by replacing the file, which only its folder shows.
+    let folders = handler.roots.iter().filter(|root| root.folder.is_some()).map(|root| &*root.path);
+    let files = handler.roots.iter().filter(|root| root.folder.is_none()).filter_map(|root| root.path.parent());
+    // The folders come last, since a second watch of a path replaces the first.
+    let flat = files.map(|path| (path, RecursiveMode::NonRecursive));
+    for (path, mode) in flat.chain(folders.map(|path| (path, RecursiveMode::Recursive))) {
+        if watcher.watch(path, mode).is_err() && !is_last_resort {
+            return None;
+        }
+    }
+    Some(watcher)
+}
+
+/// A granted path that exists.
+#[derive(Clone, PartialEq, Eq)]
+struct Root {
+    /// Without symlinks, as the system reports it.
+    path: PathBuf,
+    /// Which folder it is, if it is one.
+    folder: Option<(u64, u64)>,
+}
+
+impl Root {
+    fn find_all(paths: &[PathBuf]) -> Vec<Self> {
+        let find = |path: &PathBuf| {
+            let path = path.canonicalize().ok()?;
+            let metadata = path.metadata().ok()?;
+            Some(Self { path, folder: metadata.is_dir().then(|| identity(&metadata)) })
+        };
+        paths.iter().filter_map(find).collect()
+    }
+
+    fn holds(&self, path: &Path) -> bool {
+        // A workspace may lie inside a vault, and each refresh writes to it.
+        path.strip_prefix(&self.path).is_ok_and(|below| below.iter().all(|name| name != ".autorag"))
+    }
+}
+
+#[cfg(unix)]
+fn identity(folder: &std::fs::Metadata) -> (u64, u64) {
+    use std::os::unix::fs::MetadataExt;
+    (folder.dev(), folder.ino())
+}
+
+#[cfg(not(unix))]
+fn identity(_folder: &std::fs::Metadata) -> (u64, u64) {
+    (0, 0)
+}
+
+#[derive(Clone)]
+struct Handler {
+    roots: Vec<Root>,
+    /// The watcher may no longer see everything.
+    is_stale: Arc<AtomicBool>,
+    report: Report,
+}
+
+impl notify::EventHandler for Handler {
+    fn handle_event(&mut self, event: notify::Result<Event>) {
+        let event = match event {
+            Ok(event) => event,
+            Err(error) => {
+                // A new folder is not watched. Any other error is about a file that the refresh cannot read either.
+                self.is_stale.fetch_or(matches!(error.kind, notify::ErrorKind::MaxFilesWatch), Relaxed);
+                return;
+            }
+        };
+        // A folder that takes the place of a watched one may get the same number.
+        let is_removal = matches!(event.kind, EventKind::Remove(_) | EventKind::Modify(ModifyKind::Name(_)));
+        let names_a_root = self.roots.iter().any(|root| event.paths.contains(&root.path));
+        self.is_stale.fetch_or(event.need_rescan() || is_removal && names_a_root, Relaxed);
+        if !event.kind.is_access() && event.paths.iter().any(|path| self.roots.iter().any(|root| root.holds(path))) {
+            (self.report)(Sighting::Change);
+        }
+    }
+}
