@@ -12,5 +12,6 @@ mod network;
 mod main_job;
 mod notion;
 mod programs;
+mod schedule;
 mod slack;
 mod support;

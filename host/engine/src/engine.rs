@@ -1,13 +1,17 @@
 //! A config with its connectors and stores.
 
-use std::{collections::HashSet, path::PathBuf, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashSet},
+    path::PathBuf,
+    sync::Arc,
+};
 
 use autorag_model::{
-    config::{Config, ConfigError, Paths, SECRETS_VARIABLE, path_variable},
+    config::{Config, ConfigError, Paths, SECRETS_VARIABLE, path_variable, secret_variable},
     diagnostic::{Code, Diagnostic, Severity},
     text::{nearest, nfc},
 };
-use autorag_sandbox::{Connector, LoadError, Sandbox, Surroundings};
+use autorag_sandbox::{Connector, Grant, LoadError, Sandbox, Surroundings, http::SecretSource};
 
 use crate::{
     catalog::{Catalog, Provider, find_builtin, sha256},
@@ -94,6 +98,21 @@ impl Engine {
             unsupported.map(|instance| instance.diagnostic(Code::ConfigUnsupported, Severity::Warning, &message)),
         );
         warnings
+    }
+
+    /// The environment variables that secrets are read from: those that are set, and those that should be.
+    pub fn secret_variables(&self) -> BTreeSet<String> {
+        let grants: Vec<Grant> = self.supported().filter_map(|instance| self.grant_of(instance)).collect();
+        let in_use = |secret: &SecretSource| {
+            secret.variable.clone().filter(|name| secret.missing.is_some() || secret_variable(name).is_some())
+        };
+        grants.iter().flat_map(Grant::secrets).filter_map(in_use).collect()
+    }
+
+    /// What the instance may reach. If that cannot be told, its refresh says why.
+    pub(crate) fn grant_of(&self, instance: &Instance) -> Option<Grant> {
+        let connector = self.catalog.connector(&instance.provider).ok()?;
+        Grant::resolve(connector.manifest(), &instance.config, &self.surroundings).ok()
     }
 
     /// The instances that have a connector.

@@ -11,6 +11,7 @@ mod init;
 mod mcp;
 mod refresh;
 mod search;
+mod service;
 mod status;
 mod watch;
 
@@ -24,6 +25,9 @@ pub enum Command {
     Refresh(refresh::Args),
     /// Keep the index fresh, on each datasource's schedule and as local files change
     Watch(watch::Args),
+    /// Have systemd or launchd keep autorag-host running
+    #[command(subcommand)]
+    Service(service::Command),
     /// Search all that you are granted
     Search(search::Args),
     /// Print the whole document that a source belongs to
@@ -57,6 +61,7 @@ impl Command {
             Self::Init(args) => args.run(global),
             Self::Refresh(args) => args.run(global),
             Self::Watch(args) => args.run(global),
+            Self::Service(command) => command.run(global),
             Self::Search(args) => args.run(global),
             Self::Get(args) => args.run(global),
             Self::Mcp(args) => args.run(global),

@@ -38,7 +38,7 @@ impl Args {
         if self.once {
             return refresh::report(&RefreshOptions::new(Vec::new(), self.force), global);
         }
-        let live = global.live()?;
+        let live = Arc::new(global.live()?);
         output::diagnostics(&live.engine().check(&[])?);
         signal::listen();
         let scheduler = Scheduler::start(live, Arc::new(Journal::new(global)));

@@ -147,6 +147,10 @@ impl Engine {
     /// Syncs the selected instances into their stores. One that fails does not stop the others.
     /// The `Err` is a mistake in the config, which is found before anything is synced.
     pub fn refresh(&self, options: &RefreshOptions, observer: Arc<dyn Observer>) -> Result<Receipt, ConfigError> {
+        // System cron may ask every minute, so this answer starts no WASM and has nothing to say.
+        if options.due && self.select(&options.only)?.iter().all(|instance| turn::why_due(instance).is_none()) {
+            return Ok(Receipt { ok: true, datasources: Vec::new(), diagnostics: Vec::new() });
+        }
         let mut receipt =
             self.run(&options.only, &observer, |prepared| self.refresh_asked(prepared, options, &observer))?;
         receipt.diagnostics.extend(self.unmatched_patterns());

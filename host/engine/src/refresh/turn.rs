@@ -18,6 +18,12 @@ use crate::{
 
 const LOCK_POLL: Duration = Duration::from_millis(200);
 
+/// Why `refresh --due` is to refresh the instance now.
+pub(super) fn why_due(instance: &Instance) -> Option<Trigger> {
+    let last = instance.last_refresh();
+    History::of(instance, &last).due_by_poll(&instance.schedule(&last), Timestamp::now())
+}
+
 impl Engine {
     /// The instance's part in [`refresh`](Self::refresh), or `None` if it is left out.
     pub(super) fn refresh_asked(
@@ -28,9 +34,7 @@ impl Engine {
     ) -> Option<InstanceReceipt> {
         let instance = &prepared.instance;
         if options.due {
-            let last = instance.last_refresh();
-            let trigger = History::of(instance, &last).due_by_poll(&instance.schedule(&last), Timestamp::now())?;
-            let receipt = self.take_turn(prepared, options.force, trigger, observer).receipt;
+            let receipt = self.take_turn(prepared, options.force, why_due(instance)?, observer).receipt;
             return (!receipt.was_busy).then_some(receipt);
         }
         let mut has_said_so = false;

@@ -102,7 +102,8 @@ pub(super) fn adopt(shared: &Arc<Shared>, engine: &Arc<Engine>) {
 fn start_watch(shared: Weak<Shared>, engine: &Arc<Engine>, instance: &Arc<Instance>) -> Watch {
     let (engine, instance, key) = (Arc::clone(engine), Arc::clone(instance), instance.key().clone());
     let report = move |sighting| shared.upgrade().iter().for_each(|shared| sighted(shared, &key, sighting));
-    Watch::start(move || watch::granted_paths(&engine, &instance), Arc::new(report))
+    let paths = move || engine.grant_of(&instance).map(|grant| grant.paths().to_vec()).unwrap_or_default();
+    Watch::start(paths, Arc::new(report))
 }
 
 fn sighted(shared: &Shared, key: &InstanceKey, sighting: Sighting) {

@@ -22,8 +22,16 @@ pub(super) struct Planner {
     pub debounce_ms: i64,
     pub slots: BTreeMap<InstanceKey, Slot>,
     /// These may outlive their slots, when the config drops an instance.
-    running: BTreeMap<InstanceKey, (Timestamp, Start)>,
+    running: BTreeMap<InstanceKey, Running>,
     latest_now: Option<Timestamp>,
+}
+
+/// A run, with the wishes that it answers.
+struct Running {
+    since: Timestamp,
+    trigger: Trigger,
+    request: Option<bool>,
+    saw_changes: bool,
 }
 
 /// What is known of one instance.
@@ -122,41 +130,39 @@ impl Planner {
         let due: Vec<_> = due.into_iter().map(|(key, _, due)| (key.clone(), due.trigger)).collect();
         let mut starts = Vec::new();
         for (key, trigger) in due {
-            let young = self.running.values().filter(|(since, _)| since.plus(YOUNG_MS) > now).count();
+            let young = self.running.values().filter(|run| run.since.plus(YOUNG_MS) > now).count();
             let Some(slot) = self.slots.get_mut(&key) else { continue };
             if self.running.len() >= self.max_runs || young >= MAX_YOUNG_RUNS && !slot.is_urgent() {
                 break;
             }
-            slot.changes = None;
-            let start = Start { key: key.clone(), trigger, force: slot.request.take() == Some(true) };
-            self.running.insert(key, (now, start.clone()));
-            starts.push(start);
+            let (request, saw_changes) = (slot.request.take(), slot.changes.take().is_some());
+            self.running.insert(key.clone(), Running { since: now, trigger, request, saw_changes });
+            starts.push(Start { key, trigger, force: request == Some(true) });
         }
         starts
     }
 
     /// A run has ended. `stored` is what its store says now.
     pub(super) fn finish(&mut self, key: &InstanceKey, outcome: Outcome, stored: History, now: Timestamp) {
-        let Some((since, start)) = self.running.remove(key) else { return };
+        let Some(Running { since, trigger, request, saw_changes }) = self.running.remove(key) else { return };
         let Some(slot) = self.slots.get_mut(key) else { return };
         let failures = slot.history().failures.saturating_add(1);
-        let is_recorded = stored.ended >= Some(since.min(now));
+        let is_recorded = stored.ended.is_some_and(|ended| (since..=now).contains(&ended));
         slot.remember(stored);
         match outcome {
             Outcome::Busy => {
                 slot.not_before = Some(now.plus(BUSY_MS));
-                match start.trigger {
-                    Trigger::Request => slot.request(start.force),
-                    // The other process may have begun before the change.
-                    Trigger::Change => slot.changed(since),
-                    _ => {}
+                request.into_iter().for_each(|force| slot.request(force));
+                // The other process may have begun before the change.
+                if saw_changes {
+                    slot.changed(now);
                 }
             }
             _ if !is_recorded => {
                 slot.unrecorded = Some(History { began: Some(now), ended: Some(now), failures, ..History::default() });
             }
             // Files that are not indexed, such as an editor's own, may change without end.
-            Outcome::Unchanged | Outcome::Failed if start.trigger == Trigger::Change => {
+            Outcome::Unchanged | Outcome::Failed if trigger == Trigger::Change => {
                 slot.not_before = Some(now.plus((now.millis() - since.millis()).min(60_000)));
             }
             _ => {}
@@ -165,7 +171,7 @@ impl Planner {
 
     /// The next instant at which [`start_due`](Self::start_due) may answer differently, if nothing else happens.
     pub(super) fn wake_at(&self, now: Timestamp) -> Option<Timestamp> {
-        let come_of_age = self.running.values().map(|(since, _)| since.plus(YOUNG_MS));
+        let come_of_age = self.running.values().map(|run| run.since.plus(YOUNG_MS));
         self.waiting(now).map(|(.., due)| due.at).chain(come_of_age).filter(|time| *time > now).min()
     }
 
@@ -173,7 +179,7 @@ impl Planner {
     pub(super) fn next_start(&self, key: &InstanceKey, now: Timestamp) -> Option<Timestamp> {
         let slot = self.slots.get(key)?;
         match self.running.get(key) {
-            Some((since, _)) if !slot.is_urgent() => slot.schedule.after(*since, now),
+            Some(run) if !slot.is_urgent() => slot.schedule.after(run.since, now),
             _ => slot.next(self.debounce_ms, now).map(|due| due.at.max(now)),
         }
     }
@@ -184,7 +190,7 @@ impl Planner {
     }
 
     fn clock_was_put_back(&mut self, now: Timestamp) {
-        self.running.values_mut().for_each(|(since, _)| *since = now.min(*since));
+        self.running.values_mut().for_each(|run| run.since = now.min(run.since));
         for slot in self.slots.values_mut() {
             slot.changes = slot.changes.map(|_| (now, now));
             slot.not_before = None;

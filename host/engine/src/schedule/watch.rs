@@ -12,12 +12,9 @@ use std::{
     time::Duration,
 };
 
-use autorag_sandbox::Grant;
 use notify::{
     Event, EventKind, EventKindMask, PollWatcher, RecommendedWatcher, RecursiveMode, Watcher, event::ModifyKind,
 };
-
-use crate::{Engine, instance::Instance};
 
 /// How often to see whether a granted path has appeared, been mounted or been replaced.
 const ROOT_CHECK: Duration = Duration::from_secs(1);
@@ -71,14 +68,6 @@ impl Watch {
         });
         Self { _alive: alive }
     }
-}
-
-/// The paths that the instance may read. If they cannot be told, its refresh says why.
-pub(super) fn granted_paths(engine: &Engine, instance: &Instance) -> Vec<PathBuf> {
-    let connector = engine.catalog.connector(&instance.provider).ok();
-    let grant =
-        connector.and_then(|found| Grant::resolve(found.manifest(), &instance.config, &engine.surroundings).ok());
-    grant.map(|grant| grant.paths().to_vec()).unwrap_or_default()
 }
 
 fn arm<W: Watcher>(handler: &Handler, is_last_resort: bool) -> Option<W> {

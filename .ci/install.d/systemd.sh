@@ -1,0 +1,3 @@
+# shellcheck shell=bash
+# systemd-analyze reads the unit that `service install` writes. Nothing is started.
+debian systemd tzdata

@@ -1,0 +1,69 @@
+//! Changes to local files. No schedule here is near, so each run is the watcher's doing.
+
+use std::fs;
+
+use serde_json::json;
+
+use super::{Background, feed, runs};
+use crate::support::Workspace;
+
+#[test]
+fn a_saved_note_becomes_searchable_and_no_run_starts_the_next() {
+    // The workspace lies inside the vault.
+    let workspace = Workspace::with(json!({"obsidian": {"schedule": "@yearly", "connector": {"vaultPath": "."}}}));
+    workspace.write("Roof.md", "gutter");
+    let mut watch = Background::start(&workspace, &["watch"]);
+    watch.run_with(json!({"trigger": "first", "added": 1}));
+
+    workspace.write("Trips/2026/Coast.md", "lighthouse");
+    watch.run_with(json!({"trigger": "change", "added": 1}));
+    assert_eq!(workspace.titles("lighthouse"), ["Coast"]);
+    workspace.write("Trips/2026/.Coast.tmp", "harbour");
+    fs::rename(workspace.path("Trips/2026/.Coast.tmp"), workspace.path("Trips/2026/Coast.md")).unwrap();
+    watch.until(|| workspace.titles("harbour") == ["Coast"]);
+    fs::remove_file(workspace.path("Roof.md")).unwrap();
+    watch.run_with(json!({"trigger": "change", "deleted": 1}));
+
+    // Only time can show that nothing happens. One run may still be owed to the last change.
+    let count = runs(&workspace).len();
+    std::thread::sleep(std::time::Duration::from_secs(3));
+    assert!(runs(&workspace).len() <= count + 1, "{:#?}", runs(&workspace));
+
+    assert_eq!(watch.terminate(), Some(0));
+    drop(watch);
+    workspace.write("Unseen.md", "meanwhile");
+    Background::start(&workspace, &["watch"]).until(|| workspace.titles("meanwhile") == ["Unseen"]);
+}
+
+#[test]
+fn a_folder_is_watched_when_it_appears_and_after_it_is_replaced() {
+    let workspace = Workspace::with(json!({"obsidian": {"schedule": "@yearly", "connector": {"vaultPath": "link"}}}));
+    std::os::unix::fs::symlink("disk/vault", workspace.path("link")).unwrap();
+    let watch = Background::start(&workspace, &["watch"]);
+    watch.run_with(json!({"ok": false}));
+    for word in ["mounted", "restored"] {
+        let _ = fs::remove_dir_all(workspace.path("disk/vault"));
+        for name in ["First", "Second"] {
+            workspace.write(&format!("disk/vault/{name}.md"), word);
+            watch.until(|| workspace.titles(word).contains(&name.to_owned()));
+        }
+    }
+}
+
+#[test]
+fn a_single_file_stays_watched_when_it_is_replaced_unless_watching_is_off() {
+    let instances = json!({"on": {}, "off": {"watch": false}});
+    let rss = json!({"schedule": "@yearly", "connector": {"feeds": [{"path": "town.xml"}]}, "instances": instances});
+    let workspace = Workspace::with(json!({"rss": rss}));
+    workspace.write("town.xml", feed("Harbour"));
+    let watch = Background::start(&workspace, &["watch", "--debounce-ms", "50"]);
+    for instance in ["on", "off"] {
+        watch.run_with(json!({"instanceId": instance, "documents": 1}));
+    }
+    for (documents, title) in [(2, "Lighthouse"), (3, "Market")] {
+        workspace.write("town.new", feed(title));
+        fs::rename(workspace.path("town.new"), workspace.path("town.xml")).unwrap();
+        watch.run_with(json!({"instanceId": "on", "trigger": "change", "documents": documents}));
+    }
+    assert_eq!(runs(&workspace).iter().filter(|run| run["instanceId"] == "off").count(), 1);
+}
