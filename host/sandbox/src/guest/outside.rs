@@ -4,6 +4,7 @@ use std::{
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
+        mpsc::{self, RecvTimeoutError},
     },
     thread::{self, JoinHandle},
     time::Instant,
@@ -17,12 +18,14 @@ use super::{
     bindings::autorag::connector::{command, mail},
     imports::Fallible,
 };
-use crate::{Crash, command::Output, mail::ReadOnly};
+use crate::{Crash, Stop, command::Output, mail::ReadOnly, runtime::EPOCH};
 
 /// A running program, or why it was not started, until the guest has waited for it.
 pub struct Child {
     run: Option<Result<JoinHandle<Result<Output, SourceError>>, SourceError>>,
     cancelled: Arc<AtomicBool>,
+    /// Disconnects when the program has ended.
+    ended: mpsc::Receiver<()>,
 }
 
 impl Drop for Child {
@@ -41,20 +44,30 @@ impl command::HostChild for Guest {
     fn new(&mut self, program: String, template: String, slots: Vec<(String, String)>) -> Result<Resource<Child>> {
         let grant = Arc::clone(&self.grant()?.commands);
         let cancelled = Arc::new(AtomicBool::new(false));
+        let (running, ended) = mpsc::channel();
         let run = match grant.admit(&program, &template, &slots) {
             Ok(launch) => {
                 let cancelled = Arc::clone(&cancelled);
-                Ok(thread::Builder::new().spawn(move || grant.run(&launch, &cancelled))?)
+                Ok(thread::Builder::new().spawn(move || {
+                    let _running = running;
+                    grant.run(&launch, &cancelled)
+                })?)
             }
             Err(error) => {
                 self.report_refusal(&error)?;
                 Err(error)
             }
         };
-        self.hold(Child { run: Some(run), cancelled })
+        self.hold(Child { run: Some(run), cancelled, ended })
     }
 
     fn wait(&mut self, child: Resource<Child>) -> Fallible<command::Output> {
+        let sink = Arc::clone(&self.grant()?.sink);
+        while self.resources.get(&child)?.ended.recv_timeout(EPOCH) == Err(RecvTimeoutError::Timeout) {
+            if sink.is_cancelled() {
+                return Err(Stop.into());
+            }
+        }
         let run = self.resources.get_mut(&child)?.run.take().ok_or(Crash::Misuse("it waited twice for one program"))?;
         let thread = match run {
             Ok(thread) => thread,

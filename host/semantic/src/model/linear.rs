@@ -28,7 +28,11 @@ pub(super) struct Linear {
 enum Packed {
     Float(PackedBMatrix<f32>),
     /// Output `j` has the weights `scales[j] * matrix[.., j]`, which add up to `sums[j]`.
-    Int8 { matrix: PackedBMatrix<i8>, scales: Vec<f32>, sums: Vec<f32> },
+    Int8 {
+        matrix: PackedBMatrix<i8>,
+        scales: Vec<f32>,
+        sums: Vec<f32>,
+    },
 }
 
 impl Linear {
@@ -78,7 +82,8 @@ impl Linear {
                 let (rounded, ranges) = quantise(input, self.inputs);
                 let mut products = vec![0; rows * self.bias.len()];
                 let input = GemmInputA::Unpacked(Matrix::from_data(shape, &rounded[..]));
-                let done = IntegerGemm::new().gemm(&mut products, input, GemmInputB::Packed(matrix), Default::default());
+                let done =
+                    IntegerGemm::new().gemm(&mut products, input, GemmInputB::Packed(matrix), Default::default());
                 done.map_err(ModelError::failed)?;
                 for (row, (least, step)) in products.chunks_exact_mut(self.bias.len()).zip(ranges) {
                     restore(row, least, step, [scales, sums, &self.bias]);
@@ -98,7 +103,9 @@ fn quantise(input: &[f32], width: usize) -> (Vec<u8>, Vec<(f32, f32)>) {
         let steps = 255.0 / (most - least).max(1e-20);
         widest(
             #[inline(always)]
-            move || rounded.iter_mut().zip(row).for_each(|(byte, value)| *byte = round_to_byte((value - least) * steps)),
+            move || {
+                rounded.iter_mut().zip(row).for_each(|(byte, value)| *byte = round_to_byte((value - least) * steps))
+            },
         );
         (least, 1.0 / steps)
     });

@@ -32,7 +32,8 @@ impl Unigram {
         }
         let unknown = members.get("unk_id")?.get().parse().ok()?;
         let vocabulary: Vec<Piece<'_>> = serde_json::from_str(members.get("vocab")?.get()).ok()?;
-        let pieces = vocabulary.iter().enumerate().map(|(id, piece)| (xxh3_64(piece.0.as_bytes()), (id as u32, piece.1)));
+        let pieces =
+            vocabulary.iter().enumerate().map(|(id, piece)| (xxh3_64(piece.0.as_bytes()), (id as u32, piece.1)));
         Some(Self {
             pieces: pieces.collect(),
             longest: vocabulary.iter().map(|piece| piece.0.len()).max()?,

@@ -65,7 +65,9 @@ impl Weights {
 
     pub(super) fn row(&self, table: &Tensor, row: usize) -> Result<Vec<f32>> {
         let bytes = self.map[table.bytes.clone()].chunks_exact(table.bytes.len() / table.shape[0]).nth(row);
-        bytes.map(|bytes| table.number.decode(bytes)).ok_or_else(|| ModelError::of(WEIGHTS, "does not fit its tokenizer"))
+        bytes
+            .map(|bytes| table.number.decode(bytes))
+            .ok_or_else(|| ModelError::of(WEIGHTS, "does not fit its tokenizer"))
     }
 
     fn find(&self, name: &str, fits: impl Fn(&[usize]) -> bool) -> Result<&Tensor> {

@@ -24,7 +24,8 @@ pub(super) fn encode(vector: &[f32]) -> Code<Vec<u8>> {
     let scale = peak(&vector) / MIDDLE;
     let bytes: Vec<u8> = vector.iter().map(|value| round_to_byte((value / scale + MIDDLE).clamp(0.0, 255.0))).collect();
     let (front, back) = bytes.split_at(bytes.len() / 2);
-    let half = |shift: u8| front.iter().zip(back).map(|(low, high)| (low >> shift) & 15 | (high >> shift) << 4).collect();
+    let half =
+        |shift: u8| front.iter().zip(back).map(|(low, high)| (low >> shift) & 15 | (high >> shift) << 4).collect();
     Code { scale, coarse: half(4), fine: half(0) }
 }
 

@@ -53,7 +53,9 @@ impl Header {
 
     fn write(self, mut file: &File) -> io::Result<()> {
         file.rewind()?;
-        file.write_all([MAGIC, self.dimension as u64, self.birth, self.rows as u64].map(u64::to_le_bytes).as_flattened())
+        file.write_all(
+            [MAGIC, self.dimension as u64, self.birth, self.rows as u64].map(u64::to_le_bytes).as_flattened(),
+        )
     }
 
     fn widths(self) -> [usize; 4] {

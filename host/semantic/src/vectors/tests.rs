@@ -30,7 +30,8 @@ fn the_scan_finds_what_exact_arithmetic_finds_among_the_permitted() {
         let (path, hashes) = (folder.path().join("v"), (1..=3000).collect::<Vec<u64>>());
         write(&path, &hashes, dimension);
         let (index, query) = (index(&path, &hashes), vector(9999, dimension));
-        let cosine = |place: u32| vector(hashes[place as usize], dimension).iter().zip(&query).map(|(a, b)| a * b).sum();
+        let cosine =
+            |place: u32| vector(hashes[place as usize], dimension).iter().zip(&query).map(|(a, b)| a * b).sum();
         for every in [1, 50] {
             let permitted: Vec<bool> = (0..3000).map(|place| place % every == 0).collect();
             let mut exact: Vec<f32> = (0..3000).step_by(every).map(cosine).collect();
