@@ -8,6 +8,7 @@ mod connector;
 mod discord;
 mod github;
 mod gmail;
+mod mcp;
 mod network;
 mod main_job;
 mod notion;

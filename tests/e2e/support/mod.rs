@@ -3,6 +3,7 @@
 // Not every test module uses every helper, and `AUTORAG_BUILTINS` may leave some out.
 #![allow(dead_code, unused_imports)]
 
+mod agent;
 mod backlot;
 mod daemon;
 mod dovecot;
@@ -13,6 +14,7 @@ mod workspace;
 
 use std::path::{Path, PathBuf};
 
+pub use agent::Agent;
 pub use backlot::Backlot;
 pub use daemon::{Daemon, free_port};
 pub use dovecot::Dovecot;

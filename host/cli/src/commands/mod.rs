@@ -15,7 +15,10 @@ mod service;
 mod status;
 mod watch;
 
-use crate::{args::Global, output::Outcome};
+use crate::{
+    args::Global,
+    output::{Failure, Outcome},
+};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -56,7 +59,20 @@ pub enum Command {
 }
 
 impl Command {
+    /// Whether it acts on every datasource and reports on each, whatever any grant says.
+    fn is_for_the_operator(&self) -> bool {
+        use Command::{Auth, Config, Connector, Health, Index, Init, Refresh, Service, Watch};
+        matches!(
+            self,
+            Init(_) | Refresh(_) | Watch(_) | Service(_) | Health(_) | Auth(_) | Index(_) | Config(_) | Connector(_)
+        )
+    }
+
     pub fn run(self, global: &Global) -> Outcome {
+        if global.profile.is_some() && self.is_for_the_operator() {
+            let advice = "this command is the operator's and covers every datasource, so it takes no --profile";
+            return Err(Failure::Usage(advice.to_owned()));
+        }
         match self {
             Self::Init(args) => args.run(global),
             Self::Refresh(args) => args.run(global),

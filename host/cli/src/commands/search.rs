@@ -1,10 +1,11 @@
 use std::{
     io::{self, Write},
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use autorag_engine::{
-    Engine, Hit, Reader, RefreshOptions, SearchRequest,
+    Engine, Hit, Reader, RefreshOptions, SearchRequest, Silent,
     model::{
         config::json::decode,
         diagnostic::{Code, Diagnostic, Severity},
@@ -43,12 +44,14 @@ impl Args {
     pub fn run(self, global: &Global) -> Outcome {
         let engine = global.engine()?;
         let mut is_fresh = true;
-        if self.refresh {
+        if self.refresh && global.profile.is_some() {
+            // A profile refreshes what it may see. It is shown no progress, which counts whole instances.
+            let seen = engine.reader(global.profile.as_deref())?.datasources().datasources;
+            let only: Vec<String> = seen.iter().map(|datasource| datasource.key.to_string()).collect();
+            is_fresh = only.is_empty() || engine.refresh(&RefreshOptions::new(only, false), Arc::new(Silent))?.ok;
+        } else if self.refresh {
             let receipt = super::refresh::refresh(&engine, &RefreshOptions::default(), global)?;
-            // A profile is not told of datasources that it cannot see.
-            if global.profile.is_none() {
-                output::diagnostics(receipt.datasources.iter().flat_map(|instance| &instance.diagnostics));
-            }
+            output::diagnostics(receipt.datasources.iter().flat_map(|instance| &instance.diagnostics));
             is_fresh = receipt.ok;
         } else if global.profile.is_none() {
             output::diagnostics(&engine.config().warnings);

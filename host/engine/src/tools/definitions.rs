@@ -89,9 +89,11 @@ impl Reader {
                 return;
             }
             let file_name = document.path().unwrap_or_else(|| document.description.title.clone());
-            for section in outline(&document.text, &file_name) {
-                let is_found = section.bytes.start >= collector.from && is_wanted(&section);
-                if is_found && !collector.offer(section.bytes.start, definition(&section, &document.text)) {
+            let from = collector.from;
+            let is_found = |section: &Section| section.bytes.start >= from && is_wanted(section);
+            // One more than there is room for tells where to go on.
+            for section in outline(&document.text, &file_name, collector.room() + 1, &is_found) {
+                if !collector.offer(section.bytes.start, definition(&section, &document.text)) {
                     return;
                 }
             }

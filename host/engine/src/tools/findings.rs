@@ -86,6 +86,11 @@ impl<T: Finding> Collector<T> {
         true
     }
 
+    /// The most findings that it takes.
+    pub(super) fn room(&self) -> usize {
+        self.room.items
+    }
+
     /// Says that the text from this byte on was not looked at.
     pub(super) fn stop_at(&mut self, offset: usize) {
         self.resume = Some(offset);

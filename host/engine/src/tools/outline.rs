@@ -45,14 +45,16 @@ struct Line<'a> {
     text: &'a str,
 }
 
-/// In the order of their starts.
-pub(super) fn outline(text: &str, file_name: &str) -> Vec<Section> {
+/// The first `most` sections that are wanted, in the order of their starts.
+pub(super) fn outline(text: &str, file_name: &str, most: usize, is_wanted: &dyn Fn(&Section) -> bool) -> Vec<Section> {
     let extension = file_name.rsplit_once('.').map(|(_, extension)| extension.to_lowercase()).unwrap_or_default();
-    let mut sections = python(text, matches!(extension.as_str(), "py" | "pyi" | "pyw"));
+    let nesting = || Nesting { most, is_wanted, sections: Vec::new(), open: Vec::new() };
+    let mut sections = python(text, matches!(extension.as_str(), "py" | "pyi" | "pyw"), nesting());
     if !HASH_COMMENTED.contains(&extension.as_str()) {
-        sections.extend(headings(text));
+        sections.extend(headings(text, nesting()));
     }
     sections.sort_by_key(|section| section.bytes.start);
+    sections.truncate(most);
     sections
 }
 
@@ -63,26 +65,37 @@ fn lines(text: &str) -> impl Iterator<Item = Line<'_>> {
     })
 }
 
-/// The sections so far, and those that have not ended, each with its level or indentation.
-#[derive(Default)]
-struct Nesting {
+/// The wanted sections so far, and all that have not ended.
+struct Nesting<'a> {
+    most: usize,
+    is_wanted: &'a dyn Fn(&Section) -> bool,
     sections: Vec<Section>,
-    open: Vec<(usize, usize)>,
+    open: Vec<Open>,
 }
 
-impl Nesting {
+struct Open {
+    /// Its level or indentation.
+    depth: usize,
+    name: String,
+    /// Its index, if it is wanted.
+    section: Option<usize>,
+}
+
+impl Nesting<'_> {
     fn close(&mut self, depth: usize) {
-        while self.open.pop_if(|(open, _)| *open >= depth).is_some() {}
+        while self.open.pop_if(|open| open.depth >= depth).is_some() {}
     }
 
     fn start(&mut self, depth: usize, kind: DefinitionKind, name: String, first: Line<'_>) {
-        self.open.push((depth, self.sections.len()));
-        self.sections.push(Section { kind, name, bytes: first.start..first.start, lines: [first.number; 2] });
+        let section = Section { kind, name: name.clone(), bytes: first.start..first.start, lines: [first.number; 2] };
+        let is_kept = self.sections.len() < self.most && (self.is_wanted)(&section);
+        self.open.push(Open { depth, name, section: is_kept.then_some(self.sections.len()) });
+        self.sections.extend(is_kept.then_some(section));
     }
 
     fn extend(&mut self, line: Line<'_>) {
-        for (_, index) in self.open.iter().filter(|_| !line.text.trim().is_empty()) {
-            let section = &mut self.sections[*index];
+        for index in self.open.iter().filter_map(|open| open.section).filter(|_| !line.text.trim().is_empty()) {
+            let section = &mut self.sections[index];
             (section.bytes.end, section.lines[1]) = (line.start + line.text.len(), line.number);
         }
     }
@@ -95,8 +108,8 @@ fn fence_of(line: &str) -> Option<&str> {
     (fence.len() >= 3 && !rest.contains(mark)).then_some(fence)
 }
 
-fn headings(text: &str) -> Vec<Section> {
-    let (mut nesting, mut fence, mut follows_gap) = (Nesting::default(), None::<&str>, true);
+fn headings(text: &str, mut nesting: Nesting<'_>) -> Vec<Section> {
+    let (mut fence, mut follows_gap) = (None::<&str>, true);
     let mut lines = lines(text).peekable();
     while let Some(line) = lines.next() {
         match (fence, fence_of(line.text)) {
@@ -129,8 +142,8 @@ fn heading<'a>(line: &'a str, next: &str) -> Option<(usize, &'a str)> {
     (!name.is_empty()).then_some((level, name))
 }
 
-fn python(text: &str, is_module: bool) -> Vec<Section> {
-    let (mut nesting, mut lexer, mut decorator) = (Nesting::default(), Lexer::default(), None);
+fn python(text: &str, is_module: bool, mut nesting: Nesting<'_>) -> Vec<Section> {
+    let (mut lexer, mut decorator) = (Lexer::default(), None);
     for line in lines(text) {
         let code = line.text.trim_start();
         if !is_module && lexer.quote.is_none() && fence_of(code).is_some() {
@@ -147,7 +160,7 @@ fn python(text: &str, is_module: bool) -> Vec<Section> {
             lexer = Lexer::default();
             nesting.close(indent);
             if let Some((kind, name)) = header.filter(|_| nesting.open.len() < MAX_NESTING) {
-                let outer = nesting.open.last().map(|(_, index)| format!("{}.", nesting.sections[*index].name));
+                let outer = nesting.open.last().map(|open| format!("{}.", open.name));
                 nesting.start(indent, kind, outer.unwrap_or_default() + name, decorator.unwrap_or(line));
             }
             decorator = code.starts_with('@').then(|| decorator.unwrap_or(line));
@@ -215,7 +228,7 @@ mod tests {
 
     fn extents(file_name: &str, lines: &[&str]) -> Vec<String> {
         let describe = |Section { name, lines: [first, last], .. }| format!("{name} {first}-{last}");
-        outline(&lines.join("\r\n"), file_name).into_iter().map(describe).collect()
+        outline(&lines.join("\r\n"), file_name, 100, &|_| true).into_iter().map(describe).collect()
     }
 
     #[test]
