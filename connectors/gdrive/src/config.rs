@@ -24,6 +24,9 @@ pub struct Config {
     pub max_pages: Option<NonZeroU64>,
     /// For rclone: the remote and path, such as "drive:Projects", or a local folder.
     remote: Option<String>,
+    /// For rclone: what to leave out, as patterns of its --exclude, such as "Archive/**".
+    #[serde(default)]
+    exclude: Vec<String>,
     /// For rclone: the formats in which to export Google's own files, by preference.
     export_formats: Option<String>,
     /// Only files whose names end in one of these, such as ".md", are read. Without it, all that hold text are.
@@ -55,6 +58,8 @@ impl Config {
             ("folderId", "rclone takes no folder id; put the folder's path into remote, as in \"drive:Projects\"")
         } else if !is_rclone && self.remote.is_some() {
             ("backend", "set it to \"rclone\", or remove remote")
+        } else if !is_rclone && !self.exclude.is_empty() {
+            ("exclude", "only rclone has this; remove it, and narrow with folderId or datasourceAccess.deniedScopes")
         } else if self.folder().is_some_and(|id| !is_id(id)) {
             ("folderId", "this is no folder id; paste the folder's link, or the part of it after /folders/")
         } else if self.extensions.as_ref().is_some_and(Vec::is_empty) {

@@ -56,6 +56,7 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
     for (done, (file, output)) in (1..).zip(wanted.iter().zip(command::run_all(commands, AT_ONCE))) {
         match output.and_then(success).and_then(|output| file.document(config, output.stdout)) {
             Ok(document) => run.put(document),
+            Err(error) if error.reason.as_deref() == Some("rclone-filter") => return Err(error),
             // One large file can time out, and one file's name can read like any error. The probe tells.
             Err(error) => {
                 report::failed(&file.path, &error);
@@ -126,7 +127,8 @@ impl File {
 }
 
 /// The words of rclone's last line, by which its failures are told apart. The first row that fits decides.
-const FAILURES: [(&[&str], ErrorKind, &str); 6] = [
+const FAILURES: [(&[&str], ErrorKind, &str); 7] = [
+    (&["when using filters"], ErrorKind::NotConfigured, "rclone-filter"),
     (
         &["didn't find section", "didn't find backend", "no remotes", "decrypt configuration"],
         ErrorKind::NotConfigured,

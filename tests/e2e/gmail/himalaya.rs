@@ -18,7 +18,7 @@ fn reads_dovecot(program: &str, account: impl Fn(u16, &str) -> String) {
     assert_fails(&workspace, "datasource-unavailable", "himalaya account list");
     log_in_with(Dovecot::PASSWORD);
     assert_eq!(whole(workspace.refresh())["added"], 8);
-    assert_eq!(scopes(&workspace, "견적"), ["accounts/work/받은편지함"]);
+    assert_eq!(workspace.scopes("견적"), ["accounts/work/받은편지함"]);
     let hit = &workspace.search("first")[0];
     assert_eq!((&hit["documentId"], &hit["createdAt"]), (&json!("work-INBOX-1"), &json!("2026-03-02T01:15:00Z")));
     assert_eq!(hit["authors"], json!(["Joon Park <joon@example.org>"]));
@@ -37,7 +37,7 @@ fn reads_dovecot(program: &str, account: impl Fn(u16, &str) -> String) {
     assert_fails(&workspace, "datasource-auth-error", "could not log in");
     set(&workspace, "account", json!("wrok"));
     assert_fails(&workspace, "datasource-unavailable", "no such account");
-    assert_eq!(all_titles(&workspace).len(), 8);
+    assert_eq!(workspace.all_titles().len(), 8);
 }
 
 #[test]

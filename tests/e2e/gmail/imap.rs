@@ -19,7 +19,7 @@ fn follows_every_change(settings: &[&str]) {
     dovecot.append(&format!("Work.{KOREAN_FOLDER}"), &mails(&["kept"]));
     let workspace = account(&dovecot);
     assert_eq!(counts(&whole(workspace.refresh()))[0], 5);
-    assert_eq!(scopes(&workspace, "kept"), ["folders/INBOX", "folders/Work/받은편지함"]);
+    assert_eq!(workspace.scopes("kept"), ["folders/INBOX", "folders/Work/받은편지함"]);
     assert_eq!(workspace.search("회의 from:joon").len(), 5);
     assert_eq!(counts(&whole(workspace.refresh()))[..3], [0, 0, 0]);
     assert_eq!(dovecot.bodies_sent(), 6);
@@ -32,15 +32,15 @@ fn follows_every_change(settings: &[&str]) {
     dovecot.append("INBOX", &mails(&["new"]));
     let receipt = whole(workspace.refresh());
     assert_eq!((&receipt["added"], &receipt["deleted"], &receipt["skipped"]), (&json!(1), &json!(3), &json!(2)));
-    assert_eq!(all_titles(&workspace), ["kept", "moved", "new"]);
-    assert_eq!(scopes(&workspace, "moved"), ["folders/Work/받은편지함"]);
+    assert_eq!(workspace.all_titles(), ["kept", "moved", "new"]);
+    assert_eq!(workspace.scopes("moved"), ["folders/Work/받은편지함"]);
     assert_eq!(workspace.search("moved")[0]["source"], source);
     assert_eq!(dovecot.bodies_sent(), 8);
 
     dovecot.set_uid_validity("INBOX", 42);
     dovecot.run(&["SELECT INBOX", "UID STORE 1 +FLAGS (\\Deleted)", "EXPUNGE"]);
     assert_eq!(whole(workspace.refresh())["documents"], 3);
-    assert_eq!(scopes(&workspace, "kept"), ["folders/Work/받은편지함"]);
+    assert_eq!(workspace.scopes("kept"), ["folders/Work/받은편지함"]);
     assert_eq!(dovecot.bodies_sent(), 9, "the inbox is read again");
 
     dovecot.run(&["SELECT INBOX", "STORE 1:* +FLAGS (\\Deleted)", "EXPUNGE"]);
@@ -98,7 +98,7 @@ fn each_way_to_connect_and_log_in_works_or_says_why_not() {
         config["datasources"]["gmail"]["connector"].as_object_mut().unwrap().remove("caFile");
     });
     assert_fails(&workspace, "datasource-unavailable", "caFile");
-    assert_eq!(all_titles(&workspace), ["hello"]);
+    assert_eq!(workspace.all_titles(), ["hello"]);
 }
 
 #[test]
@@ -113,12 +113,12 @@ fn folders_are_grants_and_a_rename_escapes_no_denial() {
     let workspace = account(&dovecot);
     workspace.edit_config(|it| it["datasourceAccess"]["deniedScopes"] = json!(["/gmail/default/folders/Private"]));
     whole(workspace.refresh());
-    assert_eq!(scopes(&workspace, "odd"), [r#"folders/R&D "x" %5C (1)"#]);
+    assert_eq!(workspace.scopes("odd"), [r#"folders/R&D "x" %5C (1)"#]);
     dovecot.run(&["RENAME Private Misc", "DELETE Old"]);
     assert_eq!(whole(workspace.refresh())["documents"], 3);
-    assert_eq!(all_titles(&workspace), ["korean", "odd"]);
+    assert_eq!(workspace.all_titles(), ["korean", "odd"]);
     workspace.edit_config(|it| it["datasourceAccess"]["allowedScopes"] = json!(["/gmail/default/folders/받은편지함"]));
-    assert_eq!(all_titles(&workspace), ["korean"]);
+    assert_eq!(workspace.all_titles(), ["korean"]);
 
     set(&workspace, "folders", json!(["받은편지함", "Wrok"]));
     let receipt = workspace.failing_refresh();

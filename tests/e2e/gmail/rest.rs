@@ -33,9 +33,9 @@ fn the_history_of_emulate_is_followed() {
     send("POST", "messages/import", json!({"raw": "U3ViamVjdDogbmV3DQoNCkhlbGxvLg", "labelIds": ["INBOX"]}));
     let output = workspace.run(&["refresh", "--json", "--verbose"]).expect_code(0);
     assert!(!output.stderr.contains("history id has expired") && !output.stderr.contains(TOKEN));
-    assert_eq!(all_titles(&workspace), ["filed", "new"]);
+    assert_eq!(workspace.all_titles(), ["filed", "new"]);
     assert_eq!(
-        scopes(&workspace, "filed"),
+        workspace.scopes("filed"),
         [&format!("labels/{label}"), "labels/UNREAD", "labels/all", "labels/업무/계약"]
     );
 
@@ -43,7 +43,7 @@ fn the_history_of_emulate_is_followed() {
     send("PATCH", &format!("labels/{label}"), json!({"name": "Misc"}));
     send("POST", "messages/trashed/untrash", json!({}));
     assert_eq!(whole(workspace.refresh())["documents"], 3);
-    assert_eq!(all_titles(&workspace), ["new", "trashed"]);
+    assert_eq!(workspace.all_titles(), ["new", "trashed"]);
     workspace.assert_nowhere(TOKEN);
 }
 

@@ -26,14 +26,19 @@ impl Emulate {
         Self { url, _daemon: Daemon::start(&mut command, port), _folder: folder }
     }
 
-    /// Sends a request that must succeed. An empty answer is null.
     #[track_caller]
     pub fn send(&self, token: &str, method: &str, path: &str, body: &Value) -> Value {
-        let mut curl = Command::new("curl");
-        curl.args(["--silent", "--show-error", "--fail-with-body", "--noproxy", "*", "--request", method]);
-        curl.args(["--oauth2-bearer", token, "--json", &body.to_string()]).arg(format!("{}{path}", self.url));
-        let output = curl.output().expect("curl is installed");
-        assert!(output.status.success(), "{method} {path}: {output:?}");
-        serde_json::from_slice(&output.stdout).unwrap_or_default()
+        send_json(token, method, &format!("{}{path}", self.url), body)
     }
+}
+
+/// Sends a request that must succeed. An empty answer is null.
+#[track_caller]
+pub fn send_json(token: &str, method: &str, url: &str, body: &Value) -> Value {
+    let mut curl = Command::new("curl");
+    curl.args(["--silent", "--show-error", "--fail-with-body", "--noproxy", "*", "--request", method]);
+    let output = curl.args(["--oauth2-bearer", token, "--json", &body.to_string(), url]).output();
+    let output = output.expect("curl is installed");
+    assert!(output.status.success(), "{method} {url}: {output:?}");
+    serde_json::from_slice(&output.stdout).unwrap_or_default()
 }

@@ -9,6 +9,7 @@ mod daemon;
 mod dovecot;
 mod emulate;
 mod guests;
+mod outcome;
 mod server;
 mod workspace;
 
@@ -18,8 +19,9 @@ pub use agent::Agent;
 pub use backlot::Backlot;
 pub use daemon::{Daemon, free_port};
 pub use dovecot::Dovecot;
-pub use emulate::Emulate;
 pub use guests::guest;
+pub use emulate::{Emulate, send_json};
+pub use outcome::{assert_fails, whole};
 pub use server::{Answer, Received, Server};
 pub use workspace::{Output, Workspace, codes, copy_tree, counts};
 

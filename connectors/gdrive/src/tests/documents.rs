@@ -73,6 +73,7 @@ fn config_mistakes_name_their_key() {
         (json!({"backend": "rclnoe"}), "backend"),
         (json!({"folderId": "' or name contains '"}), "folderId"),
         (json!({"folderId": ""}), "folderId"),
+        (json!({"exclude": ["a/**"]}), "exclude"),
         (json!({"extensions": []}), "extensions"),
         (json!({"maxBytesPerFile": 0}), "maxBytesPerFile"),
     ] {
