@@ -10,6 +10,7 @@ mod scaffold;
 mod scenario;
 mod subject;
 mod tape;
+mod transcript;
 mod tree;
 
 use std::path::Path;

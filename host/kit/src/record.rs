@@ -3,7 +3,13 @@
 //! The conformance checks run against the source itself, and each request is sent once and kept. So the fixtures
 //! answer all that the checks ask, resumed syncs included.
 
-use std::{cmp::Reverse, collections::BTreeSet, fs, path::Path};
+use std::{
+    cmp::Reverse,
+    collections::BTreeSet,
+    fs,
+    path::Path,
+    sync::{Arc, OnceLock},
+};
 
 use autorag_engine::{
     Engine,
@@ -36,7 +42,10 @@ pub fn record(
     let configured = subject.engine(engine, json!({"connector": settings}), base, scratch()?.path())?;
     configured.check(&[])?;
     let manifest = subject.connector.manifest();
-    let grant = Grant::resolve(manifest, &configured.config().instances[0], &Surroundings::new(paths.clone()))?;
+    let (mut surroundings, runner) = (Surroundings::new(paths.clone()), Arc::new(OnceLock::new()));
+    let noted = Arc::clone(&runner);
+    surroundings.runner = Some(Arc::new(move |real| Arc::clone(noted.get_or_init(|| real))));
+    let grant = Grant::resolve(manifest, &configured.config().instances[0], &surroundings)?;
 
     // `live` reaches the real source from the scratch folder, and `saved` is what others may see.
     let mut live = Value::Object(settings.clone());
@@ -50,6 +59,9 @@ pub fn record(
     let mut users = Vec::new();
     for user in manifest.needs.credentials.values().filter_map(|credential| credential.user_config.as_ref()) {
         user.strings(&mut saved).for_each(|(_, name)| users.push(std::mem::replace(name, USER.to_owned())));
+    }
+    if manifest.needs.mail.as_ref().is_some_and(|need| need.when.iter().all(|when| when.holds(&mut saved))) {
+        hide_mail_account(&mut saved);
     }
     let disguise = Disguise::of(&grant, &saved, &users);
 
@@ -69,6 +81,10 @@ pub fn record(
     scenario.terms.connector = live.as_object().cloned().unwrap_or_default();
 
     let bench = Bench::new(engine, subject, &scenario, Some(state))?;
+    // A program's relative paths start where the settings' do, unless they were pointed at staged copies.
+    if let Some(runner) = runner.get().filter(|_| files.is_empty()) {
+        bench.library.runner.get_or_init(|| Arc::clone(runner));
+    }
     bench.stage(Some(state))?;
     let trial = bench.sync(&scratch()?, Take::paced(state))?;
     if !trial.receipt.complete {
@@ -90,8 +106,18 @@ pub fn record(
     if let exchanges @ [_, ..] = &bench.library.exchanges(state)[..] {
         tree::write(&place.join(HTTP_FILE), disguise.put_on(format!("{:#}\n", json!(exchanges))))?;
     }
+    bench.library.transcripts(state).write(&place)?;
     files.iter().try_for_each(|(name, bytes)| tree::write(&place.join(FILES_FOLDER).join(name), bytes))?;
     Ok(trial)
+}
+
+fn hide_mail_account(settings: &mut Value) {
+    (settings["host"], settings["user"]) = (json!("imap.example"), json!(USER));
+    // `none` is for loopback alone, which the stand-in is not.
+    settings
+        .as_object_mut()
+        .into_iter()
+        .for_each(|keys| keys.retain(|key, _| !["port", "tls"].contains(&key.as_str())));
 }
 
 /// Copies the granted files, and points both settings at the copies.

@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 use crate::{
     AtPath, Error, Result,
     tape::Exchange,
+    transcript::Transcripts,
     tree::{self, Tree},
 };
 
@@ -55,6 +56,7 @@ pub(crate) struct Terms {
 pub(crate) struct Fixtures {
     pub files: Tree,
     pub exchanges: Vec<Exchange>,
+    pub transcripts: Transcripts,
     pub now: Option<Timestamp>,
 }
 
@@ -91,6 +93,7 @@ impl Scenario {
             place.metadata().at(&place)?;
             let mut fixtures = Fixtures { now: clock(&terms, state, folder)?, ..Fixtures::default() };
             tree::read_into(&mut fixtures.files, &place.join(FILES_FOLDER), Path::new(""))?;
+            fixtures.transcripts = Transcripts::read(&place)?;
             if place.join(HTTP_FILE).exists() {
                 fixtures.exchanges = tree::read_json(&place.join(HTTP_FILE))?;
                 fixtures.exchanges.iter_mut().try_for_each(|exchange| exchange.load(&place))?;

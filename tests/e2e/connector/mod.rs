@@ -4,6 +4,7 @@ mod conformance;
 mod faults;
 mod install;
 mod recording;
+mod transcripts;
 mod tutorial;
 
 use std::{fs, path::Path};

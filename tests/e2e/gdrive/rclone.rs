@@ -19,28 +19,28 @@ fn downloads(workspace: &Workspace) -> usize {
 #[ignore = "needs AUTORAG_TOOLS"]
 fn any_name_stays_a_name_and_only_what_changed_is_fetched() {
     let workspace = workspace("drive");
-    let names = ["--config=x", "; rm/$(touch made).txt", "업무/계약 [최종] *.md", "two\nlines.txt", "a:b, 100%.txt"];
+    let names = ["--config=x.txt", "; rm/$(touch made).txt", "업무/계약 [최종] *.md", "two\nlines.txt", "a:b, 100%.txt"];
     for (index, name) in names.iter().enumerate() {
         workspace.write(&format!("drive/{name}"), format!("common word{index}"));
     }
     assert_eq!(counts(&whole(workspace.refresh())), [5, 0, 0, 0]);
     assert_eq!(workspace.search("common").len(), 5);
-    assert_eq!(workspace.hit("word0")["documentId"], "--config=x");
+    assert_eq!(workspace.hit("word0")["documentId"], "--config=x.txt");
     assert_eq!(workspace.scopes("word1"), ["files/; rm"]);
     assert!(!workspace.path("made").exists());
     assert_eq!(counts(&whole(workspace.refresh())), [0, 0, 0, 5]);
     assert_eq!(downloads(&workspace), 5);
 
-    workspace.write("drive/--config=x", "rewritten");
+    workspace.write("drive/--config=x.txt", "rewritten");
     fs::remove_dir_all(workspace.path("drive/; rm")).unwrap();
     assert_eq!(counts(&whole(workspace.refresh())), [0, 1, 1, 3]);
-    assert_eq!((workspace.titles("rewritten"), downloads(&workspace)), (vec!["--config=x".to_owned()], 6));
+    assert_eq!((workspace.titles("rewritten"), downloads(&workspace)), (vec!["--config=x.txt".to_owned()], 6));
 
-    set(&workspace, "exclude", json!(["업무/**", "--config=x"]));
+    set(&workspace, "exclude", json!(["업무/**", "--config=x.txt"]));
     assert_eq!(whole(workspace.refresh())["documents"], 2);
 
     fs::rename(workspace.path("drive"), workspace.path("unmounted")).unwrap();
-    assert_fails(&workspace, "datasource-index-failed", "connector.remote");
+    assert_fails(&workspace, "datasource-unavailable", "connector.remote");
     set(&workspace, "remote", json!("nowhere:"));
     assert_fails(&workspace, "datasource-unavailable", "rclone listremotes");
     assert_eq!(workspace.documents().len(), 2);

@@ -91,7 +91,7 @@ fn a_folder_id_takes_in_what_is_moved_below_it() {
     assert_eq!(workspace.all_titles(), ["outside.txt"]);
 
     mock.send("PATCH", "files/Work", json!({"trashed": true}));
-    assert_fails(&workspace, "datasource-index-failed", "connector.folderId");
+    assert_fails(&workspace, "datasource-unavailable", "connector.folderId");
 }
 
 /// backlot checks the signature of a service account's request. It has no change log, so each refresh lists.

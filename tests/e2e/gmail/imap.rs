@@ -93,7 +93,7 @@ fn each_way_to_connect_and_log_in_works_or_says_why_not() {
     whole(workspace.refresh());
     assert_fails(workspace.set_env("MAIL_PASSWORD", "wrong"), "datasource-auth-error", "password");
     workspace.run(&["health"]).expect_code(1);
-    assert!(workspace.unset_env("MAIL_PASSWORD").run(&["health"]).expect_code(1).stdout.contains("MAIL_PASSWORD"));
+    assert!(workspace.unset_env("MAIL_PASSWORD").run(&["health"]).expect_code(1).stderr.contains("MAIL_PASSWORD"));
     workspace.set_env("MAIL_PASSWORD", Dovecot::PASSWORD).edit_config(|config| {
         config["datasources"]["gmail"]["connector"].as_object_mut().unwrap().remove("caFile");
     });

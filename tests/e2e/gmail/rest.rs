@@ -56,7 +56,7 @@ fn backlot_is_listed_again_when_history_has_expired() {
     let listed = listing["messages"].as_array().unwrap().len();
     assert!(listed > 1);
     let mut workspace = workspace(json!({"baseUrl": backlot.url("/gmail/v1")}));
-    assert!(workspace.run(&["health"]).expect_code(1).stdout.contains("GMAIL_ACCESS_TOKEN"));
+    assert!(workspace.run(&["health"]).expect_code(1).stderr.contains("GMAIL_ACCESS_TOKEN"));
     workspace.set_env("GMAIL_ACCESS_TOKEN", Backlot::ADMIN_TOKEN).run(&["health"]).expect_code(0);
     assert_eq!(whole(workspace.refresh())["added"], listed);
     for hit in workspace.documents() {

@@ -26,7 +26,7 @@ fn exports_of_two_devices_merge_and_a_shorter_one_deletes_nothing() {
     assert_eq!((message_count(&workspace), workspace.scopes("고마워")), (3, vec!["chats/민수".to_owned()]));
 
     std::fs::remove_dir_all(workspace.path("chats")).unwrap();
-    assert!(workspace.failing_refresh().to_string().contains("exportPath"));
+    assert_fails(&workspace, "datasource-unavailable", "exportPath");
     assert_eq!(message_count(&workspace), 3);
 }
 
@@ -41,7 +41,7 @@ fn every_export_of_the_corpus_is_read() {
     };
     let instances: serde_json::Map<String, Value> = files.map(instance).collect();
     assert_eq!(instances.len(), 27);
-    let workspace = Workspace::with(json!({"kakao": {"instances": instances}}));
+    let workspace = with_instances("kakao", instances.into());
     for receipt in workspace.json(&["refresh"])["datasources"].as_array().unwrap() {
         assert!(receipt["complete"] == true && receipt["documents"] != 0, "{receipt:#}");
     }

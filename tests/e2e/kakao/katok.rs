@@ -19,9 +19,7 @@ fn workspace(skill: &str) -> Workspace {
         "binaryPath": repository("tests/servers/katok"), "workspacePath": "katok",
         "source": "fixture", "fixturePath": "chat.jsonl",
     });
-    let workspace = Workspace::with(json!({skill: {"instances": {"personal": {"connector": connector}}}}));
-    workspace.edit_config(|config| config["datasourceAccess"]["allowedTags"] = json!(["kakaotalk"]));
-    workspace
+    with_instances(skill, json!({"personal": {"connector": connector}}))
 }
 
 /// How many times katok has been asked for text.

@@ -8,6 +8,12 @@ use serde_json::{Value, json};
 
 use crate::support::{Workspace, assert_fails, counts, whole};
 
+fn with_instances(skill: &str, instances: Value) -> Workspace {
+    let workspace = Workspace::with(json!({skill: {"instances": instances}}));
+    workspace.edit_config(|config| config["datasourceAccess"]["allowedTags"] = json!(["kakaotalk"]));
+    workspace
+}
+
 /// The whole text of the one document that the query finds.
 #[track_caller]
 fn text_of(workspace: &Workspace, query: &str) -> String {

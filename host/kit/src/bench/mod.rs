@@ -1,5 +1,6 @@
 //! Runs the real component in the real sandbox, into a scratch store.
 
+mod imap_client;
 mod mailbox;
 mod network;
 mod player;

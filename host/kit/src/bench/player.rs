@@ -1,19 +1,23 @@
 //! Stands between a connector and the world: it lists requests, answers them from fixtures, and makes them fail.
 //! Each capability has a module of its own beside this one.
 
-use std::{fmt, sync::Arc};
+use std::{
+    fmt,
+    sync::{Arc, OnceLock},
+};
 
 use autorag_engine::{
     model::sync::{ErrorKind, Reason, SourceError},
     sandbox::{
         Surroundings,
+        command::Runner,
         http::{Request as HttpRequest, Response},
     },
 };
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 
-use super::{Request, Take, Watched, mailbox::Mailbox, network::Network, programs::Programs};
-use crate::{Scenario, State, tape::Exchange};
+use super::{Request, Take, Watched, imap_client::Client, mailbox::Mailbox, network::Network, programs::Programs};
+use crate::{Scenario, State, tape::Exchange, transcript::Transcripts};
 
 /// Nothing waits in a replay, so a connector that never gives up would never end.
 const MAX_REQUESTS: usize = 20_000;
@@ -49,17 +53,40 @@ impl fmt::Display for Fault {
 /// Both states' exchanges, which all of a bench's refreshes share.
 pub(crate) struct Library {
     exchanges: [Mutex<Vec<Exchange>>; 2],
+    transcripts: [Mutex<Transcripts>; 2],
     recording: Option<State>,
+    /// What starts a recording's programs, if they are to run elsewhere than in the staged folder.
+    pub runner: OnceLock<Arc<dyn Runner>>,
+    /// A recording's connection to the real mail server.
+    pub(super) imap: Arc<Mutex<Option<Client>>>,
 }
 
 impl Library {
     pub(super) fn new(scenario: &Scenario, recording: Option<State>) -> Self {
         let after = scenario.after.as_ref().map(|after| after.exchanges.clone()).unwrap_or_default();
-        Self { exchanges: [scenario.before.exchanges.clone(), after].map(Mutex::new), recording }
+        let transcripts =
+            [State::Before, State::After].map(|state| Mutex::new(scenario.fixtures(state).transcripts.clone()));
+        Self {
+            exchanges: [scenario.before.exchanges.clone(), after].map(Mutex::new),
+            transcripts,
+            recording,
+            runner: OnceLock::new(),
+            imap: Arc::default(),
+        }
     }
 
     pub(crate) fn exchanges(&self, state: State) -> Vec<Exchange> {
         self.exchanges[state as usize].lock().clone()
+    }
+
+    pub(crate) fn transcripts(&self, state: State) -> MutexGuard<'_, Transcripts> {
+        self.transcripts[state as usize].lock()
+    }
+
+    /// What `find` finds in a state's transcripts or, unless that state is being recorded, in those of `before`.
+    pub(super) fn look_up<T>(&self, state: State, find: impl Fn(&Transcripts) -> Option<T>) -> Option<T> {
+        let own = find(&self.transcripts(state));
+        if own.is_some() || self.recording == Some(state) { own } else { find(&self.transcripts(State::Before)) }
     }
 
     pub(super) fn keep(&self, state: State, exchange: Exchange) {
@@ -125,6 +152,11 @@ impl Player {
         let (_, fault) = self.take.fault.as_ref().filter(|(failing, _)| failing == request)?;
         watched.fault_hits += 1;
         Some(*fault)
+    }
+
+    /// The same for a program or an IMAP command, where there is often another way to learn the same.
+    pub(super) fn avoidable_fault_at(&self, request: &str) -> Option<Fault> {
+        self.fault_at(request).inspect(|_| self.watched.lock().is_fault_avoidable = true)
     }
 
     /// Notes a request that the fixtures lack, and answers with what the connector is told.

@@ -7,23 +7,54 @@ use autorag_engine::{
     sandbox::command::{Launch, Output, Runner},
 };
 
-use super::player::Player;
+use super::player::{Fault, Player};
+use crate::transcript::{Run, command_line};
 
 pub(super) struct Programs {
     pub real: Arc<dyn Runner>,
     pub player: Player,
 }
 
+impl Programs {
+    fn answer(&self, launch: &Launch, request: &str, cancelled: &AtomicBool) -> Result<Output, SourceError> {
+        let (player, state, command) = (&self.player, self.player.take.state, command_line(launch));
+        let Some(library) = &player.library else { return self.real.run(launch, cancelled) };
+        let known = library.look_up(state, |all| all.runs.iter().find(|run| run.answers(&command)).map(Run::output));
+        if let Some(fault) = player.avoidable_fault_at(request) {
+            return Ok(failing(fault, known.unwrap_or_default()));
+        }
+        if let Some(output) = known {
+            return Ok(output);
+        }
+        if player.is_replay() {
+            return Err(player.unanswered(request));
+        }
+        let output = library.runner.get().unwrap_or(&self.real).run(launch, cancelled)?;
+        library.transcripts(state).runs.extend(Run::record(command, &output));
+        Ok(output)
+    }
+}
+
+/// A program whose service refuses it says so and fails. One that is cut off has printed half.
+fn failing(fault: Fault, Output { mut stdout, .. }: Output) -> Output {
+    let complaint = match fault {
+        Fault::Status(429) => "error: 429 Too Many Requests",
+        Fault::Status(401) => "error: 401 Unauthorized",
+        Fault::Status(_) => "error: 500 Internal Server Error",
+        Fault::Cut => {
+            stdout.truncate(stdout.len() / 2);
+            return Output { status: None, stdout, stderr: String::new() };
+        }
+    };
+    Output { status: Some(1), stdout: Vec::new(), stderr: complaint.to_owned() }
+}
+
 impl Runner for Programs {
     fn run(&self, launch: &Launch, cancelled: &AtomicBool) -> Result<Output, SourceError> {
-        let request = format!("{} {}", launch.program, launch.arguments.join(" "));
-        let outcome = match self.player.fault_at(&request) {
-            Some(fault) => Ok(Output { status: Some(1), stdout: Vec::new(), stderr: fault.to_string() }),
-            None if self.player.is_replay() => Err(self.player.unanswered(&request)),
-            None => self.real.run(launch, cancelled),
-        };
-        self.player
-            .list(request, &outcome, |output| output.status.map_or("killed".to_owned(), |code| format!("exit {code}")));
+        let request = command_line(launch).join(" ");
+        let outcome = self.answer(launch, &request, cancelled);
+        let ending = |output: &Output| output.status.map_or("killed".to_owned(), |code| format!("exit {code}"));
+        self.player.list(request, &outcome, ending);
         outcome
     }
 }

@@ -92,6 +92,8 @@ pub(crate) struct Watched {
     pub refused: BTreeSet<String>,
     pub unanswered: BTreeSet<String>,
     pub fault_hits: usize,
+    /// Whether the sync may be complete in spite of the fault, if it has missed nothing.
+    pub is_fault_avoidable: bool,
     pub requests: Vec<Request>,
     pub log: Vec<String>,
     contents: BTreeMap<String, (String, String)>,

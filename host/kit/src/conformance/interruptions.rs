@@ -93,7 +93,8 @@ fn fail_once(examiner: &Examiner<'_>, course: &Course, step: &Step, request: &st
     let store = copy_of(&step.start)?;
     let failed = examiner.sync(&store, Take { fault: Some((request.to_owned(), fault)), ..step.take.clone() })?;
     let situation = format!("{}, with {fault} at {request}", step.name);
-    if failed.watched.fault_hits > 0 && failed.receipt.complete {
+    let was_avoided = failed.watched.is_fault_avoidable && failed.documents == step.trial.documents;
+    if failed.watched.fault_hits > 0 && failed.receipt.complete && !was_avoided {
         return flaw(
             format!("{situation}, reports a complete sync"),
             "return the error with `?` (after `Response::success`), or count what was missed with `report::unread`",
