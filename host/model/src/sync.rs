@@ -142,7 +142,7 @@ reasons! {
     ProgramFailed "program-failed" "a program could not be started; check that its file may be executed",
     MissingSetting "missing-setting" "a setting that the program needs is missing or starts with `-`; run with --verbose to see which",
     EmbeddingEgress "embedding-egress" "a variable would make the program send content to a remote embedder, so it was not started; unset it",
-    MailLogin "mail-login" "the mail server refused the login; check connector.user and the password, which for many providers must be an app password",
+    MailLogin "mail-login" "the mail server refused the login; check connector.user and the token or password, which for many providers must be an app password",
     MailTls "mail-tls" "no secure connection to the mail server was made, so no password was sent; check connector.tls, port and caFile",
     MailMechanism "mail-mechanism" "the mail server does not offer this kind of login; check connector.tls, and whether it wants a password or OAuth",
     MailBusy "mail-busy" "the mail server takes no connection just now; try again later, or lower limits.parallelism",

@@ -32,7 +32,8 @@ fn reads_dovecot(program: &str, account: impl Fn(u16, &str) -> String) {
     assert_eq!(dovecot.bodies_sent(), bodies_sent + 1);
 
     dovecot.run(&["DELETE --help"]);
-    assert_fails(&workspace, "datasource-index-failed", "no such folder");
+    let receipt = workspace.refresh();
+    assert!(receipt["complete"] == false && receipt.to_string().contains("no such folder"), "{receipt:#}");
     log_in_with("wrong");
     assert_fails(&workspace, "datasource-auth-error", "could not log in");
     set(&workspace, "account", json!("wrok"));

@@ -121,8 +121,8 @@ fn folders_are_grants_and_a_rename_escapes_no_denial() {
     assert_eq!(workspace.all_titles(), ["korean"]);
 
     set(&workspace, "folders", json!(["받은편지함", "Wrok"]));
-    let receipt = workspace.failing_refresh();
-    assert!(receipt["diagnostics"].to_string().contains("folders[1]"), "{receipt:#}");
+    let receipt = workspace.refresh();
+    assert!(receipt["complete"] == false && receipt["diagnostics"].to_string().contains("folders[1]"), "{receipt:#}");
     set(&workspace, "folders", json!(["받은편지함"]));
     assert_eq!(whole(workspace.refresh())["documents"], 1);
 }

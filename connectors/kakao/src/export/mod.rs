@@ -109,6 +109,5 @@ fn replaced() -> Error {
 }
 
 fn open(root: &str) -> Result<Archive> {
-    let explained = |error: Error| if error.reason.is_some() { error } else { error.reason("export-missing") };
-    Ok(Archive::open(root).map_err(explained)?.expand(|_| true))
+    Ok(Archive::open(root)?.expand(|_| true))
 }
