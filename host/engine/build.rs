@@ -14,14 +14,14 @@ use std::{
 
 const TARGET: &str = "wasm32-wasip2";
 
-/// The folders of components. Each gets a table in `OUT_DIR/<folder>.rs`.
-const KINDS: [&str; 1] = ["connectors"];
+/// The folders of components, and what their crates' names start with. Each gets a table in `OUT_DIR/<folder>.rs`.
+const KINDS: [(&str, &str); 2] = [("connectors", "autorag"), ("extractors", "autorag-extractor")];
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 struct Component {
-    kind: &'static str,
     name: String,
+    package: String,
     folder: PathBuf,
 }
 
@@ -29,16 +29,17 @@ fn main() -> Result<()> {
     let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("../..");
     let out = PathBuf::from(env::var("OUT_DIR")?);
     println!("cargo::rerun-if-env-changed=AUTORAG_BUILTINS");
-    for input in KINDS.iter().chain(&["sdk", "wit", "Cargo.lock"]) {
+    for input in KINDS.iter().map(|(kind, _)| kind).chain(&["sdk", "wit", "Cargo.lock"]) {
         println!("cargo::rerun-if-changed=../../{input}");
     }
-    let components = find(&root)?;
-    let built = compile(&root, &out, &components)?;
-    for kind in KINDS {
+    for (kind, prefix) in KINDS {
+        let components = find(&root.join(kind), prefix)?;
+        // One cargo command for both kinds would unite the SDK's features, and extractors would import connectors' types.
+        let built = compile(&root, &out, &components)?;
         let mut table = String::new();
-        for Component { name, folder, .. } in components.iter().filter(|component| component.kind == kind) {
+        for Component { name, package, folder } in &components {
             let wasm = out.join(format!("{name}.wasm"));
-            fs::copy(built.join(format!("autorag_{}.wasm", name.replace('-', "_"))), &wasm)?;
+            fs::copy(built.join(format!("{}.wasm", package.replace('-', "_"))), &wasm)?;
             let manifest = fs::read_to_string(folder.join("manifest.json"))?;
             writeln!(
                 table,
@@ -50,17 +51,15 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-fn find(root: &Path) -> Result<Vec<Component>> {
+fn find(kind: &Path, prefix: &str) -> Result<Vec<Component>> {
     let wanted = env::var("AUTORAG_BUILTINS").ok();
     let mut components = Vec::new();
-    for kind in KINDS {
-        for entry in fs::read_dir(root.join(kind))? {
-            let entry = entry?;
-            let name = entry.file_name().to_string_lossy().into_owned();
-            let is_wanted = wanted.as_ref().is_none_or(|wanted| wanted.split(',').any(|wanted| wanted == name));
-            if is_wanted && entry.path().join("manifest.json").is_file() {
-                components.push(Component { kind, name, folder: entry.path() });
-            }
+    for entry in fs::read_dir(kind)? {
+        let entry = entry?;
+        let name = entry.file_name().to_string_lossy().into_owned();
+        let is_wanted = wanted.as_ref().is_none_or(|wanted| wanted.split(',').any(|wanted| wanted == name));
+        if is_wanted && entry.path().join("manifest.json").is_file() {
+            components.push(Component { package: format!("{prefix}-{name}"), name, folder: entry.path() });
         }
     }
     components.sort_by(|left, right| left.name.cmp(&right.name));
@@ -76,7 +75,7 @@ fn compile(root: &Path, out: &Path, components: &[Component]) -> Result<PathBuf>
     if !components.is_empty() {
         let mut cargo = Command::new(env::var("CARGO")?);
         cargo.current_dir(root).args(["build", "--target", TARGET, "--profile", profile]);
-        cargo.args(components.iter().map(|component| format!("--package=autorag-{}", component.name)));
+        cargo.args(components.iter().map(|component| format!("--package={}", component.package)));
         cargo.env("CARGO_TARGET_DIR", &target_folder).env("CARGO_BUILD_BUILD_DIR", &target_folder);
         cargo.env("CARGO_ENCODED_RUSTFLAGS", "-Ctarget-feature=+simd128");
         for outer_setting in ["RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER", "CARGO_BUILD_TARGET", "CARGO_INCREMENTAL"] {

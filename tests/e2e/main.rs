@@ -13,6 +13,8 @@ mod mcp;
 mod network;
 mod main_job;
 mod kakao;
+mod main_job;
+mod network;
 mod notion;
 mod programs;
 mod schedule;

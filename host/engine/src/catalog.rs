@@ -7,7 +7,7 @@ use autorag_model::{
     manifest::{Manifest, is_skill_name},
     text::nearest,
 };
-use autorag_sandbox::{Connector, LoadError, Sandbox};
+use autorag_sandbox::{Connector, Extractor, LoadError, Sandbox};
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 
@@ -22,7 +22,7 @@ pub struct Builtin {
     pub name: &'static str,
     /// The component.
     pub component: &'static [u8],
-    manifest: &'static str,
+    pub(crate) manifest: &'static str,
 }
 
 impl Builtin {
@@ -106,6 +106,20 @@ pub(crate) struct Catalog {
     sandbox: std::sync::OnceLock<Result<Sandbox, LoadError>>,
     /// By a built-in's name or a file's hash.
     compiled: Mutex<HashMap<String, Arc<Connector>>>,
+    extractors: Mutex<HashMap<String, Arc<ExtractorSlot>>>,
+}
+
+type ExtractorSlot = std::sync::OnceLock<Result<Arc<Extractor>, LoadError>>;
+
+/// A component's hash and bytes. The bytes that are hashed are the bytes that run.
+pub(crate) fn read_pinned(file: &ComponentFile) -> Result<(String, Vec<u8>), Unloadable> {
+    let bytes = fs::read(&file.path).map_err(|error| Unloadable::Unreadable(error.kind()))?;
+    let hash = sha256(&bytes);
+    if file.sha256.as_ref().is_some_and(|pinned| *pinned != hash) {
+        Err(Unloadable::Changed)
+    } else {
+        Ok((hash, bytes))
+    }
 }
 
 impl Catalog {
@@ -118,15 +132,16 @@ impl Catalog {
             Provider::Unsupported => Err(Unloadable::Unsupported),
             Provider::Builtin(builtin) => Ok(self.compile(builtin.name, builtin.component)?),
             Provider::File(file) => {
-                // The bytes that are hashed are the bytes that run.
-                let bytes = fs::read(&file.path).map_err(|error| Unloadable::Unreadable(error.kind()))?;
-                let hash = sha256(&bytes);
-                if file.sha256.as_ref().is_some_and(|pinned| *pinned != hash) {
-                    return Err(Unloadable::Changed);
-                }
+                let (hash, bytes) = read_pinned(file)?;
                 Ok(self.compile(&hash, &bytes)?)
             }
         }
+    }
+
+    /// The extractor with this key, which is compiled once however many threads ask for it.
+    pub(crate) fn extractor(&self, key: &str, bytes: &[u8]) -> Result<Arc<Extractor>, LoadError> {
+        let slot = Arc::clone(self.extractors.lock().entry(key.to_owned()).or_default());
+        slot.get_or_init(|| self.sandbox()?.load_extractor(bytes).map(Arc::new)).clone()
     }
 
     pub(crate) fn compile(&self, key: &str, bytes: &[u8]) -> Result<Arc<Connector>, LoadError> {

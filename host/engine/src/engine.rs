@@ -11,7 +11,7 @@ use autorag_model::{
     diagnostic::{Code, Diagnostic, Severity},
     text::{nearest, nfc},
 };
-use autorag_sandbox::{Connector, Grant, LoadError, Sandbox, Surroundings, http::SecretSource};
+use autorag_sandbox::{Connector, Extractor, Grant, LoadError, Sandbox, Surroundings, http::SecretSource};
 
 use crate::{
     catalog::{Catalog, Provider, find_builtin, sha256},
@@ -38,6 +38,7 @@ impl Engine {
     }
 
     fn with_catalog(config: Config, catalog: Arc<Catalog>) -> Result<Self, ConfigError> {
+        crate::extract::check_names(&config)?;
         let data = config.workspace.join(".autorag");
         let mut instances = Vec::new();
         let mut folders = HashSet::new();
@@ -82,16 +83,15 @@ impl Engine {
         self.catalog.compile(&sha256(component), component)
     }
 
+    /// Like [`load`](Self::load), for an extractor.
+    pub fn load_extractor(&self, component: &[u8]) -> Result<Arc<Extractor>, LoadError> {
+        self.catalog.extractor(&sha256(component), component)
+    }
+
     /// What is doubtful in the config.
     pub fn warnings(&self) -> Vec<Diagnostic> {
         let mut warnings = self.config.warnings.clone();
-        if !self.config.search_paths.is_empty() {
-            warnings.push(Diagnostic::new(
-                Code::ConfigUnsupported,
-                Severity::Warning,
-                "searchPaths: local documents are not indexed",
-            ));
-        }
+        warnings.extend(crate::extract::unpinned(&self.config));
         let unsupported = self.instances.iter().filter(|instance| matches!(instance.provider, Provider::Unsupported));
         let message = crate::catalog::Unloadable::Unsupported.to_string();
         warnings.extend(

@@ -88,6 +88,7 @@ impl Engine {
             Verdict::Visible { tag, pattern } => format!(
                 "the tag {tag:?} is in {place}.allowedTags, {pattern:?} of allowedScopes matches, and nothing in deniedScopes does"
             ),
+            Verdict::Listed => "it lies in one of searchPaths, and nothing in deniedScopes matches".to_owned(),
             Verdict::NoAllowedTag if tags.is_empty() => {
                 "the instance has no tags; give it `tags`, and allow one of them".to_owned()
             }
@@ -101,7 +102,7 @@ impl Engine {
                 format!("{pattern:?} of deniedScopes matches, and a denial outranks every grant")
             }
         };
-        let visible = matches!(verdict, Verdict::Visible { .. });
+        let visible = verdict.is_visible();
         let (documents, visible_documents) = counts.unzip();
         Ok(Explanation { visible, verdict, reason, tags, scopes, former_scopes, documents, visible_documents })
     }

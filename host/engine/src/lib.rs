@@ -18,6 +18,7 @@ mod auth;
 mod catalog;
 mod engine;
 mod explain;
+mod extract;
 mod instance;
 mod live;
 mod maintenance;
@@ -37,6 +38,8 @@ pub use explain::Explanation;
 pub use live::Live;
 pub use maintenance::{IndexAction, IndexReport};
 pub use query::{Hit, Reader, SearchRequest, SearchResponse};
-pub use refresh::{InstanceReceipt, Observer, Progress, Receipt, RefreshOptions, RunRecord, Silent, Stopper, Trigger};
+pub use refresh::{
+    FileCount, InstanceReceipt, Observer, Progress, Receipt, RefreshOptions, RunRecord, Silent, Stopper, Trigger,
+};
 pub use schedule::{Activity, Listener, RunProgress, RunState, Scheduler};
 pub use status::{InstanceStatus, ScopeCount, Status};

@@ -24,6 +24,8 @@ pub struct AccessFilter {
     pub allowed_scopes: Vec<Pattern>,
     /// A document with any scope that matches one of these is denied.
     pub denied_scopes: Vec<Pattern>,
+    /// The one implicit grant, which needs no tag: the scopes of `searchPaths`. A profile has none.
+    pub listed_scopes: Vec<Pattern>,
 }
 
 /// Why something is or is not visible.
@@ -37,6 +39,8 @@ pub enum Verdict {
         /// The pattern that allows it.
         pattern: String,
     },
+    /// It lies in one of `searchPaths`, and nothing denies it.
+    Listed,
     /// None of the instance's tags is in `allowedTags`.
     NoAllowedTag,
     /// No scope matches `allowedScopes`.
@@ -48,6 +52,13 @@ pub enum Verdict {
     },
 }
 
+impl Verdict {
+    /// Whether the caller sees it.
+    pub fn is_visible(&self) -> bool {
+        matches!(self, Self::Visible { .. } | Self::Listed)
+    }
+}
+
 impl AccessFilter {
     /// The caller's view of one instance, narrowed by the caller's own `scope`.
     /// There is none if no document of it could be visible, and then the instance must not even be named.
@@ -55,10 +66,12 @@ impl AccessFilter {
         let root = key.root();
         let reaching =
             |patterns: &[Pattern]| patterns.iter().filter(|pattern| pattern.reaches(&root)).cloned().collect();
-        let (allowed, denied): (Vec<Pattern>, Vec<Pattern>) =
-            (reaching(&self.allowed_scopes), reaching(&self.denied_scopes));
-        let open = self.allowed_tag(tags).is_some()
-            && !allowed.is_empty()
+        let (mut allowed, denied): (Vec<Pattern>, Vec<Pattern>) =
+            (reaching(&self.listed_scopes), reaching(&self.denied_scopes));
+        if self.allowed_tag(tags).is_some() {
+            allowed.extend(reaching(&self.allowed_scopes));
+        }
+        let open = !allowed.is_empty()
             && !denied.iter().any(|pattern| pattern.covers(&root))
             && scope.is_none_or(|scope| scope.reaches(&root));
         let unrestricted = denied.is_empty()
@@ -77,6 +90,7 @@ impl AccessFilter {
             return Verdict::Denied { pattern };
         }
         match (self.allowed_tag(tags), first_match(&self.allowed_scopes, current)) {
+            _ if first_match(&self.listed_scopes, current).is_some() => Verdict::Listed,
             (None, _) => Verdict::NoAllowedTag,
             (_, None) => Verdict::NoAllowedScope,
             (Some(tag), Some(pattern)) => Verdict::Visible { tag: tag.clone(), pattern },
@@ -228,21 +242,21 @@ mod tests {
         fn the_filter_agrees_with_a_naive_model(
             (skill, instance) in (select(vec!["a", "b"]), select(vec!["a", "ab", "공지"])),
             (tags, allowed_tags) in (vec("[xy]", 0..4), vec("[xyz]", 0..5)),
-            (allowed, denied, own) in (patterns(0..5), patterns(0..2), patterns(0..2)),
+            (allowed, denied, own, listed) in (patterns(0..5), patterns(0..2), patterns(0..2), patterns(0..2)),
             (current, former) in (hierarchies(1..3), hierarchies(0..2)),
         ) {
             let any = |patterns: &[Vec<&str>], names: &Vec<&str>| {
                 patterns.iter().any(|pattern| naive::matches(pattern, &[&[skill, instance], &names[..]].concat()))
             };
-            let granted: Vec<_> = current.iter().filter(|names| any(&allowed, names)).collect();
-            let visible = tags.iter().any(|tag| allowed_tags.contains(tag))
-                && !granted.is_empty()
+            let has_tag = tags.iter().any(|tag| allowed_tags.contains(tag));
+            let granted: Vec<_> = current.iter().filter(|names| has_tag && any(&allowed, names) || any(&listed, names)).collect();
+            let visible = !granted.is_empty()
                 && !current.iter().chain(&former).any(|names| any(&denied, names));
             let wanted = visible && (own.is_empty() || granted.iter().any(|names| any(&own, names)));
 
             let key = InstanceKey { skill: skill.into(), instance_id: instance.into() };
             let whole = |names: &Vec<&str>| key.root() + Hierarchy::new(names).as_str();
-            let filter = AccessFilter { allowed_tags, allowed_scopes: compiled(&allowed), denied_scopes: compiled(&denied) };
+            let filter = AccessFilter { allowed_tags, allowed_scopes: compiled(&allowed), denied_scopes: compiled(&denied), listed_scopes: compiled(&listed) };
             let scopes = Scopes {
                 current: current.iter().map(Hierarchy::new).collect(),
                 former: former.iter().map(Hierarchy::new).collect(),
@@ -253,7 +267,7 @@ mod tests {
             prop_assert!(wanted || !access.is_some_and(|access| access.is_unrestricted()));
 
             let (current, former): (Vec<_>, Vec<_>) = (current.iter().map(whole).collect(), former.iter().map(whole).collect());
-            prop_assert_eq!(matches!(filter.explain(&tags, &current, &former), Verdict::Visible { .. }), visible);
+            prop_assert_eq!(filter.explain(&tags, &current, &former).is_visible(), visible);
         }
     }
 }

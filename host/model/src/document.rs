@@ -2,7 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{access::Scopes, scope::Hierarchy, text::make_nfc, time::Timestamp};
+use crate::{
+    access::Scopes,
+    file::{CarriedFile, Location},
+    scope::Hierarchy,
+    text::make_nfc,
+    time::Timestamp,
+};
 
 /// Where a document lies, and its labels.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -60,12 +66,27 @@ pub struct Description {
     pub updated: Option<Timestamp>,
     /// A JSON object, or nothing.
     pub metadata: String,
+    /// The files that it is or carries, in the order of their text.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<CarriedFile>,
 }
 
 impl Description {
     /// The date by which it is shown, filtered and listed.
     pub fn date(&self) -> Option<Timestamp> {
         self.created.or(self.updated)
+    }
+
+    /// The file and page that a byte of the document's text comes from, if it comes from a file.
+    pub fn location_at(&self, offset: usize) -> Option<Location> {
+        let file =
+            self.files.iter().find(|file| !file.text.is_empty() && (file.start..file.text.end).contains(&offset));
+        file.map(|file| file.location_at(offset))
+    }
+
+    /// The offsets in the document's text at which a location starts, in order.
+    pub fn breaks(&self) -> impl Iterator<Item = usize> {
+        self.files.iter().flat_map(CarriedFile::breaks)
     }
 }
 

@@ -4,6 +4,7 @@ pub mod access;
 pub mod config;
 pub mod diagnostic;
 pub mod document;
+pub mod file;
 pub mod manifest;
 pub mod query;
 pub mod schedule;

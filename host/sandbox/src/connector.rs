@@ -8,7 +8,7 @@ use autorag_model::{
     sync::{Mode, Partition, Plan},
 };
 use serde_json::Value;
-use wasmtime::{Store, component::Component};
+use wasmtime::Store;
 
 use crate::{
     Failure, Grant, Limits, Sandbox, Sink,
@@ -19,7 +19,7 @@ use crate::{
 /// The version of `wit/connector.wit` that this host speaks.
 const INTERFACE_VERSION: &str = "0.1.0";
 
-/// Why a file cannot serve as a connector.
+/// Why a file cannot serve as a connector or an extractor.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum LoadError {
@@ -44,6 +44,12 @@ pub enum LoadError {
     /// It imports what the host does not offer, or lacks an export.
     #[error("the component is not a connector that this host can run: {0}")]
     WrongWorld(String),
+    /// It was given as a connector.
+    #[error("the component is an extractor, not a connector; list it under `extractors`")]
+    IsExtractor,
+    /// It was given as an extractor, and exports none that this host knows or imports more than an empty WASI.
+    #[error("the component is not an extractor that this host can run: {0}")]
+    NotExtractor(String),
     /// It failed when asked for its manifest.
     #[error("the component gave no manifest: {0}")]
     NoManifest(String),
@@ -79,14 +85,11 @@ struct Program {
 
 impl Connector {
     pub(crate) fn load(sandbox: &Sandbox, bytes: &[u8]) -> Result<Self, LoadError> {
-        match bytes {
-            [0, b'a', b's', b'm', _, _, 1, 0, ..] => {}
-            [0, b'a', b's', b'm', 1, 0, 0, 0, ..] => return Err(LoadError::CoreModule),
-            _ => return Err(LoadError::NotWasm),
-        }
         let engine = &sandbox.0.engine;
-        let component =
-            Component::new(engine, bytes).map_err(|error| LoadError::Damaged(error.root_cause().to_string()))?;
+        let component = sandbox.compile(bytes)?;
+        if crate::extractor::interface_version(&component).is_some() {
+            return Err(LoadError::IsExtractor);
+        }
         let interface = component.component_type();
         let mut versions =
             interface.imports(engine).filter_map(|(name, _)| name.strip_prefix("autorag:connector/")?.split_once('@'));
@@ -155,18 +158,6 @@ impl Program {
         guest: Guest,
         export: impl AsyncFnOnce(&bindings::Connector, &mut Store<Guest>) -> wasmtime::Result<T>,
     ) -> Result<T, Failure> {
-        let (watchdog, cancellation) = (guest.watchdog(), guest.cancellation());
-        let mut store = guest.into_store(&self.sandbox.0.engine);
-        let outcome = self.sandbox.0.tokio.block_on(async {
-            let running = async { export(&self.linked.instantiate_async(&mut store).await?, &mut store).await };
-            // An epoch interrupts a guest that computes, and this a guest that sleeps.
-            tokio::select! {
-                biased;
-                outcome = running => outcome,
-                crash = watchdog.expiry() => Err(crash.into()),
-                stop = cancellation => Err(stop.into()),
-            }
-        });
-        store.into_data().conclude(outcome)
+        self.sandbox.run(guest, async |store| export(&self.linked.instantiate_async(&mut *store).await?, store).await)
     }
 }

@@ -31,12 +31,25 @@ pub struct Limits {
     pub document_bytes: usize,
     /// The largest HTTP answer, and the most that a program may print.
     pub response_bytes: usize,
+    /// The largest file to extract text from.
+    pub file_bytes: usize,
+    /// An extractor's memory for one file.
+    pub extract_memory_bytes: usize,
+    /// An extractor's time for one file.
+    pub extract_time: Duration,
 }
 
 impl Limits {
     /// For reading the manifest of a component that nobody has agreed to yet.
-    pub(crate) const UNGRANTED: Self =
-        Self { memory_bytes: 256 * MIB, stall: Duration::from_secs(20), document_bytes: 0, response_bytes: 0 };
+    pub(crate) const UNGRANTED: Self = Self {
+        memory_bytes: 256 * MIB,
+        stall: Duration::from_secs(20),
+        document_bytes: 0,
+        response_bytes: 0,
+        file_bytes: 0,
+        extract_memory_bytes: 0,
+        extract_time: Duration::ZERO,
+    };
 
     fn of(instance: &InstanceConfig) -> Self {
         let limits = &instance.limits;
@@ -46,6 +59,9 @@ impl Limits {
             stall: Duration::from_secs(limits.stall_seconds.unwrap_or(120).into()),
             document_bytes: bytes(limits.document_mb, 64),
             response_bytes: bytes(limits.response_mb, 128),
+            file_bytes: bytes(limits.file_mb, 128),
+            extract_memory_bytes: bytes(limits.extract_memory_mb, 1024),
+            extract_time: Duration::from_secs(limits.extract_seconds.unwrap_or(60).into()),
         }
     }
 }
@@ -103,6 +119,7 @@ pub struct Grant {
     limits: Limits,
     needs_secrets: bool,
     pub(crate) clock: Option<Timestamp>,
+    has_extraction: bool,
 }
 
 impl Grant {
@@ -120,6 +137,10 @@ impl Grant {
         let mail = MailGrant::resolve(manifest, instance, &mut config, oauth.as_ref(), surroundings)?;
         let environment = Vec::from_iter(std::env::vars_os());
         let commands = CommandGrant::resolve(manifest, instance, &environment, limits.response_bytes, surroundings);
+
+        let extraction = manifest.needs.extraction.as_ref();
+        let has_extraction =
+            extraction.is_some_and(|need| need.when.as_ref().is_none_or(|when| when.holds(&mut config)));
 
         let mut roots = Vec::new();
         for need in &manifest.needs.files {
@@ -153,6 +174,7 @@ impl Grant {
             limits,
             needs_secrets: !surroundings.is_replay,
             clock: surroundings.clock,
+            has_extraction,
         })
     }
 
@@ -179,6 +201,11 @@ impl Grant {
     /// What one call may use.
     pub fn limits(&self) -> Limits {
         self.limits
+    }
+
+    /// Whether its documents may carry files for the host to extract.
+    pub fn has_extraction(&self) -> bool {
+        self.has_extraction
     }
 
     /// The files and folders that it may read.

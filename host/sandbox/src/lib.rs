@@ -1,10 +1,11 @@
-//! Runs connectors as WASM components. This crate knows no index.
+//! Runs connectors and extractors as WASM components. This crate knows no index.
 //!
 //! A [`Grant`] is all that a connector can reach: what its manifest needs, resolved against the operator's config.
 //! WASI gives it clocks and randomness, and no files, sockets, arguments or environment.
 
 pub mod command;
 mod connector;
+mod extractor;
 mod files;
 mod grant;
 mod guest;
@@ -18,6 +19,7 @@ mod sink;
 mod testing;
 
 pub use connector::{Connector, LoadError, SyncRequest};
+pub use extractor::{Extractor, Reading};
 pub use grant::{Grant, Limits, Surroundings, Wrap};
 pub use runtime::Sandbox;
-pub use sink::{Crash, Failure, Sink, Stop};
+pub use sink::{Crash, Delivery, Failure, Sink, Stop};

@@ -8,14 +8,17 @@ use std::{
 };
 
 use autorag_model::config::path_variable;
-use wasmtime::{Cache, CacheConfig, Config, Engine, component::Linker};
+use wasmtime::{
+    Cache, CacheConfig, Config, Engine, Store,
+    component::{Component, Linker},
+};
 
-use crate::{Connector, LoadError, guest::Guest};
+use crate::{Connector, Extractor, Failure, LoadError, guest::Guest};
 
 /// How often a running guest is interrupted to see whether it has stalled.
 pub(crate) const EPOCH: Duration = Duration::from_millis(200);
 
-/// Compiles and runs connectors. Its calls block, so make them outside an async runtime.
+/// Compiles and runs connectors and extractors. Its calls block, so make them outside an async runtime.
 #[derive(Clone)]
 pub struct Sandbox(pub(crate) Arc<Shared>);
 
@@ -50,6 +53,40 @@ impl Sandbox {
     /// Compiles a component and reads its manifest, with nothing granted.
     pub fn load(&self, component: &[u8]) -> Result<Connector, LoadError> {
         Connector::load(self, component)
+    }
+
+    /// Compiles an extractor and reads its manifest.
+    pub fn load_extractor(&self, component: &[u8]) -> Result<Extractor, LoadError> {
+        Extractor::load(self, component)
+    }
+
+    pub(crate) fn compile(&self, bytes: &[u8]) -> Result<Component, LoadError> {
+        match bytes {
+            [0, b'a', b's', b'm', _, _, 1, 0, ..] => {}
+            [0, b'a', b's', b'm', 1, 0, 0, 0, ..] => return Err(LoadError::CoreModule),
+            _ => return Err(LoadError::NotWasm),
+        }
+        Component::new(&self.0.engine, bytes).map_err(|error| LoadError::Damaged(error.root_cause().to_string()))
+    }
+
+    /// Makes one call into a fresh instance, within the guest's limits.
+    pub(crate) fn run<T>(
+        &self,
+        guest: Guest,
+        call: impl AsyncFnOnce(&mut Store<Guest>) -> wasmtime::Result<T>,
+    ) -> Result<T, Failure> {
+        let (watchdog, cancellation) = (guest.watchdog(), guest.cancellation());
+        let mut store = guest.into_store(&self.0.engine);
+        let outcome = self.0.tokio.block_on(async {
+            // An epoch interrupts a guest that computes, and this a guest that sleeps.
+            tokio::select! {
+                biased;
+                outcome = call(&mut store) => outcome,
+                crash = watchdog.expiry() => Err(crash.into()),
+                stop = cancellation => Err(stop.into()),
+            }
+        });
+        store.into_data().conclude(outcome)
     }
 }
 

@@ -4,16 +4,39 @@ use std::time::Duration;
 
 use autorag_model::{
     document::{Document, Placement},
+    file::Blob,
     sync::{Item, SkipKind, SourceError},
     time::TimeRange,
 };
+
+/// A checked document, with the files whose text it still lacks.
+#[derive(Clone, Debug)]
+pub struct Delivery {
+    /// The document.
+    pub document: Document,
+    /// Its version.
+    pub version: String,
+    /// The file that it is.
+    pub file: Option<Blob>,
+    /// The files that it carries.
+    pub attachments: Vec<Blob>,
+}
+
+impl Delivery {
+    /// All of its files.
+    pub fn blobs(&self) -> impl Iterator<Item = &Blob> {
+        self.file.iter().chain(&self.attachments)
+    }
+}
 
 /// Receives what a connector delivers. `wit/connector.wit` says what each operation means.
 ///
 /// The methods run on the thread that made the call into the connector, and may block.
 pub trait Sink: Send + Sync {
-    /// Takes checked documents, each with its version.
-    fn put(&self, documents: Vec<(Document, String)>) -> Result<(), Stop>;
+    /// Takes documents.
+    fn put(&self, documents: Vec<Delivery>) -> Result<(), Stop>;
+    /// Whether a file is worth fetching.
+    fn wanted(&self, name: &str, media_type: &str, size: Option<u64>, start: &[u8]) -> bool;
     /// Moves documents within the partition, or with `None` takes them out of it.
     fn replace(&self, ids: &[String], placement: Option<&Placement>) -> Result<(), Stop>;
     /// Marks items as present, and answers which have to be fetched.

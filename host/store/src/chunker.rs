@@ -4,8 +4,23 @@
 
 use std::ops::Range;
 
+use autorag_model::document::Description;
+
+/// The byte ranges of a document's chunks. None crosses from one page or attachment into the next.
+pub(crate) fn chunk_document(description: &Description, text: &str, max_chars: usize) -> Vec<Range<usize>> {
+    let mut chunks = Vec::new();
+    let mut start = 0;
+    for end in description.breaks().filter(|end| *end < text.len() && text.is_char_boundary(*end)).chain([text.len()]) {
+        if end > start || text.is_empty() {
+            chunks.extend(chunk(&text[start..end], max_chars).into_iter().map(|it| start + it.start..start + it.end));
+            start = end;
+        }
+    }
+    chunks
+}
+
 /// The byte ranges of the chunks, none longer than `max_chars`. An empty text has one empty chunk.
-pub(crate) fn chunk(text: &str, max_chars: usize) -> Vec<Range<usize>> {
+fn chunk(text: &str, max_chars: usize) -> Vec<Range<usize>> {
     let mut chunks = Vec::new();
     let mut start = 0;
     // A heading ends a chunk early only once the chunk can stand alone: tiny ones rank badly and say little.

@@ -26,7 +26,8 @@ impl<E: Extractor> wit::Guest for Exported<E> {
 }
 
 fn export_extraction(extraction: Extraction) -> wit::Extraction {
-    let partial = extraction.partial();
+    let kind = extraction.first_loss.as_ref().map(|loss| loss.kind);
+    let partial = kind.zip(extraction.partial()).map(|(kind, detail)| export_failure(Failure { kind, detail }));
     let sections = extraction.sections.into_iter().map(|Section { location, text }| {
         let location = location.map(|location| match location {
             Location::Page(number) => wit::Location::Page(number),

@@ -30,7 +30,10 @@ fn ndcg(collection: &str, instances: usize) -> f64 {
         relevant.entry(fields[0].to_owned()).or_default().push(format!("{}.md", fields[1]));
     }
     let queries = rows("queries.jsonl");
-    workspace.write("queries.txt", queries.iter().map(|query| text(query, "text").trim().to_owned() + "\n").collect::<String>());
+    workspace.write(
+        "queries.txt",
+        queries.iter().map(|query| text(query, "text").trim().to_owned() + "\n").collect::<String>(),
+    );
     let arguments = ["search", "--queries", "queries.txt", "--top-k", "10", "--method", "bm25"];
     let answers = workspace.run(&arguments).expect_code(0).stdout;
     assert_eq!(answers.lines().count(), queries.len());

@@ -63,9 +63,7 @@ fn slack_keeps_its_documents_and_never_sees_the_token() {
 
 #[test]
 fn discord_keeps_its_documents_and_never_sees_the_token() {
-    check("discord", json!({"guildId": "9"}), |request, words| {
-        discord(request, json!({"id": "5", "content": words}))
-    });
+    check("discord", json!({"guildId": "9"}), |request, words| discord(request, json!({"id": "5", "content": words})));
 }
 
 #[test]

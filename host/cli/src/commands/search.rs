@@ -132,6 +132,9 @@ fn render(hit: &Hit) -> String {
     }
     let links = hit.url.iter().chain([&hit.source]).map(|link| format!("    {DIM}{}{DIM:#}\n", one_line(link)));
     let passage = if passage.is_empty() { passage } else { format!("    {passage}\n") };
+    let location = hit.location.as_ref().filter(|location| location.label != hit.title);
+    let passage =
+        location.map(|location| format!("    {}\n", one_line(&location.label))).unwrap_or_default() + &passage;
     format!("{:>2}. {}\n{passage}{}", hit.number, heading(hit), links.collect::<String>())
 }
 

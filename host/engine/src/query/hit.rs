@@ -2,6 +2,7 @@
 
 use autorag_model::{
     access::Permitted,
+    file::Location,
     scope::InstanceKey,
     time::{Timestamp, rfc3339},
 };
@@ -30,6 +31,8 @@ pub struct Hit {
     pub document_id: String,
     /// The document's title.
     pub title: String,
+    /// The file or attachment that the chunk comes from, with its page, slide or sheet.
+    pub location: Option<Location>,
     /// The chunk's text, or from `get` the whole document's.
     pub content: String,
     /// The part of `content` that matches best, on one line. From `get` it is empty.
@@ -62,7 +65,7 @@ impl Hit {
         query: Option<&KeywordQuery>,
     ) -> Result<Self, StoreError> {
         let (Found { candidate, .. }, scopes) = found.into_parts();
-        let StoredChunk { id, description, text, .. } = store.snapshot.read(&candidate, query.is_none())?;
+        let StoredChunk { id, description, location, text, .. } = store.snapshot.read(&candidate, query.is_none())?;
         let passage = query.map(|query| query.passage(&text)).unwrap_or_default();
         let characters = |bytes: usize| passage.text[..bytes].chars().count();
         Ok(Self {
@@ -78,6 +81,7 @@ impl Hit {
             metadata: serde_json::from_str(&description.metadata).unwrap_or_default(),
             document_id: description.id,
             title: description.title,
+            location,
             content: text,
             url: description.url,
             authors: description.authors,

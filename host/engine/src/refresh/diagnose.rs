@@ -14,7 +14,10 @@ use autorag_model::{
 use autorag_sandbox::{Failure, Grant, oauth::OAuth};
 use serde_json::Value;
 
-use super::sink::{Run, Skips};
+use super::{
+    FileCount,
+    sink::{Run, Skips},
+};
 use crate::instance::Instance;
 
 /// How many failed partitions a message names.
@@ -122,15 +125,21 @@ impl<'a> Findings<'a> {
         }
     }
 
+    pub(super) fn files_unread(&mut self, counts: &[FileCount]) {
+        for files in counts {
+            let (code, severity) = weigh(files.kind());
+            self.complete &= files.kind() == SkipKind::Ignored;
+            self.skipped += if files.partial { 0 } else { files.count };
+            self.diagnostics.push(self.instance.diagnostic(code, severity, files.message()).count(files.count));
+        }
+    }
+
     pub(super) fn conclude(&mut self, run: &Run, is_empty: bool) {
         for ((kind, reason), count) in std::mem::take(&mut self.skips) {
             self.skipped = self.skipped.saturating_add(count);
             let hint =
                 self.manifest.hint(&reason).unwrap_or_else(|| "the connector's manifest does not say why".to_owned());
-            let (code, severity) = match kind {
-                SkipKind::Ignored => (Code::DatasourceSkipped, Severity::Info),
-                SkipKind::Unread => (Code::DatasourceIndexFailed, Severity::Warning),
-            };
+            let (code, severity) = weigh(kind);
             self.complete &= kind == SkipKind::Ignored;
             self.diagnostics
                 .push(self.instance.diagnostic(code, severity, format!("{count} skipped: {hint}")).count(count));
@@ -206,6 +215,13 @@ impl<'a> Findings<'a> {
         let more = if keys.len() > MAX_NAMED { format!(" and {} more", keys.len() - MAX_NAMED) } else { String::new() };
         keys.truncate(MAX_NAMED);
         Some(format!("{share}{}{more}", keys.join(", ")))
+    }
+}
+
+fn weigh(kind: SkipKind) -> (Code, Severity) {
+    match kind {
+        SkipKind::Ignored => (Code::DatasourceSkipped, Severity::Info),
+        SkipKind::Unread => (Code::DatasourceIndexFailed, Severity::Warning),
     }
 }
 

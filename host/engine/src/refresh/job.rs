@@ -21,10 +21,13 @@ use parking_lot::Mutex;
 use super::{
     InstanceReceipt, Observer, Progress,
     diagnose::Findings,
-    pool,
+    files, pool,
     sink::{Fraction, Run, Skips, StoreSink, Tally},
 };
-use crate::instance::{Instance, LastRefresh};
+use crate::{
+    extract::Extractors,
+    instance::{Instance, LastRefresh},
+};
 
 /// After so many items have each crashed the connector, the fault is the connector's and not the items'.
 const MAX_POISONED_ITEMS: usize = 50;
@@ -47,6 +50,8 @@ pub(super) struct Job {
     pub instance: Arc<Instance>,
     pub connector: Arc<Connector>,
     pub grant: Grant,
+    /// There are none unless the grant has extraction.
+    pub extractors: Option<Arc<Extractors>>,
     pub observer: Arc<dyn Observer>,
 }
 
@@ -73,7 +78,10 @@ impl Job {
         // A stop is the store's failure or the observer's wish, and both are read from `run` below.
         let _ = run.write(|_| store.write_status(&status)).and_then(|()| sync_instance(&run, &mut findings));
         let changes = if purpose == Purpose::Probe { None } else { run.write(|writer| writer.close()).ok() };
-        let totals = run.write(|_| store.snapshot()).ok().flatten().map(|snapshot| snapshot.totals());
+        let snapshot = run.write(|_| store.snapshot()).ok().flatten();
+        let totals = snapshot.as_ref().map(|snapshot| snapshot.totals());
+        let unread_files = snapshot.and_then(|last| run.write(|_| files::count(&last)).ok()).unwrap_or_default();
+        findings.files_unread(&unread_files);
         findings.conclude(&run, totals.is_none_or(|(documents, _)| documents == 0) && purpose != Purpose::Probe);
 
         let (changes, (documents, chunks)) = (changes.unwrap_or_default(), totals.unwrap_or_default());
@@ -92,6 +100,7 @@ impl Job {
             deleted: changes.deleted,
             unchanged: documents.saturating_sub(changes.added + changes.updated),
             skipped: findings.skipped,
+            unread_files,
             documents,
             chunks,
             took_ms: 0,
@@ -108,7 +117,8 @@ impl Job {
             |key: &String| manifest.neutral_keys.contains(key) || host_keys.iter().any(|(host_key, _)| host_key == key);
         let selecting: BTreeMap<_, _> =
             self.instance.config.connector.iter().filter(|(key, _)| !is_neutral(key)).collect();
-        let mut all = serde_json::json!([manifest.name, manifest.data_version, selecting]);
+        let extraction = self.extractors.as_ref().map(|extractors| extractors.fingerprint(self.grant.limits()));
+        let mut all = serde_json::json!([manifest.name, manifest.data_version, selecting, extraction]);
         all.sort_all_objects();
         xxhash_rust::xxh3::xxh3_64(all.to_string().as_bytes())
     }
@@ -259,7 +269,9 @@ impl Call<'_> {
         skips: Skips,
         export: impl FnOnce(Arc<dyn Sink>) -> Result<T, Failure>,
     ) -> (Result<T, Failure>, Tally) {
-        let sink = Arc::new(StoreSink {
+        let sink = Arc::new_cyclic(|this| StoreSink {
+            this: this.clone(),
+            backlog: Arc::default(),
             run: Arc::clone(self.run),
             partition: self.partition.to_owned(),
             draft: Mutex::new(draft),
@@ -268,6 +280,8 @@ impl Call<'_> {
             poisoned: self.poisoned.clone(),
         });
         let outcome = export(sink.clone());
+        let settled = sink.backlog.settle();
+        let outcome = outcome.and_then(|value| settled.map(|()| value).map_err(Failure::Stopped));
         let tally = std::mem::take(&mut *sink.tally.lock());
         if outcome.is_ok() && !tally.capped {
             self.run.writer.lock().finish(&mut sink.draft.lock());

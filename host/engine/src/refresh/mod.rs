@@ -1,6 +1,8 @@
 //! Refreshing: every selected instance's config is checked first, then the instances run side by side.
 
+mod backlog;
 mod diagnose;
+mod files;
 mod job;
 mod log;
 mod observer;
@@ -9,7 +11,7 @@ mod sink;
 mod stopper;
 mod turn;
 
-use std::{sync::Arc, time::Instant};
+use std::{cell::LazyCell, sync::Arc, time::Instant};
 
 use autorag_model::{
     config::ConfigError,
@@ -18,6 +20,7 @@ use autorag_model::{
 };
 use autorag_sandbox::{Connector, Grant};
 use autorag_store::Store;
+pub use files::FileCount;
 pub(crate) use log::{RunLog, open_private};
 pub use log::{RunRecord, Trigger};
 pub use observer::{Observer, Progress, Silent};
@@ -26,7 +29,7 @@ use serde::Serialize;
 pub use stopper::Stopper;
 
 use self::job::{Job, Purpose};
-use crate::{Engine, catalog::Provider, instance::Instance};
+use crate::{Engine, catalog::Provider, extract::Extractors, instance::Instance};
 
 /// How many instances are refreshed at once. Each may have indexing threads of its own.
 const PARALLEL_INSTANCES: usize = 4;
@@ -82,8 +85,11 @@ pub struct InstanceReceipt {
     pub deleted: u64,
     /// Documents that stayed as they were.
     pub unchanged: u64,
-    /// Items that were not indexed, on purpose or not. The diagnostics count them by reason.
+    /// Items that were not indexed, on purpose or not, and files that gave no text. The diagnostics count them by reason.
     pub skipped: u64,
+    /// The stored files and attachments that gave no text or only some, by reason.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unread_files: Vec<FileCount>,
     /// The documents in the store after the run.
     pub documents: u64,
     /// The chunks in the store after the run.
@@ -113,6 +119,7 @@ impl InstanceReceipt {
             deleted,
             unchanged: documents,
             skipped,
+            unread_files: Vec::new(),
             documents,
             chunks,
             took_ms,
@@ -126,16 +133,22 @@ impl InstanceReceipt {
 struct Prepared {
     instance: Arc<Instance>,
     /// What it runs with, or why it cannot run.
-    tools: Result<(Arc<Connector>, Grant), Diagnostic>,
+    tools: Result<Tools, Diagnostic>,
 }
+
+type Tools = (Arc<Connector>, Grant, Option<Arc<Extractors>>);
 
 impl Prepared {
     fn attempt(&self, observer: &Arc<dyn Observer>, work: impl FnOnce(&Job) -> InstanceReceipt) -> InstanceReceipt {
         let began = Instant::now();
         let mut receipt = match self.tools.clone() {
-            Ok((connector, grant)) => {
-                work(&Job { instance: Arc::clone(&self.instance), connector, grant, observer: Arc::clone(observer) })
-            }
+            Ok((connector, grant, extractors)) => work(&Job {
+                instance: Arc::clone(&self.instance),
+                connector,
+                grant,
+                extractors,
+                observer: Arc::clone(observer),
+            }),
             Err(diagnostic) => InstanceReceipt::failed(&self.instance, vec![diagnostic]),
         };
         receipt.took_ms = began.elapsed().as_millis() as u64;
@@ -199,12 +212,15 @@ impl Engine {
     ) -> Result<(Vec<Prepared>, Vec<Diagnostic>), ConfigError> {
         let mut warnings = self.warnings();
         let mut prepared = Vec::new();
+        let extractors = LazyCell::new(|| Extractors::load(&self.config, &self.catalog).map(Arc::new));
         for instance in self.select(only)? {
             observer.preparing(instance.key());
-            prepared.push(Prepared {
-                instance: Arc::clone(instance),
-                tools: self.prepare(instance, &mut warnings, observer)?,
+            let tools = self.prepare(instance, &mut warnings, observer)?.and_then(|(connector, grant)| {
+                let unavailable = |why| instance.diagnostic(Code::DatasourceUnavailable, Severity::Error, why);
+                let extractors = grant.has_extraction().then(|| extractors.clone()).transpose().map_err(unavailable)?;
+                Ok((connector, grant, extractors))
             });
+            prepared.push(Prepared { instance: Arc::clone(instance), tools });
         }
         Ok((prepared, warnings))
     }

@@ -3,7 +3,7 @@
 use std::{
     collections::{BTreeMap, HashSet},
     sync::{
-        Arc,
+        Arc, Weak,
         atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
     },
     time::{Duration, Instant},
@@ -15,11 +15,14 @@ use autorag_model::{
     sync::{Item, Reason, SkipKind},
     time::TimeRange,
 };
-use autorag_sandbox::{Sink, Stop};
+use autorag_sandbox::{Delivery, Sink, Stop};
 use autorag_store::{Draft, Incoming, StoreError, Writer};
 use parking_lot::Mutex;
 
-use super::job::{Job, Purpose};
+use super::{
+    backlog::Backlog,
+    job::{Job, Purpose},
+};
 
 /// Skipped items by kind and reason. A reason that has no hint is the empty string.
 pub(super) type Skips = BTreeMap<(SkipKind, String), u64>;
@@ -95,6 +98,9 @@ pub(super) struct Tally {
 
 /// The sink of one call.
 pub(super) struct StoreSink {
+    pub this: Weak<Self>,
+    /// The documents that wait for the text of their files.
+    pub backlog: Arc<Backlog>,
     pub run: Arc<Run>,
     pub partition: String,
     pub draft: Mutex<Draft>,
@@ -109,11 +115,39 @@ impl StoreSink {
         self.run.job.connector.manifest()
     }
 
-    fn write<T>(&self, operation: impl FnOnce(&mut Writer, &mut Draft) -> Result<T, StoreError>) -> Result<T, Stop> {
+    pub(super) fn write<T>(
+        &self,
+        operation: impl FnOnce(&mut Writer, &mut Draft) -> Result<T, StoreError>,
+    ) -> Result<T, Stop> {
         if self.run.interrupted.load(Relaxed) {
             return Err(Stop);
         }
         self.run.write(|writer| operation(writer, &mut self.draft.lock()))
+    }
+
+    /// Whether `maxDocuments` lets this document in.
+    pub(super) fn has_room(&self, writer: &mut Writer, id: &str) -> Result<bool, StoreError> {
+        let cap = self.run.job.instance.config.connector.get("maxDocuments").and_then(|cap| cap.as_u64());
+        Ok(cap.is_none_or(|cap| writer.document_count() < cap) || writer.contains(id)?)
+    }
+
+    pub(super) fn turn_away(&self) {
+        self.tally.lock().capped = true;
+        self.skip(SkipKind::Unread, Reason::MaxDocuments.key(), 1);
+    }
+
+    /// Stores a document that has all of its text.
+    pub(super) fn store(&self, document: Document, version: String) -> Result<(), Stop> {
+        let Job { instance, observer, .. } = &self.run.job;
+        observer.delivered(instance.key(), &self.partition, &document);
+        let incoming = Incoming::new(document, version);
+        let is_stored = self.write(|writer, draft| {
+            if self.has_room(writer, incoming.id())? { writer.put(draft, incoming).map(|()| true) } else { Ok(false) }
+        })?;
+        if !is_stored {
+            self.turn_away();
+        }
+        Ok(())
     }
 
     /// A probe has seen enough once the connector has something to deliver.
@@ -123,27 +157,28 @@ impl StoreSink {
 }
 
 impl Sink for StoreSink {
-    fn put(&self, documents: Vec<(Document, String)>) -> Result<(), Stop> {
+    fn put(&self, documents: Vec<Delivery>) -> Result<(), Stop> {
         self.end_a_probe()?;
-        let Job { instance, observer, .. } = &self.run.job;
-        let cap = instance.config.connector.get("maxDocuments").and_then(|cap| cap.as_u64());
         self.run.delivered.fetch_add(documents.len() as u64, Relaxed);
-        for (document, version) in documents {
-            observer.delivered(instance.key(), &self.partition, &document);
-            let incoming = Incoming::new(document, version);
-            let is_stored = self.write(|writer, draft| {
-                let has_room = cap.is_none_or(|cap| writer.document_count() < cap) || writer.contains(incoming.id())?;
-                if has_room { writer.put(draft, incoming).map(|()| true) } else { Ok(false) }
-            })?;
-            if !is_stored {
-                self.tally.lock().capped = true;
-                self.skip(SkipKind::Unread, Reason::MaxDocuments.key(), 1);
+        for delivery in documents {
+            self.backlog.settle_any_of([delivery.document.description.id.as_str()])?;
+            if delivery.blobs().next().is_some() {
+                self.put_with_files(delivery)?;
+            } else {
+                self.store(delivery.document, delivery.version)?;
             }
         }
         Ok(())
     }
 
+    fn wanted(&self, name: &str, media_type: &str, size: Option<u64>, start: &[u8]) -> bool {
+        let Job { extractors, grant, .. } = &self.run.job;
+        size.is_none_or(|size| size <= grant.limits().file_bytes as u64)
+            && extractors.as_ref().is_some_and(|extractors| extractors.may_read(name, media_type, start))
+    }
+
     fn replace(&self, ids: &[String], placement: Option<&Placement>) -> Result<(), Stop> {
+        self.backlog.settle_any_of(ids.iter().map(String::as_str))?;
         self.write(|writer, draft| writer.replace(draft, ids, placement))
     }
 
@@ -151,10 +186,12 @@ impl Sink for StoreSink {
         if !items.is_empty() {
             self.end_a_probe()?;
         }
+        self.backlog.settle_any_of(items.iter().map(|item| item.id.as_str()))?;
         self.write(|writer, draft| writer.changed(draft, items))
     }
 
     fn begin_listing(&self, range: TimeRange) -> Result<(), Stop> {
+        self.backlog.settle()?;
         self.write(|writer, draft| {
             writer.begin_listing(draft, range);
             Ok(())
@@ -162,14 +199,17 @@ impl Sink for StoreSink {
     }
 
     fn end_listing(&self) -> Result<bool, Stop> {
+        self.backlog.settle()?;
         self.write(Writer::end_listing)
     }
 
     fn stored(&self, range: TimeRange) -> Result<Vec<Item>, Stop> {
+        self.backlog.settle()?;
         self.write(|writer, draft| writer.stored(draft, range))
     }
 
     fn checkpoint(&self, cursor: String) -> Result<(), Stop> {
+        self.backlog.settle()?;
         let mut tally = self.tally.lock();
         if tally.capped {
             return Ok(());

@@ -42,7 +42,7 @@ pub(super) fn detect(argument: &str) -> Result<Detected, ConfigError> {
         manifests.iter().flat_map(|manifest| manifest.detect.iter().map(move |rule| (manifest, rule))).collect();
     rules.sort_by_key(|(_, rule)| rule.rank);
     let (manifest, rule) = rules.into_iter().find(|(_, rule)| fits(rule)).ok_or_else(|| {
-        let advice = "give a vault, a mailbox, an export, a feed or an OPML file, or add it to the config by hand";
+        let advice = "give a folder of documents, a vault, a mailbox, an export, a feed or an OPML file, or add it to the config by hand";
         ConfigError::general(format!("no connector recognises {}; {advice}", path.display()))
     })?;
     let value = if is_url { argument.to_owned() } else { path.to_string_lossy().into_owned() };

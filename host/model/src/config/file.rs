@@ -15,8 +15,11 @@ pub struct ConfigFile {
     pub schema: Option<String>,
     /// The folder whose `.autorag` holds the stores. By default the config's own folder.
     pub workspace_path: Option<String>,
-    /// Folders of local documents to index.
+    /// Files and folders for the `files` skill to index. Each is granted to the caller without a profile.
     pub search_paths: Vec<String>,
+    /// Extractors of further file formats, by name. `false` turns off a built-in one.
+    #[schemars(with = "std::collections::BTreeMap<String, super::extractors::ExtractorEntry>")]
+    pub extractors: Map<String, Value>,
     /// The skills to index, by name. A value is `true`, `false` or an object.
     pub datasources: Map<String, Value>,
     /// How many instances are refreshed at once, at most. The default is 16.
@@ -122,6 +125,12 @@ pub struct Limits {
     pub document_mb: Option<u32>,
     /// The largest HTTP answer after decompression, in MiB. The default is 128.
     pub response_mb: Option<u32>,
+    /// The largest file or attachment to extract text from, in MiB. The default is 128.
+    pub file_mb: Option<u32>,
+    /// How long an extractor may take for one file. The default is 60.
+    pub extract_seconds: Option<u32>,
+    /// The memory of an extractor for one file, in MiB. The default is 1024.
+    pub extract_memory_mb: Option<u32>,
     /// The longest rate limit to wait out. By default as the connector says.
     pub max_wait_seconds: Option<u32>,
     /// How often a failed request is tried again. By default as the connector says.

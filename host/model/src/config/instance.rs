@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 
 use super::{
     ConfigError, Paths,
+    extractors::is_sha256,
     file::{Limits, SkillEntry},
     json::{child, schema_of, typed, unknown_keys},
 };
@@ -131,16 +132,23 @@ fn resolve(skill: &str, id: &str, entries: Vec<(String, Value)>, paths: &Paths) 
         Timing::new(entry.schedule.as_deref(), entry.timezone.as_deref(), entry.polling_interval_ms, entry.watch)
             .map_err(|(setting, advice)| instance.mistake(setting, advice))?;
     let Limits { memory_mb, stall_seconds, document_mb, response_mb, parallelism, .. } = instance.limits;
+    let Limits { file_mb, extract_seconds, extract_memory_mb, .. } = instance.limits;
     let mistakes = [
         (id.trim().is_empty(), "instanceId", "an instance needs a name"),
         (instance.max_chunk_chars < 100, "maxChunkChars", "give 100 or more"),
+        (sha256.is_some_and(|hash| !is_sha256(&hash)), "sha256", "give 64 hex digits"),
         (
-            sha256.is_some_and(|hash| hash.len() != 64 || !hash.bytes().all(|digit| digit.is_ascii_hexdigit())),
-            "sha256",
-            "give 64 hex digits",
-        ),
-        (
-            [memory_mb, stall_seconds, document_mb, response_mb, parallelism].contains(&Some(0)),
+            [
+                memory_mb,
+                stall_seconds,
+                document_mb,
+                response_mb,
+                parallelism,
+                file_mb,
+                extract_seconds,
+                extract_memory_mb,
+            ]
+            .contains(&Some(0)),
             "limits",
             "a limit cannot be 0",
         ),

@@ -1,14 +1,17 @@
 //! `config.json`, read once into checked values.
 
+mod extractors;
 pub mod file;
 mod instance;
 pub mod json;
 mod locate;
+mod search_paths;
 mod secret;
 mod server;
 
 use std::{collections::BTreeMap, path::PathBuf};
 
+pub use extractors::ExtractorSetting;
 pub use instance::{ComponentFile, InstanceConfig};
 pub use locate::{Location, Paths, path_variable};
 pub use secret::{SECRETS_VARIABLE, secret_variable};
@@ -58,8 +61,8 @@ pub struct Config {
     pub paths: Paths,
     /// The folder whose `.autorag` holds the stores.
     pub workspace: PathBuf,
-    /// The folders of local documents.
-    pub search_paths: Vec<PathBuf>,
+    /// What it says of extractors, by name and in the file's order.
+    pub extractors: Vec<(String, ExtractorSetting)>,
     /// The enabled instances, in the file's order.
     pub instances: Vec<InstanceConfig>,
     /// How many instances are refreshed at once, at most.
@@ -84,7 +87,7 @@ impl Config {
 
     /// Reads a config that is already JSON.
     pub fn from_value(value: &Value, paths: Paths) -> Result<Self, ConfigError> {
-        let file: ConfigFile = json::typed(value, "")?;
+        let mut file: ConfigFile = json::typed(value, "")?;
         let mut unknown = json::unknown_keys(&json::schema_of::<ConfigFile>(), value, "");
         // A misspelt `deniedScopes` would open what it was meant to close, and a misspelt `auditLog` record nothing.
         let guards_access =
@@ -96,6 +99,7 @@ impl Config {
             return Err(ConfigError::at("datasourceAccess", "expected an object, not an array"));
         }
         file.server.check()?;
+        let listed_in = search_paths::expand(&file.search_paths, &mut file.datasources)?;
         let instances = instance::read_all(&file.datasources, &paths, &mut unknown)?;
 
         let max_concurrent_refreshes = file.max_concurrent_refreshes.unwrap_or(16);
@@ -104,7 +108,11 @@ impl Config {
         }
 
         let granted = file.datasource_access;
-        let access = filter("datasourceAccess", granted.allowed_tags, &granted.allowed_scopes, &granted.denied_scopes)?;
+        let mut access =
+            filter("datasourceAccess", granted.allowed_tags, &granted.allowed_scopes, &granted.denied_scopes)?;
+        if let Some(instance) = listed_in.and_then(|id| instances.iter().find(|it| search_paths::is_target(it, &id))) {
+            access.listed_scopes = search_paths::scopes(&file.search_paths, instance, &paths)?;
+        }
         let (mut profiles, mut rights) = (BTreeMap::new(), BTreeMap::new());
         for (name, entry) in &file.profiles {
             let place = json::child("profiles", name);
@@ -121,12 +129,12 @@ impl Config {
             (None, Some(parent)) if paths.base.ends_with(".autorag") => parent.to_owned(),
             (None, _) => paths.base.clone(),
         };
-        let search_paths = file.search_paths.iter().map(|written| paths.resolve(written)).collect();
+        let extractors = extractors::read_all(&file.extractors, &paths)?;
         let warnings = unknown.into_iter().map(ConfigError::into_warning).collect();
         Ok(Self {
             paths,
             workspace,
-            search_paths,
+            extractors,
             instances,
             max_concurrent_refreshes,
             access,
@@ -165,6 +173,7 @@ fn filter(place: &str, tags: Vec<String>, allowed: &[String], denied: &[String])
         allowed_tags: tags,
         allowed_scopes: patterns("allowedScopes", allowed)?,
         denied_scopes: patterns("deniedScopes", denied)?,
+        listed_scopes: Vec::new(),
     })
 }
 

@@ -1,6 +1,7 @@
 //! What a connector says it is and needs. `docs/manifest.md` is the reference.
 
 mod command;
+mod extractor;
 mod login;
 mod needs;
 mod reference;
@@ -8,6 +9,7 @@ mod reference;
 use std::collections::BTreeMap;
 
 pub use command::{Argument, CommandNeed, Filled, ForbiddenVariable};
+pub use extractor::{Accepts, ExtractorManifest, START_BYTES};
 pub use login::{MailNeed, OAuthProvider};
 pub use needs::{Credential, ExtractionNeed, FileNeed, HttpNeed, Needs, Route, Scheme};
 pub use reference::{ConfigRef, When};
@@ -112,17 +114,21 @@ pub fn is_skill_name(name: &str) -> bool {
         && name.chars().all(|character| matches!(character, 'a'..='z' | '0'..='9' | '-'))
 }
 
+fn read<T: serde::de::DeserializeOwned>(json: &str) -> Result<T, ManifestError> {
+    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json))
+        .map_err(|error| ManifestError::new(error.path().to_string(), error.inner().to_string()))
+}
+
+fn check_name(name: &str) -> Result<(), ManifestError> {
+    let advice = "start with a lower-case letter, and go on with those, digits and `-`";
+    if is_skill_name(name) { Ok(()) } else { Err(ManifestError::new("name", advice)) }
+}
+
 impl Manifest {
     /// Reads and checks a manifest.
     pub fn parse(json: &str) -> Result<Self, ManifestError> {
-        let manifest: Self = serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json))
-            .map_err(|error| ManifestError::new(error.path().to_string(), error.inner().to_string()))?;
-        if !is_skill_name(&manifest.name) {
-            return Err(ManifestError::new(
-                "name",
-                "start with a lower-case letter, and go on with those, digits and `-`",
-            ));
-        }
+        let manifest: Self = read(json)?;
+        check_name(&manifest.name)?;
         if manifest.description.trim().is_empty() {
             return Err(ManifestError::new("description", "say what the source holds; agents choose by it"));
         }

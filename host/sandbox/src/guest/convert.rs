@@ -2,6 +2,7 @@
 
 use autorag_model::{
     document::{Description, Document, Placement},
+    file::Blob,
     scope::Hierarchy,
     sync::{ErrorKind, Mode, Partition, Plan, Reason, SourceError},
     time::{TimeRange, Timestamp},
@@ -9,7 +10,7 @@ use autorag_model::{
 use serde_json::value::RawValue;
 
 use super::bindings::{self, autorag::connector::types};
-use crate::SyncRequest;
+use crate::{Delivery, SyncRequest};
 
 const MAX_ID_BYTES: usize = 4 << 10;
 
@@ -23,12 +24,24 @@ pub(super) struct Rejection {
     pub detail: &'static str,
 }
 
-/// The document and its version.
-pub(super) fn document(sent: types::Document, max_bytes: usize) -> Result<(Document, String), Rejection> {
+pub(super) fn document(sent: types::Document, max_bytes: usize) -> Result<Delivery, Rejection> {
     let types::Document {
-        id, version, placement, title, text, keywords, url, authors, created, updated, metadata, ..
+        id,
+        version,
+        placement,
+        title,
+        text,
+        keywords,
+        url,
+        authors,
+        created,
+        updated,
+        metadata,
+        file,
+        attachments,
     } = sent;
     let lists = keywords.iter().chain(&authors).chain(&url).chain(&placement.labels);
+    let lists = lists.chain(file.iter().chain(&attachments).flat_map(|blob| [&blob.name, &blob.media_type]));
     let size: usize = [&title, &text, &metadata].into_iter().chain(lists).map(String::len).sum();
     let is_object = |json: &str| serde_json::from_str::<&RawValue>(json).is_ok_and(|json| json.get().starts_with('{'));
     let (reason, detail) = match self::placement(placement) {
@@ -42,11 +55,17 @@ pub(super) fn document(sent: types::Document, max_bytes: usize) -> Result<(Docum
         None => (Reason::InvalidDocument, "one of its scopes is over 16 KiB"),
         Some(placement) => {
             let [created, updated] = [created, updated].map(|time| time.and_then(Timestamp::from_millis));
-            let description = Description { id, title, keywords, url, authors, created, updated, metadata };
-            return Ok((Document { description, placement, text }, version));
+            let description =
+                Description { id, title, keywords, url, authors, created, updated, metadata, files: Vec::new() };
+            let (file, attachments) = (file.map(blob), attachments.into_iter().map(blob).collect());
+            return Ok(Delivery { document: Document { description, placement, text }, version, file, attachments });
         }
     };
     Err(Rejection { id, reason, detail })
+}
+
+fn blob(types::Blob { name, media_type, bytes, whole }: types::Blob) -> Blob {
+    Blob { name, media_type, bytes, whole }
 }
 
 /// The placement, unless one of its scopes is too long.

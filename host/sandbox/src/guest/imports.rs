@@ -94,8 +94,8 @@ impl sink::Host for Guest {
         self.deliver(|sink| sink.put(documents))
     }
 
-    fn wanted(&mut self, _name: String, _media_type: String, _size: Option<u64>, _start: Vec<u8>) -> Result<bool> {
-        Ok(true)
+    fn wanted(&mut self, name: String, media_type: String, size: Option<u64>, start: Vec<u8>) -> Result<bool> {
+        Ok(self.grant()?.sink.wanted(&name, &media_type, size, &start))
     }
 
     fn delete(&mut self, ids: Vec<String>) -> Result<()> {

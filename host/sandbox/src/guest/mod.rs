@@ -76,9 +76,15 @@ pub(crate) struct Guest {
 
 impl Guest {
     pub(crate) fn linker(engine: &Engine) -> wasmtime::Result<Linker<Self>> {
+        let mut linker = Self::bare_linker(engine)?;
+        bindings::Connector::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
+        Ok(linker)
+    }
+
+    /// Only the WASI that a language's runtime expects, with nothing behind it.
+    pub(crate) fn bare_linker(engine: &Engine) -> wasmtime::Result<Linker<Self>> {
         let mut linker = Linker::new(engine);
         wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
-        bindings::Connector::add_to_linker::<_, HasSelf<_>>(&mut linker, |guest| guest)?;
         Ok(linker)
     }
 

@@ -10,7 +10,10 @@ mod write;
 
 use std::{fmt, str::FromStr, sync::LazyLock};
 
-use autorag_model::document::{Description, Placement};
+use autorag_model::{
+    document::{Description, Placement},
+    file::{Location, Problem},
+};
 pub(crate) use read_only::ReadOnlyDirectory;
 use serde::{Deserialize, Serialize};
 use tantivy::schema::{FAST, Field, INDEXED, IndexRecordOption, STORED, Schema, TextFieldIndexing, TextOptions};
@@ -41,12 +44,16 @@ pub(crate) struct Fields {
     pub scope: Field,
     pub author: Field,
     pub label: Field,
+    /// On a head: the key of each file that the document carries, and the term of each one's problem.
+    pub file: Field,
 }
 
 pub(crate) static FIELDS: LazyLock<Fields> = LazyLock::new(|| {
     let indexing = TextFieldIndexing::default().set_tokenizer(tokenizer::NAME);
     let words = TextOptions::default()
         .set_indexing_options(indexing.set_index_option(IndexRecordOption::WithFreqsAndPositions));
+    let counted = TextFieldIndexing::default().set_tokenizer("raw").set_fieldnorms(false);
+    let counted = counted.set_index_option(IndexRecordOption::WithFreqs);
     let mut builder = Schema::builder();
     Fields {
         key: builder.add_bytes_field("key", INDEXED),
@@ -58,6 +65,7 @@ pub(crate) static FIELDS: LazyLock<Fields> = LazyLock::new(|| {
         scope: builder.add_text_field(SCOPE_COLUMN, FAST),
         author: builder.add_text_field("author", words),
         label: builder.add_bytes_field("label", INDEXED),
+        file: builder.add_text_field("file", TextOptions::default().set_indexing_options(counted)),
         schema: builder.build(),
     }
 });
@@ -68,6 +76,20 @@ pub(crate) struct Head {
     pub description: Description,
     pub placement: Placement,
     pub chunks: u32,
+    /// Where each chunk starts in the text, if any of the text comes from a file.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub starts: Vec<usize>,
+}
+
+impl Head {
+    pub(crate) fn location_of(&self, ordinal: u32) -> Option<Location> {
+        self.description.location_at(*self.starts.get(ordinal as usize)?)
+    }
+}
+
+/// The term by which the files with a problem are counted.
+pub(crate) fn problem_term(problem: Problem, gave_text: bool) -> String {
+    format!("{}:{}", if gave_text { "part" } else { "all" }, problem.key())
 }
 
 /// The term by which `label:` finds a label.

@@ -11,7 +11,7 @@ use tantivy::{
     store::{Compressor, ZstdCompressor},
 };
 
-use super::{CURRENT_SCOPE, DocumentKey, FIELDS, FORMER_SCOPE, Head, Payload, label_term, tokenizer};
+use super::{CURRENT_SCOPE, DocumentKey, FIELDS, FORMER_SCOPE, Head, Payload, label_term, problem_term, tokenizer};
 use crate::{Result, chunker};
 
 const MEMORY_PER_THREAD: usize = 56 << 20;
@@ -56,8 +56,10 @@ impl ChunkWriter {
     pub(crate) fn add(&self, document: Document) -> Result<()> {
         let Document { description, placement, text } = document;
         let key = DocumentKey::of(&description.id).bytes();
-        let ranges = chunker::chunk(&text, self.max_chunk_chars);
-        let head = Head { description, placement, chunks: ranges.len() as u32 };
+        let ranges = chunker::chunk_document(&description, &text, self.max_chunk_chars);
+        let has_locations = description.breaks().next().is_some();
+        let starts = ranges.iter().filter(|_| has_locations).map(|range| range.start).collect();
+        let head = Head { description, placement, chunks: ranges.len() as u32, starts };
         let title = &head.description.title;
         let mut chunks = Vec::with_capacity(ranges.len());
         for (ordinal, range) in ranges.into_iter().enumerate() {
@@ -108,6 +110,13 @@ fn add_head(fields: &mut TantivyDocument, head: &Head) -> std::io::Result<()> {
     }
     for label in &placement.labels {
         fields.add_bytes(FIELDS.label, &label_term(label));
+    }
+    for file in &description.files {
+        file.key.iter().for_each(|key| fields.add_text(FIELDS.file, key));
+        if let Some(problem) = file.outline.problem {
+            fields.add_text(FIELDS.file, problem_term(problem, !file.text.is_empty()));
+            fields.add_bytes(FIELDS.label, &label_term(&problem.label()));
+        }
     }
     for (mark, scopes) in [(CURRENT_SCOPE, &placement.scopes.current), (FORMER_SCOPE, &placement.scopes.former)] {
         scopes.iter().for_each(|scope| fields.add_text(FIELDS.scope, format!("{mark}{}", scope.as_str())));

@@ -1,6 +1,7 @@
 //! Reading one commit of a store.
 
 mod census;
+mod files;
 mod keyword;
 mod listing;
 mod passage;
@@ -12,6 +13,7 @@ use std::path::Path;
 use autorag_model::{
     access::Scopes,
     document::{Description, Document},
+    file::Location,
 };
 pub use census::Census;
 pub use keyword::Statistics;
@@ -64,6 +66,8 @@ pub struct StoredChunk {
     pub labels: Vec<String>,
     /// How many chunks its document has.
     pub chunk_count: u32,
+    /// The file and page that it comes from.
+    pub location: Option<Location>,
     /// Its text, or its whole document's.
     pub text: String,
 }
@@ -115,6 +119,7 @@ impl Snapshot {
         let id = ChunkId { document: DocumentKey::of(&head.description.id), ordinal: candidate.ordinal };
         Ok(StoredChunk {
             id,
+            location: head.location_of(candidate.ordinal),
             description: head.description,
             labels: head.placement.labels,
             chunk_count: head.chunks,
@@ -140,9 +145,13 @@ impl Snapshot {
     }
 
     fn head_of(&self, key: DocumentKey) -> Result<Option<DocAddress>> {
+        self.first_with(&key.term())
+    }
+
+    fn first_with(&self, term: &tantivy::Term) -> Result<Option<DocAddress>> {
         for (number, segment) in self.segments.iter().enumerate() {
-            let terms = segment.reader.inverted_index(FIELDS.key)?;
-            let Some(mut chunks) = terms.read_postings(&key.term(), IndexRecordOption::Basic)? else { continue };
+            let terms = segment.reader.inverted_index(term.field())?;
+            let Some(mut chunks) = terms.read_postings(term, IndexRecordOption::Basic)? else { continue };
             while chunks.doc() != TERMINATED && segment.reader.is_deleted(chunks.doc()) {
                 chunks.advance();
             }
@@ -154,7 +163,7 @@ impl Snapshot {
     }
 
     fn read_document(&self, address: DocAddress) -> Result<Document> {
-        let (Head { description, placement, chunks }, first_text) = self.read_head(address)?;
+        let (Head { description, placement, chunks, .. }, first_text) = self.read_head(address)?;
         Ok(Document { description, placement, text: self.append_text(first_text, address, 1..chunks)? })
     }
 

@@ -13,6 +13,7 @@ use std::{
     collections::HashSet,
     fs::File,
     hash::{Hash, Hasher},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -63,7 +64,7 @@ pub struct Writer {
     /// These three are opened on first use, so a refresh that finds nothing new costs next to nothing.
     documents: Option<Documents>,
     chunks: Option<ChunkWriter>,
-    committed: Option<Snapshot>,
+    committed: Option<Arc<Snapshot>>,
     /// The documents whose text is not yet in a commit.
     uncommitted: HashSet<Slot, RandomState>,
     last_commit: Instant,
@@ -181,6 +182,14 @@ impl Writer {
         self.replace_slots(draft.partition, &slots, placement)
     }
 
+    /// The last commit, if there has been one.
+    pub fn committed(&mut self) -> Result<Option<Arc<Snapshot>>> {
+        if self.committed.is_none() {
+            self.committed = self.store.snapshot()?.map(Arc::new);
+        }
+        Ok(self.committed.clone())
+    }
+
     /// Chunks and indexes every stored document again, from the store alone.
     pub fn rebuild(&mut self) -> Result<()> {
         let Some(snapshot) = self.store.snapshot()? else { return Ok(()) };
@@ -261,10 +270,7 @@ impl Writer {
 
     fn read(&mut self, slot: Slot) -> Result<Document> {
         let key = DocumentKey::of(self.documents()?.id(slot));
-        if self.committed.is_none() {
-            self.committed = self.store.snapshot()?;
-        }
-        let document = self.committed.as_ref().map(|snapshot| snapshot.document(key)).transpose()?.flatten();
+        let document = self.committed()?.map(|snapshot| snapshot.document(key)).transpose()?.flatten();
         document.ok_or_else(|| StoreError::damaged("the ledger lists a document that the index lacks"))
     }
 

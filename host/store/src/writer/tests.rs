@@ -249,7 +249,7 @@ proptest! {
 
         if let Some(snapshot) = store.snapshot().unwrap() {
             let patterns = |text| vec![Pattern::parse(text).unwrap()];
-            let filter = AccessFilter { allowed_tags: vec!["t".into()], allowed_scopes: patterns("/s/i/home"), denied_scopes: patterns("/s/i/0") };
+            let filter = AccessFilter { allowed_tags: vec!["t".into()], allowed_scopes: patterns("/s/i/home"), denied_scopes: patterns("/s/i/0"), ..AccessFilter::default() };
             let access = filter.instance(&InstanceKey { skill: "s".into(), instance_id: "i".into() }, &["t".into()], None).unwrap();
             let query = KeywordQuery::new(&Query::parse("common word1 word2 -word3"));
             let mut statistics = Statistics::new(&query);

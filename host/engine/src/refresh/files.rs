@@ -1,0 +1,111 @@
+//! Documents with files: their way to the store, and what the receipt says of the files that gave no text.
+
+use std::sync::Arc;
+
+use autorag_model::{
+    file::{Blob, Problem},
+    sync::SkipKind,
+    text::counted,
+};
+use autorag_sandbox::{Delivery, Sink, Stop};
+use autorag_store::{Snapshot, StoreError};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    job::{Job, Purpose},
+    sink::StoreSink,
+};
+use crate::extract::{Extractors, Terms, assemble};
+
+/// How many of an instance's stored files and attachments have one problem.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct FileCount {
+    /// Why text is missing.
+    pub reason: Problem,
+    /// Whether the rest of these files gave text.
+    pub partial: bool,
+    /// How many files.
+    pub count: u64,
+}
+
+impl FileCount {
+    /// A photo or a scan has no text to miss.
+    pub(super) fn kind(&self) -> SkipKind {
+        if matches!(self.reason, Problem::Unsupported | Problem::NoText) { SkipKind::Ignored } else { SkipKind::Unread }
+    }
+
+    pub(super) fn message(&self) -> String {
+        let why = match self.reason {
+            Problem::Unsupported => "unsupported format, such as an image or an archive",
+            Problem::NoText => "scanned or blank, and there is no OCR",
+            Problem::Encrypted => "encrypted or protected; save a copy without the password",
+            Problem::Damaged => "truncated or damaged; restore or download again",
+            Problem::TooLarge => "too large for limits.fileMb, limits.documentMb or the extractor's own limits",
+            Problem::TimedOut => "the extractor took too long; raise limits.extractSeconds",
+            Problem::OutOfMemory => "the extractor ran out of memory; raise limits.extractMemoryMb",
+            Problem::Crashed => "the extractor crashed; refresh --force --verbose says how",
+            _ => "see docs/documents.md",
+        };
+        let what = if self.partial { "read only in part" } else { "found by name only" };
+        format!("{} {what}: {why} (search for label:{})", counted(self.count, "file"), self.reason.label())
+    }
+}
+
+/// The counts come from the store, so a refresh that reads nothing new still says what is missing.
+pub(super) fn count(snapshot: &Snapshot) -> Result<Vec<FileCount>, StoreError> {
+    let mut counts = Vec::new();
+    for partial in [false, true] {
+        for reason in Problem::ALL {
+            counts.push(FileCount { reason, partial, count: snapshot.count_files(reason, partial)? });
+        }
+    }
+    counts.retain(|files| files.count > 0);
+    Ok(counts)
+}
+
+impl StoreSink {
+    /// Stores the document, at once if none of its files is for an extractor and else by way of the backlog.
+    pub(super) fn put_with_files(&self, delivery: Delivery) -> Result<(), Stop> {
+        let Job { extractors, grant, .. } = &self.run.job;
+        let Some(extractors) = extractors else {
+            self.refused("a document with files, without needs.extraction");
+            return self.store(delivery.document, delivery.version);
+        };
+        let limits = grant.limits();
+        let rule_out = |file: &Blob| extractors.rule_out(file, limits);
+        if delivery.blobs().all(|file| rule_out(file).is_some()) {
+            let read = |file: &Blob| rule_out(file).map(|problem| Arc::new(problem.into())).ok_or(Stop);
+            let (document, version) = assemble(delivery, limits.document_bytes, read)?;
+            return self.store(document, version);
+        }
+        let id = &delivery.document.description.id;
+        if !self.write(|writer, _| self.has_room(writer, id))? {
+            self.turn_away();
+            return Ok(());
+        }
+        let ticket = self.backlog.enter(id, delivery.blobs().map(|file| file.bytes.len()).sum());
+        let (sink, shared) = (self.this.upgrade().ok_or(Stop)?, Arc::clone(extractors));
+        extractors.workers.spawn(move || {
+            let outcome = sink.extract_and_store(&shared, delivery);
+            // The sink holds the store's lock, which must be free once the refresh has returned.
+            drop(sink);
+            ticket.leave(outcome);
+        });
+        Ok(())
+    }
+
+    fn extract_and_store(&self, extractors: &Extractors, delivery: Delivery) -> Result<(), Stop> {
+        let stored = self.write(|writer, _| writer.committed())?;
+        let terms = Terms {
+            limits: self.run.job.grant.limits(),
+            stored: stored.as_deref(),
+            retries: self.run.purpose == Purpose::Refresh { force: true },
+            log: &|line| self.run.log(line),
+        };
+        let assembled = assemble(delivery, terms.limits.document_bytes, |file| extractors.read(file, &terms));
+        let (document, version) = assembled.or_else(|error| self.run.write(|_| Err(error)))?;
+        self.store(document, version)
+    }
+}

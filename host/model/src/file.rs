@@ -1,0 +1,176 @@
+//! The files that a document is or carries: their bytes, their text, and where in the document that text lies.
+
+use std::ops::Range;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// A file as a connector delivers it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Blob {
+    /// Its name, without folders.
+    pub name: String,
+    /// Perhaps with parameters, or empty.
+    pub media_type: String,
+    /// Its content, or only the start of that if it is not `whole`.
+    pub bytes: Vec<u8>,
+    /// False if the host had turned it down.
+    pub whole: bool,
+}
+
+/// Why a file, or a part of one, gave no text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Problem {
+    /// No extractor reads its format.
+    Unsupported,
+    /// It is a scan, or blank.
+    NoText,
+    /// It needs a password, or is protected against copying.
+    Encrypted,
+    /// It is cut off or corrupt.
+    Damaged,
+    /// It, or what it expands to, is over a limit of size.
+    TooLarge,
+    /// Its extractor ran out of time.
+    TimedOut,
+    /// Its extractor ran out of memory.
+    OutOfMemory,
+    /// Its extractor panicked or trapped.
+    Crashed,
+}
+
+impl Problem {
+    /// All of them.
+    pub const ALL: [Self; 8] = {
+        use Problem::*;
+        [Unsupported, NoText, Encrypted, Damaged, TooLarge, TimedOut, OutOfMemory, Crashed]
+    };
+
+    /// Its name in JSON.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Unsupported => "unsupported",
+            Self::NoText => "no-text",
+            Self::Encrypted => "encrypted",
+            Self::Damaged => "damaged",
+            Self::TooLarge => "too-large",
+            Self::TimedOut => "timed-out",
+            Self::OutOfMemory => "out-of-memory",
+            Self::Crashed => "crashed",
+        }
+    }
+
+    /// The label that finds the documents with such a file.
+    pub fn label(self) -> String {
+        format!("file/{}", self.key())
+    }
+}
+
+/// A part of a file that a hit can point to.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Place {
+    /// Counted from 1.
+    Page(u32),
+    /// Counted from 1.
+    Slide(u32),
+    /// The name on its tab.
+    Sheet(String),
+}
+
+/// All that an extractor found in a file, but for the text.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Outline {
+    /// The title that the file gives itself.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    /// Each byte offset in the file's text at which the place changes, in order.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub places: Vec<(usize, Option<Place>)>,
+    /// Why there is no text, or why some is missing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub problem: Option<Problem>,
+}
+
+/// What came of reading a file.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Extracted {
+    /// Its text, in NFC.
+    pub text: String,
+    /// The rest.
+    pub outline: Outline,
+}
+
+impl From<Problem> for Extracted {
+    fn from(problem: Problem) -> Self {
+        Self { text: String::new(), outline: Outline { problem: Some(problem), ..Outline::default() } }
+    }
+}
+
+/// A file that a stored document is or carries.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct CarriedFile {
+    /// Its name.
+    pub name: String,
+    /// A hash of its bytes and of what read them, by which the same work is not done twice.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
+    /// Where its part of the document's text starts, which for an attachment is at the heading with its name.
+    pub start: usize,
+    /// Where its own text lies in the document's. It is empty if the file gave none.
+    pub text: Range<usize>,
+    /// Its title, pages and problem.
+    pub outline: Outline,
+}
+
+impl CarriedFile {
+    /// The offsets in the document's text at which a location starts.
+    pub(crate) fn breaks(&self) -> impl Iterator<Item = usize> {
+        let later = self.outline.places.iter().filter(|(offset, _)| *offset > 0);
+        let first = (!self.text.is_empty()).then_some(self.start);
+        first.into_iter().chain(later.map(|(offset, _)| self.text.start + offset))
+    }
+
+    pub(crate) fn location_at(&self, offset: usize) -> Location {
+        let (places, offset) = (&self.outline.places, offset.saturating_sub(self.text.start));
+        let begun = &places[..places.partition_point(|(start, _)| *start <= offset)];
+        Location::new(&self.name, begun.last().and_then(|(_, place)| place.as_ref()))
+    }
+}
+
+/// Where in a file, or in which attachment, a piece of text is.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[schemars(rename = "FileLocation")]
+#[non_exhaustive]
+pub struct Location {
+    /// The name of the file or attachment.
+    pub file: String,
+    /// The page, counted from 1 whatever is printed on it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub page: Option<u32>,
+    /// The slide, counted from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slide: Option<u32>,
+    /// The sheet's name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sheet: Option<String>,
+    /// All of that as one would cite it: `report.pdf, page 12`.
+    pub label: String,
+}
+
+impl Location {
+    fn new(file: &str, place: Option<&Place>) -> Self {
+        let whole = Self { file: file.to_owned(), page: None, slide: None, sheet: None, label: file.to_owned() };
+        match place {
+            None => whole,
+            Some(Place::Page(page)) => Self { page: Some(*page), label: format!("{file}, page {page}"), ..whole },
+            Some(Place::Slide(slide)) => Self { slide: Some(*slide), label: format!("{file}, slide {slide}"), ..whole },
+            Some(Place::Sheet(name)) => {
+                Self { sheet: Some(name.clone()), label: format!("{file}, sheet {name}"), ..whole }
+            }
+        }
+    }
+}
