@@ -21,6 +21,8 @@ pub struct Config {
     /// Also index mail that is marked as deleted and not yet expunged.
     #[serde(default)]
     include_deleted: bool,
+    /// Also index the text of attachments. The default is true.
+    include_attachments: Option<bool>,
     /// Leave larger files unread, and count them. By default there is no limit.
     max_bytes_per_file: Option<u64>,
     /// How much of one message is held in memory. A larger one is indexed from its start, and counted.
@@ -54,6 +56,10 @@ impl Config {
             Junk::Deleted => !self.include_deleted,
             Junk::Bookkeeping => true,
         })
+    }
+
+    pub fn wants_attachments(&self) -> bool {
+        self.include_attachments.unwrap_or(true)
     }
 
     pub fn is_too_large(&self, file_size: u64) -> bool {

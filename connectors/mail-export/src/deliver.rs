@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use autorag_mail::Mail;
+use autorag_mail::{Content, Mail};
 use autorag_sdk::{Item, Placement, Scope, SyncRun, TimeRange, report};
 
-use crate::{tally::Tally, volume::fingerprint};
+use crate::{config::Config, tally::Tally, volume::fingerprint};
 
 /// How much is read between checkpoints.
 pub const CHECKPOINT_BYTES: u64 = 4 << 20;
@@ -41,7 +41,7 @@ pub fn item(id: &str, placement: &Placement) -> Item {
 }
 
 /// Of several offers with one id, the last has the placement of all.
-pub fn deliver(run: &mut SyncRun, mut offers: Vec<Offer>, tally: &mut Tally) {
+pub fn deliver(run: &mut SyncRun, config: &Config, mut offers: Vec<Offer>, tally: &mut Tally) {
     let mut seen = HashSet::with_capacity(offers.len());
     let mut is_last: Vec<bool> = offers.iter().rev().map(|offer| seen.insert(offer.id.as_str())).collect();
     offers.retain(|_| is_last.pop().unwrap_or(true));
@@ -49,7 +49,9 @@ pub fn deliver(run: &mut SyncRun, mut offers: Vec<Offer>, tally: &mut Tally) {
     let items: Vec<Item> = offers.iter().map(|offer| item(&offer.id, &offer.placement)).collect();
     let changed = run.changed(&items);
     for ((offer, item), _) in offers.into_iter().zip(items).zip(changed).filter(|(_, changed)| *changed) {
-        match run.guard(&item.id, || offer.mail.parse().map(|content| content.into_document(offer.id))) {
+        let into_document =
+            if config.wants_attachments() { Content::into_document_with_files } else { Content::into_document };
+        match run.guard(&item.id, || offer.mail.parse().map(|content| into_document(content, offer.id))) {
             Some(Some(document)) => run.put(document.version(item.version).placement(offer.placement)),
             Some(None) => {
                 report::log(format_args!("{}: no message at byte {}", run.partition().name, offer.offset));

@@ -17,6 +17,8 @@ pub struct Config {
     /// Globs of files and folders to leave out. One without a `/` matches a name at any depth.
     #[serde(default)]
     pub exclude: Vec<String>,
+    /// Also index each other file, such as a PDF, as a document of its own. The default is true.
+    pub include_attachments: Option<bool>,
     /// Larger files are counted as unread. By default there is no limit.
     #[schemars(range(min = 1))]
     pub max_bytes_per_file: Option<u64>,

@@ -1,17 +1,17 @@
 //! A file as a document: its content, and what its place in the vault says of it.
 
+use autorag_folder::composed;
 use autorag_sdk::{
-    Document, Error, Result,
+    Blob, Document, Error, Result,
     files::{self, Found},
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use unicode_normalization::UnicodeNormalization;
 
 use crate::{
     canvas,
     config::Config,
     encoding,
-    listing::Format,
+    format::Format,
     note,
     references::{Names, References},
 };
@@ -22,11 +22,25 @@ pub fn read(config: &Config, file: &Found) -> Result<Document> {
     if config.max_bytes_per_file.is_some_and(|limit| file.entry.size > limit) {
         return Err(Error::invalid_data(format!("it has {} bytes", file.entry.size)).reason("over-max-bytes"));
     }
+    let mut document = match Format::of(&file.entry.name) {
+        Some(format) => parse(file, format)?,
+        None => Document::from_file("", Blob::read(&file.path)?),
+    };
+    document.updated = document.updated.or(file.entry.modified);
+    let path = composed(&file.relative);
+    Ok(document
+        .scope(std::iter::once("folders").chain(file.folders()))
+        .url(link(config.vault_name(), &path))
+        .metadata("folder", path.rsplit_once('/').map_or("", |(folder, _)| folder))
+        .metadata("path", path))
+}
+
+fn parse(file: &Found, format: Format) -> Result<Document> {
     let text = encoding::decode(files::read(&file.path)?)?;
     let mut references = References::default();
-    let mut document = match Format::of(&file.entry.name) {
-        Some(Format::Canvas) => canvas::parse(&text, &mut references)?,
-        _ => note::parse(&text, &mut references),
+    let mut document = match format {
+        Format::Canvas => canvas::parse(&text, &mut references)?,
+        Format::Note => note::parse(&text, &mut references),
     };
 
     let name = composed(file.entry.name.rsplit_once('.').map_or(&file.entry.name, |(stem, _)| stem));
@@ -35,18 +49,12 @@ pub fn read(config: &Config, file: &Found) -> Result<Document> {
     } else if document.title != name {
         document.keywords.push(name);
     }
-    document.updated = document.updated.or(file.entry.modified);
-    let path = composed(&file.relative);
     let tags = references.tags.into_vec();
     Ok(document
-        .scope(std::iter::once("folders").chain(file.folders()))
         .labels(with_parents(&tags))
-        .url(link(config.vault_name(), &path))
         .metadata("tags", tags)
         .metadata("links", references.links.into_vec())
-        .metadata("embeds", references.embeds.into_vec())
-        .metadata("folder", path.rsplit_once('/').map_or("", |(folder, _)| folder))
-        .metadata("path", path))
+        .metadata("embeds", references.embeds.into_vec()))
 }
 
 /// As in Obsidian's own search, `project` finds what is tagged `project/garden`.
@@ -67,9 +75,4 @@ fn link(vault: &str, path: &str) -> String {
         utf8_percent_encode(&composed(vault), RESERVED),
         utf8_percent_encode(file.unwrap_or(path), RESERVED)
     )
-}
-
-/// macOS may decompose names. Obsidian composes them, and the host cannot once they are percent-encoded.
-fn composed(name: &str) -> String {
-    if name.is_ascii() { name.to_owned() } else { name.nfc().collect() }
 }

@@ -1,21 +1,24 @@
-//! The notes and canvases of an Obsidian vault.
+//! The notes, canvases and attachments of an Obsidian vault.
 
 mod canvas;
 mod config;
 mod document;
 mod encoding;
-mod exclude;
+mod format;
 mod frontmatter;
-mod listing;
 mod note;
 mod references;
 #[cfg(test)]
 mod tests;
 mod yaml;
 
-use autorag_sdk::{ConfigError, Connector, Partition, Plan, Result, SyncRun, TimeRange, export_connector};
+use autorag_folder::{Exclude, Listing, Verdict};
+use autorag_sdk::{
+    ConfigError, Connector, Error, ErrorKind, Partition, Plan, Result, SyncRun, export_connector,
+    files::{self, EntryKind},
+};
 
-use crate::{config::Config, exclude::Exclude, listing::Listing};
+use crate::{config::Config, format::Format};
 
 struct Obsidian;
 
@@ -25,7 +28,7 @@ impl Connector for Obsidian {
 
     fn check(config: &Config) -> Result<(), ConfigError> {
         config.check()?;
-        Exclude::new(config).map(drop)
+        Exclude::new(&config.exclude, &config.vault_path).map(drop)
     }
 
     fn partitions(config: &Config, _known: &[String]) -> Result<Plan> {
@@ -33,18 +36,25 @@ impl Connector for Obsidian {
     }
 
     fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
-        let exclude = Exclude::new(config)?;
-        let listing = Listing::read(&config.vault_path, &exclude)?;
-        run.begin_listing(TimeRange::ALL);
-        listing.keep_unread(run, &exclude);
-        run.fetch_changed(
-            &listing.files,
-            |file| (file.relative.clone(), file.entry.version()),
-            |file| document::read(config, file),
-        )?;
-        run.end_listing();
-        Ok(())
+        let vault = &config.vault_path;
+        if files::stat(vault).map_err(explain)?.kind != EntryKind::Folder {
+            return Err(Error::new(ErrorKind::NotConfigured, format!("{vault} is not a folder")).reason("not-a-folder"));
+        }
+        let exclude = Exclude::new(&config.exclude, vault)?;
+        let judge = |path: &str, is_folder: bool| {
+            let is_wanted = is_folder || config.include_attachments != Some(false) || Format::of(path).is_some();
+            if is_wanted { Verdict::Take } else { Verdict::Ignore("attachment") }
+        };
+        Listing::read(vault, &exclude, judge).map_err(explain)?.mirror(run, "", |file| document::read(config, file))
     }
 }
 
 export_connector!(Obsidian);
+
+fn explain(error: Error) -> Error {
+    match error.kind {
+        ErrorKind::NotFound => error.reason("vault-missing"),
+        ErrorKind::Permission => error.reason("vault-unreadable"),
+        _ => error,
+    }
+}

@@ -6,11 +6,7 @@ use autorag_sdk::{Document, Timestamp};
 use memchr::memchr;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::{
-    body, fields, identity,
-    part::{Part, Transfer},
-    words,
-};
+use crate::{Attachment, body, fields, identity, part::Part, words};
 
 /// Deeper parts are read as plain text, which keeps their words and spares the stack.
 const MAX_DEPTH: usize = 48;
@@ -23,23 +19,6 @@ pub struct Content<'a> {
     message_id: Option<String>,
     text: String,
     attachments: Vec<Attachment<'a>>,
-}
-
-/// A file in a message. Its bytes are decoded only on demand.
-pub struct Attachment<'a> {
-    /// Its file name.
-    pub name: Option<String>,
-    /// Its media type as the sender declared it, in lower case.
-    pub media_type: Option<String>,
-    encoded: Cow<'a, [u8]>,
-    transfer: Transfer,
-}
-
-impl Attachment<'_> {
-    /// The file's content, or nothing if that is part of the message's text already.
-    pub fn bytes(&self) -> Cow<'_, [u8]> {
-        self.transfer.decode(&self.encoded)
-    }
 }
 
 impl<'a> Content<'a> {
@@ -62,6 +41,13 @@ impl<'a> Content<'a> {
     /// The attachments, with those of nested messages.
     pub fn attachments(&self) -> &[Attachment<'a>] {
         &self.attachments
+    }
+
+    /// Like [`into_document`](Self::into_document), and carrying the attachments for the host to extract.
+    /// Call it only during a sync, with `needs.extraction`.
+    pub fn into_document_with_files(self, id: impl Into<String>) -> Document {
+        let files: Vec<_> = self.attachments.iter().filter_map(Attachment::blob).collect();
+        files.into_iter().fold(self.into_document(id), Document::attachment)
     }
 
     /// A document without a placement or version. Its text is a block of headers, a blank line and the body.
@@ -180,8 +166,7 @@ impl<'a> Walk<'a> {
             }
             Cow::Owned(raw) => {
                 let attachments = self.forwarded(&raw, depth);
-                let owned = |it: Attachment| Attachment { encoded: it.encoded.into_owned().into(), ..it };
-                self.attachments.extend(attachments.into_iter().map(owned));
+                self.attachments.extend(attachments.into_iter().map(|attachment| attachment.into_owned()));
             }
         }
     }
@@ -205,19 +190,12 @@ impl<'a> Walk<'a> {
     /// Lists the name of a part whose content is in the text already.
     fn name_only(&mut self, part: &Part<'a>, name: Option<String>) {
         if name.is_some() {
-            self.attachments.push(Attachment { encoded: Cow::default(), ..Attachment::of(part, name) });
+            self.attachments.push(Attachment::name_only(part, name));
         }
     }
 
     fn attach(&mut self, part: &Part<'a>, name: Option<String>) {
         self.attachments.push(Attachment::of(part, name));
-    }
-}
-
-impl<'a> Attachment<'a> {
-    fn of(part: &Part<'a>, name: Option<String>) -> Self {
-        let media_type = part.media_type().map(|(kind, subtype)| format!("{kind}/{subtype}"));
-        Self { name, media_type, encoded: part.body.into(), transfer: part.transfer() }
     }
 }
 

@@ -12,6 +12,7 @@
 //! mail-parser reads addresses, dates and media types. The walk over the MIME tree is our own, because mail-parser's
 //! decodes every attachment and leaves a part undecoded after one bad byte.
 
+mod attachment;
 mod body;
 mod charset;
 mod content;
@@ -31,8 +32,9 @@ use std::borrow::Cow;
 use autorag_sdk::Document;
 
 pub use self::{
+    attachment::Attachment,
     charset::decode_folder_name,
-    content::{Attachment, Content},
+    content::Content,
     marks::{Junk, Marks},
 };
 use crate::headers::Headers;

@@ -211,7 +211,7 @@ impl Pass<'_> {
             let placement = self.placements.get(id)?.clone();
             Some(Offer { mail: Mail::new(record::unwrap(bytes).0), id: id.clone(), placement, offset: 0 })
         });
-        deliver::deliver(run, offers.collect(), &mut self.tally);
+        deliver::deliver(run, self.config, offers.collect(), &mut self.tally);
     }
 
     fn fail(&mut self, file: &Listed, path: &str, error: &Error) {

@@ -152,7 +152,7 @@ fn read_on(config: &Config, reader: impl Read, cursor: &mut Cursor, run: &mut Sy
             offers.push(Offer { mail, id, placement, offset: span.offset });
         }
         cursor.holds_mail |= !offers.is_empty();
-        deliver::deliver(run, offers, &mut cursor.tally);
+        deliver::deliver(run, config, offers, &mut cursor.tally);
         cursor.offset = splitter.offset();
         report::progress(cursor.offset, Some(cursor.size));
         if cursor.offset - checkpointed >= CHECKPOINT_BYTES {

@@ -63,10 +63,19 @@ fn only_visible_notes_are_indexed() {
         vault.write(hidden, "hidden");
     }
     vault.write("D.Canvas", "{}");
+    vault.configure(json!({ "includeAttachments": false }));
     let receipt = vault.refresh();
     assert!(receipt.complete());
     assert_eq!(receipt.ignored, counts([("attachment", 2)]));
     assert_eq!(vault.ids(), ["A.MD", "D.Canvas", "b.markdown", "dir.md/c.md"]);
+}
+
+#[test]
+fn an_attachment_is_a_document_in_its_own_folder() {
+    let attachment = super::file("Work/files/Lease 2026.pdf", "%PDF-");
+    assert_eq!((attachment.title.as_str(), attachment.file.unwrap().bytes), ("Lease 2026.pdf", b"%PDF-".to_vec()));
+    assert_eq!(attachment.placement.scopes, [["folders", "Work", "files"]]);
+    assert_eq!(attachment.url.unwrap(), "obsidian://open?vault=My%20Vault&file=Work%2Ffiles%2FLease%202026.pdf");
 }
 
 #[cfg(unix)]
@@ -84,6 +93,7 @@ fn symlinks_are_counted_and_not_followed() {
 #[test]
 fn what_icloud_evicted_is_kept() {
     let mut vault = Vault::of(&["Trips/a.md", "1. Projects/b.md", "c.md", ".c.md.icloud", ".photo.png.icloud"]);
+    vault.configure(json!({ "includeAttachments": false }));
     assert!(vault.refresh().complete());
     vault.rename("Trips/a.md", "Trips/.a.md.icloud");
     vault.rename("1. Projects", ".1. Projects.icloud");
@@ -91,7 +101,7 @@ fn what_icloud_evicted_is_kept() {
     assert_eq!(vault.refresh().unread, counts([("placeholder", 3)]));
     assert_eq!(vault.ids(), ["1. Projects/b.md", "Trips/a.md", "c.md"]);
 
-    vault.configure(json!({ "exclude": ["a.md", "b.md"] }));
+    vault.configure(json!({ "exclude": ["a.md", "b.md", "*.png"] }));
     vault.refresh();
     assert_eq!(vault.ids(), ["c.md"]);
 }

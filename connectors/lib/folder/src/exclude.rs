@@ -1,24 +1,24 @@
-//! The `exclude` globs. They keep private notes out, so a pattern with two readings excludes both.
+//! The `exclude` globs. They keep private files out, so a pattern with two readings excludes both.
 
 use autorag_sdk::ConfigError;
 use glob::{MatchOptions, Pattern, PatternError};
 use unicode_normalization::UnicodeNormalization;
 
-use crate::config::Config;
-
 const OPTIONS: MatchOptions =
     MatchOptions { case_sensitive: true, require_literal_separator: true, require_literal_leading_dot: false };
 
+/// The `exclude` setting, for one root.
 pub struct Exclude {
     patterns: Vec<Pattern>,
 }
 
 impl Exclude {
-    pub fn new(config: &Config) -> Result<Self, ConfigError> {
-        let vault = fold(config.vault_path.trim_end_matches('/'));
+    /// Compiles the patterns.
+    pub fn new(written: &[String], root: &str) -> Result<Self, ConfigError> {
+        let root = fold(root.trim_end_matches('/'));
         let mut patterns = Vec::new();
-        for (index, written) in config.exclude.iter().enumerate() {
-            let compiled = compile(&fold(written), &vault).map_err(|problem| {
+        for (index, written) in written.iter().enumerate() {
+            let compiled = compile(&fold(written), &root).map_err(|problem| {
                 let message = format!("{problem}; write a name such as Templates, or a glob such as Daily/2019-*");
                 ConfigError::new(format!("exclude[{index}]"), message)
             })?;
@@ -42,20 +42,20 @@ impl Exclude {
     }
 }
 
-/// Vaults travel between file systems that disagree on case, separators and Unicode composition.
+/// Folders travel between file systems that disagree on case, separators and Unicode composition.
 fn fold(path: &str) -> String {
     path.replace('\\', "/").to_lowercase().nfc().collect()
 }
 
-fn compile(written: &str, vault: &str) -> Result<Vec<Pattern>, String> {
-    let written = written.strip_prefix(vault).filter(|inside| inside.starts_with('/')).unwrap_or(written);
+fn compile(written: &str, root: &str) -> Result<Vec<Pattern>, String> {
+    let written = written.strip_prefix(root).filter(|inside| inside.starts_with('/')).unwrap_or(written);
     let written = written.trim_end_matches('/');
     let depth = if written.contains('/') { "" } else { "**/" };
     let path = written.trim_start_matches("./").trim_start_matches('/');
     // The folder itself, so that it is not even listed.
     let path = path.strip_suffix("/**").unwrap_or(path);
     if path.split('/').any(|name| matches!(name.trim(), "" | "." | ".." | "~")) {
-        return Err("it is not a path inside the vault".to_owned());
+        return Err("it is not a path inside the folder".to_owned());
     }
     let mut globs = expand_braces(path).ok_or("it is not a valid glob: a { is never closed")?;
     // `[Private]` is more likely a folder's name than a class of letters.

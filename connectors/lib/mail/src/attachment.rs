@@ -1,0 +1,62 @@
+//! A file in a message. Its bytes are decoded only on demand.
+
+use std::borrow::Cow;
+
+use autorag_sdk::Blob;
+
+use crate::part::{Part, Transfer};
+
+/// Enough of any transfer encoding for the 512 bytes by which the host tells a format.
+const ENCODED_START_BYTES: usize = 2 << 10;
+
+/// A file in a message.
+pub struct Attachment<'a> {
+    /// Its file name.
+    pub name: Option<String>,
+    /// Its media type as the sender declared it, in lower case.
+    pub media_type: Option<String>,
+    charset: Option<String>,
+    /// There are no bytes if the part's content is in the message's text already.
+    encoded: Option<Cow<'a, [u8]>>,
+    transfer: Transfer,
+}
+
+impl<'a> Attachment<'a> {
+    pub(crate) fn of(part: &Part<'a>, name: Option<String>) -> Self {
+        Self { encoded: Some(part.body.into()), ..Self::name_only(part, name) }
+    }
+
+    pub(crate) fn name_only(part: &Part<'a>, name: Option<String>) -> Self {
+        let media_type = part.media_type().map(|(kind, subtype)| format!("{kind}/{subtype}"));
+        let charset = part.parameter("charset").map(str::to_owned);
+        Self { name, media_type, charset, encoded: None, transfer: part.transfer() }
+    }
+
+    pub(crate) fn into_owned(self) -> Attachment<'static> {
+        Attachment { encoded: self.encoded.map(|encoded| encoded.into_owned().into()), ..self }
+    }
+
+    /// The file's content, or nothing if that is part of the message's text already.
+    pub fn bytes(&self) -> Cow<'_, [u8]> {
+        self.transfer.decode(self.encoded.as_deref().unwrap_or_default())
+    }
+
+    /// What the host gets of it. A signature is no file to a reader, nor is a nameless picture in the body.
+    pub(crate) fn blob(&self) -> Option<Blob> {
+        let media_type = self.media_type.as_deref().unwrap_or_default();
+        let is_wrapping = media_type.ends_with("-signature") || media_type == "application/pgp-encrypted";
+        let encoded = self.encoded.as_deref().filter(|_| !is_wrapping)?;
+        let name = self.name.as_deref().unwrap_or_default();
+        let media_type = match &self.charset {
+            Some(charset) => format!("{media_type}; charset={charset}"),
+            None => media_type.to_owned(),
+        };
+        let size = if self.transfer == Transfer::Base64 { encoded.len() / 78 * 57 } else { encoded.len() };
+        let start = self.transfer.decode(&encoded[..encoded.len().min(ENCODED_START_BYTES)]);
+        match Blob::unwanted(name, &media_type, Some(size as u64), &start).filter(|_| !start.is_empty()) {
+            Some(stand_in) => self.name.is_some().then_some(stand_in),
+            None if start.is_empty() && self.name.is_none() => None,
+            None => Some(Blob::new(name, media_type, self.bytes())),
+        }
+    }
+}
