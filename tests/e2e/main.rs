@@ -7,6 +7,7 @@ mod cases;
 mod connector;
 mod discord;
 mod gdrive;
+mod documents;
 mod github;
 mod gmail;
 mod mcp;
