@@ -107,6 +107,7 @@ pub(crate) struct Catalog {
     /// By a built-in's name or a file's hash.
     compiled: Mutex<HashMap<String, Arc<Connector>>>,
     extractors: Mutex<HashMap<String, Arc<ExtractorSlot>>>,
+    pub workers: crate::extract::Workers,
 }
 
 type ExtractorSlot = std::sync::OnceLock<Result<Arc<Extractor>, LoadError>>;

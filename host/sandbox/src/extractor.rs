@@ -1,6 +1,8 @@
 //! A compiled extractor. Each file gets a fresh instance that is linked to nothing but an empty WASI, so a file that
 //! takes over its parser can see no other file and reach nothing.
 
+use std::sync::Arc;
+
 use autorag_model::{
     file::{Blob, Extracted, Outline, Place, Problem},
     manifest::ExtractorManifest,
@@ -9,7 +11,7 @@ use autorag_model::{
 use wasmtime::component::Component;
 
 use self::bindings::exports::autorag::extractor::extract as wit;
-use crate::{Crash, Failure, Limits, LoadError, Sandbox, guest::Guest};
+use crate::{Crash, Failure, Limits, LoadError, Sandbox, Sink, Stop, guest::Guest};
 
 #[allow(missing_docs)]
 mod bindings {
@@ -84,19 +86,19 @@ impl Extractor {
         &self.manifest
     }
 
-    /// Reads one file. It blocks, so it cannot be called from a [`Sink`](crate::Sink)'s own thread.
-    pub fn extract(&self, file: &Blob, limits: Limits) -> Reading {
+    /// Reads one file. The caller is only asked whether to cancel. Call it outside any call into a connector.
+    pub fn extract(&self, file: &Blob, limits: Limits, caller: Arc<dyn Sink>) -> Result<Reading, Stop> {
         // An extractor has no way to show progress, so the stall limit bounds the whole call.
         let guest = Guest::ungranted(Limits {
             memory_bytes: limits.extract_memory_bytes,
             stall: limits.extract_time,
             ..limits
         });
-        let outcome = self.sandbox.run(guest, async |store| {
+        let outcome = self.sandbox.run(guest.cancellable_by(caller), async |store| {
             let instance = self.linked.instantiate_async(&mut *store).await?;
             instance.autorag_extractor_extract().call_extract(store, &file.bytes, &file.name, &file.media_type).await
         });
-        match outcome {
+        Ok(match outcome {
             Ok(Ok(extraction)) => join(extraction, limits.document_bytes),
             Ok(Err(wit::Failure { kind, detail })) => {
                 Reading { extracted: problem(kind).into(), detail: line(&detail), is_cut_short: false }
@@ -104,8 +106,9 @@ impl Extractor {
             Err(Failure::Crashed { crash: Crash::Stall, .. }) => Reading::cut_short(Problem::TimedOut, ""),
             Err(Failure::Crashed { crash: Crash::Memory, .. }) => Reading::cut_short(Problem::OutOfMemory, ""),
             Err(Failure::Crashed { detail, .. }) => Reading::cut_short(Problem::Crashed, &detail),
-            Err(failure) => Reading::cut_short(Problem::Crashed, &failure.to_string()),
-        }
+            Err(Failure::Source(error)) => Reading::cut_short(Problem::Crashed, &error.detail),
+            Err(Failure::Stopped(stop)) => return Err(stop),
+        })
     }
 }
 

@@ -17,12 +17,12 @@ use autorag_model::{
     config::Config,
     file::{Blob, Extracted, Problem},
 };
-use autorag_sandbox::{Limits, Reading};
-use autorag_store::{Snapshot, StoreError};
+use autorag_sandbox::{Limits, Reading, Sink, Stop};
 pub(crate) use roster::{check_names, unpinned};
 use sha2::{Digest, Sha256};
+pub(crate) use workers::Workers;
 
-use self::{choice::Clues, recent::Recent, roster::Member, workers::Workers};
+use self::{choice::Clues, recent::Recent, roster::Member};
 use crate::catalog::Catalog;
 
 /// The extractors of one refresh, which all of its instances share.
@@ -30,7 +30,6 @@ pub(crate) struct Extractors {
     members: Vec<Member>,
     catalog: Arc<Catalog>,
     recent: Recent,
-    pub workers: Workers,
 }
 
 /// What came of one file.
@@ -50,18 +49,23 @@ impl From<Problem> for Outcome {
 /// What reading a file depends on, beside the file.
 pub(crate) struct Terms<'a> {
     pub limits: Limits,
-    /// The last commit of the instance's store.
-    pub stored: Option<&'a Snapshot>,
+    /// What the last commit of the instance's store holds under a key.
+    pub stored: &'a dyn Fn(&str) -> Result<Option<Extracted>, Stop>,
     /// Whether to try again what the sandbox once cut short, which a busy machine may have caused.
     pub retries: bool,
-    pub log: &'a dyn Fn(&str),
+    /// It gets the log, and may cancel.
+    pub caller: Arc<dyn Sink>,
 }
 
 impl Extractors {
     /// The `Err` is fit for a diagnostic.
-    pub(crate) fn load(config: &Config, catalog: &Arc<Catalog>) -> Result<Self, String> {
+    pub(crate) fn load(config: &Config, catalog: &Arc<Catalog>) -> Result<Arc<Self>, String> {
         let members = roster::read(config, catalog)?;
-        Ok(Self { members, catalog: Arc::clone(catalog), recent: Recent::default(), workers: Workers::default() })
+        Ok(Arc::new(Self { members, catalog: Arc::clone(catalog), recent: Recent::default() }))
+    }
+
+    pub(crate) fn workers(&self) -> &Workers {
+        &self.catalog.workers
     }
 
     /// All that decides which text files yield.
@@ -92,7 +96,7 @@ impl Extractors {
     }
 
     /// Reads a file, unless the same bytes have been read before. Call it on one of the `workers`.
-    pub(crate) fn read(&self, file: &Blob, terms: &Terms<'_>) -> Result<Arc<Outcome>, StoreError> {
+    pub(crate) fn read(&self, file: &Blob, terms: &Terms<'_>) -> Result<Arc<Outcome>, Stop> {
         if let Some(problem) = self.rule_out(file, terms.limits) {
             return Ok(Arc::new(problem.into()));
         }
@@ -102,32 +106,34 @@ impl Extractors {
         let key_within_limits = hash([key.as_bytes(), describe(terms.limits).as_bytes()]);
         self.recent.get_or_make(&key_within_limits, || {
             for key in [&key].into_iter().chain((!terms.retries).then_some(&key_within_limits)) {
-                if let Some(extracted) = terms.stored.map(|stored| stored.extracted(key)).transpose()?.flatten() {
+                if let Some(extracted) = (terms.stored)(key)? {
                     return Ok(Outcome { extracted, key: Some(key.clone()) });
                 }
             }
-            let Reading { extracted, is_cut_short, .. } = self.run(&candidates, file, terms);
+            let Reading { extracted, is_cut_short, .. } = self.run(&candidates, file, terms)?;
             Ok(Outcome { extracted, key: Some(if is_cut_short { key_within_limits.clone() } else { key }) })
         })
     }
 
     /// The reading of the first candidate that knows the format.
-    fn run(&self, candidates: &[&Member], file: &Blob, terms: &Terms<'_>) -> Reading {
+    fn run(&self, candidates: &[&Member], file: &Blob, terms: &Terms<'_>) -> Result<Reading, Stop> {
         let mut last = Reading::cut_short(Problem::Unsupported, "");
         for member in candidates {
             last = match member.extractor(&self.catalog) {
-                Ok(extractor) => extractor.extract(file, terms.limits),
+                Ok(extractor) => extractor.extract(file, terms.limits, Arc::clone(&terms.caller))?,
                 Err(error) => Reading::cut_short(Problem::Crashed, &error.to_string()),
             };
             let Extracted { text, outline } = &last.extracted;
             let trouble = outline.problem.map(|problem| format!("; {} {}", problem.key(), last.detail));
             let (size, trouble) = (text.len(), trouble.unwrap_or_default());
-            (terms.log)(format!("{:.200}: {} read {size} bytes of text{trouble}", file.name, member.name).trim_end());
+            terms
+                .caller
+                .log(format!("{:.200}: {} read {size} bytes of text{trouble}", file.name, member.name).trim_end());
             if !text.is_empty() || outline.problem != Some(Problem::Unsupported) {
                 break;
             }
         }
-        last
+        Ok(last)
     }
 }
 

@@ -1,4 +1,4 @@
-//! The threads on which extractors run. They start with the first file, and end with the refresh.
+//! The threads on which extractors run. They start with the first file, and all refreshes share them.
 
 use std::{
     panic::{AssertUnwindSafe, catch_unwind},

@@ -87,7 +87,7 @@ impl StoreSink {
         }
         let ticket = self.backlog.enter(id, delivery.blobs().map(|file| file.bytes.len()).sum());
         let (sink, shared) = (self.this.upgrade().ok_or(Stop)?, Arc::clone(extractors));
-        extractors.workers.spawn(move || {
+        extractors.workers().spawn(move || {
             let outcome = sink.extract_and_store(&shared, delivery);
             // The sink holds the store's lock, which must be free once the refresh has returned.
             drop(sink);
@@ -96,16 +96,19 @@ impl StoreSink {
         Ok(())
     }
 
-    fn extract_and_store(&self, extractors: &Extractors, delivery: Delivery) -> Result<(), Stop> {
-        let stored = self.write(|writer, _| writer.committed())?;
-        let terms = Terms {
-            limits: self.run.job.grant.limits(),
-            stored: stored.as_deref(),
-            retries: self.run.purpose == Purpose::Refresh { force: true },
-            log: &|line| self.run.log(line),
+    fn extract_and_store(self: &Arc<Self>, extractors: &Extractors, delivery: Delivery) -> Result<(), Stop> {
+        if self.is_cancelled() {
+            return Err(Stop);
+        }
+        let committed = self.write(|writer, _| writer.committed())?;
+        let stored = |key: &str| {
+            let found = committed.as_ref().map_or(Ok(None), |snapshot| snapshot.extracted(key));
+            found.or_else(|error| self.run.write(|_| Err(error)))
         };
-        let assembled = assemble(delivery, terms.limits.document_bytes, |file| extractors.read(file, &terms));
-        let (document, version) = assembled.or_else(|error| self.run.write(|_| Err(error)))?;
+        let retries = self.run.purpose == Purpose::Refresh { force: true };
+        let terms = Terms { limits: self.run.job.grant.limits(), stored: &stored, retries, caller: self.clone() };
+        let (document, version) =
+            assemble(delivery, terms.limits.document_bytes, |file| extractors.read(file, &terms))?;
         self.store(document, version)
     }
 }

@@ -11,7 +11,7 @@ mod sink;
 mod stopper;
 mod turn;
 
-use std::{cell::LazyCell, sync::Arc, time::Instant};
+use std::{cell::OnceCell, sync::Arc, time::Instant};
 
 use autorag_model::{
     config::ConfigError,
@@ -212,14 +212,10 @@ impl Engine {
     ) -> Result<(Vec<Prepared>, Vec<Diagnostic>), ConfigError> {
         let mut warnings = self.warnings();
         let mut prepared = Vec::new();
-        let extractors = LazyCell::new(|| Extractors::load(&self.config, &self.catalog).map(Arc::new));
+        let extractors = OnceCell::new();
         for instance in self.select(only)? {
             observer.preparing(instance.key());
-            let tools = self.prepare(instance, &mut warnings, observer)?.and_then(|(connector, grant)| {
-                let unavailable = |why| instance.diagnostic(Code::DatasourceUnavailable, Severity::Error, why);
-                let extractors = grant.has_extraction().then(|| extractors.clone()).transpose().map_err(unavailable)?;
-                Ok((connector, grant, extractors))
-            });
+            let tools = self.prepare(instance, &extractors, &mut warnings, observer)?;
             prepared.push(Prepared { instance: Arc::clone(instance), tools });
         }
         Ok((prepared, warnings))
@@ -228,9 +224,10 @@ impl Engine {
     fn prepare(
         &self,
         instance: &Instance,
+        extractors: &OnceCell<Result<Arc<Extractors>, String>>,
         warnings: &mut Vec<Diagnostic>,
         observer: &dyn Observer,
-    ) -> Result<Result<(Arc<Connector>, Grant), Diagnostic>, ConfigError> {
+    ) -> Result<Result<Tools, Diagnostic>, ConfigError> {
         let connector = match self.catalog.connector(&instance.provider) {
             Ok(connector) => connector,
             Err(why) => {
@@ -250,7 +247,12 @@ impl Engine {
         }
         let grant = Grant::resolve(connector.manifest(), &instance.config, &self.surroundings)?;
         match connector.check(&instance.config, &grant) {
-            Ok(verdict) => verdict.map(|()| Ok((connector, grant))),
+            Ok(verdict) => verdict.map(|()| {
+                let shared = || extractors.get_or_init(|| Extractors::load(&self.config, &self.catalog)).clone();
+                let unavailable = |why| instance.diagnostic(Code::DatasourceUnavailable, Severity::Error, why);
+                let extractors = grant.has_extraction().then(shared).transpose().map_err(unavailable)?;
+                Ok((connector, grant, extractors))
+            }),
             Err(failure) => {
                 observer.log(instance.key(), &failure.to_string());
                 Ok(Err(diagnose::Findings::new(instance, connector.manifest(), &grant).total_failure(&failure)))

@@ -2,7 +2,7 @@
 //!
 //! The store's lock is all that keeps two refreshes of an instance apart, in one process or in several.
 
-use std::{sync::Arc, time::Duration};
+use std::{cell::OnceCell, sync::Arc, time::Duration};
 
 use autorag_model::{
     diagnostic::{Code, Severity},
@@ -59,11 +59,12 @@ impl Engine {
         trigger: Trigger,
         observer: &Arc<dyn Observer>,
     ) -> RunRecord {
-        let tools = self.prepare(instance, &mut Vec::new(), observer.as_ref()).unwrap_or_else(|mistake| {
-            // The mistake's own text may quote a path or an address.
-            let advice = format!("{} is wrong; `autorag-host config check` says why", mistake.key);
-            Err(instance.diagnostic(Code::ConfigInvalid, Severity::Error, advice))
-        });
+        let tools =
+            self.prepare(instance, &OnceCell::new(), &mut Vec::new(), observer.as_ref()).unwrap_or_else(|mistake| {
+                // The mistake's own text may quote a path or an address.
+                let advice = format!("{} is wrong; `autorag-host config check` says why", mistake.key);
+                Err(instance.diagnostic(Code::ConfigInvalid, Severity::Error, advice))
+            });
         self.take_turn(&Prepared { instance: Arc::clone(instance), tools }, force, trigger, observer)
     }
 

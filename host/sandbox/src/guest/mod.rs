@@ -64,6 +64,8 @@ pub(crate) struct Guest {
     wasi: WasiCtx,
     resources: ResourceTable,
     granted: Option<Granted>,
+    /// Who may cancel the call.
+    caller: Option<Arc<dyn Sink>>,
     limits: Limits,
     memory_used: usize,
     unsaved_state_bytes: usize,
@@ -96,6 +98,7 @@ impl Guest {
             wasi: wasi::context(&output).build(),
             resources,
             granted: None,
+            caller: None,
             limits,
             memory_used: 0,
             unsaved_state_bytes: 0,
@@ -111,13 +114,17 @@ impl Guest {
         let wasi = wasi::watched(wasi::context(&guest.output), Arc::clone(&sink), grant.clock).build();
         let granted = Granted {
             phase,
-            sink,
+            sink: Arc::clone(&sink),
             files: Files::new(Arc::clone(&grant.files)),
             http: Arc::clone(&grant.http),
             commands: Arc::clone(&grant.commands),
             mail: Arc::clone(&grant.mail),
         };
-        Self { granted: Some(granted), wasi, ..guest }
+        Self { granted: Some(granted), caller: Some(sink), wasi, ..guest }
+    }
+
+    pub(crate) fn cancellable_by(self, caller: Arc<dyn Sink>) -> Self {
+        Self { caller: Some(caller), ..self }
     }
 
     pub(crate) fn watchdog(&self) -> Arc<Watchdog> {
@@ -126,7 +133,7 @@ impl Guest {
 
     /// Ends when the sink cancels the call.
     pub(crate) fn cancellation(&self) -> impl Future<Output = Stop> + use<> {
-        let sink = self.granted.as_ref().map(|granted| Arc::clone(&granted.sink));
+        let sink = self.caller.clone();
         async move {
             while !sink.as_ref().is_some_and(|sink| sink.is_cancelled()) {
                 tokio::time::sleep(crate::runtime::EPOCH).await;
@@ -142,7 +149,7 @@ impl Guest {
         store.set_hostcall_fuel(memory_bytes);
         store.set_epoch_deadline(1);
         store.epoch_deadline_callback(|store| {
-            if store.data().granted.as_ref().is_some_and(|granted| granted.sink.is_cancelled()) {
+            if store.data().caller.as_ref().is_some_and(|caller| caller.is_cancelled()) {
                 return Err(Stop.into());
             }
             Ok(store.data().watchdog.check().map(|()| UpdateDeadline::Continue(1))?)
