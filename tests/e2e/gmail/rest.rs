@@ -47,7 +47,7 @@ fn the_history_of_emulate_is_followed() {
     workspace.assert_nowhere(TOKEN);
 }
 
-/// backlot has no history, so each refresh meets an expired history id.
+/// backlot has no history, so each refresh meets an expired history id. It also ignores `labelIds`.
 #[test]
 #[ignore = "needs AUTORAG_TOOLS"]
 fn backlot_is_listed_again_when_history_has_expired() {

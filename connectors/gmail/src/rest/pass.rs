@@ -33,7 +33,7 @@ impl Sync<'_> {
 
     pub(super) fn go_on_with_pass(&mut self) -> Result<()> {
         let mut pass = self.cursor.pass.clone().unwrap_or_default();
-        let junk = self.list_junk()?;
+        let mut junk = self.list_junk()?;
         let total = self.profile.as_ref().and_then(|profile| profile.messages_total);
         let mut pages = self.api.pages(&self.selection.filter(), pass.page.clone());
         let mut pages_read = 0;
@@ -48,7 +48,12 @@ impl Sync<'_> {
                 page => page?,
             };
             pass.listed += ids.len() as u64;
-            ids.retain(|id| !junk.contains(id));
+            if self.selection.may_list_junk() {
+                ids.retain(|id| !junk.contains_key(id));
+            } else {
+                // The junk was listed only to be counted, and this listing is the later word.
+                ids.iter().for_each(|id| _ = junk.remove(id));
+            }
             self.fetch_missing(ids)?;
             report::progress(pass.listed, total.map(|total| total.max(pass.listed)));
             pages_read += 1;
@@ -63,6 +68,7 @@ impl Sync<'_> {
                 return Ok(());
             }
         }
+        junk.values().for_each(|reason| report::ignored(reason, 1));
         if pass.relabels {
             self.list_labels()?;
         }
@@ -71,14 +77,13 @@ impl Sync<'_> {
         self.checkpoint()
     }
 
-    fn list_junk(&self) -> Result<HashSet<String>> {
-        let mut junk = HashSet::new();
+    /// The messages that are left out as junk, each with the reason.
+    fn list_junk(&self) -> Result<HashMap<String, &'static str>> {
+        let mut junk = HashMap::new();
         for (label, reason) in &self.selection.junk {
             let mut filter = Filter { spam_and_trash: true, ..self.selection.filter() };
             filter.label_ids.push(label);
-            let before = junk.len();
-            junk.extend(self.api.all_ids(&filter)?);
-            report::ignored(reason, (junk.len() - before) as u64);
+            junk.extend(self.api.all_ids(&filter)?.into_iter().map(|id| (id, *reason)));
         }
         Ok(junk)
     }
@@ -113,6 +118,8 @@ impl Sync<'_> {
                 labels.entry(id).and_modify(|labels| labels.extend([label.to_owned()]));
             }
         }
+        // One that has left the selection since it was listed is for history to remove.
+        labels.retain(|_, labels| self.selection.admits(labels));
         held::relabel(self.run, &self.labels, labels.into_iter().collect())
     }
 }

@@ -47,6 +47,11 @@ impl Selection {
         }
     }
 
+    /// Whether that listing can hold junk, as it does for a query such as `in:anywhere`.
+    pub fn may_list_junk(&self) -> bool {
+        self.filter().spam_and_trash || self.query.is_some()
+    }
+
     /// Whether a message with these labels is selected, if it also matches the query.
     pub fn admits(&self, labels: &LabelIds) -> bool {
         self.required.iter().all(|id| labels.contains(id)) && self.junk_reason(labels).is_none()
