@@ -21,5 +21,7 @@ pub use error::{Result, StoreError};
 pub use folder::Store;
 pub use index::{ChunkId, DocumentKey};
 pub use ledger::{Changes, Draft, SyncTerms};
-pub use search::{Candidate, Census, Entry, KeywordQuery, Passage, Place, Snapshot, Statistics, StoredChunk};
+pub use search::{
+    Candidate, Census, Completions, Entry, KeywordQuery, Passage, Place, Snapshot, Statistics, StoredChunk,
+};
 pub use writer::{Incoming, Writer};

@@ -4,6 +4,7 @@
 
 pub(crate) mod grep;
 mod hit;
+mod keywords;
 mod merger;
 mod methods;
 mod scan;
@@ -20,7 +21,7 @@ use autorag_model::{
     scope::{InstanceKey, Pattern},
     text::nfc,
 };
-use autorag_store::{Candidate, KeywordQuery, Snapshot, StoreError};
+use autorag_store::{Candidate, Snapshot, StoreError};
 pub use hit::Hit;
 pub(crate) use scan::{Scan, Scanned};
 use schemars::JsonSchema;
@@ -44,6 +45,8 @@ pub struct SearchRequest {
     pub top_k: Option<usize>,
     /// A pattern that narrows the search within the caller's grant.
     pub scope: Option<String>,
+    /// Whether the last word may be unfinished, as it is while someone types.
+    pub prefix: bool,
     /// One retrieval method. By default all of them, fused.
     pub method: Option<String>,
 }
@@ -51,7 +54,7 @@ pub struct SearchRequest {
 impl SearchRequest {
     /// A search with all defaults.
     pub fn new(query: impl Into<String>) -> Self {
-        Self { query: query.into(), top_k: None, scope: None, method: None }
+        Self { query: query.into(), top_k: None, scope: None, prefix: false, method: None }
     }
 }
 
@@ -149,7 +152,7 @@ impl Reader {
         let targets = self.targets(scope.map_err(|error| ConfigError::at("scope", error.to_string()))?.as_ref());
 
         let query = Query::parse(&request.query);
-        let keywords = KeywordQuery::new(&query);
+        let keywords = keywords::of(request, &query, &targets);
         let mut diagnostics = self.diagnostics.clone();
         if query.has_unread_date {
             let message = "after: and before: take a date such as 2026-03-02, so this one was searched as text";

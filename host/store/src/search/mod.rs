@@ -1,6 +1,7 @@
 //! Reading one commit of a store.
 
 mod census;
+mod completion;
 mod files;
 mod keyword;
 mod listing;
@@ -16,6 +17,7 @@ use autorag_model::{
     file::Location,
 };
 pub use census::Census;
+pub use completion::Completions;
 pub use keyword::Statistics;
 pub use listing::{Entry, Place};
 pub use passage::Passage;

@@ -12,6 +12,7 @@ use tantivy::{
     schema::{Field, IndexRecordOption},
 };
 
+use super::Completions;
 use crate::{
     analysis::{Role, analyse, is_stop_word},
     index::{FIELDS, label_term},
@@ -21,6 +22,9 @@ type IndexQuery = Box<dyn tantivy::query::Query>;
 
 /// What finding `write-ahead` as it was typed adds to finding its parts.
 const COMPOUND_BOOST: f32 = 0.5;
+
+/// What a word that was only begun counts for, beside one that was typed out.
+const COMPLETION_BOOST: f32 = 0.5;
 
 /// A query in the terms of the index.
 pub struct KeywordQuery {
@@ -44,8 +48,19 @@ struct Analysed {
 impl KeywordQuery {
     /// Analyses a query as documents are analysed.
     pub fn new(query: &Query) -> Self {
+        Self::completed(query, None)
+    }
+
+    /// The same, with what its last word may become as further plain words.
+    pub fn completed(query: &Query, completions: Option<&Completions>) -> Self {
         let mut highlighted = BTreeSet::new();
         let mut ranking = plain_words(query, &mut highlighted);
+        for text in completions.into_iter().flat_map(Completions::terms).filter(|text| !is_stop_word(text)) {
+            let term = term_query(Term::from_field_text(FIELDS.content, &text));
+            if highlighted.insert(text) {
+                ranking.push(Box::new(BoostQuery::new(term, COMPLETION_BOOST)));
+            }
+        }
         let is_phrase_without_terms =
             |condition: &&Condition| matches!(condition, Condition::Phrase(text) if terms_of(text).is_empty());
         let conditions = query.required.iter().filter(|condition| !is_phrase_without_terms(condition));
