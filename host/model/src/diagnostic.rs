@@ -50,6 +50,8 @@ pub enum Code {
     AccessNothingGranted,
     /// A scope pattern matches no stored document.
     AccessPatternUnmatched,
+    /// A profile's token from the environment is missing, shared or short.
+    AccessTokenDoubtful,
     /// Part of a query was not read as it may have been meant.
     QueryWarning,
     /// A retrieval method failed, so hits may be missing.

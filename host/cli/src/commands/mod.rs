@@ -11,8 +11,10 @@ mod init;
 mod mcp;
 mod refresh;
 mod search;
+mod serve;
 mod service;
 mod status;
+mod token;
 mod watch;
 
 use crate::{
@@ -44,6 +46,11 @@ pub enum Command {
     /// Log in to a datasource by OAuth, check a login, or end it
     #[command(subcommand)]
     Auth(auth::Command),
+    /// Keep everything fresh, and serve the web page, the HTTP API and MCP
+    Serve(serve::Args),
+    /// Make, list or revoke the tokens that `serve` takes
+    #[command(subcommand)]
+    Token(token::Command),
     /// Reset or rebuild the stores
     #[command(subcommand)]
     Index(index::Command),
@@ -84,6 +91,8 @@ impl Command {
             Self::Status(args) => args.run(global),
             Self::Health(args) => args.run(global),
             Self::Auth(command) => command.run(global),
+            Self::Serve(args) => args.run(global),
+            Self::Token(command) => command.run(global),
             Self::Index(command) => command.run(global),
             Self::Access(command) => command.run(global),
             Self::Config(command) => command.run(global),

@@ -95,8 +95,8 @@ impl Config {
         if let Some(mistake) = unknown.iter().find(|mistake| guards_access(&mistake.key)) {
             return Err(mistake.clone());
         }
-        if value["datasourceAccess"].is_array() {
-            return Err(ConfigError::at("datasourceAccess", "expected an object, not an array"));
+        if let Some(section) = ["datasourceAccess", "server"].into_iter().find(|section| value[section].is_array()) {
+            return Err(ConfigError::at(section, "expected an object, not an array"));
         }
         file.server.check()?;
         let listed_in = search_paths::expand(&file.search_paths, &mut file.datasources)?;

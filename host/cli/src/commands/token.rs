@@ -1,0 +1,129 @@
+use std::{io::Write, time::Duration};
+
+use autorag_engine::model::{text::one_line, time::Timestamp};
+use autorag_server::{Token, Tokens};
+use serde_json::json;
+
+use crate::{
+    args::Global,
+    output::{self, BOLD, DOUBTFUL, Failure, Outcome},
+};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Make a token for the profile that --profile names, and print it this once
+    Create {
+        /// The person or program that it is for
+        #[arg(value_parser = name)]
+        name: String,
+        /// How long it lasts: a number with s, m, h, d or w, or `never`
+        #[arg(long, value_name = "DURATION", default_value = "90d", value_parser = lifetime)]
+        expires: Lifetime,
+        /// Make it the operator's: it reads by datasourceAccess, and sees and refreshes every datasource
+        #[arg(long)]
+        operator: bool,
+    },
+    /// List the tokens, without their secrets
+    List,
+    /// End a token, or all of one person's
+    Revoke {
+        #[arg(value_name = "ID|NAME")]
+        target: String,
+    },
+}
+
+#[derive(Clone)]
+pub struct Lifetime(Option<Duration>);
+
+impl Command {
+    pub fn run(self, global: &Global) -> Outcome {
+        let engine = global.engine()?;
+        let (tokens, profile) = (Tokens::of(engine.config()), global.profile.as_deref());
+        let failed = |error| Failure::Failed(format!("cannot use the workspace's .autorag/tokens: {error}"));
+        match self {
+            Self::Create { name, expires, operator } => {
+                if operator == profile.is_some() {
+                    let advice = "say what the token may see, with either --profile NAME or --operator";
+                    return Err(Failure::Usage(advice.to_owned()));
+                }
+                let (token, secret) = tokens.create(&name, profile, expires.0).map_err(failed)?;
+                if global.json {
+                    let mut answer = json!(token);
+                    answer["token"] = secret.into();
+                    output::json(&answer)?;
+                } else {
+                    writeln!(output::stdout(), "{secret}")?;
+                    let Token { id, name, expires_at, .. } = token;
+                    output::note(format_args!("Token {id} for {name}. Expires: {}.", date(expires_at)));
+                    output::note("Only its hash is kept, so copy it now.");
+                }
+            }
+            Self::List => {
+                let (mut listed, damaged) = tokens.list().map_err(failed)?;
+                listed.retain(|token| profile.is_none() || token.profile.as_deref() == profile);
+                for file in damaged {
+                    let file = file.display();
+                    output::note(format_args!(
+                        "{DOUBTFUL}warning:{DOUBTFUL:#} {file} cannot be read and admits nobody"
+                    ));
+                }
+                print(&listed, "tokens", global)?;
+            }
+            Self::Revoke { target } => {
+                let revoked = tokens.revoke(target.trim()).map_err(failed)?;
+                if revoked.is_empty() {
+                    let advice = "no token has that id or name; `autorag-host token list` shows them";
+                    return Err(Failure::Failed(advice.to_owned()));
+                }
+                if !global.json {
+                    output::note("Revoked:");
+                }
+                print(&revoked, "revoked", global)?;
+            }
+        }
+        Ok(true)
+    }
+}
+
+fn print(tokens: &[Token], key: &str, global: &Global) -> std::io::Result<()> {
+    if global.json {
+        return output::json(&json!({key: tokens}));
+    }
+    let profile = |token: &Token| one_line(token.profile.as_deref().unwrap_or("(operator)"));
+    let names = tokens.iter().map(|token| token.name.chars().count()).fold("name".len(), usize::max);
+    let profiles = tokens.iter().map(|token| profile(token).chars().count()).fold("profile".len(), usize::max);
+    let mut out = output::stdout();
+    writeln!(
+        out,
+        "{BOLD}{:<12}  {:<names$}  {:<profiles$}  {:<16}  expires{BOLD:#}",
+        "id", "name", "profile", "created"
+    )?;
+    for token in tokens {
+        let (name, profile) = (one_line(&token.name), profile(token));
+        let (created, expires) = (date(token.created_at), date(token.expires_at));
+        let expired = if token.expired { " (expired)" } else { "" };
+        writeln!(out, "{}  {name:<names$}  {profile:<profiles$}  {created}  {expires}{expired}", token.id)?;
+    }
+    Ok(())
+}
+
+fn date(time: Option<Timestamp>) -> String {
+    time.map_or("never".to_owned(), |time| time.local("%Y-%m-%d %H:%M"))
+}
+
+fn name(text: &str) -> Result<String, &'static str> {
+    Some(one_line(text)).filter(|name| (1..=100).contains(&name.chars().count())).ok_or("give 1 to 100 characters")
+}
+
+fn lifetime(text: &str) -> Result<Lifetime, &'static str> {
+    const CENTURY: u64 = 36_525 * 86_400;
+    if text == "never" {
+        return Ok(Lifetime(None));
+    }
+    let units = [('s', 1), ('m', 60), ('h', 3600), ('d', 86_400), ('w', 604_800)];
+    let in_unit = |(unit, seconds): (char, u64)| text.strip_suffix(unit)?.parse::<u64>().ok()?.checked_mul(seconds);
+    let seconds = units.into_iter().find_map(in_unit).filter(|seconds| (1..=CENTURY).contains(seconds));
+    seconds
+        .map(|seconds| Lifetime(Some(Duration::from_secs(seconds))))
+        .ok_or("give a duration such as 12h or 90d, or `never`")
+}

@@ -1,0 +1,49 @@
+// Numbers, times and names, as people read them.
+
+/** @param {number} number */
+export const count = (number) => number.toLocaleString();
+
+/** @param {number} number @param {string} noun */
+export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+
+/** @param {string} message The server's are lower case and have no full stop. A config key keeps its case. */
+export const sentence = (message) => `${message.replace(/^[a-z](?=[a-z']*[ ,]|[a-z']*$)/, (first) => first.toUpperCase())}.`;
+
+/** @param {{skill: string, instanceId: string}} source */
+export const sourceName = ({ skill, instanceId }) => (instanceId === "default" ? skill : `${skill}/${instanceId}`);
+
+/** @param {string} scope @returns {string[]} The names in it, below its instance and its kind (`folders`). */
+export function places(scope) {
+  const names = scope.split("/").slice(3);
+  const decode = (/** @type {string} */ code) => String.fromCharCode(parseInt(code.slice(1), 16));
+  return names.slice(names.length > 1 ? 1 : 0).map((name) => name.replace(/%[2-7][0-9A-F]/gi, decode));
+}
+
+/** @param {string} time */
+export function day(time) {
+  const date = new Date(time);
+  const year = date.getFullYear() === new Date().getFullYear() ? undefined : "numeric";
+  return date.toLocaleDateString(undefined, { year, month: "short", day: "numeric" });
+}
+
+/** @param {string} time */
+export const moment = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+const RELATIVE = new Intl.RelativeTimeFormat("en", { numeric: "always", style: "long" });
+
+/** @param {string} time `5 minutes ago` or `in 2 hours`. */
+export function relative(time) {
+  const minutes = (Date.parse(time) - Date.now()) / 60_000;
+  if (Math.abs(minutes) < 1) return minutes > 0.1 ? "in under a minute" : "just now";
+  if (Math.abs(minutes) < 59.5) return RELATIVE.format(Math.round(minutes), "minute");
+  if (Math.abs(minutes) < 36 * 60) return RELATIVE.format(Math.round(minutes / 60), "hour");
+  return RELATIVE.format(Math.round(minutes / 1440), "day");
+}
+
+/** @param {number} ms */
+export function duration(ms) {
+  if (ms < 1) return "under 1 ms";
+  if (ms < 999.5) return `${Math.round(ms)} ms`;
+  if (ms < 90_000) return `${(ms / 1000).toFixed(ms < 10_000 ? 1 : 0)} s`;
+  return ms < 5_400_000 ? `${Math.round(ms / 60_000)} min` : `${(ms / 3_600_000).toFixed(1)} h`;
+}

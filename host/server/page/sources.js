@@ -1,0 +1,109 @@
+// The sources view: how fresh each is, what it is doing, and how its last runs went.
+
+import { refresh } from "./api.js";
+import { button, el, icon, notice, part, show, swatch } from "./dom.js";
+import { count, counted, duration, moment, relative, sentence, sourceName } from "./format.js";
+import { changes, chart, outcome, receipts } from "./runs.js";
+
+/** @typedef {import("./api.js").Source} Source */
+
+/** Fires `started` when a refresh has been asked for. */
+export const refreshes = new EventTarget();
+
+/** A card is made once and then updated, so that focus and open receipts outlast each poll. */
+/** @type {Map<string, ReturnType<typeof card>>} */
+let cards = new Map();
+
+/** @param {import("./api.js").Status} status */
+export function updateSources({ caller, datasources, diagnostics }) {
+  const documents = datasources.reduce((sum, source) => sum + source.documents, 0);
+  const troubled = datasources.filter((source) => ["error", "warning"].includes(condition(source)[0])).length;
+  const attention = troubled > 0 && el("b", { class: "verdict warning" }, `${troubled} ${troubled === 1 ? "needs" : "need"} attention`);
+  const total = el("span", {}, `${counted(documents, "document")} from ${counted(datasources.length, "source")}`);
+  show(part("summary"), total, attention);
+  show(part("source-notices"), ...diagnostics.map(notice));
+  part("refresh-all").hidden = !caller.mayRefresh || datasources.length < 2;
+
+  const before = [...cards.keys()].join("\n");
+  cards = new Map(datasources.map((source) => [source.scope, cards.get(source.scope) ?? card(source)]));
+  for (const source of datasources) cards.get(source.scope)?.update(source, caller.mayRefresh);
+  if (before !== [...cards.keys()].join("\n")) part("cards").replaceChildren(...[...cards.values()].map((it) => it.root));
+}
+
+export function clearSources() {
+  cards.clear();
+  for (const id of ["cards", "summary", "source-notices", "refresh-error"]) show(part(id));
+}
+
+/** @param {string[]} names */
+async function start(names) {
+  try {
+    await refresh(names);
+    show(part("refresh-error"));
+    refreshes.dispatchEvent(new Event("started"));
+  } catch (error) {
+    show(part("refresh-error"), error instanceof Error && sentence(error.message));
+  }
+}
+
+/** @param {Source} source @returns {[string, string]} Its style and its name. */
+function condition(source) {
+  if (source.state !== "idle") return ["busy", source.state === "running" ? "Refreshing" : "Queued"];
+  if (!source.lastRefreshAt) return source.runs?.[0] ? outcome(source.runs[0]) : ["info", "Not indexed yet"];
+  return source.ok && source.complete ? ["good", "Up to date"] : outcome(source);
+}
+
+/** @param {Source} first */
+function card(first) {
+  const name = sourceName(first);
+  const [verdict, figures, notices] = [el("span", { role: "status" }), el("dl", { class: "figures" }), el("div")];
+  const [figure, last] = [el("figure"), el("span")];
+  const table = el("div", { class: "table", tabindex: 0, role: "region", "aria-label": `Receipts of ${name}` });
+  const history = el("details", { class: "receipts" }, el("summary", {}, "Receipts", last), table);
+  const [bar, activity] = [el("progress", { "aria-label": `Refresh of ${name}` }), el("span")];
+  const running = el("div", { class: "running" }, bar, activity);
+  let isBusy = false;
+  const ask = () => isBusy || start([`${first.skill}/${first.instanceId}`]);
+  const trigger = button("", ask, icon("refresh"), el("span", {}, "Refresh now"));
+  const top = el("div", { class: "top" }, el("h2", {}, swatch(first), name), verdict, trigger);
+  const middle = el("div", { class: "middle" }, figures, figure);
+
+  /** @param {Source} source @param {boolean} mayRefresh */
+  function update(source, mayRefresh) {
+    const { progress, runs } = source;
+    const [style, word] = condition(source);
+    isBusy = source.state !== "idle";
+    verdict.className = `verdict pill ${style}`;
+    show(verdict, word);
+    trigger.hidden = !mayRefresh;
+    // A button that is really disabled would drop the keyboard's focus.
+    trigger.setAttribute("aria-disabled", String(isBusy));
+    show(
+      figures,
+      fact("Documents", count(source.documents)),
+      fact("Last refresh", when(source.lastRefreshAt) ?? "never"),
+      fact("Next run", isBusy ? "now" : (when(source.nextRefreshAt) ?? "on request")),
+    );
+    running.hidden = source.state !== "running";
+    if (progress?.fraction) bar.value = progress.fraction;
+    else bar.removeAttribute("value");
+    const waiting = progress?.waitingMs ? ` · waiting ${duration(progress.waitingMs)} for the service` : "";
+    show(activity, progress && `${Math.floor(progress.fraction * 100)}% · ${counted(progress.delivered, "document")}${waiting}`);
+    const worthSaying = source.diagnostics.filter(({ severity }) => !isBusy || severity === "error");
+    show(notices, ...worthSaying.map(({ severity, message }) => notice({ severity, message })));
+    figure.hidden = !runs;
+    show(figure, ...chart(runs ?? []));
+    history.hidden = !runs?.length;
+    show(last, runs?.[0] && `Last run: ${runs[0].ok ? changes(runs[0]) : "failed"}, ${duration(runs[0].tookMs)}`);
+    show(table, receipts(runs ?? []));
+  }
+  return { root: el("article", { class: "card", "aria-label": name }, top, middle, running, notices, history), update };
+}
+
+/** @param {string} name @param {import("./dom.js").Child} value */
+const fact = (name, value) => el("div", {}, el("dt", {}, name), el("dd", {}, value));
+
+/** @param {string | null} time */
+const when = (time) => (time ? el("time", { datetime: time, title: moment(time) }, relative(time)) : null);
+
+part("refresh-all").addEventListener("click", () => start([]));

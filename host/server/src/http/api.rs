@@ -1,0 +1,143 @@
+//! Makes a route and its OpenAPI description from one function, so that the two cannot differ.
+
+use std::sync::Arc;
+
+use autorag_engine::{Engine, Reader, model::config::json};
+use axum::{
+    Extension, Json, Router,
+    body::Bytes,
+    extract::{Path, Query, State, rejection::PathRejection},
+    http::{StatusCode, Uri},
+    response::{IntoResponse, Response},
+    routing::{MethodRouter, get, post},
+};
+use schemars::JsonSchema;
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Map, Value};
+
+use super::{
+    App,
+    openapi::{Description, Operation},
+    problem::{Problem, ProblemCode},
+};
+use crate::Caller;
+
+/// One request of one caller.
+pub(super) struct Call {
+    pub app: Arc<App>,
+    pub caller: Caller,
+    /// The config as it stood when the call began.
+    pub engine: Arc<Engine>,
+}
+
+impl Call {
+    /// All that the caller may read.
+    pub(super) fn reader(&self) -> Result<Arc<Reader>, Problem> {
+        self.app.live.reader(self.caller.profile()).map_err(Problem::profile_gone)
+    }
+
+    /// Notes in the audit log what the caller is about to be given.
+    pub(super) fn record<'a>(&self, action: &str, sources: impl Iterator<Item = &'a String>) -> Result<(), Problem> {
+        self.caller.record(action, sources).map_err(Problem::unrecorded)
+    }
+}
+
+/// What answers a route. It may block.
+type Handler<I, O> = fn(&Call, I) -> Result<O, Problem>;
+
+/// The routes that need a token.
+#[derive(Default)]
+pub(super) struct Api {
+    pub router: Router<Arc<App>>,
+    pub description: Description,
+}
+
+impl Api {
+    /// A route whose input is its path's `{parameters}`, or if it has none its query string.
+    pub(super) fn get<I, O>(&mut self, operation: Operation, handler: Handler<I, O>)
+    where
+        I: DeserializeOwned + JsonSchema + Send + 'static,
+        O: Serialize + JsonSchema + 'static,
+    {
+        self.description.get::<I, O>(&operation);
+        let status = operation.status;
+        let route = if operation.path.contains('{') {
+            get(move |app, caller, input: Result<Path<I>, PathRejection>| {
+                answer(app, caller, input.map(|input| input.0).map_err(|error| error.body_text()), status, handler)
+            })
+        } else {
+            let schema = Arc::new(json::schema_of::<I>());
+            get(move |app, caller, uri: Uri| answer(app, caller, parse_query(&uri, &schema), status, handler))
+        };
+        self.add(operation.path, route);
+    }
+
+    /// A route whose input is a JSON object, whatever its `Content-Type` says. An empty body is an empty object.
+    pub(super) fn post<I, O>(&mut self, operation: Operation, handler: Handler<I, O>)
+    where
+        I: DeserializeOwned + JsonSchema + Send + 'static,
+        O: Serialize + JsonSchema + 'static,
+    {
+        self.description.post::<I, O>(&operation);
+        let status = operation.status;
+        self.add(
+            operation.path,
+            post(move |app, caller, body: Bytes| answer(app, caller, parse_body(&body), status, handler)),
+        );
+    }
+
+    /// A route without input that answers with text.
+    pub(super) fn text(&mut self, operation: Operation, media_type: &'static str, handler: Handler<(), String>) {
+        self.description.text(&operation, media_type);
+        let respond = move |call: &Call| Ok(([("content-type", media_type)], handler(call, ())?).into_response());
+        self.add(operation.path, get(move |app, caller| off_the_reactor(app, caller, respond)));
+    }
+
+    fn add(&mut self, path: &str, route: MethodRouter<Arc<App>>) {
+        self.router = std::mem::take(&mut self.router).route(path, route);
+    }
+}
+
+fn parse_query<I: DeserializeOwned>(uri: &Uri, schema: &Value) -> Result<I, String> {
+    // A misspelt filter must not pass for no filter.
+    let Query(given) = Query::<Map<String, Value>>::try_from_uri(uri).map_err(|error| error.body_text())?;
+    match json::unknown_keys(schema, &given.into(), "").first() {
+        Some(mistake) => Err(mistake.to_string()),
+        None => Query::try_from_uri(uri).map(|input| input.0).map_err(|error| error.body_text()),
+    }
+}
+
+fn parse_body<I: DeserializeOwned>(body: &[u8]) -> Result<I, String> {
+    let body = match body.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(body).trim_ascii() {
+        [] => b"{}",
+        object @ [b'{', ..] => object,
+        // serde would take an array's elements for the fields, in order.
+        _ => return Err("the body must be a JSON object".to_owned()),
+    };
+    Json::from_bytes(body).map(|input| input.0).map_err(|error| error.body_text())
+}
+
+async fn answer<I: Send + 'static, O: Serialize + 'static>(
+    app: State<Arc<App>>,
+    caller: Extension<Caller>,
+    input: Result<I, String>,
+    status: StatusCode,
+    handler: Handler<I, O>,
+) -> Result<Response, Problem> {
+    // axum opens each message with "Failed to …: ", which says nothing that the status does not.
+    let input = input.map_err(|why| {
+        ProblemCode::BadRequest.because(
+            why.strip_prefix("Failed to").and_then(|rest| rest.split_once(": ")).map_or(&*why, |(_, rest)| rest),
+        )
+    })?;
+    off_the_reactor(app, caller, move |call| Ok((status, Json(handler(call, input)?)).into_response())).await
+}
+
+async fn off_the_reactor(
+    State(app): State<Arc<App>>,
+    Extension(caller): Extension<Caller>,
+    respond: impl FnOnce(&Call) -> Result<Response, Problem> + Send + 'static,
+) -> Result<Response, Problem> {
+    let outcome = tokio::task::spawn_blocking(move || respond(&Call { engine: app.live.engine(), app, caller })).await;
+    outcome.unwrap_or_else(|_| Err(ProblemCode::Unavailable.because("the request was cut off; try it again")))
+}

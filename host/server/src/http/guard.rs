@@ -1,0 +1,82 @@
+//! What stands between a request and its route.
+
+use std::{
+    net::SocketAddr,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use axum::{
+    body::{Body, to_bytes},
+    extract::{ConnectInfo, MatchedPath, Request, State},
+    http::{HeaderValue, header},
+    middleware::Next,
+    response::{IntoResponse, Response},
+};
+
+use super::{
+    App,
+    identify::identify,
+    problem::{Problem, ProblemCode},
+    site,
+};
+use crate::{Caller, audit::AuditLog};
+
+const BODY_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// The page loads nothing from elsewhere, runs no inline code and cannot turn a string into markup.
+const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+    connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
+    require-trusted-types-for 'script'; trusted-types 'none'";
+
+/// For every request: checks which site it comes from, counts it, and tells browsers what the answer may do.
+pub(super) async fn every_request(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
+    let began = Instant::now();
+    let route = request.extensions().get::<MatchedPath>().cloned();
+    let mut response = match site::check(request.headers(), &app.live.engine().config().server.allowed_hosts) {
+        Ok(()) => next.run(request).await,
+        Err(problem) => problem.into_response(),
+    };
+    let headers = response.headers_mut();
+    for (name, value) in [
+        ("content-security-policy", CONTENT_SECURITY_POLICY),
+        ("cross-origin-opener-policy", "same-origin"),
+        ("cross-origin-resource-policy", "same-origin"),
+        ("referrer-policy", "no-referrer"),
+        ("x-content-type-options", "nosniff"),
+    ] {
+        headers.insert(name, HeaderValue::from_static(value));
+    }
+    headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
+    app.traffic.count(route.as_ref().map_or("other", MatchedPath::as_str), response.status(), began.elapsed());
+    response
+}
+
+/// For all that needs a token: names the caller, and holds it to the limits. No stranger's body is read.
+pub(super) async fn callers_only(
+    State(app): State<Arc<App>>,
+    ConnectInfo(peer): ConnectInfo<SocketAddr>,
+    request: Request,
+    next: Next,
+) -> Result<Response, Problem> {
+    let engine = app.live.engine();
+    let (config, limits) = (engine.config(), &engine.config().server);
+    let identity = identify(request.headers(), config, app.sign_in.as_ref())?;
+    app.rate.admit(&identity.token, limits.requests_per_second, Instant::now()).map_err(|wait| {
+        let rate = limits.requests_per_second;
+        let advice = format!("this token may make {rate} requests a second; wait, or raise server.requestsPerSecond");
+        ProblemCode::RateLimited.because(advice).retry_after(wait)
+    })?;
+
+    let (mut head, body) = request.into_parts();
+    let body = tokio::time::timeout(BODY_TIMEOUT, to_bytes(body, limits.max_body_bytes))
+        .await
+        .map_err(|_| ProblemCode::RequestTimeout.because("the body did not arrive in time"))?
+        .map_err(|_| {
+            let limit = limits.max_body_bytes;
+            ProblemCode::BodyTooLarge
+                .because(format!("the body is cut off or over {limit} bytes (server.maxBodyBytes)"))
+        })?;
+    head.extensions.insert(Caller { identity: Arc::new(identity), address: peer.ip(), audit: AuditLog::of(config) });
+    Ok(next.run(Request::from_parts(head, Body::from(body))).await)
+}

@@ -1,0 +1,92 @@
+//! From a bearer token to whom it stands for.
+//!
+//! Only hashes are compared, so the time that a comparison takes says nothing of a secret.
+
+use autorag_engine::{
+    model::{
+        config::{Config, secret_variable},
+        diagnostic::{Code, Diagnostic, Severity},
+    },
+    sha256,
+};
+use axum::http::{HeaderMap, header};
+
+use super::problem::{Problem, ProblemCode};
+use crate::{Tokens, caller::Identity};
+
+/// A shorter token from the environment might be guessed.
+const SAFE_LENGTH: usize = 20;
+
+/// The token of the sign-in link, which lives as long as the process.
+pub(crate) struct SignIn {
+    pub hash: String,
+    pub profile: Option<String>,
+}
+
+pub(super) fn identify(headers: &HeaderMap, config: &Config, sign_in: Option<&SignIn>) -> Result<Identity, Problem> {
+    let refuse = |why: &str| ProblemCode::Unauthorized.because(why);
+    let secret = bearer(headers)
+        .ok_or_else(|| refuse("send `Authorization: Bearer TOKEN`; `autorag-host token create` makes a token"))?;
+    let hash = sha256(secret.as_bytes());
+
+    let mut from_environment = environment_tokens(config).filter(|token| sha256(token.secret.as_bytes()) == hash);
+    let identity = if let Some(SignIn { profile, .. }) = sign_in.filter(|sign_in| sign_in.hash == hash) {
+        Identity { token: "sign-in-link".to_owned(), name: "operator".to_owned(), profile: profile.clone() }
+    } else if let Some(EnvironmentToken { profile, variable, .. }) = from_environment.next() {
+        if from_environment.next().is_some() {
+            return Err(refuse("several profiles have this token in their tokenEnv; give each its own"));
+        }
+        Identity { token: format!("${variable}"), name: profile.to_owned(), profile: Some(profile.to_owned()) }
+    } else {
+        let unreadable = |error: std::io::Error| {
+            ProblemCode::Unavailable.because(format!("the token's file cannot be read ({})", error.kind()))
+        };
+        match Tokens::of(config).find(&hash).map_err(unreadable)? {
+            None => return Err(refuse("this token is unknown or has been revoked")),
+            Some(token) if token.expired => return Err(refuse("this token has expired; ask for a new one")),
+            Some(token) => Identity { token: token.id, name: token.name, profile: token.profile },
+        }
+    };
+    config.filter(identity.profile.as_deref()).map_err(Problem::profile_gone)?;
+    Ok(identity)
+}
+
+fn bearer(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, secret) = std::str::from_utf8(headers.get(header::AUTHORIZATION)?.as_bytes()).ok()?.split_once(' ')?;
+    Some(secret.trim()).filter(|secret| scheme.eq_ignore_ascii_case("bearer") && !secret.is_empty())
+}
+
+struct EnvironmentToken<'a> {
+    profile: &'a str,
+    variable: &'a str,
+    /// Empty if the variable is not set, and no bearer's token is empty.
+    secret: String,
+}
+
+fn environment_tokens(config: &Config) -> impl Iterator<Item = EnvironmentToken<'_>> {
+    config.rights.iter().filter_map(|(profile, rights)| {
+        let variable = rights.token_env.as_deref()?;
+        let secret = secret_variable(variable).unwrap_or_default().trim().to_owned();
+        Some(EnvironmentToken { profile, variable, secret })
+    })
+}
+
+/// What is wrong with the tokens that profiles take from the environment.
+pub(crate) fn token_warnings(config: &Config) -> Vec<Diagnostic> {
+    let tokens: Vec<_> = environment_tokens(config).collect();
+    let warning = |token: &EnvironmentToken<'_>| {
+        // The variable goes unnamed, in case the token itself was written in its place.
+        let fault = if token.secret.is_empty() {
+            "is not set, so it admits nobody".to_owned()
+        } else if tokens.iter().filter(|other| other.secret == token.secret).count() > 1 {
+            "holds the same token as another profile's, so it admits nobody".to_owned()
+        } else if token.secret.len() < SAFE_LENGTH {
+            format!("holds a token that might be guessed; use at least {SAFE_LENGTH} random characters")
+        } else {
+            return None;
+        };
+        let message = format!("the variable that profiles.{}.tokenEnv names {fault}", token.profile);
+        Some(Diagnostic::new(Code::AccessTokenDoubtful, Severity::Warning, message))
+    };
+    tokens.iter().filter_map(warning).collect()
+}

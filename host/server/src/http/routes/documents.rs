@@ -1,0 +1,33 @@
+use autorag_engine::{
+    Hit,
+    model::scope::InstanceKey,
+    tools::{DocumentList, FindDocuments, ToolError},
+};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::http::{api::Call, problem::Problem};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Source {
+    /// The hit's `skill`.
+    skill: String,
+    /// The hit's `instanceId`.
+    instance_id: String,
+    /// The last segment of the hit's `source`.
+    chunk_id: String,
+}
+
+pub(super) fn get(call: &Call, Source { skill, instance_id, chunk_id }: Source) -> Result<Hit, Problem> {
+    let source = InstanceKey { skill, instance_id }.source(&chunk_id);
+    let document = call.reader()?.get(&source)?.ok_or(ToolError::NotFound)?;
+    call.record("getDocument", [&document.source].into_iter())?;
+    Ok(document)
+}
+
+pub(super) fn find(call: &Call, request: FindDocuments) -> Result<DocumentList, Problem> {
+    let list = call.reader()?.find_documents(&request)?;
+    call.record("findDocuments", list.documents.iter().map(|document| &document.source))?;
+    Ok(list)
+}

@@ -1,0 +1,31 @@
+//! The routes that need a token.
+
+mod documents;
+pub(super) mod metrics;
+mod refresh;
+mod search;
+mod status;
+
+use axum::http::StatusCode;
+
+use super::{api::Api, openapi::Operation};
+
+pub(super) fn api() -> Api {
+    let mut api = Api::default();
+    api.post(Operation::new("search", "/v1/search", "Search all that the caller may see"), search::search);
+    api.get(Operation::new("findDocuments", "/v1/documents", "List documents, newest first"), documents::find);
+    api.get(
+        Operation::new(
+            "getDocument",
+            "/v1/documents/{skill}/{instanceId}/chunks/{chunkId}",
+            "Read a whole document: the path is /v1/documents and then a hit's source",
+        ),
+        documents::get,
+    );
+    api.get(Operation::new("status", "/v1/status", "Show each datasource's size, freshness and runs"), status::status);
+    let refresh = Operation::new("refresh", "/v1/refresh", "Start a refresh, if the profile has allowRefresh");
+    api.post(Operation { status: StatusCode::ACCEPTED, ..refresh }, refresh::refresh);
+    let metrics = Operation::new("metrics", "/metrics", "Report to Prometheus on the datasources that the caller sees");
+    api.text(metrics, prometheus::TEXT_FORMAT, metrics::metrics);
+    api
+}

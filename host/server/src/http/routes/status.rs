@@ -1,0 +1,96 @@
+use autorag_engine::{
+    InstanceStatus, RunProgress, RunRecord, RunState,
+    model::diagnostic::{Code, Diagnostic, Severity},
+};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::http::{api::Call, identify::token_warnings, problem::Problem};
+
+#[derive(Deserialize, JsonSchema)]
+pub(super) struct Options {
+    /// Also list each scope, with its number of documents.
+    #[serde(default)]
+    scopes: bool,
+}
+
+/// The caller, and the datasources that it sees.
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Status {
+    /// Whom the token stands for.
+    caller: CallerStatus,
+    /// Each instance that the caller may see some of.
+    pub datasources: Vec<DatasourceStatus>,
+    /// For the operator: what is wrong or doubtful in the config.
+    diagnostics: Vec<Diagnostic>,
+}
+
+/// Whom a token stands for, and what it may do.
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct CallerStatus {
+    /// The person or program.
+    name: String,
+    /// Its profile. The operator has none.
+    profile: Option<String>,
+    /// Whether it may start a refresh.
+    may_refresh: bool,
+    /// The largest `topK` that a search may ask for.
+    max_top_k: usize,
+}
+
+/// The state of one instance, and what the scheduler is doing about it.
+#[derive(Serialize, JsonSchema)]
+pub(super) struct DatasourceStatus {
+    #[serde(flatten)]
+    pub stored: InstanceStatus,
+    /// The scope that narrows a search to it.
+    scope: String,
+    /// Whether it is being refreshed.
+    pub state: RunState,
+    /// How far the running refresh is. Only a caller that sees the whole instance is told.
+    progress: Option<RunProgress>,
+    /// Its recent refreshes, newest first. Null unless the caller sees the whole instance, since they count all of it.
+    pub runs: Option<Vec<RunRecord>>,
+}
+
+pub(super) fn status(call: &Call, options: Options) -> Result<Status, Problem> {
+    let mut status = visible_status(call, options.scopes)?;
+    if call.caller.profile().is_none() {
+        let broken = call.app.live.config_error().map(|mistake| {
+            let message = format!("the changed config is not in effect: {mistake}");
+            Diagnostic::new(Code::ConfigInvalid, Severity::Error, message)
+        });
+        status.diagnostics.extend(broken.into_iter().chain(token_warnings(call.engine.config())));
+    }
+    Ok(status)
+}
+
+/// All that any route may say of datasources starts here.
+pub(super) fn visible_status(call: &Call, with_scopes: bool) -> Result<Status, Problem> {
+    let (config, profile) = (call.engine.config(), call.caller.profile());
+    let filter = config.filter(profile).map_err(Problem::profile_gone)?;
+    let stored = call.engine.status(profile, with_scopes).map_err(Problem::profile_gone)?;
+    let activities = call.app.scheduler.activity();
+    let describe = |mut stored: InstanceStatus| {
+        let activity = activities.iter().find(|activity| activity.key == stored.key);
+        let sees_all = profile.is_none()
+            || filter.instance(&stored.key, &stored.tags, None).is_some_and(|access| access.is_unrestricted());
+        stored.next_refresh_at = activity.and_then(|activity| activity.next_refresh_at);
+        DatasourceStatus {
+            scope: stored.key.root(),
+            state: activity.map_or(RunState::Idle, |activity| activity.state),
+            progress: activity.and_then(|activity| activity.progress).filter(|_| sees_all),
+            runs: sees_all.then(|| call.app.scheduler.recent_runs(&stored.key)),
+            stored,
+        }
+    };
+    let caller = CallerStatus {
+        name: call.caller.identity.name.clone(),
+        profile: profile.map(str::to_owned),
+        may_refresh: super::refresh::is_allowed(call),
+        max_top_k: config.server.max_top_k,
+    };
+    let datasources = stored.datasources.into_iter().map(describe).collect();
+    Ok(Status { caller, datasources, diagnostics: stored.diagnostics })
+}
