@@ -11,6 +11,7 @@ mod emulate;
 mod guests;
 mod outcome;
 mod server;
+mod serving;
 mod workspace;
 
 use std::path::{Path, PathBuf};
@@ -23,6 +24,7 @@ pub use guests::guest;
 pub use emulate::{Emulate, send_json};
 pub use outcome::{assert_fails, whole};
 pub use server::{Answer, Received, Server};
+pub use serving::{Reply, Serving, eventually, send};
 pub use workspace::{Output, Workspace, codes, copy_tree, counts};
 
 /// A path in the repository.
