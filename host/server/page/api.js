@@ -6,7 +6,7 @@
  * @typedef {{source: string, scopes: string[], skill: string, instanceId: string, title: string, content: string,
  *   passage: string, highlights: [number, number][], url: string | null, authors: string[],
  *   createdAt: string | null, updatedAt: string | null, metadata: Record<string, unknown>,
- *   location?: {label: string} | null}} Hit
+ *   location?: {label: string} | null, alsoIn?: {source: string, scopes: string[]}[]}} Hit
  * @typedef {{results: Hit[], diagnostics: Diagnostic[], tookMs: number}} Found
  * @typedef {{startedAt: string, trigger: string, ok: boolean, complete: boolean, added: number, updated: number,
  *   deleted: number, unchanged: number, skipped: number, tookMs: number, diagnostics: Diagnostic[]}} Run

@@ -104,6 +104,7 @@ function details(hit) {
   const facts = [
     ["source", hit.source],
     ["scopes", hit.scopes.join("\n")],
+    ["also in", hit.alsoIn?.map((copy) => copy.scopes[0] ?? copy.source).join("\n")],
     ["address", hit.url],
     ["edited", hit.updatedAt && moment(hit.updatedAt)],
     ...Object.entries(hit.metadata),

@@ -8,10 +8,7 @@ use std::{
 
 use autorag_engine::{Live, Scheduler, model::diagnostic::Diagnostic, sha256};
 
-use crate::{
-    http::{self, identify::SignIn},
-    tokens::new_secret,
-};
+use crate::{http, tokens::new_secret};
 
 /// Enough that a few slow calls hold up nobody. Searches are work for the processor, so more would only take turns.
 const THREADS_PER_CORE: usize = 8;
@@ -21,7 +18,8 @@ pub struct Server {
     live: Arc<Live>,
     listener: TcpListener,
     address: SocketAddr,
-    sign_in: Option<SignIn>,
+    /// The hash of the sign-in link's token.
+    sign_in: Option<String>,
 }
 
 impl Server {
@@ -46,10 +44,10 @@ impl Server {
         format!("http://{address}/")
     }
 
-    /// A link that signs in as the operator, or as a profile. It replaces any earlier one, and ends with the server.
-    pub fn sign_in_link(&mut self, profile: Option<&str>) -> io::Result<String> {
+    /// A link that signs the operator in. It replaces any earlier one, and ends with the server.
+    pub fn sign_in_link(&mut self) -> io::Result<String> {
         let secret = new_secret()?;
-        self.sign_in = Some(SignIn { hash: sha256(secret.as_bytes()), profile: profile.map(str::to_owned) });
+        self.sign_in = Some(sha256(secret.as_bytes()));
         Ok(format!("{}#token={secret}", self.url()))
     }
 

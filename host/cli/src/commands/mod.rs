@@ -68,11 +68,11 @@ pub enum Command {
 impl Command {
     /// Whether it acts on every datasource and reports on each, whatever any grant says.
     fn is_for_the_operator(&self) -> bool {
-        use Command::{Auth, Config, Connector, Health, Index, Init, Refresh, Service, Watch};
+        use Command::{Auth, Config, Connector, Health, Index, Init, Refresh, Serve, Service, Token, Watch};
         matches!(
             self,
             Init(_) | Refresh(_) | Watch(_) | Service(_) | Health(_) | Auth(_) | Index(_) | Config(_) | Connector(_)
-        )
+        ) || matches!(self, Serve(_) | Token(token::Command::List | token::Command::Revoke { .. }))
     }
 
     pub fn run(self, global: &Global) -> Outcome {

@@ -54,7 +54,7 @@ fn announce(server: &mut Server, global: &Global) -> io::Result<()> {
     }
     // Anything but a terminal may be a log, which others read.
     if io::stderr().is_terminal() {
-        let link = server.sign_in_link(global.profile.as_deref())?;
+        let link = server.sign_in_link()?;
         output::note(format_args!("\n  Sign in: {BOLD}{link}{BOLD:#}\n"));
     }
     Ok(())

@@ -59,8 +59,7 @@ impl Command {
                 }
             }
             Self::List => {
-                let (mut listed, damaged) = tokens.list().map_err(failed)?;
-                listed.retain(|token| profile.is_none() || token.profile.as_deref() == profile);
+                let (listed, damaged) = tokens.list().map_err(failed)?;
                 for file in damaged {
                     let file = file.display();
                     output::note(format_args!(

@@ -61,7 +61,7 @@ pub(super) async fn callers_only(
 ) -> Result<Response, Problem> {
     let engine = app.live.engine();
     let (config, limits) = (engine.config(), &engine.config().server);
-    let identity = identify(request.headers(), config, app.sign_in.as_ref())?;
+    let identity = identify(request.headers(), config, app.sign_in.as_deref())?;
     app.rate.admit(&identity.token, limits.requests_per_second, Instant::now()).map_err(|wait| {
         let rate = limits.requests_per_second;
         let advice = format!("this token may make {rate} requests a second; wait, or raise server.requestsPerSecond");

@@ -17,21 +17,15 @@ use crate::{Tokens, caller::Identity};
 /// A shorter token from the environment might be guessed.
 const SAFE_LENGTH: usize = 20;
 
-/// The token of the sign-in link, which lives as long as the process.
-pub(crate) struct SignIn {
-    pub hash: String,
-    pub profile: Option<String>,
-}
-
-pub(super) fn identify(headers: &HeaderMap, config: &Config, sign_in: Option<&SignIn>) -> Result<Identity, Problem> {
+pub(super) fn identify(headers: &HeaderMap, config: &Config, sign_in: Option<&str>) -> Result<Identity, Problem> {
     let refuse = |why: &str| ProblemCode::Unauthorized.because(why);
     let secret = bearer(headers)
         .ok_or_else(|| refuse("send `Authorization: Bearer TOKEN`; `autorag-host token create` makes a token"))?;
     let hash = sha256(secret.as_bytes());
 
     let mut from_environment = environment_tokens(config).filter(|token| sha256(token.secret.as_bytes()) == hash);
-    let identity = if let Some(SignIn { profile, .. }) = sign_in.filter(|sign_in| sign_in.hash == hash) {
-        Identity { token: "sign-in-link".to_owned(), name: "operator".to_owned(), profile: profile.clone() }
+    let identity = if sign_in == Some(hash.as_str()) {
+        Identity { token: "sign-in-link".to_owned(), name: "operator".to_owned(), profile: None }
     } else if let Some(EnvironmentToken { profile, variable, .. }) = from_environment.next() {
         if from_environment.next().is_some() {
             return Err(refuse("several profiles have this token in their tokenEnv; give each its own"));

@@ -21,15 +21,14 @@ use axum::{Json, Router, extract::DefaultBodyLimit, middleware::from_fn_with_sta
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use self::{
-    api::Api, identify::SignIn, openapi::Operation, problem::ProblemCode, rate::RateLimiter, routes::metrics::Traffic,
-};
+use self::{api::Api, openapi::Operation, problem::ProblemCode, rate::RateLimiter, routes::metrics::Traffic};
 
 /// What all requests share.
 struct App {
     live: Arc<Live>,
     scheduler: Arc<Scheduler>,
-    sign_in: Option<SignIn>,
+    /// The hash of the sign-in link's token, which lives as long as the process.
+    sign_in: Option<String>,
     rate: RateLimiter,
     traffic: Traffic,
 }
@@ -41,7 +40,7 @@ struct Health {
     ok: bool,
 }
 
-pub(crate) fn router(live: Arc<Live>, scheduler: Arc<Scheduler>, sign_in: Option<SignIn>) -> Router {
+pub(crate) fn router(live: Arc<Live>, scheduler: Arc<Scheduler>, sign_in: Option<String>) -> Router {
     let app = Arc::new(App { live, scheduler, sign_in, rate: RateLimiter::default(), traffic: Traffic::new() });
     let Api { router, mut description } = routes::api();
     let health = Operation::new("health", "/healthz", "Tell whether the server answers");
