@@ -106,7 +106,8 @@ impl Engine {
         let in_use = |secret: &SecretSource| {
             secret.variable.clone().filter(|name| secret.missing.is_some() || secret_variable(name).is_some())
         };
-        grants.iter().flat_map(Grant::secrets).filter_map(in_use).collect()
+        let profiles = self.config.rights.values().filter_map(|rights| rights.token_env.clone());
+        grants.iter().flat_map(Grant::secrets).filter_map(in_use).chain(profiles).collect()
     }
 
     /// What the instance may reach. If that cannot be told, its refresh says why.

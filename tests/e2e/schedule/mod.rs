@@ -1,5 +1,7 @@
 //! The scheduler in the real binary, on the real clock. Its decisions are tested on a fake one, in the engine.
 
+#![cfg(unix)]
+
 mod commands;
 mod running;
 mod service;

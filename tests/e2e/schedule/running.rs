@@ -1,5 +1,7 @@
 //! A running scheduler: ticks, reloads, shell commands beside it, and signals.
 
+use std::{fs, os::unix::fs::PermissionsExt};
+
 use serde_json::json;
 
 use super::{Background, feed, feed_at, held_feed, runs, time};
@@ -69,6 +71,18 @@ fn a_hung_source_holds_up_no_other_and_a_shell_refresh_waits_its_turn() {
     watch.run_with(json!({"skill": "rss", "trigger": "first", "added": 1}));
     watch.run_with(json!({"skill": "rss", "trigger": "command", "unchanged": 1}));
     assert!(runs(&workspace).iter().all(|run| run["ok"] == true));
+}
+
+#[test]
+fn sigterm_does_not_wait_for_a_hung_program() {
+    let connector = json!({"backend": "himalaya", "binaryPath": "./himalaya", "timeoutMs": 600_000});
+    let workspace = Workspace::with(json!({"gmail": {"connector": connector}}));
+    workspace.write("himalaya", "#!/bin/sh\ntouch started\nsleep 600\n");
+    fs::set_permissions(workspace.path("himalaya"), fs::Permissions::from_mode(0o755)).unwrap();
+    let mut refresh = Background::start(&workspace, &["refresh"]);
+    refresh.until(|| workspace.path("started").exists());
+    assert_eq!(refresh.terminate(), Some(1));
+    assert_eq!(codes(&refresh.run_with(json!({"ok": true, "complete": false}))), ["datasource-skipped"]);
 }
 
 #[test]

@@ -69,16 +69,18 @@ fn what_the_launchd_unit_starts_gets_its_secret_from_a_file() {
     const SECRET: &str = "ghp_0123456789abcdef";
     let server = Server::start(|_| Answer::new(404, "{}"));
     let github = json!({"connector": {"repos": ["acme/site"], "baseUrl": server.url(""), "tokenEnv": "WORK_TOKEN"}});
+    let config = json!({"datasources": {"github": github}, "profiles": {"agent": {"tokenEnv": "AGENT_TOKEN"}}});
     let mut workspace = Workspace::empty();
-    workspace.set_env("WORK_TOKEN", SECRET).write(AWKWARD, json!({"datasources": {"github": github}}).to_string());
+    workspace.set_env("AGENT_TOKEN", "fedcba9876543210fedcba9876543210");
+    workspace.set_env("WORK_TOKEN", SECRET).write(AWKWARD, config.to_string());
     let install = ["--config", AWKWARD, "service", "install", "--manager", "launchd", "--watch"];
     let secret_file = workspace.path(AWKWARD).with_file_name(".autorag/secrets/WORK_TOKEN");
 
     let warned = workspace.json(&install);
-    assert!(warned["diagnostics"][0]["message"].as_str().unwrap().contains("will not have $WORK_TOKEN"));
+    assert!(warned["diagnostics"][1]["message"].as_str().unwrap().contains("will not have $WORK_TOKEN"));
     assert!(!secret_file.exists());
     let saved = workspace.json(&[&install[..], &["--save-secrets"]].concat());
-    assert_eq!((&saved["savedSecrets"], codes(&saved)), (&json!(["WORK_TOKEN"]), vec![]));
+    assert_eq!((&saved["savedSecrets"], codes(&saved)), (&json!(["AGENT_TOKEN", "WORK_TOKEN"]), vec![]));
     assert_eq!(secret_file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
 
     let read = "import json, plistlib, sys; print(json.dumps(plistlib.load(open(sys.argv[1], 'rb'))))";

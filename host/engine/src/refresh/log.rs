@@ -3,9 +3,9 @@
 //! A line is a receipt, and so holds counts and diagnostics, never content.
 
 use std::{
-    fs::{self, File},
+    fs,
     io::{self, Read, Seek, SeekFrom, Write},
-    path::{Path, PathBuf},
+    path::PathBuf,
     time::SystemTime,
 };
 
@@ -17,7 +17,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::InstanceReceipt;
-use crate::Engine;
+use crate::{Engine, setup::open_private};
 
 const MAX_FILE_BYTES: u64 = 2 << 20;
 const OLDER_FILES: usize = 4;
@@ -126,18 +126,6 @@ impl RunLog {
     fn file(&self, age: usize) -> PathBuf {
         self.folder.join(if age == 0 { "runs.jsonl".to_owned() } else { format!("runs.{age}.jsonl") })
     }
-}
-
-/// Opens a file for reading and appending. It and its folders are created for their owner alone.
-pub(crate) fn open_private(path: &Path) -> io::Result<File> {
-    let (mut folders, mut options) = (fs::DirBuilder::new(), File::options());
-    #[cfg(unix)]
-    {
-        std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    }
-    folders.recursive(true).create(path.parent().unwrap_or(path))?;
-    options.create(true).read(true).append(true).open(path)
 }
 
 #[cfg(test)]

@@ -21,7 +21,7 @@ use autorag_model::{
 use autorag_sandbox::{Connector, Grant};
 use autorag_store::Store;
 pub use files::FileCount;
-pub(crate) use log::{RunLog, open_private};
+pub(crate) use log::RunLog;
 pub use log::{RunRecord, Trigger};
 pub use observer::{Observer, Progress, Silent};
 use schemars::JsonSchema;

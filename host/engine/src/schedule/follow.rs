@@ -155,7 +155,7 @@ fn read_stores(shared: &Shared) {
         if matches!(instance.provider, crate::catalog::Provider::File(_)) {
             slot.schedule = instance.schedule(&last);
         }
-        if slot.remember(History::of(instance, &last)) {
+        if slot.learn(History::of(instance, &last)) {
             chores.queue(instance.key());
             shared.changed.notify_all();
         }

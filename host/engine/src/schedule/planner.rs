@@ -75,12 +75,18 @@ impl Slot {
         self.unrecorded.as_ref().unwrap_or(&self.stored)
     }
 
-    /// Takes what the store says of the last refresh, and answers whether one has ended since it last did.
-    pub(super) fn remember(&mut self, stored: History) -> bool {
-        let has_ended = stored.ended != self.stored.ended;
+    /// Takes what the store says of the last refresh.
+    pub(super) fn remember(&mut self, stored: History) {
         if stored != self.stored {
             (self.stored, self.unrecorded) = (stored, None);
         }
+    }
+
+    /// Takes what another process may have stored, and answers whether a refresh has ended since the last look.
+    pub(super) fn learn(&mut self, stored: History) -> bool {
+        let has_ended = stored.ended != self.stored.ended;
+        // Two schedulers with different configs would otherwise answer each other's runs without end.
+        self.remember(History { is_outdated: stored.is_outdated && self.stored.is_outdated, ..stored });
         has_ended
     }
 

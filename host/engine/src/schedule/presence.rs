@@ -5,7 +5,7 @@ use std::{
     path::Path,
 };
 
-use crate::refresh::open_private;
+use crate::setup::open_private;
 
 const FILE: &str = "scheduler.lock";
 

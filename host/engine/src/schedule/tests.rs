@@ -174,6 +174,15 @@ fn what_the_store_remembers_decides_the_first_run_after_a_restart() {
 }
 
 #[test]
+fn a_refresh_by_another_process_counts_even_with_other_settings() {
+    let mut world = World::with(&every(HOUR), SECOND);
+    world.run_until(30 * MINUTE).starts("a");
+    let time = Some(at(30 * MINUTE));
+    assert!(world.slot("a").learn(History { began: time, ended: time, is_outdated: true, ..History::default() }));
+    assert_eq!(world.run_until(2 * HOUR).starts("a"), [(90 * MINUTE, Schedule)]);
+}
+
+#[test]
 fn a_clock_that_is_put_back_stalls_nothing() {
     let mut world = World::with(&cron("@hourly"), SECOND);
     world.add("notes", &every(0), SECOND);
@@ -238,7 +247,7 @@ fn a_burst_of_changes_is_one_run_and_a_change_during_a_run_is_another() {
 
     world.source("a").takes = 10;
     (0..30).for_each(|step| world.run_until(MINUTE + step * 100).save("a"));
-    assert_eq!(times(&world.run_until(HOUR).starts("a"), 100), [610, 621, 631]);
+    assert_eq!(times(&world.run_until(HOUR).starts("a"), 100), [610, 620, 630]);
 }
 
 #[test]

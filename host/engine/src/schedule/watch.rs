@@ -74,12 +74,10 @@ fn arm<W: Watcher>(handler: &Handler, is_last_resort: bool) -> Option<W> {
     // Reading is no change, or each refresh would start the next. The sandbox follows no symlink out of a grant.
     let config = notify::Config::default().with_event_kinds(EventKindMask::CORE).with_follow_symlinks(false);
     let mut watcher = W::new(handler.clone(), config.with_poll_interval(POLL_INTERVAL)).ok()?;
-    // An editor saves by replacing the file, which only its folder shows.
-    let folders = handler.roots.iter().filter(|root| root.folder.is_some()).map(|root| &*root.path);
-    let files = handler.roots.iter().filter(|root| root.folder.is_none()).filter_map(|root| root.path.parent());
     // The folders come last, since a second watch of a path replaces the first.
-    let flat = files.map(|path| (path, RecursiveMode::NonRecursive));
-    for (path, mode) in flat.chain(folders.map(|path| (path, RecursiveMode::Recursive))) {
+    let (folders, files): (Vec<_>, Vec<_>) = handler.roots.iter().partition(|root| root.path == root.folder);
+    let flat = files.into_iter().map(|root| (&root.folder, RecursiveMode::NonRecursive));
+    for (path, mode) in flat.chain(folders.into_iter().map(|root| (&root.folder, RecursiveMode::Recursive))) {
         if watcher.watch(path, mode).is_err() && !is_last_resort {
             return None;
         }
@@ -92,16 +90,17 @@ fn arm<W: Watcher>(handler: &Handler, is_last_resort: bool) -> Option<W> {
 struct Root {
     /// Without symlinks, as the system reports it.
     path: PathBuf,
-    /// Which folder it is, if it is one.
-    folder: Option<(u64, u64)>,
+    /// Itself, or for a file the folder that holds it: an editor saves by replacing a file, which only that shows.
+    folder: PathBuf,
+    identity: (u64, u64),
 }
 
 impl Root {
     fn find_all(paths: &[PathBuf]) -> Vec<Self> {
         let find = |path: &PathBuf| {
             let path = path.canonicalize().ok()?;
-            let metadata = path.metadata().ok()?;
-            Some(Self { path, folder: metadata.is_dir().then(|| identity(&metadata)) })
+            let folder = if path.is_dir() { &path } else { path.parent()? }.to_owned();
+            Some(Self { identity: identity(&folder.metadata().ok()?), path, folder })
         };
         paths.iter().filter_map(find).collect()
     }
@@ -143,10 +142,33 @@ impl notify::EventHandler for Handler {
         };
         // A folder that takes the place of a watched one may get the same number.
         let is_removal = matches!(event.kind, EventKind::Remove(_) | EventKind::Modify(ModifyKind::Name(_)));
-        let names_a_root = self.roots.iter().any(|root| event.paths.contains(&root.path));
+        let names_a_root = self.roots.iter().any(|root| event.paths.contains(&root.folder));
         self.is_stale.fetch_or(event.need_rescan() || is_removal && names_a_root, Relaxed);
         if !event.kind.is_access() && event.paths.iter().any(|path| self.roots.iter().any(|root| root.holds(path))) {
             (self.report)(Sighting::Change);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_fallback_sees_a_new_note_and_not_the_workspace() {
+        let vault = tempfile::tempdir().unwrap();
+        let write = |name: &str| {
+            std::fs::create_dir_all(vault.path().join(name).parent().unwrap()).unwrap();
+            std::fs::write(vault.path().join(name), name).unwrap();
+        };
+        let (sender, sightings) = mpsc::channel();
+        let report = Arc::new(move |sighting| sender.send(sighting).unwrap_or_default());
+        let handler = Handler { roots: Root::find_all(&[vault.path().into()]), is_stale: Arc::default(), report };
+        let watcher = arm::<PollWatcher>(&handler, true).unwrap();
+        write("Trips/Coast.md");
+        watcher.poll().unwrap();
+        assert_eq!(sightings.recv_timeout(Duration::from_secs(120)), Ok(Sighting::Change));
+        let root = &handler.roots[0];
+        assert!(root.holds(&root.path.join(".Sent/cur/1")) && !root.holds(&root.path.join(".autorag/logs/runs.jsonl")));
     }
 }

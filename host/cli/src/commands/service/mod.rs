@@ -101,7 +101,7 @@ impl Install {
             return Err(Failure::Usage(format!("{} exists and differs; {advice}", file.display())));
         }
         for folder in [&secrets, &engine.data_folder().join("logs")] {
-            create_private_folder(folder)
+            setup::create_private_folder(folder)
                 .map_err(|error| Failure::Failed(format!("cannot create {}: {error}", folder.display())))?;
         }
         let saved = self.settle_secrets(&engine, &secrets, &mut diagnostics)?;
@@ -194,11 +194,4 @@ fn text(value: impl AsRef<OsStr>) -> Result<String, Failure> {
 /// A new file is for its owner alone.
 fn write(file: &Path, text: &str) -> Result<(), Failure> {
     setup::write(file, text).map_err(|error| Failure::Failed(error.to_string()))
-}
-
-fn create_private_folder(folder: &Path) -> io::Result<()> {
-    let mut builder = fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(folder)
 }
