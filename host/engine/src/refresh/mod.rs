@@ -88,7 +88,7 @@ pub struct InstanceReceipt {
     /// Items that were not indexed, on purpose or not, and files that gave no text. The diagnostics count them by reason.
     pub skipped: u64,
     /// The stored files and attachments that gave no text or only some, by reason.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unread_files: Vec<FileCount>,
     /// The documents in the store after the run.
     pub documents: u64,
