@@ -122,7 +122,7 @@ fn field(first: i8, last: i8, names: &'static [&str]) -> impl Strategy<Value = (
 }
 
 const MONTHS: &[&str] = &["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
-const WEEKDAYS: &[&str] = &["sun", "mon", "tue", "wed", "thu", "fri", "sat", "sun"];
+const WEEKDAYS: &[&str] = &["sun", "mon", "tue", "wed", "thu", "fri", "sat"];
 
 /// Changes by an hour, half an hour and two hours, at night and at midnight, in both hemispheres.
 const ZONES: &[&str] = &[
