@@ -1,13 +1,15 @@
 //! The record of who read which source. It holds no query and no content.
 
 use std::{
-    fs::{DirBuilder, File},
     io::{self, Write},
     net::IpAddr,
-    path::{Path, PathBuf},
+    path::PathBuf,
 };
 
-use autorag_engine::model::{config::Config, time::Timestamp};
+use autorag_engine::{
+    model::{config::Config, time::Timestamp},
+    setup::open_private,
+};
 use serde::Serialize;
 
 /// The file is opened for each entry, so `logrotate` may move it at any time.
@@ -40,22 +42,7 @@ impl AuditLog {
     pub(crate) fn append(&self, entry: &Entry<'_>) -> io::Result<()> {
         let mut line = serde_json::to_vec(&Line { at: Timestamp::now().to_string(), entry })?;
         line.push(b'\n');
-        let mut options = File::options();
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        options.append(true).create(true);
-        let mut file = options.open(&self.0).or_else(|_| {
-            self.0.parent().map(create_private_folder).transpose()?;
-            options.open(&self.0)
-        })?;
         // One write, so that the lines of requests that run side by side do not mix.
-        file.write_all(&line)
+        open_private(&self.0)?.write_all(&line)
     }
-}
-
-pub(crate) fn create_private_folder(folder: &Path) -> io::Result<()> {
-    let mut builder = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(folder)
 }

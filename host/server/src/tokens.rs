@@ -18,8 +18,6 @@ use autorag_engine::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::audit::create_private_folder;
-
 /// Lets people, and scanners for leaked secrets, tell what a token is.
 const PREFIX: &str = "arh_";
 
@@ -83,7 +81,7 @@ impl Tokens {
         let secret = new_secret()?;
         let hash = sha256(secret.as_bytes());
 
-        create_private_folder(&self.folder)?;
+        autorag_engine::setup::create_private_folder(&self.folder)?;
         let mut draft = tempfile::NamedTempFile::new_in(&self.folder)?;
         serde_json::to_writer(&mut draft, &saved)?;
         draft.as_file().sync_all()?;

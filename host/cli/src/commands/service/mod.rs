@@ -14,7 +14,7 @@ use std::{
 use autorag_engine::{
     Engine,
     model::{
-        config::{Location, SECRETS_VARIABLE, path_variable},
+        config::{Location, SECRETS_VARIABLE, parse_address, path_variable},
         diagnostic::{Code, Diagnostic, Severity},
     },
     setup,
@@ -45,7 +45,7 @@ pub struct Install {
     #[arg(long, default_value = "autorag-host", value_parser = plain_name)]
     name: String,
     /// The address for `serve` to listen on
-    #[arg(long, value_name = "ADDR")]
+    #[arg(long, value_name = "ADDR", value_parser = parse_address)]
     listen: Option<SocketAddr>,
     /// Run `watch`, which listens nowhere, in place of `serve`
     #[arg(long, conflicts_with = "listen")]
