@@ -89,6 +89,7 @@ fn shared_or_unstable_ids_fail() {
     let rig = Rig::new();
     rig.expect_fault("shares-ids", "unique-ids", "share the id 1");
     rig.expect_fault("random-ids", "stable-ids", "two full syncs disagree");
+    rig.expect_fault("counts-ids", "stable-ids", "as if ids were positions");
 }
 
 #[test]

@@ -146,9 +146,10 @@ fn a_download_is_checked_against_its_hash_and_kept() {
 #[test]
 fn remove_takes_the_entry_its_grant_and_its_stores_even_when_disabled() {
     let workspace = workspace();
-    let stores = workspace.path(".autorag/datasources").join(SKILL);
+    let stores = workspace.path(".autorag/datasources").join(SKILL).join("default/index");
     add(&workspace, &["--grant"]);
     workspace.refresh();
+    assert!(stores.exists());
     workspace.run(&["connector", "remove", SKILL]).expect_code(2);
     workspace.json(&["connector", "remove", SKILL, "--keep-data"]);
     assert!(listed(&workspace, SKILL).is_null() && !workspace.read("config.json").contains("/**"));

@@ -44,5 +44,6 @@ pub(super) fn difference(found: &Documents, expected: &Documents) -> Option<Stri
 /// Why a refresh was not complete.
 pub(super) fn shortfall(trial: &Trial) -> String {
     let diagnostics = trial.receipt.diagnostics.iter().map(|diagnostic| &diagnostic.message);
+    let diagnostics = diagnostics.filter(|message| !trial.log.iter().rev().take(2).any(|line| line.contains(*message)));
     one_line(&some(trial.log.iter().rev().take(2).chain(diagnostics)))
 }

@@ -11,7 +11,7 @@ use super::{
     syncs::{Course, Step},
 };
 use crate::{
-    Error, Result,
+    Error,
     bench::{Fault, Take, copy_of},
 };
 
@@ -38,7 +38,7 @@ pub(super) fn resume(examiner: &Examiner<'_>, course: &Course) -> Verdict {
             let store = copy_of(&step.start)?;
             examiner.sync(&store, Take { cut_at: Some(checkpoint), ..step.take.clone() })?;
             let resumed = examiner.sync(&store, step.take.clone())?;
-            let how = difference(&resumed.documents, &step.trial.documents);
+            let how = course.deviation(step, &resumed.documents);
             if let Some(how) = how.or_else(|| (!resumed.receipt.complete).then(|| shortfall(&resumed))) {
                 return flaw(
                     format!("{}, cut off at checkpoint {checkpoint} and resumed: {how}", step.name),
@@ -48,7 +48,7 @@ pub(super) fn resume(examiner: &Examiner<'_>, course: &Course) -> Verdict {
             count += 1;
         }
     }
-    Ok(Ok(format!("cut off at {}", tried(count, all, "checkpoint"))))
+    Ok(Ok(if all == 0 { "it saves no checkpoint, so a sync that is cut off starts again".to_owned() } else { format!("cut off at {}", tried(count, all, "checkpoint")) }))
 }
 
 pub(super) fn failures(examiner: &Examiner<'_>, course: &Course) -> Verdict {
@@ -100,8 +100,7 @@ fn fail_once(examiner: &Examiner<'_>, course: &Course, step: &Step, request: &st
             "return the error with `?` (after `Response::success`), or count what was missed with `report::unread`",
         );
     }
-    let were_stored = course.first.trial.documents.keys().filter(|_| !std::ptr::eq(step, &course.first));
-    let lost: Vec<_> = were_stored
+    let lost: Vec<_> = step.held.iter()
         .filter(|id| step.trial.documents.contains_key(*id) && !failed.documents.contains_key(*id))
         .collect();
     if !lost.is_empty() {
@@ -110,19 +109,13 @@ fn fail_once(examiner: &Examiner<'_>, course: &Course, step: &Step, request: &st
             "do not end a listing that missed something, or `keep` what could not be read",
         );
     }
-    let recovered = recover(examiner, &store, step)?;
-    match recovered {
+    match course.deviation(step, &examiner.sync(&store, step.take.clone())?.documents) {
         Some(how) => flaw(
             format!("{situation}, is not made good by the next one: {how}"),
             "do not move the cursor past what failed",
         ),
         None => Ok(Ok(String::new())),
     }
-}
-
-/// How a store still differs from the undisturbed one after the step is run again.
-fn recover(examiner: &Examiner<'_>, store: &tempfile::TempDir, step: &Step) -> Result<Option<String>> {
-    Ok(difference(&examiner.sync(store, step.take.clone())?.documents, &step.trial.documents))
 }
 
 /// The file connector's failure: a volume that is not mounted.

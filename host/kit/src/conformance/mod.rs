@@ -140,5 +140,7 @@ pub(crate) fn examine(bench: &Bench<'_>, sample: Option<usize>) -> Result<Report
     }
     note("sandbox", examiner.sandbox()?);
     note("fixtures", examiner.fixtures()?);
+    // These two are known last, and are read first, since they explain why later checks fail.
+    checks[2..].rotate_right(2);
     Ok(Report { fixtures: bench.scenario.folder.clone(), ok: checks.iter().all(|check| check.ok), checks })
 }

@@ -5,11 +5,11 @@ use tempfile::TempDir;
 
 use super::{
     Examiner, Verdict,
-    compare::{difference, edited, only_in, shortfall, some},
+    compare::{Documents, difference, edited, only_in, shortfall, some},
     flaw,
 };
 use crate::{
-    Result, Scenario, State, Trial,
+    Result, Scenario, Seen, State, Trial,
     bench::{Take, copy_of, scratch},
 };
 
@@ -19,6 +19,8 @@ pub(super) struct Step {
     pub take: Take,
     /// The store as the step found it.
     pub start: TempDir,
+    /// The ids that it held.
+    pub held: Vec<String>,
     pub trial: Trial,
 }
 
@@ -37,10 +39,11 @@ pub(super) struct Course {
 
 impl Course {
     pub(super) fn run(examiner: &Examiner<'_>) -> Result<Self> {
-        let step = |name, store: &TempDir, take: Take| {
+        let step = |name, store: &TempDir, previous: Option<&Step>, take: Take| {
             Ok::<_, crate::Error>(Step {
                 name,
                 start: copy_of(store)?,
+                held: previous.iter().flat_map(|step| step.trial.documents.keys()).cloned().collect(),
                 trial: examiner.sync(store, take.clone())?,
                 take,
             })
@@ -50,7 +53,7 @@ impl Course {
         let store = scratch()?;
 
         examiner.bench.stage(Some(State::Before))?;
-        let first = step("the first sync", &store, before.clone())?;
+        let first = step("the first sync", &store, None, before.clone())?;
         let twin = examiner.sync(&scratch()?, before.clone())?;
         let unchanged = copy_of(&store)?;
         let repeats = [examiner.sync(&unchanged, before.clone())?, examiner.sync(&unchanged, reconciling(&before))?];
@@ -58,9 +61,9 @@ impl Course {
         // Without an `after` the same state is synced again, so that a recording stays within its own.
         let after = if examiner.bench.scenario.after.is_some() { after } else { before };
         examiner.bench.stage(Some(after.state))?;
-        let updates =
-            [step("the incremental sync", &store, after.clone())?, step("the reconcile", &store, reconciling(&after))?];
-        Ok(Self { first, twin, repeats, updates, fresh: examiner.sync(&scratch()?, after)? })
+        let incremental = step("the incremental sync", &store, Some(&first), after.clone())?;
+        let reconcile = step("the reconcile", &store, Some(&incremental), reconciling(&after))?;
+        Ok(Self { first, twin, repeats, updates: [incremental, reconcile], fresh: examiner.sync(&scratch()?, after)? })
     }
 
     pub(super) fn first_sync(&self) -> Verdict {
@@ -107,8 +110,30 @@ impl Course {
                 format!("two full syncs disagree: {how}"),
                 "make ids and content from the source alone: not from the clock, from chance, or from the order of a HashMap",
             ),
-            None => Ok(Ok("two full syncs agree".to_owned())),
+            None => match self.shifted_id() {
+                Some((old, new)) => flaw(
+                    format!("the same document is {old} in `before` and {new} in `after`, as if ids were positions"),
+                    "use the id that the source gives an item, not its place in a list",
+                ),
+                None => Ok(Ok("two full syncs agree".to_owned())),
+            },
         }
+    }
+
+    /// An unchanged document that has taken over another's id. One that is merely renamed gets a new id.
+    fn shifted_id(&self) -> Option<(&String, &String)> {
+        let (before, after) = (&self.first.trial.documents, &self.fresh.documents);
+        let is_same = |left: &Seen, right: &Seen| (&left.title, &left.text) == (&right.title, &right.text);
+        let replaced = |those: &Documents, seen: &Seen| those.get(&seen.id).is_none_or(|other| !is_same(other, seen));
+        after.values().filter(|new| before.contains_key(&new.id) && replaced(before, new)).find_map(|new| {
+            before.values().find(|old| is_same(old, new) && replaced(after, old)).map(|old| (&old.id, &new.id))
+        })
+    }
+
+    /// How a store differs from what a step leaves. A sync that makes up for another may go as far as a reconcile.
+    pub(super) fn deviation(&self, step: &Step, found: &Documents) -> Option<String> {
+        let is_reconciled = step.take.state == State::After && *found == self.updates[1].trial.documents;
+        difference(found, &step.trial.documents).filter(|_| !is_reconciled)
     }
 
     pub(super) fn second_sync(&self) -> Verdict {

@@ -1,7 +1,5 @@
 //! Taking a component out again, so that a later one of the same name inherits no login and no grant.
 
-use std::fs;
-
 use autorag_engine::{
     Engine, IndexAction,
     model::config::{Config, Location},
@@ -64,11 +62,7 @@ impl Removal {
         config.set_workspace(workspace);
         match engine.reconfigured(config)?.maintain(IndexAction::Reset, &[])?.diagnostics.first() {
             Some(diagnostic) => Err(Error::Failed(diagnostic.message.clone())),
-            None => {
-                // A folder stays if it holds something that is not ours.
-                stores.iter().map(fs::DirEntry::path).chain([folder]).for_each(|folder| drop(fs::remove_dir(folder)));
-                Ok(())
-            }
+            None => Ok(()),
         }
     }
 }

@@ -59,7 +59,7 @@ impl Connector for Faulty {
         let is = |fault: &str| config.fault == fault;
         misbehave(config)?;
         let mut page = run.cursor::<Option<String>>()?.flatten();
-        let lists = !is("never-deletes");
+        let lists = !is("never-deletes") && !is("never-ends");
         if lists && (page.is_none() || is("restarts-listing")) {
             run.begin_listing(TimeRange::ALL);
         }
@@ -76,7 +76,9 @@ impl Connector for Faulty {
             if is("checkpoints-early") && next.is_some() {
                 run.checkpoint(&next)?;
             }
-            items.iter().for_each(|item| deliver(config, item, run));
+            for (item, place) in items.into_iter().zip(if page.is_none() { 0.. } else { 2.. }) {
+                deliver(config, &Item { id: if is("counts-ids") { place } else { item.id }, ..item }, run);
+            }
             if lists && next.is_none() {
                 run.end_listing();
             }
