@@ -68,6 +68,23 @@ fn a_grant_opens_no_other_source_that_has_the_connector_s_name_as_a_tag() {
 }
 
 #[test]
+fn settings_that_come_with_a_component_reach_nothing_outside_its_folder() {
+    let workspace = workspace();
+    let settings = |guest_name: &str, name: &str, suggested: Value| {
+        workspace.write("download/new.wasm", fs::read(guest(guest_name)).unwrap());
+        workspace.write("download/connector.json", suggested.to_string());
+        let added = workspace.json(&["connector", "add", "download/new.wasm", "--yes", "--name", name]);
+        let left_out = added["warnings"].to_string().matches("is left out").count();
+        (added["settings"].as_object().unwrap().keys().cloned().collect::<Vec<_>>().join(" "), left_out)
+    };
+    workspace.write("download/sample/a.md", "A sample.");
+    assert_eq!(settings("template-files", "a", json!({"path": "sample", "pageSize": 5})), ("path pageSize".into(), 0));
+    assert_eq!(settings("template-files", "b", json!({"path": "../notes", "pageSize": 5})), ("pageSize".into(), 1));
+    let suggested = json!({"baseUrl": "https://tracker.example", "tokenFile": "../notes/tide.md", "user": "me"});
+    assert_eq!(settings("example-tracker", "c", suggested), ("user".into(), 2));
+}
+
+#[test]
 fn a_changed_component_is_refused_until_update_has_shown_its_new_needs() {
     let server = Server::start(|_| Answer::json(&json!({"items": [{"id": 1, "title": "Tide", "body": "It ebbs."}]})));
     let workspace = Workspace::empty();

@@ -9,6 +9,7 @@ use super::{Verdict, compare::some, flaw};
 use crate::{
     Error, Result,
     bench::{Bench, scratch},
+    describe::collect_references,
 };
 
 /// What the host makes of some settings.
@@ -59,14 +60,6 @@ pub(super) fn manifest(bench: &Bench<'_>) -> Verdict {
         );
     }
     Ok(Ok(format!("{} {}", manifest.name, manifest.version)))
-}
-
-/// The config keys at which the references in a part of the manifest start.
-fn collect_references(part: &Value, keys: &mut BTreeSet<String>) {
-    let references = ["config", "userConfig"].into_iter().filter_map(|name| part[name].as_str());
-    keys.extend(references.filter_map(|reference| reference.split(['.', '[']).next()).map(str::to_owned));
-    let members = part.as_object().into_iter().flat_map(Map::values);
-    members.chain(part.as_array().into_iter().flatten()).for_each(|inner| collect_references(inner, keys));
 }
 
 pub(super) fn config(bench: &Bench<'_>) -> Verdict {

@@ -5,29 +5,24 @@ mod component;
 mod edit;
 mod list;
 mod remove;
+mod suggested;
 
 use std::{
     fs,
     path::{Path, PathBuf},
 };
 
-use autorag_engine::{
-    Engine, builtins,
-    model::{
-        config::{Location, Paths},
-        manifest::Manifest,
-    },
-};
+use autorag_engine::{Engine, model::config::Location};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use self::edit::{ConfigText, Edited};
+use self::{edit::{ConfigText, Edited}, suggested::{harmless_settings, harmless_tags, with_absolute_paths}};
 pub use self::{
     component::{Component, Kind, Source, Summary},
     list::{Listed, Standing, list},
     remove::{Removal, remove},
 };
-use crate::{Error, Result, read_settings, scaffold::check_name, tree};
+use crate::{Error, Result, SETTINGS_FILE, read_settings, scaffold::check_name, tree};
 
 /// What `add` is told beside the component.
 #[derive(Clone, Debug, Default)]
@@ -127,7 +122,7 @@ pub fn add(engine: &Engine, location: &Location, source: Source<'_>, options: Ad
             "the config has `{name}` already; use `connector update {name}`, or another --name"
         )));
     }
-    let mut entry = json!({"component": "", "sha256": ""});
+    let (mut entry, mut left_out) = (json!({"component": "", "sha256": ""}), Vec::new());
     if let Some(manifest) = component.connector.as_ref().map(|connector| connector.manifest()) {
         let tags = harmless_tags(engine, manifest, &name, options.grant);
         if options.grant {
@@ -136,7 +131,8 @@ pub fn add(engine: &Engine, location: &Location, source: Source<'_>, options: Ad
         }
         let mut settings = Map::new();
         if let Some(folder) = component.file.as_deref().and_then(Path::parent) {
-            settings = with_absolute_paths(manifest, read_settings(folder)?.unwrap_or_default(), folder);
+            (settings, left_out) = harmless_settings(manifest, read_settings(folder)?.unwrap_or_default(), folder);
+            left_out.retain(|key| !options.settings.contains_key(key));
         }
         settings.extend(with_absolute_paths(manifest, options.settings, Path::new(".")));
         (entry["tags"], entry["connector"]) = (tags.into(), settings.into());
@@ -146,24 +142,10 @@ pub fn add(engine: &Engine, location: &Location, source: Source<'_>, options: Ad
         ));
     }
     text.set(&[component.summary.kind.section(), &name], &entry);
-    Proposal::new(engine, &text, &name, component, &[])
-}
-
-/// The author chooses a connector's name and tags. They must not lead it into a grant, nor its grant to other sources.
-fn harmless_tags(engine: &Engine, manifest: &Manifest, name: &str, is_to_be_granted: bool) -> Vec<String> {
-    let config = engine.config();
-    let is_granted =
-        |tag: &String| config.profiles.values().chain([&config.access]).any(|grant| grant.allowed_tags.contains(tag));
-    let configured = config.instances.iter().flat_map(|instance| instance.tags.clone().unwrap_or_default());
-    let defaults = builtins().iter().filter_map(|builtin| builtin.manifest()).flat_map(|manifest| manifest.tags);
-    let in_use: Vec<String> = configured.chain(defaults).collect();
-    let is_in_a_profile = |tag: &String| config.profiles.values().any(|grant| grant.allowed_tags.contains(tag));
-    let mut own = name.to_owned();
-    while in_use.contains(&own) || if is_to_be_granted { is_in_a_profile(&own) } else { is_granted(&own) } {
-        own += "-connector";
-    }
-    let others = manifest.tags.iter().filter(|tag| **tag != own && !is_granted(tag));
-    std::iter::once(&own).chain(others).cloned().collect()
+    let mut proposal = Proposal::new(engine, &text, &name, component, &[])?;
+    let warning = |key| format!("`{key}` of {SETTINGS_FILE} is left out, since only you may say what it reaches; use --set, or the config");
+    proposal.warnings.extend(left_out.iter().map(warning));
+    Ok(proposal)
 }
 
 /// Proposes another component for an entry: the one at `place`, else what its file now holds. Settings and data stay.
@@ -194,19 +176,4 @@ pub fn update(
     }
     let proposal = Proposal::new(engine, &text, name, component, &old.map(|old| old.needs).unwrap_or_default())?;
     Ok(Proposal { is_current: proposal.sha256 == pinned, ..proposal })
-}
-
-fn with_absolute_paths(manifest: &Manifest, settings: Map<String, Value>, folder: &Path) -> Map<String, Value> {
-    let paths = Paths::starting_at(folder);
-    let absolute = |path: &mut String| *path = paths.resolve(path).to_string_lossy().into_owned();
-    let mut settings = Value::Object(settings);
-    for need in &manifest.needs.files {
-        need.config.strings(&mut settings).for_each(|(_, path)| absolute(path));
-    }
-    for (key, _) in manifest.host_keys().iter().filter(|(key, _)| key.ends_with("File")) {
-        if let Some(Value::String(path)) = settings.get_mut(key) {
-            absolute(path);
-        }
-    }
-    settings.as_object().cloned().unwrap_or_default()
 }
