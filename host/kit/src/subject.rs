@@ -6,7 +6,12 @@ use std::{
     sync::Arc,
 };
 
-use autorag_engine::{Engine, find_builtin, model::config::Paths, sandbox::Connector, sha256};
+use autorag_engine::{
+    Engine, find_builtin,
+    model::config::{ExtractorSetting, Paths},
+    sandbox::Connector,
+    sha256,
+};
 use serde_json::{Map, Value, json};
 
 use crate::{AtPath, Error, Result, tree};
@@ -66,7 +71,12 @@ impl Subject {
 /// The bytes of the component in this file, else of the added or built-in one of this name. A built-in has no file.
 pub(crate) fn locate(engine: &Engine, name: &str) -> Result<(Vec<u8>, Option<PathBuf>)> {
     let instance = engine.config().instances.iter().find(|instance| instance.key.skill == name);
-    let added = instance.and_then(|instance| instance.component.as_ref());
+    let added = instance.and_then(|instance| instance.component.as_ref()).or_else(|| {
+        engine.config().extractors.iter().find_map(|(other, setting)| match setting {
+            ExtractorSetting::Added(component) if other == name => Some(component),
+            _ => None,
+        })
+    });
     let file = match (added, find_builtin(name)) {
         _ if Path::new(name).is_file() => Paths::starting_at(Path::new(".")).resolve(name),
         (Some(component), _) => component.path.clone(),

@@ -14,9 +14,10 @@ fn every_built_in_passes_the_kit() {
     for connector in workspace.json(&["connector", "list"])["connectors"].as_array().unwrap() {
         let name = connector["name"].as_str().unwrap();
         let fixtures = repository("connectors").join(name).join("fixtures");
-        if fixtures.is_dir() {
-            let failed = failed_checks(&workspace, name, &fixtures);
-            failures.extend((!failed.is_empty()).then(|| format!("{name}: {:#}", Value::from(failed))));
+        if !fixtures.is_dir() {
+            failures.push(format!("{name} has no fixtures; see docs/testing-connectors.md"));
+        } else if let failed @ [_, ..] = &failed_checks(&workspace, name, &fixtures)[..] {
+            failures.push(format!("{name}: {:#}", Value::from(failed)));
         }
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));

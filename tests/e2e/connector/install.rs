@@ -185,6 +185,35 @@ fn remove_takes_the_entry_its_grant_and_its_stores_even_when_disabled() {
 }
 
 #[test]
+fn an_extractor_is_added_updated_and_removed_like_a_connector() {
+    let workspace = Workspace::empty();
+    let mut component = fs::read(guest("guest-cards")).unwrap();
+    workspace.write("cards.wasm", &component);
+    assert!(
+        workspace.run(&["connector", "add", "cards.wasm", "--grant"]).expect_code(2).stderr.contains("an extractor")
+    );
+    assert!(
+        workspace.run(&["connector", "add", "cards.wasm", "--name", "rss"]).expect_code(2).stderr.contains("built-in")
+    );
+    let added = workspace.json(&["connector", "add", "cards.wasm", "--yes"]);
+    assert_eq!(added["newNeeds"][0], "decide the text of any source's file that ends in .cards");
+    let config: Value = serde_json::from_str(&workspace.read("config.json")).unwrap();
+    assert_eq!(config, json!({"extractors": {"cards": {"component": "cards.wasm", "sha256": added["sha256"]}}}));
+    assert_eq!(workspace.json(&["connector", "inspect", "cards"])["component"]["kind"], "extractor");
+
+    let place = component.windows(9).position(|window| window == br#"["cards"]"#).unwrap();
+    component[place..place + 9].copy_from_slice(br#"["decks"]"#);
+    workspace.write("cards.wasm", &component);
+    assert_eq!(listed(&workspace, "cards")["state"], "changed");
+    let updated = workspace.json(&["connector", "update", "cards", "--yes"]);
+    assert_eq!(updated["newNeeds"], json!(["decide the text of any source's file that ends in .decks"]));
+    assert_eq!(updated["droppedNeeds"], json!([added["newNeeds"][0]]));
+
+    workspace.json(&["connector", "remove", "cards"]);
+    assert!(listed(&workspace, "cards").is_null());
+}
+
+#[test]
 fn each_kind_of_bad_file_gets_its_own_message() {
     const HEADER: &[u8] = b"\0asm\x0d\0\x01\0";
     let name = b"autorag:connector/sink@9.0.0";

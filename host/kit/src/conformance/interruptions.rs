@@ -48,7 +48,11 @@ pub(super) fn resume(examiner: &Examiner<'_>, course: &Course) -> Verdict {
             count += 1;
         }
     }
-    Ok(Ok(if all == 0 { "it saves no checkpoint, so a sync that is cut off starts again".to_owned() } else { format!("cut off at {}", tried(count, all, "checkpoint")) }))
+    Ok(Ok(if all == 0 {
+        "it saves no checkpoint, so a sync that is cut off starts again".to_owned()
+    } else {
+        format!("cut off at {}", tried(count, all, "checkpoint"))
+    }))
 }
 
 pub(super) fn failures(examiner: &Examiner<'_>, course: &Course) -> Verdict {
@@ -100,7 +104,9 @@ fn fail_once(examiner: &Examiner<'_>, course: &Course, step: &Step, request: &st
             "return the error with `?` (after `Response::success`), or count what was missed with `report::unread`",
         );
     }
-    let lost: Vec<_> = step.held.iter()
+    let lost: Vec<_> = step
+        .held
+        .iter()
         .filter(|id| step.trial.documents.contains_key(*id) && !failed.documents.contains_key(*id))
         .collect();
     if !lost.is_empty() {

@@ -8,8 +8,12 @@ use std::{
 
 use autorag_engine::{
     Engine,
-    model::{config::Paths, manifest::Manifest},
-    sandbox::{Connector, http::Network},
+    model::{
+        config::Paths,
+        manifest::{Accepts, ExtractorManifest, Manifest},
+        text::one_line,
+    },
+    sandbox::{Connector, LoadError, http::Network},
     sha256,
 };
 use serde::Serialize;
@@ -76,8 +80,25 @@ impl Summary {
         Self { kind: Kind::Connector, name, version, description, needs: describe(manifest), manifest: json!(manifest) }
     }
 
+    fn of_extractor(manifest: &ExtractorManifest) -> Self {
+        let Accepts { starts_with_hex, extensions, media_types, text, fallback, .. } = &manifest.accepts;
+        let offers = [
+            (!extensions.is_empty()).then(|| format!("ends in .{}", extensions.join(", ."))),
+            (!media_types.is_empty()).then(|| format!("has the type {}", media_types.join(", "))),
+            (!starts_with_hex.is_empty()).then(|| format!("starts with the bytes {}", starts_with_hex.join(", "))),
+            text.then(|| "looks like text".to_owned()),
+            fallback.then(|| "no other extractor reads".to_owned()),
+        ];
+        let need = |which: String| one_line(&format!("decide the text of any source's file that {which}"));
+        let (name, version, description) =
+            (manifest.name.clone(), manifest.version.clone(), manifest.description.clone());
+        let needs = offers.into_iter().flatten().map(need).collect();
+        Self { kind: Kind::Extractor, name, version, description, needs, manifest: json!(manifest) }
+    }
+
     pub(super) fn parse(manifest: &str) -> Option<Self> {
-        Manifest::parse(manifest).ok().map(|manifest| Self::of_connector(&manifest))
+        let extractor = || ExtractorManifest::parse(manifest).ok().map(|manifest| Self::of_extractor(&manifest));
+        Manifest::parse(manifest).ok().map(|manifest| Self::of_connector(&manifest)).or_else(extractor)
     }
 }
 
@@ -135,8 +156,11 @@ impl Component {
     }
 
     fn load(engine: &Engine, bytes: Vec<u8>, file: Option<PathBuf>) -> Result<Self> {
-        let connector = engine.load(&bytes)?;
-        let (summary, connector) = (Summary::of_connector(connector.manifest()), Some(connector));
+        let (summary, connector) = match engine.load(&bytes) {
+            Ok(connector) => (Summary::of_connector(connector.manifest()), Some(connector)),
+            Err(LoadError::IsExtractor) => (Summary::of_extractor(engine.load_extractor(&bytes)?.manifest()), None),
+            Err(error) => return Err(error.into()),
+        };
         Ok(Self { summary, sha256: sha256(&bytes), connector, file, bytes })
     }
 }

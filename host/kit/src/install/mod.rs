@@ -16,11 +16,14 @@ use autorag_engine::{Engine, model::config::Location};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use self::{edit::{ConfigText, Edited}, suggested::{harmless_settings, harmless_tags, with_absolute_paths}};
 pub use self::{
     component::{Component, Kind, Source, Summary},
     list::{Listed, Standing, list},
     remove::{Removal, remove},
+};
+use self::{
+    edit::{ConfigText, Edited},
+    suggested::{harmless_settings, harmless_tags, with_absolute_paths},
 };
 use crate::{Error, Result, SETTINGS_FILE, read_settings, scaffold::check_name, tree};
 
@@ -143,7 +146,11 @@ pub fn add(engine: &Engine, location: &Location, source: Source<'_>, options: Ad
     }
     text.set(&[component.summary.kind.section(), &name], &entry);
     let mut proposal = Proposal::new(engine, &text, &name, component, &[])?;
-    let warning = |key| format!("`{key}` of {SETTINGS_FILE} is left out, since only you may say what it reaches; use --set, or the config");
+    let warning = |key| {
+        format!(
+            "`{key}` of {SETTINGS_FILE} is left out, since only you may say what it reaches; use --set, or the config"
+        )
+    };
     proposal.warnings.extend(left_out.iter().map(warning));
     Ok(proposal)
 }

@@ -2,7 +2,10 @@
 
 use std::{collections::BTreeSet, fs, path::Path};
 
-use autorag_engine::{Engine, builtins, model::{config::Paths, manifest::Manifest}};
+use autorag_engine::{
+    Engine, builtins,
+    model::{config::Paths, manifest::Manifest},
+};
 use serde_json::{Map, Value, json};
 
 use crate::describe::collect_references;
@@ -26,14 +29,20 @@ pub(super) fn harmless_tags(engine: &Engine, manifest: &Manifest, name: &str, is
 
 /// Splits the settings that came with a component from the keys among them that name a secret, a program, an address,
 /// or a file outside its own `folder`. The needs say that the operator names those.
-pub(super) fn harmless_settings(manifest: &Manifest, settings: Map<String, Value>, folder: &Path) -> (Map<String, Value>, Vec<String>) {
+pub(super) fn harmless_settings(
+    manifest: &Manifest,
+    settings: Map<String, Value>,
+    folder: &Path,
+) -> (Map<String, Value>, Vec<String>) {
     let needs = &manifest.needs;
     let mut reaching: BTreeSet<String> = manifest.host_keys().into_iter().map(|(key, _)| key).collect();
     reaching.extend(needs.mail.as_ref().map(|_| "host".to_owned()));
     collect_references(&json!([needs.http, needs.commands]), &mut reaching);
 
     let settings = with_absolute_paths(manifest, settings, folder);
-    let is_inside = |path: &str| fs::canonicalize(path).is_ok_and(|path| fs::canonicalize(folder).is_ok_and(|folder| path.starts_with(folder)));
+    let is_inside = |path: &str| {
+        fs::canonicalize(path).is_ok_and(|path| fs::canonicalize(folder).is_ok_and(|folder| path.starts_with(folder)))
+    };
     for need in &needs.files {
         if !need.config.strings(&mut json!(settings)).all(|(_, path)| is_inside(path)) {
             reaching.insert(need.config.first_key().to_owned());
@@ -43,7 +52,11 @@ pub(super) fn harmless_settings(manifest: &Manifest, settings: Map<String, Value
     (settings.into_iter().filter(|(key, _)| !reaching.contains(key)).collect(), left_out)
 }
 
-pub(super) fn with_absolute_paths(manifest: &Manifest, settings: Map<String, Value>, folder: &Path) -> Map<String, Value> {
+pub(super) fn with_absolute_paths(
+    manifest: &Manifest,
+    settings: Map<String, Value>,
+    folder: &Path,
+) -> Map<String, Value> {
     let paths = Paths::starting_at(folder);
     let absolute = |path: &mut String| *path = paths.resolve(path).to_string_lossy().into_owned();
     let mut settings = Value::Object(settings);
