@@ -59,7 +59,7 @@ impl Connector for Faulty {
         let is = |fault: &str| config.fault == fault;
         misbehave(config)?;
         let mut page = run.cursor::<Option<String>>()?.flatten();
-        let lists = !is("never-deletes") && !is("never-ends");
+        let lists = !is("never-deletes");
         if lists && (page.is_none() || is("restarts-listing")) {
             run.begin_listing(TimeRange::ALL);
         }
@@ -84,7 +84,7 @@ impl Connector for Faulty {
             }
             run.checkpoint(&next)?;
             page = next;
-            if page.is_none() && !is("never-ends") {
+            if page.is_none() {
                 return Ok(());
             }
         }
@@ -107,6 +107,9 @@ fn deliver(config: &Config, item: &Item, run: &mut SyncRun) {
 fn misbehave(config: &Config) -> Result<()> {
     match config.fault.as_str() {
         "fails" => return Err(Error::invalid_data("it gives up")),
+        "never-ends" => loop {
+            drop(Request::get(http::join(&config.base_url, "items")).send());
+        },
         "posts" => drop(Request::new("POST", http::join(&config.base_url, "items")).send()),
         "reads-a-file" => drop(files::read(&config.target)),
         "runs-a-program" => drop(Command::new("tool", "list").run()),
