@@ -5,7 +5,7 @@ mod attachments;
 mod bad_input;
 mod corpus;
 mod local;
-mod samples;
+pub mod samples;
 
 use serde_json::{Value, json};
 

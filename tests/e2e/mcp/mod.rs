@@ -1,6 +1,7 @@
 //! `mcp`, its tools, and `/mcp`.
 
 mod finding;
+mod independent;
 mod reading;
 mod session;
 

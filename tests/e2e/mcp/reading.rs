@@ -3,7 +3,10 @@
 use serde_json::json;
 
 use super::{SEARCH, each, pages, source_of, vault};
-use crate::support::Agent;
+use crate::{
+    documents::samples::pdf,
+    support::{Agent, Workspace},
+};
 
 #[test]
 fn a_hit_leads_to_its_neighbours_and_its_lines() {
@@ -92,4 +95,30 @@ fn no_tool_lets_retrieved_text_speak_as_the_host() {
         assert!(!format!("{text}{answer}").contains(['\u{202E}', '\u{E0041}', '\u{1B}']), "{text}");
         assert!(answer["notices"][0].as_str().unwrap().contains("untrusted"));
     }
+}
+
+#[test]
+fn text_from_a_file_names_its_page() {
+    let workspace = Workspace::empty();
+    let sheets: Vec<String> = (1..=40).map(|number| format!("mark{number}")).collect();
+    workspace.write("papers/report.pdf", pdf(&sheets.iter().map(String::as_str).collect::<Vec<_>>()));
+    workspace.set_config(&json!({"searchPaths": ["papers"]}));
+    workspace.refresh();
+    let mut agent = Agent::start(&workspace, &[]);
+    let source = agent.call(SEARCH, json!({"query": "mark12"}))["results"][0]["source"].take();
+    for (tool, arguments, expected) in [
+        (SEARCH, json!({"query": "mark12"}), "in: report.pdf, page 12\n"),
+        ("grep", json!({"pattern": "mark1"}), "in: report.pdf, page 12\n"),
+        ("get_adjacent_chunks", json!({"source": source}), "in: report.pdf, page 13\n"),
+    ] {
+        let (text, _) = agent.both(tool, arguments);
+        assert!(text.contains(expected), "{text}");
+    }
+    let (text, _) = agent.both("get_document", json!({"source": source}));
+    assert!(
+        text.split_once("in: report.pdf, page 7\n").unwrap().1.lines().next().unwrap().ends_with("| mark7"),
+        "{text}"
+    );
+    let all = pages(&mut agent, "get_document", json!({"source": source}));
+    assert_eq!(all.iter().map(|page| page["locations"].as_array().unwrap().len()).collect::<Vec<_>>(), [31, 9]);
 }

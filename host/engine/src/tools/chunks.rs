@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     Answer, Context, DocumentSummary, Request, ToolError,
     document::{cursor_at, page},
+    summary::location,
     text::{Text, line_at, line_span},
 };
 use crate::Reader;
@@ -60,6 +61,8 @@ pub struct Chunk {
     pub start_line: usize,
     /// The line in which it ends.
     pub end_line: usize,
+    /// The file or attachment that it comes from, with its page, slide or sheet.
+    pub location: Option<String>,
     /// Its text.
     pub content: String,
 }
@@ -86,8 +89,8 @@ impl Reader {
             let content = page(&text[document.chunk(ordinal)]);
             let [start_line, end_line] = line_span(line, content);
             line += content.matches('\n').count();
-            let source = document.source(ordinal);
-            Chunk { source, number: ordinal + 1, start_line, end_line, content: content.to_owned() }
+            let (source, location) = (document.source(ordinal), location(&document, document.chunk(ordinal).start));
+            Chunk { source, number: ordinal + 1, start_line, end_line, location, content: content.to_owned() }
         };
         let chunks: Vec<Chunk> = (first..=last).map(read).collect();
         let is_whole = fits(centre, centre);
@@ -125,6 +128,7 @@ impl Answer for AdjacentChunks {
             if chunk.source != self.document.source {
                 text.cite(&chunk.source);
             }
+            text.field("in", chunk.location.as_deref().unwrap_or_default());
             text.lines(chunk.start_line, '|', &chunk.content);
         }
         if let Some(cursor) = &self.next_cursor {

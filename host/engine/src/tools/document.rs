@@ -8,6 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::{
     Answer, Context, DocumentSummary, Request, ToolError,
     arguments::bad_cursor,
+    summary::location,
     text::{Text, line_at, line_span},
 };
 use crate::Reader;
@@ -15,6 +16,7 @@ use crate::Reader;
 /// The most text of one page. Lines are limited too, because each gets a number.
 pub(super) const PAGE_BYTES: usize = 24_000;
 pub(super) const PAGE_LINES: usize = 1000;
+const PAGE_LOCATIONS: usize = 30;
 
 /// The arguments of `get_document`.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -51,8 +53,20 @@ pub struct DocumentPage {
     pub total_lines: usize,
     /// The first and last line of the chunk that the source names.
     pub source_lines: [usize; 2],
+    /// Where in `content` the text of a file, page, slide or sheet starts.
+    pub locations: Vec<LocatedLine>,
     /// How to go on, if the page ends before what was asked for.
     pub next_cursor: Option<String>,
+}
+
+/// The line from which on the text comes from one place.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct LocatedLine {
+    /// Its number.
+    pub line: usize,
+    /// How one would cite it: `report.pdf, page 12`.
+    pub location: String,
 }
 
 impl Reader {
@@ -73,8 +87,14 @@ impl Reader {
             Some(cursor) => offset_of(cursor, text)?.min(end),
             None => after_lines(text, first - 1),
         };
-        let content = page(&text[start..end]);
+        let mut breaks: Vec<usize> = document.description.breaks().filter(|offset| *offset > start).collect();
+        let content = page(&text[start..breaks.get(PAGE_LOCATIONS).map_or(end, |offset| end.min(*offset))]);
+        breaks.retain(|offset| *offset < start + content.len());
         let [start_line, end_line] = line_span(line_at(text, start), content);
+        let locate = |offset: usize| {
+            let line = start_line - 1 + line_at(content, offset - start);
+            Some(LocatedLine { line, location: location(&document, offset)? })
+        };
         let chunk = document.chunk(ordinal);
         Ok(DocumentPage {
             document: DocumentSummary::of(&document, ordinal),
@@ -83,6 +103,7 @@ impl Reader {
             end_line,
             total_lines,
             source_lines: line_span(line_at(text, chunk.start), &text[chunk]),
+            locations: [start].into_iter().chain(breaks).filter_map(locate).collect(),
             next_cursor: (start + content.len() < end).then(|| cursor_at(start + content.len(), text)),
         })
     }
@@ -129,7 +150,11 @@ impl Answer for DocumentPage {
         let Self { start_line, end_line, total_lines, source_lines: [first, last], .. } = *self;
         text.heading(format!("Lines {start_line}-{end_line} of {total_lines}:"));
         self.document.write(text, "", "");
-        text.lines(start_line, '|', &self.content);
+        for (number, line) in (start_line..).zip(self.content.split_inclusive('\n')) {
+            let starting = self.locations.iter().filter(|located| located.line == number);
+            starting.for_each(|located| text.field("in", &located.location));
+            text.lines(number, '|', line);
+        }
         let place = if self.content.ends_with('\n') { "after" } else { "inside" };
         text.more(&format!("the page ends {place} line {end_line}"), self.next_cursor.as_deref());
         if last < start_line || first > end_line {

@@ -10,11 +10,15 @@ use super::{
     Context, Findings, Request, ToolError,
     arguments::Selection,
     findings::{Collector, Finding},
+    summary::location,
     text::{Text, clip},
 };
 use crate::{
     Reader,
-    query::grep::{Matcher, Step, Syntax, line_around},
+    query::{
+        Visible,
+        grep::{Matcher, Step, Syntax, line_around},
+    },
 };
 
 const MAX_CONTEXT_LINES: usize = 5;
@@ -56,6 +60,8 @@ pub struct MatchingLine {
     pub line: usize,
     /// The line, or of a long one the part around the match, with `…` where it was cut.
     pub text: String,
+    /// The file or attachment that it comes from, with its page, slide or sheet.
+    pub location: Option<String>,
     /// The lines before it.
     pub before: Vec<String>,
     /// The lines after it.
@@ -77,12 +83,13 @@ impl Reader {
             [&request.scope, &request.after, &request.before, &request.cursor].map(Option::as_deref);
         let selection = Selection { scope, after, before, cursor, limit: request.limit };
         self.findings(request.source.as_deref(), &selection, |document, collector| {
-            collect(&matcher, context, &document.text, collector)
+            collect(&matcher, context, document, collector)
         })
     }
 }
 
-fn collect(matcher: &Matcher, context: usize, text: &str, collector: &mut Collector<MatchingLine>) {
+fn collect(matcher: &Matcher, context: usize, document: &Visible<'_>, collector: &mut Collector<MatchingLine>) {
+    let text = document.text.as_str();
     let (mut from, mut line, mut counted) = (collector.from, 1, 0);
     loop {
         let found = match matcher.next(text, from, collector.deadline) {
@@ -98,7 +105,10 @@ fn collect(matcher: &Matcher, context: usize, text: &str, collector: &mut Collec
         let mut before: Vec<String> = text[..start].lines().rev().take(context).map(shorten).collect();
         before.reverse();
         let after = text[from..].lines().take(context).map(shorten).collect();
-        if !collector.offer(found.start, MatchingLine { line, text: line_around(text, found).0, before, after }) {
+        let location = location(document, found.start);
+        if !collector
+            .offer(found.start, MatchingLine { line, text: line_around(text, found).0, location, before, after })
+        {
             return;
         }
         if from < text.len() && Instant::now() >= collector.deadline {
@@ -121,6 +131,7 @@ impl Request for Grep {
 
 impl Finding for MatchingLine {
     fn write(&self, text: &mut Text) {
+        text.field("in", self.location.as_deref().unwrap_or_default());
         let lines = self.before.iter().chain([&self.text]).chain(&self.after);
         for (number, line) in (self.line - self.before.len()..).zip(lines) {
             text.line(format_args!("{number}{} ", if number == self.line { ':' } else { '-' }), line);

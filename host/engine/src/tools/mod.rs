@@ -20,7 +20,7 @@ use autorag_model::{config::ConfigError, diagnostic::Diagnostic};
 pub use chunks::{AdjacentChunks, Chunk, GetAdjacentChunks};
 pub use datasources::{Datasource, DatasourceList, ListDatasources, LoadDatasourceSkill, Skill};
 pub use definitions::{Definition, FindDefinition};
-pub use document::{DocumentPage, GetDocument};
+pub use document::{DocumentPage, GetDocument, LocatedLine};
 pub use find::{DocumentList, FindDocuments};
 pub use findings::{DocumentFindings, Findings};
 pub use grep::{Grep, MatchingLine};

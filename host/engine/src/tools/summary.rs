@@ -29,6 +29,8 @@ pub struct DocumentSummary {
     pub url: Option<String>,
     /// Its path within its source, if it is a file.
     pub path: Option<String>,
+    /// The file or attachment that the chunk comes from, with its page, slide or sheet.
+    pub location: Option<String>,
     /// Whether a long field or list above was shortened.
     pub abridged: bool,
 }
@@ -44,15 +46,17 @@ impl DocumentSummary {
             created_at: description.date().as_ref().map(Timestamp::to_string),
             url: description.url.clone(),
             path: document.path(),
+            location: location(document, document.chunk(chunk).start),
             abridged: false,
         };
         summary.bounded()
     }
 
-    pub(super) fn of_hit(Hit { source, title, scopes, authors, created_at, url, metadata, .. }: Hit) -> Self {
+    pub(super) fn of_hit(Hit { source, title, scopes, authors, created_at, url, metadata, location, .. }: Hit) -> Self {
         let path = metadata.get("path").and_then(|path| path.as_str()).map(str::to_owned);
         let created_at = created_at.as_ref().map(Timestamp::to_string);
-        Self { source, title, scopes, authors, created_at, url, path, abridged: false }.bounded()
+        let location = location.map(|location| location.label);
+        Self { source, title, scopes, authors, created_at, url, path, location, abridged: false }.bounded()
     }
 
     fn bounded(mut self) -> Self {
@@ -61,7 +65,8 @@ impl DocumentSummary {
             list.truncate(MAX_LIST_ITEMS);
         }
         let lists = self.scopes.iter_mut().chain(&mut self.authors);
-        for field in lists.chain([&mut self.title]).chain(&mut self.url).chain(&mut self.path) {
+        for field in lists.chain([&mut self.title]).chain(&mut self.url).chain(&mut self.path).chain(&mut self.location)
+        {
             self.abridged |= field.len() > MAX_FIELD_BYTES;
             *field = clip(field, MAX_FIELD_BYTES);
         }
@@ -77,6 +82,12 @@ impl DocumentSummary {
         text.field("from", &self.authors.join("; "));
         self.scopes.iter().for_each(|scope| text.field("scope", scope));
         text.field("path", self.path.as_deref().unwrap_or_default());
+        text.field("in", self.location.as_deref().unwrap_or_default());
         text.field("url", self.url.as_deref().unwrap_or_default());
     }
+}
+
+/// How one would cite a byte of the text, if it comes from a file: `report.pdf, page 12`.
+pub(super) fn location(document: &Visible<'_>, offset: usize) -> Option<String> {
+    document.description.location_at(offset).map(|location| clip(&location.label, MAX_FIELD_BYTES))
 }

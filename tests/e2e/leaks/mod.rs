@@ -1,0 +1,204 @@
+//! A narrow profile finds no trace of denied data, by any tool, route or command.
+//!
+//! Each probe runs in two workspaces, of which one never had the denied data. The answers must be the same but for
+//! times and scores, so a count, a cursor or the wording of an error would show as well as a name.
+
+mod table;
+
+use std::{collections::BTreeSet, sync::LazyLock};
+
+use regex::Regex;
+use serde_json::{Value, json};
+
+use self::table::{BLIND, CARRIER, Probe, REFUSED_WHOLE, table};
+use crate::support::{Agent, Output, Serving, Workspace};
+
+/// All that is denied holds one of these, in its text and in its names.
+static TRACE: LazyLock<Regex> = LazyLock::new(|| Regex::new("(?i)zqx|mail.export").unwrap());
+
+#[test]
+fn no_tool_route_or_command_shows_denied_data() {
+    let (full, twin) = (workspace(true), workspace(false));
+    let hits = full.json(&["search", "--method", "grep", "zqxtext"]);
+    let denied: Vec<&str> =
+        hits["results"].as_array().unwrap().iter().map(|hit| hit["source"].as_str().unwrap()).collect();
+    assert_eq!(denied.len(), 5);
+    let open = full.search("gutters")[0]["source"].as_str().unwrap().to_owned();
+    let table = table();
+    let ways = ways_in(&full);
+    let way_of = |probe: &Probe| ways.iter().find(|way| leads_through(probe, way)).map(String::as_str);
+    let covered: BTreeSet<&str> =
+        table.iter().map(|probe| way_of(probe).unwrap_or_else(|| panic!("{probe:?} is gone"))).collect();
+    let is_refused = |way: &str| way.split_once(' ').is_some_and(|(command, _)| REFUSED_WHOLE.contains(&command));
+    let missing = ways.iter().filter(|way| !covered.contains(way.as_str()) && *way != CARRIER && !is_refused(way));
+    assert_eq!(missing.collect::<Vec<_>>(), [""; 0], "give these a row in tests/e2e/leaks/table.rs");
+
+    let mut cases = Vec::new();
+    for probe in &table {
+        let count = if format!("{probe:?}").contains("$DENIED") { denied.len() } else { 1 };
+        cases.extend(denied[..count].iter().map(|denied| Case { probe, open: &open, denied }));
+    }
+    let [seen, expected, control] = [(&full, "narrow"), (&twin, "narrow"), (&full, "wide")]
+        .map(|(workspace, profile)| ask(workspace, profile, &cases));
+    let mut revealing = BTreeSet::from(BLIND);
+    for (index, Case { probe, .. }) in cases.iter().enumerate() {
+        let (seen, expected) = (&seen[index], &expected[index]);
+        if let Probe::Explains(_) = probe {
+            assert!(seen.contains("not visible") && !seen.contains("zqxtext") && !seen.contains("zqxtitle"), "{seen}");
+        } else {
+            assert_eq!(steady(seen), steady(expected), "{probe:?} tells the workspaces apart");
+            // An answer may repeat what the caller itself wrote.
+            assert!(!TRACE.is_match(seen) || TRACE.is_match(&format!("{probe:?}")), "{probe:?}: {seen}");
+        }
+        if let Probe::Refused(_) = probe {
+            assert!(seen.starts_with("2\n") && seen.contains("takes no --profile"), "{probe:?}: {seen}");
+        }
+        if matches!(probe, Probe::Refused(_)) || TRACE.is_match(&control[index]) {
+            revealing.extend(way_of(probe));
+        }
+    }
+    let idle: Vec<_> = covered.difference(&revealing).collect();
+    assert!(idle.is_empty(), "the rows of {idle:?} prove nothing, since a wide profile finds no more by them");
+}
+
+fn workspace(with_denied: bool) -> Workspace {
+    let workspace = Workspace::empty();
+    let vault =
+        |path: &str, tag: &str| json!({"tags": [tag], "pollingIntervalMs": 0, "connector": {"vaultPath": path}});
+    let all = json!({"allowedTags": ["work", "zqx-tag", "pii"], "allowedScopes": ["/**"]});
+    let mut config = json!({
+        "datasources": {"obsidian": {"instances": {"work": vault("work", "work")}}},
+        "datasourceAccess": all,
+        "server": {"requestsPerSecond": 0},
+        "profiles": {"narrow": {
+            "allowedTags": ["work"],
+            "allowedScopes": ["/obsidian/*/folders/Open/**"],
+            "deniedScopes": ["/obsidian/work/folders/Open/zqx-denied"],
+            "allowRefresh": true,
+        }},
+    });
+    let note =
+        |day: u32, text: &str| format!("---\ncreated: 2026-03-0{day}\nupdated: 2026-03-0{day}\n---\n# Roof\n{text}\n");
+    workspace.write("work/Open/Plan.md", note(2, "Clear the gutters."));
+    workspace.write("work/Open/Later/Tiles.md", note(4, "Nine tiles of the roof are cracked, so order a box of them."));
+    if with_denied {
+        for (day, folder) in [(1, "work/zqx-private"), (3, "work/Open/zqx-denied"), (5, "other/Open")] {
+            workspace.write(&format!("{folder}/zqxtitle.md"), note(day, &format!("roof roof zqxtext {day} #zqxlabel")));
+        }
+        workspace
+            .write("zqx.mbox", "From a@zqx.example Mon Mar  2 10:00:00 2026\nSubject: zqxtitle\n\n# Roof\nzqxtext\n");
+        config["datasources"]["obsidian"]["instances"]["zqx-vault"] = vault("other", "zqx-tag");
+        // It has a granted tag but no granted scope, and a key that is warned of.
+        config["datasources"]["mail-export"] =
+            json!({"tags": ["work"], "pollingIntervalMs": 0, "zqxKey": 1, "connector": {"paths": ["zqx.mbox"]}});
+        // Open to the caller without a profile, and to no profile.
+        workspace.write("zqx-papers/zqxtitle.txt", "# Roof\nzqxtext on paper");
+        config["searchPaths"] = json!(["zqx-papers"]);
+        config["profiles"]["wide"] = all;
+        config["profiles"]["wide"]["allowRefresh"] = true.into();
+    }
+    workspace.set_config(&config);
+    workspace.refresh();
+    workspace
+}
+
+/// Every tool, route and command, as the binary itself lists them.
+fn ways_in(workspace: &Workspace) -> Vec<String> {
+    let tools = Agent::start(workspace, &[]).request("tools/list", json!({}))["result"]["tools"].take();
+    let mut ways: Vec<String> =
+        tools.as_array().unwrap().iter().map(|tool| tool["name"].as_str().unwrap().into()).collect();
+    let description = Serving::start(workspace).get("/openapi.json", "").expect(200);
+    for (path, methods) in description["paths"].as_object().unwrap() {
+        ways.extend(methods.as_object().unwrap().keys().map(|method| format!("{} {path}", method.to_uppercase())));
+    }
+    // The description leaves out itself and the page, which are the same for everyone.
+    ways.extend(["GET /openapi.json", "GET /"].map(str::to_owned));
+    let mut commands = vec![String::new()];
+    while let Some(command) = commands.pop() {
+        let help = workspace.run(&command.split_whitespace().chain(["-h"]).collect::<Vec<_>>()).expect_code(0).stdout;
+        let Some((_, listed)) = help.split_once("Commands:\n") else {
+            ways.push(command.trim().to_owned());
+            continue;
+        };
+        let lines = listed.lines().take_while(|line| !line.is_empty()).filter(|line| !line.starts_with("   "));
+        let names = lines.filter_map(|line| line.split_whitespace().next()).filter(|name| *name != "help");
+        commands.extend(names.map(|name| format!("{command} {name}")));
+    }
+    ways
+}
+
+fn leads_through(probe: &Probe, way: &str) -> bool {
+    match probe {
+        Probe::Tool(name, _) => *name == way,
+        Probe::Route(line, _) => {
+            line.split(['?', '$']).next() == way.split("/{").next() && line.contains('$') == way.contains('{')
+        }
+        Probe::Command(line) | Probe::Refused(line) | Probe::Explains(line) => {
+            format!("{line} ").starts_with(&format!("{way} "))
+        }
+    }
+}
+
+struct Case<'a> {
+    probe: &'a Probe,
+    open: &'a str,
+    denied: &'a str,
+}
+
+impl Case<'_> {
+    fn fill(&self, text: &str) -> String {
+        text.replace("$OPEN", self.open).replace("$DENIED", self.denied)
+    }
+
+    fn arguments(&self, arguments: &Value) -> Value {
+        serde_json::from_str(&self.fill(&arguments.to_string())).unwrap()
+    }
+}
+
+/// All that a profile gets to see of each case.
+fn ask(workspace: &Workspace, profile: &str, cases: &[Case<'_>]) -> Vec<String> {
+    let mut agent = Agent::start(workspace, &["--profile", profile]);
+    let on_streams = |case: &Case<'_>| match case.probe {
+        Probe::Tool(name, arguments) => agent.result(name, &case.arguments(arguments)).to_string(),
+        Probe::Command(line) | Probe::Refused(line) | Probe::Explains(line) => {
+            let run = |flags: &str| {
+                let line = format!("{flags} --profile {profile} {}", case.fill(line));
+                let Output { code, stdout, stderr } = workspace.run(&line.split_whitespace().collect::<Vec<_>>());
+                format!("{code}\n{stdout}{stderr}")
+            };
+            run("") + &run("--json --verbose")
+        }
+        Probe::Route(..) => String::new(),
+    };
+    let mut answers: Vec<String> = cases.iter().map(on_streams).collect();
+    answers[0] += &format!("{}{}", agent.greeting.clone(), agent.request("tools/list", json!({})));
+    answers[0] += &agent.finish();
+
+    let (token, serving) = (workspace.token(profile, Some(profile)), Serving::start(workspace));
+    for (case, answer) in cases.iter().zip(&mut answers) {
+        let (line, body) = match case.probe {
+            Probe::Tool(name, arguments) => {
+                let params = json!({"name": name, "arguments": case.arguments(arguments)});
+                ("POST /mcp".to_owned(), json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}))
+            }
+            Probe::Route(line, body) => (case.fill(line), case.arguments(body)),
+            _ => continue,
+        };
+        serving.settle(&token);
+        let (method, path) = line.split_once(' ').unwrap();
+        let reply = serving.call(method, path, &token, body);
+        assert!(path != "/mcp" || reply.expect(200)["result"]["isError"].is_boolean(), "{reply:?}");
+        *answer += &format!("\n{} {}", reply.status, reply.body);
+    }
+    answers
+}
+
+/// The answer without times, scores and what is made of them.
+fn steady(answer: &str) -> String {
+    static UNSTEADY: LazyLock<Regex> = LazyLock::new(|| {
+        let time = r"\d{4}-\d\d-\d\d[T ]\d\d:[\d:.]+Z?";
+        let measure = r#"(score=|"(score|tookMs)":)[\d.e-]+|(?m:^\w*(_seconds|http_request).*\n)"#;
+        Regex::new(&format!(r#"{time}|{measure}|id=\\?"[0-9a-f]{{20}}"#)).unwrap()
+    });
+    UNSTEADY.replace_all(answer, "").into_owned()
+}

@@ -1,0 +1,107 @@
+//! Every way in, and what to ask of it. A new tool, route or command fails the test until it has a row here.
+
+use serde_json::{Value, json};
+
+use self::Probe::{Command, Explains, Refused, Route, Tool};
+
+/// `$OPEN` stands for a granted source, and `$DENIED` for each denied one in turn.
+#[derive(Debug)]
+pub enum Probe {
+    /// A tool and its arguments, called on stdio and through `/mcp`.
+    Tool(&'static str, Value),
+    /// A method and path, and a body.
+    Route(&'static str, Value),
+    /// A command line, run as text and with `--json --verbose`.
+    Command(&'static str),
+    /// An operator's command, which must refuse a profile.
+    Refused(&'static str),
+    /// `access explain` tells the operator why a scope is denied, so it names it. It shows no title and no text.
+    Explains(&'static str),
+}
+
+/// The command that the rows of tools go through.
+pub const CARRIER: &str = "mcp";
+
+/// The commands that refuse a profile before they look at their subcommand, so that one row stands for all.
+pub const REFUSED_WHOLE: [&str; 5] = ["auth", "config", "connector", "index", "service"];
+
+/// What shows nothing of documents or datasources to anyone. All else must, to a profile that is granted them.
+pub const BLIND: [&str; 4] = ["GET /", "GET /healthz", "GET /openapi.json", "token create"];
+
+pub fn table() -> Vec<Probe> {
+    const SEARCH: &str = "search_datasource_documents";
+    let widening = |mut arguments: Value| {
+        let grant =
+            json!({"allowedTags": ["zqx-tag", "pii"], "allowedScopes": ["/**"], "deniedScopes": [], "profile": "wide"});
+        arguments.as_object_mut().unwrap().extend(grant.as_object().unwrap().clone());
+        arguments
+    };
+    vec![
+        Tool(SEARCH, json!({"query": "roof"})),
+        Tool(SEARCH, json!({"query": "roof", "topK": 3})),
+        Tool(SEARCH, json!({"query": "zqxtext"})),
+        Tool(SEARCH, json!({"query": "label:zqxlabel"})),
+        Tool(SEARCH, json!({"query": "-label:none", "scope": "/**"})),
+        Tool(SEARCH, json!({"query": "roof", "scope": "/obsidian/work/folders/Open/../zqx-private"})),
+        Tool(SEARCH, json!({"query": "roof", "scope": "/mail-export"})),
+        Tool(SEARCH, widening(json!({"query": "roof"}))),
+        Tool("get_document", json!({"source": "$OPEN"})),
+        Tool("get_document", widening(json!({"source": "$DENIED"}))),
+        Tool("get_document", json!({"source": "$DENIED", "startLine": 999, "cursor": "x"})),
+        Tool("get_adjacent_chunks", json!({"source": "$OPEN", "before": 9, "after": 9})),
+        Tool("get_adjacent_chunks", json!({"source": "$DENIED"})),
+        Tool("grep", json!({"pattern": ".", "regex": true, "context": 5})),
+        Tool("grep", json!({"pattern": "roof", "limit": 1})),
+        Tool("grep", json!({"pattern": "zqx", "limit": 1})),
+        Tool("grep", json!({"pattern": "roof", "source": "$DENIED"})),
+        Tool("find_documents", json!({})),
+        Tool("find_documents", json!({"limit": 2})),
+        Tool("find_documents", json!({"title": "zqx"})),
+        Tool("find_documents", json!({"path": "**/zqx*/**"})),
+        Tool("find_documents", json!({"scope": "/obsidian/work/folders/Open/zqx-denied"})),
+        Tool("find_definition", json!({"name": "roof"})),
+        Tool("find_definition", json!({"name": "roof", "source": "$DENIED"})),
+        Tool("list_datasources", widening(json!({}))),
+        Tool("load_datasource_skill", json!({"name": "datasource-obsidian"})),
+        Tool("load_datasource_skill", json!({"name": "datasource-mail-export"})),
+        Tool("load_datasource_skill", json!({"name": "obsidian/zqx-vault"})),
+        Route("POST /v1/search", json!({"query": "roof"})),
+        Route("POST /v1/search", json!({"query": "zq", "prefix": true})),
+        Route("POST /v1/search", json!({"query": "o", "method": "grep", "scope": "/**"})),
+        Route("POST /v1/search", widening(json!({"query": "roof"}))),
+        Route("GET /v1/documents", Value::Null),
+        Route("GET /v1/documents?limit=2&scope=/obsidian", Value::Null),
+        Route("GET /v1/documents$OPEN", Value::Null),
+        Route("GET /v1/documents$DENIED", Value::Null),
+        Route("GET /v1/status?scopes=true", Value::Null),
+        Route("GET /metrics", Value::Null),
+        Route("GET /healthz", Value::Null),
+        Route("GET /openapi.json", Value::Null),
+        Route("GET /", Value::Null),
+        Route("POST /v1/refresh", json!({"datasources": ["mail-export"]})),
+        Route("POST /v1/refresh", json!({"datasources": ["obsidian/zq"]})),
+        Route("POST /v1/refresh", json!({})),
+        Command("search roof"),
+        Command("search roof --refresh"),
+        Command("search zqxtext --scope /**"),
+        Command("search --method grep o"),
+        Command("get $OPEN"),
+        Command("get $DENIED"),
+        Command("status --scopes"),
+        Command("access show"),
+        Command("token create guest --operator"),
+        Explains("access explain $DENIED"),
+        Refused("init --force"),
+        Refused("refresh"),
+        Refused("watch --once"),
+        Refused("service install"),
+        Refused("serve --listen 127.0.0.1:0"),
+        Refused("token list"),
+        Refused("token revoke nobody"),
+        Refused("health"),
+        Refused("auth status"),
+        Refused("index rebuild"),
+        Refused("config schema"),
+        Refused("connector list"),
+    ]
+}
