@@ -80,9 +80,6 @@ impl Search<'_> {
         let (parent, name) = path.rsplit_once('/').unwrap_or(("", path));
         let node = match files::stat(if path.is_empty() { "/" } else { path }) {
             Ok(entry) => disk_node(parent, entry).map(|node| Node { name: name.to_owned(), ..node }),
-            Err(_) if files::stat(&format!("{parent}/.{name}.icloud")).is_ok() => {
-                return self.pass(path, "placeholder");
-            }
             Err(error) => return self.fail_with(path, &error),
         };
         match node {

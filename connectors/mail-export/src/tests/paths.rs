@@ -109,10 +109,11 @@ fn cloud_placeholders_are_counted_and_delete_nothing() {
         disk.write(&format!("{placeholder}.icloud"), "bplist00");
     }
     disk.write(".photo.jpg.icloud", "bplist00");
-    for host in &mut hosts {
+    // The placeholder of a file that `paths` names lies outside the grant, so that file is just missing.
+    for (host, placeholders) in hosts.iter_mut().zip([4, 1]) {
         for receipt in [host.refresh(), host.refresh(), host.force(), host.force()] {
-            assert_eq!((counts(&receipt.unread), receipt.deleted), (vec![("placeholder", 4)], 0));
-            assert!(receipt.errors.is_empty() && receipt.orphaned.is_empty(), "{receipt:?}");
+            assert_eq!((receipt.unread["placeholder"], receipt.deleted), (placeholders, 0));
+            assert!(receipt.errors.len() as u64 == 4 - placeholders && receipt.orphaned.is_empty(), "{receipt:?}");
         }
     }
 }

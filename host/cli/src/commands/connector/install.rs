@@ -139,9 +139,10 @@ fn introduce(
     } else {
         format!("It may:{needs}\nand nothing else.")
     };
+    let cut = if one_line(description).chars().count() > 600 { "…" } else { "" };
     // The author's words are kept short and on one line, so that they cannot pass for ours.
     format!(
-        "{BOLD}{name} {:.40}{BOLD:#}  {DIM}sha256 {sha256}{DIM:#}\nIts author says: {:.300}\n{reach}",
+        "{BOLD}{name} {:.40}{BOLD:#}  {DIM}sha256 {sha256}{DIM:#}\nIts author says: {:.600}{cut}\n{reach}",
         one_line(version),
         one_line(description)
     )
