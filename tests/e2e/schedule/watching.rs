@@ -13,7 +13,7 @@ fn a_saved_note_becomes_searchable_and_no_run_starts_the_next() {
     let workspace = Workspace::with(json!({"obsidian": {"schedule": "@yearly", "connector": {"vaultPath": "."}}}));
     workspace.write("Roof.md", "gutter");
     let mut watch = Background::start(&workspace, &["watch"]);
-    watch.run_with(json!({"trigger": "first", "added": 1}));
+    watch.run_with(json!({"trigger": "first", "ok": true}));
 
     workspace.write("Trips/2026/Coast.md", "lighthouse");
     watch.run_with(json!({"trigger": "change", "added": 1}));

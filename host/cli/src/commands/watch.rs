@@ -1,4 +1,9 @@
-use std::{io::Write, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    io::Write,
+    sync::{Arc, Mutex, PoisonError},
+    time::Duration,
+};
 
 use autorag_engine::{
     Listener, RefreshOptions, RunRecord, Scheduler, Trigger,
@@ -60,11 +65,13 @@ impl Args {
 pub struct Journal {
     json: bool,
     verbose: bool,
+    /// Each instance's last diagnostics, which are not printed again while they stay the same.
+    said: Mutex<HashMap<InstanceKey, Vec<Diagnostic>>>,
 }
 
 impl Journal {
     pub fn new(global: &Global) -> Self {
-        Self { json: global.json, verbose: global.verbose }
+        Self { json: global.json, verbose: global.verbose, said: Mutex::default() }
     }
 }
 
@@ -83,7 +90,11 @@ impl Listener for Journal {
         let (time, trigger) = (Timestamp::now().local("%Y-%m-%d %H:%M:%S"), serde_json::json!(run.trigger));
         let (summary, trigger) = (refresh::summary(receipt, 0), trigger.as_str().unwrap_or_default());
         let _ = writeln!(output::stdout(), "{DIM}{time}  {trigger:<8}{DIM:#}  {summary}");
-        output::diagnostics(&receipt.diagnostics);
+        let mut said = self.said.lock().unwrap_or_else(PoisonError::into_inner);
+        let before = said.insert(receipt.key.clone(), receipt.diagnostics.clone()).unwrap_or_default();
+        output::diagnostics(
+            receipt.diagnostics.iter().filter(|diagnostic| !receipt.ok || !before.contains(diagnostic)),
+        );
     }
 
     fn reloaded(&self, warnings: &[Diagnostic]) {
