@@ -19,6 +19,7 @@ const UNKNOWN_MESSAGE: u64 = 10008;
 const BLOCKED_BY_CLOUDFLARE: u64 = 40333;
 
 const FORBIDDEN: &str = "forbidden-channel";
+const NOT_DISCORD: &str = "not-discord";
 
 #[derive(Clone, Copy)]
 pub struct Client<'a> {
@@ -64,6 +65,11 @@ pub fn is_forbidden(error: &Error) -> bool {
     error.reason.as_deref() == Some(FORBIDDEN)
 }
 
+/// Whether the answer came from something else than Discord's API, as it does with a wrong `baseUrl`.
+pub fn is_foreign(error: &Error) -> bool {
+    error.reason.as_deref() == Some(NOT_DISCORD)
+}
+
 /// The host has obeyed the headers, but they are optional and the body is not.
 fn wait_out_limits(request: &Request, mut response: Response) -> Result<Response> {
     for _ in 0..RATE_LIMIT_WAITS {
@@ -76,14 +82,15 @@ fn wait_out_limits(request: &Request, mut response: Response) -> Result<Response
 }
 
 fn parse<T: DeserializeOwned>(response: Response) -> Result<T> {
-    let code = (response.status == 403).then(|| refusal(&response).code).flatten();
+    let code = matches!(response.status, 403 | 404).then(|| refusal(&response).code).flatten();
     let response = response.success().map_err(|error| match (error.kind, code) {
         (ErrorKind::Auth, _) => error.reason("bad-token"),
         (ErrorKind::Permission, None | Some(BLOCKED_BY_CLOUDFLARE)) => error.reason("blocked"),
         (ErrorKind::Permission, _) => error.reason(FORBIDDEN),
+        (ErrorKind::NotFound, None) => error.reason(NOT_DISCORD),
         _ => error,
     })?;
-    response.json().map_err(|error| error.reason("not-discord"))
+    response.json().map_err(|error| error.reason(NOT_DISCORD))
 }
 
 fn refusal(response: &Response) -> Refusal {

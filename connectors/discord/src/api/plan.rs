@@ -102,7 +102,7 @@ fn confirm_intent(client: Client) -> Result<bool> {
 fn list_channels(client: Client, guild: Snowflake) -> Result<Vec<Channel>> {
     match client::get::<Option<Vec<_>>>(&client.request(&format!("guilds/{guild}/channels"))) {
         Ok(list) => Ok(model::channels(&list.unwrap_or_default())),
-        Err(error) if is_refused(&error) => Err(error.reason("unknown-server")),
+        Err(error) if is_refused(&error) && !client::is_foreign(&error) => Err(error.reason("unknown-server")),
         Err(error) => Err(error),
     }
 }

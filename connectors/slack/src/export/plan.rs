@@ -81,9 +81,9 @@ fn open_all(paths: &ExportPath) -> Result<Vec<(&str, Archive)>> {
 }
 
 fn open(source: &str) -> Result<Archive> {
-    let archive = layout::open(source).map_err(|error| match error.reason {
-        Some(_) => error,
-        None => Error::new(ErrorKind::Unavailable, error.detail).reason("export-missing"),
+    let archive = layout::open(source).map_err(|error| match error.kind {
+        ErrorKind::NotFound => error.reason("export-missing"),
+        _ => error,
     })?;
     if layout::roots(&archive).is_empty() {
         archive.complete()?;

@@ -37,7 +37,9 @@ fn each_reason_in_the_source_has_a_hint() {
     for file in sources.unwrap().files {
         let source = std::fs::read_to_string(&file.path).unwrap();
         for call in [".reason(\"", "unread(\"", "ignored(\"", "Permission, \"", "Auth, \""] {
-            for (reason, _) in source.split(call).skip(1).filter_map(|rest| rest.split_once('"')) {
+            let strings = source.split(call).skip(1).filter_map(|rest| rest.split_once('"'));
+            // One with a space is an error's detail.
+            for (reason, _) in strings.filter(|(string, _)| !string.contains(' ')) {
                 assert!(manifest["reasons"][reason].is_string(), "{reason}");
                 checked += 1;
             }
