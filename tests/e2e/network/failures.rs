@@ -34,7 +34,8 @@ fn check(skill: &str, mut connector: Value, serve: fn(&Received, &str) -> Answer
             status => Answer::new(status, format!("<html>Confidential {echo}</html>")),
         };
         answer.body = String::from_utf8(answer.body).unwrap().replace("CUT", r"\ud83d").into();
-        answer.header("etag", echo).header("retry-after", "0")
+        let answer = answer.header("etag", echo);
+        if answer.status == 429 { answer.header("retry-after", "0") } else { answer }
     });
     connector["baseUrl"] = server.url("").into();
     let workspace = workspace(skill, connector, json!({"retries": 0, "requestsPerSecond": 1000}));
@@ -46,8 +47,8 @@ fn check(skill: &str, mut connector: Value, serve: fn(&Received, &str) -> Answer
         fault.store(status, SeqCst);
         let output = workspace.run(&["refresh", "--force", "--json", "--verbose"]).expect_code(1);
         let receipt = &output.json()["datasources"][0];
-        // To GitHub a 404 is a repository that is hidden just now.
-        let code = if (skill, status) == ("github", 404) { "datasource-unavailable" } else { code };
+        // These two have a hint for a 404, which names the settings to check.
+        let code = if matches!((skill, status), ("discord" | "github", 404)) { "datasource-unavailable" } else { code };
         assert_eq!(codes(receipt), [code], "{status}: {receipt:#}");
         assert_eq!((&receipt["complete"], &receipt["documents"]), (&json!(false), &json!(1)), "{status}");
         assert!(!output.stdout.contains("Confidential") && !output.stdout.contains("127.0.0.1"), "{output:?}");

@@ -1,5 +1,6 @@
 //! What the host does for every connector that speaks HTTP: rate limits, failures, secrets, proxies and TLS.
 
+mod attachments;
 mod failures;
 mod limits;
 mod proxies;

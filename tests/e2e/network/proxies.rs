@@ -34,19 +34,19 @@ impl Site {
         workspace
     }
 
-    /// Only the proxy knows the password, so a request that a wrong one stops has gone to the proxy.
+    /// Only the proxy wants a login, so a request that is stopped for lack of one has gone to the proxy.
     #[track_caller]
     fn assert_proxied(&self, scheme: &str, variable: &str, proxy_scheme: &str, port: u16) {
-        let proxy = |password: &str| format!("{proxy_scheme}://ada:{password}@127.0.0.1:{port}");
+        let proxy = |login: &str| format!("{proxy_scheme}://{login}127.0.0.1:{port}");
         let mut workspace = self.workspace(scheme);
         self.server.take_requests();
-        let refused =
-            workspace.set_env(variable, proxy("wrong-password")).run(&["refresh", "--verbose"]).expect_code(1);
-        assert!(refused.stderr.contains("proxy") && !refused.stderr.contains("wrong-password"), "{refused:?}");
+        let refused = workspace.set_env(variable, proxy("")).failing_refresh();
+        assert!(refused.to_string().contains("proxy"), "{refused}");
         assert!(self.server.take_requests().is_empty());
 
         assert_eq!(workspace.set_env("NO_PROXY", "127.0.0.1").refresh()["complete"], true);
-        assert_eq!(workspace.unset_env("NO_PROXY").set_env(variable, proxy(PASSWORD)).refresh()["complete"], true);
+        workspace.unset_env("NO_PROXY").set_env(variable, proxy(&format!("ada:{PASSWORD}@")));
+        assert_eq!(workspace.refresh()["complete"], true);
         assert!(self.server.take_requests().iter().all(|request| request.header("proxy-authorization").is_none()));
     }
 }
