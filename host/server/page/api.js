@@ -13,7 +13,7 @@
  * @typedef {{fraction: number, delivered: number, waitingMs: number | null}} Progress
  * @typedef {{skill: string, instanceId: string, scope: string, tags: string[], documents: number, chunks: number,
  *   lastRefreshAt: string | null, nextRefreshAt: string | null, ok: boolean, complete: boolean,
- *   state: "idle" | "queued" | "running", progress: Progress | null, runs: Run[] | null,
+ *   state: "idle" | "queued" | "running", watching: boolean, progress: Progress | null, runs: Run[] | null,
  *   diagnostics: Diagnostic[]}} Source
  * @typedef {{name: string, profile: string | null, mayRefresh: boolean, maxTopK: number}} Caller
  * @typedef {{caller: Caller, datasources: Source[], diagnostics: Diagnostic[]}} Status
@@ -76,7 +76,7 @@ async function call(path, { body, signal } = {}) {
 export const wasDropped = (error) => error instanceof DOMException && error.name === "AbortError";
 
 /**
- * @param {{query: string, topK: number, scope?: string, method?: string, prefix?: boolean}} body
+ * @param {{query: string, topK: number, scope?: string, prefix?: boolean}} body
  * @param {AbortSignal} signal
  * @returns {Promise<Found>}
  */

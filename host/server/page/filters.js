@@ -46,7 +46,7 @@ export function request() {
   const words = query.value.trim();
   // The dates go first, since the last word is the one that is still being typed.
   const narrowed = [...dates(), query.value].join(" ");
-  const asked = words ? { query: narrowed, prefix: true } : { query: `after:1000 ${narrowed}`, method: "bm25" };
+  const asked = words ? { query: narrowed, prefix: true } : { query: `after:1000 ${narrowed}` };
   return { ...asked, scope: scope || undefined };
 }
 

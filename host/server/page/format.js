@@ -19,12 +19,19 @@ export function places(scope) {
   return names.slice(names.length > 1 ? 1 : 0).map((name) => name.replace(/%[2-7][0-9A-F]/gi, decode));
 }
 
+/** @param {string} time A date without a time is stored as midnight in UTC, and is that day everywhere. */
+const dateZone = (time) => (time.endsWith("T00:00:00Z") ? "UTC" : undefined);
+
 /** @param {string} time */
 export function day(time) {
   const date = new Date(time);
   const year = date.getFullYear() === new Date().getFullYear() ? undefined : "numeric";
-  return date.toLocaleDateString(undefined, { year, month: "short", day: "numeric" });
+  return date.toLocaleDateString(undefined, { year, month: "short", day: "numeric", timeZone: dateZone(time) });
 }
+
+/** @param {string} time A document's, which may be a date alone. */
+export const written = (time) =>
+  dateZone(time) ? new Date(time).toLocaleDateString(undefined, { dateStyle: "medium", timeZone: "UTC" }) : moment(time);
 
 /** @param {string} time */
 export const moment = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });

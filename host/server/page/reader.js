@@ -2,7 +2,7 @@
 
 import { wasDropped, wholeDocument } from "./api.js";
 import { button, el, failure, icon, part, swatch } from "./dom.js";
-import { moment, places, sourceName } from "./format.js";
+import { places, sourceName, written } from "./format.js";
 import { marked, prose, safeLink } from "./text.js";
 
 /** @typedef {import("./api.js").Hit} Hit */
@@ -61,7 +61,7 @@ function actions(hit) {
 
 /** @param {Hit} hit @param {RegExp | null} words */
 function heading(hit, words) {
-  const facts = [hit.authors.join(", "), hit.createdAt && moment(hit.createdAt), hit.location?.label].filter(Boolean);
+  const facts = [hit.authors.join(", "), hit.createdAt && written(hit.createdAt), hit.location?.label].filter(Boolean);
   const name = el("h2", { dir: "auto" }, ...marked(title(hit), words));
   return el("div", { class: "heading" }, name, el("p", { class: "byline" }, facts.join(" · ")));
 }
@@ -103,15 +103,16 @@ function text(whole, chunk, words) {
 function details(hit) {
   const facts = [
     ["source", hit.source],
-    ["scopes", hit.scopes.join("\n")],
-    ["also in", hit.alsoIn?.map((copy) => copy.scopes[0] ?? copy.source).join("\n")],
+    ["scopes", hit.scopes],
+    ["also in", hit.alsoIn?.map((copy) => copy.scopes[0] ?? copy.source)],
     ["address", hit.url],
-    ["edited", hit.updatedAt && moment(hit.updatedAt)],
+    ["edited", hit.updatedAt && written(hit.updatedAt)],
     ...Object.entries(hit.metadata),
   ];
   const list = el("dl");
-  for (const [name, value] of facts.filter(([, value]) => value != null && value !== "")) {
-    list.append(el("dt", {}, name), el("dd", {}, typeof value === "string" ? value : JSON.stringify(value)));
+  for (const [name, value] of facts) {
+    const shown = [value ?? []].flat().map((item) => (typeof item === "string" ? item : JSON.stringify(item))).join("\n");
+    if (shown) list.append(el("dt", {}, name), el("dd", {}, shown));
   }
   return el("details", { class: "facts" }, el("summary", {}, "Details"), list);
 }

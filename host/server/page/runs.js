@@ -35,7 +35,7 @@ export function chart(runs) {
   });
   const slots = Array.from({ length: BARS - bars.length }, () => el("i"));
   const failed = shown.filter((run) => !run.ok).length;
-  const label = shown.length ? `Last ${counted(shown.length, "run")}${failed ? `, ${failed} failed` : ""}` : "No runs yet";
+  const label = shown.length ? `${counted(shown.length, "recent run")}${failed ? `, ${failed} failed` : ""}` : "No runs yet";
   const scale = shown.length ? `longest ${duration(longest)}` : "";
   return [
     el("div", { class: "bars", role: "img", "aria-label": `${label} ${scale}` }, ...slots, ...bars),

@@ -3,7 +3,7 @@
 import { search, wasDropped } from "./api.js";
 import { el, failure, notice, part, show, swatch } from "./dom.js";
 import { isNarrowed, offerSources, query, request, restore, saved } from "./filters.js";
-import { counted, day, duration, moment } from "./format.js";
+import { counted, day, duration, written } from "./format.js";
 import { closeReader, origin, read, title } from "./reader.js";
 import { marked, matcher, passage } from "./text.js";
 
@@ -102,7 +102,7 @@ function display(results, isContinued = false) {
 
 /** @param {Hit} hit @param {number} index */
 function item(hit, index) {
-  const date = hit.createdAt && el("time", { datetime: hit.createdAt, title: moment(hit.createdAt) }, day(hit.createdAt));
+  const date = hit.createdAt && el("time", { datetime: hit.createdAt, title: written(hit.createdAt) }, day(hit.createdAt));
   const extra = hit.location?.label ?? hit.authors[0]?.replace(/\s*<.*>$/, "");
   const opener = el(
     "button",

@@ -49,7 +49,9 @@ async function start(names) {
 /** @param {Source} source @returns {[string, string]} Its style and its name. */
 function condition(source) {
   if (source.state !== "idle") return ["busy", source.state === "running" ? "Refreshing" : "Queued"];
-  if (!source.lastRefreshAt) return source.runs?.[0] ? outcome(source.runs[0]) : ["info", "Not indexed yet"];
+  // A run that failed before it opened the store has left no mark there.
+  if (source.runs?.[0]?.ok === false) return outcome(source.runs[0]);
+  if (!source.lastRefreshAt) return ["info", "Not indexed yet"];
   return source.ok && source.complete ? ["good", "Up to date"] : outcome(source);
 }
 
@@ -82,7 +84,7 @@ function card(first) {
       figures,
       fact("Documents", count(source.documents)),
       fact("Last refresh", when(source.lastRefreshAt) ?? "never"),
-      fact("Next run", isBusy ? "now" : (when(source.nextRefreshAt) ?? "on request")),
+      fact("Next run", isBusy ? "now" : (when(source.nextRefreshAt) ?? "on request"), source.watching && "or when a file changes"),
     );
     running.hidden = source.state !== "running";
     if (progress?.fraction) bar.value = progress.fraction;
@@ -100,8 +102,8 @@ function card(first) {
   return { root: el("article", { class: "card", "aria-label": name }, top, middle, running, notices, history), update };
 }
 
-/** @param {string} name @param {import("./dom.js").Child} value */
-const fact = (name, value) => el("div", {}, el("dt", {}, name), el("dd", {}, value));
+/** @param {string} name @param {import("./dom.js").Child} value @param {string | false} [remark] */
+const fact = (name, value, remark) => el("div", {}, el("dt", {}, name), el("dd", {}, value, remark && el("small", {}, remark)));
 
 /** @param {string | null} time */
 const when = (time) => (time ? el("time", { datetime: time, title: moment(time) }, relative(time)) : null);

@@ -14,6 +14,7 @@ use autorag_engine::{
         config::Config,
         time::{Timestamp, rfc3339},
     },
+    setup::create_private_folder,
     sha256,
 };
 use serde::{Deserialize, Serialize};

@@ -62,6 +62,7 @@ fn a_token_is_made_only_on_a_clear_order() {
         let stderr = workspace.run(&[&["token", "create"], arguments].concat()).expect_code(2).stderr;
         assert!(stderr.contains(advice), "{stderr}");
     }
+    assert!(workspace.run(&["token", "list", "--profile", "team"]).expect_code(2).stderr.contains("operator"));
     assert_eq!(workspace.json(&["token", "list"]), json!({"tokens": []}));
     assert!(workspace.json(&["token", "create", "mira", "--operator", "--expires", "never"])["expiresAt"].is_null());
 }

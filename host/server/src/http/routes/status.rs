@@ -48,6 +48,8 @@ pub(super) struct DatasourceStatus {
     scope: String,
     /// Whether it is being refreshed.
     pub state: RunState,
+    /// Whether a change to its local files starts a refresh.
+    watching: bool,
     /// How far the running refresh is. Only a caller that sees the whole instance is told.
     progress: Option<RunProgress>,
     /// Its recent refreshes, newest first. Null unless the caller sees the whole instance, since they count all of it.
@@ -80,6 +82,7 @@ pub(super) fn visible_status(call: &Call, with_scopes: bool) -> Result<Status, P
         DatasourceStatus {
             scope: stored.key.root(),
             state: activity.map_or(RunState::Idle, |activity| activity.state),
+            watching: activity.is_some_and(|activity| activity.watching),
             progress: activity.and_then(|activity| activity.progress).filter(|_| sees_all),
             runs: sees_all.then(|| call.app.scheduler.recent_runs(&stored.key)),
             stored,
