@@ -77,7 +77,9 @@ call("search", 401, {"query": "roof"}, token="none")
 call("getDocument", 404, skill="a", instanceId="b", chunkId="c")
 
 families = {family.name: family for family in text_string_to_metric_families(call("metrics", 200))}
-documents = {it.labels["instance_id"] + it.labels["skill"]: it.value for it in families["autorag_datasource_documents"].samples}
+documents = {
+    it.labels["instance_id"] + it.labels["skill"]: it.value for it in families["autorag_datasource_documents"].samples
+}
 assert documents == {it["instanceId"] + it["skill"]: it["documents"] for it in status["datasources"]}
 searches = [it for it in families["autorag_http_requests"].samples if it.labels["route"] == "/v1/search"]
 assert {it.labels["status"]: it.value for it in searches} == {"200": 1, "400": 2, "401": 1}

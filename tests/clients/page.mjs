@@ -26,7 +26,10 @@ function scenario(name, { token = OPERATOR, ...options }, steps) {
     page.on("pageerror", (error) => faults.push(error.message));
     page.on("dialog", (dialog) => faults.push(dialog.message()) && dialog.dismiss());
     page.on("request", (request) => request.url().startsWith(PAGE) || faults.push(request.url()));
-    page.on("console", (line) => line.type() === "error" && !/401|DISCONNECTED/.test(line.text()) && faults.push(line.text()));
+    page.on(
+      "console",
+      (line) => line.type() === "error" && !/401|DISCONNECTED/.test(line.text()) && faults.push(line.text()),
+    );
     await page.goto(`${PAGE}/${token && `#token=${token}`}`);
     if (token) await page.getByText("Most recent").waitFor();
     await steps(page);
@@ -47,7 +50,10 @@ async function shows(locator, expected) {
 async function isAccessibleAndFits(page) {
   if (await page.evaluate("typeof axe === 'undefined'")) await page.evaluate(require("axe-core").source);
   const { violations } = await page.evaluate("axe.run({preload: false, runOnly: ['wcag2a', 'wcag2aa', 'wcag21aa']})");
-  assert.deepEqual(violations.map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`), []);
+  assert.deepEqual(
+    violations.map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`),
+    [],
+  );
   const overflows = (elements) => elements.filter((it) => it.scrollWidth > it.clientWidth).map((it) => it.tagName);
   assert.deepEqual(await page.locator("html, main, #found, #reader").evaluateAll(overflows), []);
 }
@@ -148,7 +154,10 @@ scenario("a long document opens at its match, and all of it can be read", {}, as
     while (await page.getByRole("button", { name }).count()) await page.getByRole("button", { name }).click();
   }
   const lines = (await page.locator(".prose").textContent()).trim().split("\n");
-  assert.deepEqual([lines[0], lines[4001], lines.at(-1), lines.length], ["First line.", "The wombat is here.", "Last line.", 8003]);
+  assert.deepEqual(
+    [lines[0], lines[4001], lines.at(-1), lines.length],
+    ["First line.", "The wombat is here.", "Last line.", 8003],
+  );
 });
 
 scenario("the sources view follows a refresh", { colorScheme: "dark" }, async (page) => {

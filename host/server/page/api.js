@@ -67,7 +67,8 @@ async function call(path, { body, signal } = {}) {
   signal?.throwIfAborted();
   if (sent !== token) throw new DOMException("Someone else has signed in.", "AbortError");
   if (response?.ok && answer) return answer;
-  const reason = answer?.error ?? (response ? `the server answered ${response.status}` : "the server cannot be reached");
+  const reason =
+    answer?.error ?? (response ? `the server answered ${response.status}` : "the server cannot be reached");
   if (response?.status === 401) session.dispatchEvent(new CustomEvent("refused", { detail: reason }));
   throw new Error(reason);
 }

@@ -57,7 +57,8 @@ export const part = (id) => byId(id, HTMLElement);
  */
 export function show(parent, ...children) {
   const next = filled(el("div"), {}, children);
-  const isSame = (/** @type {Node} */ child, /** @type {number} */ index) => child.isEqualNode(parent.childNodes[index]);
+  const isSame = (/** @type {Node} */ child, /** @type {number} */ index) =>
+    child.isEqualNode(parent.childNodes[index]);
   if (next.childNodes.length !== parent.childNodes.length || ![...next.childNodes].every(isSame)) {
     parent.replaceChildren(...next.childNodes);
   }
@@ -66,7 +67,9 @@ export function show(parent, ...children) {
 /** @param {Pick<import("./api.js").Diagnostic, "severity" | "message" | "skill" | "instanceId">} diagnostic */
 export function notice({ severity, message, skill, instanceId }) {
   const about = skill && instanceId && el("b", {}, `${sourceName({ skill, instanceId })}: `);
-  const words = sentence(message).split("`").map((text, index) => (index % 2 ? el("code", {}, text) : text));
+  const words = sentence(message)
+    .split("`")
+    .map((text, index) => (index % 2 ? el("code", {}, text) : text));
   return el("p", { class: `notice ${severity}` }, icon("alert"), el("span", {}, about, ...words));
 }
 

@@ -7,7 +7,8 @@ export const count = (number) => number.toLocaleString();
 export const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 
 /** @param {string} message The server's are lower case and have no full stop. A config key keeps its case. */
-export const sentence = (message) => `${message.replace(/^[a-z](?=[a-z']*[ ,]|[a-z']*$)/, (first) => first.toUpperCase())}.`;
+export const sentence = (message) =>
+  `${message.replace(/^[a-z](?=[a-z']*[ ,]|[a-z']*$)/, (first) => first.toUpperCase())}.`;
 
 /** @param {{skill: string, instanceId: string}} source */
 export const sourceName = ({ skill, instanceId }) => (instanceId === "default" ? skill : `${skill}/${instanceId}`);
@@ -31,7 +32,9 @@ export function day(time) {
 
 /** @param {string} time A document's, which may be a date alone. */
 export const written = (time) =>
-  dateZone(time) ? new Date(time).toLocaleDateString(undefined, { dateStyle: "medium", timeZone: "UTC" }) : moment(time);
+  dateZone(time)
+    ? new Date(time).toLocaleDateString(undefined, { dateStyle: "medium", timeZone: "UTC" })
+    : moment(time);
 
 /** @param {string} time */
 export const moment = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });

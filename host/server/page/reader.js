@@ -53,7 +53,11 @@ export const title = (hit) => hit.title.trim() || "Untitled";
 /** @param {Hit} hit What can be done with a document. */
 function actions(hit) {
   const label = el("span", { "aria-live": "polite" }, "Copy source");
-  const copySource = () => navigator.clipboard.writeText(hit.source).then(() => "Copied", () => "Not allowed");
+  const copySource = () =>
+    navigator.clipboard.writeText(hit.source).then(
+      () => "Copied",
+      () => "Not allowed",
+    );
   const copy = button("quiet", async () => label.replaceChildren(await copySource()), icon("copy"), label);
   // There is no clipboard without HTTPS or localhost.
   return [isSecureContext && copy, safeLink(hit.url, "button", "Open", icon("open"))];
@@ -101,6 +105,7 @@ function text(whole, chunk, words) {
 
 /** @param {Hit} hit */
 function details(hit) {
+  /** @type {[string, unknown][]} */
   const facts = [
     ["source", hit.source],
     ["scopes", hit.scopes],
@@ -111,7 +116,10 @@ function details(hit) {
   ];
   const list = el("dl");
   for (const [name, value] of facts) {
-    const shown = [value ?? []].flat().map((item) => (typeof item === "string" ? item : JSON.stringify(item))).join("\n");
+    const shown = [value ?? []]
+      .flat()
+      .map((item) => (typeof item === "string" ? item : JSON.stringify(item)))
+      .join("\n");
     if (shown) list.append(el("dt", {}, name), el("dd", {}, shown));
   }
   return el("details", { class: "facts" }, el("summary", {}, "Details"), list);

@@ -35,7 +35,9 @@ export function chart(runs) {
   });
   const slots = Array.from({ length: BARS - bars.length }, () => el("i"));
   const failed = shown.filter((run) => !run.ok).length;
-  const label = shown.length ? `${counted(shown.length, "recent run")}${failed ? `, ${failed} failed` : ""}` : "No runs yet";
+  const label = shown.length
+    ? `${counted(shown.length, "recent run")}${failed ? `, ${failed} failed` : ""}`
+    : "No runs yet";
   const scale = shown.length ? `longest ${duration(longest)}` : "";
   return [
     el("div", { class: "bars", role: "img", "aria-label": `${label} ${scale}` }, ...slots, ...bars),
@@ -45,7 +47,13 @@ export function chart(runs) {
 
 /** @param {Run[]} runs Newest first. */
 export function receipts(runs) {
-  const heads = ["Started", "Result", "Trigger", ...COUNTS.map((name) => name[0].toUpperCase() + name.slice(1)), "Took"];
+  const heads = [
+    "Started",
+    "Result",
+    "Trigger",
+    ...COUNTS.map((name) => name[0].toUpperCase() + name.slice(1)),
+    "Took",
+  ];
   const rows = runs.slice(0, RECEIPTS).map((run) => {
     const [style, name] = outcome(run);
     const why = run.diagnostics.map(({ message }) => el("small", {}, sentence(message)));

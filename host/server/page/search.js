@@ -91,9 +91,10 @@ function display(results, isContinued = false) {
   part("more").hidden = hits.length < topK || topK >= maxTopK;
   part("nothing").hidden = true;
   const advice = isNarrowed() ? "Try all sources, or any time." : "Try other words, or fewer.";
-  const [headline, line] = query.value.trim() || isNarrowed()
-    ? ["Nothing matches", advice]
-    : ["Nothing recent", "Documents appear here as their sources are refreshed."];
+  const [headline, line] =
+    query.value.trim() || isNarrowed()
+      ? ["Nothing matches", advice]
+      : ["Nothing recent", "Documents appear here as their sources are refreshed."];
   show(part("nothing"), el("b", {}, headline), line);
   if (isContinued) return move(firstNew);
   part("found").scrollTop = 0;
@@ -102,7 +103,8 @@ function display(results, isContinued = false) {
 
 /** @param {Hit} hit @param {number} index */
 function item(hit, index) {
-  const date = hit.createdAt && el("time", { datetime: hit.createdAt, title: written(hit.createdAt) }, day(hit.createdAt));
+  const date =
+    hit.createdAt && el("time", { datetime: hit.createdAt, title: written(hit.createdAt) }, day(hit.createdAt));
   const extra = hit.location?.label ?? hit.authors[0]?.replace(/\s*<.*>$/, "");
   const opener = el(
     "button",

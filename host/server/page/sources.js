@@ -18,7 +18,8 @@ let cards = new Map();
 export function updateSources({ caller, datasources, diagnostics }) {
   const documents = datasources.reduce((sum, source) => sum + source.documents, 0);
   const troubled = datasources.filter((source) => ["error", "warning"].includes(condition(source)[0])).length;
-  const attention = troubled > 0 && el("b", { class: "verdict warning" }, `${troubled} ${troubled === 1 ? "needs" : "need"} attention`);
+  const attention =
+    troubled > 0 && el("b", { class: "verdict warning" }, `${troubled} ${troubled === 1 ? "needs" : "need"} attention`);
   const total = el("span", {}, `${counted(documents, "document")} from ${counted(datasources.length, "source")}`);
   show(part("summary"), total, attention);
   show(part("source-notices"), ...diagnostics.map(notice));
@@ -27,7 +28,8 @@ export function updateSources({ caller, datasources, diagnostics }) {
   const before = [...cards.keys()].join("\n");
   cards = new Map(datasources.map((source) => [source.scope, cards.get(source.scope) ?? card(source)]));
   for (const source of datasources) cards.get(source.scope)?.update(source, caller.mayRefresh);
-  if (before !== [...cards.keys()].join("\n")) part("cards").replaceChildren(...[...cards.values()].map((it) => it.root));
+  if (before !== [...cards.keys()].join("\n"))
+    part("cards").replaceChildren(...[...cards.values()].map((it) => it.root));
 }
 
 export function clearSources() {
@@ -84,13 +86,20 @@ function card(first) {
       figures,
       fact("Documents", count(source.documents)),
       fact("Last refresh", when(source.lastRefreshAt) ?? "never"),
-      fact("Next run", isBusy ? "now" : (when(source.nextRefreshAt) ?? "on request"), source.watching && "or when a file changes"),
+      fact(
+        "Next run",
+        isBusy ? "now" : (when(source.nextRefreshAt) ?? "on request"),
+        source.watching && "or on a change",
+      ),
     );
     running.hidden = source.state !== "running";
     if (progress?.fraction) bar.value = progress.fraction;
     else bar.removeAttribute("value");
     const waiting = progress?.waitingMs ? ` · waiting ${duration(progress.waitingMs)} for the service` : "";
-    show(activity, progress && `${Math.floor(progress.fraction * 100)}% · ${counted(progress.delivered, "document")}${waiting}`);
+    show(
+      activity,
+      progress && `${Math.floor(progress.fraction * 100)}% · ${counted(progress.delivered, "document")}${waiting}`,
+    );
     const worthSaying = source.diagnostics.filter(({ severity }) => !isBusy || severity === "error");
     show(notices, ...worthSaying.map(({ severity, message }) => notice({ severity, message })));
     figure.hidden = !runs;
@@ -103,7 +112,8 @@ function card(first) {
 }
 
 /** @param {string} name @param {import("./dom.js").Child} value @param {string | false} [remark] */
-const fact = (name, value, remark) => el("div", {}, el("dt", {}, name), el("dd", {}, value, remark && el("small", {}, remark)));
+const fact = (name, value, remark) =>
+  el("div", {}, el("dt", {}, name), el("dd", {}, value, remark && el("small", {}, remark)));
 
 /** @param {string | null} time */
 const when = (time) => (time ? el("time", { datetime: time, title: moment(time) }, relative(time)) : null);

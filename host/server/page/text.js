@@ -52,10 +52,12 @@ export function matcher(hits, query) {
   const marked = hits.flatMap((hit) => hit.highlights.map((span) => [...hit.passage].slice(...span).join("")));
   const typed = query.split(/\s+/).filter((word) => /^[\p{L}\p{N}]{4,}$/u.test(word));
   const words = [...new Set([...marked, ...typed].map((word) => word.toLowerCase()))].filter(Boolean);
-  const patterns = words.sort((left, right) => right.length - left.length).map((word) => {
-    const literal = word.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
-    return UNSPACED.test(word) ? literal : `(?<![\\p{L}\\p{N}])${literal}(?![\\p{sc=Latin}\\p{sc=Cyrillic}\\p{N}])`;
-  });
+  const patterns = words
+    .sort((left, right) => right.length - left.length)
+    .map((word) => {
+      const literal = word.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
+      return UNSPACED.test(word) ? literal : `(?<![\\p{L}\\p{N}])${literal}(?![\\p{sc=Latin}\\p{sc=Cyrillic}\\p{N}])`;
+    });
   const word = `(?:${patterns.join("|")})`;
   return patterns.length ? new RegExp(`(${word}(?: ${word})*)`, "iu") : null;
 }
