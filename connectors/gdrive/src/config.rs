@@ -29,7 +29,7 @@ pub struct Config {
     exclude: Vec<String>,
     /// For rclone: the formats in which to export Google's own files, by preference.
     export_formats: Option<String>,
-    /// Only files whose names end in one of these, such as ".md", are read. Without it, all that hold text are.
+    /// Only files whose names end in one of these, such as ".md", are read. Without it, all are.
     pub extensions: Option<Vec<String>>,
     /// Larger files are skipped and counted.
     pub max_bytes_per_file: Option<NonZeroU64>,

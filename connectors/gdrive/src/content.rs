@@ -1,23 +1,16 @@
-//! Which files are read, and how their bytes become a document's text.
+//! Which files are read. The host turns their bytes into text.
 
-use autorag_sdk::{Document, Error, Result, files};
+use autorag_sdk::{Blob, Document, Error, Result};
 
 use crate::config::Config;
 
-const TEXT_EXTENSIONS: [&str; 12] =
-    ["txt", "md", "markdown", "csv", "tsv", "json", "html", "htm", "rst", "org", "yaml", "yml"];
-
-/// Why an ordinary file is left out, if it is.
-pub fn exclusion(config: &Config, name: &str, media_type: &str) -> Option<&'static str> {
+/// Whether `extensions` leaves an ordinary file out.
+pub fn has_other_extension(config: &Config, name: &str) -> bool {
     let name = name.to_lowercase();
-    let ends_in = |extension: &str| {
+    let ends_in = |extension: &String| {
         name.strip_suffix(&extension.trim_start_matches(['*', '.']).to_lowercase()).is_some_and(|it| it.ends_with('.'))
     };
-    if let Some(extensions) = &config.extensions {
-        return (!extensions.iter().any(|extension| ends_in(extension))).then_some("other-extension");
-    }
-    let is_text = media_type.starts_with("text/") || media_type == "application/json";
-    (!is_text && !TEXT_EXTENSIONS.into_iter().any(ends_in)).then_some("no-text")
+    config.extensions.as_ref().is_some_and(|extensions| !extensions.iter().any(ends_in))
 }
 
 /// Refuses a size over `maxBytesPerFile`.
@@ -28,7 +21,7 @@ pub fn check_size(config: &Config, bytes: u64) -> Result<()> {
     }
 }
 
-/// A document with a file's content.
-pub fn document(id: &str, name: &str, _media_type: &str, bytes: Vec<u8>) -> Document {
-    Document::new(id, name, files::decode(&bytes).replace("\r\n", "\n"))
+/// The document of a file that is not worth a download, such as a video. It is found by its name.
+pub fn without_download(id: &str, name: &str, media_type: &str, size: Option<u64>) -> Option<Document> {
+    Blob::unwanted(name, media_type, size, &[]).map(|stand_in| Document::from_file(id, stand_in))
 }

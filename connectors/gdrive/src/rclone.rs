@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use autorag_sdk::{
-    Document, Error, ErrorKind, Item, Result, SyncRun, TimeRange, Timestamp,
+    Blob, Document, Error, ErrorKind, Item, Result, SyncRun, TimeRange, Timestamp,
     command::{self, Command, Output},
     report,
 };
@@ -45,11 +45,17 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
     run.begin_listing(TimeRange::ALL);
     let items: Vec<Item> = files.iter().map(|file| Item::from((&file.path, file.version()))).collect();
     let changed = files.iter().zip(run.changed(&items)).filter_map(|(file, changed)| changed.then_some(file));
-    let fits = |file: &&File| {
-        let size = content::check_size(config, file.size.try_into().unwrap_or(0));
-        size.map_err(|error| report::failed(&file.path, &error)).is_ok()
-    };
-    let wanted: Vec<&File> = changed.filter(fits).collect();
+    let mut wanted: Vec<&File> = Vec::new();
+    for file in changed {
+        let size = u64::try_from(file.size).ok();
+        if let Some(named) = content::without_download(&file.path, file.name(), file.media_type(), size) {
+            run.put(file.described(named, size));
+        } else if let Err(error) = content::check_size(config, size.unwrap_or(0)) {
+            report::failed(&file.path, &error);
+        } else {
+            wanted.push(file);
+        }
+    }
     // One byte more shows that a file of unknown size is over the limit.
     let count = config.max_bytes_per_file.map(|limit| limit.saturating_add(1));
     let commands = wanted.iter().map(|it| Command::new("rclone", "cat").slot("path", &it.path).slot_if("count", count));
@@ -84,8 +90,8 @@ fn readable(config: &Config, mut files: Vec<File>) -> Vec<File> {
         if file.is_dir {
             return false;
         }
-        if let Some(reason) = content::exclusion(config, file.name(), file.media_type()) {
-            report::ignored(reason, 1);
+        if content::has_other_extension(config, file.name()) {
+            report::ignored("other-extension", 1);
             return false;
         }
         let is_first = paths.insert(file.path.clone());
@@ -115,14 +121,19 @@ impl File {
         if size == 0 && self.size > 0 {
             return Err(Error::invalid_data("it came back empty").reason("rclone-failed"));
         }
+        let blob = Blob::new(self.name(), &self.mime_type, bytes);
+        Ok(self.described(Document::from_file(&self.path, blob), Some(size)))
+    }
+
+    fn described(&self, content: Document, size: Option<u64>) -> Document {
         let folders = self.path.rsplit_once('/').into_iter().flat_map(|(folders, _)| folders.split('/'));
-        Ok(content::document(&self.path, self.name(), self.media_type(), bytes)
+        content
             .version(self.version())
             .scope(["files"].into_iter().chain(folders))
             .updated(Timestamp::parse(&self.mod_time))
             .metadata("mimeType", self.media_type())
             .metadata("path", self.path.as_str())
-            .metadata("size", size))
+            .metadata("size", size)
     }
 }
 

@@ -19,6 +19,8 @@ pub enum Backend {
 pub struct Config {
     /// `imap` or `himalaya`. Anything else is Gmail's REST API.
     backend: Option<String>,
+    /// Whether the text of attachments is indexed. By default it is.
+    include_attachments: Option<bool>,
     /// REST and IMAP: whether spam is indexed.
     pub include_spam: bool,
     /// REST and IMAP: whether mail in the trash is indexed.
@@ -114,6 +116,10 @@ impl Config {
             Some("himalaya") => Backend::Himalaya,
             _ => Backend::Rest,
         }
+    }
+
+    pub fn includes_attachments(&self) -> bool {
+        self.include_attachments.unwrap_or(true)
     }
 
     pub fn base_url(&self) -> &str {

@@ -7,10 +7,10 @@ use autorag_sdk::{Document, Error, Result, SyncRun, Timestamp, http, report};
 pub const VERSION: &str = "1";
 
 /// Parses a message, or counts it as unread. `received` dates one whose headers do not.
-pub fn parse(run: &SyncRun, id: &str, mail: &Mail, received: Option<Timestamp>) -> Option<Document> {
+pub fn parse(run: &SyncRun, id: &str, mail: &Mail, with_files: bool, received: Option<Timestamp>) -> Option<Document> {
     let parsed: Result<Document> = run.guard(id, || {
         let content = mail.parse().ok_or_else(|| Error::invalid_data("neither headers nor text").reason("broken"))?;
-        Ok(content.into_document(id))
+        Ok(if with_files { content.into_document_with_files(id) } else { content.into_document(id) })
     })?;
     let mut document = parsed.inspect_err(|error| report::failed(id, error)).ok()?;
     document.created = document.created.or(received);

@@ -1,5 +1,6 @@
 //! The gdrive connector against two emulators of Drive, and with real rclone.
 
+mod documents;
 #[cfg(unix)]
 mod rclone;
 mod rest;

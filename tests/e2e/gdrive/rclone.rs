@@ -19,7 +19,8 @@ fn downloads(workspace: &Workspace) -> usize {
 #[ignore = "needs AUTORAG_TOOLS"]
 fn any_name_stays_a_name_and_only_what_changed_is_fetched() {
     let workspace = workspace("drive");
-    let names = ["--config=x.txt", "; rm/$(touch made).txt", "업무/계약 [최종] *.md", "two\nlines.txt", "a:b, 100%.txt"];
+    let names =
+        ["--config=x.txt", "; rm/$(touch made).txt", "업무/계약 [최종] *.md", "two\nlines.txt", "a:b, 100%.txt"];
     for (index, name) in names.iter().enumerate() {
         workspace.write(&format!("drive/{name}"), format!("common word{index}"));
     }

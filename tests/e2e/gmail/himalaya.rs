@@ -31,6 +31,12 @@ fn reads_dovecot(program: &str, account: impl Fn(u16, &str) -> String) {
     assert_eq!(counts(&whole(workspace.refresh()))[..3], [1, 0, 1]);
     assert_eq!(dovecot.bodies_sent(), bodies_sent + 1);
 
+    dovecot.append("INBOX", &[WITH_ATTACHMENT.to_owned()]);
+    let skipped = whole(workspace.refresh())["skipped"].take();
+    let is_rendered = program.starts_with("himalaya-1");
+    assert_eq!((skipped, workspace.search("gazebo").is_empty()), (json!(u8::from(is_rendered)), is_rendered));
+    assert_eq!(workspace.titles("offer"), ["quote"]);
+
     dovecot.run(&["DELETE --help"]);
     let receipt = workspace.refresh();
     assert!(receipt["complete"] == false && receipt.to_string().contains("no such folder"), "{receipt:#}");
@@ -38,7 +44,7 @@ fn reads_dovecot(program: &str, account: impl Fn(u16, &str) -> String) {
     assert_fails(&workspace, "datasource-auth-error", "could not log in");
     set(&workspace, "account", json!("wrok"));
     assert_fails(&workspace, "datasource-unavailable", "no such account");
-    assert_eq!(workspace.all_titles().len(), 8);
+    assert_eq!(workspace.all_titles().len(), 9);
 }
 
 #[test]

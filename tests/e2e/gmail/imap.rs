@@ -127,6 +127,14 @@ fn folders_are_grants_and_a_rename_escapes_no_denial() {
     assert_eq!(whole(workspace.refresh())["documents"], 1);
 }
 
+#[test]
+#[ignore = "needs AUTORAG_TOOLS"]
+fn an_attachment_finds_its_message() {
+    let dovecot = Dovecot::start(&[]);
+    dovecot.append("INBOX", &[WITH_ATTACHMENT.to_owned()]);
+    gains_attachments(&account(&dovecot));
+}
+
 #[cfg(unix)]
 #[test]
 #[ignore = "needs AUTORAG_TOOLS"]

@@ -1,3 +1,5 @@
+use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+
 use super::*;
 use crate::support::{Backlot, Emulate};
 
@@ -44,6 +46,9 @@ fn the_history_of_emulate_is_followed() {
     send("POST", "messages/trashed/untrash", json!({}));
     assert_eq!(whole(workspace.refresh())["documents"], 3);
     assert_eq!(workspace.all_titles(), ["new", "trashed"]);
+
+    send("POST", "messages/import", json!({"raw": URL_SAFE_NO_PAD.encode(WITH_ATTACHMENT), "labelIds": ["INBOX"]}));
+    gains_attachments(&workspace);
     workspace.assert_nowhere(TOKEN);
 }
 

@@ -2,24 +2,19 @@
 
 use autorag_google::Refusal;
 use autorag_sdk::{
-    Document, Error, ErrorKind, Item, Placement, Result, Timestamp,
+    Blob, Document, Error, ErrorKind, Item, Placement, Result, Timestamp,
     http::{Request, Response},
     report,
 };
 
 use super::{
     Crawl,
+    export::{self, GOOGLE_TYPES},
     ledger::{DOUBTS, FAULTS, Fault},
     model::{File, Person},
     requests::IN_FLIGHT,
 };
 use crate::content;
-
-const GOOGLE_TYPES: &str = "application/vnd.google-apps.";
-
-/// What Google's own types are exported as. The others have no text.
-const EXPORTS: [(&str, &str); 3] =
-    [("document", "text/plain"), ("spreadsheet", "text/csv"), ("presentation", "text/plain")];
 
 /// The refusals that last as long as a file stays as it is, by our reason for them.
 const REFUSALS: [(&str, &[&str]); 2] = [
@@ -66,9 +61,9 @@ impl Crawl<'_> {
 
     fn exclusion(&self, file: &File) -> Option<&'static str> {
         match file.mime_type.strip_prefix(GOOGLE_TYPES) {
-            None => content::exclusion(self.config, &file.name, &file.mime_type),
+            None => content::has_other_extension(self.config, &file.name).then_some("other-extension"),
             Some("shortcut") => Some("shortcut"),
-            Some(_) => export_type(file).is_none().then_some("no-text"),
+            Some(_) => export::media_type(file).is_none().then_some("no-text"),
         }
     }
 
@@ -80,10 +75,15 @@ impl Crawl<'_> {
             self.run.set_placement(std::slice::from_ref(&file.id), &placement);
             DOUBTS.remove(&file.id);
             // The size of a file of Google's own says nothing of its text.
-            let size = file.size().filter(|_| export_type(&file).is_none()).unwrap_or(0);
+            let is_ordinary = export::media_type(&file).is_none();
+            let size = file.size().filter(|_| is_ordinary);
             if !is_changed {
                 FAULTS.remove(&file.id);
-            } else if let Err(error) = content::check_size(self.config, size) {
+            } else if is_ordinary
+                && let Some(named) = content::without_download(&file.id, &file.name, &file.mime_type, size)
+            {
+                self.deliver(&file, named, placement);
+            } else if let Err(error) = content::check_size(self.config, size.unwrap_or(0)) {
                 self.fail(&file.id, Some(file.version()), error)?;
             } else if FAULTS.get(&file.id)?.is_none_or(|fault| fault.refused != Some(file.version())) {
                 // It is in doubt until it is read, so that a checkpoint in between loses nothing.
@@ -93,12 +93,10 @@ impl Crawl<'_> {
         }
         let requests: Vec<Request> = due.iter().map(|(_, file)| self.content_request(file)).collect();
         for ((placement, file), response) in due.into_iter().zip(autorag_google::send_all(requests, IN_FLIGHT)) {
-            match response.and_then(|response| self.document(&file, response)) {
-                Ok(document) => {
-                    self.run.put(document.placement(placement));
+            match response.and_then(|response| self.content(&file, response)) {
+                Ok(content) => {
+                    self.deliver(&file, content, placement);
                     self.failures_in_a_row = 0;
-                    DOUBTS.remove(&file.id);
-                    FAULTS.remove(&file.id);
                 }
                 Err(error) => self.fail(&file.id, Some(file.version()), error)?,
             }
@@ -109,31 +107,34 @@ impl Crawl<'_> {
     }
 
     fn content_request(&self, file: &File) -> Request {
-        match export_type(file) {
+        match export::media_type(file) {
             Some(media_type) => self.requests.export(&file.id, media_type),
             None => self.requests.download(&file.id),
         }
     }
 
-    fn document(&self, file: &File, response: Response) -> Result<Document> {
+    fn content(&self, file: &File, mut response: Response) -> Result<Document> {
+        let exported_as = export::media_type(file);
+        if response.status == 400 && exported_as == Some(export::WORKBOOK) {
+            response = autorag_google::send(&self.requests.export(&file.id, export::CSV))?;
+            report::ignored("other-sheets", u64::from(response.status == 200));
+        }
         let refusal = Refusal::of(&response);
         if let Some((reason, _)) = REFUSALS.iter().find(|(_, causes)| refusal.has_any(causes)) {
             return Err(Error::new(ErrorKind::Permission, *reason).reason(*reason));
         }
         let bytes = autorag_google::success(response)?.body;
         content::check_size(self.config, bytes.len() as u64)?;
-        let time = |text: &Option<String>| text.as_deref().and_then(Timestamp::parse);
-        let mut document = content::document(&file.id, &file.name, export_type(file).unwrap_or(&file.mime_type), bytes)
-            .version(file.version())
-            .keywords(&file.description)
-            .created(time(&file.created_time))
-            .updated(time(&file.modified_time))
-            .metadata("mimeType", file.mime_type.as_str())
-            .metadata("modifiedTime", file.modified_time.as_deref());
-        document.url.clone_from(&file.web_view_link);
-        document.authors = file.owners.iter().chain(&file.last_modifying_user).filter_map(Person::label).collect();
-        document.authors.dedup();
-        Ok(document)
+        Ok(match exported_as {
+            Some(_) => export::document(file, bytes),
+            None => Document::from_file(&file.id, Blob::new(&file.name, &file.mime_type, bytes)),
+        })
+    }
+
+    fn deliver(&mut self, file: &File, content: Document, placement: Placement) {
+        self.run.put(described(file, content).placement(placement));
+        DOUBTS.remove(&file.id);
+        FAULTS.remove(&file.id);
     }
 
     /// Notes that one file failed. Its stored text stays. An error that is not the file's own ends the sync.
@@ -158,7 +159,18 @@ impl Crawl<'_> {
     }
 }
 
-fn export_type(file: &File) -> Option<&'static str> {
-    let kind = file.mime_type.strip_prefix(GOOGLE_TYPES)?;
-    EXPORTS.iter().find(|(known, _)| *known == kind).map(|(_, media_type)| *media_type)
+/// Adds what Drive says of a file to its content.
+fn described(file: &File, content: Document) -> Document {
+    let time = |text: &Option<String>| text.as_deref().and_then(Timestamp::parse);
+    let mut document = content
+        .version(file.version())
+        .keywords(&file.description)
+        .created(time(&file.created_time))
+        .updated(time(&file.modified_time))
+        .metadata("mimeType", file.mime_type.as_str())
+        .metadata("modifiedTime", file.modified_time.as_deref());
+    document.url.clone_from(&file.web_view_link);
+    document.authors = file.owners.iter().chain(&file.last_modifying_user).filter_map(Person::label).collect();
+    document.authors.dedup();
+    document
 }

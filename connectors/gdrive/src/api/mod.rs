@@ -6,6 +6,7 @@
 
 mod account;
 mod changes;
+mod export;
 mod fetch;
 mod folders;
 mod ledger;

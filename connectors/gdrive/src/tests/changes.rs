@@ -38,7 +38,7 @@ fn what_changes_during_a_listing_is_not_missed() {
         None
     });
     complete(rig.host.force());
-    assert_eq!((rig.ids().as_str(), rig.document("a").text.as_str()), ("a b c", "edited meanwhile"));
+    assert_eq!((rig.ids().as_str(), bytes(&rig.document("a"))), ("a b c", &b"edited meanwhile"[..]));
 }
 
 #[test]

@@ -35,9 +35,23 @@ fn what_has_no_text_is_counted_and_never_downloaded() {
     rig.fake().add("old", ROOT, TEXT);
     rig.fake().set("old", "trashed", json!(true));
     let receipt = rig.refresh();
-    assert_eq!(rig.ids(), "a b c d notes.MD presentation spreadsheet");
-    assert_eq!((downloads(&receipt), receipt.ignored["no-text"], receipt.ignored["shortcut"]), (7, 2, 1));
+    assert_eq!(rig.ids(), "a b c d notes.MD photo.jpg presentation spreadsheet");
+    assert_eq!((downloads(&receipt), receipt.ignored["no-text"], receipt.ignored["shortcut"]), (7, 1, 1));
     receipt.ignored.keys().for_each(|reason| assert_explained(reason));
+}
+
+#[test]
+fn a_sheet_is_a_workbook_or_else_its_first_sheet() {
+    let mut rig = Rig::synced(json!({}));
+    rig.fake().add("sheet", ROOT, "application/vnd.google-apps.spreadsheet");
+    rig.meddle(|url| url.ends_with("spreadsheetml.sheet").then(|| Ok(Response::new(200, "PK\x03\x04"))));
+    rig.refresh();
+    assert_eq!(bytes(&rig.document("sheet")), b"PK\x03\x04");
+
+    rig.fake().write("sheet", "a,b");
+    rig.refuse("spreadsheetml", 400, "badRequest");
+    assert_eq!((rig.refresh().ignored["other-sheets"], rig.document("sheet").text.as_str()), (1, "a,b"));
+    assert_explained("other-sheets");
 }
 
 #[test]

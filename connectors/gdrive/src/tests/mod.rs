@@ -123,6 +123,10 @@ fn complete(receipt: Receipt) -> Receipt {
     receipt
 }
 
+fn bytes(document: &Document) -> &[u8] {
+    &document.file.as_ref().unwrap().bytes
+}
+
 fn paths(scopes: &[Scope]) -> Vec<String> {
     scopes.iter().map(|scope| scope.join("/")).collect()
 }

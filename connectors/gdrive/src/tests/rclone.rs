@@ -38,16 +38,16 @@ fn only_what_changed_is_fetched() {
     serve(&mut host, &[("--config=x.txt", "one"), ("a/; rm/b.md", "two"), ("c.txt", "three"), ("d.png", "")], None);
     let receipt = complete(host.refresh());
     assert_eq!(receipt.commands[2].arguments, ["cat", "drive:--config=x.txt", "--drive-export-formats", "txt,csv"]);
-    assert_eq!((receipt.added, receipt.ignored["no-text"]), (3, 1));
+    assert_eq!((receipt.added, receipt.commands.len()), (4, 5), "the picture is not downloaded");
     let document = &host.documents()[1];
-    assert_eq!((&*document.id, &*document.title, &*document.text), ("a/; rm/b.md", "b.md", "two"));
+    assert_eq!((&*document.id, &*document.title, bytes(document)), ("a/; rm/b.md", "b.md", &b"two"[..]));
     assert_eq!(paths(&document.placement.scopes), ["files/a/; rm"]);
     assert_eq!(document.updated.unwrap().to_string(), "2026-03-02T10:00:00.5Z");
     assert_eq!(complete(host.refresh()).commands.len(), 2);
 
     serve(&mut host, &[("--config=x.txt", "one"), ("c.txt", "longer now")], None);
     let receipt = complete(host.refresh());
-    assert_eq!((receipt.updated, receipt.deleted, receipt.commands.len()), (1, 1, 3));
+    assert_eq!((receipt.updated, receipt.deleted, receipt.commands.len()), (1, 2, 3));
 }
 
 #[test]

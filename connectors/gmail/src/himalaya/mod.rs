@@ -130,8 +130,13 @@ impl Folder<'_> {
     }
 
     fn deliver(&self, run: &mut SyncRun, envelope: &Envelope, output: Output) {
-        let bytes = if self.himalaya == Himalaya::One { rendered::to_message(&output.stdout) } else { output.stdout };
-        let Some(document) = message::parse(run, &self.document_id(envelope), &Mail::new(&bytes), None) else { return };
+        let (is_rendered, wants_files) = (self.himalaya == Himalaya::One, self.config.includes_attachments());
+        let bytes = if is_rendered { rendered::to_message(&output.stdout) } else { output.stdout };
+        let parsed =
+            message::parse(run, &self.document_id(envelope), &Mail::new(&bytes), wants_files && !is_rendered, None);
+        let Some(document) = parsed else { return };
+        let lacks_files = wants_files && is_rendered && document.metadata.contains_key("attachments");
+        report::ignored("himalaya-attachments", lacks_files.into());
         let path = self.shown().split('/').filter(|segment| !segment.is_empty());
         let placement = Placement::default().scope(["accounts", self.account()].into_iter().chain(path));
         let document = document

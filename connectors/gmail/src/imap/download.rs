@@ -94,7 +94,8 @@ impl Sync<'_> {
         let mail = Mail::new(download.bytes);
         // Gmail's ids are those of its REST API, in decimal.
         let id = download.gmail_id.map_or_else(|| mail.id(), |id| format!("{id:x}"));
-        let Some(mut document) = message::parse(self.run, &id, &mail, download.received) else { return };
+        let with_files = self.config.includes_attachments();
+        let Some(mut document) = message::parse(self.run, &id, &mail, with_files, download.received) else { return };
         if download.gmail_id.is_some() {
             document.url = Some(message::permalink(self.config.user.as_deref(), &id));
         }

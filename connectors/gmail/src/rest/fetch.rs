@@ -82,7 +82,9 @@ impl Sync<'_> {
         }
         let bytes =
             message.take_bytes().inspect_err(|error| report::failed(id, &error.clone().reason("not-delivered")));
-        let parsed = bytes.ok().and_then(|bytes| message::parse(self.run, id, &Mail::new(&bytes), message.received()));
+        let (with_files, received) = (self.config.includes_attachments(), message.received());
+        let parsed =
+            bytes.ok().and_then(|bytes| message::parse(self.run, id, &Mail::new(&bytes), with_files, received));
         let Some(document) = parsed else { return Ok(false) };
         self.learn_labels(labels.iter())?;
         let address = self.profile.as_ref().map(|profile| profile.email_address.as_str());
