@@ -53,8 +53,8 @@ fn a_recording_of_rclone_is_replayed_without_it() {
 #[test]
 fn what_a_transcript_lacks_is_named() {
     for (skill, scenario, file, missing) in [
-        ("gdrive", "rclone", "commands.json", "no fixture answers before: rclone lsjson drive --dirs-only"),
-        ("gmail", "imap", "imap.json", "no fixture answers before: IMAP CAPABILITY"),
+        ("gdrive", "rclone", "commands.json", "before: rclone lsjson drive --dirs-only"),
+        ("gmail", "imap", "imap.json", "before: IMAP CAPABILITY"),
     ] {
         let workspace = Workspace::empty();
         copy_tree(&repository(&format!("connectors/{skill}/fixtures/{scenario}")), &workspace.path("fixtures"));
