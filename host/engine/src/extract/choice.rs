@@ -93,7 +93,7 @@ fn the_content_decides_and_without_it_the_name_is_believed() {
     let pdf = accepts(serde_json::json!({"startsWithHex": ["255044462D"], "extensions": ["pdf"]}));
     let text = accepts(serde_json::json!({"mediaTypes": ["text/csv"], "text": true}));
     let cases: [(&str, &str, &[u8], _); 9] = [
-        ("a.PDF", "", b"%PDF-\0", [Some(Fit::SignatureAndName), None]),
+        ("a.PDF", "", b"%PDF-\0\0", [Some(Fit::SignatureAndName), None]),
         ("a.jpg", "Text/CSV; x=y", b"%PDF-1.7", [Some(Fit::Signature), Some(Fit::Name)]),
         ("a.pdf", "", b"<html>", [Some(Fit::Name), Some(Fit::Text)]),
         ("a.png", "", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0", [None, None]),
