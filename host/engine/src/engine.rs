@@ -16,6 +16,7 @@ use autorag_sandbox::{Connector, Extractor, Grant, LoadError, Sandbox, Surroundi
 use crate::{
     catalog::{Catalog, Provider, find_builtin, sha256},
     instance::{Instance, folder_name},
+    semantic::Models,
 };
 
 /// A config with its connectors and stores. Making one reads no store and starts no WASM.
@@ -23,6 +24,7 @@ pub struct Engine {
     pub(crate) config: Config,
     pub(crate) instances: Vec<Arc<Instance>>,
     pub(crate) catalog: Arc<Catalog>,
+    pub(crate) models: Arc<Models>,
     pub(crate) surroundings: Surroundings,
 }
 
@@ -55,7 +57,8 @@ impl Engine {
         let secrets = path_variable(SECRETS_VARIABLE).map(|folder| Paths::starting_at(&folder).base);
         let private_paths = std::iter::once(data).chain(secrets).chain(secret_files(&config)).collect();
         let surroundings = Surroundings { private_paths, logins, ..Surroundings::new(config.paths.clone()) };
-        Ok(Self { config, instances, catalog, surroundings })
+        let models = Arc::new(Models::new(config.retrieval.clone()));
+        Ok(Self { config, instances, catalog, models, surroundings })
     }
 
     /// The config.
@@ -107,7 +110,13 @@ impl Engine {
             secret.variable.clone().filter(|name| secret.missing.is_some() || secret_variable(name).is_some())
         };
         let profiles = self.config.rights.values().filter_map(|rights| rights.token_env.clone());
-        grants.iter().flat_map(Grant::secrets).filter_map(in_use).chain(profiles).collect()
+        grants
+            .iter()
+            .flat_map(Grant::secrets)
+            .filter_map(in_use)
+            .chain(profiles)
+            .chain(self.models.key_variable())
+            .collect()
     }
 
     /// What the instance may reach. If that cannot be told, its refresh says why.

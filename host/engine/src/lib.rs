@@ -25,6 +25,7 @@ mod maintenance;
 mod query;
 mod refresh;
 mod schedule;
+mod semantic;
 pub mod setup;
 mod status;
 pub mod tools;
@@ -37,9 +38,10 @@ pub use engine::Engine;
 pub use explain::Explanation;
 pub use live::Live;
 pub use maintenance::{IndexAction, IndexReport};
-pub use query::{Hit, Reader, SearchRequest, SearchResponse};
+pub use query::{AlsoIn, Hit, Reader, SearchRequest, SearchResponse};
 pub use refresh::{
     FileCount, InstanceReceipt, Observer, Progress, Receipt, RefreshOptions, RunRecord, Silent, Stopper, Trigger,
 };
 pub use schedule::{Activity, Listener, RunProgress, RunState, Scheduler};
+pub use semantic::{EmbedEvent, EmbedOptions, EmbedReceipt, EmbedWatcher};
 pub use status::{InstanceStatus, ScopeCount, Status};

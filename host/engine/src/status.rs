@@ -37,6 +37,8 @@ pub struct InstanceStatus {
     pub documents: u64,
     /// How many chunks it holds.
     pub chunks: u64,
+    /// How many of those search by meaning covers, if it is on.
+    pub embedded_chunks: Option<u64>,
     /// When its last refresh ended.
     #[serde(serialize_with = "rfc3339")]
     #[schemars(with = "Option<String>", extend("format" = "date-time"))]
@@ -74,7 +76,12 @@ impl Engine {
         for instance in self.supported() {
             match filter.map(|filter| filter.instance(instance.key(), &instance.tags(), None)) {
                 Some(None) => {}
-                access => datasources.push(status_of(instance, access.flatten().as_ref(), with_scopes)),
+                access => {
+                    let access = access.flatten();
+                    let mut status = status_of(instance, access.as_ref(), with_scopes);
+                    self.models.add_coverage(instance, access.as_ref(), &mut status);
+                    datasources.push(status);
+                }
             }
         }
         let diagnostics =
@@ -159,6 +166,7 @@ fn status_of(instance: &Instance, access: Option<&InstanceAccess>, with_scopes: 
         tags: instance.tags(),
         documents: census.documents,
         chunks: census.chunks,
+        embedded_chunks: None,
         last_refresh_at: last.ended_at,
         next_refresh_at,
         ok,

@@ -30,7 +30,7 @@ pub enum Code {
     DatasourceOrphaned,
     /// The sandbox stopped a connector, or refused it something.
     DatasourceSandboxViolation,
-    /// A program was not started, because it would send content to a remote embedder.
+    /// Content was kept from a remote embedder, or a program that would send it there was not started.
     DatasourceEmbeddingEgressRejected,
     /// It has never been refreshed.
     DatasourceNotIndexed,
@@ -56,6 +56,12 @@ pub enum Code {
     QueryWarning,
     /// A retrieval method failed, so hits may be missing.
     RetrievalMethodFailed,
+    /// The embedder, the reranker or the vectors cannot be used.
+    SemanticUnavailable,
+    /// Some chunks have no vector.
+    SemanticIncomplete,
+    /// The reranker ran out of time.
+    RerankIncomplete,
 }
 
 /// How much a diagnostic matters.

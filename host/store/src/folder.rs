@@ -56,6 +56,7 @@ impl Store {
         // Without its commit point the store is empty, wherever a crash interrupts the rest.
         let had_commit = absent_is_fine(fs::remove_file(index.join("meta.json")))?;
         absent_is_fine(fs::remove_dir_all(index))?;
+        absent_is_fine(fs::remove_dir_all(self.vectors_folder()))?;
         absent_is_fine(fs::remove_file(self.folder.join(STATUS_FILE)))?;
         ledger::remove_journals(&self.folder, None)?;
         Ok(had_commit)
@@ -71,6 +72,11 @@ impl Store {
         let staged = self.folder.join("status.new");
         fs::write(&staged, serde_json::to_vec(status).map_err(io::Error::from)?)?;
         Ok(fs::rename(staged, self.folder.join(STATUS_FILE))?)
+    }
+
+    /// Where what is derived from the chunks by a model is kept. A reset deletes it.
+    pub fn vectors_folder(&self) -> PathBuf {
+        self.folder.join("vectors")
     }
 
     pub(crate) fn folder(&self) -> &Path {

@@ -4,6 +4,7 @@
 //! index/            tantivy. Its meta.json is the one commit point, and its payload points at the journals
 //! documents-N.log   which partitions hold which documents, in which versions
 //! positions-N.log   each partition's cursor, open listing and key-value state
+//! vectors/          the chunks' embeddings, which the engine keeps and can make again
 //! status.json       the last receipt; nothing depends on it
 //! lock              held by the one writer; readers take no lock
 //! ```

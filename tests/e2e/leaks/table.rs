@@ -98,6 +98,7 @@ pub fn table() -> Vec<Probe> {
         Refused("serve --listen 127.0.0.1:0"),
         Refused("token list"),
         Refused("token revoke nobody"),
+        Refused("eval --queries queries --qrels qrels"),
         Refused("health"),
         Refused("auth status"),
         Refused("index rebuild"),

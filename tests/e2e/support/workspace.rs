@@ -45,6 +45,8 @@ impl Workspace {
             ("AUTORAG_HOME", folder.path().into()),
             ("AUTORAG_CACHE", cache.into()),
             ("PATH", std::env::var_os("PATH").unwrap()),
+            // No test downloads a model or pays for embedding unless it unsets this.
+            ("AUTORAG_SEMANTIC", "off".into()),
             ("TZ", "UTC".into()),
         ];
         Self { environment: environment.into_iter().map(|(name, value)| (name.to_owned(), value)).collect(), folder }

@@ -4,7 +4,7 @@ use autorag_engine::{
     model::config::{Location, Paths},
     setup,
 };
-use serde_json::Map;
+use serde_json::{Map, Value, json};
 
 use crate::{
     args::Global,
@@ -19,6 +19,38 @@ pub struct Args {
     /// Replace an existing config
     #[arg(long)]
     force: bool,
+    #[command(flatten)]
+    embedder: Embedder,
+}
+
+#[derive(clap::Args, serde::Serialize)]
+#[command(next_help_heading = "An OpenAI-compatible embedding server, in place of the model in this process")]
+#[serde(rename_all = "camelCase")]
+struct Embedder {
+    /// The server's name for the model
+    #[arg(long = "embedder-id", value_name = "MODEL")]
+    id: Option<String>,
+    /// The server, such as http://localhost:11434/v1
+    #[arg(long = "embedder-base-url", value_name = "URL")]
+    base_url: Option<String>,
+    /// The environment variable that holds its key
+    #[arg(long = "embedder-api-key-env", value_name = "NAME")]
+    api_key_env: Option<String>,
+    /// How many numbers a vector has
+    #[arg(long = "embedder-dimension", value_name = "N")]
+    dimension: Option<u32>,
+    /// What the model wants before a query
+    #[arg(long = "embedder-query-prefix", value_name = "TEXT")]
+    query_prefix: Option<String>,
+    /// What the model wants before a document's text
+    #[arg(long = "embedder-passage-prefix", value_name = "TEXT")]
+    passage_prefix: Option<String>,
+    /// How long one request may take
+    #[arg(long = "embedder-timeout-ms", value_name = "N")]
+    timeout_ms: Option<u32>,
+    /// The texts in one request
+    #[arg(long = "embedder-batch-size", value_name = "N")]
+    batch_size: Option<u32>,
 }
 
 impl Args {
@@ -27,6 +59,10 @@ impl Args {
         let mut settings = Map::new();
         if let Some(workspace) = &global.workspace {
             settings.insert("workspacePath".to_owned(), Paths::starting_at(workspace).base.to_string_lossy().into());
+        }
+        if let Value::Object(mut embedder) = json!(self.embedder) {
+            embedder.retain(|_, value| !value.is_null());
+            settings.extend((!embedder.is_empty()).then(|| ("minSync".to_owned(), json!({"embedder": embedder}))));
         }
         let done = setup::init(&location, &self.sources, settings, self.force)?;
         if global.json {

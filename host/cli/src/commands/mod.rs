@@ -4,6 +4,8 @@ mod access;
 mod auth;
 mod config;
 mod connector;
+mod embed;
+mod eval;
 mod get;
 mod health;
 mod index;
@@ -39,6 +41,8 @@ pub enum Command {
     Get(get::Args),
     /// Serve an agent on stdin and stdout, as --profile, else as the profile `agent` if there is one
     Mcp(mcp::Args),
+    /// Score each retrieval method on your own queries and judgments
+    Eval(eval::Args),
     /// Show what is indexed, and how the last refresh went
     Status(status::Args),
     /// Check each datasource's credentials and reach, without indexing
@@ -68,11 +72,11 @@ pub enum Command {
 impl Command {
     /// Whether it acts on every datasource and reports on each, whatever any grant says.
     fn is_for_the_operator(&self) -> bool {
-        use Command::{Auth, Config, Connector, Health, Index, Init, Refresh, Serve, Service, Token, Watch};
+        use Command::{Auth, Config, Connector, Eval, Health, Index, Init, Refresh, Serve, Service, Token, Watch};
         matches!(
             self,
             Init(_) | Refresh(_) | Watch(_) | Service(_) | Health(_) | Auth(_) | Index(_) | Config(_) | Connector(_)
-        ) || matches!(self, Serve(_) | Token(token::Command::List | token::Command::Revoke { .. }))
+        ) || matches!(self, Eval(_) | Serve(_) | Token(token::Command::List | token::Command::Revoke { .. }))
     }
 
     pub fn run(self, global: &Global) -> Outcome {
@@ -88,6 +92,7 @@ impl Command {
             Self::Search(args) => args.run(global),
             Self::Get(args) => args.run(global),
             Self::Mcp(args) => args.run(global),
+            Self::Eval(args) => args.run(global),
             Self::Status(args) => args.run(global),
             Self::Health(args) => args.run(global),
             Self::Auth(command) => command.run(global),

@@ -7,7 +7,7 @@ use autorag_engine::{Engine, InstanceReceipt, Receipt, RefreshOptions};
 
 use crate::{
     args::Global,
-    output::{self, BAD, DIM, DOUBTFUL, GOOD, Outcome, count, printable},
+    output::{self, BAD, DIM, DOUBTFUL, Failure, GOOD, Outcome, count, printable},
     progress::Display,
     signal,
 };
@@ -23,7 +23,7 @@ pub struct Args {
     /// Only what is due by its schedule, for running from system cron
     #[arg(long)]
     due: bool,
-    /// The indexes to refresh, by AutoRAG's names
+    /// What runs: bm25 reads the sources and indexes keywords, and semantic embeds what is stored
     #[arg(long, value_name = "CSV", value_delimiter = ',', default_value = "all")]
     method: Vec<Method>,
 }
@@ -34,38 +34,64 @@ enum Method {
     Datasources,
     Bm25,
     Parsed,
-    Minsync,
+    #[value(alias = "minsync")]
+    Semantic,
     Jikji,
 }
 
 impl Args {
     pub fn run(self, global: &Global) -> Outcome {
-        if self.method.iter().all(|method| matches!(method, Method::Minsync | Method::Jikji)) {
-            return Err(output::Failure::Usage(
-                "--method: only the keyword index is kept; add bm25, or leave the flag out".to_owned(),
-            ));
+        let reads_sources = self.method.iter().any(|method| !matches!(method, Method::Semantic | Method::Jikji));
+        let insists = self.method.contains(&Method::Semantic);
+        if !reads_sources && !insists {
+            return Err(Failure::Usage("--method: jikji keeps no index here; use bm25, semantic or all".to_owned()));
         }
         let mut options = RefreshOptions::new(self.only, self.force);
         options.due = self.due;
-        report(&options, global)
+        let embeds = insists || self.method.contains(&Method::All);
+        run(&options, Steps { reads_sources, embeds, insists }, global)
     }
+}
+
+#[derive(Clone, Copy)]
+struct Steps {
+    reads_sources: bool,
+    embeds: bool,
+    /// Without a model, search still works. That is a failure only for someone who asked for vectors by name.
+    insists: bool,
 }
 
 /// Refreshes and prints the receipt. A signal ends it at a checkpoint, as a failure.
 pub(super) fn report(options: &RefreshOptions, global: &Global) -> Outcome {
+    run(options, Steps { reads_sources: true, embeds: true, insists: false }, global)
+}
+
+fn run(options: &RefreshOptions, Steps { reads_sources, embeds, insists }: Steps, global: &Global) -> Outcome {
     let engine = global.engine()?;
     signal::listen();
-    let receipt = refresh(&engine, options, global)?;
+    let mut receipt = if reads_sources { refresh(&engine, options, global)? } else { Receipt::default() };
+    if !global.json {
+        print(&receipt)?;
+    }
+    if embeds && !signal::stopper().is_stopping() {
+        receipt.semantic = super::embed::embed(&engine, options.only.clone(), global)?;
+        if !reads_sources && receipt.semantic.is_none() {
+            let switches = "\"semantic\": false, \"minSync\": false or AUTORAG_SEMANTIC";
+            return Err(Failure::Usage(format!("--method: semantic search is switched off by {switches}")));
+        }
+    }
+    let is_embedded = !insists || receipt.semantic.as_ref().is_none_or(|semantic| semantic.ok);
+    receipt.ok = (receipt.ok || !reads_sources) && is_embedded;
     if global.json {
         output::json(&receipt)?;
-    } else {
-        print(&receipt)?;
+    } else if let Some(semantic) = &receipt.semantic {
+        super::embed::print(semantic)?;
     }
     Ok(receipt.ok && !signal::stopper().is_stopping())
 }
 
 /// Refreshes with a progress display.
-pub(super) fn refresh(engine: &Engine, options: &RefreshOptions, global: &Global) -> Result<Receipt, output::Failure> {
+pub(super) fn refresh(engine: &Engine, options: &RefreshOptions, global: &Global) -> Result<Receipt, Failure> {
     Ok(engine.refresh(options, Arc::new(Display::new(global.verbose)))?)
 }
 

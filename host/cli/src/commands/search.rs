@@ -32,9 +32,15 @@ pub struct Args {
     /// Search only the scopes that match this pattern
     #[arg(long, value_name = "GLOB")]
     scope: Option<String>,
-    /// Use one retrieval method. grep finds the query as typed or as a regular expression [default: hybrid]
+    /// bm25, semantic, hybrid, or grep for the query as typed or as a regular expression [default: hybrid]
     #[arg(long)]
     method: Option<String>,
+    /// Reorder the best hits with a cross-encoder, which is downloaded the first time
+    #[arg(long, overrides_with = "no_rerank")]
+    rerank: bool,
+    /// Do not rerank, whatever the config says
+    #[arg(long)]
+    no_rerank: bool,
     /// Refresh first
     #[arg(long)]
     refresh: bool,
@@ -55,6 +61,9 @@ impl Args {
             is_fresh = receipt.ok;
         } else if global.profile.is_none() {
             output::diagnostics(&engine.config().warnings);
+        }
+        if self.rerank {
+            super::embed::fetch_reranker(&engine, global);
         }
         let reader = engine.reader(global.profile.as_deref())?;
         output::diagnostics(reader.diagnostics());
@@ -80,6 +89,7 @@ impl Args {
     fn answer(&self, reader: &Reader, query: &str, json: bool) -> Outcome {
         let mut request = SearchRequest::new(query);
         (request.top_k, request.scope, request.method) = (self.top_k, self.scope.clone(), self.method.clone());
+        request.rerank = (self.rerank || self.no_rerank).then_some(self.rerank);
         let response = reader.search(&request)?;
         if json {
             output::json(&response)?;
@@ -130,7 +140,9 @@ fn render(hit: &Hit) -> String {
             passage += &DOUBTFUL.render_reset().to_string();
         }
     }
-    let links = hit.url.iter().chain([&hit.source]).map(|link| format!("    {DIM}{}{DIM:#}\n", one_line(link)));
+    let copies = hit.also_in.iter().map(|copy| format!("also in {}", copy.source));
+    let links = hit.url.iter().chain([&hit.source]).cloned().chain(copies);
+    let links = links.map(|link| format!("    {DIM}{}{DIM:#}\n", one_line(&link)));
     let passage = if passage.is_empty() { passage } else { format!("    {passage}\n") };
     let location = hit.location.as_ref().filter(|location| location.label != hit.title);
     let passage =

@@ -26,9 +26,11 @@ impl Args {
         let names: Vec<String> =
             status.datasources.iter().map(|instance| printable(&instance.key.to_string())).collect();
         let width = names.iter().map(|name| name.chars().count()).max().unwrap_or(0).max("datasource".len());
+        let is_semantic = status.datasources.iter().any(|instance| instance.embedded_chunks.is_some());
+        let embedded = if is_semantic { "  embedded" } else { "" };
         writeln!(
             out,
-            "{BOLD}{:<width$}  {:>9}  {:>9}  {:<16}  last refresh{BOLD:#}",
+            "{BOLD}{:<width$}  {:>9}  {:>9}{embedded}  {:<16}  last refresh{BOLD:#}",
             "datasource", "documents", "chunks", "next refresh"
         )?;
         for (name, instance) in names.iter().zip(&status.datasources) {
@@ -41,9 +43,11 @@ impl Args {
                 None => "on request".to_owned(),
             };
             let [documents, chunks] = [instance.documents, instance.chunks].map(|number| count(number).to_string());
+            let percent = instance.embedded_chunks.map(|done| (done * 100).checked_div(instance.chunks).unwrap_or(0));
+            let embedded = percent.map(|percent| format!("{percent:>9}%")).unwrap_or_default();
             writeln!(
                 out,
-                "{name:<width$}  {documents:>9}  {chunks:>9}  {next:<16}  {}",
+                "{name:<width$}  {documents:>9}  {chunks:>9}{embedded}  {next:<16}  {}",
                 last.as_deref().unwrap_or("never")
             )?;
             for scope in instance.scopes.iter().flatten() {

@@ -55,6 +55,30 @@ pub struct Hit {
     pub updated_at: Option<Timestamp>,
     /// The connector's own fields.
     pub metadata: Map<String, Value>,
+    /// The same text in other instances, as far as the caller may see it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub also_in: Vec<AlsoIn>,
+}
+
+/// A copy of a hit's text.
+#[derive(Clone, Debug, Serialize, schemars::JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct AlsoIn {
+    /// The copy's chunk. `get` takes it.
+    pub source: String,
+    /// Those of its document's scopes that the caller is granted.
+    pub scopes: Vec<String>,
+    /// The connector's id of its document.
+    pub document_id: String,
+    /// Where a person opens it.
+    pub url: Option<String>,
+}
+
+impl From<Hit> for AlsoIn {
+    fn from(Hit { source, scopes, document_id, url, .. }: Hit) -> Self {
+        Self { source, scopes, document_id, url }
+    }
 }
 
 impl Hit {
@@ -85,6 +109,7 @@ impl Hit {
             content: text,
             url: description.url,
             authors: description.authors,
+            also_in: Vec::new(),
         })
     }
 }

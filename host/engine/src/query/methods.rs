@@ -1,14 +1,12 @@
 //! The registry of retrieval methods.
 
-use autorag_model::config::ConfigError;
+use autorag_model::config::{ConfigError, retrieval};
 use autorag_store::{Candidate, KeywordQuery, Statistics, StoreError};
 use rayon::prelude::*;
 
 use super::Target;
 
-static METHODS: &[&dyn Method] = &[&Bm25];
-
-/// The name for all methods, fused.
+/// The name for all methods that are on, fused.
 const HYBRID: &str = "hybrid";
 
 /// What a method is asked.
@@ -20,23 +18,28 @@ pub(super) struct Retrieval<'a> {
 
 /// One way to find chunks.
 pub(super) trait Method: Sync {
-    fn name(&self) -> &'static str;
-
     /// For each target, in order, its best `top_k` documents that the caller may see. Scores compare across targets.
     fn retrieve(&self, retrieval: &Retrieval<'_>) -> Vec<Result<Vec<Candidate>, StoreError>>;
 }
 
-pub(super) fn select(name: Option<&str>) -> Result<Vec<&'static dyn Method>, ConfigError> {
-    let is_wanted = |method: &&dyn Method| name.is_none_or(|name| name == HYBRID || name == method.name());
-    let selected: Vec<_> = METHODS.iter().copied().filter(is_wanted).collect();
-    if selected.is_empty() {
-        let names: Vec<_> = METHODS.iter().map(|method| method.name()).collect();
-        return Err(ConfigError::at(
-            "method",
-            format!("there is no such method; use {} or {HYBRID}", names.join(", ")),
-        ));
-    }
-    Ok(selected)
+/// The methods that a search wants. Keyword search also stands in whenever semantic search cannot run.
+#[derive(Clone, Copy)]
+pub(super) struct Selection {
+    pub bm25: bool,
+    pub semantic: bool,
+}
+
+pub(super) fn select(name: Option<&str>, settings: &retrieval::Retrieval) -> Result<Selection, ConfigError> {
+    let on = Selection { bm25: settings.bm25 || settings.semantic.is_none(), semantic: settings.semantic.is_some() };
+    let mistake = match name.unwrap_or(HYBRID) {
+        HYBRID => return Ok(on),
+        "bm25" if on.bm25 => return Ok(Selection { bm25: true, semantic: false }),
+        "semantic" if on.semantic => return Ok(Selection { bm25: false, semantic: true }),
+        "bm25" => "keyword search is switched off by \"bm25\": false",
+        "semantic" => "semantic search is switched off by \"semantic\": false, \"minSync\": false or AUTORAG_SEMANTIC",
+        _ => "there is no such method; use bm25, semantic, hybrid or grep",
+    };
+    Err(ConfigError::at("method", mistake))
 }
 
 /// Maps in parallel, unless there is one item, for which waking other threads costs more than it saves.
@@ -44,13 +47,9 @@ pub(super) fn spread<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sen
     if items.len() > 1 { items.par_iter().map(work).collect() } else { items.iter().map(work).collect() }
 }
 
-struct Bm25;
+pub(super) struct Bm25;
 
 impl Method for Bm25 {
-    fn name(&self) -> &'static str {
-        "bm25"
-    }
-
     fn retrieve(
         &self,
         &Retrieval { keywords, targets, top_k }: &Retrieval<'_>,

@@ -7,6 +7,8 @@ mod hit;
 mod keywords;
 mod merger;
 mod methods;
+mod nearest;
+mod ranking;
 mod scan;
 mod visible;
 
@@ -22,14 +24,18 @@ use autorag_model::{
     text::nfc,
 };
 use autorag_store::{Candidate, Snapshot, StoreError};
-pub use hit::Hit;
+pub use hit::{AlsoIn, Hit};
 pub(crate) use scan::{Scan, Scanned};
 use schemars::JsonSchema;
 use serde::Serialize;
 pub(crate) use visible::Visible;
 
-use self::methods::{Retrieval, spread};
-use crate::{Engine, instance::Instance};
+use self::{merger::Ranked, methods::spread, ranking::Ranking};
+use crate::{
+    Engine,
+    instance::Instance,
+    semantic::{Joined, Models},
+};
 
 const DEFAULT_TOP_K: usize = 20;
 const MAX_TOP_K: usize = 100_000;
@@ -49,12 +55,14 @@ pub struct SearchRequest {
     pub prefix: bool,
     /// One retrieval method. By default all of them, fused.
     pub method: Option<String>,
+    /// Whether a cross-encoder reorders the best hits. By default as the config says, but not with `prefix`.
+    pub rerank: Option<bool>,
 }
 
 impl SearchRequest {
     /// A search with all defaults.
     pub fn new(query: impl Into<String>) -> Self {
-        Self { query: query.into(), top_k: None, scope: None, prefix: false, method: None }
+        Self { query: query.into(), top_k: None, scope: None, prefix: false, method: None, rerank: None }
     }
 }
 
@@ -76,6 +84,7 @@ pub struct Reader {
     filter: AccessFilter,
     /// The instances that the caller may see some of, with their tags, also those that hold nothing.
     granted: Vec<(Arc<Instance>, Vec<String>)>,
+    models: Arc<Models>,
     stores: Vec<OpenStore>,
     diagnostics: Vec<Diagnostic>,
 }
@@ -85,6 +94,7 @@ struct OpenStore {
     instance: Arc<Instance>,
     tags: Vec<String>,
     snapshot: Snapshot,
+    vectors: Joined,
 }
 
 /// A store with the caller's access to it, for one query.
@@ -100,6 +110,15 @@ struct Found {
 }
 
 impl Engine {
+    /// The ranking methods that the config leaves on, with the default last.
+    pub fn methods(&self) -> &'static [&'static str] {
+        match (self.models.settings.bm25, self.models.settings.semantic.is_some()) {
+            (true, true) => &["bm25", "semantic", "hybrid"],
+            (false, true) => &["semantic"],
+            (_, false) => &["bm25"],
+        }
+    }
+
     /// The view of a profile, or with `None` of the caller without one.
     pub fn reader(&self, profile: Option<&str>) -> Result<Reader, ConfigError> {
         let filter = self.config.filter(profile)?.clone();
@@ -108,7 +127,8 @@ impl Engine {
             tagged.filter(|(instance, tags)| filter.instance(instance.key(), tags, None).is_some()).collect();
         let snapshots = spread(&visible, |(instance, _)| instance.store.snapshot());
         let granted = visible.iter().map(|(instance, tags)| (Arc::clone(instance), tags.clone())).collect();
-        let mut reader = Reader { filter, granted, stores: Vec::new(), diagnostics: Vec::new() };
+        let mut reader =
+            Reader { filter, granted, models: Arc::clone(&self.models), stores: Vec::new(), diagnostics: Vec::new() };
         if visible.is_empty() {
             let place = profile.map_or("datasourceAccess".to_owned(), |name| format!("profiles.{name}"));
             let message = format!(
@@ -118,9 +138,12 @@ impl Engine {
         }
         for ((instance, tags), snapshot) in visible.into_iter().zip(snapshots) {
             match snapshot {
-                Ok(Some(snapshot)) if snapshot.totals().0 > 0 => {
-                    reader.stores.push(OpenStore { instance: Arc::clone(instance), tags, snapshot })
-                }
+                Ok(Some(snapshot)) if snapshot.totals().0 > 0 => reader.stores.push(OpenStore {
+                    instance: Arc::clone(instance),
+                    tags,
+                    snapshot,
+                    vectors: Joined::default(),
+                }),
                 Ok(Some(_)) if instance.last_refresh().ok => {}
                 Ok(_) => reader.diagnostics.push(instance.not_indexed()),
                 Err(error) => reader.diagnostics.push(instance.store_failure(&error)),
@@ -147,7 +170,7 @@ impl Reader {
                 format!("it is over {MAX_QUERY_BYTES} bytes; search for a part of it"),
             ));
         }
-        let methods = methods::select(request.method.as_deref())?;
+        let methods = methods::select(request.method.as_deref(), &self.models.settings)?;
         let scope = request.scope.as_deref().filter(|scope| !scope.trim().is_empty()).map(Pattern::parse).transpose();
         let targets = self.targets(scope.map_err(|error| ConfigError::at("scope", error.to_string()))?.as_ref());
 
@@ -158,36 +181,22 @@ impl Reader {
             let message = "after: and before: take a date such as 2026-03-02, so this one was searched as text";
             diagnostics.push(Diagnostic::new(Code::QueryWarning, Severity::Warning, message));
         }
-        let mut report = |target: &Target<'_>, error: StoreError| {
-            diagnostics.push(target.store.instance.diagnostic(
-                Code::RetrievalMethodFailed,
-                Severity::Error,
-                error.advice(),
-            ));
-        };
 
-        let retrieval = Retrieval { keywords: &keywords, targets: &targets, top_k };
-        let mut rankings = Vec::new();
-        for by_target in spread(&methods, |method| method.retrieve(&retrieval)) {
-            let mut permitted = Vec::new();
-            for (index, (target, candidates)) in targets.iter().zip(by_target).enumerate() {
-                match candidates {
-                    Ok(candidates) => {
-                        permitted.extend(candidates.into_iter().filter_map(|candidate| target.admit(index, candidate)))
-                    }
-                    Err(error) => report(target, error),
-                }
-            }
-            rankings.push(permitted);
-        }
-
-        let mut results = Vec::new();
-        for (score, found) in merger::merge(rankings, top_k) {
+        let rerank = request.rerank.unwrap_or(self.models.settings.rerank.enabled && !request.prefix);
+        let (models, targets) = (&*self.models, &targets[..]);
+        let ranking = Ranking { models, query: &query, keywords: &keywords, targets, diagnostics: &mut diagnostics }
+            .best(methods, rerank, top_k);
+        let mut read = |found: Permitted<Found>| {
             let target = &targets[found.item().target];
-            match Hit::read(target.store, found, Some(&keywords)) {
-                Ok(hit) => results.push(Hit { number: results.len() + 1, score, ..hit }),
-                Err(error) => report(target, error),
-            }
+            Hit::read(target.store, found, Some(&keywords))
+                .map_err(|error| diagnostics.push(target.failure(&error)))
+                .ok()
+        };
+        let mut results = Vec::new();
+        for Ranked { score, found, copies } in ranking {
+            let mut hits = std::iter::once(found).chain(copies).filter_map(&mut read);
+            let Some(hit) = hits.next() else { continue };
+            results.push(Hit { number: results.len() + 1, score, also_in: hits.map(AlsoIn::from).collect(), ..hit });
         }
         Ok(SearchResponse { results, diagnostics, took_ms: began.elapsed().as_micros() as f64 / 1000.0 })
     }
@@ -246,6 +255,10 @@ pub(crate) fn own_scope(written: Option<&str>) -> Result<Option<Pattern>, Config
 }
 
 impl Target<'_> {
+    fn failure(&self, error: &StoreError) -> Diagnostic {
+        self.store.instance.diagnostic(Code::RetrievalMethodFailed, Severity::Error, error.advice())
+    }
+
     /// The gate. A method has applied the filter already, but nothing depends on its having done so.
     fn admit(&self, target: usize, mut candidate: Candidate) -> Option<Permitted<Found>> {
         let scopes = std::mem::take(&mut candidate.scopes);

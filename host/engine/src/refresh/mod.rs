@@ -54,13 +54,16 @@ impl RefreshOptions {
 }
 
 /// What a refresh did.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Receipt {
     /// Whether every instance is `ok`.
     pub ok: bool,
     /// Each instance's part.
     pub datasources: Vec<InstanceReceipt>,
+    /// What [`Engine::embed`] did, for a caller that ran it next.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub semantic: Option<crate::EmbedReceipt>,
     /// What concerns no single instance's refresh.
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -162,7 +165,7 @@ impl Engine {
     pub fn refresh(&self, options: &RefreshOptions, observer: Arc<dyn Observer>) -> Result<Receipt, ConfigError> {
         // System cron may ask every minute, so this answer starts no WASM and has nothing to say.
         if options.due && self.select(&options.only)?.iter().all(|instance| turn::why_due(instance).is_none()) {
-            return Ok(Receipt { ok: true, datasources: Vec::new(), diagnostics: Vec::new() });
+            return Ok(Receipt { semantic: None, ok: true, datasources: Vec::new(), diagnostics: Vec::new() });
         }
         let mut receipt =
             self.run(&options.only, &observer, |prepared| self.refresh_asked(prepared, options, &observer))?;
@@ -202,7 +205,7 @@ impl Engine {
         let run = |prepared: &Prepared| work(prepared).inspect(|receipt| observer.finished(receipt));
         let threads = PARALLEL_INSTANCES.min(self.config.max_concurrent_refreshes);
         let datasources: Vec<_> = pool::map(&prepared, threads, run, || {}).into_iter().flatten().collect();
-        Ok(Receipt { ok: datasources.iter().all(|receipt| receipt.ok), datasources, diagnostics })
+        Ok(Receipt { ok: datasources.iter().all(|receipt| receipt.ok), datasources, semantic: None, diagnostics })
     }
 
     fn prepare_all(

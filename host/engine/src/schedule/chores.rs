@@ -2,12 +2,13 @@
 
 use std::{collections::VecDeque, sync::Arc};
 
-use autorag_model::scope::InstanceKey;
+use autorag_model::{diagnostic::Diagnostic, scope::InstanceKey};
+use parking_lot::Mutex;
 
-use super::Shared;
-use crate::Engine;
+use super::{Listener, Shared};
+use crate::{EmbedEvent, EmbedOptions, Engine, Live};
 
-pub(super) type Chore = Arc<dyn Fn(&Engine, &InstanceKey, &dyn Fn() -> bool) + Send + Sync>;
+pub(super) type Chore = Arc<dyn Fn(&Engine, &InstanceKey, &(dyn Fn() -> bool + Sync)) + Send + Sync>;
 
 #[derive(Default)]
 pub(super) struct Chores {
@@ -22,6 +23,37 @@ impl Chores {
             self.queue.push_back(key.clone());
         }
     }
+}
+
+/// The chore that gives an instance's new chunks their vectors. A change of the config ends it, so that a withdrawn
+/// opt-in or another model takes effect at once.
+pub(super) fn embedding(live: Arc<Live>, listener: Arc<dyn Listener>) -> Chore {
+    let told: Mutex<Vec<Diagnostic>> = Mutex::default();
+    Arc::new(move |_, key, is_stopping| {
+        let options = EmbedOptions { only: vec![key.to_string()], background: true };
+        while !is_stopping() {
+            let engine = live.engine();
+            let goes_on = || !is_stopping() && Arc::ptr_eq(&engine, &live.engine());
+            let watch = |event: EmbedEvent<'_>| {
+                if let EmbedEvent::Detail(detail) = event {
+                    listener.log(key, detail);
+                }
+                goes_on()
+            };
+            let Ok(Some(receipt)) = engine.embed(&options, &watch) else { return };
+            if !goes_on() {
+                continue;
+            }
+            let mut told = told.lock();
+            for diagnostic in receipt.diagnostics {
+                if !told.contains(&diagnostic) {
+                    listener.notice(&diagnostic);
+                    told.push(diagnostic);
+                }
+            }
+            return;
+        }
+    })
 }
 
 /// Does the chores as they come, until the scheduler stops.

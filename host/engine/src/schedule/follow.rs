@@ -67,7 +67,7 @@ pub(super) fn adopt(shared: &Arc<Shared>, engine: &Arc<Engine>) {
         return;
     }
     let has_moved = state.engine.config.workspace != engine.config.workspace;
-    let State { planner, members, runs, .. } = &mut *state;
+    let State { planner, members, runs, chores, .. } = &mut *state;
     let mut former = std::mem::take(members);
     for (instance, last) in instances {
         let (key, is_to_watch) = (instance.key(), instance.config.timing.watch);
@@ -91,6 +91,7 @@ pub(super) fn adopt(shared: &Arc<Shared>, engine: &Arc<Engine>) {
             }
         };
         members.insert(key.clone(), member);
+        chores.queue(key);
     }
     former.keys().filter_map(|key| runs.get(key)).for_each(|run| run.stopper.stop());
     planner.slots.retain(|key, _| members.contains_key(key));

@@ -144,7 +144,7 @@ impl Scheduler {
     /// Starts with what is due, and with every instance that reads local files, which may have changed unseen.
     pub fn start(live: Arc<Live>, listener: Arc<dyn Listener>) -> Self {
         let engine = live.engine();
-        let state = State {
+        let mut state = State {
             planner: Planner::new(engine.config.max_concurrent_refreshes, DEBOUNCE_MS),
             engine: Arc::clone(&engine),
             members: BTreeMap::new(),
@@ -153,6 +153,7 @@ impl Scheduler {
             chores: Chores::default(),
             presence: None,
         };
+        state.chores.all.push(chores::embedding(Arc::clone(&live), Arc::clone(&listener)));
         let shared =
             Arc::new(Shared { state: Mutex::new(state), changed: Condvar::new(), stopper: Stopper::new(), listener });
         follow::adopt(&shared, &engine);
@@ -213,7 +214,7 @@ impl Scheduler {
 
     /// Has `chore` called for each instance now, and after each of its refreshes, on one background thread.
     /// Its last argument tells whether the scheduler is stopping, in which case it should return soon.
-    pub fn after_run(&self, chore: impl Fn(&Engine, &InstanceKey, &dyn Fn() -> bool) + Send + Sync + 'static) {
+    pub fn after_run(&self, chore: impl Fn(&Engine, &InstanceKey, &(dyn Fn() -> bool + Sync)) + Send + Sync + 'static) {
         let State { chores, members, .. } = &mut *self.shared.state.lock();
         chores.all.push(Arc::new(chore));
         members.keys().for_each(|key| chores.queue(key));

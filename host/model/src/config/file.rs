@@ -4,6 +4,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::retrieval::entries::{Bm25Entry, MinSyncEntry, RerankEntry, SemanticEntry, Switch};
+
 use super::ServerConfig;
 
 /// The configuration of autorag-host.
@@ -42,10 +44,20 @@ pub struct ConfigFile {
     pub parser_options: Value,
     /// AutoRAG's setting, which is accepted and not used.
     pub jikji: Value,
-    /// AutoRAG's setting, which is accepted and not used.
+    /// Lets the text of instances tagged `pii` go to a model's server that is not on this machine.
+    pub allow_remote_pii: bool,
+    /// Keyword search, which is on by default.
+    #[schemars(with = "Switch<Bm25Entry>")]
     pub bm25: Value,
-    /// AutoRAG's setting, which is accepted and not used.
+    /// Search by meaning, which is on by default.
+    #[schemars(with = "Switch<SemanticEntry>")]
+    pub semantic: Value,
+    /// AutoRAG's name for search by meaning, and the place for an embedding server.
+    #[schemars(with = "Switch<MinSyncEntry>")]
     pub min_sync: Value,
+    /// Reordering the best hits with a cross-encoder, which is off by default.
+    #[schemars(with = "Switch<RerankEntry>")]
+    pub rerank: Value,
 }
 
 /// A grant. A missing or empty allow list denies everything.

@@ -5,6 +5,7 @@ pub mod file;
 mod instance;
 pub mod json;
 mod locate;
+pub mod retrieval;
 mod search_paths;
 mod secret;
 mod server;
@@ -75,6 +76,10 @@ pub struct Config {
     pub rights: BTreeMap<String, ProfileRights>,
     /// The settings of `serve`.
     pub server: ServerConfig,
+    /// Whether the text of instances tagged `pii` may go to a model on another machine.
+    pub allow_remote_pii: bool,
+    /// How searches are answered.
+    pub retrieval: retrieval::Retrieval,
     /// What is doubtful but does not stop anything.
     pub warnings: Vec<Diagnostic>,
 }
@@ -130,8 +135,12 @@ impl Config {
             (None, _) => paths.base.clone(),
         };
         let extractors = extractors::read_all(&file.extractors, &paths)?;
-        let warnings = unknown.into_iter().map(ConfigError::into_warning).collect();
+        let mut warnings: Vec<_> = unknown.into_iter().map(ConfigError::into_warning).collect();
+        let retrieval = retrieval::Retrieval::read(value, &paths, &mut warnings)?;
+        let allow_remote_pii = file.allow_remote_pii;
         Ok(Self {
+            allow_remote_pii,
+            retrieval,
             paths,
             workspace,
             extractors,

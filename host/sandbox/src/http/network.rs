@@ -74,16 +74,19 @@ impl Network {
         })
     }
 
-    pub(super) fn builder(&self) -> reqwest::ClientBuilder {
+    /// The start of every client: the system's certificates, and the host's name for itself.
+    pub fn client_builder() -> reqwest::ClientBuilder {
         // It fails only if a provider is installed already, which serves as well.
         #[allow(
             deprecated,
             reason = "ring has no post-quantum key exchange, but the alternative takes minutes to build"
         )]
         let _ = rustls::crypto::ring::default_provider().install_default();
-        Client::builder()
-            .user_agent(concat!("autorag-host/", env!("CARGO_PKG_VERSION")))
-            .referer(false)
+        Client::builder().user_agent(concat!("autorag-host/", env!("CARGO_PKG_VERSION"))).referer(false)
+    }
+
+    pub(super) fn builder(&self) -> reqwest::ClientBuilder {
+        Self::client_builder()
             .connect_timeout(self.timeout)
             .read_timeout(self.timeout)
             .timeout(self.timeout.saturating_mul(TIMEOUTS_PER_ANSWER))

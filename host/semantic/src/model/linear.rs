@@ -2,7 +2,7 @@
 
 use rten_gemm::{BiasVector, GemmExecutor, GemmInputA, GemmInputB, GemmOptions, PackedBMatrix};
 use rten_simd::SimdOp;
-use rten_tensor::{Matrix, prelude::*};
+use rten_tensor::Matrix;
 use rten_vecmath::MinMax;
 
 use super::{ModelError, Result, weights::Weights};

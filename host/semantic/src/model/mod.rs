@@ -6,7 +6,11 @@ mod tokens;
 mod unigram;
 mod weights;
 
-use std::{fs, io, path::Path};
+use std::{
+    fs, io,
+    path::Path,
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+};
 
 pub use linear::Precision;
 use rayon::prelude::*;
@@ -115,7 +119,19 @@ impl Embedder {
 
     /// Embeds the texts side by side, each after `prefix`.
     pub fn embed_all(&self, prefix: &str, texts: &[String]) -> Vec<Result<Vec<f32>>> {
-        texts.par_iter().with_max_len(1).map(|text| self.embed(prefix, text)).collect()
+        let next = AtomicUsize::new(0);
+        let take_turns = || -> Vec<_> {
+            let turns = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
+            turns.map_while(|at| Some((at, self.embed(prefix, texts.get(at)?)))).collect()
+        };
+        // Inside a pool of one, rten does not split each product among threads that have texts of their own.
+        let alone = |_| match rayon::ThreadPoolBuilder::new().num_threads(1).build() {
+            Ok(pool) => pool.install(take_turns),
+            Err(_) => take_turns(),
+        };
+        let mut vectors: Vec<_> = (0..rayon::current_num_threads()).into_par_iter().flat_map_iter(alone).collect();
+        vectors.sort_by_key(|(at, _)| *at);
+        vectors.into_iter().map(|(_, vector)| vector).collect()
     }
 
     /// Embeds all of a text. One that is too long for the model is the mean of its windows, weighted by their length.

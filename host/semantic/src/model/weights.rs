@@ -54,7 +54,7 @@ impl Weights {
 
     /// A table of any number of rows, each of `width` numbers.
     pub(super) fn table(&self, name: &str, width: usize) -> Result<Tensor> {
-        self.find(name, |shape| matches!(shape, [1.., columns] if *columns == width)).cloned()
+        self.find(name, |shape| matches!(shape, [_, columns] if *columns == width)).cloned()
     }
 
     /// All the numbers of a tensor that must have this shape.

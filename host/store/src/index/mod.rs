@@ -4,6 +4,7 @@
 //! batch and deleted together, so they stay next to each other in one segment, also through merges. The first, the
 //! *head*, carries all that belongs to the whole document, and a chunk finds it by subtracting its ordinal.
 
+mod hashes;
 mod read_only;
 mod tokenizer;
 mod write;
@@ -14,6 +15,7 @@ use autorag_model::{
     document::{Description, Placement},
     file::{Location, Problem},
 };
+pub(crate) use hashes::{LIKENESS_COLUMN, TEXT_HASH_COLUMN, text_to_embed};
 pub(crate) use read_only::ReadOnlyDirectory;
 use serde::{Deserialize, Serialize};
 use tantivy::schema::{FAST, Field, INDEXED, IndexRecordOption, STORED, Schema, TextFieldIndexing, TextOptions};
@@ -39,6 +41,8 @@ pub(crate) struct Fields {
     /// The title and the chunk's text, as terms.
     pub content: Field,
     pub text: Field,
+    pub text_hash: Field,
+    pub likeness: Field,
     pub head: Field,
     pub date: Field,
     pub scope: Field,
@@ -60,6 +64,8 @@ pub(crate) static FIELDS: LazyLock<Fields> = LazyLock::new(|| {
         ordinal: builder.add_u64_field(ORDINAL_COLUMN, FAST),
         content: builder.add_text_field("content", words.clone()),
         text: builder.add_text_field("text", STORED),
+        text_hash: builder.add_u64_field(TEXT_HASH_COLUMN, FAST),
+        likeness: builder.add_u64_field(LIKENESS_COLUMN, FAST),
         head: builder.add_bytes_field("head", STORED),
         date: builder.add_i64_field(DATE_COLUMN, FAST),
         scope: builder.add_text_field(SCOPE_COLUMN, FAST),

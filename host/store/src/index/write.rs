@@ -66,6 +66,9 @@ impl ChunkWriter {
             let mut fields = TantivyDocument::with_capacity(2 * range.len() + 1024);
             fields.add_bytes(FIELDS.key, &key);
             fields.add_u64(FIELDS.ordinal, ordinal as u64);
+            let [text_hash, likeness] = super::hashes::of(title, &text[range.clone()]);
+            fields.add_u64(FIELDS.text_hash, text_hash);
+            fields.add_u64(FIELDS.likeness, likeness);
             if ordinal == 0 {
                 add_head(&mut fields, &head)?;
             } else {

@@ -92,7 +92,7 @@ impl Snapshot {
         best.hits.iter().map(|hit| self.candidate(hit.head, hit.ordinal, hit.score)).collect()
     }
 
-    fn sieve<'a>(&self, query: &'a KeywordQuery, segment: &'a Segment, gate: Gate<'a>) -> Result<Sieve<'a>> {
+    pub(super) fn sieve<'a>(&self, query: &'a KeywordQuery, segment: &'a Segment, gate: Gate<'a>) -> Result<Sieve<'a>> {
         let heads_matching = |condition: &dyn Query| -> Result<Vec<bool>> {
             let mut heads = vec![false; segment.reader.max_doc() as usize];
             let weight = condition.weight(EnableScoring::disabled_from_searcher(&self.searcher))?;
@@ -114,7 +114,7 @@ impl Snapshot {
 }
 
 /// All that is asked of a whole document, whichever of its chunks matched.
-struct Sieve<'a> {
+pub(super) struct Sieve<'a> {
     query: &'a KeywordQuery,
     segment: &'a Segment,
     gate: Gate<'a>,
@@ -122,7 +122,7 @@ struct Sieve<'a> {
 }
 
 impl Sieve<'_> {
-    fn passes(&self, head: DocId) -> bool {
+    pub(super) fn passes(&self, head: DocId) -> bool {
         let dates = &self.query.dates;
         self.passing.as_ref().is_none_or(|passing| passing[head as usize])
             && (dates.is_everything() || dates.contains(self.segment.date(head).and_then(Timestamp::from_millis)))

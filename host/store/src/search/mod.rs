@@ -6,6 +6,7 @@ mod files;
 mod keyword;
 mod listing;
 mod passage;
+mod places;
 mod plan;
 mod segment;
 
@@ -46,6 +47,8 @@ pub struct Candidate {
     pub date: Option<i64>,
     /// Its document's scopes.
     pub scopes: Scopes,
+    /// The same for copies of its text, in any store. It is 0 if there is no text.
+    pub likeness: u64,
     head: DocAddress,
     ordinal: u32,
 }
@@ -143,7 +146,8 @@ impl Snapshot {
 
     fn candidate(&self, head: DocAddress, ordinal: u32, score: f32) -> Result<Candidate> {
         let segment = &self.segments[head.segment_ord as usize];
-        Ok(Candidate { score, date: segment.date(head.doc_id), scopes: segment.scopes(head.doc_id)?, head, ordinal })
+        let (date, likeness) = (segment.date(head.doc_id), places::first(&segment.likenesses, head.doc_id + ordinal));
+        Ok(Candidate { score, date, scopes: segment.scopes(head.doc_id)?, likeness, head, ordinal })
     }
 
     fn head_of(&self, key: DocumentKey) -> Result<Option<DocAddress>> {

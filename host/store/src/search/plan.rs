@@ -46,6 +46,11 @@ struct Analysed {
 }
 
 impl KeywordQuery {
+    /// Whether it asks anything of a document beside its words.
+    pub(super) fn narrows(&self) -> bool {
+        !self.required.is_empty() || !self.excluded.is_empty() || !self.dates.is_everything()
+    }
+
     /// Analyses a query as documents are analysed.
     pub fn new(query: &Query) -> Self {
         Self::completed(query, None)

@@ -1,5 +1,7 @@
 //! One segment's columns, and the access filter pushed down onto them.
 
+use std::sync::OnceLock;
+
 use autorag_model::{
     access::{Effect, InstanceAccess, Scopes},
     scope::Hierarchy,
@@ -9,13 +11,19 @@ use tantivy::{
     columnar::{Column, StrColumn},
 };
 
+use super::places::ScopeGroups;
 use crate::{
     Result, StoreError,
-    index::{CURRENT_SCOPE, DATE_COLUMN, FORMER_SCOPE, ORDINAL_COLUMN, SCOPE_COLUMN},
+    index::{
+        CURRENT_SCOPE, DATE_COLUMN, FORMER_SCOPE, LIKENESS_COLUMN, ORDINAL_COLUMN, SCOPE_COLUMN, TEXT_HASH_COLUMN,
+    },
 };
 
 pub(super) struct Segment {
     pub reader: SegmentReader,
+    pub text_hashes: Column<u64>,
+    pub likenesses: Column<u64>,
+    pub scope_groups: OnceLock<ScopeGroups>,
     ordinals: Column<u64>,
     dates: Option<Column<i64>>,
     scopes: StrColumn,
@@ -65,6 +73,9 @@ impl Segment {
             columns.str(SCOPE_COLUMN)?.ok_or_else(|| tantivy::TantivyError::FieldNotFound(SCOPE_COLUMN.to_owned()))?;
         Ok(Self {
             reader: reader.clone(),
+            text_hashes: columns.u64(TEXT_HASH_COLUMN)?,
+            likenesses: columns.u64(LIKENESS_COLUMN)?,
+            scope_groups: OnceLock::new(),
             ordinals: columns.u64(ORDINAL_COLUMN)?,
             dates: columns.column_opt(DATE_COLUMN)?,
             scopes,

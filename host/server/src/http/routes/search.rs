@@ -19,6 +19,8 @@ pub(super) struct Search {
     scope: Option<String>,
     /// One retrieval method, such as `bm25`. By default all of them, fused.
     method: Option<String>,
+    /// Whether a cross-encoder reorders the best hits. By default as the config says.
+    rerank: Option<bool>,
     /// Whether the last word may be unfinished, as it is while someone types.
     #[serde(default)]
     prefix: bool,
@@ -32,8 +34,9 @@ pub(super) fn search(call: &Call, search: Search) -> Result<SearchResponse, Prob
     }
     let mut request = SearchRequest::new(search.query);
     (request.top_k, request.scope, request.method) = (Some(top_k), search.scope, search.method);
-    request.prefix = search.prefix;
+    (request.prefix, request.rerank) = (search.prefix, search.rerank);
     let response = call.reader()?.search(&request)?;
-    call.record("search", response.results.iter().map(|hit| &hit.source))?;
+    let copies = response.results.iter().flat_map(|hit| &hit.also_in).map(|copy| &copy.source);
+    call.record("search", response.results.iter().map(|hit| &hit.source).chain(copies))?;
     Ok(response)
 }

@@ -1,0 +1,121 @@
+//! The semantic method: the chunks whose vectors are nearest to the query's.
+
+use std::{
+    collections::HashSet,
+    io::ErrorKind,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+};
+
+use autorag_model::{
+    config::retrieval::Semantic,
+    diagnostic::{Code, Diagnostic, Severity},
+};
+use autorag_semantic::{Coverage, Nearest, VectorIndex};
+use autorag_store::{Candidate, StoreError};
+
+use super::{
+    Found, Target,
+    methods::{Method, Retrieval, spread},
+};
+use crate::semantic::{Models, Shelf, Trouble};
+
+/// The method, for one query.
+pub(super) struct Neighbours {
+    query: Vec<f32>,
+    /// Each target's vectors.
+    indexes: Vec<Option<Arc<VectorIndex>>>,
+    /// The permitted chunks with a vector and without, as the search finds them.
+    embedded: AtomicU64,
+    pending: AtomicU64,
+}
+
+impl Neighbours {
+    /// Embeds the query, unless there is nothing to compare it with, in which case no model is loaded.
+    pub(super) fn prepare(
+        models: &Models,
+        semantic: &Semantic,
+        query: &str,
+        targets: &[Target<'_>],
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Result<Self, Trouble> {
+        let shelves: Vec<Shelf> = targets.iter().map(|target| Shelf::of(&target.store.instance)).collect();
+        if !shelves.iter().any(Shelf::exists) {
+            return Err(Trouble::nothing_embedded());
+        }
+        let identity = models.identity(semantic)?;
+        let open = |(Target { store, .. }, shelf): (&Target<'_>, &Shelf)| {
+            store.vectors.index(shelf, identity, &store.snapshot).unwrap_or_else(|error| {
+                let message = match error.kind() {
+                    ErrorKind::InvalidData => "its vectors are damaged; `autorag-host refresh` makes them again".into(),
+                    _ => StoreError::from(error).advice(),
+                };
+                diagnostics.push(store.instance.diagnostic(Code::SemanticUnavailable, Severity::Warning, message));
+                None
+            })
+        };
+        let indexes: Vec<_> = targets.iter().zip(&shelves).map(open).collect();
+        if indexes.iter().all(Option::is_none) {
+            return Err(Trouble::nothing_embedded());
+        }
+        let query = models.embed_query(semantic, query)?;
+        if indexes.iter().flatten().any(|index| index.vectors().dimension() != query.len()) {
+            return Err(Trouble::other_dimension());
+        }
+        Ok(Self { query, indexes, embedded: AtomicU64::new(0), pending: AtomicU64::new(0) })
+    }
+
+    /// The share of the searched chunks that have a vector. It is known after [`retrieve`](Method::retrieve).
+    pub(super) fn coverage(&self) -> f32 {
+        let (embedded, pending) = (self.embedded.load(Relaxed), self.pending.load(Relaxed));
+        if pending == 0 { 1.0 } else { embedded as f32 / (embedded + pending) as f32 }
+    }
+
+    /// Whether this method could have found the chunk.
+    pub(super) fn knows(&self, targets: &[Target<'_>], found: &Found) -> bool {
+        let place = targets[found.target].store.snapshot.place_of(&found.candidate);
+        self.indexes[found.target].as_ref().is_some_and(|index| index.has(place))
+    }
+
+    fn search(&self, number: usize, retrieval: &Retrieval<'_>) -> Result<(Vec<Candidate>, Coverage), StoreError> {
+        let Target { store, access } = &retrieval.targets[number];
+        let permitted = store.snapshot.permitted_places(access, Some(retrieval.keywords))?;
+        let Some(index) = &self.indexes[number] else {
+            let all = || store.snapshot.totals().1;
+            let pending = permitted.map_or_else(all, |places| places.into_iter().map(u64::from).sum());
+            return Ok((Vec::new(), Coverage { embedded: 0, pending }));
+        };
+        // One long document can hold all the nearest chunks, so the net widens until it has enough documents.
+        let mut count = retrieval.top_k * 3;
+        loop {
+            let Some(Nearest { places, coverage }) = index.nearest(&self.query, permitted.as_deref(), count) else {
+                return Ok(Default::default());
+            };
+            let (mut documents, mut best) = (HashSet::new(), Vec::new());
+            for (place, score) in places {
+                let candidate = store.snapshot.candidate_at(place, score)?;
+                best.extend(documents.insert(candidate.document()).then_some(candidate));
+                if best.len() == retrieval.top_k {
+                    return Ok((best, coverage));
+                }
+            }
+            if count as u64 >= coverage.embedded {
+                return Ok((best, coverage));
+            }
+            count *= 8;
+        }
+    }
+}
+
+impl Method for Neighbours {
+    fn retrieve(&self, retrieval: &Retrieval<'_>) -> Vec<Result<Vec<Candidate>, StoreError>> {
+        spread(&Vec::from_iter(0..retrieval.targets.len()), |number| {
+            let (candidates, coverage) = self.search(*number, retrieval)?;
+            self.embedded.fetch_add(coverage.embedded, Relaxed);
+            self.pending.fetch_add(coverage.pending, Relaxed);
+            Ok(candidates)
+        })
+    }
+}
