@@ -4,7 +4,7 @@ mod access;
 mod bad_input;
 mod changes;
 mod corpus;
-mod relevance;
+pub mod relevance;
 mod searching;
 mod setup;
 

@@ -1,0 +1,67 @@
+use std::{
+    io::{self, Write},
+    time::Duration,
+};
+
+use autorag_engine::{
+    ask::{Answer, AskRequest, Progress},
+    model::text::one_line,
+};
+use indicatif::ProgressBar;
+
+use crate::{
+    args::Global,
+    output::{self, BOLD, DIM, Outcome, printable},
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The question, in any language
+    #[arg(required = true)]
+    question: Vec<String>,
+}
+
+impl Args {
+    pub fn run(self, global: &Global) -> Outcome {
+        let engine = global.engine()?;
+        let reader = engine.reader(global.profile.as_deref())?;
+        let spinner = ProgressBar::new_spinner();
+        spinner.enable_steady_tick(Duration::from_millis(120));
+        let show = |progress: Progress<'_>| {
+            let line = one_line(&match progress {
+                Progress::Planning => "planning".to_owned(),
+                Progress::Exploring(assignment) => format!("exploring: {assignment:.60}"),
+                Progress::Using(tool) => format!("using {tool}"),
+                Progress::Answering => "weighing the findings".to_owned(),
+                Progress::Detail(detail) if global.verbose => detail.to_owned(),
+                _ => return,
+            });
+            if global.verbose {
+                spinner.suspend(|| output::note(format_args!("{DIM}{line}{DIM:#}")));
+            }
+            spinner.set_message(line);
+        };
+        let answer = engine.ask(&reader, &AskRequest::new(self.question.join(" ")), &show);
+        spinner.finish_and_clear();
+        let answer = answer?;
+        if global.json { output::json(&answer)? } else { print(&answer)? }
+        Ok(answer.ok)
+    }
+}
+
+fn print(answer: &Answer) -> io::Result<()> {
+    let mut out = output::stdout();
+    writeln!(out, "{}", printable(answer.answer.trim()))?;
+    for result in &answer.results {
+        writeln!(out, "\n[{}] {BOLD}{}{BOLD:#}  {}", result.number, one_line(&result.title), one_line(&result.summary))?;
+        for evidence in &result.evidence {
+            let document = &evidence.document;
+            let date = document.created_at.as_deref().and_then(|time| time.get(..10)).unwrap_or("undated");
+            let place = one_line(&format!("{} · {date} · {}", document.title, document.source));
+            writeln!(out, "    “{}”\n    {DIM}{place}{DIM:#}", one_line(&evidence.excerpt))?;
+        }
+    }
+    output::diagnostics(&answer.diagnostics);
+    super::memory::offer_feedback(answer.session_id.as_deref());
+    Ok(())
+}

@@ -1,0 +1,92 @@
+use std::io::{IsTerminal, Write};
+
+use autorag_engine::{Feedback, model::text::{counted, one_line}, tools::ToolError};
+use serde_json::json;
+
+use crate::{
+    args::Global,
+    output::{self, BAD, DIM, Failure, GOOD, Outcome},
+};
+
+#[derive(clap::Args)]
+pub struct FeedbackArgs {
+    /// The session of a search, a context or an answer
+    session: String,
+    /// The numbers of the results that helped
+    #[arg(long, value_name = "N,…", value_delimiter = ',')]
+    useful: Vec<usize>,
+    /// The numbers of the results that did not
+    #[arg(long, value_name = "N,…", value_delimiter = ',')]
+    not_useful: Vec<usize>,
+}
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// List the caller's verdicts, newest first
+    Inspect,
+    /// Delete the caller's verdicts and recent queries
+    Reset {
+        /// Do not ask
+        #[arg(long)]
+        yes: bool,
+    },
+}
+
+impl FeedbackArgs {
+    pub fn run(self, global: &Global) -> Outcome {
+        let mut feedback = Feedback::default();
+        (feedback.session_id, feedback.useful, feedback.not_useful) = (self.session, self.useful, self.not_useful);
+        let receipt = global.engine()?.reader(global.profile.as_deref())?.record_feedback(&feedback).map_err(failure)?;
+        if global.json {
+            output::json(&receipt)?;
+            return Ok(true);
+        }
+        writeln!(output::stdout(), "Recorded {}.", counted(receipt.applied as u64, "verdict"))?;
+        if receipt.forgotten > 0 {
+            output::note(format_args!("The memory is full, so the oldest {} made room.", receipt.forgotten));
+        }
+        Ok(true)
+    }
+}
+
+impl Command {
+    pub fn run(self, global: &Global) -> Outcome {
+        let reader = global.engine()?.reader(global.profile.as_deref())?;
+        if let Self::Reset { yes } = self {
+            if !yes {
+                output::confirm("Delete this caller's verdicts and recent queries?")?;
+            }
+            reader.reset_memory().map_err(failure)?;
+            if global.json { output::json(&json!({"ok": true}))? } else { writeln!(output::stdout(), "The memory is empty.")? }
+            return Ok(true);
+        }
+        let verdicts = reader.verdicts().map_err(failure)?;
+        if global.json {
+            output::json(&json!({"verdicts": verdicts}))?;
+            return Ok(true);
+        }
+        if verdicts.is_empty() {
+            output::note("Nothing is remembered. `autorag-host feedback` records what helped.");
+        }
+        for verdict in verdicts {
+            let (style, word) = if verdict.useful { (GOOD, "useful") } else { (BAD, "not useful") };
+            let [query, title] = [&verdict.query, &verdict.title].map(|text| one_line(text));
+            writeln!(output::stdout(), "{:.10}  {style}{word:<10}{style:#}  {title}  {DIM}for: {query}{DIM:#}", verdict.at)?;
+        }
+        Ok(true)
+    }
+}
+
+/// Tells a person how to judge the results that were just shown. A script reads `sessionId`.
+pub(super) fn offer_feedback(session: Option<&str>) {
+    if let Some(session) = session.filter(|_| std::io::stderr().is_terminal()) {
+        output::note(format_args!("\n{DIM}To say what helped: autorag-host feedback {session} --useful 1{DIM:#}"));
+    }
+}
+
+fn failure(error: ToolError) -> Failure {
+    match error {
+        ToolError::Argument(mistake) => mistake.into(),
+        other => Failure::Failed(other.to_string()),
+    }
+}

@@ -1,0 +1,246 @@
+//! A curated answer, written by language models that read only through one caller's view.
+//!
+//! **No text can widen what a model reaches.** An explorer's calls are looked up among the read-only tools and run on
+//! the caller's reader; the orchestrator has no tool that reads. Every quotation is looked up again through that reader.
+
+mod answer;
+mod budget;
+mod evidence;
+mod explorer;
+mod health;
+pub(crate) mod jikji;
+mod model;
+mod orchestrator;
+
+use std::{
+    collections::BTreeSet,
+    sync::atomic::{AtomicU64, Ordering::Relaxed},
+};
+
+pub use answer::AnswerResult;
+use autorag_model::{
+    config::{ConfigError, json},
+    diagnostic::{Code, Diagnostic, Severity},
+    text::counted,
+};
+pub use budget::Usage;
+pub use evidence::Evidence;
+pub use health::ModelHealth;
+use parking_lot::Mutex;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use self::{
+    budget::{Budget, Purpose},
+    evidence::Quote,
+    model::{Call, Conversation, Model, Offer},
+};
+use crate::{
+    Engine, Reader,
+    memory::Shown,
+    tools::{arguments::plain_schema, text::clip},
+};
+
+const MAX_QUESTION_BYTES: usize = 16 << 10;
+
+/// A question.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct AskRequest {
+    /// The question, in any language.
+    pub question: String,
+}
+
+/// A curated answer.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Answer {
+    /// False if a model failed, or a budget ran out, before an answer was written.
+    pub ok: bool,
+    /// What `feedback` takes, with the results' numbers.
+    pub session_id: Option<String>,
+    /// The model's words, which cite results as `[1]`. Without results, it says that nothing supports an answer.
+    pub answer: String,
+    /// What supports it.
+    pub results: Vec<AnswerResult>,
+    /// What it cost.
+    pub usage: Usage,
+    /// What was dropped, withheld or cut short.
+    pub diagnostics: Vec<Diagnostic>,
+    /// The sources that a model or the caller was shown, for an audit log.
+    #[serde(skip)]
+    pub sources: Vec<String>,
+}
+
+/// What `ask` is doing.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Progress<'a> {
+    /// The orchestrator is planning.
+    Planning,
+    /// An explorer has begun this assignment.
+    Exploring(&'a str),
+    /// An explorer is using this tool.
+    Using(&'a str),
+    /// The orchestrator is weighing the findings.
+    Answering,
+    /// Detail of a failure, for the operator alone.
+    Detail(&'a str),
+}
+
+/// One question's run.
+struct Run<'a> {
+    engine: &'a Engine,
+    reader: Reader,
+    orchestrator: Model,
+    explorer: Model,
+    budget: Budget<'a>,
+    listener: &'a (dyn Fn(Progress<'_>) + Sync),
+    diagnostics: Mutex<Vec<Diagnostic>>,
+    shown: Mutex<BTreeSet<String>>,
+    dropped_quotes: AtomicU64,
+}
+
+/// Why a model was not asked, or did not reply. It has been noted.
+enum Stopped {
+    Spent,
+    Failed,
+}
+
+impl AskRequest {
+    /// A request for this question.
+    pub fn new(question: impl Into<String>) -> Self {
+        Self { question: question.into() }
+    }
+}
+
+impl Engine {
+    /// Answers from what `reader` may see. The `Err` is a mistake in the request or in `agents`.
+    pub fn ask(
+        &self,
+        reader: &Reader,
+        request: &AskRequest,
+        listener: &(dyn Fn(Progress<'_>) + Sync),
+    ) -> Result<Answer, ConfigError> {
+        let question = request.question.trim();
+        if !(1..=MAX_QUESTION_BYTES).contains(&question.len()) {
+            return Err(ConfigError::at("question", format!("give one, of at most {MAX_QUESTION_BYTES} bytes")));
+        }
+        let [orchestrator, explorer] = self.models()?;
+        let (orchestrator, explorer) = (orchestrator?, explorer?);
+        let may_see_personal = self.config.allow_remote_pii || (orchestrator.is_local() && explorer.is_local());
+        let is_withheld = |tags: &[String]| !may_see_personal && tags.iter().any(|tag| tag == crate::instance::PERSONAL);
+        let (view, withheld) = reader.without(|_, tags| is_withheld(tags));
+        let run = Run {
+            engine: self,
+            diagnostics: Mutex::new(view.diagnostics().to_vec()),
+            reader: view,
+            orchestrator,
+            explorer,
+            budget: Budget::new(&self.config.agents),
+            listener,
+            shown: Mutex::default(),
+            dropped_quotes: AtomicU64::default(),
+        };
+        for key in withheld {
+            let message = "it is tagged pii and a model is not on this computer, so it was not read; allowRemotePii permits that";
+            run.note(Diagnostic::new(Code::PiiWithheld, Severity::Warning, message).about(&key));
+        }
+
+        let has_documents = run.reader.granted().any(|(.., store)| store.is_some());
+        let (ok, (answer, results)) = match has_documents.then(|| orchestrator::orchestrate(&run, question)) {
+            Some(Ok(draft)) => (true, answer::check(&run, draft)),
+            Some(Err(found)) => (false, answer::salvage(found)),
+            None => (true, (answer::UNSUPPORTED.to_owned(), Vec::new())),
+        };
+        if let dropped @ 1.. = run.dropped_quotes.load(Relaxed) {
+            let message = format!("dropped {} that the documents do not hold", counted(dropped, "quotation"));
+            run.note(Diagnostic::new(Code::EvidenceDropped, Severity::Warning, message).count(dropped));
+        }
+        let sources = |result: &AnswerResult| result.evidence.iter().map(|it| it.document.source.clone()).collect::<Vec<_>>();
+        let shown = results.iter().map(|result| Shown { sources: sources(result), method: None });
+        Ok(Answer {
+            ok,
+            session_id: reader.memory().open_session(question, shown),
+            sources: run.shown.into_inner().into_iter().chain(results.iter().flat_map(sources)).collect(),
+            answer,
+            results,
+            usage: run.budget.usage(),
+            diagnostics: run.diagnostics.into_inner(),
+        })
+    }
+
+    /// The orchestrator and the explorer.
+    fn models(&self) -> Result<[Result<Model, ConfigError>; 2], ConfigError> {
+        const ADVICE: &str = "`ask` needs a model, and none is set. Add one to the config, such as \"agents\": \
+            {\"orchestrator\": {\"provider\": \"ollama\", \"id\": \"MODEL\"}}. `search` and `context` need none";
+        let agents = &self.config.agents;
+        let orchestrator = agents.orchestrator.as_ref().ok_or_else(|| ConfigError::at("agents.orchestrator", ADVICE))?;
+        let orchestrator = ("agents.orchestrator", orchestrator);
+        let explorer = agents.explorer.as_ref().map_or(orchestrator, |explorer| ("agents.explorer", explorer));
+        Ok([orchestrator, explorer].map(|(place, config)| Model::new(place, config)))
+    }
+}
+
+impl Run<'_> {
+    /// One call of a model, within the budget.
+    fn step(&self, model: &Model, conversation: &mut Conversation, offers: &[Offer], purpose: Purpose) -> Result<Vec<Call>, Stopped> {
+        let spent = |limit: &str| {
+            let message = format!("the work was cut short by {limit}; raise it, or ask a narrower question");
+            self.note(Diagnostic::new(Code::BudgetSpent, Severity::Warning, message));
+            Stopped::Spent
+        };
+        let prompt_tokens = conversation.tokens(offers);
+        let allowance = self.budget.allow(purpose, prompt_tokens).map_err(spent)?;
+        let room = model.context_window.saturating_sub(prompt_tokens).max(model.context_window / 8);
+        let turn = model.reply(conversation, offers, allowance.reply_tokens.min(room), allowance.deadline);
+        let reported = turn.as_ref().ok().and_then(|turn| turn.tokens);
+        self.budget.settle(allowance, reported.unwrap_or_else(|| conversation.tokens(offers)));
+        turn.map(|turn| turn.calls).map_err(|failure| {
+            if failure.is_timeout {
+                return spent(budget::TIME);
+            }
+            self.tell(Progress::Detail(&failure.detail));
+            self.fail(failure.advice);
+            Stopped::Failed
+        })
+    }
+
+    fn verify(&self, quote: &Quote) -> Option<Evidence> {
+        let evidence = quote.verify(&self.reader);
+        self.dropped_quotes.fetch_add(evidence.is_none().into(), Relaxed);
+        evidence
+    }
+
+    /// Takes note of the sources in a text that goes to a model.
+    fn show(&self, (text, sources): (String, Vec<String>)) -> String {
+        self.shown.lock().extend(sources);
+        text
+    }
+
+    fn fail(&self, advice: String) {
+        self.note(Diagnostic::new(Code::ModelFailed, Severity::Error, advice));
+    }
+
+    fn note(&self, diagnostic: Diagnostic) {
+        let mut diagnostics = self.diagnostics.lock();
+        if !diagnostics.contains(&diagnostic) {
+            diagnostics.push(diagnostic);
+        }
+    }
+
+    fn tell(&self, progress: Progress<'_>) {
+        (self.listener)(progress);
+    }
+}
+
+fn offer<A: JsonSchema>(name: &'static str, description: &'static str) -> Offer {
+    Offer { name, description, schema: plain_schema::<A>() }
+}
+
+/// The error is for the model to read.
+fn read_arguments<A: DeserializeOwned>(call: &Call) -> Result<A, String> {
+    let arguments = call.arguments.clone().ok_or("Error: the arguments are not a whole JSON object. Call it again.")?;
+    json::typed(&arguments.into(), "").map_err(|mistake| format!("Error: {}. Call it again.", clip(&mistake.to_string(), 300)))
+}

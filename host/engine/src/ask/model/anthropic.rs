@@ -1,0 +1,49 @@
+//! Anthropic's Messages API.
+
+use serde_json::{Value, json};
+
+use super::{Call, Offer, Request, Turn, Wire, sum};
+
+pub(super) struct Messages;
+
+impl Wire for Messages {
+    fn path(&self, base: &str) -> &'static str {
+        if base.ends_with("/v1") { "/messages" } else { "/v1/messages" }
+    }
+
+    fn headers(&self, key: Option<String>) -> Vec<(&'static str, String)> {
+        key.map(|key| ("x-api-key", key)).into_iter().chain([("anthropic-version", "2023-06-01".to_owned())]).collect()
+    }
+
+    fn body(&self, &Request { model, conversation, offers, max_tokens, must_call }: &Request<'_>) -> Value {
+        let tool = |Offer { name, description, schema }: &Offer| json!({"name": name, "description": description, "input_schema": schema});
+        json!({
+            "model": model.id,
+            "system": conversation.system,
+            "messages": conversation.messages,
+            "tools": Vec::from_iter(offers.iter().map(tool)),
+            "tool_choice": {"type": if must_call { "any" } else { "auto" }},
+            "max_tokens": max_tokens,
+        })
+    }
+
+    fn turn(&self, answer: Value) -> Option<Turn> {
+        let mut content = answer["content"].as_array()?.clone();
+        // The API refuses empty text and empty messages.
+        content.retain(|block| block["type"] != "text" || block["text"].as_str().is_some_and(|text| !text.trim().is_empty()));
+        let mut calls = Vec::new();
+        for (index, block) in content.iter_mut().enumerate().filter(|(_, block)| block["type"] == "tool_use") {
+            let call = Call::new(index, &block["id"], &block["name"], &block["input"]);
+            (block["id"], block["input"]) = (json!(call.id), call.sound_arguments());
+            calls.push(call);
+        }
+        let used = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens"];
+        let messages = Vec::from_iter((!content.is_empty()).then(|| json!({"role": "assistant", "content": content})));
+        Some(Turn { calls, tokens: sum(&answer["usage"], &used), messages })
+    }
+
+    fn results(&self, results: &[(&Call, String)]) -> Vec<Value> {
+        let block = |(call, text): &(&Call, String)| json!({"type": "tool_result", "tool_use_id": call.id, "content": text});
+        vec![json!({"role": "user", "content": Vec::from_iter(results.iter().map(block))})]
+    }
+}
