@@ -70,6 +70,9 @@ for hit in hits:
     document = call("getDocument", 200, skill=hit["skill"], instanceId=hit["instanceId"], chunkId=chunk)
     assert document["title"] == hit["title"]
 assert len(call("findDocuments", 200, limit=2, after="2026-01-01")["documents"]) == 2
+block = call("context", 200, {"query": "What did the inspection find?", "citations": "hidden"})
+assert call("feedback", 200, {"sessionId": block["sessionId"], "useful": [1]})["applied"] == 1
+assert "agents" in call("ask", 503, {"question": "Why?"})["error"]
 status = call("status", 200, scopes=True)
 call("search", 400, {"query": "roof", "topK": 0})
 call("search", 400, {"query": "roof", "allowedTags": []})

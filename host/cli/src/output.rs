@@ -91,6 +91,10 @@ pub fn diagnostics<'a>(diagnostics: impl IntoIterator<Item = &'a Diagnostic>) {
     }
 }
 
+pub fn has_no_error(diagnostics: &[Diagnostic]) -> bool {
+    diagnostics.iter().all(|diagnostic| diagnostic.severity != Severity::Error)
+}
+
 /// The text without what would drive a terminal. Lines and tabs stay.
 pub fn printable(text: &str) -> String {
     text.chars().filter(|character| matches!(character, '\n' | '\t') || !is_unprintable(*character)).collect()

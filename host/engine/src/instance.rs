@@ -81,6 +81,11 @@ impl Instance {
         xxhash_rust::xxh3::xxh3_64(settings.to_string().as_bytes())
     }
 
+    /// Whether the config or the connector tags it `pii`. Replacing a mailbox's tags does not make it less personal.
+    pub(crate) fn is_personal(&self) -> bool {
+        [self.tags(), self.last_refresh().tags].concat().iter().any(|tag| tag.eq_ignore_ascii_case("pii"))
+    }
+
     pub(crate) fn last_refresh(&self) -> LastRefresh {
         self.store.read_status().unwrap_or_default()
     }

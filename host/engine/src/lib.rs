@@ -14,14 +14,17 @@
 //!
 //! Every call blocks. From async code, use your runtime's `spawn_blocking`.
 
+pub mod ask;
 mod auth;
 mod catalog;
+mod context;
 mod engine;
 mod explain;
 mod extract;
 mod instance;
 mod live;
 mod maintenance;
+mod memory;
 mod query;
 mod refresh;
 mod schedule;
@@ -34,11 +37,13 @@ pub use auth::Account;
 pub use autorag_model as model;
 pub use autorag_sandbox as sandbox;
 pub use catalog::{Builtin, builtins, find_builtin, sha256};
+pub use context::{Citation, ContextBlock, ContextRequest, Reason};
+pub use memory::{Adjustment, Feedback, FeedbackReceipt, Verdict};
 pub use engine::Engine;
 pub use explain::Explanation;
 pub use live::Live;
 pub use maintenance::{IndexAction, IndexReport};
-pub use query::{AlsoIn, Hit, Reader, SearchRequest, SearchResponse};
+pub use query::{AlsoIn, Hit, Reader, Scoring, SearchRequest, SearchResponse};
 pub use refresh::{
     FileCount, InstanceReceipt, Observer, Progress, Receipt, RefreshOptions, RunRecord, Silent, Stopper, Trigger,
 };

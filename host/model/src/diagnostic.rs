@@ -54,6 +54,20 @@ pub enum Code {
     AccessTokenDoubtful,
     /// Part of a query was not read as it may have been meant.
     QueryWarning,
+    /// A language model cannot be reached, or cannot call tools.
+    ModelFailed,
+    /// `ask` reached a limit on steps, tokens or time.
+    BudgetSpent,
+    /// A model quoted what a document does not hold.
+    EvidenceDropped,
+    /// Personal data was kept from a remote model.
+    PiiWithheld,
+    /// Jikji is configured and not installed.
+    JikjiUnavailable,
+    /// Jikji could not map a folder.
+    JikjiPrepareFailed,
+    /// Jikji could not search a folder.
+    JikjiFindFailed,
     /// A retrieval method failed, so hits may be missing.
     RetrievalMethodFailed,
     /// The embedder, the reranker or the vectors cannot be used.

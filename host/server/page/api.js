@@ -3,11 +3,11 @@
 /**
  * @typedef {{code: string, severity: "info" | "warning" | "error", message: string, skill?: string,
  *   instanceId?: string}} Diagnostic
- * @typedef {{source: string, scopes: string[], skill: string, instanceId: string, title: string, content: string,
+ * @typedef {{number: number, source: string, scopes: string[], skill: string, instanceId: string, title: string, content: string,
  *   passage: string, highlights: [number, number][], url: string | null, authors: string[],
  *   createdAt: string | null, updatedAt: string | null, metadata: Record<string, unknown>,
  *   location?: {label: string} | null, alsoIn?: {source: string, scopes: string[]}[]}} Hit
- * @typedef {{results: Hit[], diagnostics: Diagnostic[], tookMs: number}} Found
+ * @typedef {{results: Hit[], sessionId: string | null, diagnostics: Diagnostic[], tookMs: number}} Found
  * @typedef {{startedAt: string, trigger: string, ok: boolean, complete: boolean, added: number, updated: number,
  *   deleted: number, unchanged: number, skipped: number, tookMs: number, diagnostics: Diagnostic[]}} Run
  * @typedef {{fraction: number, delivered: number, waitingMs: number | null}} Progress
@@ -15,7 +15,8 @@
  *   lastRefreshAt: string | null, nextRefreshAt: string | null, ok: boolean, complete: boolean,
  *   state: "idle" | "queued" | "running", watching: boolean, progress: Progress | null, runs: Run[] | null,
  *   diagnostics: Diagnostic[]}} Source
- * @typedef {{name: string, profile: string | null, mayRefresh: boolean, maxTopK: number}} Caller
+ * @typedef {{name: string, profile: string | null, mayRefresh: boolean, mayGiveFeedback: boolean,
+ *   maxTopK: number}} Caller
  * @typedef {{caller: Caller, datasources: Source[], diagnostics: Diagnostic[]}} Status
  */
 
@@ -94,3 +95,6 @@ export const status = () => call("v1/status");
 
 /** @param {string[]} datasources With none, all of them. */
 export const refresh = (datasources) => call("v1/refresh", { body: { datasources } });
+
+/** @param {{sessionId: string, useful?: number[], notUseful?: number[]}} body */
+export const feedback = (body) => call("v1/feedback", { body });

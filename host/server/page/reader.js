@@ -3,6 +3,7 @@
 import { wasDropped, wholeDocument } from "./api.js";
 import { button, el, failure, icon, part, swatch } from "./dom.js";
 import { places, sourceName, written } from "./format.js";
+import { verdictButtons } from "./feedback.js";
 import { marked, prose, safeLink } from "./text.js";
 
 /** @typedef {import("./api.js").Hit} Hit */
@@ -27,7 +28,8 @@ export async function read(hit, words, goBack) {
   const back = button("quiet back", goBack, icon("back"), "Results");
   const trail = el("span", { class: "origin" }, swatch(hit), origin(hit));
   const toolbar = el("div", { class: "toolbar" }, back, trail, ...actions(hit));
-  reader.replaceChildren(toolbar, el("div", { class: "sheet" }, heading(hit, words), body, details(hit)));
+  const sheet = el("div", { class: "sheet" }, heading(hit, words), body, verdictButtons(hit), details(hit));
+  reader.replaceChildren(toolbar, sheet);
   part("primer").hidden = true;
   reader.hidden = false;
   reader.scrollTop = 0;

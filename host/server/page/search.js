@@ -2,6 +2,7 @@
 
 import { search, wasDropped } from "./api.js";
 import { el, failure, notice, part, show, swatch } from "./dom.js";
+import { judgeIn } from "./feedback.js";
 import { isNarrowed, offerSources, query, request, restore, saved } from "./filters.js";
 import { counted, day, duration, written } from "./format.js";
 import { closeReader, origin, read, title } from "./reader.js";
@@ -24,6 +25,7 @@ let [selected, topK, maxTopK] = [-1, PAGE, PAGE];
 let [pause, previewPause] = [0, 0];
 let pending = new AbortController();
 let holdings = "";
+let mayGiveFeedback = false;
 
 /** @param {URLSearchParams} parameters */
 export function enterSearch(parameters) {
@@ -36,7 +38,7 @@ export function enterSearch(parameters) {
 
 /** @param {import("./api.js").Status} status */
 export function updateSearch({ caller, datasources }) {
-  maxTopK = caller.maxTopK;
+  ({ maxTopK, mayGiveFeedback } = caller);
   offerSources(datasources);
   // Results stay put under someone who is reading them, but an empty list fills as the first refresh goes.
   const before = holdings;
@@ -67,10 +69,11 @@ async function run(wanted) {
   if (!view.hidden) history.replaceState(null, "", address);
   list.setAttribute("aria-busy", "true");
   try {
-    const { results, diagnostics, tookMs } = await search({ ...request(), topK }, pending.signal);
+    const { results, sessionId, diagnostics, tookMs } = await search({ ...request(), topK }, pending.signal);
     const amount = `${results.length === topK ? "Best " : ""}${counted(results.length, "result")}`;
     show(part("tally"), query.value.trim() ? `${amount} · ${duration(tookMs)}` : "Most recent");
     show(part("search-notices"), ...diagnostics.map(notice));
+    judgeIn(mayGiveFeedback && query.value.trim() ? sessionId : null);
     display(results, wanted > PAGE);
     part("nothing").hidden = results.length > 0;
   } catch (error) {

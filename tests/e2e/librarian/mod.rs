@@ -5,7 +5,7 @@ mod context;
 mod jikji;
 mod memory;
 mod replay;
-mod scripted;
+pub mod scripted;
 mod served;
 
 use serde_json::json;

@@ -1,6 +1,6 @@
 use std::{io::Write, sync::Arc};
 
-use autorag_engine::{InstanceReceipt, setup};
+use autorag_engine::{InstanceReceipt, ask::Progress, setup};
 use serde_json::json;
 
 use crate::{
@@ -20,11 +20,17 @@ impl Args {
     pub fn run(self, global: &Global) -> Outcome {
         let engine = global.engine_for(setup::load_untouched(global.config.as_deref())?)?;
         let probes = engine.health(&self.only, Arc::new(Display::new(global.verbose)))?;
+        let detail = |progress: Progress<'_>| match progress {
+            Progress::Detail(detail) if global.verbose => output::note(printable(detail)),
+            _ => {}
+        };
+        let models = if self.only.is_empty() { engine.model_health(&detail) } else { Vec::new() };
+        let ok = probes.ok && models.iter().all(|model| model.ok);
         if global.json {
             let describe = |InstanceReceipt { key, ok, complete, diagnostics, .. }: &InstanceReceipt| json!({"skill": key.skill, "instanceId": key.instance_id, "ok": ok, "complete": complete, "diagnostics": diagnostics});
             let datasources: Vec<_> = probes.datasources.iter().map(describe).collect();
-            output::json(&json!({"ok": probes.ok, "datasources": datasources, "diagnostics": probes.diagnostics}))?;
-            return Ok(probes.ok);
+            output::json(&json!({"ok": ok, "datasources": datasources, "models": models, "diagnostics": probes.diagnostics}))?;
+            return Ok(ok);
         }
         for probe in &probes.datasources {
             let (style, verdict) = match (probe.ok, probe.complete) {
@@ -35,7 +41,12 @@ impl Args {
             writeln!(output::stdout(), "{:<24} {style}{verdict}{style:#}", printable(&probe.key.to_string()))?;
             output::diagnostics(&probe.diagnostics);
         }
+        for model in &models {
+            let (style, verdict) = if model.ok { (GOOD, "calls tools") } else { (BAD, "failed") };
+            writeln!(output::stdout(), "{:<24} {style}{verdict}{style:#}", model.role)?;
+            output::diagnostics(&model.diagnostics);
+        }
         output::diagnostics(&probes.diagnostics);
-        Ok(probes.ok)
+        Ok(ok)
     }
 }

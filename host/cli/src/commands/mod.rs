@@ -1,16 +1,19 @@
 //! The commands. Each module has one's arguments, and prints its result.
 
 mod access;
+mod ask;
 mod auth;
 mod config;
 mod connector;
 mod embed;
 mod eval;
+mod context;
 mod get;
 mod health;
 mod index;
 mod init;
 mod mcp;
+mod memory;
 mod refresh;
 mod search;
 mod serve;
@@ -39,6 +42,15 @@ pub enum Command {
     Search(search::Args),
     /// Print the whole document that a source belongs to
     Get(get::Args),
+    /// Print a numbered, cited block of passages for a prompt
+    Context(context::Args),
+    /// Have a language model answer from your documents, with checked quotations
+    Ask(ask::Args),
+    /// Say which results helped, so that similar searches rank better
+    Feedback(memory::FeedbackArgs),
+    /// See or delete what feedback has taught
+    #[command(subcommand)]
+    Memory(memory::Command),
     /// Serve an agent on stdin and stdout, as --profile, else as the profile `agent` if there is one
     Mcp(mcp::Args),
     /// Score each retrieval method on your own queries and judgments
@@ -91,6 +103,10 @@ impl Command {
             Self::Service(command) => command.run(global),
             Self::Search(args) => args.run(global),
             Self::Get(args) => args.run(global),
+            Self::Context(args) => args.run(global),
+            Self::Ask(args) => args.run(global),
+            Self::Feedback(args) => args.run(global),
+            Self::Memory(command) => command.run(global),
             Self::Mcp(args) => args.run(global),
             Self::Eval(args) => args.run(global),
             Self::Status(args) => args.run(global),

@@ -44,13 +44,25 @@ impl Args {
         let reads_sources = self.method.iter().any(|method| !matches!(method, Method::Semantic | Method::Jikji));
         let insists = self.method.contains(&Method::Semantic);
         if !reads_sources && !insists {
-            return Err(Failure::Usage("--method: jikji keeps no index here; use bm25, semantic or all".to_owned()));
+            return prepare_jikji(global);
         }
         let mut options = RefreshOptions::new(self.only, self.force);
         options.due = self.due;
         let embeds = insists || self.method.contains(&Method::All);
         run(&options, Steps { reads_sources, embeds, insists }, global)
     }
+}
+
+fn prepare_jikji(global: &Global) -> Outcome {
+    let engine = global.engine()?;
+    if engine.config().jikji.is_none() {
+        return Err(Failure::Usage("--method: the config has no `jikji`; use bm25, semantic or all".to_owned()));
+    }
+    let mut receipt = Receipt::default();
+    receipt.diagnostics = engine.prepare_jikji();
+    receipt.ok = receipt.diagnostics.is_empty();
+    if global.json { output::json(&receipt)? } else { print(&receipt)? }
+    Ok(receipt.ok)
 }
 
 #[derive(Clone, Copy)]

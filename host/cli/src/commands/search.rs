@@ -5,10 +5,10 @@ use std::{
 };
 
 use autorag_engine::{
-    Engine, Hit, Reader, RefreshOptions, SearchRequest, Silent,
+    Engine, Hit, Reader, RefreshOptions, Scoring, SearchRequest, Silent,
     model::{
         config::json::decode,
-        diagnostic::{Code, Diagnostic, Severity},
+        diagnostic::Code,
         text::one_line,
     },
 };
@@ -41,6 +41,9 @@ pub struct Args {
     /// Do not rerank, whatever the config says
     #[arg(long)]
     no_rerank: bool,
+    /// Show how each hit came by its score, and what feedback added
+    #[arg(long)]
+    explain: bool,
     /// Refresh first
     #[arg(long)]
     refresh: bool,
@@ -90,6 +93,7 @@ impl Args {
         let mut request = SearchRequest::new(query);
         (request.top_k, request.scope, request.method) = (self.top_k, self.scope.clone(), self.method.clone());
         request.rerank = (self.rerank || self.no_rerank).then_some(self.rerank);
+        request.explain = self.explain;
         let response = reader.search(&request)?;
         if json {
             output::json(&response)?;
@@ -102,8 +106,9 @@ impl Args {
             if response.results.is_empty() && response.diagnostics.is_empty() {
                 output::note("No results.");
             }
+            super::memory::offer_feedback(response.session_id.as_deref());
         }
-        Ok(!response.diagnostics.iter().any(|diagnostic: &Diagnostic| diagnostic.severity == Severity::Error))
+        Ok(output::has_no_error(&response.diagnostics))
     }
 }
 
@@ -147,7 +152,15 @@ fn render(hit: &Hit) -> String {
     let location = hit.location.as_ref().filter(|location| location.label != hit.title);
     let passage =
         location.map(|location| format!("    {}\n", one_line(&location.label))).unwrap_or_default() + &passage;
+    let passage = passage + &explanation(hit).unwrap_or_default();
     format!("{:>2}. {}\n{passage}{}", hit.number, heading(hit), links.collect::<String>())
+}
+
+fn explanation(hit: &Hit) -> Option<String> {
+    let Scoring { retrieved, method, memory, .. } = hit.explanation?;
+    let led = method.map(|method| format!(", mostly by {method}")).unwrap_or_default();
+    let moved = format!("document {:+.2}, scope {:+.2}, method {:+.2}", memory.document, memory.scope, memory.method);
+    Some(format!("    score {:.3}: retrieved {retrieved:.3}{led}; memory, in shares of the best: {moved}\n", hit.score))
 }
 
 /// A document's title, date, author and first scope, on one line.

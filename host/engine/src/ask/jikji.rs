@@ -45,8 +45,8 @@ pub(super) struct Lead {
 }
 
 impl Engine {
-    /// Has Jikji map the search paths, if it is configured.
-    pub(crate) fn prepare_jikji(&self) -> Vec<Diagnostic> {
+    /// Has Jikji map the search paths, if it is configured, and answers with what failed.
+    pub fn prepare_jikji(&self) -> Vec<Diagnostic> {
         let Some(config) = &self.config.jikji else { return Vec::new() };
         let prepare = |(index, root): (usize, &PathBuf)| {
             let arguments = [vec!["prepare".to_owned()], flags(config), vec!["--".to_owned(), root.to_string_lossy().into()]];
@@ -133,7 +133,7 @@ impl Lead {
                 }
             }
         }
-        let others = must_stop.then(|| run.reader.without(|key, _| key.skill == LOCAL_SKILL).0);
+        let others = must_stop.then(|| run.reader.without(|instance| instance.key().skill == LOCAL_SKILL).0);
         (!files.is_empty()).then_some(Self { files, others })
     }
 

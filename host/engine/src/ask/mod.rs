@@ -8,7 +8,7 @@ mod budget;
 mod evidence;
 mod explorer;
 mod health;
-pub(crate) mod jikji;
+mod jikji;
 mod model;
 mod orchestrator;
 
@@ -19,7 +19,7 @@ use std::{
 
 pub use answer::AnswerResult;
 use autorag_model::{
-    config::{ConfigError, json},
+    config::{ConfigError, json, secret_variable},
     diagnostic::{Code, Diagnostic, Severity},
     text::counted,
 };
@@ -130,8 +130,7 @@ impl Engine {
         let [orchestrator, explorer] = self.models()?;
         let (orchestrator, explorer) = (orchestrator?, explorer?);
         let may_see_personal = self.config.allow_remote_pii || (orchestrator.is_local() && explorer.is_local());
-        let is_withheld = |tags: &[String]| !may_see_personal && tags.iter().any(|tag| tag == crate::instance::PERSONAL);
-        let (view, withheld) = reader.without(|_, tags| is_withheld(tags));
+        let (view, withheld) = reader.without(|instance| !may_see_personal && instance.is_personal());
         let run = Run {
             engine: self,
             diagnostics: Mutex::new(view.diagnostics().to_vec()),
@@ -169,6 +168,13 @@ impl Engine {
             usage: run.budget.usage(),
             diagnostics: run.diagnostics.into_inner(),
         })
+    }
+
+    /// The variables that hold the models' keys, or have to.
+    pub(crate) fn model_key_variables(&self) -> impl Iterator<Item = String> {
+        let agents = &self.config.agents;
+        let variables = agents.orchestrator.iter().chain(&agents.explorer).map(model::key_variable);
+        variables.filter(|(name, is_needed)| *is_needed || secret_variable(name).is_some()).map(|(name, _)| name)
     }
 
     /// The orchestrator and the explorer.

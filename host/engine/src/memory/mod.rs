@@ -9,7 +9,7 @@ mod signals;
 
 use std::{
     fs, io,
-    path::{Path, PathBuf},
+    path::PathBuf,
     sync::Arc,
     time::SystemTime,
 };
@@ -183,12 +183,4 @@ fn unusable(error: io::Error) -> ToolError {
     use autorag_model::diagnostic::{Code, Diagnostic, Severity};
     let message = format!("the memory cannot be read or written ({}); check the workspace's .autorag", error.kind());
     ToolError::Store(Diagnostic::new(Code::StoreError, Severity::Error, message))
-}
-
-/// Queries say as much about a person as documents do.
-fn create_private(folder: &Path) -> io::Result<()> {
-    let mut builder = fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(folder)
 }

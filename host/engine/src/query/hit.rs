@@ -58,6 +58,11 @@ pub struct Hit {
     /// The same text in other instances, as far as the caller may see it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub also_in: Vec<AlsoIn>,
+    /// How it came by its score, if that was asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub explanation: Option<super::Scoring>,
+    #[serde(skip)]
+    pub(crate) leading_method: Option<&'static str>,
 }
 
 /// A copy of a hit's text.
@@ -110,6 +115,7 @@ impl Hit {
             url: description.url,
             authors: description.authors,
             also_in: Vec::new(),
+ explanation: None, leading_method: None,
         })
     }
 }

@@ -19,11 +19,13 @@ pub(super) struct Ranked {
     pub found: Permitted<Found>,
     /// The same text in other instances.
     pub copies: Vec<Permitted<Found>>,
+    /// Of fused methods, the one that did most for it.
+    pub leader: Option<&'static str>,
 }
 
 /// One method's findings in all targets, best first.
 pub(super) fn rank(found: Vec<Permitted<Found>>) -> Vec<Ranked> {
-    let ranked = |found: Permitted<Found>| Ranked { score: found.item().candidate.score, found, copies: Vec::new() };
+    let ranked = |found: Permitted<Found>| Ranked { score: found.item().candidate.score, found, copies: Vec::new(), leader: None };
     let mut ranking: Vec<Ranked> = found.into_iter().map(ranked).collect();
     let date = |ranked: &Ranked| ranked.found.item().candidate.date;
     ranking.sort_by(|left, right| right.score.total_cmp(&left.score).then(date(right).cmp(&date(left))));
@@ -53,6 +55,7 @@ pub(super) fn fuse(mut keyword: Vec<Ranked>, mut semantic: Vec<Ranked>, blend: &
     let mut fused = keyword;
     let mut by_keyword = Vec::with_capacity(fused.len());
     for ranked in &mut fused {
+        ranked.leader = Some("bm25");
         by_keyword.push(ranked.score * (1.0 - blend.weight));
         if (blend.has_vector)(ranked.found.item()) {
             ranked.score *= 1.0 - blend.weight;
@@ -60,6 +63,7 @@ pub(super) fn fuse(mut keyword: Vec<Ranked>, mut semantic: Vec<Ranked>, blend: &
     }
     for mut ranked in semantic {
         ranked.score *= blend.weight;
+        ranked.leader = Some("semantic");
         let Some(&place) = places.get(&document(&ranked)) else {
             fused.push(ranked);
             continue;
@@ -67,7 +71,7 @@ pub(super) fn fuse(mut keyword: Vec<Ranked>, mut semantic: Vec<Ranked>, blend: &
         fused[place].score = fused[place].score.max(by_keyword[place] + ranked.score);
         // The chunk shown is that of the method that did more for the document.
         if ranked.score > by_keyword[place] {
-            fused[place].found = ranked.found;
+            (fused[place].found, fused[place].leader) = (ranked.found, ranked.leader);
         }
     }
     // The sort is stable, so of equals a keyword match stays first.

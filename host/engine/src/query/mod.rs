@@ -1,6 +1,6 @@
 //! Answering one caller: methods, then the access filter, then the merger.
 //!
-//! A query starts no WASM, takes no lock and writes nothing.
+//! A query starts no WASM and takes no lock. All that it writes is its session, and it can do without that.
 
 pub(crate) mod grep;
 mod hit;
@@ -9,6 +9,7 @@ mod merger;
 mod methods;
 mod nearest;
 mod ranking;
+mod recall;
 mod scan;
 mod visible;
 
@@ -25,6 +26,7 @@ use autorag_model::{
 };
 use autorag_store::{Candidate, Snapshot, StoreError};
 pub use hit::{AlsoIn, Hit};
+pub use recall::Scoring;
 pub(crate) use scan::{Scan, Scanned};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -34,6 +36,7 @@ use self::{merger::Ranked, methods::spread, ranking::Ranking};
 use crate::{
     Engine,
     instance::Instance,
+    memory::{Memory, Shown},
     semantic::{Joined, Models},
 };
 
@@ -57,12 +60,16 @@ pub struct SearchRequest {
     pub method: Option<String>,
     /// Whether a cross-encoder reorders the best hits. By default as the config says, but not with `prefix`.
     pub rerank: Option<bool>,
+    /// Whether each hit says how it came by its score.
+    pub explain: bool,
+    /// Whether to record a session, for feedback. The default is true.
+    pub remember: bool,
 }
 
 impl SearchRequest {
     /// A search with all defaults.
     pub fn new(query: impl Into<String>) -> Self {
-        Self { query: query.into(), top_k: None, scope: None, prefix: false, method: None, rerank: None }
+        Self { query: query.into(), top_k: None, scope: None, prefix: false, method: None, rerank: None, explain: false, remember: true }
     }
 }
 
@@ -73,6 +80,8 @@ impl SearchRequest {
 pub struct SearchResponse {
     /// The best chunk of each of the best documents.
     pub results: Vec<Hit>,
+    /// What feedback takes, with the results' numbers. Null if there are none, or the memory is off or read-only.
+    pub session_id: Option<String>,
     /// Why hits may be missing.
     pub diagnostics: Vec<Diagnostic>,
     /// How long it took.
@@ -80,12 +89,16 @@ pub struct SearchResponse {
 }
 
 /// One caller's view of the stores, as they were when it was made. Make a new one to see later commits.
+#[derive(Clone)]
 pub struct Reader {
+    profile: Option<String>,
+    memory: Arc<Memory>,
+    records_sessions: bool,
     filter: AccessFilter,
     /// The instances that the caller may see some of, with their tags, also those that hold nothing.
     granted: Vec<(Arc<Instance>, Vec<String>)>,
     models: Arc<Models>,
-    stores: Vec<OpenStore>,
+    stores: Vec<Arc<OpenStore>>,
     diagnostics: Vec<Diagnostic>,
 }
 
@@ -128,7 +141,7 @@ impl Engine {
         let snapshots = spread(&visible, |(instance, _)| instance.store.snapshot());
         let granted = visible.iter().map(|(instance, tags)| (Arc::clone(instance), tags.clone())).collect();
         let mut reader =
-            Reader { filter, granted, models: Arc::clone(&self.models), stores: Vec::new(), diagnostics: Vec::new() };
+            Reader { profile: profile.map(str::to_owned), memory: Arc::new(Memory::of(&self.config, profile)), records_sessions: true, filter, granted, models: Arc::clone(&self.models), stores: Vec::new(), diagnostics: Vec::new() };
         if visible.is_empty() {
             let place = profile.map_or("datasourceAccess".to_owned(), |name| format!("profiles.{name}"));
             let message = format!(
@@ -138,12 +151,12 @@ impl Engine {
         }
         for ((instance, tags), snapshot) in visible.into_iter().zip(snapshots) {
             match snapshot {
-                Ok(Some(snapshot)) if snapshot.totals().0 > 0 => reader.stores.push(OpenStore {
+                Ok(Some(snapshot)) if snapshot.totals().0 > 0 => reader.stores.push(Arc::new(OpenStore {
                     instance: Arc::clone(instance),
                     tags,
                     snapshot,
                     vectors: Joined::default(),
-                }),
+                })),
                 Ok(Some(_)) if instance.last_refresh().ok => {}
                 Ok(_) => reader.diagnostics.push(instance.not_indexed()),
                 Err(error) => reader.diagnostics.push(instance.store_failure(&error)),
@@ -157,6 +170,15 @@ impl Reader {
     /// Searches all that the caller may see. The `Err` is a mistake in the request.
     pub fn search(&self, request: &SearchRequest) -> Result<SearchResponse, ConfigError> {
         let began = Instant::now();
+        let mut response = self.find(request)?;
+        if request.remember && self.records_sessions {
+            response.session_id = self.memory.open_session(&request.query, response.results.iter().map(Shown::from));
+        }
+        response.took_ms = began.elapsed().as_micros() as f64 / 1000.0;
+        Ok(response)
+    }
+
+    fn find(&self, request: &SearchRequest) -> Result<SearchResponse, ConfigError> {
         let top_k = request.top_k.unwrap_or(DEFAULT_TOP_K);
         if !(1..=MAX_TOP_K).contains(&top_k) {
             return Err(ConfigError::at("topK", format!("give a number from 1 to {MAX_TOP_K}")));
@@ -184,8 +206,10 @@ impl Reader {
 
         let rerank = request.rerank.unwrap_or(self.models.settings.rerank.enabled && !request.prefix);
         let (models, targets) = (&*self.models, &targets[..]);
+        let lessons = self.lessons(&request.query);
+        let depth = if lessons.is_some() { top_k.max(recall::DEPTH) } else { top_k };
         let ranking = Ranking { models, query: &query, keywords: &keywords, targets, diagnostics: &mut diagnostics }
-            .best(methods, rerank, top_k);
+            .best(methods, rerank, depth);
         let mut read = |found: Permitted<Found>| {
             let target = &targets[found.item().target];
             Hit::read(target.store, found, Some(&keywords))
@@ -193,12 +217,13 @@ impl Reader {
                 .ok()
         };
         let mut results = Vec::new();
-        for Ranked { score, found, copies } in ranking {
+        for (Ranked { score, found, copies, leader }, scoring) in recall::apply(lessons.as_ref(), targets, ranking).into_iter().take(top_k) {
             let mut hits = std::iter::once(found).chain(copies).filter_map(&mut read);
             let Some(hit) = hits.next() else { continue };
-            results.push(Hit { number: results.len() + 1, score, also_in: hits.map(AlsoIn::from).collect(), ..hit });
+            let (also_in, explanation) = (hits.map(AlsoIn::from).collect(), request.explain.then_some(scoring));
+            results.push(Hit { number: results.len() + 1, score, also_in, explanation, leading_method: leader, ..hit });
         }
-        Ok(SearchResponse { results, diagnostics, took_ms: began.elapsed().as_micros() as f64 / 1000.0 })
+        Ok(SearchResponse { results, session_id: None, diagnostics, took_ms: 0.0 })
     }
 
     /// The whole document that a source belongs to. Denied looks the same as absent.

@@ -170,6 +170,9 @@ impl Engine {
         let mut receipt =
             self.run(&options.only, &observer, |prepared| self.refresh_asked(prepared, options, &observer))?;
         receipt.diagnostics.extend(self.unmatched_patterns());
+        if receipt.datasources.iter().any(|refreshed| refreshed.key.skill == autorag_model::config::LOCAL_SKILL) {
+            receipt.diagnostics.extend(self.prepare_jikji());
+        }
         Ok(receipt)
     }
 

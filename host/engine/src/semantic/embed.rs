@@ -125,7 +125,7 @@ impl Engine {
 /// Replacing an instance's tags does not make its connector's text any less personal.
 fn is_withheld(instance: &Instance, semantic: &Semantic) -> bool {
     matches!(&semantic.embedder, Embedder::Endpoint(endpoint) if !endpoint.is_loopback())
-        && [instance.tags(), instance.last_refresh().tags].concat().iter().any(|tag| tag.eq_ignore_ascii_case("pii"))
+        && instance.is_personal()
 }
 
 struct Run<'a> {

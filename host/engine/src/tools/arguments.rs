@@ -43,23 +43,29 @@ pub(super) fn input_schema<R: JsonSchema>() -> Map<String, Value> {
     keywords.into_iter().chain(required).map(|(keyword, value)| (keyword.to_owned(), value)).collect()
 }
 
+/// The schema of arguments that nest, with what tells a model how to fill them.
+pub(crate) fn plain_schema<A: JsonSchema>() -> Value {
+    let mut schema = json::schema_of::<A>();
+    strip(&mut schema, &["$schema", "format", "title", "default"]);
+    schema
+}
+
 pub(super) fn output_schema<A: JsonSchema>() -> Map<String, Value> {
     let settings = SchemaSettings::draft2020_12().for_serialize().with(|settings| settings.inline_subschemas = true);
     let mut schema = settings.into_generator().into_root_schema_for::<A>().to_value();
-    strip_annotations(&mut schema);
+    // Validators refuse formats such as `uint`, and descriptions would triple what a client has to load.
+    strip(&mut schema, &["$schema", "format", "title", "description"]);
     schema.as_object().cloned().unwrap_or_default()
 }
 
-/// Validators refuse formats such as `uint`, and descriptions would triple what a client has to load.
-fn strip_annotations(schema: &mut Value) {
+fn strip(schema: &mut Value, annotations: &[&str]) {
     match schema {
         Value::Object(keywords) => {
             // A property of one of these names has an object for its value.
-            let is_annotation = |name: &str| matches!(name, "$schema" | "format" | "title" | "description");
-            keywords.retain(|name, value| !(value.is_string() && is_annotation(name)));
-            keywords.values_mut().for_each(strip_annotations);
+            keywords.retain(|name, value| value.is_object() || !annotations.contains(&name.as_str()));
+            keywords.values_mut().for_each(|value| strip(value, annotations));
         }
-        Value::Array(items) => items.iter_mut().for_each(strip_annotations),
+        Value::Array(items) => items.iter_mut().for_each(|item| strip(item, annotations)),
         _ => {}
     }
 }

@@ -1,9 +1,10 @@
 //! The tools that an agent is given, whatever carries the calls.
 //!
-//! [`TOOLS`] takes JSON and answers with text for a model and JSON for a program. Each tool is also a typed function
-//! of [`Reader`]. None writes, none takes an argument that could widen a grant, and every answer has a bounded size.
+//! A [`Tool`] takes JSON and answers with text for a model and JSON for a program. Each tool is also a typed function
+//! of [`Reader`]. None takes an argument that could widen a grant, every answer has a bounded size, and only
+//! `record_feedback` writes.
 
-mod arguments;
+pub(crate) mod arguments;
 mod chunks;
 mod datasources;
 mod definitions;
@@ -11,12 +12,13 @@ mod document;
 mod find;
 mod findings;
 mod grep;
+mod librarian;
 mod outline;
 mod search;
 mod summary;
-mod text;
+pub(crate) mod text;
 
-use autorag_model::{config::ConfigError, diagnostic::Diagnostic};
+use autorag_model::{config::{ConfigError, ProfileRights}, diagnostic::Diagnostic};
 pub use chunks::{AdjacentChunks, Chunk, GetAdjacentChunks};
 pub use datasources::{Datasource, DatasourceList, ListDatasources, LoadDatasourceSkill, Skill};
 pub use definitions::{Definition, FindDefinition};
@@ -32,10 +34,10 @@ use serde_json::{Map, Value};
 pub use summary::DocumentSummary;
 
 use self::text::Text;
-use crate::{Engine, Reader};
+use crate::{ContextRequest, Engine, Feedback, Reader, ask::AskRequest};
 
-/// Every tool.
-pub static TOOLS: &[Tool] = &[
+/// The tools that search and read, which every caller and every explorer has.
+pub static READING: &[Tool] = &[
     Tool::of::<SearchDocuments>(),
     Tool::of::<GetDocument>(),
     Tool::of::<GetAdjacentChunks>(),
@@ -45,6 +47,8 @@ pub static TOOLS: &[Tool] = &[
     Tool::of::<ListDatasources>(),
     Tool::of::<LoadDatasourceSkill>(),
 ];
+
+static LIBRARIAN: &[Tool] = &[Tool::of::<ContextRequest>(), Tool::of::<AskRequest>(), Tool::of::<Feedback>()];
 
 /// What a model should know before its first call. It names no datasource.
 pub const INSTRUCTIONS: &str = "These tools read the user's own mail, notes, chat, feeds and files. Start with \
@@ -64,6 +68,7 @@ pub struct Tool {
     pub description: &'static str,
     /// Whether it changes nothing.
     pub read_only: bool,
+    is_offered: fn(&Context<'_>) -> bool,
     input_schema: fn() -> Map<String, Value>,
     output_schema: fn() -> Map<String, Value>,
     call: fn(&Context<'_>, Map<String, Value>) -> Result<Reply, ToolError>,
@@ -112,6 +117,10 @@ trait Request: DeserializeOwned + JsonSchema {
     const READ_ONLY: bool = true;
     type Answer: Answer;
 
+    fn is_offered(_context: &Context<'_>) -> bool {
+        true
+    }
+
     fn run(&self, context: &Context<'_>) -> Result<Self::Answer, ToolError>;
 }
 
@@ -133,6 +142,7 @@ impl Tool {
             name: R::NAME,
             description: R::DESCRIPTION,
             read_only: R::READ_ONLY,
+            is_offered: R::is_offered,
             input_schema: arguments::input_schema::<R>,
             output_schema: arguments::output_schema::<Noticed<R::Answer>>,
             call: call::<R>,
@@ -141,7 +151,17 @@ impl Tool {
 
     /// The tool with this name.
     pub fn named(name: &str) -> Option<&'static Self> {
-        TOOLS.iter().find(|tool| tool.name == name)
+        Self::all().find(|tool| tool.name == name)
+    }
+
+    /// Every tool, whether or not a caller may use it.
+    pub fn all() -> impl Iterator<Item = &'static Self> {
+        READING.iter().chain(LIBRARIAN)
+    }
+
+    /// Whether this caller may use it.
+    pub fn is_offered(&self, context: &Context<'_>) -> bool {
+        (self.is_offered)(context)
     }
 
     /// The JSON Schema of its arguments.
@@ -156,6 +176,9 @@ impl Tool {
 
     /// Runs it. Arguments that it does not take are ignored, and the answer says so.
     pub fn call(&self, context: &Context<'_>, arguments: Map<String, Value>) -> Result<Reply, ToolError> {
+        if !self.is_offered(context) {
+            return Err(ConfigError::general("the config does not offer this tool to this caller").into());
+        }
         (self.call)(context, arguments).map_err(|error| match error {
             // It may quote an argument of any length.
             ToolError::Argument(error) => ConfigError::at(error.key, text::clip(&error.message, 500)).into(),
@@ -168,6 +191,11 @@ impl<'a> Context<'a> {
     /// The context of the caller whose view `reader` is.
     pub fn new(engine: &'a Engine, reader: &'a Reader) -> Self {
         Self { engine, reader }
+    }
+
+    /// `None` for the caller without a profile.
+    fn rights(&self) -> Option<&ProfileRights> {
+        self.engine.config().rights.get(self.reader.profile()?)
     }
 }
 

@@ -38,6 +38,8 @@ pub struct SearchResults {
     pub truncated: bool,
     /// Whether as many were found as were asked for, so that a larger `topK` may find more.
     pub may_have_more: bool,
+    /// What `record_feedback` takes, with the results' numbers.
+    pub session_id: Option<String>,
     /// Why hits may be missing.
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -58,16 +60,22 @@ pub struct SearchResult {
 impl Reader {
     /// [`search`](Self::search), with an answer that fits a model's context.
     pub fn search_datasource_documents(&self, request: &SearchDocuments) -> Result<SearchResults, ToolError> {
-        self.search_at_most(request, MAX_LIMIT)
+        self.search_at_most(request, None, MAX_LIMIT)
     }
 
-    fn search_at_most(&self, request: &SearchDocuments, most: usize) -> Result<SearchResults, ToolError> {
+    /// An explorer's first search.
+    pub(crate) fn search_briefly(&self, query: &str, method: Option<&str>, most: usize) -> Result<SearchResults, ToolError> {
+        self.search_at_most(&SearchDocuments { query: query.to_owned(), ..SearchDocuments::default() }, method, most)
+    }
+
+    fn search_at_most(&self, request: &SearchDocuments, method: Option<&str>, most: usize) -> Result<SearchResults, ToolError> {
         let wanted = request.top_k.unwrap_or(DEFAULT_TOP_K.min(most));
         if wanted == 0 {
             return Err(ConfigError::at("topK", format!("give a number from 1 to {most}")).into());
         }
         let mut search = SearchRequest::new(&request.query);
         (search.top_k, search.scope) = (Some(wanted.min(most)), request.scope.clone());
+        search.method = method.map(str::to_owned);
         let response = self.search(&search)?;
         let result = |hit: Hit| SearchResult {
             score: hit.score,
@@ -78,7 +86,7 @@ impl Reader {
         let (found, shown) = (results.len(), fitting(&results));
         results.truncate(shown);
         let truncated = shown < found || (found == most && wanted > most);
-        Ok(SearchResults { results, truncated, may_have_more: found == wanted, diagnostics: response.diagnostics })
+        Ok(SearchResults { results, truncated, may_have_more: found == wanted, session_id: response.session_id, diagnostics: response.diagnostics })
     }
 }
 
@@ -99,7 +107,7 @@ impl Request for SearchDocuments {
     type Answer = SearchResults;
 
     fn run(&self, context: &Context<'_>) -> Result<SearchResults, ToolError> {
-        context.reader.search_at_most(self, MAX_LIMIT.min(context.engine.config().server.max_top_k))
+        context.reader.search_at_most(self, None, MAX_LIMIT.min(context.engine.config().server.max_top_k))
     }
 }
 
@@ -119,6 +127,7 @@ impl Answer for SearchResults {
             text.notice("More documents may match. To see them, raise topK or narrow the search.");
         }
         text.diagnostics(&self.diagnostics);
+        text.session(self.session_id.as_deref());
     }
 }
 

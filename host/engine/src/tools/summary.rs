@@ -36,7 +36,7 @@ pub struct DocumentSummary {
 }
 
 impl DocumentSummary {
-    pub(super) fn of(document: &Visible<'_>, chunk: usize) -> Self {
+    pub(crate) fn of(document: &Visible<'_>, chunk: usize) -> Self {
         let description = &document.description;
         let summary = Self {
             source: document.source(chunk),
@@ -52,7 +52,7 @@ impl DocumentSummary {
         summary.bounded()
     }
 
-    pub(super) fn of_hit(Hit { source, title, scopes, authors, created_at, url, metadata, location, .. }: Hit) -> Self {
+    pub(crate) fn of_hit(Hit { source, title, scopes, authors, created_at, url, metadata, location, .. }: Hit) -> Self {
         let path = metadata.get("path").and_then(|path| path.as_str()).map(str::to_owned);
         let created_at = created_at.as_ref().map(Timestamp::to_string);
         let location = location.map(|location| location.label);
@@ -74,7 +74,7 @@ impl DocumentSummary {
     }
 
     /// Starts an item, whose first line is the source between `before` and `after`.
-    pub(super) fn write(&self, text: &mut Text, before: &str, after: &str) {
+    pub(crate) fn write(&self, text: &mut Text, before: &str, after: &str) {
         text.item(format_args!("{before}{}{after}{}", self.source, if self.abridged { " (abridged)" } else { "" }));
         text.cite(&self.source);
         text.field("title", &self.title);

@@ -36,13 +36,18 @@ pub struct ConfigFile {
     pub server: ServerConfig,
     /// AutoRAG's setting, which is accepted and not used.
     pub memory_path: Option<String>,
-    /// AutoRAG's setting, which is accepted and not used.
-    pub agents: Value,
-    /// AutoRAG's setting, which is accepted and not used.
-    pub model: Value,
+    /// The defaults of `context`.
+    pub context: super::ContextConfig,
+    /// The models and the budget of `ask`.
+    pub agents: super::AgentsConfig,
+    /// An older name of `agents.orchestrator`.
+    pub model: Option<super::ModelConfig>,
+    /// With `false`, no query is recorded and feedback changes nothing.
+    pub memory: Option<bool>,
     /// AutoRAG's setting, which is accepted and not used.
     pub parser_options: Value,
-    /// AutoRAG's setting, which is accepted and not used.
+    /// Has Jikji map `searchPaths` for `ask`.
+    #[schemars(with = "Option<super::JikjiConfig>")]
     pub jikji: Value,
     /// Lets the text of instances tagged `pii` go to a model's server that is not on this machine.
     pub allow_remote_pii: bool,
@@ -82,6 +87,10 @@ pub struct ProfileEntry {
     pub token_env: Option<String>,
     /// Whether this profile may ask `serve` to refresh the datasources that it sees.
     pub allow_refresh: bool,
+    /// Whether this profile may record feedback over HTTP and MCP.
+    pub allow_feedback: bool,
+    /// Whether this profile may use `ask` over HTTP and MCP. The default is true.
+    pub allow_ask: Option<bool>,
     /// An instance is visible only if it has one of these tags.
     pub allowed_tags: Vec<String>,
     /// A document is visible only if one of its scopes matches one of these patterns.

@@ -4,6 +4,7 @@ mod extractors;
 pub mod file;
 mod instance;
 pub mod json;
+mod librarian;
 mod locate;
 pub mod retrieval;
 mod search_paths;
@@ -14,6 +15,8 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 pub use extractors::ExtractorSetting;
 pub use instance::{ComponentFile, InstanceConfig};
+pub use librarian::{AgentsConfig, Citations, ContextConfig, JikjiConfig, ModelConfig, Policy};
+pub use search_paths::LOCAL_SKILL;
 pub use locate::{Location, Paths, path_variable};
 pub use secret::{SECRETS_VARIABLE, secret_variable};
 use serde_json::Value;
@@ -74,6 +77,16 @@ pub struct Config {
     pub profiles: BTreeMap<String, AccessFilter>,
     /// What each profile has under `serve`.
     pub rights: BTreeMap<String, ProfileRights>,
+    /// The defaults of `context`.
+    pub context: ContextConfig,
+    /// The models and the budget of `ask`.
+    pub agents: AgentsConfig,
+    /// Jikji's settings, if it is to be used.
+    pub jikji: Option<JikjiConfig>,
+    /// The paths of `searchPaths`.
+    pub search_paths: Vec<PathBuf>,
+    /// Whether sessions are recorded, and feedback changes the ranking.
+    pub memory: bool,
     /// The settings of `serve`.
     pub server: ServerConfig,
     /// Whether the text of instances tagged `pii` may go to a model on another machine.
@@ -126,7 +139,7 @@ impl Config {
             profile.denied_scopes.extend_from_slice(&access.denied_scopes);
             profiles.insert(name.clone(), profile);
             rights
-                .insert(name.clone(), ProfileRights { token_env: entry.token_env, allow_refresh: entry.allow_refresh });
+                .insert(name.clone(), ProfileRights { token_env: entry.token_env, allow_refresh: entry.allow_refresh, allow_feedback: entry.allow_feedback, allow_ask: entry.allow_ask.unwrap_or(true) });
         }
 
         let workspace = match (&file.workspace_path, paths.base.parent()) {
@@ -138,9 +151,20 @@ impl Config {
         let mut warnings: Vec<_> = unknown.into_iter().map(ConfigError::into_warning).collect();
         let retrieval = retrieval::Retrieval::read(value, &paths, &mut warnings)?;
         let allow_remote_pii = file.allow_remote_pii;
+        file.agents.orchestrator = file.agents.orchestrator.or(file.model);
+        let jikji = match file.jikji {
+            Value::Null | Value::Bool(false) => None,
+            Value::Bool(true) => Some(JikjiConfig::default()),
+            settings => Some(json::typed(&settings, "jikji")?),
+        };
         Ok(Self {
             allow_remote_pii,
             retrieval,
+            context: file.context,
+            agents: file.agents,
+            jikji,
+            search_paths: file.search_paths.iter().map(|written| paths.resolve(written)).collect(),
+            memory: file.memory.unwrap_or(true),
             paths,
             workspace,
             extractors,

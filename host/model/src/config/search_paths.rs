@@ -5,7 +5,8 @@ use serde_json::{Map, Value, json};
 use super::{ConfigError, InstanceConfig, Paths};
 use crate::scope::{Hierarchy, Pattern};
 
-const SKILL: &str = "files";
+/// The skill that indexes `searchPaths`.
+pub const LOCAL_SKILL: &str = "files";
 
 /// Adds the paths to the skill's only instance, or to the one called `default`, and answers with that instance's id.
 /// A value of the wrong type is left as it is, for the usual check to name.
@@ -14,7 +15,7 @@ pub(super) fn expand(listed: &[String], datasources: &mut Map<String, Value>) ->
         return Err(ConfigError::at(format!("searchPaths[{index}]"), "the path is empty; name a file or folder"));
     }
     let mut add = || {
-        let mut entry = settings(datasources, SKILL)?;
+        let mut entry = settings(datasources, LOCAL_SKILL)?;
         let id = entry.get("instanceId").and_then(Value::as_str).unwrap_or("default").to_owned();
         let mut inherited = json!([]);
         if let Some(instances) = entry.get("instances").filter(|instances| instances.is_object()) {
@@ -62,7 +63,7 @@ pub(super) fn scopes(listed: &[String], instance: &InstanceConfig, paths: &Paths
 }
 
 pub(super) fn is_target(instance: &InstanceConfig, id: &str) -> bool {
-    instance.key.skill == SKILL && instance.key.instance_id == crate::text::nfc(id)
+    instance.key.skill == LOCAL_SKILL && instance.key.instance_id == crate::text::nfc(id)
 }
 
 #[test]

@@ -37,6 +37,10 @@ pub struct ProfileRights {
     pub token_env: Option<String>,
     /// Whether it may start a refresh of the datasources that it sees.
     pub allow_refresh: bool,
+    /// Whether it may record feedback.
+    pub allow_feedback: bool,
+    /// Whether it may spend the models' tokens.
+    pub allow_ask: bool,
 }
 
 impl Default for ServerConfig {

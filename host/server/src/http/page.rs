@@ -10,6 +10,7 @@ const FILES: &[(&str, &str)] = embed![
     "api.js",
     "base.css",
     "dom.js",
+    "feedback.js",
     "filters.js",
     "format.js",
     "icons.svg",

@@ -3,9 +3,9 @@
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use autorag_engine::{
-    Live,
+    Engine, Live, Reader,
     model::config::ConfigError,
-    tools::{Context, INSTRUCTIONS, Reply, TOOLS, Tool},
+    tools::{Context, INSTRUCTIONS, READING, Reply, Tool},
 };
 use axum::http::request::Parts;
 use parking_lot::Mutex;
@@ -21,7 +21,7 @@ use rmcp::{
 use super::AGENT_PROFILE;
 use crate::Caller;
 
-/// The same for every caller, so it can name no datasource.
+/// Made once for all callers, so it can name no datasource.
 static LISTED: LazyLock<Vec<model::Tool>> = LazyLock::new(|| {
     let describe = |tool: &Tool| {
         let hints = ToolAnnotations::new().read_only(tool.read_only).destructive(false).open_world(false);
@@ -29,7 +29,7 @@ static LISTED: LazyLock<Vec<model::Tool>> = LazyLock::new(|| {
             .with_raw_output_schema(Arc::new(tool.output_schema()))
             .with_annotations(hints)
     };
-    TOOLS.iter().map(describe).collect()
+    Tool::all().map(describe).collect()
 });
 
 #[derive(Clone)]
@@ -77,7 +77,7 @@ impl Handler {
     }
 
     /// The error is for the model to read.
-    fn call(&self, tool: &Tool, arguments: JsonObject, caller: Option<&Caller>) -> Result<Reply, String> {
+    fn view(&self, caller: Option<&Caller>) -> Result<(Arc<Engine>, Arc<Reader>), String> {
         let profile = match (&self.local, caller) {
             (Some(local), _) => {
                 local.warn_of_broken_config(&self.live);
@@ -88,7 +88,22 @@ impl Handler {
         };
         // The engine's own message would suggest the names of other profiles.
         let gone = |_| "this caller's profile is no longer in the config; ask its operator";
-        let (reader, engine) = (self.live.reader(profile).map_err(gone)?, self.live.engine());
+        let reader = self.live.reader(profile).map_err(gone)?;
+        Ok((self.live.engine(), reader))
+    }
+
+    /// A caller whose profile is gone is offered what everyone is, and learns of it at the first call.
+    fn offered(&self, caller: Option<&Caller>) -> Vec<model::Tool> {
+        let view = self.view(caller).ok();
+        let is_offered = |tool: &Tool| match &view {
+            Some((engine, reader)) => tool.is_offered(&Context::new(engine, reader)),
+            None => READING.iter().any(|reading| reading.name == tool.name),
+        };
+        Tool::all().zip(&*LISTED).filter(|(tool, _)| is_offered(tool)).map(|(_, listed)| listed.clone()).collect()
+    }
+
+    fn call(&self, tool: &Tool, arguments: JsonObject, caller: Option<&Caller>) -> Result<Reply, String> {
+        let (engine, reader) = self.view(caller)?;
         let reply = tool.call(&Context::new(&engine, &reader), arguments).map_err(|error| error.to_string())?;
         if let Some(caller) = caller {
             let unrecorded = |_| "the audit log cannot be written, so nothing is served; ask the operator";
@@ -108,9 +123,9 @@ impl ServerHandler for Handler {
     async fn list_tools(
         &self,
         _page: Option<PaginatedRequestParams>,
-        _context: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(LISTED.clone()))
+        Ok(ListToolsResult::with_all_items(self.offered(caller_of(&context))))
     }
 
     async fn call_tool(
@@ -119,10 +134,10 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let tool = Tool::named(&request.name).ok_or_else(|| {
-            let names: Vec<_> = TOOLS.iter().map(|tool| tool.name).collect();
+            let names: Vec<_> = self.offered(caller_of(&context)).into_iter().map(|tool| tool.name).collect();
             ErrorData::invalid_params(format!("there is no such tool; use one of {}", names.join(", ")), None)
         })?;
-        let caller = context.extensions.get::<Parts>().and_then(|parts| parts.extensions.get::<Caller>()).cloned();
+        let caller = caller_of(&context).cloned();
         let (handler, arguments) = (self.clone(), request.arguments.unwrap_or_default());
         let outcome = tokio::task::spawn_blocking(move || handler.call(tool, arguments, caller.as_ref())).await;
         let result = match outcome.map_err(|_| ErrorData::internal_error("the tool failed", None))? {
@@ -135,4 +150,8 @@ impl ServerHandler for Handler {
         };
         Ok(result.into())
     }
+}
+
+fn caller_of(context: &RequestContext<RoleServer>) -> Option<&Caller> {
+    context.extensions.get::<Parts>()?.extensions.get()
 }

@@ -58,6 +58,12 @@ impl Bm25StatisticsProvider for Statistics {
 }
 
 impl Snapshot {
+    /// How many chunks hold an analysed term, and how many there are. Both count deleted ones.
+    pub fn chunks_with(&self, term: &str) -> Result<(u64, u64)> {
+        let term = Term::from_field_text(crate::index::FIELDS.content, term);
+        Ok((self.searcher.doc_freq(&term)?, self.searcher.total_num_docs()?))
+    }
+
     /// The best chunk of each of the `top_k` best documents. Denied documents never take one of those places.
     pub fn search(
         &self,

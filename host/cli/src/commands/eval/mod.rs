@@ -101,6 +101,7 @@ impl Args {
     ) -> Result<Row, Failure> {
         let mut search = |query: &Judged| {
             let mut request = SearchRequest::new(&query.text);
+            request.remember = false;
             (request.top_k, request.scope) = (Some(self.top_k), self.scope.clone());
             (request.method, request.rerank) = (Some(method.to_owned()), Some(rerank));
             let mut response = reader.search(&request)?;

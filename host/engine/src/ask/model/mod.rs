@@ -103,10 +103,9 @@ impl Model {
             "anthropic-messages" => &anthropic::Messages,
             _ => Err(mistake("api", "use openai-completions, openai-responses or anthropic-messages".into()))?,
         };
-        let provider = config.provider.to_uppercase().replace(|character: char| !character.is_alphanumeric(), "_");
-        let key_variable = config.api_key_env.clone().unwrap_or(format!("{provider}_API_KEY"));
+        let (key_variable, needs_key) = key_variable(config);
         let key = secret_variable(&key_variable);
-        if key.is_none() && (config.api_key_env.is_some() || config.base_url.is_none() && config.provider != "ollama") {
+        if key.is_none() && needs_key {
             return Err(mistake("apiKeyEnv", format!("set the environment variable {key_variable} to the API key")));
         }
         let base = base.trim().trim_end_matches('/');
@@ -187,6 +186,13 @@ impl Model {
         };
         Failure { is_timeout: error == EndpointError::TimedOut, advice: format!("{}: {advice}", self.place), detail: error.to_string() }
     }
+}
+
+/// The variable that holds a model's key, and whether it must be set.
+pub(super) fn key_variable(config: &ModelConfig) -> (String, bool) {
+    let provider = config.provider.to_uppercase().replace(|character: char| !character.is_alphanumeric(), "_");
+    let is_hosted = config.base_url.is_none() && config.provider != "ollama";
+    config.api_key_env.clone().map_or((format!("{provider}_API_KEY"), is_hosted), |name| (name, true))
 }
 
 /// Why a model gave no reply.

@@ -33,7 +33,7 @@ impl Reader {
     pub(super) fn search_by_grep(&self, request: &SearchRequest, top_k: usize) -> Result<SearchResponse, ConfigError> {
         let began = Instant::now();
         let respond = |results, diagnostics| {
-            Ok(SearchResponse { results, diagnostics, took_ms: began.elapsed().as_micros() as f64 / 1000.0 })
+            Ok(SearchResponse { results, session_id: None, diagnostics, took_ms: 0.0 })
         };
         let (scope, query, mut warning) = (own_scope(request.scope.as_deref())?, request.query.trim(), None);
         if query.is_empty() {

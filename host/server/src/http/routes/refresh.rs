@@ -28,8 +28,7 @@ pub(super) struct Queued {
 }
 
 pub(super) fn is_allowed(call: &Call) -> bool {
-    let rights = &call.engine.config().rights;
-    call.caller.profile().is_none_or(|profile| rights.get(profile).is_some_and(|rights| rights.allow_refresh))
+    super::librarian::has_right(call, |rights| rights.allow_refresh)
 }
 
 pub(super) fn refresh(call: &Call, Refresh { datasources: names, force }: Refresh) -> Result<Queued, Problem> {

@@ -35,6 +35,8 @@ struct CallerStatus {
     profile: Option<String>,
     /// Whether it may start a refresh.
     may_refresh: bool,
+    /// Whether it may say which results helped.
+    may_give_feedback: bool,
     /// The largest `topK` that a search may ask for.
     max_top_k: usize,
 }
@@ -92,6 +94,7 @@ pub(super) fn visible_status(call: &Call, with_scopes: bool) -> Result<Status, P
         name: call.caller.identity.name.clone(),
         profile: profile.map(str::to_owned),
         may_refresh: super::refresh::is_allowed(call),
+        may_give_feedback: super::librarian::has_right(call, |rights| rights.allow_feedback),
         max_top_k: config.server.max_top_k,
     };
     let datasources = stored.datasources.into_iter().map(describe).collect();
