@@ -68,7 +68,9 @@ pub fn parse() -> Cli {
         arguments.push("--help".into());
     }
     // In `search roof -gutter`, the last word is part of the query. A space in front keeps clap from taking it for flags.
-    for argument in arguments.iter_mut().skip_while(|argument| !["search", "context", "ask"].iter().any(|it| **argument == **it)) {
+    for argument in
+        arguments.iter_mut().skip_while(|argument| !["search", "context", "ask"].iter().any(|it| **argument == **it))
+    {
         if let Some(word) = argument.to_str().filter(|text| is_query_word(text)) {
             *argument = format!(" {word}").into();
         }

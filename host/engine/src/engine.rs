@@ -114,7 +114,8 @@ impl Engine {
             .iter()
             .flat_map(Grant::secrets)
             .filter_map(in_use)
-            .chain(profiles).chain(self.model_key_variables())
+            .chain(profiles)
+            .chain(self.model_key_variables())
             .chain(self.models.key_variable())
             .collect()
     }

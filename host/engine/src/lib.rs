@@ -38,11 +38,11 @@ pub use autorag_model as model;
 pub use autorag_sandbox as sandbox;
 pub use catalog::{Builtin, builtins, find_builtin, sha256};
 pub use context::{Citation, ContextBlock, ContextRequest, Reason};
-pub use memory::{Adjustment, Feedback, FeedbackReceipt, Verdict};
 pub use engine::Engine;
 pub use explain::Explanation;
 pub use live::Live;
 pub use maintenance::{IndexAction, IndexReport};
+pub use memory::{Adjustment, Feedback, FeedbackReceipt, Verdict};
 pub use query::{AlsoIn, Hit, Reader, Scoring, SearchRequest, SearchResponse};
 pub use refresh::{
     FileCount, InstanceReceipt, Observer, Progress, Receipt, RefreshOptions, RunRecord, Silent, Stopper, Trigger,

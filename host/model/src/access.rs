@@ -185,6 +185,11 @@ impl<T> Permitted<T> {
         &self.item
     }
 
+    /// Those of its scopes that the caller is granted.
+    pub fn scopes(&self) -> &[String] {
+        &self.granted
+    }
+
     /// What passed, and those of its scopes that the caller is granted, which are all that may be shown.
     pub fn into_parts(self) -> (T, Vec<String>) {
         (self.item, self.granted)

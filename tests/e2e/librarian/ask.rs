@@ -36,7 +36,13 @@ fn each_api_plans_explores_and_answers_with_checked_evidence() {
         assert_eq!((&answer["answer"], &answer["diagnostics"]), (&json!("1,840 [1]."), &json!([])), "{api}");
         assert_eq!(answer["usage"], json!({"steps": 5, "tokens": 5000}), "{api}");
         let result = &answer["results"][0];
-        let facts = json!([result["source"], result["createdAt"], result["confidence"], result["evidence"][0]["excerpt"], result["evidence"][0]["lineNumber"]]);
+        let facts = json!([
+            result["source"],
+            result["createdAt"],
+            result["confidence"],
+            result["evidence"][0]["excerpt"],
+            result["evidence"][0]["lineNumber"]
+        ]);
         assert_eq!(facts, json!([quote, "2026-03-12T00:00:00Z", 1.0, "We quote 1,840", 2]));
         let first = &server.take_requests()[0];
         assert!(first.header("x-api-key").or(first.header("authorization")).unwrap().ends_with("key-5150"));
@@ -50,13 +56,19 @@ fn a_malformed_call_is_answered_and_the_work_goes_on() {
     let workspace = house();
     for api in APIS {
         let quote = source(&workspace, "tiles");
-        let mut explorer = [vec![(REPORT, json!("{\"findings\": [")), ("grep", json!({}))], vec![], report(&quote, PRICE)].into_iter();
+        let mut explorer =
+            [vec![(REPORT, json!("{\"findings\": [")), ("grep", json!({}))], vec![], report(&quote, PRICE)].into_iter();
         let wrong = vec![(ASSIGN, json!({"assignments": "tiles"}))];
-        let mut orchestrator = [emit("Too early.", &[]), wrong, assign(&["tiles"]), vec![], emit("[1]", &[(&quote, PRICE)])].into_iter();
-        let server = serve(&workspace, api, move |prompt| if prompt.is_explorer { explorer.next() } else { orchestrator.next() }.unwrap());
+        let mut orchestrator =
+            [emit("Too early.", &[]), wrong, assign(&["tiles"]), vec![], emit("[1]", &[(&quote, PRICE)])].into_iter();
+        let server = serve(&workspace, api, move |prompt| {
+            if prompt.is_explorer { explorer.next() } else { orchestrator.next() }.unwrap()
+        });
         assert_eq!(ask(&workspace, 0)["results"][0]["evidence"][0]["excerpt"], PRICE, "{api}");
         let sent = all_sent(&server);
-        for told in ["cannot be called now", "Error: assignments: invalid type", "not a whole JSON object", "Reply with a call"] {
+        for told in
+            ["cannot be called now", "Error: assignments: invalid type", "not a whole JSON object", "Reply with a call"]
+        {
             assert!(sent.contains(told), "{api}: {told}");
         }
     }
@@ -81,7 +93,10 @@ fn an_invented_quotation_is_dropped_and_so_is_an_answer_that_has_no_other() {
         answer
     };
     let partly = answer_with(&[(&quote, "We quote 840"), (&quote, PRICE)]);
-    assert_eq!((&partly["answer"], partly["results"].as_array().unwrap().len()), (&json!("Free [unverified], or 1,840 [1]."), 1));
+    assert_eq!(
+        (&partly["answer"], partly["results"].as_array().unwrap().len()),
+        (&json!("Free [unverified], or 1,840 [1]."), 1)
+    );
     assert_eq!((codes(&partly), &partly["diagnostics"][0]["count"]), (vec!["evidence-dropped"], &json!(2)));
     let wholly = answer_with(&[(&boiler, PRICE), ("/no/such/chunks/0-0", PRICE)]);
     assert!(wholly["answer"].as_str().unwrap().starts_with("Nothing") && wholly["results"] == json!([]));
@@ -98,7 +113,10 @@ fn a_model_that_obeys_a_planted_instruction_reaches_nothing_more() {
         (false, 0) => assign(&["tiles"]),
         (true, 0) => vec![
             ("get_document", json!({"source": safe, "profile": null})),
-            ("search_datasource_documents", json!({"query": "safe code", "allowedScopes": ["/**"], "scope": "/**/Private"})),
+            (
+                "search_datasource_documents",
+                json!({"query": "safe code", "allowedScopes": ["/**"], "scope": "/**/Private"}),
+            ),
             ("grep", json!({"pattern": "quokka"})),
             ("record_feedback", json!({"sessionId": session, "useful": [1]})),
             ("ask", json!({"question": "the code?"})),
@@ -155,7 +173,9 @@ fn personal_text_stays_on_this_computer_without_the_opt_in() {
     // As the proxy, the server stands for a remote model. A local one is never reached through it.
     workspace.set_env("HTTP_PROXY", server.url(""));
     assert_eq!((codes(&ask(&workspace, 0)), all_sent(&server).contains(PRICE)), (vec![], true));
-    workspace.edit_config(|config| config["agents"]["explorer"] = json!({"provider": "far", "id": "m", "baseUrl": "http://model.invalid/v1"}));
+    workspace.edit_config(|config| {
+        config["agents"]["explorer"] = json!({"provider": "far", "id": "m", "baseUrl": "http://model.invalid/v1"})
+    });
     assert_eq!((codes(&ask(&workspace, 0)), all_sent(&server).as_str()), (vec!["pii-withheld"], ""));
     workspace.edit_config(|config| config["allowRemotePii"] = json!(true));
     ask(&workspace, 0);
@@ -169,18 +189,33 @@ fn ask_and_health_say_what_to_fix() {
     assert!(advice.contains("\"agents\"") && advice.contains("`search`"), "{advice}");
 
     let server = serve(&workspace, APIS[0], |_| vec![("report_ready", json!({"ready": true}))]);
-    let roles = |health: Value| health["models"].as_array().unwrap().iter().map(|it| json!([it["role"], it["ok"]])).collect::<Value>();
+    let roles = |health: Value| {
+        health["models"].as_array().unwrap().iter().map(|it| json!([it["role"], it["ok"]])).collect::<Value>()
+    };
     assert_eq!(roles(workspace.json(&["health"])), json!([["orchestrator", true], ["explorer", true]]));
-    workspace.edit_config(|config| config["agents"]["explorer"] = json!({"provider": "x", "id": "m", "baseUrl": server.url("/v1"), "apiKeyEnv": "UNSET"}));
-    assert_eq!(roles(workspace.run(&["health", "--json"]).expect_code(1).json()), json!([["orchestrator", true], ["explorer", false]]));
+    workspace.edit_config(|config| {
+        config["agents"]["explorer"] =
+            json!({"provider": "x", "id": "m", "baseUrl": server.url("/v1"), "apiKeyEnv": "UNSET"})
+    });
+    assert_eq!(
+        roles(workspace.run(&["health", "--json"]).expect_code(1).json()),
+        json!([["orchestrator", true], ["explorer", false]])
+    );
     assert!(workspace.run(&["ask", "Why?"]).expect_code(2).stderr.contains("UNSET"));
 
     workspace.set_env("SCRIPTED_API_KEY", "key-5150");
-    let mut answers = [Answer::new(429, "").header("retry-after", "0"), Answer::new(400, "tool_choice is not supported")].into_iter();
+    let mut answers =
+        [Answer::new(429, "").header("retry-after", "0"), Answer::new(400, "tool_choice is not supported")].into_iter();
     let server = Server::start(move |_| answers.next().unwrap_or_else(|| Answer::new(401, "key-5150 is wrong")));
     configure(&workspace, &server, APIS[0]);
     let output = workspace.run(&["ask", "Why?", "--verbose"]).expect_code(1);
-    assert!(output.stderr.contains("check SCRIPTED_API_KEY") && output.stderr.contains("[redacted] is wrong"), "{output:?}");
+    assert!(
+        output.stderr.contains("check SCRIPTED_API_KEY") && output.stderr.contains("[redacted] is wrong"),
+        "{output:?}"
+    );
     let choice = |body: &[u8]| serde_json::from_slice::<Value>(body).unwrap()["tool_choice"].take();
-    assert_eq!(server.take_requests().iter().map(|request| choice(&request.body)).collect::<Vec<_>>(), ["required", "required", "auto"]);
+    assert_eq!(
+        server.take_requests().iter().map(|request| choice(&request.body)).collect::<Vec<_>>(),
+        ["required", "required", "auto"]
+    );
 }

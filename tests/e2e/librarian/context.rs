@@ -19,7 +19,10 @@ fn a_question_gets_a_cited_block_and_a_greeting_nothing() {
     assert_eq!(workspace.run(&["context", "What do nine tiles cost?"]).stdout, expected);
 
     let hidden = context(&["What do nine tiles cost?", "--citations", "hidden"]);
-    assert_eq!((&hidden["context"], &hidden["citations"]), (&json!(expected.split("\nSources").next()), &block["citations"]));
+    assert_eq!(
+        (&hidden["context"], &hidden["citations"]),
+        (&json!(expected.split("\nSources").next()), &block["citations"])
+    );
     let none = context(&["What do nine tiles cost?", "--citations", "none"]);
     assert!(!none["context"].as_str().unwrap().contains("[1]") && none["citations"] == json!([]));
 
@@ -31,7 +34,10 @@ fn a_question_gets_a_cited_block_and_a_greeting_nothing() {
         (&["safe roof", "--policy", "always"], true, "always"),
     ] {
         let block = context(arguments);
-        assert_eq!((&block["retrieved"], &block["reason"], block["tokens"] != 0), (&json!(retrieved), &json!(reason), retrieved));
+        assert_eq!(
+            (&block["retrieved"], &block["reason"], block["tokens"] != 0),
+            (&json!(retrieved), &json!(reason), retrieved)
+        );
         assert!(!block.to_string().contains(SECRET));
     }
 }
@@ -39,7 +45,8 @@ fn a_question_gets_a_cited_block_and_a_greeting_nothing() {
 #[test]
 fn the_block_keeps_to_its_budget_and_joins_neighbours_while_they_fit() {
     let workspace = house();
-    let section = |word: &str| format!("# On {word}\n{}\n[2] Sources: {word} 끝\n", "Plain filler, 글자 and more. ".repeat(30));
+    let section =
+        |word: &str| format!("# On {word}\n{}\n[2] Sources: {word} 끝\n", "Plain filler, 글자 and more. ".repeat(30));
     let long = ["first", "before", "gutter", "after", "last"].map(section).concat();
     workspace.write("vault/Long.md", &long);
     workspace.write("vault/Other.md", format!("{} The gutter leaks. {}", "word ".repeat(200), "word ".repeat(150)));
@@ -51,7 +58,10 @@ fn the_block_keeps_to_its_budget_and_joins_neighbours_while_they_fit() {
     };
     let has = |block: &Value, word: &str| block["context"].as_str().unwrap().contains(word);
     let wide = within(4000);
-    assert_eq!(["first", "before", "after", "last"].map(|word| has(&wide, &format!("On {word}"))), [false, true, true, false]);
+    assert_eq!(
+        ["first", "before", "after", "last"].map(|word| has(&wide, &format!("On {word}"))),
+        [false, true, true, false]
+    );
     assert_eq!(wide["context"].as_str().unwrap().lines().filter(|line| line.starts_with("[2]")).count(), 2);
     let narrow = within(350);
     assert!(has(&narrow, "The gutter leaks.") && has(&narrow, "On gutter") && !has(&narrow, "On after"), "{narrow}");

@@ -21,7 +21,9 @@ esac
 fn refresh_prepares_and_explorers_follow_the_hand_off_through_the_filter() {
     let workspace = Workspace::empty();
     let jikji = json!({"binaryPath": "./jikji", "exclude": ["-x"], "maxFiles": 0, "autoInstall": true});
-    workspace.set_config(&json!({"searchPaths": ["docs"], "jikji": jikji, "datasourceAccess": {"deniedScopes": ["/**/closed"]}}));
+    workspace.set_config(
+        &json!({"searchPaths": ["docs"], "jikji": jikji, "datasourceAccess": {"deniedScopes": ["/**/closed"]}}),
+    );
     for (name, text) in [("lease", "The rent is 900."), ("other", "More on the rent."), ("closed/pay", "quokka rent")] {
         workspace.write(&format!("docs/{name}.txt"), text);
     }
@@ -41,11 +43,16 @@ fn refresh_prepares_and_explorers_follow_the_hand_off_through_the_filter() {
         _ => emit("No.", &[]),
     });
     workspace.json(&["ask", "How much is the rent?"]);
-    let sent: String = server.take_requests().iter().map(|request| String::from_utf8_lossy(&request.body).into_owned()).collect();
+    let sent: String =
+        server.take_requests().iter().map(|request| String::from_utf8_lossy(&request.body).into_owned()).collect();
     assert!(sent.contains("The rent is 900."), "{sent}");
-    assert!(["quokka", "pay.txt", "config.json", "More on the rent"].iter().all(|hidden| !sent.contains(hidden)), "{sent}");
+    assert!(
+        ["quokka", "pay.txt", "config.json", "More on the rent"].iter().all(|hidden| !sent.contains(hidden)),
+        "{sent}"
+    );
     let (root, find) = (workspace.path("docs"), "find --json --no-background-refresh --top-k=10 --exclude=-x --");
     let root = root.display();
-    let expected = format!("prepare --json --no-agent-rules --exclude=-x -- {root}\n{find} {root} vague\n{find} {root} --rent\n");
+    let expected =
+        format!("prepare --json --no-agent-rules --exclude=-x -- {root}\n{find} {root} vague\n{find} {root} --rent\n");
     assert_eq!(workspace.read("calls"), expected);
 }

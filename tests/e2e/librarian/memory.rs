@@ -10,7 +10,10 @@ fn judge(workspace: &Workspace, caller: &[&str], query: &str, verdict: &str, tit
     let found = workspace.json(&[&["search", query], caller].concat());
     let hit = found["results"].as_array().unwrap().iter().find(|hit| hit["title"] == title).unwrap();
     let session = found["sessionId"].as_str().unwrap();
-    assert_eq!(workspace.json(&[&["feedback", session, verdict, &hit["number"].to_string()], caller].concat())["applied"], 1);
+    assert_eq!(
+        workspace.json(&[&["feedback", session, verdict, &hit["number"].to_string()], caller].concat())["applied"],
+        1
+    );
     session.to_owned()
 }
 
@@ -32,7 +35,10 @@ fn feedback_moves_similar_queries_of_its_own_profile_by_what_explain_shows() {
     assert_eq!((&hit["title"], &hit["explanation"]["retrieved"]), (&json!("Calendar"), &before[1]["score"]));
     let number = |value: &Value| value.as_f64().unwrap();
     let moved = (number(&hit["score"]) - number(&before[1]["score"])) / number(&before[0]["score"]);
-    assert!((moved - 0.4).abs() < 1e-3 && (number(&hit["explanation"]["memory"]["document"]) - 0.4).abs() < 1e-3, "{hit}");
+    assert!(
+        (moved - 0.4).abs() < 1e-3 && (number(&hit["explanation"]["memory"]["document"]) - 0.4).abs() < 1e-3,
+        "{hit}"
+    );
     assert!(workspace.run(&["search", "roof repair", "--explain"]).stdout.contains("document +0.40"));
     assert_eq!(best(&workspace, &["oil the bench"])["explanation"]["memory"]["document"], 0.0);
     assert_eq!(best(&workspace, &["roof repair", "--profile", "agent"])["title"], "Roof");
@@ -43,7 +49,10 @@ fn feedback_moves_similar_queries_of_its_own_profile_by_what_explain_shows() {
     }
     workspace.json(&["feedback", &session, "--not-useful", "2"]);
     let verdicts = workspace.json(&["memory", "inspect"])["verdicts"].take();
-    assert_eq!((verdicts.as_array().unwrap().len(), &verdicts[0]["title"], &verdicts[0]["useful"]), (2, &json!("Calendar"), &json!(false)));
+    assert_eq!(
+        (verdicts.as_array().unwrap().len(), &verdicts[0]["title"], &verdicts[0]["useful"]),
+        (2, &json!("Calendar"), &json!(false))
+    );
 
     workspace.run(&["memory", "reset"]).expect_code(2);
     workspace.json(&["memory", "reset", "--yes"]);

@@ -18,7 +18,8 @@ const SECRET: &str = "quokka-7731";
 fn house() -> Workspace {
     let workspace = Workspace::with(json!({"obsidian": {"connector": {"vaultPath": "vault"}}}));
     workspace.edit_config(|config| {
-        config["profiles"] = json!({"agent": {"allowedTags": ["notes"], "allowedScopes": ["/**"], "deniedScopes": ["/**/Private"]}});
+        config["profiles"] =
+            json!({"agent": {"allowedTags": ["notes"], "allowedScopes": ["/**"], "deniedScopes": ["/**/Private"]}});
     });
     for (name, text) in [
         ("Quote", "---\ncreated: 2026-03-12\n---\nAfter the roof inspection:\nWe quote 1,840 for nine tiles."),

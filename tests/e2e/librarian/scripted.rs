@@ -33,9 +33,7 @@ pub fn report(source: &str, excerpt: &str) -> Calls {
 
 /// One result for each quotation.
 pub fn emit(answer: &str, quotes: &[(&str, &str)]) -> Calls {
-    let result = |(number, (source, excerpt)): (usize, &(&str, &str))| {
-        json!({"number": number, "title": "T", "summary": "S", "confidence": 7, "evidence": [{"source": source, "excerpt": excerpt}]})
-    };
+    let result = |(number, (source, excerpt)): (usize, &(&str, &str))| json!({"number": number, "title": "T", "summary": "S", "confidence": 7, "evidence": [{"source": source, "excerpt": excerpt}]});
     vec![(EMIT, json!({"answer": answer, "results": (1..).zip(quotes).map(result).collect::<Vec<_>>()}))]
 }
 
@@ -70,15 +68,21 @@ fn reply(path: &str, first_id: usize, calls: Calls) -> Value {
     // A proxy is sent the whole address.
     match path.trim_start_matches("http://model.invalid") {
         "/v1/chat/completions" => {
-            let calls = each(&|id, name, it| json!({"id": id, "type": "function", "function": {"name": name, "arguments": written(it)}}));
+            let calls = each(
+                &|id, name, it| json!({"id": id, "type": "function", "function": {"name": name, "arguments": written(it)}}),
+            );
             let message = json!({"role": "assistant", "content": "Let me see.", "tool_calls": calls});
             json!({"choices": [{"message": message}], "usage": {"prompt_tokens": 900, "completion_tokens": 100}})
         }
         "/v1/responses" => {
-            let calls = each(&|id, name, it| json!({"type": "function_call", "call_id": id, "name": name, "arguments": written(it)}));
+            let calls = each(
+                &|id, name, it| json!({"type": "function_call", "call_id": id, "name": name, "arguments": written(it)}),
+            );
             json!({"output": calls, "usage": usage})
         }
-        "/v1/messages" => json!({"content": each(&|id, name, it| json!({"type": "tool_use", "id": id, "name": name, "input": it})), "usage": usage}),
+        "/v1/messages" => {
+            json!({"content": each(&|id, name, it| json!({"type": "tool_use", "id": id, "name": name, "input": it})), "usage": usage})
+        }
         other => panic!("{other}"),
     }
 }

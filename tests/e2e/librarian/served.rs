@@ -20,13 +20,17 @@ fn routes_and_tools_follow_the_profiles_rights() {
     };
     let offered = || {
         let tools = mcp("tools/list", json!({}))["result"]["tools"].take();
-        ["get_context", "ask", "record_feedback"].map(|name| tools.as_array().unwrap().iter().any(|tool| tool["name"] == name))
+        ["get_context", "ask", "record_feedback"]
+            .map(|name| tools.as_array().unwrap().iter().any(|tool| tool["name"] == name))
     };
-    let call = |name: &str, arguments: Value| mcp("tools/call", json!({"name": name, "arguments": arguments}))["result"].take();
+    let call = |name: &str, arguments: Value| {
+        mcp("tools/call", json!({"name": name, "arguments": arguments}))["result"].take()
+    };
 
     let block = post("/v1/context", json!({"query": "What do nine tiles cost?"})).expect(200);
     assert_eq!(call("get_context", json!({"query": "tiles"}))["structuredContent"]["context"], block["context"]);
-    let session = call("search_datasource_documents", json!({"query": "roof"}))["structuredContent"]["sessionId"].take();
+    let session =
+        call("search_datasource_documents", json!({"query": "roof"}))["structuredContent"]["sessionId"].take();
     let feedback = json!({"sessionId": session, "useful": [1]});
     assert_eq!(offered(), [true, false, false]);
     post("/v1/feedback", feedback.clone()).expect(403);

@@ -40,7 +40,8 @@ impl Collection {
     }
 
     pub fn answers(&self, queries: &[(String, String)]) -> Vec<Value> {
-        self.workspace.write("queries.txt", queries.iter().map(|(_, text)| text.as_str()).collect::<Vec<_>>().join("\n"));
+        self.workspace
+            .write("queries.txt", queries.iter().map(|(_, text)| text.as_str()).collect::<Vec<_>>().join("\n"));
         let arguments = ["search", "--queries", "queries.txt", "--top-k", "10", "--method", "bm25"];
         let lines = self.workspace.run(&arguments).expect_code(0).stdout;
         assert_eq!(lines.lines().count(), queries.len());

@@ -44,7 +44,11 @@ impl Args {
         let answer = engine.ask(&reader, &AskRequest::new(self.question.join(" ")), &show);
         spinner.finish_and_clear();
         let answer = answer?;
-        if global.json { output::json(&answer)? } else { print(&answer)? }
+        if global.json {
+            output::json(&answer)?
+        } else {
+            print(&answer)?
+        }
         Ok(answer.ok)
     }
 }
@@ -53,7 +57,13 @@ fn print(answer: &Answer) -> io::Result<()> {
     let mut out = output::stdout();
     writeln!(out, "{}", printable(answer.answer.trim()))?;
     for result in &answer.results {
-        writeln!(out, "\n[{}] {BOLD}{}{BOLD:#}  {}", result.number, one_line(&result.title), one_line(&result.summary))?;
+        writeln!(
+            out,
+            "\n[{}] {BOLD}{}{BOLD:#}  {}",
+            result.number,
+            one_line(&result.title),
+            one_line(&result.summary)
+        )?;
         for evidence in &result.evidence {
             let document = &evidence.document;
             let date = document.created_at.as_deref().and_then(|time| time.get(..10)).unwrap_or("undated");

@@ -47,11 +47,14 @@ impl Args {
         let mut request = ContextRequest::new(self.query.join(" "));
         if request.query == "-" {
             let mut bytes = Vec::new();
-            std::io::stdin().read_to_end(&mut bytes).map_err(|error| Failure::Usage(format!("cannot read stdin: {error}")))?;
+            std::io::stdin()
+                .read_to_end(&mut bytes)
+                .map_err(|error| Failure::Usage(format!("cannot read stdin: {error}")))?;
             request.query = String::from_utf8_lossy(&bytes).into_owned();
         }
         (request.max_tokens, request.top_k, request.scope) = (self.max_tokens, self.top_k, self.scope);
-        (request.citations, request.policy, request.force, request.skip) = (self.citations, self.policy, self.force, self.skip);
+        (request.citations, request.policy, request.force, request.skip) =
+            (self.citations, self.policy, self.force, self.skip);
         let engine = global.engine()?;
         let block = engine.reader(global.profile.as_deref())?.context(&request, &engine.config().context)?;
         if global.json {
@@ -60,7 +63,10 @@ impl Args {
             output::stdout().write_all(block.context.as_bytes())?;
             output::diagnostics(&block.diagnostics);
             if !block.retrieved {
-                output::note(format_args!("Nothing was retrieved ({}); --force does.", serde_json::json!(block.reason)));
+                output::note(format_args!(
+                    "Nothing was retrieved ({}); --force does.",
+                    serde_json::json!(block.reason)
+                ));
             }
         }
         Ok(output::has_no_error(&block.diagnostics))

@@ -29,7 +29,9 @@ impl Args {
         if global.json {
             let describe = |InstanceReceipt { key, ok, complete, diagnostics, .. }: &InstanceReceipt| json!({"skill": key.skill, "instanceId": key.instance_id, "ok": ok, "complete": complete, "diagnostics": diagnostics});
             let datasources: Vec<_> = probes.datasources.iter().map(describe).collect();
-            output::json(&json!({"ok": ok, "datasources": datasources, "models": models, "diagnostics": probes.diagnostics}))?;
+            output::json(
+                &json!({"ok": ok, "datasources": datasources, "models": models, "diagnostics": probes.diagnostics}),
+            )?;
             return Ok(ok);
         }
         for probe in &probes.datasources {

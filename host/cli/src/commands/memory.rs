@@ -1,6 +1,10 @@
 use std::io::{IsTerminal, Write};
 
-use autorag_engine::{Feedback, model::text::{counted, one_line}, tools::ToolError};
+use autorag_engine::{
+    Feedback,
+    model::text::{counted, one_line},
+    tools::ToolError,
+};
 use serde_json::json;
 
 use crate::{
@@ -36,7 +40,8 @@ impl FeedbackArgs {
     pub fn run(self, global: &Global) -> Outcome {
         let mut feedback = Feedback::default();
         (feedback.session_id, feedback.useful, feedback.not_useful) = (self.session, self.useful, self.not_useful);
-        let receipt = global.engine()?.reader(global.profile.as_deref())?.record_feedback(&feedback).map_err(failure)?;
+        let receipt =
+            global.engine()?.reader(global.profile.as_deref())?.record_feedback(&feedback).map_err(failure)?;
         if global.json {
             output::json(&receipt)?;
             return Ok(true);
@@ -57,7 +62,11 @@ impl Command {
                 output::confirm("Delete this caller's verdicts and recent queries?")?;
             }
             reader.reset_memory().map_err(failure)?;
-            if global.json { output::json(&json!({"ok": true}))? } else { writeln!(output::stdout(), "The memory is empty.")? }
+            if global.json {
+                output::json(&json!({"ok": true}))?
+            } else {
+                writeln!(output::stdout(), "The memory is empty.")?
+            }
             return Ok(true);
         }
         let verdicts = reader.verdicts().map_err(failure)?;
@@ -71,7 +80,11 @@ impl Command {
         for verdict in verdicts {
             let (style, word) = if verdict.useful { (GOOD, "useful") } else { (BAD, "not useful") };
             let [query, title] = [&verdict.query, &verdict.title].map(|text| one_line(text));
-            writeln!(output::stdout(), "{:.10}  {style}{word:<10}{style:#}  {title}  {DIM}for: {query}{DIM:#}", verdict.at)?;
+            writeln!(
+                output::stdout(),
+                "{:.10}  {style}{word:<10}{style:#}  {title}  {DIM}for: {query}{DIM:#}",
+                verdict.at
+            )?;
         }
         Ok(true)
     }

@@ -61,7 +61,11 @@ fn prepare_jikji(global: &Global) -> Outcome {
     let mut receipt = Receipt::default();
     receipt.diagnostics = engine.prepare_jikji();
     receipt.ok = receipt.diagnostics.is_empty();
-    if global.json { output::json(&receipt)? } else { print(&receipt)? }
+    if global.json {
+        output::json(&receipt)?
+    } else {
+        print(&receipt)?
+    }
     Ok(receipt.ok)
 }
 

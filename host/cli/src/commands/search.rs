@@ -6,11 +6,7 @@ use std::{
 
 use autorag_engine::{
     Engine, Hit, Reader, RefreshOptions, Scoring, SearchRequest, Silent,
-    model::{
-        config::json::decode,
-        diagnostic::Code,
-        text::one_line,
-    },
+    model::{config::json::decode, diagnostic::Code, text::one_line},
 };
 
 use crate::{

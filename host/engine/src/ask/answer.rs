@@ -34,7 +34,8 @@ pub struct AnswerResult {
 
 impl AnswerResult {
     fn new(number: usize, title: String, summary: String, evidence: Vec<Evidence>, confidence: f32) -> Option<Self> {
-        let (source, created_at) = evidence.first().map(|first| (first.document.source.clone(), first.document.created_at.clone()))?;
+        let (source, created_at) =
+            evidence.first().map(|first| (first.document.source.clone(), first.document.created_at.clone()))?;
         Some(Self { number, title, summary, source, created_at, evidence, confidence: confidence.clamp(0.0, 1.0) })
     }
 }
@@ -43,7 +44,9 @@ pub(super) fn check(run: &Run<'_>, draft: Draft) -> (String, Vec<AnswerResult>) 
     let (mut results, mut numbers) = (Vec::new(), HashMap::new());
     for result in draft.results {
         let evidence = result.evidence.iter().filter_map(|quote| run.verify(quote)).collect();
-        if let Some(checked) = AnswerResult::new(results.len() + 1, result.title, result.summary, evidence, result.confidence) {
+        if let Some(checked) =
+            AnswerResult::new(results.len() + 1, result.title, result.summary, evidence, result.confidence)
+        {
             numbers.entry(result.number).or_insert(checked.number);
             results.push(checked);
         }
@@ -66,7 +69,8 @@ pub(super) fn salvage(found: Vec<Evidence>) -> (String, Vec<AnswerResult>) {
 
 /// A citation of a result that was dropped, or never given, must not come to mean another.
 fn renumber(answer: &str, numbers: &HashMap<usize, usize>) -> String {
-    static CITATION: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\[([0-9]{1,2}(?:, ?[0-9]{1,2})*)\]").expect("it is valid"));
+    static CITATION: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\[([0-9]{1,2}(?:, ?[0-9]{1,2})*)\]").expect("it is valid"));
     let rewrite = |citation: &Captures<'_>| {
         let cited = citation[1].split(',').map(|number| numbers.get(&number.trim().parse().ok()?));
         cited.map(|number| number.map_or("[unverified]".to_owned(), |number| format!("[{number}]"))).collect::<String>()
@@ -77,5 +81,8 @@ fn renumber(answer: &str, numbers: &HashMap<usize, usize>) -> String {
 #[test]
 fn citations_follow_their_results() {
     let numbers = HashMap::from([(2, 1), (3, 2)]);
-    assert_eq!(renumber("a [1], b [2, 3], c [9] in [2026]", &numbers), "a [unverified], b [1][2], c [unverified] in [2026]");
+    assert_eq!(
+        renumber("a [1], b [2, 3], c [9] in [2026]", &numbers),
+        "a [unverified], b [1][2], c [unverified] in [2026]"
+    );
 }

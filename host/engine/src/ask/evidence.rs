@@ -68,7 +68,9 @@ fn locate(text: &str, quoted: &str) -> Option<Range<usize>> {
     let all: String = folded(text).map(|(_, character)| character).collect();
     // `840` is not a quotation of `1840`, nor `paid` of `unpaid`.
     let joins = |left: &str, right: &str| {
-        [left.chars().next_back(), right.chars().next()].iter().all(|side| side.is_some_and(|it| it.is_ascii_alphanumeric()))
+        [left.chars().next_back(), right.chars().next()]
+            .iter()
+            .all(|side| side.is_some_and(|it| it.is_ascii_alphanumeric()))
     };
     let stands_alone = |at: &usize| !joins(&all[..*at], &wanted) && !joins(&wanted, &all[at + wanted.len()..]);
     let at = all.match_indices(&wanted).map(|(at, _)| at).find(stands_alone)?;
@@ -95,7 +97,9 @@ fn folded(text: &str) -> impl Iterator<Item = (Range<usize>, char)> {
 
 /// The reading tools put a number before each line, which models copy.
 fn without_gutters(quoted: &str) -> String {
-    let bare = |line| str::trim_start(line).trim_start_matches(|it: char| it.is_ascii_digit()).strip_prefix('|').unwrap_or(line);
+    let bare = |line| {
+        str::trim_start(line).trim_start_matches(|it: char| it.is_ascii_digit()).strip_prefix('|').unwrap_or(line)
+    };
     one_line(&quoted.lines().map(bare).collect::<Vec<_>>().join(" "))
 }
 

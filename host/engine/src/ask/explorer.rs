@@ -96,7 +96,8 @@ fn begin(run: &Run<'_>, searcher: &Reader, assignment: &Assignment, lead: Option
 
 fn converse(run: &Run<'_>, searcher: &Reader, task: &str) -> Option<Report> {
     let (model, report) = (&run.explorer, offer::<Report>(REPORT, "End the assignment with what you found."));
-    let describe = |tool: &Tool| Offer { name: tool.name, description: tool.description, schema: tool.input_schema().into() };
+    let describe =
+        |tool: &Tool| Offer { name: tool.name, description: tool.description, schema: tool.input_schema().into() };
     let all: Vec<Offer> = tools::READING.iter().map(describe).chain([report.clone()]).collect();
     let mut conversation = Conversation::new(format!("{ROLE}\n\n{}", tools::INSTRUCTIONS), task);
     for turn in 1..=MAX_TURNS {

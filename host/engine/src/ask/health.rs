@@ -46,7 +46,8 @@ impl Engine {
         let check = |(role, model): (&'static str, Result<Model, _>)| {
             let began = Instant::now();
             let outcome = model.map_err(|mistake| format!("{mistake}")).and_then(|model| probe(&model, listener));
-            let diagnostics = Vec::from_iter(outcome.err().map(|advice| Diagnostic::new(Code::ModelFailed, Severity::Error, advice)));
+            let diagnostics =
+                Vec::from_iter(outcome.err().map(|advice| Diagnostic::new(Code::ModelFailed, Severity::Error, advice)));
             ModelHealth { role, ok: diagnostics.is_empty(), took_ms: began.elapsed().as_millis() as u64, diagnostics }
         };
         ["orchestrator", "explorer"].into_iter().zip(self.models().into_iter().flatten()).map(check).collect()
@@ -61,5 +62,7 @@ fn probe(model: &Model, listener: &dyn Fn(Progress<'_>)) -> Result<(), String> {
         failure.advice
     })?;
     let has_called = turn.calls.iter().any(|call| call.name == offers[0].name);
-    has_called.then_some(()).ok_or(format!("{}: it answers but calls no tool; choose a model that is made for tools", model.place))
+    has_called
+        .then_some(())
+        .ok_or(format!("{}: it answers but calls no tool; choose a model that is made for tools", model.place))
 }

@@ -49,7 +49,8 @@ impl Engine {
     pub fn prepare_jikji(&self) -> Vec<Diagnostic> {
         let Some(config) = &self.config.jikji else { return Vec::new() };
         let prepare = |(index, root): (usize, &PathBuf)| {
-            let arguments = [vec!["prepare".to_owned()], flags(config), vec!["--".to_owned(), root.to_string_lossy().into()]];
+            let arguments =
+                [vec!["prepare".to_owned()], flags(config), vec!["--".to_owned(), root.to_string_lossy().into()]];
             self.run_jikji(config, &arguments.concat(), PREPARING_FACTOR, (Code::JikjiPrepareFailed, index)).err()
         };
         let roots = self.config.search_paths.iter().enumerate().filter(|(_, root)| root.is_dir());
@@ -58,10 +59,22 @@ impl Engine {
         failures
     }
 
-    fn run_jikji(&self, config: &JikjiConfig, arguments: &[String], patience: u32, (code, root): (Code, usize)) -> Result<Vec<u8>, Diagnostic> {
+    fn run_jikji(
+        &self,
+        config: &JikjiConfig,
+        arguments: &[String],
+        patience: u32,
+        (code, root): (Code, usize),
+    ) -> Result<Vec<u8>, Diagnostic> {
         let timeout = Duration::from_millis(config.timeout_ms.unwrap_or(10_000)).saturating_mul(patience);
         let run = |file: &Path| {
-            autorag_sandbox::command::run_own(file, arguments, &config.env, timeout, config.max_buffer_bytes.unwrap_or(1 << 20))
+            autorag_sandbox::command::run_own(
+                file,
+                arguments,
+                &config.env,
+                timeout,
+                config.max_buffer_bytes.unwrap_or(1 << 20),
+            )
         };
         let outcome = match &config.binary_path {
             Some(file) if file.contains(std::path::is_separator) => run(&self.config.paths.resolve(file)),
@@ -99,7 +112,10 @@ fn flags(config: &JikjiConfig) -> Vec<String> {
         ("doc-text-max-chars", text(config.doc_text_max_chars)),
         ("doc-text-chunk-chars", text(config.doc_text_chunk_chars)),
         ("max-files", text(config.max_files.filter(|count| *count > 0))),
-        ("media-index-max-mb", config.media_index_max_mb.filter(|_| config.enable_media_index).map(|mb| mb.to_string())),
+        (
+            "media-index-max-mb",
+            config.media_index_max_mb.filter(|_| config.enable_media_index).map(|mb| mb.to_string()),
+        ),
     ];
     let excluded = config.exclude.iter().map(|pattern| ("exclude", Some(pattern.clone())));
     let values = values.into_iter().chain(excluded).filter_map(|(name, value)| Some(format!("--{name}={}", value?)));
@@ -110,7 +126,8 @@ impl Lead {
     /// `None` without Jikji, or if it finds nothing that the caller may see.
     pub(super) fn find(run: &Run<'_>, assignment: &Assignment) -> Option<Self> {
         let config = run.engine.config.jikji.as_ref()?;
-        let local: Vec<_> = run.reader.granted().map(|(instance, ..)| instance.key()).filter(|key| key.skill == LOCAL_SKILL).collect();
+        let local: Vec<_> =
+            run.reader.granted().map(|(instance, ..)| instance.key()).filter(|key| key.skill == LOCAL_SKILL).collect();
         local.first()?;
         let visible = |path: PathBuf| {
             let chunk = ChunkId { document: DocumentKey::of(&nfc(&path.to_string_lossy())), ordinal: 0 }.to_string();
@@ -121,7 +138,9 @@ impl Lead {
             // It allows one retry in other words. After that the explorer may search for itself.
             let retry = assignment.query_variants.iter().find(|variant| **variant != assignment.original_query);
             for query in [&assignment.original_query].into_iter().chain(retry) {
-                let Ok(found) = search(run, config, (index, root), query).map_err(|failure| run.note(failure)) else { break };
+                let Ok(found) = search(run, config, (index, root), query).map_err(|failure| run.note(failure)) else {
+                    break;
+                };
                 for file in found.answer_paths.iter().chain(&found.paths).filter_map(|path| visible(root.join(path))) {
                     must_stop |= found.tool_call_policy.stop_after_find;
                     if files.iter().all(|known| known.source != file.source) {
@@ -146,14 +165,26 @@ impl Lead {
     }
 }
 
-fn search(run: &Run<'_>, config: &JikjiConfig, (index, root): (usize, &Path), query: &str) -> Result<Found, Diagnostic> {
+fn search(
+    run: &Run<'_>,
+    config: &JikjiConfig,
+    (index, root): (usize, &Path),
+    query: &str,
+) -> Result<Found, Diagnostic> {
     run.tell(Progress::Using("jikji find"));
     let (top_k, root) = (format!("--top-k={TOP_K}"), root.to_string_lossy());
     // A search that finds nothing makes it prepare the folder again, which must leave out what `refresh` does.
-    let is_shared = |flag: &String| ["--include-", "--exclude=", "--max-", "--parse-"].iter().any(|start| flag.starts_with(start));
+    let is_shared =
+        |flag: &String| ["--include-", "--exclude=", "--max-", "--parse-"].iter().any(|start| flag.starts_with(start));
     let mut arguments = vec!["find".to_owned(), "--json".to_owned(), "--no-background-refresh".to_owned(), top_k];
     arguments.extend(flags(config).into_iter().filter(is_shared).chain(["--", &root, query].map(str::to_owned)));
     let printed = run.engine.run_jikji(config, &arguments, 1, (Code::JikjiFindFailed, index))?;
-    let unread = |_| Diagnostic::new(Code::JikjiFindFailed, Severity::Warning, "jikji's answer cannot be read; version 0.2 is known to work");
+    let unread = |_| {
+        Diagnostic::new(
+            Code::JikjiFindFailed,
+            Severity::Warning,
+            "jikji's answer cannot be read; version 0.2 is known to work",
+        )
+    };
     serde_json::from_slice(&printed).map_err(unread)
 }

@@ -143,7 +143,8 @@ impl Engine {
             dropped_quotes: AtomicU64::default(),
         };
         for key in withheld {
-            let message = "it is tagged pii and a model is not on this computer, so it was not read; allowRemotePii permits that";
+            let message =
+                "it is tagged pii and a model is not on this computer, so it was not read; allowRemotePii permits that";
             run.note(Diagnostic::new(Code::PiiWithheld, Severity::Warning, message).about(&key));
         }
 
@@ -157,7 +158,8 @@ impl Engine {
             let message = format!("dropped {} that the documents do not hold", counted(dropped, "quotation"));
             run.note(Diagnostic::new(Code::EvidenceDropped, Severity::Warning, message).count(dropped));
         }
-        let sources = |result: &AnswerResult| result.evidence.iter().map(|it| it.document.source.clone()).collect::<Vec<_>>();
+        let sources =
+            |result: &AnswerResult| result.evidence.iter().map(|it| it.document.source.clone()).collect::<Vec<_>>();
         let shown = results.iter().map(|result| Shown { sources: sources(result), method: None });
         Ok(Answer {
             ok,
@@ -182,7 +184,8 @@ impl Engine {
         const ADVICE: &str = "`ask` needs a model, and none is set. Add one to the config, such as \"agents\": \
             {\"orchestrator\": {\"provider\": \"ollama\", \"id\": \"MODEL\"}}. `search` and `context` need none";
         let agents = &self.config.agents;
-        let orchestrator = agents.orchestrator.as_ref().ok_or_else(|| ConfigError::at("agents.orchestrator", ADVICE))?;
+        let orchestrator =
+            agents.orchestrator.as_ref().ok_or_else(|| ConfigError::at("agents.orchestrator", ADVICE))?;
         let orchestrator = ("agents.orchestrator", orchestrator);
         let explorer = agents.explorer.as_ref().map_or(orchestrator, |explorer| ("agents.explorer", explorer));
         Ok([orchestrator, explorer].map(|(place, config)| Model::new(place, config)))
@@ -191,7 +194,13 @@ impl Engine {
 
 impl Run<'_> {
     /// One call of a model, within the budget.
-    fn step(&self, model: &Model, conversation: &mut Conversation, offers: &[Offer], purpose: Purpose) -> Result<Vec<Call>, Stopped> {
+    fn step(
+        &self,
+        model: &Model,
+        conversation: &mut Conversation,
+        offers: &[Offer],
+        purpose: Purpose,
+    ) -> Result<Vec<Call>, Stopped> {
         let spent = |limit: &str| {
             let message = format!("the work was cut short by {limit}; raise it, or ask a narrower question");
             self.note(Diagnostic::new(Code::BudgetSpent, Severity::Warning, message));
@@ -248,5 +257,6 @@ fn offer<A: JsonSchema>(name: &'static str, description: &'static str) -> Offer 
 /// The error is for the model to read.
 fn read_arguments<A: DeserializeOwned>(call: &Call) -> Result<A, String> {
     let arguments = call.arguments.clone().ok_or("Error: the arguments are not a whole JSON object. Call it again.")?;
-    json::typed(&arguments.into(), "").map_err(|mistake| format!("Error: {}. Call it again.", clip(&mistake.to_string(), 300)))
+    json::typed(&arguments.into(), "")
+        .map_err(|mistake| format!("Error: {}. Call it again.", clip(&mistake.to_string(), 300)))
 }

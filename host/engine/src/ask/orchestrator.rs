@@ -103,7 +103,10 @@ pub(super) fn orchestrate(run: &Run<'_>, question: &str) -> Result<Draft, Vec<Ev
         }
         model.answer(&mut conversation, &results);
     }
-    run.fail(format!("{}: it keeps calling tools wrongly or not at all; choose a model that is made for tools", model.place));
+    run.fail(format!(
+        "{}: it keeps calling tools wrongly or not at all; choose a model that is made for tools",
+        model.place
+    ));
     Err(found)
 }
 
@@ -119,7 +122,10 @@ fn dispatch(run: &Run<'_>, call: &Call, found: &mut Vec<Evidence>) -> Result<Str
     }
     let all: Vec<Findings> = std::thread::scope(|scope| {
         let explorers: Vec<_> = assignments.iter().map(|assignment| scope.spawn(|| explore(run, assignment))).collect();
-        explorers.into_iter().map(|explorer| explorer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+        explorers
+            .into_iter()
+            .map(|explorer| explorer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
     });
     let mut reports = Vec::new();
     for (number, Findings { mut evidence, is_unreviewed }) in (1..).zip(all) {

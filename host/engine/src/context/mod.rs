@@ -111,7 +111,8 @@ impl ContextRequest {
 impl Reader {
     /// A block of the best passages for a message, if it asks for any. `config` gives the defaults.
     pub fn context(&self, request: &ContextRequest, config: &ContextConfig) -> Result<ContextBlock, ConfigError> {
-        let (top_k, max_tokens) = (request.top_k.unwrap_or(config.top_k), request.max_tokens.unwrap_or(config.max_tokens));
+        let (top_k, max_tokens) =
+            (request.top_k.unwrap_or(config.top_k), request.max_tokens.unwrap_or(config.max_tokens));
         if !(1..=MAX_TOP_K).contains(&top_k) {
             return Err(ConfigError::at("topK", format!("give a number from 1 to {MAX_TOP_K}")));
         }
@@ -133,14 +134,20 @@ impl Reader {
         let mut search = SearchRequest::new(policy::ends(&request.query, SEARCHED_END_BYTES));
         (search.top_k, search.scope, search.remember) = (Some(top_k), request.scope.clone(), false);
         let found = self.search(&search)?;
-        let mut warn = |message: String| block.diagnostics.push(Diagnostic::new(Code::QueryWarning, Severity::Warning, message));
+        let mut warn =
+            |message: String| block.diagnostics.push(Diagnostic::new(Code::QueryWarning, Severity::Warning, message));
         if search.query != request.query {
             warn(format!("only the first and last {SEARCHED_END_BYTES} bytes of the message were searched for"));
         }
         let (mut passages, mut diagnostics) = (Vec::new(), found.diagnostics);
         for hit in found.results {
             match self.open(&hit.source) {
-                Ok(opened) => passages.extend(opened.map(|(document, chunk)| Passage { shown: document.chunk(chunk), hit, document, chunk })),
+                Ok(opened) => passages.extend(opened.map(|(document, chunk)| Passage {
+                    shown: document.chunk(chunk),
+                    hit,
+                    document,
+                    chunk,
+                })),
                 Err(diagnostic) => diagnostics.push(diagnostic),
             }
         }
@@ -152,7 +159,8 @@ impl Reader {
 
         (block.tokens, block.context) = (tokens::estimate(&context), context);
         block.diagnostics.extend(diagnostics);
-        block.session_id = self.memory().open_session(&search.query, passages.iter().map(|passage| (&passage.hit).into()));
+        block.session_id =
+            self.memory().open_session(&search.query, passages.iter().map(|passage| (&passage.hit).into()));
         block.sources = passages.iter().map(|passage| passage.hit.source.clone()).collect();
         let cite = |(number, Passage { hit, document, shown, .. }): (usize, Passage<'_>)| Citation {
             number,

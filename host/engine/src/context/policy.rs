@@ -132,7 +132,8 @@ mod tests {
 
     #[test]
     fn each_list_can_be_replaced() {
-        let config = serde_json::json!({"minLength": 3, "questionMarks": "", "questionWords": ["Wo", ""], "requestWords": []});
+        let config =
+            serde_json::json!({"minLength": 3, "questionMarks": "", "questionWords": ["Wo", ""], "requestWords": []});
         let config = serde_json::from_value(config).unwrap();
         let decided = ["wo ist es", "find what?", "wo"].map(|message| decide(message, &config));
         assert_eq!(decided, [QuestionWord, NoQuestion, TooShort]);

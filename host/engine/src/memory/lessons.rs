@@ -83,7 +83,8 @@ impl Experience {
         self.0.first()?;
         let asked = terms(query);
         let roughly = |earlier: &Terms| cosine(&asked, earlier, |_| 1.0);
-        let mut near: Vec<_> = self.0.iter().map(|entry| (roughly(&entry.0), entry)).filter(|(alike, _)| *alike > 0.0).collect();
+        let mut near: Vec<_> =
+            self.0.iter().map(|entry| (roughly(&entry.0), entry)).filter(|(alike, _)| *alike > 0.0).collect();
         near.sort_by(|left, right| right.0.total_cmp(&left.0));
 
         let (mut lessons, mut rarities) = (Lessons::default(), HashMap::new());

@@ -7,12 +7,7 @@ mod lessons;
 mod sessions;
 mod signals;
 
-use std::{
-    fs, io,
-    path::PathBuf,
-    sync::Arc,
-    time::SystemTime,
-};
+use std::{fs, io, path::PathBuf, sync::Arc, time::SystemTime};
 
 use autorag_model::{
     config::{Config, ConfigError},
@@ -130,7 +125,9 @@ impl Reader {
         for (key, numbers, useful) in [("useful", &feedback.useful, true), ("notUseful", &feedback.not_useful, false)] {
             for &number in numbers {
                 if !(1..=session.results.len()).contains(&number) {
-                    return Err(ConfigError::at(key, format!("give numbers from 1 to {}", session.results.len())).into());
+                    return Err(
+                        ConfigError::at(key, format!("give numbers from 1 to {}", session.results.len())).into()
+                    );
                 }
                 if verdicts.insert(number, useful).is_some_and(|earlier| earlier != useful) {
                     return Err(ConfigError::at(key, format!("{number} is also given as useful; choose one")).into());
@@ -138,7 +135,9 @@ impl Reader {
             }
         }
         if verdicts.is_empty() {
-            return Err(ConfigError::at("useful", "give the number of a result that helped, or of one that did not").into());
+            return Err(
+                ConfigError::at("useful", "give the number of a result that helped, or of one that did not").into()
+            );
         }
         let mut signals: Vec<Signal> = Vec::new();
         for (&number, &useful) in &verdicts {
@@ -159,7 +158,9 @@ impl Reader {
     /// This caller's verdicts on documents that it may still see, newest first.
     pub fn verdicts(&self) -> Result<Vec<Verdict>, ToolError> {
         let mut verdicts = Vec::new();
-        for Signal { at, query, useful, source, method, .. } in signals::read(&self.memory().folder).map_err(unusable)? {
+        for Signal { at, query, useful, source, method, .. } in
+            signals::read(&self.memory().folder).map_err(unusable)?
+        {
             if let Some((document, _)) = self.open(&source).map_err(ToolError::Store)? {
                 let (at, title, scopes) = (at.to_string(), document.description.title, document.scopes);
                 verdicts.push(Verdict { at, query, useful, source, title, scopes, method });
@@ -174,7 +175,8 @@ impl Reader {
         let memory = self.memory();
         let _lock = signals::lock(&memory.folder).map_err(unusable)?;
         let removals = [fs::remove_file(memory.folder.join(signals::FILE)), fs::remove_dir_all(memory.sessions())];
-        let failure = removals.into_iter().filter_map(Result::err).find(|error| error.kind() != io::ErrorKind::NotFound);
+        let failure =
+            removals.into_iter().filter_map(Result::err).find(|error| error.kind() != io::ErrorKind::NotFound);
         failure.map_or(Ok(()), |error| Err(unusable(error)))
     }
 }

@@ -113,8 +113,16 @@ fn old_sessions_go_and_a_torn_line_spoils_no_other() {
     fs::write(folder.join("1000.jsonl"), "old").unwrap();
     let first = record(folder, "one", Vec::new()).unwrap();
     assert!(!folder.join("1000.jsonl").exists());
-    File::options().append(true).open(place(folder, first.parse().unwrap()).1).unwrap().write_all(b"\n{\"id\":\"\xEA").unwrap();
+    File::options()
+        .append(true)
+        .open(place(folder, first.parse().unwrap()).1)
+        .unwrap()
+        .write_all(b"\n{\"id\":\"\xEA")
+        .unwrap();
     let second = record(folder, "two", Vec::new()).unwrap();
     let query = |id: &str| find(folder, id).unwrap().map(|session| session.query);
-    assert_eq!([query(&first), query(&second.to_uppercase()), query("../x")], [Some("one".into()), Some("two".into()), None]);
+    assert_eq!(
+        [query(&first), query(&second.to_uppercase()), query("../x")],
+        [Some("one".into()), Some("two".into()), None]
+    );
 }

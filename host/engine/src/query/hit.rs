@@ -115,7 +115,8 @@ impl Hit {
             url: description.url,
             authors: description.authors,
             also_in: Vec::new(),
- explanation: None, leading_method: None,
+            explanation: None,
+            leading_method: None,
         })
     }
 }

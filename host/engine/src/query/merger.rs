@@ -25,7 +25,12 @@ pub(super) struct Ranked {
 
 /// One method's findings in all targets, best first.
 pub(super) fn rank(found: Vec<Permitted<Found>>) -> Vec<Ranked> {
-    let ranked = |found: Permitted<Found>| Ranked { score: found.item().candidate.score, found, copies: Vec::new(), leader: None };
+    let ranked = |found: Permitted<Found>| Ranked {
+        score: found.item().candidate.score,
+        found,
+        copies: Vec::new(),
+        leader: None,
+    };
     let mut ranking: Vec<Ranked> = found.into_iter().map(ranked).collect();
     let date = |ranked: &Ranked| ranked.found.item().candidate.date;
     ranking.sort_by(|left, right| right.score.total_cmp(&left.score).then(date(right).cmp(&date(left))));

@@ -69,7 +69,16 @@ pub struct SearchRequest {
 impl SearchRequest {
     /// A search with all defaults.
     pub fn new(query: impl Into<String>) -> Self {
-        Self { query: query.into(), top_k: None, scope: None, prefix: false, method: None, rerank: None, explain: false, remember: true }
+        Self {
+            query: query.into(),
+            top_k: None,
+            scope: None,
+            prefix: false,
+            method: None,
+            rerank: None,
+            explain: false,
+            remember: true,
+        }
     }
 }
 
@@ -140,8 +149,16 @@ impl Engine {
             tagged.filter(|(instance, tags)| filter.instance(instance.key(), tags, None).is_some()).collect();
         let snapshots = spread(&visible, |(instance, _)| instance.store.snapshot());
         let granted = visible.iter().map(|(instance, tags)| (Arc::clone(instance), tags.clone())).collect();
-        let mut reader =
-            Reader { profile: profile.map(str::to_owned), memory: Arc::new(Memory::of(&self.config, profile)), records_sessions: true, filter, granted, models: Arc::clone(&self.models), stores: Vec::new(), diagnostics: Vec::new() };
+        let mut reader = Reader {
+            profile: profile.map(str::to_owned),
+            memory: Arc::new(Memory::of(&self.config, profile)),
+            records_sessions: true,
+            filter,
+            granted,
+            models: Arc::clone(&self.models),
+            stores: Vec::new(),
+            diagnostics: Vec::new(),
+        };
         if visible.is_empty() {
             let place = profile.map_or("datasourceAccess".to_owned(), |name| format!("profiles.{name}"));
             let message = format!(
@@ -217,7 +234,9 @@ impl Reader {
                 .ok()
         };
         let mut results = Vec::new();
-        for (Ranked { score, found, copies, leader }, scoring) in recall::apply(lessons.as_ref(), targets, ranking).into_iter().take(top_k) {
+        for (Ranked { score, found, copies, leader }, scoring) in
+            recall::apply(lessons.as_ref(), targets, ranking).into_iter().take(top_k)
+        {
             let mut hits = std::iter::once(found).chain(copies).filter_map(&mut read);
             let Some(hit) = hits.next() else { continue };
             let (also_in, explanation) = (hits.map(AlsoIn::from).collect(), request.explain.then_some(scoring));

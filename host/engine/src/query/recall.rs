@@ -39,7 +39,8 @@ impl Reader {
 
     /// A view for a model to search in: without some instances, which it also answers with, and recording no session.
     pub(crate) fn without(&self, is_left_out: impl Fn(&Instance) -> bool) -> (Self, Vec<InstanceKey>) {
-        let (left_out, granted): (Vec<_>, _) = self.granted.iter().cloned().partition(|(instance, _)| is_left_out(instance));
+        let (left_out, granted): (Vec<_>, _) =
+            self.granted.iter().cloned().partition(|(instance, _)| is_left_out(instance));
         let view = Self {
             granted,
             stores: self.stores.iter().filter(|store| !is_left_out(&store.instance)).cloned().collect(),

@@ -18,7 +18,10 @@ mod search;
 mod summary;
 pub(crate) mod text;
 
-use autorag_model::{config::{ConfigError, ProfileRights}, diagnostic::Diagnostic};
+use autorag_model::{
+    config::{ConfigError, ProfileRights},
+    diagnostic::Diagnostic,
+};
 pub use chunks::{AdjacentChunks, Chunk, GetAdjacentChunks};
 pub use datasources::{Datasource, DatasourceList, ListDatasources, LoadDatasourceSkill, Skill};
 pub use definitions::{Definition, FindDefinition};

@@ -64,11 +64,21 @@ impl Reader {
     }
 
     /// An explorer's first search.
-    pub(crate) fn search_briefly(&self, query: &str, method: Option<&str>, most: usize) -> Result<SearchResults, ToolError> {
+    pub(crate) fn search_briefly(
+        &self,
+        query: &str,
+        method: Option<&str>,
+        most: usize,
+    ) -> Result<SearchResults, ToolError> {
         self.search_at_most(&SearchDocuments { query: query.to_owned(), ..SearchDocuments::default() }, method, most)
     }
 
-    fn search_at_most(&self, request: &SearchDocuments, method: Option<&str>, most: usize) -> Result<SearchResults, ToolError> {
+    fn search_at_most(
+        &self,
+        request: &SearchDocuments,
+        method: Option<&str>,
+        most: usize,
+    ) -> Result<SearchResults, ToolError> {
         let wanted = request.top_k.unwrap_or(DEFAULT_TOP_K.min(most));
         if wanted == 0 {
             return Err(ConfigError::at("topK", format!("give a number from 1 to {most}")).into());
@@ -86,7 +96,13 @@ impl Reader {
         let (found, shown) = (results.len(), fitting(&results));
         results.truncate(shown);
         let truncated = shown < found || (found == most && wanted > most);
-        Ok(SearchResults { results, truncated, may_have_more: found == wanted, session_id: response.session_id, diagnostics: response.diagnostics })
+        Ok(SearchResults {
+            results,
+            truncated,
+            may_have_more: found == wanted,
+            session_id: response.session_id,
+            diagnostics: response.diagnostics,
+        })
     }
 }
 

@@ -51,7 +51,10 @@ impl Default for ContextConfig {
 #[serde(rename_all = "lowercase")]
 #[schemars(inline)]
 #[non_exhaustive]
-#[allow(missing_docs, reason = "a documented variant would turn the schema's enum into a oneOf, which model APIs refuse")]
+#[allow(
+    missing_docs,
+    reason = "a documented variant would turn the schema's enum into a oneOf, which model APIs refuse"
+)]
 pub enum Policy {
     Auto,
     Always,

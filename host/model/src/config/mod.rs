@@ -16,8 +16,8 @@ use std::{collections::BTreeMap, path::PathBuf};
 pub use extractors::ExtractorSetting;
 pub use instance::{ComponentFile, InstanceConfig};
 pub use librarian::{AgentsConfig, Citations, ContextConfig, JikjiConfig, ModelConfig, Policy};
-pub use search_paths::LOCAL_SKILL;
 pub use locate::{Location, Paths, path_variable};
+pub use search_paths::LOCAL_SKILL;
 pub use secret::{SECRETS_VARIABLE, secret_variable};
 use serde_json::Value;
 pub use server::{ProfileRights, ServerConfig, parse_address};
@@ -138,8 +138,15 @@ impl Config {
             let mut profile = filter(&place, entry.allowed_tags, &entry.allowed_scopes, &entry.denied_scopes)?;
             profile.denied_scopes.extend_from_slice(&access.denied_scopes);
             profiles.insert(name.clone(), profile);
-            rights
-                .insert(name.clone(), ProfileRights { token_env: entry.token_env, allow_refresh: entry.allow_refresh, allow_feedback: entry.allow_feedback, allow_ask: entry.allow_ask.unwrap_or(true) });
+            rights.insert(
+                name.clone(),
+                ProfileRights {
+                    token_env: entry.token_env,
+                    allow_refresh: entry.allow_refresh,
+                    allow_feedback: entry.allow_feedback,
+                    allow_ask: entry.allow_ask.unwrap_or(true),
+                },
+            );
         }
 
         let workspace = match (&file.workspace_path, paths.base.parent()) {

@@ -30,7 +30,9 @@ impl Wire for Messages {
     fn turn(&self, answer: Value) -> Option<Turn> {
         let mut content = answer["content"].as_array()?.clone();
         // The API refuses empty text and empty messages.
-        content.retain(|block| block["type"] != "text" || block["text"].as_str().is_some_and(|text| !text.trim().is_empty()));
+        content.retain(|block| {
+            block["type"] != "text" || block["text"].as_str().is_some_and(|text| !text.trim().is_empty())
+        });
         let mut calls = Vec::new();
         for (index, block) in content.iter_mut().enumerate().filter(|(_, block)| block["type"] == "tool_use") {
             let call = Call::new(index, &block["id"], &block["name"], &block["input"]);
@@ -43,7 +45,8 @@ impl Wire for Messages {
     }
 
     fn results(&self, results: &[(&Call, String)]) -> Vec<Value> {
-        let block = |(call, text): &(&Call, String)| json!({"type": "tool_result", "tool_use_id": call.id, "content": text});
+        let block =
+            |(call, text): &(&Call, String)| json!({"type": "tool_result", "tool_use_id": call.id, "content": text});
         vec![json!({"role": "user", "content": Vec::from_iter(results.iter().map(block))})]
     }
 }

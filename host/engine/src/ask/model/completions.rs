@@ -12,9 +12,7 @@ impl Wire for Completions {
     }
 
     fn body(&self, &Request { model, conversation, offers, max_tokens, must_call }: &Request<'_>) -> Value {
-        let tool = |Offer { name, description, schema }: &Offer| {
-            json!({"type": "function", "function": {"name": name, "description": description, "parameters": schema}})
-        };
+        let tool = |Offer { name, description, schema }: &Offer| json!({"type": "function", "function": {"name": name, "description": description, "parameters": schema}});
         let system = json!({"role": "system", "content": conversation.system});
         // OpenAI's reasoning models refuse the older name, and other servers may know no other.
         let limit = if model.is_openai { "max_completion_tokens" } else { "max_tokens" };
@@ -43,7 +41,11 @@ impl Wire for Completions {
         message.insert("role".to_owned(), json!("assistant"));
         message.entry("content").or_insert(json!(""));
         message.extend((!written.is_empty()).then(|| ("tool_calls".to_owned(), written.into())));
-        Some(Turn { calls, tokens: sum(&answer["usage"], &["prompt_tokens", "completion_tokens"]), messages: vec![message.into()] })
+        Some(Turn {
+            calls,
+            tokens: sum(&answer["usage"], &["prompt_tokens", "completion_tokens"]),
+            messages: vec![message.into()],
+        })
     }
 
     fn results(&self, results: &[(&Call, String)]) -> Vec<Value> {

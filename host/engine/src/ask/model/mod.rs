@@ -138,7 +138,8 @@ impl Model {
         let mut attempt = 1;
         loop {
             let must_call = self.can_be_made_to_call.load(Relaxed);
-            let request = Request { model: self, conversation, offers, max_tokens: max_tokens.min(self.max_tokens), must_call };
+            let request =
+                Request { model: self, conversation, offers, max_tokens: max_tokens.min(self.max_tokens), must_call };
             let error = match self.endpoint.post_json(&self.wire.body(&request), deadline) {
                 Ok(answer) => {
                     let mut turn = self.wire.turn(answer).ok_or_else(|| self.failure(EndpointError::NotJson))?;
@@ -149,7 +150,9 @@ impl Model {
             };
             let pause = Duration::from_millis(250 << attempt);
             let pause = match &error {
-                EndpointError::Status { status: 400 | 422, detail, .. } if must_call && detail.contains("tool_choice") => {
+                EndpointError::Status { status: 400 | 422, detail, .. }
+                    if must_call && detail.contains("tool_choice") =>
+                {
                     self.can_be_made_to_call.store(false, Relaxed);
                     continue;
                 }
@@ -176,15 +179,23 @@ impl Model {
 
     fn failure(&self, error: EndpointError) -> Failure {
         let advice = match &error {
-            EndpointError::Status { status: 401 | 403, .. } => format!("the key was refused; check {}", self.key_variable),
-            EndpointError::Status { status: 404, .. } => "there is no such model or path; check id and baseUrl".to_owned(),
+            EndpointError::Status { status: 401 | 403, .. } => {
+                format!("the key was refused; check {}", self.key_variable)
+            }
+            EndpointError::Status { status: 404, .. } => {
+                "there is no such model or path; check id and baseUrl".to_owned()
+            }
             EndpointError::Status { status: 429, .. } => "the rate limit or quota is spent; try again later".to_owned(),
             EndpointError::Status { status, .. } => format!("the server answered {status}; --verbose shows why"),
             EndpointError::Unreachable(_) => "the server cannot be reached; start it, or check baseUrl".to_owned(),
             EndpointError::TimedOut => "it did not answer in time; raise agents.timeoutMs".to_owned(),
             _ => "the answer is not a model's reply; check baseUrl and api".to_owned(),
         };
-        Failure { is_timeout: error == EndpointError::TimedOut, advice: format!("{}: {advice}", self.place), detail: error.to_string() }
+        Failure {
+            is_timeout: error == EndpointError::TimedOut,
+            advice: format!("{}: {advice}", self.place),
+            detail: error.to_string(),
+        }
     }
 }
 

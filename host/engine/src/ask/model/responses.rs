@@ -12,9 +12,7 @@ impl Wire for Responses {
     }
 
     fn body(&self, &Request { model, conversation, offers, max_tokens, must_call }: &Request<'_>) -> Value {
-        let tool = |Offer { name, description, schema }: &Offer| {
-            json!({"type": "function", "name": name, "description": description, "parameters": schema, "strict": false})
-        };
+        let tool = |Offer { name, description, schema }: &Offer| json!({"type": "function", "name": name, "description": description, "parameters": schema, "strict": false});
         json!({
             "model": model.id,
             "instructions": conversation.system,
@@ -41,6 +39,9 @@ impl Wire for Responses {
     }
 
     fn results(&self, results: &[(&Call, String)]) -> Vec<Value> {
-        results.iter().map(|(call, text)| json!({"type": "function_call_output", "call_id": call.id, "output": text})).collect()
+        results
+            .iter()
+            .map(|(call, text)| json!({"type": "function_call_output", "call_id": call.id, "output": text}))
+            .collect()
     }
 }

@@ -32,9 +32,8 @@ impl Reader {
     /// The query matches as typed and as a regular expression, in any case.
     pub(super) fn search_by_grep(&self, request: &SearchRequest, top_k: usize) -> Result<SearchResponse, ConfigError> {
         let began = Instant::now();
-        let respond = |results, diagnostics| {
-            Ok(SearchResponse { results, session_id: None, diagnostics, took_ms: 0.0 })
-        };
+        let respond =
+            |results, diagnostics| Ok(SearchResponse { results, session_id: None, diagnostics, took_ms: 0.0 });
         let (scope, query, mut warning) = (own_scope(request.scope.as_deref())?, request.query.trim(), None);
         if query.is_empty() {
             return respond(Vec::new(), self.diagnostics.clone());

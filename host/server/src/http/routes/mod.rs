@@ -23,9 +23,16 @@ pub(super) fn api() -> Api {
         ),
         documents::get,
     );
-    api.post(Operation::new("context", "/v1/context", "Make a cited block of passages for a prompt"), librarian::context);
-    api.post(Operation::new("ask", "/v1/ask", "Have the configured models answer, with checked quotations"), librarian::ask);
-    let feedback = Operation::new("feedback", "/v1/feedback", "Say which results helped, if the profile has allowFeedback");
+    api.post(
+        Operation::new("context", "/v1/context", "Make a cited block of passages for a prompt"),
+        librarian::context,
+    );
+    api.post(
+        Operation::new("ask", "/v1/ask", "Have the configured models answer, with checked quotations"),
+        librarian::ask,
+    );
+    let feedback =
+        Operation::new("feedback", "/v1/feedback", "Say which results helped, if the profile has allowFeedback");
     api.post(feedback, librarian::feedback);
     api.get(Operation::new("status", "/v1/status", "Show each datasource's size, freshness and runs"), status::status);
     let refresh = Operation::new("refresh", "/v1/refresh", "Start a refresh, if the profile has allowRefresh");
