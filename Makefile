@@ -2,27 +2,33 @@
 
 .PHONY: demo test lint install wasm-target
 
-DEMO := cargo run --locked --quiet --package autorag-host -- --config examples/quickstart/config.json
+packages = $(shell for file in $(wildcard $(1)); do sed -n '/^name = /{s/name = "\(.*\)"/--package=\1/p;q;}' $$file; done)
+
+# The two are built apart, so that the guests' features neither change nor rebuild the host's dependencies.
+HOST := $(call packages,host/*/Cargo.toml)
+GUESTS := $(call packages,$(addsuffix /Cargo.toml,sdk sdk/templates/* connectors/* connectors/lib/* extractors/* examples/connectors/* tests/guests/*))
+
+DEMO := target/debug/autorag-host --config examples/quickstart/config.json
 
 demo: wasm-target
-	cargo build --locked --package autorag-host
+	cargo build --locked --package autorag-host --target-dir target
 	$(DEMO) refresh
 	$(DEMO) search "roof inspection" --top-k 3
 
+# TESTS goes to each test program: `make test TESTS=--include-ignored`, or a part of a test's name.
 test: wasm-target
-	cargo test --locked --workspace
+	cargo test --locked $(HOST) -- $(TESTS)
+	cargo test --locked --profile guest-native $(GUESTS) -- $(TESTS)
 
 install: wasm-target
 	cargo install --locked --path host/cli
 
-# Every crate that is, or goes into, a component.
-GUESTS = $(shell sed -n 's/^name = "\(.*\)"/--package=\1/p' sdk/Cargo.toml $(wildcard connectors/*/Cargo.toml connectors/lib/*/Cargo.toml extractors/*/Cargo.toml sdk/templates/*/Cargo.toml examples/connectors/*/Cargo.toml tests/guests/*/Cargo.toml))
-
 lint: wasm-target
-	rustup component add rustfmt clippy
+	@cargo fmt --version && cargo clippy --version || rustup component add rustfmt clippy
 	cargo fmt --all --check
-	cargo clippy --locked --workspace --all-targets -- -D warnings
-	cargo clippy --locked --target wasm32-wasip2 $(GUESTS) -- -D warnings
+	cargo clippy --locked $(HOST) --all-targets -- -D warnings
+	cargo clippy --locked --profile guest-native $(GUESTS) --all-targets -- -D warnings
+	cargo clippy --locked --profile guest-native $(GUESTS) --target wasm32-wasip2 -- -D warnings
 
 wasm-target:
 	@rustup target list --installed | grep -qx wasm32-wasip2 || rustup target add wasm32-wasip2

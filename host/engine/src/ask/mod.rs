@@ -43,6 +43,9 @@ use crate::{
 
 const MAX_QUESTION_BYTES: usize = 16 << 10;
 
+/// A question holds a thread for minutes, and a server has to keep some for its searches.
+static PLACES: [Mutex<()>; 4] = [const { Mutex::new(()) }; 4];
+
 /// A question.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[non_exhaustive]
@@ -116,7 +119,8 @@ impl AskRequest {
 }
 
 impl Engine {
-    /// Answers from what `reader` may see. The `Err` is a mistake in the request or in `agents`.
+    /// Answers from what `reader` may see. The `Err` is a mistake in the request or in `agents`, or that four questions
+    /// are being answered already.
     pub fn ask(
         &self,
         reader: &Reader,
@@ -129,6 +133,8 @@ impl Engine {
         }
         let [orchestrator, explorer] = self.models()?;
         let (orchestrator, explorer) = (orchestrator?, explorer?);
+        let busy = || ConfigError::general(format!("{} questions are being answered; ask again soon", PLACES.len()));
+        let _place = PLACES.iter().find_map(Mutex::try_lock).ok_or_else(busy)?;
         let may_see_personal = self.config.allow_remote_pii || (orchestrator.is_local() && explorer.is_local());
         let (view, withheld) = reader.without(|instance| !may_see_personal && instance.is_personal());
         let run = Run {

@@ -104,7 +104,9 @@ impl Passage<'_> {
     /// Cuts at words, round the place that matched best.
     fn shrink_to(&mut self, tokens: usize) {
         let (text, whole) = (&self.document.text, self.shown.clone());
-        let opening: Vec<&str> = self.hit.passage.trim_matches('…').split_whitespace().take(6).collect();
+        let mut opening: Vec<&str> = self.hit.passage.trim_matches('…').split_whitespace().collect();
+        // The passage may end inside a word.
+        opening.truncate(opening.len().saturating_sub(1).max(1));
         let is_opening = |at: &usize| text[*at..].split_whitespace().take(opening.len()).eq(opening.iter().copied());
         let starts = opening.first().into_iter().flat_map(|word| text[whole.clone()].match_indices(word));
         let best = starts.map(|(at, _)| whole.start + at).find(is_opening).unwrap_or(whole.start);
