@@ -28,7 +28,7 @@ export async function read(hit, words, goBack) {
   const back = button("quiet back", goBack, icon("back"), "Results");
   const trail = el("span", { class: "origin" }, swatch(hit), origin(hit));
   const toolbar = el("div", { class: "toolbar" }, back, trail, ...actions(hit));
-  const sheet = el("div", { class: "sheet" }, heading(hit, words), body, verdictButtons(hit), details(hit));
+  const sheet = el("div", { class: "sheet" }, heading(hit, words), verdictButtons(hit), body, details(hit));
   reader.replaceChildren(toolbar, sheet);
   part("primer").hidden = true;
   reader.hidden = false;

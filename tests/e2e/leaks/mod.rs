@@ -11,7 +11,10 @@ use regex::Regex;
 use serde_json::{Value, json};
 
 use self::table::{BLIND, CARRIER, Probe, REFUSED_WHOLE, table};
-use crate::support::{Agent, Output, Serving, Workspace};
+use crate::{
+    librarian::scripted::{APIS, Prompt, assign, serve},
+    support::{Agent, Output, Serving, Workspace},
+};
 
 /// All that is denied holds one of these, in its text and in its names.
 static TRACE: LazyLock<Regex> = LazyLock::new(|| Regex::new("(?i)zqx|mail.export").unwrap());
@@ -19,6 +22,11 @@ static TRACE: LazyLock<Regex> = LazyLock::new(|| Regex::new("(?i)zqx|mail.export
 #[test]
 fn no_tool_route_or_command_shows_denied_data() {
     let (full, twin) = (workspace(true), workspace(false));
+    // This model searches and then gives up, so that `ask` answers with all that it was shown.
+    let model = |prompt: &Prompt| if prompt.is_explorer || prompt.results > 0 { Vec::new() } else { assign(&["roof"]) };
+    let _models = [&full, &twin].map(|workspace| serve(workspace, APIS[0], model));
+    let session = full.json(&["search", "zqxtext", "--profile", "wide"])["sessionId"].take();
+    full.json(&["feedback", session.as_str().unwrap(), "--useful", "1", "--profile", "wide"]);
     let hits = full.json(&["search", "--method", "grep", "zqxtext"]);
     let denied: Vec<&str> =
         hits["results"].as_array().unwrap().iter().map(|hit| hit["source"].as_str().unwrap()).collect();
@@ -75,6 +83,7 @@ fn workspace(with_denied: bool) -> Workspace {
             "allowedScopes": ["/obsidian/*/folders/Open/**"],
             "deniedScopes": ["/obsidian/work/folders/Open/zqx-denied"],
             "allowRefresh": true,
+            "allowFeedback": true,
         }},
     });
     let note =
@@ -104,7 +113,8 @@ fn workspace(with_denied: bool) -> Workspace {
 
 /// Every tool, route and command, as the binary itself lists them.
 fn ways_in(workspace: &Workspace) -> Vec<String> {
-    let tools = Agent::start(workspace, &[]).request("tools/list", json!({}))["result"]["tools"].take();
+    let tools =
+        Agent::start(workspace, &["--profile", "narrow"]).request("tools/list", json!({}))["result"]["tools"].take();
     let mut ways: Vec<String> =
         tools.as_array().unwrap().iter().map(|tool| tool["name"].as_str().unwrap().into()).collect();
     let description = Serving::start(workspace).get("/openapi.json", "").expect(200);
@@ -197,8 +207,9 @@ fn ask(workspace: &Workspace, profile: &str, cases: &[Case<'_>]) -> Vec<String> 
 fn steady(answer: &str) -> String {
     static UNSTEADY: LazyLock<Regex> = LazyLock::new(|| {
         let time = r"\d{4}-\d\d-\d\d[T ]\d\d:[\d:.]+Z?";
+        let session = "[0-9a-f]{8}-[0-9a-f-]{27}";
         let measure = r#"(score=|"(score|tookMs)":)[\d.e-]+|(?m:^\w*(_seconds|http_request).*\n)"#;
-        Regex::new(&format!(r#"{time}|{measure}|id=\\?"[0-9a-f]{{20}}"#)).unwrap()
+        Regex::new(&format!(r#"{time}|{session}|{measure}|id=\\?"[0-9a-f]{{20}}"#)).unwrap()
     });
     UNSTEADY.replace_all(answer, "").into_owned()
 }

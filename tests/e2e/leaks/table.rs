@@ -26,7 +26,16 @@ pub const CARRIER: &str = "mcp";
 pub const REFUSED_WHOLE: [&str; 5] = ["auth", "config", "connector", "index", "service"];
 
 /// What shows nothing of documents or datasources to anyone. All else must, to a profile that is granted them.
-pub const BLIND: [&str; 4] = ["GET /", "GET /healthz", "GET /openapi.json", "token create"];
+pub const BLIND: [&str; 8] = [
+    "GET /",
+    "GET /healthz",
+    "GET /openapi.json",
+    "token create",
+    "feedback",
+    "record_feedback",
+    "POST /v1/feedback",
+    "memory reset",
+];
 
 pub fn table() -> Vec<Probe> {
     const SEARCH: &str = "search_datasource_documents";
@@ -65,6 +74,12 @@ pub fn table() -> Vec<Probe> {
         Tool("load_datasource_skill", json!({"name": "datasource-obsidian"})),
         Tool("load_datasource_skill", json!({"name": "datasource-mail-export"})),
         Tool("load_datasource_skill", json!({"name": "obsidian/zqx-vault"})),
+        Tool("get_context", widening(json!({"query": "roof"}))),
+        Tool("ask", json!({"question": "roof"})),
+        Tool("record_feedback", json!({"sessionId": "none", "useful": [1]})),
+        Route("POST /v1/context", json!({"query": "What of the roof?", "scope": "/**"})),
+        Route("POST /v1/ask", json!({"question": "roof"})),
+        Route("POST /v1/feedback", json!({"sessionId": "none", "useful": [1]})),
         Route("POST /v1/search", json!({"query": "roof"})),
         Route("POST /v1/search", json!({"query": "zq", "prefix": true})),
         Route("POST /v1/search", json!({"query": "o", "method": "grep", "scope": "/**"})),
@@ -85,6 +100,11 @@ pub fn table() -> Vec<Probe> {
         Command("search roof --refresh"),
         Command("search zqxtext --scope /**"),
         Command("search --method grep o"),
+        Command("context --force roof"),
+        Command("ask roof"),
+        Command("feedback none --useful 1"),
+        Command("memory inspect"),
+        Command("memory reset --yes"),
         Command("get $OPEN"),
         Command("get $DENIED"),
         Command("status --scopes"),

@@ -46,6 +46,7 @@ pub struct SearchResults {
 
 /// A document, by its best chunk.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct SearchResult {
     /// The document.
@@ -55,6 +56,8 @@ pub struct SearchResult {
     pub score: f32,
     /// The part of the chunk that matches best, on one line, with `…` where it was cut.
     pub content: String,
+    /// The sources of the same text in other instances.
+    pub also_in: Vec<String>,
 }
 
 impl Reader {
@@ -90,6 +93,7 @@ impl Reader {
         let result = |hit: Hit| SearchResult {
             score: hit.score,
             content: excerpt(&hit.content, &hit.passage),
+            also_in: hit.also_in.iter().map(|copy| copy.source.clone()).collect(),
             document: DocumentSummary::of_hit(hit),
         };
         let mut results: Vec<_> = response.results.into_iter().map(result).collect();
@@ -132,6 +136,10 @@ impl Answer for SearchResults {
         text.heading(if self.results.is_empty() { "No datasource results." } else { "Datasource results:" });
         for (number, result) in (1..).zip(&self.results) {
             result.document.write(text, &format!("[{number}] "), &format!(" score={:.4}", result.score));
+            for source in &result.also_in {
+                text.field("also in", source);
+                text.cite(source);
+            }
             text.field("text", &result.content);
         }
         if self.truncated {
