@@ -62,6 +62,21 @@ const titles = (page) => page.locator(".hit b");
 const field = (page) => page.getByRole("searchbox");
 const focused = (page) => page.locator(":focus");
 
+scenario("saying what helped", {}, async (page) => {
+  await field(page).fill("excess");
+  const useful = page.getByRole("button", { name: "Useful", exact: true });
+  await useful.click();
+  await page.getByText("It will rank higher").waitFor();
+  assert.equal(await useful.getAttribute("aria-pressed"), "true");
+  await isAccessibleAndFits(page);
+});
+
+scenario("a profile without allowFeedback has no such buttons", { token: AGENT }, async (page) => {
+  await field(page).fill("barrel");
+  await shows(page.locator("#reader h2"), ["Rain barrel"]);
+  assert.equal(await page.locator(".verdict").count(), 0);
+});
+
 scenario("signing in, by link and by token, and out", {}, async (page) => {
   assert.equal(page.url(), `${PAGE}/#search`);
   await field(page).fill("savings");

@@ -14,7 +14,6 @@ use autorag_engine::{
         config::Config,
         time::{Timestamp, rfc3339},
     },
-    setup::create_private_folder,
     sha256,
 };
 use serde::{Deserialize, Serialize};
