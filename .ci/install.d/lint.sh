@@ -1,3 +1,3 @@
 # shellcheck shell=bash
 debian shellcheck
-pypi lint ruff mypy
+pypi lint ruff==0.17.8 mypy==2.5.0
