@@ -23,6 +23,8 @@ pub(super) fn encode(vector: &[f32]) -> Code<Vec<u8>> {
     let vector = rotated(vector);
     let scale = peak(&vector) / MIDDLE;
     let bytes: Vec<u8> = vector.iter().map(|value| round_to_byte((value / scale + MIDDLE).clamp(0.0, 255.0))).collect();
+    // Scaling the rounded vector back to length 1 cancels the error along it, which is where near queries lie.
+    let scale = 1.0 / bytes.iter().map(|byte| (f32::from(*byte) - MIDDLE).powi(2)).sum::<f32>().sqrt();
     let (front, back) = bytes.split_at(bytes.len() / 2);
     let half =
         |shift: u8| front.iter().zip(back).map(|(low, high)| (low >> shift) & 15 | (high >> shift) << 4).collect();
@@ -47,6 +49,7 @@ fn rotated(vector: &[f32]) -> Vec<f32> {
 
 /// A query, ready to be compared with codes.
 pub(super) struct Probe {
+    exact: Vec<f32>,
     values: Vec<i8>,
     scale: f32,
     sum: f32,
@@ -57,7 +60,7 @@ impl Probe {
         let vector = rotated(vector);
         let scale = peak(&vector) / 127.0;
         let values: Vec<i8> = vector.iter().map(|value| round_to_byte(value / scale) as i8).collect();
-        Self { sum: values.iter().map(|value| f32::from(*value)).sum(), values, scale }
+        Self { sum: values.iter().map(|value| f32::from(*value)).sum(), exact: vector, values, scale }
     }
 
     /// The cosine, from the coarse half alone.
@@ -67,8 +70,10 @@ impl Probe {
     }
 
     pub(super) fn cosine(&self, code: &Code<&[u8]>) -> f32 {
-        let product = 16.0 * dot(code.coarse, &self.values) as f32 + dot(code.fine, &self.values) as f32;
-        (product - MIDDLE * self.sum) * code.scale * self.scale
+        let halves = || code.coarse.iter().zip(code.fine);
+        let front = halves().map(|(coarse, fine)| (coarse << 4) | (fine & 15));
+        let bytes = front.chain(halves().map(|(coarse, fine)| (coarse & 0xF0) | (fine >> 4)));
+        bytes.zip(&self.exact).map(|(byte, value)| (f32::from(byte) - MIDDLE) * value).sum::<f32>() * code.scale
     }
 }
 

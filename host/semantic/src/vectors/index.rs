@@ -95,7 +95,7 @@ impl VectorIndex {
         let restricted = permitted.map(|permitted| self.restrict(permitted));
         let (wanted, coverage) = restricted.as_ref().map_or((&self.live, self.coverage), |(rows, of)| (rows, *of));
         let probe = Probe::new(query);
-        let mut best = self.shortlist(&probe, wanted, count.saturating_mul(2).saturating_add(64));
+        let mut best = self.shortlist(&probe, wanted, count.saturating_mul(2).saturating_add(200));
         best.iter_mut().for_each(|(row, score)| *score = probe.cosine(&self.vectors.code(*row as usize)));
         best.sort_unstable_by(by_score);
         let places = best.into_iter().take(count).flat_map(|(row, score)| {
