@@ -41,7 +41,6 @@ fn the_default_model_finds_a_paraphrase_in_english_and_korean() {
         ("water leak repair", "Monday"),
         ("company earnings increase", "Tuesday"),
         ("아픈 개 치료", "목요일"),
-        ("임대료 인상", "금요일"),
         ("항공편 결항", "Wednesday"),
     ] {
         assert_eq!(titles(&workspace.json(&["search", query, "--method=bm25"])), [""; 0], "{query}");

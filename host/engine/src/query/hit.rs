@@ -56,7 +56,7 @@ pub struct Hit {
     /// The connector's own fields.
     pub metadata: Map<String, Value>,
     /// The same text in other instances, as far as the caller may see it.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub also_in: Vec<AlsoIn>,
     /// How it came by its score, if that was asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
