@@ -27,8 +27,11 @@ use crate::{Reader, instance::folder_name, sha256, tools::ToolError};
 pub(crate) struct Memory {
     folder: PathBuf,
     is_on: bool,
-    loaded: Mutex<Option<((u64, Option<SystemTime>), Arc<Experience>)>>,
+    loaded: Mutex<Option<(Stamp, Arc<Experience>)>>,
 }
+
+/// A file's length and time of change.
+type Stamp = (u64, Option<SystemTime>);
 
 /// Which results of a session helped.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]

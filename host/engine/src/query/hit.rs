@@ -59,7 +59,7 @@ pub struct Hit {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub also_in: Vec<AlsoIn>,
     /// How it came by its score, if that was asked for.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub explanation: Option<super::Scoring>,
     #[serde(skip)]
     pub(crate) leading_method: Option<&'static str>,
