@@ -8,7 +8,7 @@ fn reword(number: usize, claim: &str) -> String {
         .trim_end_matches('.')
         .split(' ')
         .enumerate()
-        .filter(|(at, _)| (at + number) % 3 != 0)
+        .filter(|(at, _)| !(at + number).is_multiple_of(3))
         .map(|(_, word)| word)
         .collect();
     let middle = words.len() / 2;
