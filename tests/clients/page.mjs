@@ -74,7 +74,7 @@ scenario("saying what helped", {}, async (page) => {
 scenario("a profile without allowFeedback has no such buttons", { token: AGENT }, async (page) => {
   await field(page).fill("barrel");
   await shows(page.locator("#reader h2"), ["Rain barrel"]);
-  assert.equal(await page.locator(".verdict").count(), 0);
+  assert.equal(await page.locator(".feedback").count(), 0);
 });
 
 scenario("signing in, by link and by token, and out", {}, async (page) => {

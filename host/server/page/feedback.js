@@ -37,5 +37,5 @@ export function verdictButtons({ number }) {
     button("quiet", () => give(false), icon("no"), "Not useful"),
   ];
   mark();
-  return el("div", { class: "verdict" }, ...choices, note);
+  return el("div", { class: "feedback" }, ...choices, note);
 }

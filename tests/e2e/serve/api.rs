@@ -81,7 +81,10 @@ fn status_and_metrics_count_only_what_the_caller_sees() {
     let Quickstart { serving, workspace, operator, agent } = &Quickstart::start();
     let all = serving.settle(operator);
     assert_eq!(each(&all["datasources"], "skill"), ["mail-export", "obsidian", "rss"]);
-    assert_eq!(all["caller"], json!({"name": "olga", "profile": null, "mayRefresh": true, "maxTopK": 100}));
+    assert_eq!(
+        all["caller"],
+        json!({"name": "olga", "profile": null, "mayRefresh": true, "mayGiveFeedback": true, "maxTopK": 100})
+    );
     assert!(all["datasources"][2]["nextRefreshAt"].is_string(), "{all}");
     assert_eq!(all["datasources"][0]["watching"], true);
     let notes = all["datasources"][0]["documents"].as_u64().unwrap();

@@ -47,7 +47,7 @@ fn on_a_terminal_serve_prints_a_link_that_signs_the_operator_in() {
     assert!(terminal.wait().unwrap().success());
     assert_eq!(
         status.expect(200)["caller"],
-        json!({"name": "operator", "profile": null, "mayRefresh": true, "maxTopK": 100})
+        json!({"name": "operator", "profile": null, "mayRefresh": true, "mayGiveFeedback": true, "maxTopK": 100})
     );
 }
 

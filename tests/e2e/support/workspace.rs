@@ -181,9 +181,9 @@ fn files_below(folder: &Path) -> Vec<PathBuf> {
     entries.flat_map(|path| if path.is_dir() { files_below(&path) } else { vec![path] }).collect()
 }
 
-/// Copies a folder's files, without their permissions.
+/// Copies a folder's files, without their permissions and without the store that `make demo` leaves.
 pub fn copy_tree(from: &Path, to: &Path) {
-    for file in files_below(from) {
+    for file in files_below(from).into_iter().filter(|file| !file.starts_with(from.join(".autorag"))) {
         let copy = to.join(file.strip_prefix(from).unwrap());
         fs::create_dir_all(copy.parent().unwrap()).unwrap();
         fs::write(copy, fs::read(file).unwrap()).unwrap();

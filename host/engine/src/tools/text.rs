@@ -105,7 +105,7 @@ impl Text {
                 self.retrieved
             ));
         }
-        parts.extend(self.notices.into_iter().chain(self.session));
+        parts.extend(self.session.into_iter().chain(self.notices));
         (parts.join("\n"), self.sources)
     }
 }
