@@ -29,13 +29,17 @@ fn online(notes: &[(&str, &str)]) -> Workspace {
 
 #[test]
 #[ignore = "downloads a model from Hugging Face"]
-fn the_default_model_finds_a_paraphrase_in_english_and_korean() {
+fn a_real_model_finds_a_paraphrase_in_english_and_korean() {
     let workspace = online(NOTES);
     let filler = "Nothing else happened that day, and the meeting went on. ".repeat(50);
     for (name, end) in [("Long", "Afterwards we picked mushrooms in the forest. "), ("Longer", "So it ended. ")] {
         workspace.write(&format!("vault/{name}.md"), format!("{filler}{}", end.repeat(30)));
     }
-    workspace.edit_config(|config| config["datasources"]["obsidian"]["maxChunkChars"] = json!(10_000));
+    workspace.edit_config(|config| {
+        config["datasources"]["obsidian"]["maxChunkChars"] = json!(10_000);
+        // Mirrors of the hub are surer to have this one than the default, which tests/bench/relevance runs.
+        config["semantic"] = json!({"model": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"});
+    });
     assert_eq!(workspace.json(&["refresh"])["semantic"]["diagnostics"], json!([]));
     for (query, title) in [
         ("water leak repair", "Monday"),
