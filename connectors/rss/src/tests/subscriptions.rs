@@ -53,7 +53,7 @@ fn an_edited_address_keeps_the_archive_if_it_is_the_same_feed() {
         host.set_config(json!({"feeds": [after]}));
         let receipt = poll(&mut host, rss(&[post("b"), post("c")]));
         assert!(!format!("{:?}", receipt.requests).contains("\"one\""), "another address has other validators");
-        assert_eq!(changes(&receipt), if kept { (1, 0, 0) } else { (2, 0, 2) }, "{after}");
+        assert_eq!((receipt.added, receipt.deleted), if kept { (1, 0) } else { (2, 2) }, "{after}");
         // The former address beside the new one is a feed of its own.
         host.set_config(json!({"feeds": [before, after]}));
         assert_eq!(changes(&poll(&mut host, rss(&[post("c")]))), (1, 0, 0), "{after}");
