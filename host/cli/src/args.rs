@@ -75,7 +75,13 @@ pub fn parse() -> Cli {
             *argument = format!(" {word}").into();
         }
     }
-    Cli::parse_from(arguments)
+    Cli::try_parse_from(&arguments).unwrap_or_else(|error| {
+        if error.use_stderr() && arguments.iter().any(|argument| argument == "--json") {
+            crate::output::note(serde_json::json!({"ok": false, "error": error.to_string().trim()}));
+            std::process::exit(error.exit_code());
+        }
+        error.exit()
+    })
 }
 
 fn is_query_word(argument: &str) -> bool {

@@ -162,6 +162,24 @@ fn exploring_stops_at_each_budget_and_leaves_room_for_the_answer() {
 }
 
 #[test]
+fn a_tool_result_that_the_model_could_not_read_is_held_back() {
+    let workspace = house();
+    workspace.write("vault/Long.md", "wombat 1 2 3 4 5 6 7 8 9\n".repeat(900));
+    workspace.refresh();
+    let long = source(&workspace, "wombat");
+    let server = serve(&workspace, APIS[0], move |prompt| match (prompt.is_explorer, prompt.results) {
+        (false, 0) => assign(&["tiles"]),
+        (true, 0) => vec![("get_document", json!({"source": long}))],
+        (true, _) => vec![(REPORT, json!({"findings": []}))],
+        _ => emit("No.", &[]),
+    });
+    workspace.edit_config(|config| config["agents"]["orchestrator"]["contextWindow"] = json!(10_000));
+    ask(&workspace, 0);
+    let sent = all_sent(&server);
+    assert!(sent.contains("more than you can still read") && !sent.contains("wombat"));
+}
+
+#[test]
 fn personal_text_stays_on_this_computer_without_the_opt_in() {
     let mut workspace = house();
     workspace.edit_config(|config| config["datasources"]["obsidian"]["tags"] = json!(["obsidian", "notes", "pii"]));
@@ -202,6 +220,7 @@ fn ask_and_health_say_what_to_fix() {
         json!([["orchestrator", true], ["explorer", false]])
     );
     assert!(workspace.run(&["ask", "Why?"]).expect_code(2).stderr.contains("UNSET"));
+    assert!(workspace.run(&["config", "check"]).stderr.contains("UNSET"));
 
     workspace.set_env("SCRIPTED_API_KEY", "key-5150");
     let mut answers =

@@ -28,6 +28,7 @@ fn a_question_gets_a_cited_block_and_a_greeting_nothing() {
 
     for (arguments, retrieved, reason) in [
         (&["thanks"][..], false, "too-short"),
+        (&["Is \"the tile price\" -nine?"], true, "question-mark"),
         (&["roof", "--force"], true, "forced"),
         (&["Is the roof sound?", "--skip", "--policy", "always"], false, "skipped"),
         (&["Is the roof sound?", "--policy", "never"], false, "never"),

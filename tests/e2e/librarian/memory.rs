@@ -68,7 +68,8 @@ fn a_remembered_document_that_is_denied_later_is_gone() {
     workspace.edit_config(|config| config["datasourceAccess"]["deniedScopes"] = json!(["/**/Private"]));
     assert!(!workspace.titles("roof safe").contains(&"Safe".to_owned()));
     assert_eq!(workspace.json(&["memory", "inspect"])["verdicts"], json!([]));
-    workspace.run(&["feedback", &session, "--useful", "1"]).expect_code(1);
+    let receipt = workspace.json(&["feedback", &session, "--useful", "1,2"]);
+    assert_eq!((&receipt["applied"], &receipt["skipped"]), (&json!(1), &json!(1)));
 }
 
 #[test]

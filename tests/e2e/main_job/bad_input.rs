@@ -103,6 +103,7 @@ fn a_config_mistake_names_its_key_and_exits_with_2() {
     }
     workspace.write("config.json", "{\n  \"datasources\": {\n    rss: }\n}");
     assert!(workspace.run(&["status"]).expect_code(2).stderr.contains("line 3"));
+    assert!(workspace.run(&["search", "--json", "--bogus"]).expect_code(2).stderr.starts_with("{\"ok\":false"));
     assert!(!workspace.path(".autorag/datasources").exists());
 }
 

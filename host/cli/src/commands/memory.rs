@@ -47,6 +47,9 @@ impl FeedbackArgs {
             return Ok(true);
         }
         writeln!(output::stdout(), "Recorded {}.", counted(receipt.applied as u64, "verdict"))?;
+        if receipt.skipped > 0 {
+            output::note(format_args!("Skipped {}, whose documents have gone.", receipt.skipped));
+        }
         if receipt.forgotten > 0 {
             output::note(format_args!("The memory is full, so the oldest {} made room.", receipt.forgotten));
         }

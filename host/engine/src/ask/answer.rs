@@ -69,11 +69,16 @@ pub(super) fn salvage(found: Vec<Evidence>) -> (String, Vec<AnswerResult>) {
 
 /// A citation of a result that was dropped, or never given, must not come to mean another.
 fn renumber(answer: &str, numbers: &HashMap<usize, usize>) -> String {
-    static CITATION: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\[([0-9]{1,2}(?:, ?[0-9]{1,2})*)\]").expect("it is valid"));
-    let rewrite = |citation: &Captures<'_>| {
-        let cited = citation[1].split(',').map(|number| numbers.get(&number.trim().parse().ok()?));
-        cited.map(|number| number.map_or("[unverified]".to_owned(), |number| format!("[{number}]"))).collect::<String>()
+    const PATTERN: &str = r"`+[^`]*`+|\[([1-9][0-9]?(?: ?[-–,;] ?[1-9][0-9]?)*)\]";
+    static CITATION: LazyLock<Regex> = LazyLock::new(|| Regex::new(PATTERN).expect("it is valid"));
+    let range = |written: &str| {
+        let ends = || written.split(['-', '–']).filter_map(|end| end.trim().parse::<usize>().ok());
+        ends().min().unwrap_or(0)..=ends().max().unwrap_or(0)
+    };
+    let mark = |cited: usize| numbers.get(&cited).map_or("[unverified]".to_owned(), |number| format!("[{number}]"));
+    let rewrite = |found: &Captures<'_>| match found.get(1) {
+        Some(cited) => cited.as_str().split([',', ';']).flat_map(range).map(mark).collect(),
+        None => found[0].to_owned(),
     };
     CITATION.replace_all(answer, rewrite).into_owned()
 }
@@ -81,6 +86,7 @@ fn renumber(answer: &str, numbers: &HashMap<usize, usize>) -> String {
 #[test]
 fn citations_follow_their_results() {
     let numbers = HashMap::from([(2, 1), (3, 2)]);
+    assert_eq!(renumber("[1-2; 3] `argv[2]` row[0]", &numbers), "[unverified][1][2] `argv[2]` row[0]");
     assert_eq!(
         renumber("a [1], b [2, 3], c [9] in [2026]", &numbers),
         "a [unverified], b [1][2], c [unverified] in [2026]"

@@ -54,9 +54,7 @@ impl<'a> Budget<'a> {
 
     pub(super) fn allow(&self, purpose: Purpose, prompt_tokens: u64) -> Result<Allowance, Limit> {
         let (share, spare_steps) = if purpose == Purpose::Answer { (1.0, 0) } else { (1.0 - RESERVE, 1) };
-        // A year stands for no limit, and cannot overflow.
-        let time = Duration::from_millis(self.limits.timeout_ms.min(365 * 86_400_000));
-        let deadline = self.began + time.mul_f64(share);
+        let deadline = self.deadline(share);
         let mut spent = self.spent.lock();
         let tokens = (self.limits.max_total_tokens as f64 * share) as u64;
         let left = tokens.saturating_sub(spent.tokens.saturating_add(prompt_tokens));
@@ -72,6 +70,15 @@ impl<'a> Budget<'a> {
         spent.steps += 1;
         spent.tokens += prompt_tokens + reply_tokens;
         Ok(Allowance { reply_tokens, deadline, prompt_tokens })
+    }
+
+    pub(super) fn research_time_left(&self) -> Duration {
+        self.deadline(1.0 - RESERVE).saturating_duration_since(Instant::now())
+    }
+
+    fn deadline(&self, share: f64) -> Instant {
+        // A year stands for no limit, and cannot overflow.
+        self.began + Duration::from_millis(self.limits.timeout_ms.min(365 * 86_400_000)).mul_f64(share)
     }
 
     /// Replaces what a call was allowed with what it used.

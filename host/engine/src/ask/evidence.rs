@@ -66,17 +66,22 @@ fn locate(text: &str, quoted: &str) -> Option<Range<usize>> {
         return None;
     }
     let all: String = folded(text).map(|(_, character)| character).collect();
-    // `840` is not a quotation of `1840`, nor `paid` of `unpaid`.
-    let joins = |left: &str, right: &str| {
-        [left.chars().next_back(), right.chars().next()]
-            .iter()
-            .all(|side| side.is_some_and(|it| it.is_ascii_alphanumeric()))
-    };
-    let stands_alone = |at: &usize| !joins(&all[..*at], &wanted) && !joins(&wanted, &all[at + wanted.len()..]);
+    let stands_alone = |at: &usize| !is_inside_a_word(&all, *at) && !is_inside_a_word(&all, at + wanted.len());
     let at = all.match_indices(&wanted).map(|(at, _)| at).find(stands_alone)?;
     let mut places = folded(text).skip(all[..at].chars().count()).take(wanted.chars().count()).map(|(place, _)| place);
     let first = places.next()?;
     Some(first.start..places.last().unwrap_or(first).end)
+}
+
+/// `840` is not a quotation of `1,840`, nor `paid` of `unpaid`.
+fn is_inside_a_word(text: &str, at: usize) -> bool {
+    match text.as_bytes().split_at(at) {
+        ([.., left], [right, ..]) if left.is_ascii_alphanumeric() && right.is_ascii_alphanumeric() => true,
+        ([.., left, b',' | b'.'], [right, ..]) | ([.., left], [b',' | b'.', right, ..]) => {
+            left.is_ascii_digit() && right.is_ascii_digit()
+        }
+        _ => false,
+    }
 }
 
 /// The characters as they are compared, each with the bytes that it stands for.
@@ -110,6 +115,10 @@ fn only_the_words_as_they_stand_are_a_quotation() {
     assert_eq!(found("“…unpaid. we'll quote 1840 - in…”"), Some("unpaid.\r\n\r\nWe’ll  quote 1840 — İn"));
     assert_eq!(found(&without_gutters("1| is unpaid.\n2| \n3| We’ll")), Some("is unpaid.\r\n\r\nWe’ll"));
     assert_eq!(found("예산"), Some("예산"));
+    assert_eq!(
+        ["840 for tiles", "We ask 1", "We ask 1,"].map(|part| locate("We ask 1,840 for tiles", part)),
+        [None, None, None]
+    );
     for invented in ["paid.", "quote 184", "The bill is … quote", "The bill is paid", "is", "", "…"] {
         assert_eq!(found(invented), None, "{invented}");
     }

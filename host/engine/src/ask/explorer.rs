@@ -13,6 +13,7 @@ use super::{
 };
 use crate::{
     Reader,
+    context::tokens::estimate,
     tools::{self, Context, Tool, text::Text},
 };
 
@@ -21,6 +22,8 @@ const MAX_TURNS: usize = 6;
 const MAX_VARIANTS: usize = 4;
 const MAX_CALLS_PER_TURN: usize = 8;
 const FIRST_HITS: usize = 6;
+
+const TOO_LONG: &str = "Error: that is more than you can still read. Ask for fewer lines, or report.";
 
 const ROLE: &str = "You are an explorer. Find the passages that answer the assignment, and end by calling \
     report_findings. The first searches have been made for you. Copy each excerpt word for word: one that is not in \
@@ -105,6 +108,7 @@ fn converse(run: &Run<'_>, searcher: &Reader, task: &str) -> Option<Report> {
         let offers = if must_end { std::slice::from_ref(&report) } else { &all };
         let calls = run.step(model, &mut conversation, offers, Purpose::Research).ok()?;
         let mut results = Vec::new();
+        let mut room = (model.context_window / 8 * 7).saturating_sub(conversation.tokens(&all));
         for (index, call) in calls.iter().enumerate() {
             let result = match call.name.as_str() {
                 REPORT => match read_arguments(call) {
@@ -114,7 +118,8 @@ fn converse(run: &Run<'_>, searcher: &Reader, task: &str) -> Option<Report> {
                 _ if must_end || index >= MAX_CALLS_PER_TURN => format!("Error: no more calls now; call {REPORT}."),
                 _ => use_tool(run, searcher, call).unwrap_or_else(|mistake| mistake),
             };
-            results.push((call, result));
+            let fits = room.checked_sub(estimate(&result) as u64).inspect(|left| room = *left).is_some();
+            results.push((call, if fits { result } else { TOO_LONG.to_owned() }));
         }
         model.answer(&mut conversation, &results);
     }

@@ -51,7 +51,13 @@ impl Engine {
         let prepare = |(index, root): (usize, &PathBuf)| {
             let arguments =
                 [vec!["prepare".to_owned()], flags(config), vec!["--".to_owned(), root.to_string_lossy().into()]];
-            self.run_jikji(config, &arguments.concat(), PREPARING_FACTOR, (Code::JikjiPrepareFailed, index)).err()
+            self.run_jikji(
+                config,
+                &arguments.concat(),
+                timeout(config).saturating_mul(PREPARING_FACTOR),
+                (Code::JikjiPrepareFailed, index),
+            )
+            .err()
         };
         let roots = self.config.search_paths.iter().enumerate().filter(|(_, root)| root.is_dir());
         let mut failures: Vec<Diagnostic> = roots.filter_map(prepare).collect();
@@ -63,10 +69,9 @@ impl Engine {
         &self,
         config: &JikjiConfig,
         arguments: &[String],
-        patience: u32,
+        timeout: Duration,
         (code, root): (Code, usize),
     ) -> Result<Vec<u8>, Diagnostic> {
-        let timeout = Duration::from_millis(config.timeout_ms.unwrap_or(10_000)).saturating_mul(patience);
         let run = |file: &Path| {
             autorag_sandbox::command::run_own(
                 file,
@@ -89,12 +94,16 @@ impl Engine {
                 let advice = "jikji is configured and not installed; run `cargo install jikji-cli`, or remove the key";
                 return Err(Diagnostic::new(Code::JikjiUnavailable, Severity::Warning, advice));
             }
-            Err(ErrorKind::TimedOut) => "it took too long; raise jikji.timeoutMs",
+            Err(ErrorKind::TimedOut) => "it took too long; raise jikji.timeoutMs or agents.timeoutMs",
             Err(ErrorKind::FileTooLarge) => "it printed too much; raise jikji.maxBufferBytes",
             _ => "run `jikji doctor` on that folder",
         };
         Err(Diagnostic::new(code, Severity::Warning, format!("jikji failed on searchPaths[{root}]: {why}")))
     }
+}
+
+fn timeout(config: &JikjiConfig) -> Duration {
+    Duration::from_millis(config.timeout_ms.unwrap_or(10_000))
 }
 
 fn flags(config: &JikjiConfig) -> Vec<String> {
@@ -178,7 +187,12 @@ fn search(
         |flag: &String| ["--include-", "--exclude=", "--max-", "--parse-"].iter().any(|start| flag.starts_with(start));
     let mut arguments = vec!["find".to_owned(), "--json".to_owned(), "--no-background-refresh".to_owned(), top_k];
     arguments.extend(flags(config).into_iter().filter(is_shared).chain(["--", &root, query].map(str::to_owned)));
-    let printed = run.engine.run_jikji(config, &arguments, 1, (Code::JikjiFindFailed, index))?;
+    let printed = run.engine.run_jikji(
+        config,
+        &arguments,
+        timeout(config).min(run.budget.research_time_left()),
+        (Code::JikjiFindFailed, index),
+    )?;
     let unread = |_| {
         Diagnostic::new(
             Code::JikjiFindFailed,

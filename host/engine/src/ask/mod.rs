@@ -178,6 +178,15 @@ impl Engine {
         })
     }
 
+    /// What would keep `ask` from starting. All else works without it, so these are warnings.
+    pub(crate) fn model_warnings(&self) -> Vec<Diagnostic> {
+        let mistakes = self.models().into_iter().flatten().filter_map(Result::err);
+        let mut warnings: Vec<_> =
+            mistakes.map(|it| Diagnostic::new(Code::ModelFailed, Severity::Warning, it.to_string())).collect();
+        warnings.dedup();
+        warnings
+    }
+
     /// The variables that hold the models' keys, or have to.
     pub(crate) fn model_key_variables(&self) -> impl Iterator<Item = String> {
         let agents = &self.config.agents;

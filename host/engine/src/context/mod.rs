@@ -131,12 +131,12 @@ impl Reader {
             return Ok(block);
         }
 
-        let mut search = SearchRequest::new(policy::ends(&request.query, SEARCHED_END_BYTES));
+        let mut search = SearchRequest::new(as_words(&policy::ends(&request.query, SEARCHED_END_BYTES)));
         (search.top_k, search.scope, search.remember) = (Some(top_k), request.scope.clone(), false);
         let found = self.search(&search)?;
         let mut warn =
             |message: String| block.diagnostics.push(Diagnostic::new(Code::QueryWarning, Severity::Warning, message));
-        if search.query != request.query {
+        if request.query.len() > 2 * SEARCHED_END_BYTES {
             warn(format!("only the first and last {SEARCHED_END_BYTES} bytes of the message were searched for"));
         }
         let (mut passages, mut diagnostics) = (Vec::new(), found.diagnostics);
@@ -170,4 +170,10 @@ impl Reader {
         block.citations.extend((1..).zip(passages).filter(|_| style != Citations::None).map(cite));
         Ok(block)
     }
+}
+
+/// In a message, `rm -rf` excludes nothing and "a remembered wording" requires nothing.
+fn as_words(message: &str) -> String {
+    let unquoted = message.replace(['"', '“', '”'], " ");
+    unquoted.split_whitespace().map(|word| word.trim_start_matches('-')).collect::<Vec<_>>().join(" ")
 }

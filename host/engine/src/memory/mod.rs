@@ -57,6 +57,8 @@ pub struct FeedbackReceipt {
     pub ok: bool,
     /// How many verdicts were recorded.
     pub applied: usize,
+    /// How many were not, because their documents have gone.
+    pub skipped: usize,
     /// The session.
     pub session_id: String,
     /// How many of the oldest verdicts made room for them.
@@ -146,7 +148,7 @@ impl Reader {
         for (&number, &useful) in &verdicts {
             let Shown { sources, method } = &session.results[number - 1];
             for source in sources {
-                let (document, _) = self.open(source).map_err(ToolError::Store)?.ok_or(ToolError::NotFound)?;
+                let Some((document, _)) = self.open(source).map_err(ToolError::Store)? else { continue };
                 let (source, scopes, at) = (document.source(0), document.scopes, Timestamp::now());
                 if !signals.iter().any(|signal| signal.number == number && signal.source == source) {
                     let (session, query, method) = (session.id.clone(), session.query.clone(), method.clone());
@@ -154,8 +156,9 @@ impl Reader {
                 }
             }
         }
+        let applied = verdicts.keys().filter(|number| signals.iter().any(|signal| signal.number == **number)).count();
         let forgotten = signals::add(&memory.folder, &signals).map_err(unusable)?;
-        Ok(FeedbackReceipt { ok: true, applied: verdicts.len(), session_id: session.id, forgotten })
+        Ok(FeedbackReceipt { ok: true, applied, skipped: verdicts.len() - applied, session_id: session.id, forgotten })
     }
 
     /// This caller's verdicts on documents that it may still see, newest first.

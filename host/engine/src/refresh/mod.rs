@@ -190,6 +190,7 @@ impl Engine {
     pub fn check(&self, only: &[String]) -> Result<Vec<Diagnostic>, ConfigError> {
         let (prepared, mut warnings) = self.prepare_all(only, &Silent)?;
         warnings.extend(prepared.into_iter().filter_map(|prepared| prepared.tools.err()));
+        warnings.extend(self.model_warnings());
         Ok(warnings)
     }
 

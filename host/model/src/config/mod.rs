@@ -117,6 +117,9 @@ impl Config {
             return Err(ConfigError::at(section, "expected an object, not an array"));
         }
         file.server.check()?;
+        if !(1..=100).contains(&file.context.top_k) {
+            return Err(ConfigError::at("context.topK", "give a number from 1 to 100"));
+        }
         let listed_in = search_paths::expand(&file.search_paths, &mut file.datasources)?;
         let instances = instance::read_all(&file.datasources, &paths, &mut unknown)?;
 

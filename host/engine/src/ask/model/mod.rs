@@ -96,6 +96,9 @@ impl Model {
         let base = config.base_url.as_deref().or(known).ok_or_else(|| {
             mistake("baseUrl", "give the API's address; only openai, anthropic, openrouter and ollama need none".into())
         })?;
+        if config.max_tokens == Some(0) {
+            return Err(mistake("maxTokens", "give 1 or more".into()));
+        }
         let default_api = if config.provider == "anthropic" { "anthropic-messages" } else { "openai-completions" };
         let wire: &dyn Wire = match config.api.as_deref().unwrap_or(default_api) {
             "openai-completions" => &completions::Completions,
