@@ -14,6 +14,7 @@ mod kakao;
 mod leaks;
 mod librarian;
 mod main_job;
+mod manual;
 mod mcp;
 mod network;
 mod notion;

@@ -11,6 +11,7 @@ use std::{
 };
 
 use autorag_model::sync::{ErrorKind, Reason, SourceError};
+use autorag_platform::{change_time, name_from_bytes};
 use cap_std::fs::{Dir, FileType, Metadata};
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
@@ -228,7 +229,6 @@ fn encode_name(name: &OsStr) -> String {
     encoded
 }
 
-#[cfg(unix)]
 fn decode_name(name: &str) -> OsString {
     let mut bytes = Vec::with_capacity(name.len());
     for character in name.chars() {
@@ -237,24 +237,7 @@ fn decode_name(name: &str) -> OsString {
             _ => bytes.extend(character.encode_utf8(&mut [0; 4]).as_bytes()),
         }
     }
-    std::os::unix::ffi::OsStringExt::from_vec(bytes)
-}
-
-#[cfg(not(unix))]
-fn decode_name(name: &str) -> OsString {
-    name.into()
-}
-
-/// Unlike the modification time, no program can put it back.
-#[cfg(unix)]
-fn change_time(metadata: &Metadata) -> u64 {
-    use cap_std::fs::MetadataExt;
-    (metadata.ctime() as u64).wrapping_mul(1_000_000_000).wrapping_add(metadata.ctime_nsec() as u64)
-}
-
-#[cfg(not(unix))]
-fn change_time(_metadata: &Metadata) -> u64 {
-    0
+    name_from_bytes(bytes)
 }
 
 #[cfg(all(test, unix))]

@@ -1,7 +1,6 @@
 //! The engine that all connectors of a process share: wasmtime, its cache of compiled code, and tokio.
 
 use std::{
-    fs, io,
     path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
@@ -108,17 +107,10 @@ fn cache_folder() -> Option<PathBuf> {
 }
 
 fn open_cache(folder: &Path) -> Option<Cache> {
-    make_private(folder).ok()?;
+    // It holds native code.
+    autorag_platform::make_folder_private(folder).ok()?;
     let mut config = CacheConfig::new();
     // Compressing a much-used entry harder would take a core from some later refresh.
     config.with_directory(folder).with_optimized_compression_usage_counter_threshold(u64::MAX);
     Cache::new(config).ok()
-}
-
-/// For the cache, which holds native code, and for logins. Only its owner can change a folder's mode.
-pub(crate) fn make_private(folder: &Path) -> io::Result<()> {
-    fs::create_dir_all(folder)?;
-    #[cfg(unix)]
-    fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))?;
-    Ok(())
 }

@@ -6,10 +6,8 @@ use std::{
     path::PathBuf,
 };
 
-use autorag_engine::{
-    model::{config::Config, time::Timestamp},
-    setup::open_private,
-};
+use autorag_engine::model::{config::Config, time::Timestamp};
+use autorag_platform::open_private;
 use serde::Serialize;
 
 /// The file is opened for each entry, so `logrotate` may move it at any time.

@@ -81,7 +81,7 @@ impl Tokens {
         let secret = new_secret()?;
         let hash = sha256(secret.as_bytes());
 
-        autorag_engine::setup::create_private_folder(&self.folder)?;
+        autorag_platform::create_private_folder(&self.folder)?;
         let mut draft = tempfile::NamedTempFile::new_in(&self.folder)?;
         serde_json::to_writer(&mut draft, &saved)?;
         draft.as_file().sync_all()?;
@@ -144,7 +144,7 @@ impl Tokens {
 
     /// Keeps a power cut from bringing a revoked token back. Not every system can sync a folder.
     fn sync(&self) {
-        let _ = fs::File::open(&self.folder).and_then(|folder| folder.sync_all());
+        let _ = autorag_platform::sync_folder(&self.folder);
     }
 }
 

@@ -26,7 +26,7 @@ pub const CARRIER: &str = "mcp";
 pub const REFUSED_WHOLE: [&str; 5] = ["auth", "config", "connector", "index", "service"];
 
 /// What shows nothing of documents or datasources to anyone. All else must, to a profile that is granted them.
-pub const BLIND: [&str; 8] = [
+pub const BLIND: [&str; 10] = [
     "GET /",
     "GET /healthz",
     "GET /openapi.json",
@@ -35,6 +35,8 @@ pub const BLIND: [&str; 8] = [
     "record_feedback",
     "POST /v1/feedback",
     "memory reset",
+    "completions",
+    "man",
 ];
 
 pub fn table() -> Vec<Probe> {
@@ -110,6 +112,8 @@ pub fn table() -> Vec<Probe> {
         Command("status --scopes"),
         Command("access show"),
         Command("token create guest --operator"),
+        Command("completions fish"),
+        Command("man pages"),
         Explains("access explain $DENIED"),
         Refused("init --force"),
         Refused("refresh"),

@@ -1,7 +1,6 @@
 use std::{
-    env,
     io::{self, IsTerminal, Write},
-    process::{self, Stdio},
+    process::Stdio,
     sync::mpsc,
     thread,
 };
@@ -82,15 +81,8 @@ fn log_in(Account { key, oauth, .. }: &Account, no_browser: bool, json: bool) ->
 
 /// If this fails, the address is on the terminal.
 fn open_browser(url: &str) {
-    let has_display = ["DISPLAY", "WAYLAND_DISPLAY"].iter().any(|name| env::var_os(name).is_some());
-    let (program, arguments): (_, &[&str]) = match env::consts::OS {
-        "macos" => ("open", &[]),
-        "windows" => ("rundll32", &["url.dll,FileProtocolHandler"]),
-        _ if has_display => ("xdg-open", &[]),
-        _ => return,
-    };
-    let mut opener = process::Command::new(program);
-    opener.args(arguments).arg(url).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    let Some(mut opener) = autorag_platform::browser_opener(url) else { return };
+    opener.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     thread::spawn(move || opener.status());
 }
 

@@ -12,6 +12,7 @@ mod get;
 mod health;
 mod index;
 mod init;
+mod manual;
 mod mcp;
 mod memory;
 mod refresh;
@@ -79,6 +80,10 @@ pub enum Command {
     /// Write, test and install connectors
     #[command(subcommand)]
     Connector(connector::Command),
+    /// Print a shell's completion script
+    Completions(manual::CompletionsArgs),
+    /// Write the man pages into a folder
+    Man(manual::ManArgs),
 }
 
 impl Command {
@@ -118,6 +123,8 @@ impl Command {
             Self::Access(command) => command.run(global),
             Self::Config(command) => command.run(global),
             Self::Connector(command) => command.run(global),
+            Self::Completions(args) => args.run(),
+            Self::Man(args) => args.run(),
         }
     }
 }

@@ -55,7 +55,7 @@ pub(super) fn record(folder: &Path, query: &str, results: Vec<Shown>) -> io::Res
     let (minute, path) = place(folder, id);
     let mut file = match File::options().append(true).open(&path) {
         Err(error) if error.kind() == ErrorKind::NotFound => {
-            crate::setup::create_private_folder(folder)?;
+            autorag_platform::create_private_folder(folder)?;
             // Failing to tidy is no reason to lose this session.
             let _ = prune(folder, minute);
             File::options().append(true).create(true).open(&path)?

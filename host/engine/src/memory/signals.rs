@@ -56,7 +56,7 @@ pub(super) fn add(folder: &Path, signals: &[Signal]) -> io::Result<usize> {
 
 /// Held by whoever changes the folder. Readers take none.
 pub(super) fn lock(folder: &Path) -> io::Result<File> {
-    crate::setup::create_private_folder(folder)?;
+    autorag_platform::create_private_folder(folder)?;
     let lock = File::options().create(true).append(true).open(folder.join("lock"))?;
     lock.lock()?;
     Ok(lock)

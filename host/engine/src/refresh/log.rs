@@ -13,11 +13,12 @@ use autorag_model::{
     scope::InstanceKey,
     time::{Timestamp, from_rfc3339, rfc3339},
 };
+use autorag_platform::open_private;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::InstanceReceipt;
-use crate::{Engine, setup::open_private};
+use crate::Engine;
 
 const MAX_FILE_BYTES: u64 = 2 << 20;
 const OLDER_FILES: usize = 4;

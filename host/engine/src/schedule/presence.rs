@@ -5,7 +5,7 @@ use std::{
     path::Path,
 };
 
-use crate::setup::open_private;
+use autorag_platform::open_private;
 
 const FILE: &str = "scheduler.lock";
 

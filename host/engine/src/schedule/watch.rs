@@ -12,6 +12,7 @@ use std::{
     time::Duration,
 };
 
+use autorag_platform::FileIdentity;
 use notify::{
     Event, EventKind, EventKindMask, PollWatcher, RecommendedWatcher, RecursiveMode, Watcher, event::ModifyKind,
 };
@@ -92,7 +93,7 @@ struct Root {
     path: PathBuf,
     /// Itself, or for a file the folder that holds it: an editor saves by replacing a file, which only that shows.
     folder: PathBuf,
-    identity: (u64, u64),
+    identity: FileIdentity,
 }
 
 impl Root {
@@ -100,7 +101,7 @@ impl Root {
         let find = |path: &PathBuf| {
             let path = path.canonicalize().ok()?;
             let folder = if path.is_dir() { &path } else { path.parent()? }.to_owned();
-            Some(Self { identity: identity(&folder.metadata().ok()?), path, folder })
+            Some(Self { identity: FileIdentity::of(&folder.metadata().ok()?), path, folder })
         };
         paths.iter().filter_map(find).collect()
     }
@@ -109,17 +110,6 @@ impl Root {
         // A workspace may lie inside a vault, and each refresh writes to it.
         path.strip_prefix(&self.path).is_ok_and(|below| below.iter().all(|name| name != ".autorag"))
     }
-}
-
-#[cfg(unix)]
-fn identity(folder: &std::fs::Metadata) -> (u64, u64) {
-    use std::os::unix::fs::MetadataExt;
-    (folder.dev(), folder.ino())
-}
-
-#[cfg(not(unix))]
-fn identity(_folder: &std::fs::Metadata) -> (u64, u64) {
-    (0, 0)
 }
 
 #[derive(Clone)]

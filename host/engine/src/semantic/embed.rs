@@ -240,16 +240,14 @@ impl Run<'_> {
             }
         };
         let builder = ThreadPoolBuilder::new().num_threads(threads);
-        let builder = if self.background { builder.start_handler(|_| yield_to_others()) } else { builder };
+        let builder = if self.background {
+            builder.start_handler(|_| autorag_platform::lower_thread_priority())
+        } else {
+            builder
+        };
         let pool = builder.build().map_err(|error| Trouble::new("no thread could be started").because(&error))?;
         Ok((pool, threads.saturating_mul(texts)))
     }
-}
-
-/// Only on Linux is niceness a thread's own.
-fn yield_to_others() {
-    #[cfg(target_os = "linux")]
-    let _ = rustix::process::nice(19);
 }
 
 impl<'a> Part<'a> {

@@ -3,7 +3,6 @@
 mod detect;
 mod init;
 mod legacy;
-mod private;
 mod schema;
 
 use std::{
@@ -14,7 +13,6 @@ use std::{
 
 use autorag_model::config::{Config, ConfigError, Location, path_variable};
 pub use init::{Initialised, Recognised, init};
-pub use private::{create_private_folder, open_private};
 use serde_json::Value;
 
 /// Reads the config that `flag` names, else `$AUTORAG_CONFIG`, else the one in the home folder. If that is absent,

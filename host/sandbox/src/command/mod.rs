@@ -1,7 +1,6 @@
 //! Programs for connectors. The arguments come from the manifest's templates, and no shell is involved.
 
 mod arguments;
-mod group;
 mod process;
 #[cfg(test)]
 mod tests;
@@ -18,6 +17,7 @@ use autorag_model::{
     manifest::{CommandNeed, Manifest},
     sync::{ErrorKind, Reason, SourceError},
 };
+use autorag_platform::BASIC_VARIABLES;
 use parking_lot::{Condvar, Mutex};
 use serde_json::Value;
 
@@ -29,13 +29,6 @@ use crate::Surroundings;
 
 /// How many of one instance's programs run at once.
 const MAX_RUNNING: usize = 16;
-
-/// The variables that every program gets.
-#[cfg(not(windows))]
-const BASIC_VARIABLES: &[&str] = &["HOME", "LANG", "LC_ALL", "PATH", "TMPDIR", "TMP", "TEMP"];
-#[cfg(windows)]
-const BASIC_VARIABLES: &[&str] =
-    &["APPDATA", "HOME", "LOCALAPPDATA", "PATH", "Path", "SystemRoot", "TEMP", "TMP", "USERPROFILE"];
 
 /// One run that has passed the grant.
 #[derive(Clone, Debug, PartialEq, Eq)]

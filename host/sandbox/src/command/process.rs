@@ -17,9 +17,10 @@ use std::{
 };
 
 use autorag_model::sync::{ErrorKind, Reason, SourceError};
+use autorag_platform::ProcessGroup;
 use parking_lot::Mutex;
 
-use super::{Launch, Output, Runner, group::Group};
+use super::{Launch, Output, Runner};
 
 const STDERR_TAIL_BYTES: usize = 64 << 10;
 
@@ -86,7 +87,7 @@ impl Runner for Processes {
 pub(super) fn collect(command: &mut Command, max_bytes: usize, is_over: &dyn Fn() -> bool) -> io::Result<Output> {
     let in_time = || if is_over() { Err(io::Error::from(io::ErrorKind::TimedOut)) } else { Ok(()) };
     in_time()?;
-    let mut group = Group::spawn(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
+    let mut group = ProcessGroup::spawn(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
     let (stdout, stderr) =
         group.leader.stdout.take().zip(group.leader.stderr.take()).ok_or(io::ErrorKind::BrokenPipe)?;
     let stdout = in_background(move || {

@@ -8,6 +8,7 @@ use std::{
 };
 
 use autorag_model::scope::InstanceKey;
+use autorag_platform::{make_folder_private, private_file_options, sync_folder};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
@@ -50,8 +51,9 @@ impl LoginFile {
 
     /// Waits until no other process or grant is changing the login.
     pub(super) async fn lock(&self) -> io::Result<Locked<'_>> {
-        self.0.parent().map_or(Ok(()), crate::runtime::make_private)?;
-        let lock = private().create(true).truncate(false).open(self.0.with_extension("lock"))?;
+        self.0.parent().map_or(Ok(()), make_folder_private)?;
+        let lock =
+            private_file_options().write(true).create(true).truncate(false).open(self.0.with_extension("lock"))?;
         loop {
             match lock.try_lock() {
                 Ok(()) => return Ok(Locked { path: &self.0, _lock: lock }),
@@ -82,14 +84,6 @@ fn a_skill_s_logins_are_forgotten_and_no_others() {
     assert_eq!(files.map(|file| file.exists()), [false, false, true]);
 }
 
-fn private() -> fs::OpenOptions {
-    let mut options = File::options();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.write(true);
-    options
-}
-
 pub(super) struct Locked<'a> {
     path: &'a Path,
     _lock: File,
@@ -100,7 +94,8 @@ impl Locked<'_> {
     pub(super) fn draft(&self) -> io::Result<Draft<'_>> {
         let path = self.path.with_extension("new");
         remove(&path)?;
-        let mut draft = Draft { file: private().create_new(true).open(&path)?, path, target: self.path };
+        let mut draft =
+            Draft { file: private_file_options().write(true).create_new(true).open(&path)?, path, target: self.path };
         draft.file.write_all(&[b' '; RESERVED_BYTES])?;
         Ok(draft)
     }
@@ -134,7 +129,7 @@ impl Draft<'_> {
         self.file.sync_all()?;
         fs::rename(&self.path, self.target)?;
         // Not every system can sync a folder, and the file is in place either way.
-        let _ = self.target.parent().map(|folder| File::open(folder)?.sync_all());
+        let _ = self.target.parent().map(sync_folder);
         Ok(())
     }
 }

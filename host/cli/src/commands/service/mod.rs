@@ -78,7 +78,7 @@ impl Command {
 impl Install {
     fn run(self, global: &Global) -> Outcome {
         let manager =
-            self.manager.unwrap_or(if cfg!(target_os = "macos") { Manager::Launchd } else { Manager::Systemd });
+            self.manager.unwrap_or(if autorag_platform::HAS_LAUNCHD { Manager::Launchd } else { Manager::Systemd });
         let config = Location::find(global.config.as_deref())?.file;
         // The unit names the file, so it has to exist.
         let engine = global.engine_for(setup::load(Some(&config))?)?;
@@ -101,7 +101,7 @@ impl Install {
             return Err(Failure::Usage(format!("{} exists and differs; {advice}", file.display())));
         }
         for folder in [&secrets, &engine.data_folder().join("logs")] {
-            setup::create_private_folder(folder)
+            autorag_platform::create_private_folder(folder)
                 .map_err(|error| Failure::Failed(format!("cannot create {}: {error}", folder.display())))?;
         }
         let saved = self.settle_secrets(&engine, &secrets, &mut diagnostics)?;

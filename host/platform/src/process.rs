@@ -1,29 +1,46 @@
-//! A program in a process group of its own. Nothing in that group outlives the run, or the host.
+//! Other programs, and this one's threads.
 
 use std::{
     io,
     process::{Child, Command},
 };
 
-pub(super) struct Group {
+/// The environment variables that any program needs.
+pub const BASIC_VARIABLES: &[&str] = if cfg!(windows) {
+    &["APPDATA", "HOME", "LOCALAPPDATA", "PATH", "Path", "SystemRoot", "TEMP", "TMP", "USERPROFILE"]
+} else {
+    &["HOME", "LANG", "LC_ALL", "PATH", "TMPDIR", "TMP", "TEMP"]
+};
+
+/// Has the calling thread yield to all others. Only on Linux is niceness a thread's own, so elsewhere it does nothing.
+pub fn lower_thread_priority() {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::nice(19);
+}
+
+/// A program in a process group of its own. Nothing in that group outlives this value, or the host.
+pub struct ProcessGroup {
+    /// The program itself.
     pub leader: Child,
     tether: Option<Child>,
     /// Until the leader is reaped, its id, and so the group's, cannot go to another process.
     is_reaped: bool,
 }
 
-impl Group {
-    pub(super) fn spawn(command: &mut Command) -> io::Result<Self> {
+impl ProcessGroup {
+    /// Starts the program.
+    pub fn spawn(command: &mut Command) -> io::Result<Self> {
         let (leader, tether) = system::spawn(command)?;
         Ok(Self { leader, tether, is_reaped: false })
     }
 
-    pub(super) fn leader_has_ended(&mut self) -> io::Result<bool> {
+    /// Does not wait.
+    pub fn leader_has_ended(&mut self) -> io::Result<bool> {
         system::has_ended(&mut self.leader)
     }
 
     /// Kills whatever is left, and gives the leader's exit status.
-    pub(super) fn end(&mut self) -> io::Result<Option<i32>> {
+    pub fn end(&mut self) -> io::Result<Option<i32>> {
         if !std::mem::replace(&mut self.is_reaped, true) {
             system::kill_group(&self.leader);
             // The leader may have moved to another group.
@@ -34,7 +51,7 @@ impl Group {
     }
 }
 
-impl Drop for Group {
+impl Drop for ProcessGroup {
     fn drop(&mut self) {
         let _ = self.end();
     }

@@ -1,0 +1,54 @@
+//! What only some file systems can tell or promise.
+
+use std::{
+    ffi::OsString,
+    fs::{File, Metadata},
+    io,
+    path::Path,
+};
+
+/// Makes the creation, renaming or removal of a file in `folder` durable. Windows cannot sync a folder.
+pub fn sync_folder(folder: &Path) -> io::Result<()> {
+    if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
+}
+
+/// Tells a file or folder from another that has taken its name. On Windows all are equal.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct FileIdentity {
+    device: u64,
+    inode: u64,
+}
+
+impl FileIdentity {
+    /// The identity of what `metadata` describes.
+    #[cfg_attr(not(unix), expect(unused_variables))]
+    pub fn of(metadata: &Metadata) -> Self {
+        cfg_select! {
+            unix => {
+                use std::os::unix::fs::MetadataExt;
+                Self { device: metadata.dev(), inode: metadata.ino() }
+            }
+            _ => Self::default(),
+        }
+    }
+}
+
+/// When the file last changed, in nanoseconds, or 0 on Windows. Unlike the modification time, no program can put it back.
+#[cfg_attr(not(unix), expect(unused_variables))]
+pub fn change_time(metadata: &cap_std::fs::Metadata) -> u64 {
+    cfg_select! {
+        unix => {
+            use cap_std::fs::MetadataExt;
+            (metadata.ctime() as u64).wrapping_mul(1_000_000_000).wrapping_add(metadata.ctime_nsec() as u64)
+        }
+        _ => 0,
+    }
+}
+
+/// A file's name or path from its bytes. Only on Unix may they be other than UTF-8.
+pub fn name_from_bytes(bytes: Vec<u8>) -> OsString {
+    cfg_select! {
+        unix => std::os::unix::ffi::OsStringExt::from_vec(bytes),
+        _ => String::from_utf8_lossy(&bytes).into_owned().into(),
+    }
+}
