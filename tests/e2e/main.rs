@@ -10,6 +10,7 @@ mod documents;
 mod gdrive;
 mod github;
 mod gmail;
+mod guards;
 mod kakao;
 mod leaks;
 mod librarian;

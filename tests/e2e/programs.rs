@@ -2,11 +2,11 @@
 
 #![cfg(unix)]
 
-use std::{fs, os::unix::fs::PermissionsExt, process::Command, thread, time::Duration};
+use std::{fs, os::unix::fs::PermissionsExt, process::Command};
 
 use serde_json::{Value, json};
 
-use crate::support::{Workspace, codes};
+use crate::support::{Workspace, codes, eventually};
 
 const HANGS: &str = "sleep 600 & echo $! > new; mv new pid; wait";
 
@@ -17,11 +17,6 @@ fn workspace(script: &str, mut settings: Value) -> Workspace {
     workspace.write("himalaya", format!("#!/bin/sh\n{script}\n"));
     fs::set_permissions(workspace.path("himalaya"), fs::Permissions::from_mode(0o755)).unwrap();
     workspace
-}
-
-#[track_caller]
-fn eventually(holds: impl Fn() -> bool) {
-    assert!((0..6000).inspect(|_| thread::sleep(Duration::from_millis(20))).any(|_| holds()));
 }
 
 fn grandchild_is_gone(workspace: &Workspace) -> bool {
@@ -35,17 +30,17 @@ fn a_hung_program_meets_its_own_timeout_and_not_the_watchdog() {
     let receipt = workspace.failing_refresh();
     assert_eq!(codes(&receipt), ["datasource-unavailable"]);
     assert!(receipt["diagnostics"][0]["message"].as_str().unwrap().contains("timeoutMs"));
-    eventually(|| grandchild_is_gone(&workspace));
+    eventually("the program to end", || grandchild_is_gone(&workspace).then_some(()));
 }
 
 #[test]
 fn a_program_does_not_outlive_a_killed_host() {
     let workspace = workspace(HANGS, json!({"connector": {"timeoutMs": 600_000}}));
     let mut host = workspace.command().arg("refresh").spawn().unwrap();
-    eventually(|| workspace.path("pid").exists());
+    eventually("the program to start", || workspace.path("pid").exists().then_some(()));
     assert!(!grandchild_is_gone(&workspace));
     host.kill().and_then(|()| host.wait()).unwrap();
-    eventually(|| grandchild_is_gone(&workspace));
+    eventually("the program to end", || grandchild_is_gone(&workspace).then_some(()));
 }
 
 #[test]

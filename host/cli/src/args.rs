@@ -77,7 +77,7 @@ pub fn parse() -> Cli {
     }
     Cli::try_parse_from(&arguments).unwrap_or_else(|error| {
         if error.use_stderr() && arguments.iter().any(|argument| argument == "--json") {
-            crate::output::note(serde_json::json!({"ok": false, "error": error.to_string().trim()}));
+            crate::output::json_error(error.to_string().trim());
             std::process::exit(error.exit_code());
         }
         error.exit()

@@ -54,7 +54,7 @@ pub fn exit_code(outcome: Outcome, json: bool) -> ExitCode {
         Err(Failure::Usage(message)) => (2, message),
     };
     if json {
-        note(serde_json::json!({"ok": false, "error": message}));
+        json_error(&message);
     } else {
         note(format_args!("{BAD}error:{BAD:#} {}", printable(&message)));
     }
@@ -68,9 +68,22 @@ pub fn stdout() -> impl Write {
 
 /// Prints one line of JSON.
 pub fn json(value: &impl Serialize) -> io::Result<()> {
-    let mut line = serde_json::to_vec(value)?;
-    line.push(b'\n');
-    io::stdout().write_all(&line)
+    io::stdout().write_all((printable_json(serde_json::to_string(value)?) + "\n").as_bytes())
+}
+
+/// Prints an error as JSON, on stderr.
+pub fn json_error(message: &str) {
+    note(printable_json(serde_json::json!({"ok": false, "error": message}).to_string()));
+}
+
+/// The same JSON, with escapes for what would drive a terminal. `serde_json` escapes only what lies below a space.
+pub fn printable_json(json: String) -> String {
+    let is_raw = |character: char| character > '~' && is_unprintable(character);
+    if !json.contains(is_raw) {
+        return json;
+    }
+    let escape = |character: char| format!("\\u{:04x}", u32::from(character));
+    json.chars().map(|character| if is_raw(character) { escape(character) } else { character.into() }).collect()
 }
 
 /// Prints a line on stderr. If that is closed, there is nobody to tell.
@@ -105,7 +118,7 @@ pub fn confirm(question: &str) -> Result<(), Failure> {
     if !io::stdin().is_terminal() {
         return Err(Failure::Usage(format!("{question} Pass --yes to agree; nothing was changed")));
     }
-    let _ = write!(anstream::stderr(), "{question} [y/N] ");
+    let _ = write!(anstream::stderr(), "{} [y/N] ", printable(question));
     let answer = io::stdin().lock().lines().next().and_then(Result::ok).unwrap_or_default();
     match answer.trim().to_lowercase().as_str() {
         "y" | "yes" => Ok(()),

@@ -55,7 +55,8 @@ impl Engine {
         }
         let logins = data.join("logins");
         let secrets = path_variable(SECRETS_VARIABLE).map(|folder| Paths::starting_at(&folder).base);
-        let private_paths = std::iter::once(data).chain(secrets).chain(secret_files(&config)).collect();
+        let own = [Some(data), config.paths.config_file.clone(), secrets];
+        let private_paths = own.into_iter().flatten().chain(secret_files(&config)).collect();
         let surroundings = Surroundings { private_paths, logins, ..Surroundings::new(config.paths.clone()) };
         let models = Arc::new(Models::new(config.retrieval.clone()));
         Ok(Self { config, instances, catalog, models, surroundings })

@@ -5,6 +5,7 @@ pub mod config;
 pub mod diagnostic;
 pub mod document;
 pub mod file;
+pub mod loopback;
 pub mod manifest;
 pub mod query;
 pub mod schedule;

@@ -1,7 +1,7 @@
 //! A compiled extractor. Each file gets a fresh instance that is linked to nothing but an empty WASI, so a file that
 //! takes over its parser can see no other file and reach nothing.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use autorag_model::{
     file::{Blob, Extracted, Outline, Place, Problem},
@@ -92,6 +92,7 @@ impl Extractor {
         let guest = Guest::ungranted(Limits {
             memory_bytes: limits.extract_memory_bytes,
             stall: limits.extract_time,
+            duration: Duration::MAX,
             ..limits
         });
         let outcome = self.sandbox.run(guest.cancellable_by(caller), async |store| {

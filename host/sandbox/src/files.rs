@@ -26,11 +26,30 @@ pub(crate) struct FileGrant {
     pub private: Vec<PathBuf>,
 }
 
+impl FileGrant {
+    /// The private paths that exist, both where each is named and where a symlink there leads.
+    fn real_private(&self) -> impl Iterator<Item = PathBuf> {
+        let spellings = |path: &PathBuf| {
+            let named = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
+            [named(), path.canonicalize().ok()]
+        };
+        self.private.iter().flat_map(spellings).flatten()
+    }
+
+    fn private_within(&self, root: &Path) -> Vec<PathBuf> {
+        let Ok(root) = root.canonicalize() else { return Vec::new() };
+        self.real_private().filter(|private| private.starts_with(&root)).collect()
+    }
+}
+
 /// One call's use of a [`FileGrant`].
 #[derive(Default)]
 pub(crate) struct Files {
     grant: Arc<FileGrant>,
     open_roots: HashMap<usize, Dir>,
+    real_private: Option<Arc<[PathBuf]>>,
+    /// For each root, the private paths that really lie in it, with all symlinks resolved. Most roots have none.
+    private_within: HashMap<usize, Vec<PathBuf>>,
 }
 
 /// A granted path.
@@ -42,7 +61,7 @@ enum Place<'a> {
 
 impl Files {
     pub(crate) fn new(grant: Arc<FileGrant>) -> Self {
-        Self { grant, open_roots: HashMap::new() }
+        Self { grant, ..Self::default() }
     }
 
     pub(crate) fn stat(&mut self, path: &str) -> Result<Entry, SourceError> {
@@ -50,13 +69,14 @@ impl Files {
     }
 
     pub(crate) fn list(&mut self, path: &str) -> Result<Vec<Entry>, SourceError> {
-        let grant = Arc::clone(&self.grant);
+        let all_private = Arc::clone(self.real_private.get_or_insert_with(|| self.grant.real_private().collect()));
         self.with_place(path, |path, place| {
             let listing = match place {
                 Place::Root => Dir::open_ambient_dir(path, cap_std::ambient_authority())?.entries()?,
                 Place::Below(root, relative) => root.read_dir(relative)?,
             };
-            let hidden: Vec<_> = grant.private.iter().filter(|private| private.parent() == Some(path)).collect();
+            let real_path = path.canonicalize()?;
+            let hidden: Vec<_> = all_private.iter().filter(|private| private.parent() == Some(&real_path)).collect();
             let mut entries = Vec::new();
             for entry in listing {
                 let entry = entry?;
@@ -103,11 +123,16 @@ impl Files {
         let FileGrant { roots, private } = &*self.grant;
         let below = roots.iter().enumerate().filter_map(|(index, root)| Some((index, path.strip_prefix(root).ok()?)));
         let nearest = below.min_by_key(|(_, relative)| relative.as_os_str().len());
-        let is_private = |root: &Path| {
-            private.iter().any(|private| path.starts_with(private) && (root == private || !root.starts_with(private)))
+        let mut is_private = |index: usize| {
+            let root = &roots[index];
+            let within = self.private_within.entry(index).or_insert_with(|| self.grant.private_within(root));
+            // A symlink, or a file system that ignores case, gives a private path further names.
+            let is_within = |real: PathBuf| within.iter().any(|private| real.starts_with(private));
+            private.iter().any(|private| path.starts_with(private) && private.starts_with(root))
+                || (!within.is_empty() && path.canonicalize().is_ok_and(is_within))
         };
         let Some((index, relative)) = nearest.filter(|(index, relative)| {
-            !is_private(&roots[*index]) && relative.components().all(|part| matches!(part, Component::Normal(_)))
+            relative.components().all(|part| matches!(part, Component::Normal(_))) && !is_private(*index)
         }) else {
             return Err(SourceError::new(
                 ErrorKind::Permission,
@@ -142,7 +167,7 @@ impl Place<'_> {
 
 /// A regular file that a guest holds open.
 pub struct OpenFile {
-    path: PathBuf,
+    pub(crate) path: PathBuf,
     file: File,
 }
 

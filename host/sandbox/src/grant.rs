@@ -27,6 +27,8 @@ pub struct Limits {
     pub memory_bytes: usize,
     /// How long it may go without progress.
     pub stall: Duration,
+    /// How long it may take in all.
+    pub duration: Duration,
     /// The largest document.
     pub document_bytes: usize,
     /// The largest HTTP answer, and the most that a program may print.
@@ -44,6 +46,7 @@ impl Limits {
     pub(crate) const UNGRANTED: Self = Self {
         memory_bytes: 256 * MIB,
         stall: Duration::from_secs(20),
+        duration: Duration::from_secs(20),
         document_bytes: 0,
         response_bytes: 0,
         file_bytes: 0,
@@ -57,6 +60,7 @@ impl Limits {
         Self {
             memory_bytes: bytes(limits.memory_mb, 1024),
             stall: Duration::from_secs(limits.stall_seconds.unwrap_or(120).into()),
+            duration: Duration::from_secs(limits.sync_seconds.unwrap_or(2 * 86_400).into()),
             document_bytes: bytes(limits.document_mb, 64),
             response_bytes: bytes(limits.response_mb, 128),
             file_bytes: bytes(limits.file_mb, 128),
@@ -71,7 +75,7 @@ impl Limits {
 pub struct Surroundings {
     /// Where the config's paths start.
     pub paths: Paths,
-    /// What stays out of reach even inside a granted folder: the stores and the secrets' files.
+    /// What stays out of reach even inside a granted folder: the stores, the config and the secrets' files.
     pub private_paths: Vec<PathBuf>,
     /// The folder of the saved logins. It belongs among the private paths.
     pub logins: PathBuf,

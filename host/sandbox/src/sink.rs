@@ -35,6 +35,10 @@ impl Delivery {
 pub trait Sink: Send + Sync {
     /// Takes documents.
     fn put(&self, documents: Vec<Delivery>) -> Result<(), Stop>;
+    /// Asked before documents or state are handed over. `false` ends the call with [`Crash::Full`].
+    fn may_grow(&self) -> bool {
+        true
+    }
     /// Whether a file is worth fetching.
     fn wanted(&self, name: &str, media_type: &str, size: Option<u64>, start: &[u8]) -> bool;
     /// Moves documents within the partition, or with `None` takes them out of it.
@@ -94,6 +98,22 @@ pub enum Crash {
     /// It ran or slept too long without progress.
     #[error("the connector made no progress for too long; raise limits.stallSeconds")]
     Stall,
+    /// It went on for longer than any sync may.
+    #[error("the sync outlasted limits.syncSeconds; the next refresh goes on from its last checkpoint")]
+    Overtime,
+    /// It did the same again and again.
+    #[error("the connector goes round in a circle, repeating itself with nothing new; tell its author")]
+    Circling,
+    /// The ids and the state that it handed over outgrew its memory.
+    #[error(
+        "the connector delivered more than the host may keep track of in one sync; if the source is really that large, raise limits.memoryMb"
+    )]
+    Flood,
+    /// The sink has no room for more.
+    #[error(
+        "the store has reached limits.storeMb, or without that would nearly fill its disk; make room, or set a higher limit"
+    )]
+    Full,
     /// It broke a rule of the interface.
     #[error("the connector broke a rule of the interface: {0}; tell its author")]
     Misuse(&'static str),

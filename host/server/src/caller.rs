@@ -22,6 +22,8 @@ pub(crate) struct Identity {
     pub name: String,
     /// The operator has none, and reads with the grant of `datasourceAccess`.
     pub profile: Option<String>,
+    /// Whether the token is short enough to be guessed.
+    pub is_guessable: bool,
 }
 
 impl Caller {

@@ -79,7 +79,8 @@ impl Store {
         self.folder.join("vectors")
     }
 
-    pub(crate) fn folder(&self) -> &Path {
+    /// Its folder.
+    pub fn folder(&self) -> &Path {
         &self.folder
     }
 

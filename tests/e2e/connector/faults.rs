@@ -81,6 +81,7 @@ fn a_config_that_is_not_refused_clearly_fails() {
 fn a_sync_that_fails_or_never_ends_fails() {
     let rig = Rig::new();
     rig.expect_fault("fails", "sync", "it gives up");
+    rig.expect_fault("circles", "sync", "in a circle");
     rig.expect_fault("never-ends", "sync", "requests and was stopped");
 }
 

@@ -87,7 +87,7 @@ fn an_extractor_is_compiled_only_when_a_file_needs_it() {
 #[test]
 fn hidden_ignored_excluded_and_linked_files_are_left_out() {
     let (workspace, outside) = (Workspace::empty(), Workspace::empty());
-    workspace.set_datasources(json!({"files": {"connector": {"paths": ["."], "exclude": ["drafts", "*.json"]}}}));
+    workspace.set_datasources(json!({"files": {"connector": {"paths": ["."], "exclude": ["drafts"]}}}));
     outside.write("private/a.txt", "walnut");
     workspace.write(".gitignore", "*.log\n");
     for name in ["kept.txt", ".hidden.txt", ".git/a.txt", "~$open.txt", "sub/run.log", "sub/Drafts/a.txt"] {
@@ -100,7 +100,7 @@ fn hidden_ignored_excluded_and_linked_files_are_left_out() {
     }
     workspace.refresh();
     let receipt = workspace.refresh();
-    assert_eq!((counts(&receipt), &receipt["skipped"], &receipt["complete"]), ([0, 0, 0, 1], &json!(6), &json!(true)));
+    assert_eq!((counts(&receipt), &receipt["skipped"], &receipt["complete"]), ([0, 0, 0, 1], &json!(5), &json!(true)));
     assert_eq!(workspace.titles("walnut"), ["kept.txt"]);
 }
 

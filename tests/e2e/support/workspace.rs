@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 pub struct Workspace {
     folder: tempfile::TempDir,
     environment: BTreeMap<String, OsString>,
+    memory_cap_mb: Option<u32>,
 }
 
 #[derive(Debug)]
@@ -49,7 +50,8 @@ impl Workspace {
             ("AUTORAG_SEMANTIC", "off".into()),
             ("TZ", "UTC".into()),
         ];
-        Self { environment: environment.into_iter().map(|(name, value)| (name.to_owned(), value)).collect(), folder }
+        let environment = environment.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
+        Self { environment, folder, memory_cap_mb: None }
     }
 
     /// A workspace with these `datasources`, all of them granted.
@@ -86,6 +88,13 @@ impl Workspace {
         self
     }
 
+    /// From now on the system refuses the binary more writable memory than this, upon which it aborts.
+    pub fn cap_memory(&mut self, mb: u32) -> &mut Self {
+        self.memory_cap_mb = Some(mb);
+        // The allocator would otherwise map far more than it uses.
+        self.set_env("MIMALLOC_ARENA_RESERVE", "32MiB")
+    }
+
     pub fn path(&self, relative: &str) -> PathBuf {
         self.folder.path().join(relative)
     }
@@ -101,7 +110,11 @@ impl Workspace {
 
     /// The binary, ready to be given arguments.
     pub fn command(&self) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_autorag-host"));
+        let binary = env!("CARGO_BIN_EXE_autorag-host");
+        let mut command = Command::new(if self.memory_cap_mb.is_some() { "sh" } else { binary });
+        if let Some(mb) = self.memory_cap_mb {
+            command.args(["-c", &format!(r#"ulimit -d {} && exec "$0" "$@""#, mb << 10), binary]);
+        }
         command.current_dir(self.folder.path()).env_clear().envs(&self.environment).stdin(Stdio::null());
         command
     }

@@ -199,6 +199,9 @@ impl<'a> Walk<'a> {
     }
 }
 
+/// Compressed data has a control character in every ten bytes or so. A stray NUL does not make text binary.
 fn is_binary(bytes: &[u8]) -> bool {
-    memchr(0, &bytes[..bytes.len().min(1024)]).is_some()
+    let start = &bytes[..bytes.len().min(1024)];
+    let controls = || start.iter().filter(|byte| matches!(byte, 0..=8 | 14..=26 | 28..=31)).count();
+    memchr(0, start).is_some() && controls() * 20 > start.len()
 }

@@ -25,7 +25,8 @@ pub fn open(source: &str) -> Result<Archive> {
 
 /// The roots of the exports in an archive. One of Enterprise Grid has a root for each workspace.
 pub fn roots(archive: &Archive) -> BTreeSet<&str> {
-    let lists = archive.entries().iter().filter(|entry| LISTS.iter().any(|(name, _)| *name == entry.name()));
+    let lists =
+        archive.entries().iter().filter(|entry| LISTS.iter().any(|(name, _)| name.eq_ignore_ascii_case(entry.name())));
     lists.filter(|entry| !is_upload(entry)).map(|entry| parent(&entry.path)).collect()
 }
 
@@ -37,7 +38,7 @@ pub fn days<'a>(archive: &'a Archive, folder: &str) -> impl Iterator<Item = &'a 
 /// Whether it is called like `2026-03-02.json`.
 pub fn is_day(entry: &Entry) -> bool {
     let date = entry.name().bytes().take(10).map(|byte| if byte.is_ascii_digit() { b'0' } else { byte });
-    date.eq(*b"0000-00-00") && entry.name().ends_with(".json") && !is_upload(entry)
+    date.eq(*b"0000-00-00") && entry.extension().as_deref() == Some("json") && !is_upload(entry)
 }
 
 pub fn parent(path: &str) -> &str {

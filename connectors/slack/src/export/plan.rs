@@ -101,7 +101,9 @@ fn exports_in<'a>(source: &'a str, archive: &'a Archive) -> impl Iterator<Item =
 
 impl Export<'_> {
     fn file(&self, name: &str) -> Option<&Entry> {
-        self.archive.get(&child(self.root, name))
+        let path = child(self.root, name);
+        let in_any_case = |entry: &&Entry| parent(&entry.path) == self.root && entry.name().eq_ignore_ascii_case(name);
+        self.archive.get(&path).or_else(|| self.archive.under(self.root).iter().find(in_any_case))
     }
 
     /// Its channels, each with its day files.

@@ -1,7 +1,5 @@
 use std::io::Write;
 
-use autorag_engine::model::diagnostic::Severity;
-
 use crate::{
     args::Global,
     output::{self, Outcome},
@@ -19,11 +17,11 @@ impl Command {
     pub fn run(self, global: &Global) -> Outcome {
         let engine = global.engine()?;
         if matches!(self, Self::Schema) {
-            writeln!(std::io::stdout(), "{:#}", engine.config_schema()?)?;
+            writeln!(std::io::stdout(), "{}", output::printable_json(format!("{:#}", engine.config_schema()?)))?;
             return Ok(true);
         }
         let diagnostics = engine.check(&[])?;
-        let ok = diagnostics.iter().all(|diagnostic| diagnostic.severity != Severity::Error);
+        let ok = output::has_no_error(&diagnostics);
         if global.json {
             output::json(&serde_json::json!({"ok": ok, "diagnostics": diagnostics}))?;
         } else if diagnostics.is_empty() {

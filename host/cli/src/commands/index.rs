@@ -35,7 +35,7 @@ impl Command {
         if action == IndexAction::Reset && !yes {
             let names: Vec<String> = engine.instances(&only)?.iter().map(ToString::to_string).collect();
             let loss = "What their sources no longer have, such as old feed items and expired chat, is lost for good.";
-            output::confirm(&printable(&format!("Delete the stores of {}? {loss}", names.join(", "))))?;
+            output::confirm(&format!("Delete the stores of {}? {loss}", names.join(", ")))?;
         }
         let report = engine.maintain(action, &only)?;
         if global.json {

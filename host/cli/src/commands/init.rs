@@ -70,7 +70,7 @@ impl Args {
             return Ok(true);
         }
         let mut out = output::stdout();
-        writeln!(out, "Wrote {}", location.file.display())?;
+        writeln!(out, "Wrote {}", printable(&location.file.to_string_lossy()))?;
         for source in &done.sources {
             writeln!(
                 out,
@@ -95,6 +95,7 @@ impl Args {
             )?,
         }
         let flag = global.config.as_ref().map(|file| format!(" --config {}", file.display())).unwrap_or_default();
+        let flag = printable(&flag);
         writeln!(
             out,
             "Next: {BOLD}autorag-host{flag} refresh{BOLD:#}, then {BOLD}autorag-host{flag} search WORDS{BOLD:#}"

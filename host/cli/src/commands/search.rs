@@ -5,9 +5,14 @@ use std::{
 };
 
 use autorag_engine::{
-    Engine, Hit, Reader, RefreshOptions, Scoring, SearchRequest, Silent,
-    model::{config::json::decode, diagnostic::Code, text::one_line},
+    Engine, Hit, Reader, RefreshOptions, Scoring, SearchRequest, SearchResponse, Silent,
+    model::{
+        config::{ConfigError, json::decode},
+        diagnostic::{Code, Diagnostic, Severity},
+        text::one_line,
+    },
 };
+use serde_json::json;
 
 use crate::{
     args::Global,
@@ -76,36 +81,49 @@ impl Args {
         match &self.queries {
             Some(file) => {
                 for query in read_queries(file)?.lines() {
-                    is_whole &= self.answer(&reader, query, true)?;
+                    is_whole &= match reader.search(&self.request(query)) {
+                        Err(mistake) if mistake.key == "query" => refuse_line(&mistake)?,
+                        response => print(&reader, &response?, true)?,
+                    };
                 }
             }
-            None => is_whole = self.answer(&reader, &self.query.join(" "), global.json)?,
+            None => is_whole = print(&reader, &reader.search(&self.request(&self.query.join(" ")))?, global.json)?,
         }
         Ok(is_fresh && is_whole)
     }
 
-    /// Prints the hits, and answers whether every store that the caller may see was searched.
-    fn answer(&self, reader: &Reader, query: &str, json: bool) -> Outcome {
+    fn request(&self, query: &str) -> SearchRequest {
         let mut request = SearchRequest::new(query);
         (request.top_k, request.scope, request.method) = (self.top_k, self.scope.clone(), self.method.clone());
         request.rerank = (self.rerank || self.no_rerank).then_some(self.rerank);
         request.explain = self.explain;
-        let response = reader.search(&request)?;
-        if json {
-            output::json(&response)?;
-        } else {
-            output::diagnostics(
-                response.diagnostics.iter().filter(|diagnostic| !reader.diagnostics().contains(diagnostic)),
-            );
-            let text: String = response.results.iter().map(render).collect::<Vec<_>>().join("\n");
-            output::stdout().write_all(text.as_bytes())?;
-            if response.results.is_empty() && response.diagnostics.is_empty() {
-                output::note("No results.");
-            }
-            super::memory::offer_feedback(response.session_id.as_deref());
-        }
-        Ok(output::has_no_error(&response.diagnostics))
+        request
     }
+}
+
+/// Prints the hits, and answers whether every store that the caller may see was searched.
+fn print(reader: &Reader, response: &SearchResponse, json: bool) -> Outcome {
+    if json {
+        output::json(response)?;
+    } else {
+        output::diagnostics(
+            response.diagnostics.iter().filter(|diagnostic| !reader.diagnostics().contains(diagnostic)),
+        );
+        let text: String = response.results.iter().map(render).collect::<Vec<_>>().join("\n");
+        output::stdout().write_all(text.as_bytes())?;
+        if response.results.is_empty() && response.diagnostics.is_empty() {
+            output::note("No results.");
+        }
+        super::memory::offer_feedback(response.session_id.as_deref());
+    }
+    Ok(output::has_no_error(&response.diagnostics))
+}
+
+/// Answers one line of `--queries` that cannot be searched for, so that the lines after it still are.
+fn refuse_line(mistake: &ConfigError) -> Outcome {
+    let diagnostic = Diagnostic::new(Code::QueryWarning, Severity::Error, mistake.to_string());
+    output::json(&json!({"results": [], "sessionId": null, "diagnostics": [diagnostic], "tookMs": 0.0}))?;
+    Ok(false)
 }
 
 fn read_queries(file: &Path) -> Result<String, Failure> {
@@ -116,7 +134,9 @@ fn read_queries(file: &Path) -> Result<String, Failure> {
         std::fs::read(file)
     };
     let bytes = read.map_err(|error| Failure::Usage(format!("--queries: cannot read {}: {error}", file.display())))?;
-    decode(&bytes).map_err(|_| Failure::Usage(format!("--queries: {} is not UTF-8; save it as UTF-8", file.display())))
+    let text = decode(&bytes)
+        .map_err(|_| Failure::Usage(format!("--queries: {} is not UTF-8; save it as UTF-8", file.display())))?;
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 fn suggest_grant(engine: &Engine) {
@@ -125,7 +145,7 @@ fn suggest_grant(engine: &Engine) {
     } else {
         output::note(format_args!(
             "To see every datasource, put this in the config:\n  \"datasourceAccess\": {}",
-            engine.full_grant()
+            output::printable_json(engine.full_grant().to_string())
         ));
     }
 }

@@ -5,7 +5,10 @@
 
 use std::ops::Range;
 
-use autorag_model::{config::Citations, text::one_line};
+use autorag_model::{
+    config::Citations,
+    text::{is_unprintable, one_line},
+};
 
 use super::tokens::estimate;
 use crate::{Hit, query::Visible, tools::text::clip};
@@ -85,7 +88,8 @@ impl Passage<'_> {
     fn source(&self, number: usize, style: Citations) -> String {
         let link = self.hit.url.as_ref().filter(|url| url.len() <= 2 * MAX_FIELD_BYTES);
         let link = link.map(|url| format!(" {}", one_line(url))).unwrap_or_default();
-        if style == Citations::Append { format!("[{number}] {}{link}\n", self.hit.source) } else { String::new() }
+        let source = self.hit.source.replace(is_unprintable, "");
+        if style == Citations::Append { format!("[{number}] {source}{link}\n") } else { String::new() }
     }
 
     fn quoted(&self, range: &Range<usize>) -> String {

@@ -11,7 +11,7 @@ use autorag_model::{
     sync::{ErrorKind, Partition, Reason, SkipKind, SourceError},
     text::counted,
 };
-use autorag_sandbox::{Failure, Grant, oauth::OAuth};
+use autorag_sandbox::{Crash, Failure, Grant, oauth::OAuth};
 use serde_json::Value;
 
 use super::{
@@ -227,7 +227,11 @@ fn weigh(kind: SkipKind) -> (Code, Severity) {
 
 /// AutoRAG's codes: one channel or feed that fails is a warning, and what needs the operator is an error.
 fn classify(failure: &Failure, is_total: bool) -> (Code, Severity) {
-    let Failure::Source(error) = failure else { return (Code::DatasourceSandboxViolation, Severity::Error) };
+    let error = match failure {
+        Failure::Source(error) => error,
+        Failure::Crashed { crash: Crash::Full, .. } => return (Code::StoreError, Severity::Error),
+        _ => return (Code::DatasourceSandboxViolation, Severity::Error),
+    };
     let by_extent = if is_total { Severity::Error } else { Severity::Warning };
     let is = |reason: Reason| error.reason.as_deref() == Some(reason.key());
     match error.kind {

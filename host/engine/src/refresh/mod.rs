@@ -7,6 +7,7 @@ mod job;
 mod log;
 mod observer;
 mod pool;
+mod room;
 mod sink;
 mod stopper;
 mod turn;

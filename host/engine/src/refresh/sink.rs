@@ -22,6 +22,7 @@ use parking_lot::Mutex;
 use super::{
     backlog::Backlog,
     job::{Job, Purpose},
+    room::Room,
 };
 
 /// Skipped items by kind and reason. A reason that has no hint is the empty string.
@@ -41,11 +42,13 @@ pub(super) struct Run {
     pub delivered: AtomicU64,
     pub refusals: AtomicU64,
     pub waiting_until: Mutex<Option<Instant>>,
+    room: Room,
 }
 
 impl Run {
     pub(super) fn new(job: Job, purpose: Purpose, writer: Writer) -> Self {
         Self {
+            room: Room::new(job.instance.store.folder(), job.instance.config.limits.store_mb),
             job,
             purpose,
             writer: Mutex::new(writer),
@@ -169,6 +172,10 @@ impl Sink for StoreSink {
             }
         }
         Ok(())
+    }
+
+    fn may_grow(&self) -> bool {
+        self.run.purpose == Purpose::Probe || self.run.room.is_left()
     }
 
     fn wanted(&self, name: &str, media_type: &str, size: Option<u64>, start: &[u8]) -> bool {

@@ -1,14 +1,13 @@
 //! An OpenAI-compatible `embeddings` route.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use autorag_model::config::{retrieval::Endpoint, secret_variable};
-use autorag_sandbox::http::Network;
+use autorag_sandbox::http::{self, EndpointError};
 use base64::prelude::{BASE64_STANDARD, Engine as _};
-use reqwest::header;
 use serde::Deserialize;
 
-use super::{Trouble, wait};
+use super::Trouble;
 
 /// A search waits no longer than this for its vector, and then goes on without.
 const QUERY_TIMEOUT: Duration = Duration::from_secs(10);
@@ -16,8 +15,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
 pub(super) struct Client {
     pub settings: Endpoint,
-    http: reqwest::Client,
-    key: Option<String>,
+    server: http::Endpoint,
 }
 
 enum Failure {
@@ -53,11 +51,10 @@ impl Client {
             let key = secret_variable(name).map(|key| key.trim().to_owned()).filter(|key| !key.is_empty());
             key.ok_or_else(|| Trouble::new(format!("set {name}, which minSync.embedder.apiKeyEnv names")))
         });
-        // A redirect or a proxy would take text that was meant for this machine somewhere else.
-        let builder = Network::client_builder().redirect(reqwest::redirect::Policy::none());
-        let builder = if settings.is_loopback() { builder.no_proxy() } else { builder };
-        let http = builder.build().map_err(|error| Trouble::new("no HTTP client could be made").because(&error))?;
-        Ok(Self { key: key.transpose()?, settings, http })
+        let headers = Vec::from_iter(key.transpose()?.map(|key| ("authorization", format!("Bearer {key}"))));
+        let server = http::Endpoint::new(settings.url.as_str(), headers)
+            .map_err(|why| Trouble::new(format!("minSync.embedder cannot be used: {why}")))?;
+        Ok(Self { settings, server })
     }
 
     pub(super) fn embed_query(&self, prefix: &str, query: &str) -> Result<Vec<f32>, Trouble> {
@@ -111,36 +108,11 @@ impl Client {
     fn request(&self, prefix: &str, texts: &[String], timeout: Duration) -> Result<Vec<Vec<f32>>, Failure> {
         let input: Vec<String> = texts.iter().map(|text| format!("{prefix}{text}")).collect();
         let body = serde_json::json!({"model": self.settings.model, "input": input, "encoding_format": "base64"});
-        let mut request = self.http.post(self.settings.url.clone()).timeout(timeout).body(body.to_string());
-        if let Some(key) = &self.key {
-            request = request.bearer_auth(key);
-        }
-        let silent = |error: reqwest::Error| {
-            Trouble::new("the server of minSync.embedder.baseUrl does not answer; see that it runs, or raise timeoutMs")
-                .because(&error.without_url())
-        };
-        let exchange = wait(async {
-            let answer = request.header(header::CONTENT_TYPE, "application/json").send().await.map_err(silent)?;
-            let pause = answer.headers().get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
-            Ok((answer.status().as_u16(), pause.map(Duration::from_secs), answer.bytes().await.map_err(silent)?))
-        });
-        let (status, pause, body) = exchange.map_err(|trouble| Failure::Passing(trouble, None))?;
-        let trouble = |advice: &str| Trouble {
-            advice: format!("the embedding server answered HTTP {status}; {advice}"),
-            detail: format!("HTTP {status}"),
-        };
-        match status {
-            200..=299 => self.read(&body, texts.len()).map_err(Failure::Lasting),
-            401 | 403 => Err(Failure::Lasting(trouble("check the key that minSync.embedder.apiKeyEnv names"))),
-            400 | 413 | 422 => Err(Failure::Refused(trouble("check minSync.embedder.id"))),
-            408 | 429 | 500.. => Err(Failure::Passing(trouble("try again later"), pause)),
-            _ => Err(Failure::Lasting(trouble("check minSync.embedder.baseUrl and id"))),
-        }
+        let answer = self.server.post_json(&body, Instant::now() + timeout).map_err(Failure::of)?;
+        self.read(answer, texts.len()).map_err(Failure::Lasting)
     }
 
-    fn read(&self, body: &[u8], count: usize) -> Result<Vec<Vec<f32>>, Trouble> {
-        let malformed = || Trouble::new("the server's answer is not one vector a text; check minSync.embedder.baseUrl");
-        let Answer { mut data } = serde_json::from_slice(body).map_err(|_| malformed())?;
+    fn read(&self, Answer { mut data }: Answer, count: usize) -> Result<Vec<Vec<f32>>, Trouble> {
         data.sort_by_key(|item| item.index);
         let vectors: Option<Vec<Vec<f32>>> = data.into_iter().map(|item| item.embedding.decode()).collect();
         let vectors = vectors.filter(|vectors| vectors.len() == count).ok_or_else(malformed)?;
@@ -166,7 +138,37 @@ impl Numbers {
     }
 }
 
+fn malformed() -> Trouble {
+    Trouble::new("the server's answer is not one vector a text; check minSync.embedder.baseUrl")
+}
+
 impl Failure {
+    fn of(error: EndpointError) -> Self {
+        let (status, pause) = match error {
+            EndpointError::Status { status, retry_after, .. } => (status, retry_after),
+            EndpointError::NotJson => return Self::Lasting(malformed()),
+            EndpointError::TooLarge => {
+                let advice = format!("{error}; check minSync.embedder.baseUrl, or lower its batchSize");
+                return Self::Lasting(Trouble::new(advice));
+            }
+            _ => {
+                let advice =
+                    "the server of minSync.embedder.baseUrl does not answer; see that it runs, or raise timeoutMs";
+                return Self::Passing(Trouble::new(advice).because(&error), None);
+            }
+        };
+        let trouble = |advice: &str| Trouble {
+            advice: format!("the embedding server answered HTTP {status}; {advice}"),
+            detail: format!("HTTP {status}"),
+        };
+        match status {
+            401 | 403 => Self::Lasting(trouble("check the key that minSync.embedder.apiKeyEnv names")),
+            400 | 413 | 422 => Self::Refused(trouble("check minSync.embedder.id")),
+            408 | 429 | 500.. => Self::Passing(trouble("try again later"), pause),
+            _ => Self::Lasting(trouble("check minSync.embedder.baseUrl and id")),
+        }
+    }
+
     fn into_trouble(self) -> Trouble {
         let (Self::Passing(trouble, _) | Self::Refused(trouble) | Self::Lasting(trouble)) = self;
         trouble

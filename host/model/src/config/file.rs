@@ -142,6 +142,10 @@ pub struct Limits {
     pub memory_mb: Option<u32>,
     /// How long a connector may go without progress, not counting its waits for a service. The default is 120.
     pub stall_seconds: Option<u32>,
+    /// How long one partition's sync may take in all, waits included. The default is 172800, two days.
+    pub sync_seconds: Option<u32>,
+    /// The size in MiB at which the store takes no more. By default it leaves its own size free on its disk, or 2 GiB.
+    pub store_mb: Option<u32>,
     /// The largest document's text, in MiB. The default is 64.
     pub document_mb: Option<u32>,
     /// The largest HTTP answer after decompression, in MiB. The default is 128.

@@ -132,7 +132,7 @@ fn resolve(skill: &str, id: &str, entries: Vec<(String, Value)>, paths: &Paths) 
         Timing::new(entry.schedule.as_deref(), entry.timezone.as_deref(), entry.polling_interval_ms, entry.watch)
             .map_err(|(setting, advice)| instance.mistake(setting, advice))?;
     let Limits { memory_mb, stall_seconds, document_mb, response_mb, parallelism, .. } = instance.limits;
-    let Limits { file_mb, extract_seconds, extract_memory_mb, .. } = instance.limits;
+    let Limits { file_mb, extract_seconds, extract_memory_mb, sync_seconds, store_mb, .. } = instance.limits;
     let mistakes = [
         (id.trim().is_empty(), "instanceId", "an instance needs a name"),
         (instance.max_chunk_chars < 100, "maxChunkChars", "give 100 or more"),
@@ -141,6 +141,8 @@ fn resolve(skill: &str, id: &str, entries: Vec<(String, Value)>, paths: &Paths) 
             [
                 memory_mb,
                 stall_seconds,
+                sync_seconds,
+                store_mb,
                 document_mb,
                 response_mb,
                 parallelism,

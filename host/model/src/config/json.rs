@@ -1,11 +1,22 @@
 //! Reads JSON as people save it, and finds the keys that a schema does not know.
 
+use std::{
+    fs::File,
+    io::{self, Read},
+    path::Path,
+};
+
 use jsonc_parser::{CollectOptions, ParseOptions, ast};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::ConfigError;
 use crate::text::nearest;
+
+/// Room for some 20,000 feeds, or ten times a system's certificates.
+const MAX_FILE_BYTES: u64 = 2 << 20;
+
+const MAX_DEPTH: usize = 64;
 
 /// Strict JSON, plus comments and trailing commas.
 pub const SYNTAX: ParseOptions = ParseOptions {
@@ -20,6 +31,16 @@ pub const SYNTAX: ParseOptions = ParseOptions {
     allow_non_finite_numbers: false,
     allow_extended_string_escapes: false,
 };
+
+/// The text of a config, a secret or a key. A path that names a mailbox or a device by mistake is refused at once.
+pub fn read_text(path: &Path) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_FILE_BYTES {
+        return Err(io::Error::new(io::ErrorKind::FileTooLarge, format!("it is over {} MiB", MAX_FILE_BYTES >> 20)));
+    }
+    decode(&bytes).map_err(|_| io::Error::new(io::ErrorKind::InvalidData, "it is not UTF-8; save it as UTF-8"))
+}
 
 /// A file's text: UTF-8 with or without a byte-order mark, or UTF-16 with one.
 pub fn decode(bytes: &[u8]) -> Result<String, ConfigError> {
@@ -41,12 +62,15 @@ pub fn parse(text: &str) -> Result<Value, ConfigError> {
         .map_err(|error| ConfigError::general(format!("the config is not valid JSON: {error}")))?;
     let root =
         parsed.value.ok_or_else(|| ConfigError::general("the config is empty; run `autorag-host init --force`"))?;
-    refuse_repeated_keys(&root, "")?;
+    check_structure(&root, "", 0)?;
     Ok(root.into())
 }
 
-fn refuse_repeated_keys(value: &ast::Value<'_>, path: &str) -> Result<(), ConfigError> {
+fn check_structure(value: &ast::Value<'_>, path: &str, depth: usize) -> Result<(), ConfigError> {
     match value {
+        ast::Value::Object(_) | ast::Value::Array(_) if depth == MAX_DEPTH => {
+            Err(ConfigError::at(format!("{path:.80}…"), format!("the nesting is over {MAX_DEPTH} levels deep")))
+        }
         ast::Value::Object(object) => {
             let mut seen = std::collections::HashSet::new();
             object.properties.iter().try_for_each(|property| {
@@ -54,11 +78,11 @@ fn refuse_repeated_keys(value: &ast::Value<'_>, path: &str) -> Result<(), Config
                 if !seen.insert(property.name.as_str()) {
                     return Err(ConfigError::at(key, "this key stands twice; merge the two"));
                 }
-                refuse_repeated_keys(&property.value, &key)
+                check_structure(&property.value, &key, depth + 1)
             })
         }
         ast::Value::Array(array) => (array.elements.iter().enumerate())
-            .try_for_each(|(index, element)| refuse_repeated_keys(element, &format!("{path}[{index}]"))),
+            .try_for_each(|(index, element)| check_structure(element, &format!("{path}[{index}]"), depth + 1)),
         _ => Ok(()),
     }
 }

@@ -17,13 +17,15 @@ pub struct Paths {
     pub base: PathBuf,
     /// What `~` stands for.
     pub home: Option<PathBuf>,
+    /// The config itself, if it is a file. No connector may read it: an address in it may hold a password.
+    pub config_file: Option<PathBuf>,
 }
 
 impl Paths {
     /// Paths that start at `folder`, with the current user's home.
     pub fn starting_at(folder: &Path) -> Self {
         let base = std::path::absolute(folder).unwrap_or_else(|_| folder.to_owned());
-        Self { base: without_dots(&base), home: env::home_dir() }
+        Self { base: without_dots(&base), home: env::home_dir(), config_file: None }
     }
 
     /// The absolute path, without `.` or `..`. It need not exist.
@@ -74,7 +76,7 @@ impl Location {
 
     /// Where the file's relative paths start.
     pub fn paths(&self) -> Paths {
-        Paths::starting_at(self.file.parent().unwrap_or(&self.file))
+        Paths { config_file: Some(self.file.clone()), ..Paths::starting_at(self.file.parent().unwrap_or(&self.file)) }
     }
 
     /// AutoRAG's legacy file in the current folder, if it is to be copied here.
@@ -85,9 +87,12 @@ impl Location {
 
     /// The file's text, or `None` if the home config is absent.
     pub fn read(&self) -> Result<Option<String>, ConfigError> {
-        match fs::read(&self.file) {
-            Ok(bytes) => super::json::decode(&bytes).map(Some),
+        match super::json::read_text(&self.file) {
+            Ok(text) => Ok(Some(text)),
             Err(error) if error.kind() == io::ErrorKind::NotFound && !self.named => Ok(None),
+            Err(error) if error.kind() == io::ErrorKind::InvalidData => {
+                Err(ConfigError::general(format!("cannot read the config {}: {error}", self.file.display())))
+            }
             Err(error) => Err(ConfigError::general(format!(
                 "cannot read the config {}: {error}; check the path, or write one with `autorag-host init`",
                 self.file.display()

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::*;
 
 fn parse_in(folder: &str, text: &str) -> Result<Config, ConfigError> {
-    Config::parse(text, Paths { base: folder.into(), home: Some("/home/me".into()) })
+    Config::parse(text, Paths { base: folder.into(), home: Some("/home/me".into()), config_file: None })
 }
 
 fn parse(text: &str) -> Result<Config, ConfigError> {

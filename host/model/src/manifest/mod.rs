@@ -141,6 +141,9 @@ impl Manifest {
         if let Some((key, _)) = manifest.reasons.iter().find(|(_, hint)| hint.contains(is_unprintable)) {
             return Err(ManifestError::new(format!("reasons.{key}"), "a hint is one line of plain text"));
         }
+        if let Some(index) = manifest.tags.iter().position(|tag| tag.contains(is_unprintable)) {
+            return Err(ManifestError::new(format!("tags[{index}]"), "a tag is one line of plain text"));
+        }
         manifest.needs.check()?;
         Ok(manifest)
     }
@@ -222,6 +225,7 @@ mod tests {
             (oauth(json!({"tokenUrl": "http://a.test"})), "needs.credentials.t.oauth.tokenUrl"),
             (oauth(json!({"params": {"redirect_uri": "x"}})), "needs.credentials.t.oauth.params"),
             (json!({"reasons": {"x": "\u{1b}[2J"}}), "reasons.x"),
+            (json!({"tags": ["notes", "\u{1b}[2J"]}), "tags[1]"),
         ] {
             let mut manifest = json!({"name": "notes", "version": "1", "description": "Notes."});
             manifest.as_object_mut().unwrap().extend(change.as_object().unwrap().clone());

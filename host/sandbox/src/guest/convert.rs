@@ -17,6 +17,9 @@ const MAX_ID_BYTES: usize = 4 << 10;
 /// Far below the 64 KiB at which the index would cut a scope, and so change what it matches.
 const MAX_SCOPE_BYTES: usize = 16 << 10;
 
+/// A search's whole answer would be lost on a client whose parser stops at 128 levels, as many do.
+const MAX_METADATA_DEPTH: usize = 64;
+
 /// Why a document is not stored.
 pub(super) struct Rejection {
     pub id: String,
@@ -52,6 +55,9 @@ pub(super) fn document(sent: types::Document, max_bytes: usize) -> Result<Delive
         _ if !metadata.is_empty() && !is_object(&metadata) => {
             (Reason::InvalidDocument, "its metadata is not a JSON object")
         }
+        _ if depth(&metadata) > MAX_METADATA_DEPTH => {
+            (Reason::InvalidDocument, "its metadata is nested over 64 levels deep")
+        }
         None => (Reason::InvalidDocument, "one of its scopes is over 16 KiB"),
         Some(placement) => {
             let [created, updated] = [created, updated].map(|time| time.and_then(Timestamp::from_millis));
@@ -62,6 +68,22 @@ pub(super) fn document(sent: types::Document, max_bytes: usize) -> Result<Delive
         }
     };
     Err(Rejection { id, reason, detail })
+}
+
+/// How deeply valid JSON nests.
+fn depth(json: &str) -> usize {
+    let (mut bytes, mut is_quoted, mut depth, mut deepest) = (json.bytes(), false, 0_usize, 0);
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'"' => is_quoted = !is_quoted,
+            b'\\' => drop(bytes.next()),
+            b'{' | b'[' if !is_quoted => depth += 1,
+            b'}' | b']' if !is_quoted => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        deepest = deepest.max(depth);
+    }
+    deepest
 }
 
 fn blob(types::Blob { name, media_type, bytes, whole }: types::Blob) -> Blob {

@@ -3,7 +3,10 @@
 use std::{sync::Arc, time::Duration};
 
 use autorag_model::sync::{Item, Reason, SkipKind, SourceError};
-use tokio::task::JoinHandle;
+use tokio::{
+    sync::{OwnedSemaphorePermit, Semaphore},
+    task::JoinHandle,
+};
 use wasmtime::{Result, component::Resource};
 
 use super::{
@@ -12,7 +15,7 @@ use super::{
     convert,
 };
 use crate::{
-    Crash, Sink, Stop,
+    Crash, Delivery, Sink, Stop,
     files::OpenFile,
     http::{Request, Response},
 };
@@ -20,6 +23,9 @@ use crate::{
 const MAX_CURSOR_BYTES: usize = 64 << 10;
 const MAX_LOG_LINES: usize = 10_000;
 const MAX_LOG_LINE_BYTES: usize = 2 << 10;
+
+/// About what the host keeps for a document or a value of the state, beside their own bytes.
+const ENTRY_BYTES: usize = 64;
 
 pub(super) type Fallible<T> = Result<Result<T, types::Error>>;
 
@@ -36,6 +42,15 @@ impl Guest {
         let outcome = operation(granted.sink.as_ref());
         self.watchdog.progress();
         Ok(outcome?)
+    }
+
+    /// Counts what the host keeps for the guest in place of something else, and refuses growth beyond its room.
+    fn entrust(&mut self, bytes: usize, replaced: usize) -> Result<(), Crash> {
+        self.entrusted_bytes = self.entrusted_bytes.saturating_add(bytes).saturating_sub(replaced);
+        if self.entrusted_bytes > self.limits.memory_bytes {
+            return Err(Crash::Flood);
+        }
+        if bytes > replaced && !self.grant()?.sink.may_grow() { Err(Crash::Full) } else { Ok(()) }
     }
 
     /// Hands a capability's answer to the guest. A refusal is reported, whatever the guest makes of it.
@@ -77,6 +92,7 @@ impl types::Host for Guest {}
 
 impl sink::Host for Guest {
     fn put(&mut self, sent: Vec<types::Document>) -> Result<()> {
+        self.circles.note(("put", Vec::from_iter(sent.iter().map(|document| &document.id))))?;
         let mut documents = Vec::with_capacity(sent.len());
         for document in sent {
             match convert::document(document, self.limits.document_bytes) {
@@ -91,6 +107,8 @@ impl sink::Host for Guest {
                 }
             }
         }
+        let entry = |sent: &Delivery| ENTRY_BYTES + sent.document.description.id.len() + sent.version.len();
+        self.entrust(documents.iter().map(entry).sum(), 0)?;
         self.deliver(|sink| sink.put(documents))
     }
 
@@ -99,15 +117,18 @@ impl sink::Host for Guest {
     }
 
     fn delete(&mut self, ids: Vec<String>) -> Result<()> {
+        self.circles.note(("delete", &ids))?;
         self.deliver(|sink| sink.replace(&ids, None))
     }
 
     fn changed(&mut self, items: Vec<types::Item>) -> Result<Vec<bool>> {
         let items: Vec<Item> = items.into_iter().map(|types::Item { id, version }| Item { id, version }).collect();
+        self.circles.note(("changed", Vec::from_iter(items.iter().map(|item| &item.id))))?;
         self.deliver(|sink| sink.changed(&items))
     }
 
     fn begin_listing(&mut self, range: types::TimeRange) -> Result<()> {
+        self.circles.note(("begin-listing", range.start, range.end))?;
         self.deliver(|sink| sink.begin_listing(range.into()))
     }
 
@@ -120,12 +141,14 @@ impl sink::Host for Guest {
     }
 
     fn stored(&mut self, range: types::TimeRange) -> Result<Vec<types::Item>> {
+        self.circles.note(("stored", range.start, range.end))?;
         let items = self.deliver(|sink| sink.stored(range.into()))?;
         Ok(items.into_iter().map(|Item { id, version }| types::Item { id, version }).collect())
     }
 
     fn set_placement(&mut self, ids: Vec<String>, placement: types::Placement) -> Result<()> {
         let placement = convert::placement(placement).ok_or(Crash::Misuse("a scope is over 16 KiB"))?;
+        self.circles.note(("set-placement", &ids))?;
         self.deliver(|sink| sink.replace(&ids, Some(&placement)))
     }
 
@@ -133,11 +156,12 @@ impl sink::Host for Guest {
         if cursor.len() > MAX_CURSOR_BYTES {
             return Err(Crash::Misuse("a cursor is over 64 KiB, and belongs in `state`").into());
         }
-        self.unsaved_state_bytes = 0;
+        self.circles.note(("checkpoint", &cursor))?;
         self.deliver(|sink| sink.checkpoint(cursor))
     }
 
     fn attempt(&mut self, item: Option<String>) -> Result<bool> {
+        self.circles.note(("attempt", &item))?;
         let allowed = self.deliver(|sink| Ok(item.as_ref().is_none_or(|item| sink.may_attempt(item))))?;
         self.item = item.filter(|_| allowed);
         Ok(allowed)
@@ -150,11 +174,10 @@ impl state::Host for Guest {
     }
 
     fn set(&mut self, key: String, value: Option<Vec<u8>>) -> Result<()> {
-        // The host holds it in memory on the guest's behalf.
-        self.unsaved_state_bytes += key.len() + value.as_ref().map_or(0, Vec::len);
-        if self.unsaved_state_bytes > self.limits.memory_bytes {
-            return Err(Crash::Memory.into());
-        }
+        let entry = |value: &Vec<u8>| ENTRY_BYTES + key.len() + value.len();
+        let replaced = self.grant()?.sink.state(&key).as_ref().map_or(0, entry);
+        // A removal is remembered too, until the next checkpoint.
+        self.entrust(value.as_ref().map_or(key.len(), entry), replaced)?;
         self.grant()?.sink.set_state(key, value);
         Ok(())
     }
@@ -187,11 +210,13 @@ impl report::Host for Guest {
 
 impl files::Host for Guest {
     fn stat(&mut self, path: String) -> Fallible<files::Entry> {
+        self.circles.note(("stat", &path))?;
         let outcome = self.grant()?.files.stat(&path);
         self.answer(outcome)
     }
 
     fn list(&mut self, path: String) -> Fallible<Vec<files::Entry>> {
+        self.circles.note(("list", &path))?;
         let outcome = self.grant()?.files.list(&path);
         self.answer(outcome)
     }
@@ -199,6 +224,7 @@ impl files::Host for Guest {
 
 impl files::HostFile for Guest {
     fn open(&mut self, path: String) -> Fallible<Resource<OpenFile>> {
+        self.circles.note(("open", &path))?;
         let outcome = match self.grant()?.files.open(&path) {
             Ok(file) => Ok(self.hold(file)?),
             Err(error) => Err(error),
@@ -207,15 +233,21 @@ impl files::HostFile for Guest {
     }
 
     fn stat(&mut self, file: Resource<OpenFile>) -> Fallible<files::Entry> {
-        self.answer(self.resources.get(&file)?.stat())
+        let file = self.resources.get(&file)?;
+        self.circles.note(("stat", &file.path))?;
+        self.answer(file.stat())
     }
 
     fn read(&mut self, file: Resource<OpenFile>, offset: u64, length: u32) -> Fallible<Vec<u8>> {
-        self.answer(self.resources.get(&file)?.read(offset, length))
+        let file = self.resources.get(&file)?;
+        self.circles.note(("read", &file.path, offset, length))?;
+        self.answer(file.read(offset, length))
     }
 
     fn digest(&mut self, file: Resource<OpenFile>, offset: u64, length: u64) -> Fallible<u64> {
-        self.answer(self.resources.get(&file)?.digest(offset, length))
+        let file = self.resources.get(&file)?;
+        self.circles.note(("digest", &file.path, offset, length))?;
+        self.answer(file.digest(offset, length))
     }
 
     fn drop(&mut self, file: Resource<OpenFile>) -> Result<()> {
@@ -224,7 +256,15 @@ impl files::HostFile for Guest {
 }
 
 /// A request in flight, until the guest has waited for it.
-pub struct Exchange(Option<JoinHandle<Result<Response, SourceError>>>);
+pub struct Exchange(Option<JoinHandle<Result<Answered, Crash>>>);
+
+/// An outcome, with the room that it takes.
+type Answered = (Result<Response, SourceError>, OwnedSemaphorePermit);
+
+fn reserve(room: &Arc<Semaphore>, bytes: usize) -> Result<OwnedSemaphorePermit, Crash> {
+    let kibibytes = u32::try_from(bytes >> 10).map_err(|_| Crash::Memory)?;
+    Arc::clone(room).try_acquire_many_owned(kibibytes).map_err(|_| Crash::Memory)
+}
 
 impl Drop for Exchange {
     fn drop(&mut self) {
@@ -234,6 +274,7 @@ impl Drop for Exchange {
 
 impl http::Host for Guest {
     fn throttle(&mut self, url: String, milliseconds: u64) -> Fallible<()> {
+        self.circles.note(("throttle", &url))?;
         let outcome = self.grant()?.http.throttle(&url, Duration::from_millis(milliseconds));
         self.answer(outcome)
     }
@@ -241,17 +282,27 @@ impl http::Host for Guest {
 
 impl http::HostExchange for Guest {
     fn new(&mut self, http::Request { method, url, headers, body }: http::Request) -> Result<Resource<Exchange>> {
+        self.circles.note_outward(("request", &method, &url, &headers, &body))?;
+        let room = Arc::clone(&self.exchange_room);
+        let header_bytes: usize = headers.iter().map(|(name, value)| name.len() + value.len()).sum();
+        let sending = reserve(&room, url.len() + header_bytes + body.as_ref().map_or(0, Vec::len))?;
         let granted = self.grant()?;
         let (grant, sink) = (Arc::clone(&granted.http), Arc::clone(&granted.sink));
         let request = Request { method, url, headers, body };
-        self.hold(Exchange(Some(tokio::spawn(async move { grant.fetch(request, &|wait| sink.waiting(wait)).await }))))
+        self.hold(Exchange(Some(tokio::spawn(async move {
+            let outcome = grant.fetch(request, &|wait| sink.waiting(wait)).await;
+            drop(sending);
+            let held = reserve(&room, outcome.as_ref().map_or(0, |response| response.body.len()))?;
+            Ok((outcome, held))
+        }))))
     }
 
     async fn wait(&mut self, exchange: Resource<Exchange>) -> Fallible<http::Response> {
         let task =
             self.resources.get_mut(&exchange)?.0.take().ok_or(Crash::Misuse("it waited twice for one request"))?;
         self.watchdog.pause();
-        let outcome = task.await?.map(|Response { status, url, moved_permanently, headers, body }| http::Response {
+        let (outcome, _held) = task.await??;
+        let outcome = outcome.map(|Response { status, url, moved_permanently, headers, body }| http::Response {
             status,
             url,
             moved_permanently,

@@ -1,5 +1,6 @@
 //! The host's side of one running component.
 
+mod circles;
 mod convert;
 mod imports;
 mod output;
@@ -9,14 +10,15 @@ mod watchdog;
 
 use std::sync::Arc;
 
+use tokio::sync::Semaphore;
 use wasmtime::{
     Engine, ResourceLimiter, Store, UpdateDeadline,
     component::{HasSelf, Linker, ResourceTable},
 };
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
-use self::output::Output;
 pub(crate) use self::watchdog::Watchdog;
+use self::{circles::Circles, output::Output};
 use crate::{
     Crash, Failure, Grant, Limits, Sink, Stop, command::CommandGrant, files::Files, http::HttpGrant, mail::MailGrant,
 };
@@ -29,6 +31,8 @@ pub(crate) mod bindings {
         imports: {
             "autorag:connector/http.[method]exchange.wait": async | trappable,
             "autorag:connector/mail.[static]connection.open": async | trappable,
+            "autorag:connector/mail.[method]connection.send": async | trappable,
+            "autorag:connector/mail.[method]connection.receive": async | trappable,
             default: trappable,
         },
         exports: { default: async },
@@ -68,7 +72,11 @@ pub(crate) struct Guest {
     caller: Option<Arc<dyn Sink>>,
     limits: Limits,
     memory_used: usize,
-    unsaved_state_bytes: usize,
+    /// What the ids and the state that the guest has handed over take of the host's memory.
+    entrusted_bytes: usize,
+    /// A permit for each KiB of requests and answers that the host may hold until the guest collects them.
+    exchange_room: Arc<Semaphore>,
+    circles: Circles,
     log_lines: usize,
     /// The item that the guest is parsing.
     item: Option<String>,
@@ -101,11 +109,13 @@ impl Guest {
             caller: None,
             limits,
             memory_used: 0,
-            unsaved_state_bytes: 0,
+            entrusted_bytes: 0,
+            exchange_room: Arc::new(Semaphore::new(limits.memory_bytes >> 10)),
+            circles: Circles::default(),
             log_lines: 0,
             item: None,
             output,
-            watchdog: Arc::new(Watchdog::new(limits.stall)),
+            watchdog: Arc::new(Watchdog::new(limits)),
         }
     }
 
@@ -170,7 +180,9 @@ impl Guest {
         };
         let crash = error.downcast_ref().copied().unwrap_or(Crash::Trap);
         let detail = if output.is_empty() { error.root_cause().to_string() } else { output };
-        Err(Failure::Crashed { crash, item: self.item, detail })
+        // These build up over the whole call, so setting aside the item at which they struck would not help.
+        let item = self.item.filter(|_| !matches!(crash, Crash::Overtime | Crash::Flood | Crash::Full));
+        Err(Failure::Crashed { crash, item, detail })
     }
 
     fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {

@@ -7,7 +7,6 @@ use std::{
         mpsc::{self, RecvTimeoutError},
     },
     thread::{self, JoinHandle},
-    time::Instant,
 };
 
 use autorag_model::sync::SourceError;
@@ -42,6 +41,7 @@ impl command::Host for Guest {}
 
 impl command::HostChild for Guest {
     fn new(&mut self, program: String, template: String, slots: Vec<(String, String)>) -> Result<Resource<Child>> {
+        self.circles.note_outward(("run", &program, &template, &slots))?;
         let grant = Arc::clone(&self.grant()?.commands);
         let cancelled = Arc::new(AtomicBool::new(false));
         let (running, ended) = mpsc::channel();
@@ -63,17 +63,21 @@ impl command::HostChild for Guest {
 
     fn wait(&mut self, child: Resource<Child>) -> Fallible<command::Output> {
         let sink = Arc::clone(&self.grant()?.sink);
+        self.watchdog.pause();
         while self.resources.get(&child)?.ended.recv_timeout(EPOCH) == Err(RecvTimeoutError::Timeout) {
             if sink.is_cancelled() {
                 return Err(Stop.into());
             }
+            self.watchdog.check()?;
         }
         let run = self.resources.get_mut(&child)?.run.take().ok_or(Crash::Misuse("it waited twice for one program"))?;
         let thread = match run {
             Ok(thread) => thread,
-            Err(error) => return Ok(Err(error.into())),
+            Err(error) => {
+                self.watchdog.progress();
+                return Ok(Err(error.into()));
+            }
         };
-        self.watchdog.pause();
         let outcome = thread.join().map_err(|_| Crash::Trap)?;
         self.answer(outcome.map(|Output { status, stdout, stderr }| command::Output { status, stdout, stderr }))
     }
@@ -87,6 +91,7 @@ impl mail::Host for Guest {}
 
 impl mail::HostConnection for Guest {
     async fn open(&mut self) -> Fallible<Resource<ReadOnly>> {
+        self.circles.note_outward("log-in")?;
         let grant = Arc::clone(&self.grant()?.mail);
         self.watchdog.pause();
         let outcome = match grant.open().await {
@@ -100,18 +105,19 @@ impl mail::HostConnection for Guest {
         Ok(self.resources.get(&connection)?.capabilities())
     }
 
-    fn send(&mut self, connection: Resource<ReadOnly>, command: Vec<u8>) -> Fallible<()> {
+    async fn send(&mut self, connection: Resource<ReadOnly>, command: Vec<u8>) -> Fallible<()> {
+        self.circles.note_outward(("imap", &command))?;
         self.watchdog.pause();
-        let outcome = self.resources.get_mut(&connection)?.send(&command);
+        let outcome = self.resources.get_mut(&connection)?.send(&command).await;
         self.answer(outcome)
     }
 
-    fn receive(&mut self, connection: Resource<ReadOnly>, length: u32) -> Fallible<Vec<u8>> {
-        let started = Instant::now();
-        match self.resources.get_mut(&connection)?.receive(length as usize) {
+    async fn receive(&mut self, connection: Resource<ReadOnly>, length: u32) -> Fallible<Vec<u8>> {
+        let idle = self.watchdog.pause();
+        match self.resources.get_mut(&connection)?.receive(length as usize).await {
             // Reading a closed connection again and again is no progress.
             Ok(bytes) if bytes.is_empty() => {
-                self.watchdog.excuse(started.elapsed());
+                self.watchdog.resume(idle);
                 Ok(Ok(bytes))
             }
             outcome => self.answer(outcome),

@@ -1,18 +1,27 @@
 //! A JSON API that the host itself calls, such as a model's.
 
 use std::{
-    net::IpAddr,
+    io,
+    sync::LazyLock,
     time::{Duration, Instant},
 };
 
+use autorag_model::loopback::is_loopback;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue, RETRY_AFTER};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
-use url::{Host, Url};
+use tokio::runtime::{Builder, Runtime};
+use url::Url;
 
 use super::network::{Network, causes, read_body};
 
 const MAX_ANSWER_BYTES: usize = 64 << 20;
 const MAX_DETAIL_CHARS: usize = 600;
+
+/// It has a thread, to notice a server closing an idle connection, and is never dropped, which would panic inside a
+/// server's own runtime.
+static RUNTIME: LazyLock<io::Result<Runtime>> =
+    LazyLock::new(|| Builder::new_multi_thread().worker_threads(1).enable_all().build());
 
 /// One address that the operator has configured. No redirect is followed, and loopback never goes through a proxy, so
 /// what is sent to a local server stays on this computer. Its calls block.
@@ -20,7 +29,7 @@ pub struct Endpoint {
     url: Url,
     headers: HeaderMap,
     client: reqwest::Client,
-    runtime: tokio::runtime::Runtime,
+    runtime: &'static Runtime,
 }
 
 /// Why a call has no answer. The text is for the operator, and holds no header that was sent.
@@ -43,7 +52,10 @@ pub enum EndpointError {
         /// The start of its body.
         detail: String,
     },
-    /// The answer is not JSON, or is too large.
+    /// The answer is too large.
+    #[error("the answer is over {} MiB", MAX_ANSWER_BYTES >> 20)]
+    TooLarge,
+    /// The answer is not JSON, or has another form.
     #[error("the answer is not the JSON that was expected")]
     NotJson,
 }
@@ -62,20 +74,20 @@ impl Endpoint {
         }
         // Each call has a deadline of its own.
         let builder = Network::new(Duration::from_secs(86_400), None)?.builder();
-        let builder = if is_loopback(&url) { builder.no_proxy() } else { builder };
+        let builder = if url.host_str().is_some_and(is_loopback) { builder.no_proxy() } else { builder };
         let builder = builder.connect_timeout(Duration::from_secs(15)).redirect(reqwest::redirect::Policy::none());
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        let runtime = RUNTIME.as_ref().map_err(ToString::to_string)?;
         let client = builder.build().map_err(|error| causes(&error))?;
-        Ok(Self { url, headers: sent, client, runtime: runtime.map_err(|error| error.to_string())? })
+        Ok(Self { url, headers: sent, client, runtime })
     }
 
     /// Whether it is on this computer.
     pub fn is_loopback(&self) -> bool {
-        is_loopback(&self.url)
+        self.url.host_str().is_some_and(is_loopback)
     }
 
     /// Posts once. Several threads may do so at a time.
-    pub fn post_json(&self, body: &Value, deadline: Instant) -> Result<Value, EndpointError> {
+    pub fn post_json<T: DeserializeOwned>(&self, body: &Value, deadline: Instant) -> Result<T, EndpointError> {
         let failed = |error: reqwest::Error| match error.is_timeout() && !error.is_connect() {
             true => EndpointError::TimedOut,
             false => EndpointError::Unreachable(causes(&error.without_url())),
@@ -87,7 +99,7 @@ impl Endpoint {
                 request.timeout(deadline.saturating_duration_since(Instant::now())).send().await.map_err(failed)?;
             let status = answer.status();
             let seconds = answer.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
-            let bytes = read_body(answer, MAX_ANSWER_BYTES).await.map_err(failed)?.ok_or(EndpointError::NotJson)?;
+            let bytes = read_body(answer, MAX_ANSWER_BYTES).await.map_err(failed)?.ok_or(EndpointError::TooLarge)?;
             if status.is_success() {
                 return serde_json::from_slice(&bytes).map_err(|_| EndpointError::NotJson);
             }
@@ -103,19 +115,4 @@ impl Endpoint {
             })
         })
     }
-}
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => IpAddr::from(address).to_canonical().is_loopback(),
-        name => name == Some(Host::Domain("localhost")),
-    }
-}
-
-#[test]
-fn only_this_computer_is_loopback() {
-    let judge = |url| is_loopback(&Url::parse(url).unwrap());
-    assert!(["http://LOCALHOST:1", "http://127.1/", "https://[::1]/"].into_iter().all(judge));
-    assert!(!["http://localhost.example", "http://127.0.0.1@a.example", "http://10.0.0.1"].into_iter().any(judge));
 }

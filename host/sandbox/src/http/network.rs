@@ -8,7 +8,7 @@ use std::{
 };
 
 use autorag_model::{
-    config::{ConfigError, InstanceConfig, Paths},
+    config::{ConfigError, InstanceConfig, Paths, json::read_text},
     sync::{ErrorKind, Reason, SourceError},
 };
 use hyper_util::client::proxy::matcher::Matcher;
@@ -37,8 +37,8 @@ impl Network {
     pub fn new(timeout: Duration, ca_file: Option<&Path>) -> Result<Self, String> {
         let mut authorities = Vec::new();
         if let Some(path) = ca_file {
-            let pem = std::fs::read(path).map_err(|error| format!("the file cannot be read: {}", error.kind()))?;
-            authorities = Certificate::from_pem_bundle(&pem).unwrap_or_default();
+            let pem = read_text(path).map_err(|error| format!("the file cannot be read: {error}"))?;
+            authorities = Certificate::from_pem_bundle(pem.as_bytes()).unwrap_or_default();
             if authorities.is_empty() {
                 return Err("the file holds no PEM certificate".to_owned());
             }

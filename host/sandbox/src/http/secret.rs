@@ -1,9 +1,9 @@
 //! Secrets: where they come from, how they are attached, and keeping them out of what a guest gets back.
 
-use std::{fmt, fs};
+use std::{fmt, io};
 
 use autorag_model::{
-    config::{ConfigError, InstanceConfig, Paths, json::decode, secret_variable},
+    config::{ConfigError, InstanceConfig, Paths, json::read_text, secret_variable},
     manifest::{Credential, Scheme},
 };
 use base64::{Engine, engine::general_purpose::STANDARD};
@@ -68,9 +68,10 @@ impl SecretSource {
         let [variable, file] = [&env_key, &file_key].map(|key| setting(key).and_then(Value::as_str));
         let is_required = !optional || variable.or(file).is_some();
         let read_from = variable.or(default.filter(|_| file.is_none())).map(str::to_owned);
+        let mut unreadable = None;
         let (place, value) = match (variable, file, default) {
             (None, Some(file), _) => {
-                let text = fs::read(paths.resolve(file)).ok().and_then(|bytes| decode(&bytes).ok());
+                let text = read_text(&paths.resolve(file)).map_err(|error| unreadable = Some(error)).ok();
                 (format!("the file that connector.{file_key} names"), text)
             }
             (Some(variable), ..) | (None, None, Some(variable)) => {
@@ -85,6 +86,9 @@ impl SecretSource {
         let missing = match &value {
             Some(value) if value.contains(char::is_control) => {
                 Some(format!("{place} holds more than the secret; keep it to one line"))
+            }
+            None if let Some(error) = unreadable.filter(|error| error.kind() != io::ErrorKind::NotFound) => {
+                Some(format!("{place} cannot be read: {error}"))
             }
             None if is_required => Some(format!("no secret was found; put it in {place}")),
             _ => None,

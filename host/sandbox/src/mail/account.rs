@@ -1,9 +1,10 @@
 //! The real dialer: the server and the login that the config names.
 
-use std::{net::IpAddr, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use autorag_model::{
-    config::{ConfigError, InstanceConfig, Paths},
+    config::{ConfigError, InstanceConfig, Paths, json::read_text},
+    loopback::is_loopback,
     manifest::MailNeed,
     sync::{ErrorKind, Reason, SourceError},
 };
@@ -11,7 +12,7 @@ use rustls::pki_types::{CertificateDer, ServerName, pem::PemObject};
 use serde_json::Value;
 
 use super::{
-    Connection, Dialer,
+    Connection, Dialer, Hangup, aside,
     login::{Proof, log_in},
     wire::{Server, Tls},
 };
@@ -59,9 +60,10 @@ impl Account {
 
     async fn connect(&self, proof: Proof) -> Result<Box<dyn Connection>, SourceError> {
         let (server, user) = (Arc::clone(&self.server), self.user.clone());
-        let outcome = tokio::task::spawn_blocking(move || log_in(&server, &user, &proof)).await;
-        let wire =
-            outcome.map_err(|error| SourceError::new(ErrorKind::Other, Reason::Network, error.to_string()))??;
+        let (server, socket) = aside(move || server.dial().map(|socket| (server, socket))).await?;
+        let mut unless_done = Hangup(socket.try_clone().ok());
+        let wire = aside(move || log_in(&server, socket, &user, &proof)).await?;
+        unless_done.0 = None;
         Ok(Box::new(wire))
     }
 }
@@ -91,11 +93,10 @@ fn server(instance: &InstanceConfig, config: &Value, paths: &Paths) -> Result<Se
     let host = config["host"].as_str().unwrap_or_default().trim_matches(['[', ']']);
     let name = ServerName::try_from(host.to_owned())
         .map_err(|_| mistake("host", "give the IMAP server's name or address, without a scheme or a port"))?;
-    let is_loopback = host.eq_ignore_ascii_case("localhost") || host.parse().is_ok_and(|ip: IpAddr| ip.is_loopback());
     let tls = match if config["tls"].is_null() { Some("implicit") } else { config["tls"].as_str() } {
         Some("implicit") => Tls::Implicit,
         Some("starttls") => Tls::Upgraded,
-        Some("none") if is_loopback => Tls::None,
+        Some("none") if is_loopback(host) => Tls::None,
         Some("none") => {
             return Err(mistake("tls", "`none` would expose the password, so it is only for a loopback host"));
         }
@@ -107,7 +108,8 @@ fn server(instance: &InstanceConfig, config: &Value, paths: &Paths) -> Result<Se
     };
     let mut authorities = Vec::new();
     if let Some(file) = config["caFile"].as_str() {
-        authorities.extend(CertificateDer::pem_file_iter(paths.resolve(file)).into_iter().flatten().flatten());
+        let pem = read_text(&paths.resolve(file)).unwrap_or_default();
+        authorities.extend(CertificateDer::pem_slice_iter(pem.as_bytes()).flatten());
         if authorities.is_empty() {
             return Err(mistake("caFile", "the file cannot be read, or holds no PEM certificate"));
         }

@@ -1,5 +1,7 @@
 //! From the greeting to the authenticated state (RFC 9051, with 4959 for SASL-IR and 2971 for `ID`).
 
+use std::net::TcpStream;
+
 use autorag_model::sync::{ErrorKind, Reason, SourceError};
 use base64::{Engine, engine::general_purpose::STANDARD};
 
@@ -26,8 +28,8 @@ pub(super) enum Proof {
 /// `OK`, or the text of a `NO` or `BAD`.
 type Verdict = Result<(), String>;
 
-pub(super) fn log_in(server: &Server, user: &str, proof: &Proof) -> Result<Wire, SourceError> {
-    let mut wire = Wire::connect(server)?;
+pub(super) fn log_in(server: &Server, socket: TcpStream, user: &str, proof: &Proof) -> Result<Wire, SourceError> {
+    let mut wire = Wire::start(server, socket)?;
     let greeting = wire.response()?;
     let is_logged_in = match greeting.to_ascii_uppercase().split(' ').take(2).collect::<Vec<_>>()[..] {
         ["*", "OK"] => false,

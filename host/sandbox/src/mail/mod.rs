@@ -7,13 +7,17 @@ mod login;
 mod tests;
 mod wire;
 
-use std::sync::Arc;
+use std::{
+    net::{Shutdown, TcpStream},
+    sync::Arc,
+};
 
 use autorag_model::{
     config::{ConfigError, InstanceConfig},
     manifest::Manifest,
     sync::{ErrorKind, Reason, SourceError},
 };
+use parking_lot::Mutex;
 use serde_json::Value;
 
 use self::account::Account;
@@ -41,6 +45,10 @@ pub trait Connection: Send {
     fn send(&mut self, command: &[u8]) -> Result<(), SourceError>;
     /// The server's next bytes, up to `length`. None mean that it has closed the connection.
     fn receive(&mut self, length: usize) -> Result<Vec<u8>, SourceError>;
+    /// A second handle on its socket, if it has one, by which a method that hangs is ended.
+    fn socket(&self) -> Option<TcpStream> {
+        None
+    }
 }
 
 /// The account that one instance may read, if any.
@@ -68,28 +76,54 @@ impl MailGrant {
 
     pub(crate) async fn open(&self) -> Result<ReadOnly, SourceError> {
         let dialer = self.dialer.as_ref().ok_or_else(|| refusal("a mail stream, without needs.mail".to_owned()))?;
-        dialer.dial().await.map(ReadOnly)
+        let connection = dialer.dial().await?;
+        Ok(ReadOnly { _hangup: Hangup(connection.socket()), connection: Arc::new(Mutex::new(connection)) })
     }
 }
 
 /// A connection as a guest holds it.
-pub struct ReadOnly(Box<dyn Connection>);
+pub struct ReadOnly {
+    connection: Arc<Mutex<Box<dyn Connection>>>,
+    _hangup: Hangup,
+}
+
+/// Shuts a socket when it is dropped, which wakes the thread that waits on it. So a cancelled call leaves none behind.
+struct Hangup(Option<TcpStream>);
+
+impl Drop for Hangup {
+    fn drop(&mut self) {
+        self.0.iter().for_each(|socket| drop(socket.shutdown(Shutdown::Both)));
+    }
+}
+
+/// Waits for a socket on another thread, so that the call can be cancelled meanwhile.
+async fn aside<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, SourceError> + Send + 'static,
+) -> Result<T, SourceError> {
+    let outcome = tokio::task::spawn_blocking(work).await;
+    outcome.map_err(|error| SourceError::new(ErrorKind::Other, Reason::Network, error.to_string()))?
+}
 
 impl ReadOnly {
     pub(crate) fn capabilities(&self) -> Vec<String> {
-        self.0.capabilities()
+        self.connection.lock().capabilities()
     }
 
-    pub(crate) fn send(&mut self, command: &[u8]) -> Result<(), SourceError> {
+    pub(crate) async fn send(&mut self, command: &[u8]) -> Result<(), SourceError> {
         filter::check(command).map_err(|flaw| {
             let start = command[..command.len().min(80)].escape_ascii();
             refusal(format!("the IMAP command \"{start}\", which {flaw}"))
         })?;
-        self.0.send(command)
+        let (connection, command) = (Arc::clone(&self.connection), command.to_vec());
+        aside(move || connection.lock().send(&command)).await
     }
 
-    pub(crate) fn receive(&mut self, length: usize) -> Result<Vec<u8>, SourceError> {
-        if length == 0 { Ok(Vec::new()) } else { self.0.receive(length.min(MAX_RECEIVED_BYTES)) }
+    pub(crate) async fn receive(&mut self, length: usize) -> Result<Vec<u8>, SourceError> {
+        if length == 0 {
+            return Ok(Vec::new());
+        }
+        let connection = Arc::clone(&self.connection);
+        aside(move || connection.lock().receive(length.min(MAX_RECEIVED_BYTES))).await
     }
 }
 

@@ -91,10 +91,31 @@ fn the_guest_gets_the_stream_after_login_and_id_and_can_only_read() {
     play(&secret("a\"b\\c d\n"), json!({}), &script, |stream| {
         let mut stream = stream.unwrap();
         assert_eq!(stream.capabilities(), ["IMAP4REV1", "CONDSTORE"]);
-        assert_eq!([stream.receive(3).unwrap(), stream.receive(99).unwrap()], [&b"* 1"[..], b" EXISTS\r\n"]);
-        assert_eq!(reason(stream.send(b"a SELECT INBOX")), "not-granted");
-        stream.send(b"a EXAMINE INBOX").unwrap();
+        assert_eq!([3, 99].map(|length| block_on(stream.receive(length)).unwrap()), [&b"* 1"[..], b" EXISTS\r\n"]);
+        assert_eq!(reason(block_on(stream.send(b"a SELECT INBOX"))), "not-granted");
+        block_on(stream.send(b"a EXAMINE INBOX")).unwrap();
     });
+}
+
+#[test]
+fn a_cancelled_login_or_read_hangs_up() {
+    let logged_in = format!("S: * OK [CAPABILITY IMAP4rev1] hi\nC: host LOGIN \"me\" \"pw\"\n{DONE}");
+    // `play` returns once the client has closed the connection, and this runtime ends once no thread waits on it.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let briefly = std::time::Duration::from_millis(50);
+    play(&secret("pw"), json!({"timeoutMs": u32::MAX}), &logged_in, |stream| {
+        let mut stream = stream.unwrap();
+        assert!(runtime.block_on(async { tokio::time::timeout(briefly, stream.receive(1)).await }).is_err());
+    });
+
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    let connector = json!({
+        "host": "127.0.0.1", "port": silent.local_addr().unwrap().port(), "tls": "none", "user": "me",
+        "passwordFile": "secret", "timeoutMs": u32::MAX,
+    });
+    let grant = secret("pw").grant(needs(), connector).unwrap();
+    assert!(runtime.block_on(async { tokio::time::timeout(briefly, grant.mail.open()).await }).is_err());
+    assert_eq!(silent.accept().unwrap().0.read(&mut [0]).unwrap(), 0);
 }
 
 #[test]
@@ -155,6 +176,9 @@ fn tls_is_checked_against_the_authorities_and_the_name() {
         "{request} -subj /CN=mail -CA ca.pem -CAkey ca.key -keyout key.pem -out cert.pem \
          -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1"
     ));
+    let authority = folder.0.path().join("ca.pem");
+    let as_notepad_saves_it = format!("\u{FEFF}{}", std::fs::read_to_string(&authority).unwrap().replace('\n', "\r\n"));
+    std::fs::write(authority, as_notepad_saves_it).unwrap();
     let login = format!("C: host LOGIN \"me\" \"pw\"\n{DONE}");
     let trusting = json!({"tls": "implicit", "caFile": "ca.pem"});
     play(&folder, trusting.clone(), &format!("TLS\nS: * OK [CAPABILITY IMAP4rev1] hi\n{login}"), succeeds);

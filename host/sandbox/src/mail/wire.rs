@@ -39,11 +39,15 @@ pub(super) struct Server {
 }
 
 impl Server {
+    pub(super) fn dial(&self) -> Result<TcpStream, SourceError> {
+        self.socket().map_err(broken)
+    }
+
     fn socket(&self) -> io::Result<TcpStream> {
         let mut outcome = Err(io::Error::other("the name has no address that may be used"));
         for address in (self.name.to_str().as_ref(), self.port).to_socket_addrs()? {
             // Even `localhost` is only what the resolver says it is.
-            if outcome.is_err() && (self.tls != Tls::None || address.ip().is_loopback()) {
+            if outcome.is_err() && (self.tls != Tls::None || address.ip().to_canonical().is_loopback()) {
                 outcome = TcpStream::connect_timeout(&address, self.timeout);
             }
         }
@@ -81,17 +85,19 @@ impl<T: Read + Write + Send> Duplex for T {}
 
 pub(super) struct Wire {
     stream: BufReader<Box<dyn Duplex>>,
+    /// The socket beneath `stream`.
+    socket: TcpStream,
     pub capabilities: Vec<String>,
 }
 
 impl Wire {
-    pub(super) fn connect(server: &Server) -> Result<Self, SourceError> {
-        let socket = Box::new(server.socket().map_err(broken)?);
-        Ok(Self::over(if server.tls == Tls::Implicit { server.secure(socket)? } else { socket }))
+    pub(super) fn start(server: &Server, socket: TcpStream) -> Result<Self, SourceError> {
+        let stream = Box::new(socket.try_clone().map_err(broken)?);
+        Ok(Self::over(if server.tls == Tls::Implicit { server.secure(stream)? } else { stream }, socket))
     }
 
-    fn over(stream: Box<dyn Duplex>) -> Self {
-        Self { stream: BufReader::with_capacity(BUFFER_BYTES, stream), capabilities: Vec::new() }
+    fn over(stream: Box<dyn Duplex>, socket: TcpStream) -> Self {
+        Self { stream: BufReader::with_capacity(BUFFER_BYTES, stream), socket, capabilities: Vec::new() }
     }
 
     /// Starts TLS, and forgets all that was learnt in the clear.
@@ -99,7 +105,7 @@ impl Wire {
         if !self.stream.buffer().is_empty() {
             return Err(insecure("the server sent more after its answer to STARTTLS"));
         }
-        server.secure(self.stream.into_inner()).map(Self::over)
+        Ok(Self::over(server.secure(self.stream.into_inner())?, self.socket))
     }
 
     /// One response, without its literals and its CRLF.
@@ -123,6 +129,10 @@ impl Wire {
 }
 
 impl Connection for Wire {
+    fn socket(&self) -> Option<TcpStream> {
+        self.socket.try_clone().ok()
+    }
+
     fn capabilities(&self) -> Vec<String> {
         self.capabilities.clone()
     }

@@ -4,10 +4,11 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use autorag_model::{
     config::{ConfigError, InstanceConfig},
+    loopback::is_loopback,
     manifest::{Manifest, Needs, OAuthProvider, When},
 };
 use serde_json::Value;
-use url::{Host, Url};
+use url::Url;
 
 use super::{saved::LoginFile, service_account::ServiceAccount};
 use crate::{
@@ -95,7 +96,7 @@ impl Client {
         }
 
         let url = |key: &str, default: Option<&str>| {
-            let parse = |text: &str| Url::parse(text).ok().filter(|url| url.scheme() == "https" || is_loopback(url));
+            let parse = |text: &str| Url::parse(text).ok().filter(|url| url.scheme() == "https" || is_local(url));
             let advice = "give an https:// URL; http:// is only for a loopback address";
             text(key).or(default).map(|text| parse(text).ok_or_else(|| mistake(key, advice))).transpose()
         };
@@ -111,7 +112,7 @@ impl Client {
         let is_providers =
             provider.token_url.as_deref().and_then(|url| Url::parse(url).ok()) == Some(token_url.clone());
         let revoke_url = url("revokeUrl", provider.revoke_url.as_deref().filter(|_| is_providers))?;
-        if text("redirectUri").is_some_and(|uri| !Url::parse(uri).is_ok_and(|uri| is_loopback(&uri))) {
+        if text("redirectUri").is_some_and(|uri| !Url::parse(uri).is_ok_and(|uri| is_local(&uri))) {
             return Err(mistake("redirectUri", "give a loopback URL such as http://127.0.0.1:4999/callback"));
         }
 
@@ -161,12 +162,6 @@ fn shell_word(text: &str) -> String {
 }
 
 /// Whether it is a plain HTTP address on this machine.
-fn is_loopback(url: &Url) -> bool {
-    url.scheme() == "http"
-        && match url.host() {
-            Some(Host::Domain(name)) => name == "localhost",
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            None => false,
-        }
+fn is_local(url: &Url) -> bool {
+    url.scheme() == "http" && url.host_str().is_some_and(is_loopback)
 }

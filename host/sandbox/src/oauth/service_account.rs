@@ -1,9 +1,9 @@
 //! A service account's key, which signs its own requests for tokens (RFC 7523).
 
-use std::{fs, path::Path};
+use std::path::Path;
 
 use autorag_model::{
-    config::json::decode,
+    config::json::read_text,
     sync::{ErrorKind, Reason, SourceError},
 };
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
@@ -41,7 +41,7 @@ pub(super) struct ServiceAccount {
 impl ServiceAccount {
     /// The error completes "the file …".
     pub(super) fn read(path: &Path, subject: Option<&str>) -> Result<Self, &'static str> {
-        let text = fs::read(path).ok().and_then(|bytes| decode(&bytes).ok()).ok_or("cannot be read")?;
+        let text = read_text(path).map_err(|_| "cannot be read")?;
         let file: KeyFile = serde_json::from_str(&text)
             .map_err(|_| "is not a service account's JSON key, with `client_email` and `private_key`")?;
         let key = match PrivateKeyDer::from_pem_slice(file.private_key.as_bytes()) {

@@ -18,6 +18,7 @@ use super::{
     App,
     identify::identify,
     problem::{Problem, ProblemCode},
+    rate::{RateLimiter, network_of},
     site,
 };
 use crate::{Caller, audit::AuditLog};
@@ -61,12 +62,21 @@ pub(super) async fn callers_only(
 ) -> Result<Response, Problem> {
     let engine = app.live.engine();
     let (config, limits) = (engine.config(), &engine.config().server);
-    let identity = identify(request.headers(), config, app.sign_in.as_deref())?;
-    app.rate.admit(&identity.token, limits.requests_per_second, Instant::now()).map_err(|wait| {
+    let admit = |limiter: &RateLimiter, key: &str, who: &str| {
         let rate = limits.requests_per_second;
-        let advice = format!("this token may make {rate} requests a second; wait, or raise server.requestsPerSecond");
-        ProblemCode::RateLimited.because(advice).retry_after(wait)
-    })?;
+        limiter.admit(key, rate, Instant::now()).map_err(|wait| {
+            let advice = format!("{who} may make {rate} requests a second; wait, or raise server.requestsPerSecond");
+            ProblemCode::RateLimited.because(advice).retry_after(wait)
+        })
+    };
+    let identity = identify(request.headers(), config, app.sign_in.as_deref());
+    // Behind a proxy all share one address, so strangers must not spend the allowance of a good token. A short one
+    // shares theirs, or a right guess would stand out from the wrong ones at any pace.
+    if !identity.as_ref().is_ok_and(|identity| !identity.is_guessable) {
+        admit(&app.strangers, &network_of(peer.ip()), "an address with a wrong or short token")?;
+    }
+    let identity = identity?;
+    admit(&app.rate, &identity.token, "this token")?;
 
     let (mut head, body) = request.into_parts();
     let body = tokio::time::timeout(BODY_TIMEOUT, to_bytes(body, limits.max_body_bytes))

@@ -25,12 +25,17 @@ pub(super) fn identify(headers: &HeaderMap, config: &Config, sign_in: Option<&st
 
     let mut from_environment = environment_tokens(config).filter(|token| sha256(token.secret.as_bytes()) == hash);
     let identity = if sign_in == Some(hash.as_str()) {
-        Identity { token: "sign-in-link".to_owned(), name: "operator".to_owned(), profile: None }
+        Identity { token: "sign-in-link".to_owned(), name: "operator".to_owned(), profile: None, is_guessable: false }
     } else if let Some(EnvironmentToken { profile, variable, .. }) = from_environment.next() {
         if from_environment.next().is_some() {
             return Err(refuse("several profiles have this token in their tokenEnv; give each its own"));
         }
-        Identity { token: format!("${variable}"), name: profile.to_owned(), profile: Some(profile.to_owned()) }
+        Identity {
+            token: format!("${variable}"),
+            name: profile.to_owned(),
+            profile: Some(profile.to_owned()),
+            is_guessable: secret.len() < SAFE_LENGTH,
+        }
     } else {
         let unreadable = |error: std::io::Error| {
             ProblemCode::Unavailable.because(format!("the token's file cannot be read ({})", error.kind()))
@@ -38,7 +43,7 @@ pub(super) fn identify(headers: &HeaderMap, config: &Config, sign_in: Option<&st
         match Tokens::of(config).find(&hash).map_err(unreadable)? {
             None => return Err(refuse("this token is unknown or has been revoked")),
             Some(token) if token.expired => return Err(refuse("this token has expired; ask for a new one")),
-            Some(token) => Identity { token: token.id, name: token.name, profile: token.profile },
+            Some(token) => Identity { token: token.id, name: token.name, profile: token.profile, is_guessable: false },
         }
     };
     config.filter(identity.profile.as_deref()).map_err(Problem::profile_gone)?;

@@ -29,7 +29,10 @@ struct App {
     scheduler: Arc<Scheduler>,
     /// The hash of the sign-in link's token, which lives as long as the process.
     sign_in: Option<String>,
+    /// By token.
     rate: RateLimiter,
+    /// By address, for requests without a good token.
+    strangers: RateLimiter,
     traffic: Traffic,
 }
 
@@ -41,7 +44,14 @@ struct Health {
 }
 
 pub(crate) fn router(live: Arc<Live>, scheduler: Arc<Scheduler>, sign_in: Option<String>) -> Router {
-    let app = Arc::new(App { live, scheduler, sign_in, rate: RateLimiter::default(), traffic: Traffic::new() });
+    let app = Arc::new(App {
+        live,
+        scheduler,
+        sign_in,
+        rate: RateLimiter::default(),
+        strangers: RateLimiter::default(),
+        traffic: Traffic::new(),
+    });
     let Api { router, mut description } = routes::api();
     let health = Operation::new("health", "/healthz", "Tell whether the server answers");
     description.public::<Health>(&health);

@@ -1,25 +1,30 @@
-//! The limit on each token's rate of requests.
+//! The limit on the rate of each token's requests, and of each stranger's.
 
 use std::{
     collections::HashMap,
+    net::{IpAddr, Ipv6Addr},
     time::{Duration, Instant},
 };
 
 use parking_lot::Mutex;
 
-/// A token that has been quiet may spend this much of its allowance at once.
+/// A caller that has been quiet may spend this much of its allowance at once.
 const BURST: Duration = Duration::from_secs(5);
 
-/// For each token, the instant up to which it has spent its allowance. Only valid tokens get here, so it stays small.
+/// For each caller, the instant up to which it has spent its allowance.
 #[derive(Default)]
 pub(super) struct RateLimiter(Mutex<HashMap<String, Instant>>);
 
 impl RateLimiter {
     /// Counts one request, or answers how long to wait. The rate is given each time, as the config may change it.
-    pub(super) fn admit(&self, token: &str, per_second: u32, now: Instant) -> Result<(), Duration> {
+    pub(super) fn admit(&self, caller: &str, per_second: u32, now: Instant) -> Result<(), Duration> {
         let Some(cost) = Duration::from_secs(1).checked_div(per_second) else { return Ok(()) };
         let mut spent = self.0.lock();
-        let until = spent.entry(token.to_owned()).or_insert(now);
+        // Rather than grow, forget those who have their whole allowance again.
+        if spent.len() == spent.capacity() {
+            spent.retain(|_, until| *until > now);
+        }
+        let until = spent.entry(caller.to_owned()).or_insert(now);
         let next = (*until).max(now) + cost;
         if next > now + BURST {
             return Err(next - (now + BURST));
@@ -27,6 +32,23 @@ impl RateLimiter {
         *until = next;
         Ok(())
     }
+}
+
+/// What one stranger has at hand: an IPv4 address, or a /64 of IPv6.
+pub(super) fn network_of(address: IpAddr) -> String {
+    match address.to_canonical() {
+        IpAddr::V4(address) => address.to_string(),
+        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).to_string(),
+    }
+}
+
+#[test]
+fn strangers_are_told_apart_by_network_and_forgotten() {
+    let of = |address: &str| network_of(address.parse().unwrap());
+    assert_eq!([of("::ffff:192.0.2.1"), of("2001:db8:0:7:1:2:3:4")], ["192.0.2.1", "2001:db8:0:7::"]);
+    let (limiter, start) = (RateLimiter::default(), Instant::now());
+    (0..10_000).for_each(|at| limiter.admit(&at.to_string(), 10, start + Duration::from_secs(at)).unwrap());
+    assert!(limiter.0.lock().len() < 100);
 }
 
 #[test]

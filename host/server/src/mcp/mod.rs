@@ -50,6 +50,8 @@ pub(crate) fn service(live: Arc<Live>) -> axum::Router {
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .with_json_response(true)
+        // The guard has the limit that the config sets.
+        .with_max_request_body_bytes(usize::MAX)
         .disable_allowed_hosts();
     let handler = move || Ok(Handler::new(Arc::clone(&live), None));
     let service = StreamableHttpService::new(handler, Arc::new(NeverSessionManager::default()), config);

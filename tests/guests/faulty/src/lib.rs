@@ -107,9 +107,14 @@ fn deliver(config: &Config, item: &Item, run: &mut SyncRun) {
 fn misbehave(config: &Config) -> Result<()> {
     match config.fault.as_str() {
         "fails" => return Err(Error::invalid_data("it gives up")),
-        "never-ends" => loop {
+        "circles" => loop {
             drop(Request::get(http::join(&config.base_url, "items")).send());
         },
+        "never-ends" => {
+            for turn in 0..u64::MAX {
+                drop(Request::get(http::join(&config.base_url, "items")).header("x-turn", turn.to_string()).send());
+            }
+        }
         "posts" => drop(Request::new("POST", http::join(&config.base_url, "items")).send()),
         "reads-a-file" => drop(files::read(&config.target)),
         "runs-a-program" => drop(Command::new("tool", "list").run()),

@@ -52,7 +52,7 @@ impl Add {
             writeln!(
                 output::stdout(),
                 "Added `{name}` to {}. Next: {BOLD}autorag-host refresh{target}{BOLD:#}",
-                location.file.display()
+                one_line(&location.file.to_string_lossy())
             )?;
         }
         if let Some(tag) = proposal.tags.first().filter(|_| !self.grant) {

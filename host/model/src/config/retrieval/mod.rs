@@ -7,7 +7,7 @@ use std::{path::PathBuf, time::Duration};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use url::{Host, Url};
+use url::Url;
 
 /// How searches are answered.
 #[derive(Clone, Debug)]
@@ -82,11 +82,7 @@ pub struct Endpoint {
 impl Endpoint {
     /// Whether it is on this machine.
     pub fn is_loopback(&self) -> bool {
-        match self.url.host() {
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            host => host == Some(Host::Domain("localhost")),
-        }
+        self.url.host_str().is_some_and(crate::loopback::is_loopback)
     }
 }
 
