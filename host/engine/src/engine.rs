@@ -7,15 +7,16 @@ use std::{
 };
 
 use autorag_model::{
-    config::{Config, ConfigError, Paths, SECRETS_VARIABLE, path_variable, secret_variable},
+    config::{Config, ConfigError, Paths, SECRETS_VARIABLE, StoreBackend, path_variable, secret_variable},
     diagnostic::{Code, Diagnostic, Severity},
     text::{nearest, nfc},
 };
-use autorag_sandbox::{Connector, Extractor, Grant, LoadError, Sandbox, Surroundings, http::SecretSource};
+use autorag_sandbox::{Connector, Extractor, Grant, LoadError, Sandbox, Surroundings, http::{Network, SecretSource}};
+use autorag_store::Stores;
 
 use crate::{
     catalog::{Catalog, Provider, find_builtin, sha256},
-    instance::{Instance, folder_name},
+    instance::Instance,
     semantic::Models,
 };
 
@@ -23,6 +24,7 @@ use crate::{
 pub struct Engine {
     pub(crate) config: Config,
     pub(crate) instances: Vec<Arc<Instance>>,
+    pub(crate) stores: Stores,
     pub(crate) catalog: Arc<Catalog>,
     pub(crate) models: Arc<Models>,
     pub(crate) surroundings: Surroundings,
@@ -41,14 +43,13 @@ impl Engine {
 
     fn with_catalog(config: Config, catalog: Arc<Catalog>) -> Result<Self, ConfigError> {
         crate::extract::check_names(&config)?;
-        let data = config.workspace.join(".autorag");
+        let (data, stores) = (config.data_folder(), stores_of(&config, config.store.backend)?);
         let mut instances = Vec::new();
         let mut folders = HashSet::new();
         for settings in &config.instances {
-            let instance = Instance::new(settings.clone(), &data.join("datasources"))?;
+            let instance = Instance::new(settings.clone(), &stores)?;
             // Many file systems take `Work` and `work` for one folder.
-            if !folders.insert((instance.key().skill.clone(), folder_name(&instance.key().instance_id).to_lowercase()))
-            {
+            if !folders.insert(instance.store.path().to_lowercase()) {
                 return Err(settings.mistake("", format!("{} is configured twice; rename one", instance.key())));
             }
             instances.push(Arc::new(instance));
@@ -59,7 +60,7 @@ impl Engine {
         let private_paths = own.into_iter().flatten().chain(secret_files(&config)).collect();
         let surroundings = Surroundings { private_paths, logins, ..Surroundings::new(config.paths.clone()) };
         let models = Arc::new(Models::new(config.retrieval.clone()));
-        Ok(Self { config, instances, catalog, models, surroundings })
+        Ok(Self { config, instances, stores, catalog, models, surroundings })
     }
 
     /// The config.
@@ -69,7 +70,7 @@ impl Engine {
 
     /// The workspace's private folder, which holds the stores and the logs.
     pub fn data_folder(&self) -> PathBuf {
-        self.config.workspace.join(".autorag")
+        self.config.data_folder()
     }
 
     /// What grants are resolved in. A test harness replaces the transport here.
@@ -116,6 +117,7 @@ impl Engine {
             .flat_map(Grant::secrets)
             .filter_map(in_use)
             .chain(profiles)
+            .chain([&self.config.store.password_env, &self.config.store.token_env].into_iter().flatten().cloned())
             .chain(self.model_key_variables())
             .chain(self.models.key_variable())
             .collect()
@@ -153,6 +155,13 @@ impl Engine {
             [] => self.supported().collect(),
             _ => self.instances.iter().filter(|instance| names.iter().any(|name| is_named(instance, name))).collect(),
         })
+    }
+}
+
+pub(crate) fn stores_of(config: &Config, backend: StoreBackend) -> Result<Stores, ConfigError> {
+    match backend {
+        StoreBackend::OpenSearch => Stores::opensearch(&config.store, Network::client_builder),
+        _ => Ok(Stores::embedded(config.data_folder().join("datasources"))),
     }
 }
 

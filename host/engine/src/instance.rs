@@ -1,7 +1,5 @@
 //! One configured instance: its settings, its connector and its store.
 
-use std::path::Path;
-
 use autorag_model::{
     config::{ConfigError, InstanceConfig},
     diagnostic::{Code, Diagnostic, Severity},
@@ -9,10 +7,13 @@ use autorag_model::{
     scope::InstanceKey,
     time::Timestamp,
 };
-use autorag_store::{Store, StoreError};
+use autorag_store::{Store, StoreError, Stores};
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::{Provider, sha256};
+
+/// The tag of an instance whose text stays on this machine, unless the config says otherwise.
+pub(crate) const PERSONAL_TAG: &str = "pii";
 
 pub(crate) struct Instance {
     pub config: InstanceConfig,
@@ -24,6 +25,8 @@ pub(crate) struct Instance {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(crate) struct LastRefresh {
+    /// Whose store it is, which its folder's name may not tell.
+    pub instance_id: Option<String>,
     /// The manifest's tags.
     pub tags: Vec<String>,
     /// The manifest's description.
@@ -39,18 +42,20 @@ pub(crate) struct LastRefresh {
     pub failures: u32,
     /// It was stopped at a checkpoint.
     pub interrupted: bool,
+    /// The partitions that the source no longer listed, and that were kept.
+    pub orphaned: Vec<String>,
     pub ok: bool,
     pub complete: bool,
     pub diagnostics: Vec<Diagnostic>,
 }
 
 impl Instance {
-    pub(crate) fn new(mut config: InstanceConfig, stores: &Path) -> Result<Self, ConfigError> {
+    pub(crate) fn new(mut config: InstanceConfig, stores: &Stores) -> Result<Self, ConfigError> {
         let provider = Provider::of(&config)?;
         if let Provider::Builtin(builtin) = provider {
             builtin.name.clone_into(&mut config.key.skill);
         }
-        let store = Store::at(stores.join(&config.key.skill).join(folder_name(&config.key.instance_id)));
+        let store = store_of(stores, &config.key);
         Ok(Self { config, provider, store })
     }
 
@@ -83,11 +88,18 @@ impl Instance {
 
     /// Whether the config or the connector tags it `pii`. Replacing a mailbox's tags does not make it less personal.
     pub(crate) fn is_personal(&self) -> bool {
-        [self.tags(), self.last_refresh().tags].concat().iter().any(|tag| tag.eq_ignore_ascii_case("pii"))
+        let Ok(last) = self.store.status::<LastRefresh>() else { return true };
+        [self.tags(), last.unwrap_or_default().tags].concat().iter().any(|tag| tag.eq_ignore_ascii_case(PERSONAL_TAG))
     }
 
+    /// Whether its tags, and so who may see it, are known only from its store.
+    pub(crate) fn has_stored_tags(&self) -> bool {
+        self.config.tags.is_none() && matches!(self.provider, Provider::File(_))
+    }
+
+    /// If its store cannot be read, none. Whoever goes on to use the store is told why.
     pub(crate) fn last_refresh(&self) -> LastRefresh {
-        self.store.read_status().unwrap_or_default()
+        self.store.status().ok().flatten().unwrap_or_default()
     }
 
     pub(crate) fn diagnostic(&self, code: Code, severity: Severity, message: impl Into<String>) -> Diagnostic {
@@ -105,6 +117,10 @@ impl Instance {
             "nothing is indexed yet; run `autorag-host refresh`",
         )
     }
+}
+
+pub(crate) fn store_of(stores: &Stores, key: &InstanceKey) -> Store {
+    stores.store(format!("{}/{}", key.skill, folder_name(&key.instance_id)), key.root())
 }
 
 /// An instance's folder, named as AutoRAG names it, so that any id is one safe name.

@@ -41,7 +41,7 @@ pub use context::{Citation, ContextBlock, ContextRequest, Reason};
 pub use engine::Engine;
 pub use explain::Explanation;
 pub use live::Live;
-pub use maintenance::{IndexAction, IndexReport};
+pub use maintenance::{ImportOptions, IndexAction, IndexReport, PurgeOptions, StoreOutcome, StoreReport};
 pub use memory::{Adjustment, Feedback, FeedbackReceipt, Verdict};
 pub use query::{AlsoIn, Hit, Reader, Scoring, SearchRequest, SearchResponse};
 pub use refresh::{
@@ -49,4 +49,4 @@ pub use refresh::{
 };
 pub use schedule::{Activity, Listener, RunProgress, RunState, Scheduler};
 pub use semantic::{EmbedEvent, EmbedOptions, EmbedReceipt, EmbedWatcher};
-pub use status::{InstanceStatus, ScopeCount, Status};
+pub use status::{InstanceStatus, ScopeCount, SemanticSearch, Status};

@@ -13,6 +13,7 @@ use autorag_model::{
     config::{Config, ConfigError, Location, path_variable},
     diagnostic::Severity,
 };
+use autorag_store::Store;
 use parking_lot::{Mutex, RwLock};
 
 use crate::{Engine, Reader, catalog::Provider, instance::Instance, setup};
@@ -40,8 +41,10 @@ struct Running {
 
 struct Cached {
     reader: Arc<Reader>,
-    /// The stores that the reader depends on, as they were just before it opened them.
-    revisions: Vec<(Arc<Instance>, u64)>,
+    /// The stores that the reader depends on.
+    watched: Vec<Store>,
+    /// Theirs, just before it opened them.
+    revisions: Vec<u64>,
 }
 
 impl Live {
@@ -126,17 +129,17 @@ impl Running {
         let filter = self.engine.config.filter(profile)?;
         let place = &self.readers[&profile.map(str::to_owned)];
         let cached = place.lock().clone();
-        if let Some(cached) = cached.filter(|cached| cached.is_current()) {
+        if let Some(cached) = cached.filter(|cached| cached.is_current(&self.engine)) {
             return Ok(Arc::clone(&cached.reader));
         }
         // An idle profile's reader would keep merged-away files on the disk.
         for mut other in self.readers.values().filter_map(Mutex::try_lock) {
-            other.take_if(|cached| !cached.is_current());
+            other.take_if(|cached| !cached.is_current(&self.engine));
         }
 
         // Of many threads that notice a commit, one opens the stores and the others share its reader.
         let mut place = place.lock();
-        if let Some(cached) = place.as_ref().filter(|cached| cached.is_current()) {
+        if let Some(cached) = place.as_ref().filter(|cached| cached.is_current(&self.engine)) {
             return Ok(Arc::clone(&cached.reader));
         }
         // A component from a file gets its tags, and so perhaps a grant, from its first refresh.
@@ -144,18 +147,18 @@ impl Running {
             matches!(instance.provider, Provider::File(_))
                 || filter.instance(instance.key(), &instance.tags(), None).is_some()
         };
-        let watched = self.engine.supported().filter(matters);
-        let revisions = watched.map(|instance| (Arc::clone(instance), instance.store.revision())).collect();
+        let watched: Vec<Store> = self.engine.supported().filter(matters).map(|it| it.store.clone()).collect();
+        let revisions = self.engine.stores.revisions(&watched);
         let reader = Arc::new(self.engine.reader(profile)?);
         // A store that failed to open may open next time, with no commit in between.
         let is_whole = reader.diagnostics().iter().all(|diagnostic| diagnostic.severity != Severity::Error);
-        *place = is_whole.then(|| Arc::new(Cached { reader: Arc::clone(&reader), revisions }));
+        *place = is_whole.then(|| Arc::new(Cached { reader: Arc::clone(&reader), watched, revisions }));
         Ok(reader)
     }
 }
 
 impl Cached {
-    fn is_current(&self) -> bool {
-        self.revisions.iter().all(|(instance, revision)| instance.store.revision() == *revision)
+    fn is_current(&self, engine: &Engine) -> bool {
+        engine.stores.revisions(&self.watched) == self.revisions
     }
 }

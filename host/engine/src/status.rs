@@ -2,21 +2,23 @@
 
 use autorag_model::{
     access::{AccessFilter, InstanceAccess},
-    config::ConfigError,
+    config::{ConfigError, StoreBackend},
     diagnostic::{Code, Diagnostic, Severity},
     scope::{InstanceKey, Pattern},
     time::{Timestamp, rfc3339},
 };
-use autorag_store::{Census, StoreError};
+use autorag_store::{Census, Snapshot, StoreError};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{Engine, instance::Instance, schedule::History};
+use crate::{Engine, instance::{Instance, LastRefresh}, schedule::History};
 
 /// The state of all instances.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Status {
+    /// What keeps the stores.
+    pub backend: StoreBackend,
     /// Each instance's part.
     pub datasources: Vec<InstanceStatus>,
     /// What is doubtful in the config.
@@ -39,6 +41,8 @@ pub struct InstanceStatus {
     pub chunks: u64,
     /// How many of those search by meaning covers, if it is on.
     pub embedded_chunks: Option<u64>,
+    /// How search by meaning finds them, if it is on and anything is stored.
+    pub semantic_search: Option<SemanticSearch>,
     /// When its last refresh ended.
     #[serde(serialize_with = "rfc3339")]
     #[schemars(with = "Option<String>", extend("format" = "date-time"))]
@@ -58,6 +62,19 @@ pub struct InstanceStatus {
     pub diagnostics: Vec<Diagnostic>,
 }
 
+/// How search by meaning finds chunks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum SemanticSearch {
+    /// It compares every vector beside an embedded store.
+    Scan,
+    /// It asks the cluster's k-NN plugin.
+    Knn,
+    /// The cluster has no such plugin, so it only orders what keywords find.
+    Rescore,
+}
+
 /// A scope, and how many documents have it.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
@@ -72,21 +89,27 @@ impl Engine {
     /// The operator's view of every instance, or with a profile only what that profile may see.
     pub fn status(&self, profile: Option<&str>, with_scopes: bool) -> Result<Status, ConfigError> {
         let filter = profile.map(|name| self.config.filter(Some(name))).transpose()?;
-        let mut datasources = Vec::new();
+        let mut seen = Vec::new();
         for instance in self.supported() {
             match filter.map(|filter| filter.instance(instance.key(), &instance.tags(), None)) {
                 Some(None) => {}
-                access => {
-                    let access = access.flatten();
-                    let mut status = status_of(instance, access.as_ref(), with_scopes);
-                    self.models.add_coverage(instance, access.as_ref(), &mut status);
-                    datasources.push(status);
-                }
+                access => seen.push((instance, access.flatten())),
             }
         }
-        let diagnostics =
-            if profile.is_none() { [self.warnings(), self.unmatched_patterns()].concat() } else { Vec::new() };
-        Ok(Status { datasources, diagnostics })
+        let stores = || seen.iter().map(|(instance, _)| &instance.store);
+        let stored = self.stores.snapshots(stores()).into_iter().zip(self.stores.statuses(stores()));
+        let mut datasources = Vec::new();
+        for ((instance, access), (snapshot, last)) in seen.iter().zip(stored) {
+            let (last, opened) = (last.ok().flatten().unwrap_or_default(), snapshot.as_ref().ok().cloned().flatten());
+            let mut status = status_of(instance, snapshot, last, access.as_ref(), with_scopes);
+            self.models.add_coverage(opened.as_ref(), access.as_ref(), &mut status);
+            datasources.push(status);
+        }
+        let diagnostics = match profile {
+            None => [self.warnings(), self.unmatched_patterns(), self.leftovers()].concat(),
+            Some(_) => Vec::new(),
+        };
+        Ok(Status { backend: self.config.store.backend, datasources, diagnostics })
     }
 
     /// A warning for each pattern of any grant that matches no stored document, which is most often a misspelling.
@@ -139,8 +162,13 @@ pub(crate) fn census_of(instance: &Instance, access: Option<&InstanceAccess>) ->
     instance.store.snapshot()?.map_or(Ok(Census::default()), |snapshot| snapshot.census(access))
 }
 
-fn status_of(instance: &Instance, access: Option<&InstanceAccess>, with_scopes: bool) -> InstanceStatus {
-    let last = instance.last_refresh();
+fn status_of(
+    instance: &Instance,
+    snapshot: Result<Option<Snapshot>, StoreError>,
+    last: LastRefresh,
+    access: Option<&InstanceAccess>,
+    with_scopes: bool,
+) -> InstanceStatus {
     let now = Timestamp::now();
     let next_refresh_at = History::of(instance, &last).due(&instance.schedule(&last), now).map(|due| due.at.max(now));
     let is_unfinished = last.began_at > last.ended_at;
@@ -151,7 +179,8 @@ fn status_of(instance: &Instance, access: Option<&InstanceAccess>, with_scopes: 
         let message = "a refresh is running, or was cut off; the next one goes on from its last checkpoint";
         diagnostics.push(instance.diagnostic(Code::DatasourceSkipped, Severity::Info, message));
     }
-    let census = census_of(instance, access).inspect_err(|error| diagnostics.push(instance.store_failure(error)));
+    let census = snapshot.and_then(|last| last.map_or(Ok(Census::default()), |last| last.census(access)));
+    let census = census.inspect_err(|error| diagnostics.push(instance.store_failure(error)));
     if last.began_at.is_none() && census.as_ref().is_ok_and(|census| census.documents == 0) {
         diagnostics.push(instance.not_indexed());
     }
@@ -167,6 +196,7 @@ fn status_of(instance: &Instance, access: Option<&InstanceAccess>, with_scopes: 
         documents: census.documents,
         chunks: census.chunks,
         embedded_chunks: None,
+        semantic_search: None,
         last_refresh_at: last.ended_at,
         next_refresh_at,
         ok,

@@ -118,6 +118,11 @@ impl InstanceAccess {
         self.unrestricted
     }
 
+    /// The allowed patterns, the denied ones and the caller's own, for an index that matches patterns itself.
+    pub fn patterns(&self) -> (&[Pattern], &[Pattern], Option<&Pattern>) {
+        (&self.allowed, &self.denied, self.scope.as_ref())
+    }
+
     /// Lets `item` through if a document with these scopes is visible.
     pub fn admit<T>(&self, scopes: &Scopes, item: T) -> Option<Permitted<T>> {
         let effects: Vec<Effect> = scopes.current.iter().map(|scope| self.effect(scope)).collect();

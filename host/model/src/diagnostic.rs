@@ -36,6 +36,8 @@ pub enum Code {
     DatasourceNotIndexed,
     /// Its store cannot be opened or written.
     StoreError,
+    /// Data is stored that no configured instance uses.
+    StoreLeftover,
     /// The config has a key that nothing reads.
     ConfigUnknownKey,
     /// The config asks for something that this version does not do.

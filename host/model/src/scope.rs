@@ -2,7 +2,10 @@
 //!
 //! The host owns the path: a connector gives names, and each becomes exactly one segment below its own instance.
 
-use std::fmt::{self, Write};
+use std::{
+    fmt::{self, Write},
+    sync::Arc,
+};
 
 use globset::{GlobBuilder, GlobMatcher};
 use schemars::JsonSchema;
@@ -131,9 +134,11 @@ pub enum PatternError {
 #[derive(Clone, Debug)]
 pub struct Pattern {
     written: String,
-    whole: GlobMatcher,
+    regex: Arc<str>,
+    /// Shared, since a matcher warms up as it is used and a copy starts cold.
+    whole: Arc<GlobMatcher>,
     /// Matches the roots of the instances in which `whole` can match anything.
-    instances: GlobMatcher,
+    instances: Arc<GlobMatcher>,
     open_ended: bool,
 }
 
@@ -158,6 +163,7 @@ impl Pattern {
         let depth = segments.iter().take(2).position(|segment| *segment == "**").map_or(2, |index| index + 1);
         Ok(Self {
             written: written.to_owned(),
+            regex: segments.iter().copied().map(segment_regex).collect::<String>().into(),
             whole: compile(&segments)?,
             instances: compile(&segments[..depth.min(segments.len())])?,
             open_ended: segments.last() == Some(&"**"),
@@ -183,6 +189,11 @@ impl Pattern {
     pub fn as_str(&self) -> &str {
         &self.written
     }
+
+    /// The same as a regular expression in Lucene's syntax, which has to match a whole scope.
+    pub fn as_regex(&self) -> &str {
+        &self.regex
+    }
 }
 
 /// In globset a final `**` needs one segment or more, so both sides get a last segment that no name can be.
@@ -190,14 +201,14 @@ fn terminated(path: &str) -> String {
     format!("{path}/#")
 }
 
-fn compile(segments: &[&str]) -> Result<GlobMatcher, PatternError> {
+fn compile(segments: &[&str]) -> Result<Arc<GlobMatcher>, PatternError> {
     const MAX_PATTERN_BYTES: usize = 8 << 10;
     let glob: String = segments.iter().map(|segment| format!("/{}", segment_glob(segment))).collect();
     if glob.len() > MAX_PATTERN_BYTES {
         return Err(PatternError::TooComplex);
     }
     let glob = GlobBuilder::new(&terminated(&glob)).literal_separator(true).backslash_escape(false).build();
-    Ok(glob.map_err(|_| PatternError::TooComplex)?.compile_matcher())
+    Ok(Arc::new(glob.map_err(|_| PatternError::TooComplex)?.compile_matcher()))
 }
 
 fn segment_glob(segment: &str) -> String {
@@ -209,6 +220,18 @@ fn segment_glob(segment: &str) -> String {
     let mut index = 0..;
     literals.retain(|literal| index.next().is_some_and(|index| index == 0 || index == last) || !literal.is_empty());
     literals.join("*")
+}
+
+fn segment_regex(segment: &str) -> String {
+    let quoted = |literal: &str| {
+        let mark = |character: char| character.is_ascii_punctuation().then_some('\\').into_iter().chain([character]);
+        reescape(literal).chars().flat_map(mark).collect::<String>()
+    };
+    match segment {
+        "**" => "(/.*)?".to_owned(),
+        ESCAPED_CHUNKS => format!("/{segment}"),
+        _ => format!("/{}", segment.split('*').map(quoted).collect::<Vec<_>>().join("[^/]*")),
+    }
 }
 
 /// Escapes what a scope would have escaped, and leaves alone what already is. So `C#` and `C%23` name one folder,

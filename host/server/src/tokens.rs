@@ -66,7 +66,7 @@ struct Saved {
 impl Tokens {
     /// The tokens in a config's workspace. Nothing is read or created until they are used.
     pub fn of(config: &Config) -> Self {
-        Self { folder: config.workspace.join(".autorag/tokens") }
+        Self { folder: config.data_folder().join("tokens") }
     }
 
     /// Makes a token, and answers with it and its secret. Without a profile it is the operator's.

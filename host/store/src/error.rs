@@ -1,5 +1,13 @@
 //! Why a store cannot be read or written.
 
+use std::{
+    cell::Cell,
+    panic::{self, AssertUnwindSafe},
+    sync::Once,
+};
+
+use crate::ClusterError;
+
 /// The result of anything that a store does.
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;
 
@@ -13,6 +21,28 @@ pub enum StoreError {
         /// Its process id, if it has written it yet.
         holder: Option<u32>,
     },
+    /// A process, perhaps on another host, has the store's lease.
+    #[error("the store is leased to process {process} on {host}")]
+    Leased {
+        /// Its host's name.
+        host: String,
+        /// Its id on that host.
+        process: u32,
+        /// When the lease ends, unless it is renewed.
+        seconds_left: u64,
+    },
+    /// This writer was silent for longer than its lease, and another has taken over.
+    #[error("the store's lease was lost")]
+    LeaseLost,
+    /// An import needs a store without a commit.
+    #[error("the store is not empty")]
+    NotEmpty,
+    /// An export is not as it was written.
+    #[error("{0}")]
+    BadRecord(&'static str),
+    /// The cluster failed.
+    #[error(transparent)]
+    Cluster(#[from] ClusterError),
     /// A later release wrote the store.
     #[error("the store has format {0}")]
     NewerFormat(u32),
@@ -38,6 +68,11 @@ impl StoreError {
         Self::Damaged(what.to_string())
     }
 
+    /// Whether another writer is at work, so that trying later will do.
+    pub fn is_busy(&self) -> bool {
+        matches!(self, Self::Locked { .. } | Self::Leased { .. })
+    }
+
     /// What happened and what to do, without a path.
     pub fn advice(&self) -> String {
         use tantivy::{TantivyError as Tantivy, directory::error as files};
@@ -51,6 +86,16 @@ impl StoreError {
             Self::Locked { holder: None } => {
                 "another process is writing to the store; try again when it ends".to_owned()
             }
+            Self::Leased { process, seconds_left, .. } => format!(
+                "process {process} of a host in the cluster is writing to the store (--verbose names the host); try \
+                 again when it ends, or in {seconds_left} s if it has died"
+            ),
+            Self::LeaseLost => "this host was silent for longer than store.leaseSeconds, so another took the \
+                                instance over; what this one had not committed is dropped, and fetched again there"
+                .to_owned(),
+            Self::NotEmpty => "the store is not empty; pass --replace to delete what it holds first".to_owned(),
+            Self::BadRecord(why) => format!("{why}, so nothing of this instance was imported"),
+            Self::Cluster(error) => error.advice(),
             Self::NewerFormat(format) => {
                 format!("the store has format {format}, from a later release; upgrade autorag-host")
             }
@@ -65,8 +110,32 @@ impl StoreError {
                 "the store could not be written; check the workspace's free space, and refresh again".to_owned()
             }
             Self::Damaged(_) | Self::Index(_) => {
-                "the store is damaged; restore it from a backup, or run `index reset` and refresh".to_owned()
+                "the store is damaged, and `store verify` says where; `import --replace` a backup, or run `index reset` \
+                 and refresh"
+                    .to_owned()
             }
         }
     }
+}
+
+/// tantivy trusts its files, and may panic on damaged ones. That is one store's failure, and not the process's, so it
+/// is reported as an error and not printed.
+pub(crate) fn guarded<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
+    thread_local!(static IS_GUARDED: Cell<bool> = const { Cell::new(false) });
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let print = panic::take_hook();
+        panic::set_hook(Box::new(move |panic| {
+            if !IS_GUARDED.get() {
+                print(panic);
+            }
+        }));
+    });
+    let was_guarded = IS_GUARDED.replace(true);
+    let outcome = panic::catch_unwind(AssertUnwindSafe(read));
+    IS_GUARDED.set(was_guarded);
+    outcome.unwrap_or_else(|panic| {
+        let why = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Err(StoreError::damaged(format!("the index cannot be decoded: {}", why.unwrap_or("no reason was given"))))
+    })
 }

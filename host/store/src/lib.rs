@@ -1,28 +1,29 @@
-//! One instance's documents, cursors and keyword index, in one folder. This crate knows no WASM.
+//! Each instance's documents, cursors and keyword index, in a folder or in an OpenSearch cluster. It knows no WASM.
 //!
-//! ```text
-//! index/            tantivy. Its meta.json is the one commit point, and its payload points at the journals
-//! documents-N.log   which partitions hold which documents, in which versions
-//! positions-N.log   each partition's cursor, open listing and key-value state
-//! vectors/          the chunks' embeddings, which the engine keeps and can make again
-//! status.json       the last receipt; nothing depends on it
-//! lock              held by the one writer; readers take no lock
-//! ```
+//! Analysis, chunking, query planning and all that a refresh decides are the same for both. Only what lies behind the
+//! traits of `backend` differs.
 
 pub mod analysis;
+mod backend;
+mod chunked;
 mod chunker;
+mod embedded;
 mod error;
-mod folder;
-mod index;
+mod hashes;
+mod ids;
 mod ledger;
-mod search;
+mod opensearch;
+mod query;
+mod snapshot;
+mod store;
 mod writer;
 
+pub use embedded::EmbeddedCommit;
 pub use error::{Result, StoreError};
-pub use folder::Store;
-pub use index::{ChunkId, DocumentKey};
+pub use ids::{ChunkId, DocumentKey};
 pub use ledger::{Changes, Draft, SyncTerms};
-pub use search::{
-    Candidate, Census, Completions, Entry, KeywordQuery, Passage, Place, Snapshot, Statistics, StoredChunk,
-};
-pub use writer::{Incoming, Writer};
+pub use opensearch::{ClusterCommit, ClusterError, ClusterVectors, EmbeddingPage, EmbeddingPass, Trouble};
+pub use query::{Completions, KeywordQuery, Passage};
+pub use snapshot::{Candidate, Census, ChunkedDocument, Entry, Place, Snapshot, StoredChunk};
+pub use store::{Store, Stores};
+pub use writer::{Importer, Incoming, LeftOut, Record, Selection, Writer};

@@ -34,7 +34,8 @@ impl Command {
         let engine = global.engine()?;
         if action == IndexAction::Reset && !yes {
             let names: Vec<String> = engine.instances(&only)?.iter().map(ToString::to_string).collect();
-            let loss = "What their sources no longer have, such as old feed items and expired chat, is lost for good.";
+            let loss = "What their sources no longer have, such as old feed items and expired chat, is lost for good, \
+                        unless `export` has saved it.";
             output::confirm(&format!("Delete the stores of {}? {loss}", names.join(", ")))?;
         }
         let report = engine.maintain(action, &only)?;

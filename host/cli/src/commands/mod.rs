@@ -3,6 +3,7 @@
 mod access;
 mod ask;
 mod auth;
+mod backup;
 mod config;
 mod connector;
 mod context;
@@ -15,11 +16,13 @@ mod init;
 mod manual;
 mod mcp;
 mod memory;
+mod purge;
 mod refresh;
 mod search;
 mod serve;
 mod service;
 mod status;
+mod store;
 mod token;
 mod watch;
 
@@ -71,6 +74,15 @@ pub enum Command {
     /// Reset or rebuild the stores
     #[command(subcommand)]
     Index(index::Command),
+    /// Check the stores, or copy them to or from OpenSearch
+    #[command(subcommand)]
+    Store(store::Command),
+    /// Back up documents and cursors, as JSON Lines
+    Export(backup::ExportArgs),
+    /// Restore a backup
+    Import(backup::ImportArgs),
+    /// Delete an instance, a scope or a document from the disk, for good
+    Purge(purge::Args),
     /// See what a grant allows
     #[command(subcommand)]
     Access(access::Command),
@@ -94,6 +106,7 @@ impl Command {
             self,
             Init(_) | Refresh(_) | Watch(_) | Service(_) | Health(_) | Auth(_) | Index(_) | Config(_) | Connector(_)
         ) || matches!(self, Eval(_) | Serve(_) | Token(token::Command::List | token::Command::Revoke { .. }))
+            || matches!(self, Self::Store(_) | Self::Export(_) | Self::Import(_) | Self::Purge(_))
     }
 
     pub fn run(self, global: &Global) -> Outcome {
@@ -120,6 +133,10 @@ impl Command {
             Self::Serve(args) => args.run(global),
             Self::Token(command) => command.run(global),
             Self::Index(command) => command.run(global),
+            Self::Store(command) => command.run(global),
+            Self::Export(args) => args.run(global),
+            Self::Import(args) => args.run(global),
+            Self::Purge(args) => args.run(global),
             Self::Access(command) => command.run(global),
             Self::Config(command) => command.run(global),
             Self::Connector(command) => command.run(global),

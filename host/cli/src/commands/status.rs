@@ -1,6 +1,9 @@
 use std::io::Write;
 
-use autorag_engine::model::time::Timestamp;
+use autorag_engine::{
+    SemanticSearch,
+    model::{config::StoreBackend, time::Timestamp},
+};
 
 use super::refresh::verdict;
 use crate::{
@@ -53,6 +56,15 @@ impl Args {
             for scope in instance.scopes.iter().flatten() {
                 writeln!(out, "{DIM}{:>9}{DIM:#}  {}", count(scope.documents).to_string(), printable(&scope.scope))?;
             }
+        }
+        if status.backend == StoreBackend::OpenSearch {
+            let uses = |way| status.datasources.iter().any(|instance| instance.semantic_search == Some(way));
+            let by_meaning = match (uses(SemanticSearch::Rescore), uses(SemanticSearch::Knn)) {
+                (true, _) => " It has no k-NN plugin, so search by meaning only orders what keywords find.",
+                (_, true) => " Search by meaning uses its k-NN plugin.",
+                _ => "",
+            };
+            writeln!(out, "{DIM}The stores are in OpenSearch.{by_meaning}{DIM:#}")?;
         }
         output::diagnostics(
             status.datasources.iter().flat_map(|instance| &instance.diagnostics).chain(&status.diagnostics),

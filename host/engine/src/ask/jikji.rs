@@ -84,7 +84,7 @@ impl Engine {
         let outcome = match &config.binary_path {
             Some(file) if file.contains(std::path::is_separator) => run(&self.config.paths.resolve(file)),
             name => run(name.as_deref().unwrap_or("jikji").as_ref()).or_else(|error| match error.kind() {
-                ErrorKind::NotFound if name.is_none() => run(&self.config.workspace.join(".autorag/bin/jikji")),
+                ErrorKind::NotFound if name.is_none() => run(&self.config.data_folder().join("bin/jikji")),
                 _ => Err(error),
             }),
         };

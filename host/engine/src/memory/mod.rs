@@ -3,6 +3,7 @@
 //! Memory holds no grant. It moves only hits that have passed the access filter, and whatever it shows or learns is
 //! read through that filter at the time.
 
+mod forget;
 mod lessons;
 mod sessions;
 mod signals;
@@ -13,6 +14,7 @@ use autorag_model::{
     config::{Config, ConfigError},
     time::Timestamp,
 };
+pub(crate) use forget::forget;
 pub use lessons::Adjustment;
 pub(crate) use lessons::Lessons;
 use parking_lot::Mutex;
@@ -22,6 +24,9 @@ pub(crate) use sessions::Shown;
 
 use self::{lessons::Experience, signals::Signal};
 use crate::{Reader, instance::folder_name, sha256, tools::ToolError};
+
+const FOLDER: &str = "memory";
+const SESSIONS_FOLDER: &str = "sessions";
 
 /// One caller's memory.
 pub(crate) struct Memory {
@@ -90,7 +95,7 @@ impl Memory {
     pub(crate) fn of(config: &Config, profile: Option<&str>) -> Self {
         // The hash keeps `Agent` and `agent` apart where the file system would not.
         let name = profile.map(|name| format!("profile-{}-{}", folder_name(name), &sha256(name.as_bytes())[..8]));
-        let folder = config.workspace.join(".autorag/memory").join(name.as_deref().unwrap_or("default"));
+        let folder = config.data_folder().join(FOLDER).join(name.as_deref().unwrap_or("default"));
         Self { folder, is_on: config.memory, loaded: Mutex::default() }
     }
 
@@ -111,7 +116,7 @@ impl Memory {
     }
 
     fn sessions(&self) -> PathBuf {
-        self.folder.join("sessions")
+        self.folder.join(SESSIONS_FOLDER)
     }
 }
 

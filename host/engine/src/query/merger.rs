@@ -23,14 +23,15 @@ pub(super) struct Ranked {
     pub leader: Option<&'static str>,
 }
 
+impl Ranked {
+    pub(super) fn new(score: f32, found: Permitted<Found>) -> Self {
+        Self { score, found, copies: Vec::new(), leader: None }
+    }
+}
+
 /// One method's findings in all targets, best first.
 pub(super) fn rank(found: Vec<Permitted<Found>>) -> Vec<Ranked> {
-    let ranked = |found: Permitted<Found>| Ranked {
-        score: found.item().candidate.score,
-        found,
-        copies: Vec::new(),
-        leader: None,
-    };
+    let ranked = |found: Permitted<Found>| Ranked::new(found.item().candidate.score, found);
     let mut ranking: Vec<Ranked> = found.into_iter().map(ranked).collect();
     let date = |ranked: &Ranked| ranked.found.item().candidate.date;
     ranking.sort_by(|left, right| right.score.total_cmp(&left.score).then(date(right).cmp(&date(left))));
@@ -55,7 +56,7 @@ pub(super) fn fuse(mut keyword: Vec<Ranked>, mut semantic: Vec<Ranked>, blend: &
     normalise(&mut keyword, floors[0], blend.fusion);
     normalise(&mut semantic, floors[1], blend.fusion);
 
-    let document = |ranked: &Ranked| (ranked.found.item().target, ranked.found.item().candidate.document());
+    let document = |ranked: &Ranked| ranked.found.item().document();
     let places: HashMap<_, usize> = keyword.iter().enumerate().map(|(place, hit)| (document(hit), place)).collect();
     let mut fused = keyword;
     let mut by_keyword = Vec::with_capacity(fused.len());

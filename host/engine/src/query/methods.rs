@@ -1,7 +1,7 @@
 //! The registry of retrieval methods.
 
 use autorag_model::config::{ConfigError, retrieval};
-use autorag_store::{Candidate, KeywordQuery, Statistics, StoreError};
+use autorag_store::{Candidate, KeywordQuery, Snapshot, StoreError};
 use rayon::prelude::*;
 
 use super::Target;
@@ -18,7 +18,8 @@ pub(super) struct Retrieval<'a> {
 
 /// One way to find chunks.
 pub(super) trait Method: Sync {
-    /// For each target, in order, its best `top_k` documents that the caller may see. Scores compare across targets.
+    /// For each target, in order, at least its share of the `top_k` best documents that the caller may see.
+    /// Scores compare across targets.
     fn retrieve(&self, retrieval: &Retrieval<'_>) -> Vec<Result<Vec<Candidate>, StoreError>>;
 }
 
@@ -54,9 +55,7 @@ impl Method for Bm25 {
         &self,
         &Retrieval { keywords, targets, top_k }: &Retrieval<'_>,
     ) -> Vec<Result<Vec<Candidate>, StoreError>> {
-        let mut statistics = Statistics::new(keywords);
-        // A store that cannot be counted fails its search below, and is reported there.
-        targets.iter().for_each(|target| drop(statistics.add(&target.store.snapshot)));
-        spread(targets, |target| target.store.snapshot.search(keywords, &statistics, &target.access, top_k))
+        let targets: Vec<_> = targets.iter().map(|target| (&target.store.snapshot, &*target.access)).collect();
+        Snapshot::search(&targets, keywords, top_k)
     }
 }

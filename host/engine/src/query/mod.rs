@@ -2,6 +2,7 @@
 //!
 //! A query starts no WASM and takes no lock. All that it writes is its session, and it can do without that.
 
+mod cluster;
 pub(crate) mod grep;
 mod hit;
 mod keywords;
@@ -13,7 +14,7 @@ mod recall;
 mod scan;
 mod visible;
 
-use std::{sync::Arc, time::Instant};
+use std::{borrow::Cow, sync::Arc, time::Instant};
 
 use autorag_model::{
     access::{AccessFilter, InstanceAccess, Permitted},
@@ -24,7 +25,7 @@ use autorag_model::{
     scope::{InstanceKey, Pattern},
     text::nfc,
 };
-use autorag_store::{Candidate, Snapshot, StoreError};
+use autorag_store::{Candidate, Place, Snapshot, StoreError};
 pub use hit::{AlsoIn, Hit};
 pub use recall::Scoring;
 pub(crate) use scan::{Scan, Scanned};
@@ -32,10 +33,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 pub(crate) use visible::Visible;
 
-use self::{merger::Ranked, methods::spread, ranking::Ranking};
+use self::{merger::Ranked, ranking::Ranking};
 use crate::{
     Engine,
-    instance::Instance,
+    instance::{Instance, LastRefresh},
     memory::{Memory, Shown},
     semantic::{Joined, Models},
 };
@@ -115,6 +116,8 @@ pub struct Reader {
 struct OpenStore {
     instance: Arc<Instance>,
     tags: Vec<String>,
+    /// The caller's whole grant.
+    access: InstanceAccess,
     snapshot: Snapshot,
     vectors: Joined,
 }
@@ -122,13 +125,21 @@ struct OpenStore {
 /// A store with the caller's access to it, for one query.
 struct Target<'a> {
     store: &'a OpenStore,
-    access: InstanceAccess,
+    access: Cow<'a, InstanceAccess>,
 }
 
 /// A candidate of one of a query's targets.
+#[derive(Clone)]
 struct Found {
     target: usize,
     candidate: Candidate,
+}
+
+impl Found {
+    /// The same for all chunks of one document.
+    fn document(&self) -> (usize, Place) {
+        (self.target, self.candidate.place)
+    }
 }
 
 impl Engine {
@@ -146,9 +157,9 @@ impl Engine {
         let filter = self.config.filter(profile)?.clone();
         let tagged = self.supported().map(|instance| (instance, instance.tags()));
         let visible: Vec<_> =
-            tagged.filter(|(instance, tags)| filter.instance(instance.key(), tags, None).is_some()).collect();
-        let snapshots = spread(&visible, |(instance, _)| instance.store.snapshot());
-        let granted = visible.iter().map(|(instance, tags)| (Arc::clone(instance), tags.clone())).collect();
+            tagged.filter_map(|(it, tags)| Some((it, filter.instance(it.key(), &tags, None)?, tags))).collect();
+        let snapshots = self.stores.snapshots(visible.iter().map(|(instance, ..)| &instance.store));
+        let granted = visible.iter().map(|(instance, _, tags)| (Arc::clone(instance), tags.clone())).collect();
         let mut reader = Reader {
             profile: profile.map(str::to_owned),
             memory: Arc::new(Memory::of(&self.config, profile)),
@@ -159,18 +170,23 @@ impl Engine {
             stores: Vec::new(),
             diagnostics: Vec::new(),
         };
-        if visible.is_empty() {
+        // Which instances those are is not for a caller who may turn out not to see them.
+        let untagged = self.supported().filter(|instance| instance.has_stored_tags()).map(|instance| &instance.store);
+        if let Some(error) = self.stores.statuses::<LastRefresh>(untagged).into_iter().find_map(Result::err) {
+            reader.diagnostics.push(Diagnostic::new(Code::StoreError, Severity::Error, error.advice()));
+        } else if visible.is_empty() {
             let place = profile.map_or("datasourceAccess".to_owned(), |name| format!("profiles.{name}"));
             let message = format!(
                 "no datasource is granted to this caller; {place} needs allowedTags and allowedScopes that fit one"
             );
             reader.diagnostics.push(Diagnostic::new(Code::AccessNothingGranted, Severity::Warning, message));
         }
-        for ((instance, tags), snapshot) in visible.into_iter().zip(snapshots) {
+        for ((instance, access, tags), snapshot) in visible.into_iter().zip(snapshots) {
             match snapshot {
                 Ok(Some(snapshot)) if snapshot.totals().0 > 0 => reader.stores.push(Arc::new(OpenStore {
                     instance: Arc::clone(instance),
                     tags,
+                    access,
                     snapshot,
                     vectors: Joined::default(),
                 })),
@@ -187,15 +203,14 @@ impl Reader {
     /// Searches all that the caller may see. The `Err` is a mistake in the request.
     pub fn search(&self, request: &SearchRequest) -> Result<SearchResponse, ConfigError> {
         let began = Instant::now();
-        let mut response = self.find(request)?;
-        if request.remember && self.records_sessions {
-            response.session_id = self.memory.open_session(&request.query, response.results.iter().map(Shown::from));
-        }
-        response.took_ms = began.elapsed().as_micros() as f64 / 1000.0;
-        Ok(response)
+        let (results, diagnostics) = self.find(request)?;
+        let is_recorded = request.remember && self.records_sessions;
+        let session_id =
+            is_recorded.then(|| self.memory.open_session(&request.query, results.iter().map(Shown::from))).flatten();
+        Ok(SearchResponse { results, session_id, diagnostics, took_ms: began.elapsed().as_micros() as f64 / 1000.0 })
     }
 
-    fn find(&self, request: &SearchRequest) -> Result<SearchResponse, ConfigError> {
+    fn find(&self, request: &SearchRequest) -> Result<(Vec<Hit>, Vec<Diagnostic>), ConfigError> {
         let top_k = request.top_k.unwrap_or(DEFAULT_TOP_K);
         if !(1..=MAX_TOP_K).contains(&top_k) {
             return Err(ConfigError::at("topK", format!("give a number from 1 to {MAX_TOP_K}")));
@@ -210,8 +225,7 @@ impl Reader {
             ));
         }
         let methods = methods::select(request.method.as_deref(), &self.models.settings)?;
-        let scope = request.scope.as_deref().filter(|scope| !scope.trim().is_empty()).map(Pattern::parse).transpose();
-        let targets = self.targets(scope.map_err(|error| ConfigError::at("scope", error.to_string()))?.as_ref());
+        let targets = self.targets(own_scope(request.scope.as_deref())?.as_ref());
 
         let query = Query::parse(&request.query);
         let keywords = keywords::of(request, &query, &targets);
@@ -242,7 +256,7 @@ impl Reader {
             let (also_in, explanation) = (hits.map(AlsoIn::from).collect(), request.explain.then_some(scoring));
             results.push(Hit { number: results.len() + 1, score, also_in, explanation, leading_method: leader, ..hit });
         }
-        Ok(SearchResponse { results, session_id: None, diagnostics, took_ms: 0.0 })
+        Ok((results, diagnostics))
     }
 
     /// The whole document that a source belongs to. Denied looks the same as absent.
@@ -287,8 +301,14 @@ impl Reader {
     }
 
     fn targets(&self, scope: Option<&Pattern>) -> Vec<Target<'_>> {
-        let access = |store: &OpenStore| self.filter.instance(store.instance.key(), &store.tags, scope);
-        self.stores.iter().filter_map(|store| Some(Target { store, access: access(store)? })).collect()
+        let narrowed = |store: &OpenStore| self.filter.instance(store.instance.key(), &store.tags, scope).map(Cow::Owned);
+        let stores = self.stores.iter();
+        stores
+            .filter_map(|store| {
+                let access = if scope.is_some() { narrowed(store)? } else { Cow::Borrowed(&store.access) };
+                Some(Target { store, access })
+            })
+            .collect()
     }
 }
 

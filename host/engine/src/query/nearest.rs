@@ -1,4 +1,4 @@
-//! The semantic method: the chunks whose vectors are nearest to the query's.
+//! The semantic method for embedded stores: the chunks whose vectors are nearest to the query's.
 
 use std::{
     collections::HashSet,
@@ -14,7 +14,7 @@ use autorag_model::{
     diagnostic::{Code, Diagnostic, Severity},
 };
 use autorag_semantic::{Coverage, Nearest, VectorIndex};
-use autorag_store::{Candidate, StoreError};
+use autorag_store::{Candidate, EmbeddedCommit, StoreError};
 
 use super::{
     Found, Target,
@@ -25,6 +25,7 @@ use crate::semantic::{Models, Shelf, Trouble};
 /// The method, for one query.
 pub(super) struct Neighbours {
     query: Vec<f32>,
+    commits: Vec<Arc<EmbeddedCommit>>,
     /// Each target's vectors.
     indexes: Vec<Option<Arc<VectorIndex>>>,
     /// The permitted chunks with a vector and without, as the search finds them.
@@ -39,24 +40,26 @@ impl Neighbours {
         semantic: &Semantic,
         query: &str,
         targets: &[Target<'_>],
+        commits: Vec<Arc<EmbeddedCommit>>,
         diagnostics: &mut Vec<Diagnostic>,
     ) -> Result<Self, Trouble> {
-        let shelves: Vec<Shelf> = targets.iter().map(|target| Shelf::of(&target.store.instance)).collect();
-        if !shelves.iter().any(Shelf::exists) {
+        if !commits.iter().any(|commit| Shelf::of(commit).exists()) {
             return Err(Trouble::nothing_embedded());
         }
         let identity = models.identity(semantic)?;
-        let open = |(Target { store, .. }, shelf): (&Target<'_>, &Shelf)| {
-            store.vectors.index(shelf, identity, &store.snapshot).unwrap_or_else(|error| {
-                let message = match error.kind() {
-                    ErrorKind::InvalidData => "its vectors are damaged; `autorag-host refresh` makes them again".into(),
-                    _ => StoreError::from(error).advice(),
+        let open = |(Target { store, .. }, commit): (&Target<'_>, &Arc<EmbeddedCommit>)| {
+            store.vectors.index(commit, identity).unwrap_or_else(|error| {
+                let message = match error {
+                    StoreError::Io(error) if error.kind() == ErrorKind::InvalidData => {
+                        "its vectors are damaged; `autorag-host refresh` makes them again".to_owned()
+                    }
+                    error => error.advice(),
                 };
                 diagnostics.push(store.instance.diagnostic(Code::SemanticUnavailable, Severity::Warning, message));
                 None
             })
         };
-        let indexes: Vec<_> = targets.iter().zip(&shelves).map(open).collect();
+        let indexes: Vec<_> = targets.iter().zip(&commits).map(open).collect();
         if indexes.iter().all(Option::is_none) {
             return Err(Trouble::nothing_embedded());
         }
@@ -64,7 +67,7 @@ impl Neighbours {
         if indexes.iter().flatten().any(|index| index.vectors().dimension() != query.len()) {
             return Err(Trouble::other_dimension());
         }
-        Ok(Self { query, indexes, embedded: AtomicU64::new(0), pending: AtomicU64::new(0) })
+        Ok(Self { query, commits, indexes, embedded: AtomicU64::new(0), pending: AtomicU64::new(0) })
     }
 
     /// The share of the searched chunks that have a vector. It is known after [`retrieve`](Method::retrieve).
@@ -74,14 +77,14 @@ impl Neighbours {
     }
 
     /// Whether this method could have found the chunk.
-    pub(super) fn knows(&self, targets: &[Target<'_>], found: &Found) -> bool {
-        let place = targets[found.target].store.snapshot.place_of(&found.candidate);
+    pub(super) fn knows(&self, found: &Found) -> bool {
+        let place = self.commits[found.target].place_of(&found.candidate);
         self.indexes[found.target].as_ref().is_some_and(|index| index.has(place))
     }
 
     fn search(&self, number: usize, retrieval: &Retrieval<'_>) -> Result<(Vec<Candidate>, Coverage), StoreError> {
-        let Target { store, access } = &retrieval.targets[number];
-        let permitted = store.snapshot.permitted_places(access, Some(retrieval.keywords))?;
+        let (Target { store, access }, commit) = (&retrieval.targets[number], &self.commits[number]);
+        let permitted = commit.permitted_places(access, Some(retrieval.keywords))?;
         let Some(index) = &self.indexes[number] else {
             let all = || store.snapshot.totals().1;
             let pending = permitted.map_or_else(all, |places| places.into_iter().map(u64::from).sum());
@@ -95,8 +98,8 @@ impl Neighbours {
             };
             let (mut documents, mut best) = (HashSet::new(), Vec::new());
             for (place, score) in places {
-                let candidate = store.snapshot.candidate_at(place, score)?;
-                best.extend(documents.insert(candidate.document()).then_some(candidate));
+                let candidate = commit.candidate_at(place, score)?;
+                best.extend(documents.insert(candidate.place).then_some(candidate));
                 if best.len() == retrieval.top_k {
                     return Ok((best, coverage));
                 }

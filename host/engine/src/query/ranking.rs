@@ -1,23 +1,26 @@
 //! From a query to documents in order: the methods, the access filter, the merger and the reranker.
 
 use std::{
+    collections::HashSet,
     sync::atomic::{AtomicUsize, Ordering::Relaxed},
     time::Instant,
 };
 
 use autorag_model::{
+    config::retrieval::Semantic,
     diagnostic::{Code, Diagnostic, Severity},
     query::Query,
 };
 use autorag_store::KeywordQuery;
 
 use super::{
-    Target,
+    Found, Target,
+    cluster::{self, ClusterNeighbours},
     merger::{self, Blend, Ranked},
     methods::{Bm25, Method, Retrieval, Selection, spread},
     nearest::Neighbours,
 };
-use crate::semantic::Models;
+use crate::semantic::{Models, Trouble};
 
 /// One search.
 pub(super) struct Ranking<'a> {
@@ -37,22 +40,10 @@ impl Ranking<'_> {
         let is_ranked = !meaning.trim().is_empty() && !self.targets.is_empty();
         let rerank = rerank && is_ranked;
         let wanted = if rerank { top_k.max(self.models.settings.rerank.candidates) } else { top_k };
-        let neighbours = (selection.semantic && is_ranked).then(|| self.neighbours(&meaning, selection)).flatten();
-        let mut ranking = match (&neighbours, &self.models.settings.semantic) {
-            (Some(neighbours), Some(semantic)) if selection.bm25 => {
-                let (depth, targets) = (wanted.max(merger::DEPTH), self.targets);
-                let [by_keyword, by_meaning] = self.retrieve([&Bm25, neighbours], depth);
-                // The nearest of a few vectors is seldom near, so their say grows with their number.
-                let weight = semantic.weight * neighbours.coverage();
-                let has_vector = &|found: &_| neighbours.knows(targets, found);
-                merger::fuse(by_keyword, by_meaning, &Blend { fusion: semantic.fusion, weight, depth, has_vector })
-            }
-            (method, _) => {
-                let [ranking] = self.retrieve([method.as_ref().map_or(&Bm25 as &dyn Method, |method| method)], wanted);
-                ranking
-            }
-        };
-        if let Some(coverage) = neighbours.map(|method| method.coverage()).filter(|coverage| *coverage < 1.0) {
+        let semantic = self.models.settings.semantic.as_ref().filter(|_| selection.semantic && is_ranked);
+        let by_meaning = semantic.and_then(|semantic| self.by_meaning(semantic, &meaning, selection, wanted));
+        let (mut ranking, coverage) = by_meaning.unwrap_or_else(|| (self.retrieve_one(&Bm25, wanted), 1.0));
+        if coverage < 1.0 {
             let message = format!(
                 "{}% of the text searched has vectors, and only keywords find the rest; `autorag-host status` says more",
                 (coverage * 100.0).min(99.0) as u32
@@ -70,9 +61,42 @@ impl Ranking<'_> {
         ranking
     }
 
-    fn neighbours(&mut self, meaning: &str, selection: Selection) -> Option<Neighbours> {
-        let semantic = self.models.settings.semantic.as_ref()?;
-        let prepared = Neighbours::prepare(self.models, semantic, meaning, self.targets, self.diagnostics);
+    /// The ranking, fused if keywords are wanted too, and the share of the text that has vectors.
+    /// `None` if semantic search cannot run.
+    fn by_meaning(&mut self, semantic: &Semantic, meaning: &str, selection: Selection, wanted: usize) -> Option<(Vec<Ranked>, f32)> {
+        let (models, targets, depth) = (self.models, self.targets, wanted.max(merger::DEPTH));
+        let fuse = |[by_keyword, by_meaning]: [Vec<Ranked>; 2], coverage: f32, has_vector: &dyn Fn(&Found) -> bool| {
+            // The nearest of a few vectors is seldom near, so their say grows with their number.
+            let blend = Blend { fusion: semantic.fusion, weight: semantic.weight * coverage, depth, has_vector };
+            (merger::fuse(by_keyword, by_meaning, &blend), coverage)
+        };
+        if let Some(commits) = targets.iter().map(|target| target.store.snapshot.embedded()).collect() {
+            let prepared = Neighbours::prepare(models, semantic, meaning, targets, commits, self.diagnostics);
+            let method = self.or_tell(prepared, selection)?;
+            return Some(match selection.bm25 {
+                true => fuse(self.retrieve([&Bm25, &method], depth), method.coverage(), &|found| method.knows(found)),
+                false => (self.retrieve_one(&method, wanted), method.coverage()),
+            });
+        }
+
+        let commits: Vec<_> = targets.iter().filter_map(|target| target.store.snapshot.in_cluster()).collect();
+        let method = self.or_tell(ClusterNeighbours::prepare(models, semantic, meaning, &commits), selection)?;
+        let by_keyword = self.retrieve_one(&Bm25, depth);
+        let rescored = method.rescore(&by_keyword, targets, self.diagnostics);
+        let known: HashSet<_> = rescored.iter().map(|ranked| ranked.found.item().document()).collect();
+        let coverage = if by_keyword.is_empty() { 1.0 } else { known.len() as f32 / by_keyword.len() as f32 };
+        let by_meaning = cluster::join(rescored, self.retrieve_one(&method, depth), depth);
+        if selection.bm25 {
+            return Some(fuse([by_keyword, by_meaning], coverage, &|found| known.contains(&found.document())));
+        }
+        if !method.has_knn() {
+            let message = "the cluster has no k-NN plugin, so only what keywords find was ordered by meaning";
+            self.diagnostics.push(Diagnostic::new(Code::SemanticIncomplete, Severity::Info, message));
+        }
+        Some((by_meaning, coverage))
+    }
+
+    fn or_tell<M>(&mut self, prepared: Result<M, Trouble>, selection: Selection) -> Option<M> {
         match &prepared {
             Ok(_) => self.models.note_recovery(),
             Err(trouble) if !selection.bm25 || self.models.should_tell_of_fallback() => {
@@ -82,6 +106,11 @@ impl Ranking<'_> {
             Err(_) => {}
         }
         prepared.ok()
+    }
+
+    fn retrieve_one(&mut self, method: &dyn Method, top_k: usize) -> Vec<Ranked> {
+        let [ranking] = self.retrieve([method], top_k);
+        ranking
     }
 
     /// Runs the methods side by side, and passes what each finds through the access filter.
@@ -116,8 +145,7 @@ impl Ranking<'_> {
             while began.elapsed() < settings.budget {
                 let at = next.fetch_add(1, Relaxed);
                 let Some(found) = candidates.get(at).map(|ranked| ranked.found.item()) else { break };
-                let snapshot = &targets[found.target].store.snapshot;
-                let text = snapshot.text_to_embed(snapshot.place_of(&found.candidate)).ok();
+                let text = targets[found.target].store.snapshot.text_to_embed(&found.candidate).ok();
                 scores.push((at, text.and_then(|text| reranker.score(query, &text).ok())));
             }
             scores

@@ -52,7 +52,7 @@ impl Reader {
 
     pub(super) fn lessons(&self, query: &str) -> Option<Lessons> {
         self.memory.lessons(query, |term| {
-            let counts = self.stores.iter().map(|store| store.snapshot.chunks_with(term).unwrap_or_default());
+            let counts = self.stores.iter().map(|store| store.snapshot.frequency(term).unwrap_or_default());
             let (with, all) = counts.fold((0, 0), |sums, counts| (sums.0 + counts.0, sums.1 + counts.1));
             // A word that no document has is the asker's own, and says nothing of what is looked for.
             if with == 0 { 1.0 } else { (1.0 + all as f32 / with as f32).ln() }
@@ -67,14 +67,14 @@ pub(super) fn apply(lessons: Option<&Lessons>, targets: &[Target<'_>], ranking: 
         for (index, target) in targets.iter().enumerate() {
             let id = target.store.instance.key().chunk_id(source).and_then(|id| id.parse::<ChunkId>().ok());
             let found = id.and_then(|id| target.store.snapshot.find(id).ok()?);
-            judged.extend(found.map(|candidate| ((index, candidate.document()), tally)));
+            judged.extend(found.map(|candidate| ((index, candidate.place), tally)));
         }
     }
     let best = ranking.first().map_or(0.0, |first| first.score.abs());
     let adjust = |mut ranked: Ranked| {
         let mut scoring = Scoring { retrieved: ranked.score, method: ranked.leader, memory: Adjustment::default() };
         if let Some(lessons) = lessons {
-            let tally = judged.get(&(ranked.found.item().target, ranked.found.item().candidate.document()));
+            let tally = judged.get(&ranked.found.item().document());
             scoring.memory = lessons.adjustment(tally.copied(), ranked.found.scopes(), ranked.leader);
             ranked.score += best * scoring.memory.total();
         }

@@ -92,9 +92,19 @@ impl Reader {
 
         // The first is read however late it is, so that every call gets further.
         let first = queue.first().map(|queued| queued.position);
-        let read = |queued: &Queued| {
-            (Some(queued.position) == first || Instant::now() < scan.deadline)
-                .then(|| Ok(targets[queued.target].open(queued.place, scan.whole)?.as_ref().and_then(&inspect)))
+        let read = |run: &[&Queued]| {
+            let places: Vec<Place> = run.iter().map(|queued| queued.place).collect();
+            let mut documents = targets[run[0].target].open(&places, scan.whole);
+            let mut outcomes = Vec::new();
+            for (index, queued) in run.iter().enumerate() {
+                let outcome = match Instant::now() < scan.deadline {
+                    true => documents.next(),
+                    false if Some(queued.position) == first => targets[queued.target].open(&places[index..=index], scan.whole).next(),
+                    false => None,
+                };
+                outcomes.push(outcome.map(|document| Ok(document?.as_ref().and_then(&inspect))));
+            }
+            outcomes
         };
         let (mut rest, mut size, mut last) = (&queue[..], FIRST_BATCH, None);
         'batches: while !rest.is_empty() {
@@ -120,11 +130,15 @@ impl Reader {
     }
 }
 
-/// Maps a batch, visiting it as it lies on the disk.
-fn in_store_order<R: Send>(batch: &[Queued], read: &(impl Fn(&Queued) -> R + Sync)) -> Vec<R> {
+/// Maps a batch, visiting it as it lies on the disk, in runs of one target each.
+fn in_store_order<R: Send>(batch: &[Queued], read: &(impl Fn(&[&Queued]) -> Vec<R> + Sync)) -> Vec<R> {
     let mut order: Vec<usize> = (0..batch.len()).collect();
     order.sort_unstable_by_key(|index| (batch[*index].target, batch[*index].place));
-    let run = |indices: &[usize]| indices.iter().map(|index| (*index, read(&batch[*index]))).collect::<Vec<_>>();
+    let run = |indices: &[usize]| {
+        let queued: Vec<&Queued> = indices.iter().map(|index| &batch[*index]).collect();
+        let outcomes = queued.chunk_by(|left, right| left.target == right.target).flat_map(read);
+        indices.iter().copied().zip(outcomes).collect::<Vec<_>>()
+    };
     let threads = match batch.len() / DOCUMENTS_PER_THREAD {
         0 | 1 => 1,
         wanted => wanted.min(MAX_THREADS).min(std::thread::available_parallelism().map_or(1, usize::from)),

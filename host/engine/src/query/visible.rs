@@ -5,7 +5,7 @@ use std::{ops::Range, sync::Arc};
 use autorag_model::{
     access::InstanceAccess, diagnostic::Diagnostic, document::Description, scope::InstanceKey, text::nfc,
 };
-use autorag_store::{ChunkId, DocumentKey, Place, Snapshot, StoreError};
+use autorag_store::{ChunkId, ChunkedDocument, DocumentKey, Place, Snapshot, StoreError};
 use serde::Deserialize;
 
 use super::{Reader, Target};
@@ -56,15 +56,15 @@ impl Visible<'_> {
 }
 
 impl<'a> Target<'a> {
-    /// Without `whole`, the text is only the first chunk's.
-    pub(super) fn open(&self, place: Place, whole: bool) -> Result<Option<Visible<'a>>, StoreError> {
-        let (mut document, chunk_starts) = self.store.snapshot.read_chunked(place, whole)?;
-        let scopes = std::mem::take(&mut document.placement.scopes);
-        Ok(self.access.admit(&scopes, document).map(|permitted| {
-            let (document, scopes) = permitted.into_parts();
+    /// The document at each place, if it is still there and passes. Without `whole`, the text is the first chunk's.
+    pub(super) fn open(&self, places: &[Place], whole: bool) -> impl Iterator<Item = Result<Option<Visible<'a>>, StoreError>> {
+        let admit = |(mut document, chunk_starts): ChunkedDocument| {
+            let scopes = std::mem::take(&mut document.placement.scopes);
+            let (document, scopes) = self.access.admit(&scopes, document)?.into_parts();
             let key = self.store.instance.key();
-            Visible { key, description: document.description, scopes, text: document.text, chunk_starts }
-        }))
+            Some(Visible { key, description: document.description, scopes, text: document.text, chunk_starts })
+        };
+        self.store.snapshot.read_chunked(places, whole).map(move |read| Ok(read?.and_then(admit)))
     }
 }
 
@@ -78,7 +78,7 @@ impl Reader {
             let read = || {
                 // The gate comes before the text, so that reading a denied document takes no telling time.
                 let found = target.store.snapshot.find(id)?.and_then(|candidate| target.admit(0, candidate));
-                found.map_or(Ok(None), |found| target.open(found.item().candidate.place(), true))
+                found.and_then(|found| target.open(&[found.item().candidate.place], true).next()).unwrap_or(Ok(None))
             };
             let document = read().map_err(|error| instance.store_failure(&error))?;
             return Ok(document.map(|document| (document, id.ordinal as usize)));

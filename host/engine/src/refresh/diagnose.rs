@@ -12,6 +12,7 @@ use autorag_model::{
     text::counted,
 };
 use autorag_sandbox::{Crash, Failure, Grant, oauth::OAuth};
+use autorag_store::LeftOut;
 use serde_json::Value;
 
 use super::{
@@ -32,6 +33,8 @@ pub(super) struct Findings<'a> {
     pub ok: bool,
     pub complete: bool,
     pub skipped: u64,
+    /// The partitions that are kept though unlisted, if the refresh got so far as to tell.
+    pub orphaned: Option<Vec<String>>,
     pub diagnostics: Vec<Diagnostic>,
 }
 
@@ -45,6 +48,7 @@ impl<'a> Findings<'a> {
             ok: true,
             complete: true,
             skipped: 0,
+            orphaned: None,
             diagnostics: Vec::new(),
         }
     }
@@ -108,14 +112,14 @@ impl<'a> Findings<'a> {
     }
 
     /// Partitions that the plan left out are kept: the `orphaned` unconfirmed, the `spared` although confirmed.
-    pub(super) fn kept(&mut self, orphaned: u64, spared: u64) {
+    pub(super) fn kept(&mut self, orphaned: Vec<String>, spared: Vec<String>) {
         let advice = [
             (
-                orphaned,
-                "the source no longer lists them, and lost access looks the same as deletion; restore access, or run `index reset`",
+                orphaned.len() as u64,
+                "the source no longer lists them, and lost access looks the same as deletion; restore access, or run `purge --orphaned`",
             ),
             (
-                spared,
+                spared.len() as u64,
                 "they seem removed, but nothing readable has taken their place; correct the config, or run refresh --force to delete them",
             ),
         ];
@@ -123,6 +127,25 @@ impl<'a> Findings<'a> {
             let message = format!("the documents of {} are kept: {advice}", counted(count, "partition"));
             self.miss(self.instance.diagnostic(Code::DatasourceOrphaned, Severity::Warning, message).count(count));
         }
+        self.orphaned = Some([orphaned, spared].concat());
+    }
+
+    fn left_out(&mut self, LeftOut { purged, too_large }: LeftOut) {
+        for (kind, count, why) in [
+            (SkipKind::Ignored, purged, "purged; `purge --readmit` lets them back in"),
+            (SkipKind::Unread, too_large, "too large for the cluster; raise its limit and store.maxRequestMb"),
+        ] {
+            if count > 0 {
+                self.skip(kind, count, why);
+            }
+        }
+    }
+
+    fn skip(&mut self, kind: SkipKind, count: u64, why: &str) {
+        let (code, severity) = weigh(kind);
+        self.skipped = self.skipped.saturating_add(count);
+        self.complete &= kind == SkipKind::Ignored;
+        self.diagnostics.push(self.instance.diagnostic(code, severity, format!("{count} skipped: {why}")).count(count));
     }
 
     pub(super) fn files_unread(&mut self, counts: &[FileCount]) {
@@ -136,14 +159,10 @@ impl<'a> Findings<'a> {
 
     pub(super) fn conclude(&mut self, run: &Run, is_empty: bool) {
         for ((kind, reason), count) in std::mem::take(&mut self.skips) {
-            self.skipped = self.skipped.saturating_add(count);
-            let hint =
-                self.manifest.hint(&reason).unwrap_or_else(|| "the connector's manifest does not say why".to_owned());
-            let (code, severity) = weigh(kind);
-            self.complete &= kind == SkipKind::Ignored;
-            self.diagnostics
-                .push(self.instance.diagnostic(code, severity, format!("{count} skipped: {hint}")).count(count));
+            let hint = self.manifest.hint(&reason);
+            self.skip(kind, count, hint.as_deref().unwrap_or("the connector's manifest does not say why"));
         }
+        self.left_out(run.writer.lock().left_out());
         if let refusals @ 1.. = run.refusals.load(Relaxed) {
             let message = format!(
                 "the sandbox refused {} outside the manifest; --verbose lists them",

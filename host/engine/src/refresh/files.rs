@@ -55,14 +55,7 @@ impl FileCount {
 
 /// The counts come from the store, so a refresh that reads nothing new still says what is missing.
 pub(super) fn count(snapshot: &Snapshot) -> Result<Vec<FileCount>, StoreError> {
-    let mut counts = Vec::new();
-    for partial in [false, true] {
-        for reason in Problem::ALL {
-            counts.push(FileCount { reason, partial, count: snapshot.count_files(reason, partial)? });
-        }
-    }
-    counts.retain(|files| files.count > 0);
-    Ok(counts)
+    Ok(snapshot.file_problems()?.into_iter().map(|(reason, partial, count)| FileCount { reason, partial, count }).collect())
 }
 
 impl StoreSink {

@@ -56,27 +56,29 @@ pub(super) struct Job {
 }
 
 impl Job {
-    pub(super) fn run(&self, store: &Store, purpose: Purpose) -> InstanceReceipt {
+    /// `is_wanted` is asked once the store is held, since another process may have done the work until just then.
+    pub(super) fn run(&self, store: &Store, purpose: Purpose, is_wanted: impl Fn() -> bool) -> InstanceReceipt {
         let instance = &self.instance;
         let writer = match store.writer(instance.config.max_chunk_chars) {
+            Ok(_) if !is_wanted() => return InstanceReceipt { was_busy: true, ..InstanceReceipt::failed(instance, Vec::new()) },
             Ok(writer) => writer,
-            Err(error @ StoreError::Locked { .. }) => {
-                let failed = InstanceReceipt::failed(instance, vec![instance.store_failure(&error)]);
-                return InstanceReceipt { was_busy: true, ..failed };
-            }
             Err(error) => {
-                self.observer.log(instance.key(), &error.to_string());
-                return InstanceReceipt::failed(instance, vec![instance.store_failure(&error)]);
+                if !matches!(error, StoreError::Locked { .. }) {
+                    self.observer.log(instance.key(), &error.to_string());
+                }
+                let failed = InstanceReceipt::failed(instance, vec![instance.store_failure(&error)]);
+                return InstanceReceipt { was_busy: error.is_busy(), ..failed };
             }
         };
         let run = Arc::new(Run::new(self.clone(), purpose, writer));
         let manifest = self.connector.manifest();
         let (tags, description) = (manifest.tags.clone(), manifest.description.clone());
-        let mut status = LastRefresh { tags, description, began_at: Some(Timestamp::now()), ..instance.last_refresh() };
+        let (instance_id, began_at) = (Some(instance.key().instance_id.clone()), Some(Timestamp::now()));
+        let mut status = LastRefresh { instance_id, tags, description, began_at, ..instance.last_refresh() };
 
         let mut findings = Findings::new(instance, manifest, &self.grant);
         // A stop is the store's failure or the observer's wish, and both are read from `run` below.
-        let _ = run.write(|_| store.write_status(&status)).and_then(|()| sync_instance(&run, &mut findings));
+        let _ = run.write(|writer| writer.write_status(&status)).and_then(|()| sync_instance(&run, &mut findings));
         let changes = if purpose == Purpose::Probe { None } else { run.write(|writer| writer.close()).ok() };
         let snapshot = run.write(|_| store.snapshot()).ok().flatten();
         let totals = snapshot.as_ref().map(|snapshot| snapshot.totals());
@@ -89,8 +91,9 @@ impl Job {
         (status.schedule, status.settings) = (manifest.schedule.clone(), Some(instance.settings_hash()));
         status.failures = if findings.ok { 0 } else { status.failures.saturating_add(1) };
         status.interrupted = run.interrupted.load(Relaxed);
+        status.orphaned = findings.orphaned.take().unwrap_or(status.orphaned);
         status.diagnostics.clone_from(&findings.diagnostics);
-        let _ = run.write(|_| store.write_status(&status));
+        let _ = run.write(|writer| writer.write_status(&status));
         InstanceReceipt {
             key: instance.key().clone(),
             ok: findings.ok,
@@ -311,6 +314,7 @@ fn settle_unlisted<'a>(
     let gone: HashSet<&String> = plan.gone.iter().collect();
     let mut unlisted = unlisted.peekable();
     if unlisted.peek().is_none() {
+        findings.kept(Vec::new(), Vec::new());
         return Ok(());
     }
     run.write(|writer| {
@@ -319,13 +323,13 @@ fn settle_unlisted<'a>(
         for partition in &plan.partitions {
             is_doubtful |= !writer.has_finished_a_sync(&partition.id) && writer.partition_size(&partition.id)? == 0;
         }
-        let (mut orphaned, mut spared) = (0, 0);
+        let (mut orphaned, mut spared) = (Vec::new(), Vec::new());
         for id in unlisted {
             match (gone.contains(id), writer.partition_size(id)?) {
                 (_, 0) => writer.remove_partition(id)?,
                 (true, _) if force || !is_doubtful => writer.remove_partition(id)?,
-                (true, _) => spared += 1,
-                (false, _) => orphaned += 1,
+                (true, _) => spared.push(id.clone()),
+                (false, _) => orphaned.push(id.clone()),
             }
         }
         findings.kept(orphaned, spared);

@@ -20,7 +20,7 @@ use autorag_model::{
     scope::InstanceKey,
 };
 use autorag_sandbox::{Connector, Grant};
-use autorag_store::Store;
+use autorag_store::Stores;
 pub use files::FileCount;
 pub(crate) use log::RunLog;
 pub use log::{RunRecord, Trigger};
@@ -30,7 +30,7 @@ use serde::Serialize;
 pub use stopper::Stopper;
 
 use self::job::{Job, Purpose};
-use crate::{Engine, catalog::Provider, extract::Extractors, instance::Instance};
+use crate::{Engine, catalog::Provider, extract::Extractors, instance::{Instance, store_of}};
 
 /// How many instances are refreshed at once. Each may have indexing threads of its own.
 const PARALLEL_INSTANCES: usize = 4;
@@ -102,7 +102,7 @@ pub struct InstanceReceipt {
     pub took_ms: u64,
     /// What went wrong or was left out.
     pub diagnostics: Vec<Diagnostic>,
-    /// Another process held the store, so nothing was tried.
+    /// Another process held the store or had just refreshed it, so nothing was tried.
     #[serde(skip)]
     pub(crate) was_busy: bool,
 }
@@ -181,7 +181,7 @@ impl Engine {
     /// Nothing is stored, and of the receipt only `ok`, `complete` and the diagnostics mean anything.
     pub fn health(&self, only: &[String], observer: Arc<dyn Observer>) -> Result<Receipt, ConfigError> {
         let probe = |job: &Job| match tempfile::tempdir() {
-            Ok(scratch) => job.run(&Store::at(scratch.path().to_owned()), Purpose::Probe),
+            Ok(scratch) => job.run(&store_of(&Stores::embedded(scratch.path().to_owned()), job.instance.key()), Purpose::Probe, || true),
             Err(error) => InstanceReceipt::failed(&job.instance, vec![job.instance.store_failure(&error.into())]),
         };
         self.run(only, &observer, |prepared| Some(prepared.attempt(&observer, probe)))

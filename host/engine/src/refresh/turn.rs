@@ -1,6 +1,6 @@
 //! One instance's turn: whether it runs, waiting for its store, and its line in the log.
 //!
-//! The store's lock is all that keeps two refreshes of an instance apart, in one process or in several.
+//! The store's lock or lease is all that keeps two refreshes of an instance apart, on one host or on several.
 
 use std::{cell::OnceCell, sync::Arc, time::Duration};
 
@@ -70,7 +70,10 @@ impl Engine {
 
     fn take_turn(&self, prepared: &Prepared, force: bool, trigger: Trigger, observer: &Arc<dyn Observer>) -> RunRecord {
         let started_at = Some(Timestamp::now());
-        let receipt = prepared.attempt(observer, |job| job.run(&job.instance.store, Purpose::Refresh { force }));
+        let is_by_the_clock = matches!(trigger, Trigger::First | Trigger::Schedule | Trigger::CatchUp);
+        let is_wanted = || !is_by_the_clock || why_due(&prepared.instance).is_some();
+        let receipt =
+            prepared.attempt(observer, |job| job.run(&job.instance.store, Purpose::Refresh { force }, is_wanted));
         let mut record = RunRecord { started_at, trigger, receipt };
         if !record.receipt.was_busy
             && let Err(error) = RunLog::of(self).append(&record)

@@ -17,7 +17,7 @@ use super::{
     planner::Slot,
     watch::{self, Sighting, Watch},
 };
-use crate::{Engine, Live, instance::Instance};
+use crate::{Engine, Live, instance::{Instance, LastRefresh}};
 
 const INTERVAL: Duration = Duration::from_millis(500);
 
@@ -60,13 +60,14 @@ pub(super) fn follow(shared: &Arc<Shared>, live: &Live) {
 
 /// Puts a config in effect. An instance that reads the same as before keeps its run, its watch and its place.
 pub(super) fn adopt(shared: &Arc<Shared>, engine: &Arc<Engine>) {
-    let instances: Vec<_> = engine.supported().map(|instance| (instance, instance.last_refresh())).collect();
+    let statuses = engine.stores.statuses::<LastRefresh>(engine.supported().map(|instance| &instance.store));
+    let instances = engine.supported().zip(statuses.into_iter().map(|last| last.ok().flatten().unwrap_or_default()));
     let presence = Presence::announce(&engine.data_folder());
     let mut state = shared.state.lock();
     if shared.stopper.is_stopping() {
         return;
     }
-    let has_moved = state.engine.config.workspace != engine.config.workspace;
+    let has_moved = (&state.engine.config.workspace, &state.engine.config.store) != (&engine.config.workspace, &engine.config.store);
     let State { planner, members, runs, chores, .. } = &mut *state;
     let mut former = std::mem::take(members);
     for (instance, last) in instances {
@@ -139,11 +140,13 @@ fn sighted(shared: &Shared, key: &InstanceKey, sighting: Sighting) {
 /// Learns of refreshes and resets by other processes, and of the default schedule of a component from a file.
 fn read_stores(shared: &Shared) {
     let state = shared.state.lock();
-    let finished_runs = state.finished_runs;
+    let (finished_runs, stores) = (state.finished_runs, state.engine.stores.clone());
     let idle = state.members.iter().filter(|(key, _)| !state.runs.contains_key(key));
     let idle: Vec<_> = idle.map(|(_, member)| Arc::clone(&member.instance)).collect();
     drop(state);
-    let stored: Vec<_> = idle.iter().map(|instance| (instance, instance.last_refresh())).collect();
+    let statuses = stores.statuses::<LastRefresh>(idle.iter().map(|instance| &instance.store));
+    // A cluster that does not answer has not forgotten anything.
+    let stored = idle.iter().zip(statuses).filter_map(|(instance, last)| Some((instance, last.ok()?.unwrap_or_default())));
 
     let mut state = shared.state.lock();
     // What was read may be older than a run that has ended since.
@@ -151,7 +154,7 @@ fn read_stores(shared: &Shared) {
         return;
     }
     let State { planner, chores, runs, .. } = &mut *state;
-    for (instance, last) in stored.into_iter().filter(|(instance, _)| !runs.contains_key(instance.key())) {
+    for (instance, last) in stored.filter(|(instance, _)| !runs.contains_key(instance.key())) {
         let Some(slot) = planner.slots.get_mut(instance.key()) else { continue };
         if matches!(instance.provider, crate::catalog::Provider::File(_)) {
             slot.schedule = instance.schedule(&last);

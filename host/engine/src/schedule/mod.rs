@@ -144,7 +144,7 @@ impl Scheduler {
     /// Starts with what is due, and with every instance that reads local files, which may have changed unseen.
     pub fn start(live: Arc<Live>, listener: Arc<dyn Listener>) -> Self {
         let engine = live.engine();
-        let mut state = State {
+        let state = State {
             planner: Planner::new(engine.config.max_concurrent_refreshes, DEBOUNCE_MS),
             engine: Arc::clone(&engine),
             members: BTreeMap::new(),
@@ -153,14 +153,14 @@ impl Scheduler {
             chores: Chores::default(),
             presence: None,
         };
-        state.chores.all.push(chores::embedding(Arc::clone(&live), Arc::clone(&listener)));
         let shared =
             Arc::new(Shared { state: Mutex::new(state), changed: Condvar::new(), stopper: Stopper::new(), listener });
         follow::adopt(&shared, &engine);
         let [following, dispatching, working] = [(); 3].map(|()| Arc::clone(&shared));
-        std::thread::spawn(move || follow::follow(&following, &live));
+        let followed = Arc::clone(&live);
+        std::thread::spawn(move || follow::follow(&following, &followed));
         std::thread::spawn(move || run::dispatch(&dispatching));
-        std::thread::spawn(move || chores::work(&working));
+        std::thread::spawn(move || chores::work(&working, &live));
         Self { shared, recent: Mutex::default() }
     }
 
@@ -210,15 +210,6 @@ impl Scheduler {
             *recent = (revision, HashMap::new());
         }
         recent.1.entry(instance.clone()).or_insert_with(|| log.recent(instance, RECENT_RUNS)).clone()
-    }
-
-    /// Has `chore` called for each instance now, and after each of its refreshes, on one background thread.
-    /// Its last argument tells whether the scheduler is stopping, in which case it should return soon.
-    pub fn after_run(&self, chore: impl Fn(&Engine, &InstanceKey, &(dyn Fn() -> bool + Sync)) + Send + Sync + 'static) {
-        let State { chores, members, .. } = &mut *self.shared.state.lock();
-        chores.all.push(Arc::new(chore));
-        members.keys().for_each(|key| chores.queue(key));
-        self.shared.changed.notify_all();
     }
 
     /// Starts nothing more, ends each running refresh at a checkpoint, and waits until they are committed.

@@ -1,6 +1,6 @@
 //! Gives a vector to each chunk that has none, newest first. Each batch is saved, so stopping loses nothing.
 
-use std::{cmp::Reverse, fs::File, io::ErrorKind, time::Instant};
+use std::time::Instant;
 
 use autorag_model::{
     config::{
@@ -9,7 +9,7 @@ use autorag_model::{
     },
     diagnostic::{Code, Diagnostic, Severity},
 };
-use autorag_semantic::{OPTIONAL_FILES, VectorWriter};
+use autorag_semantic::OPTIONAL_FILES;
 use autorag_store::{Snapshot, StoreError};
 use rayon::{ThreadPool, ThreadPoolBuilder, prelude::*};
 use serde::Serialize;
@@ -59,17 +59,24 @@ pub struct EmbedReceipt {
     pub diagnostics: Vec<Diagnostic>,
 }
 
-/// One instance's part of a run.
-struct Part<'a> {
-    instance: &'a Instance,
-    snapshot: Snapshot,
-    hashes: Vec<u64>,
-    writer: VectorWriter,
-    pending: Vec<u32>,
-    embedded: u64,
-    refused: u64,
-    failure: Option<StoreError>,
-    _lock: File,
+impl EmbedReceipt {
+    pub(super) fn failed(&mut self, instance: &Instance, error: &StoreError) {
+        self.ok = false;
+        self.diagnostics.push(instance.store_failure(error));
+    }
+
+    pub(super) fn busy(&mut self, instance: &Instance) {
+        self.diagnostics.push(instance.diagnostic(Code::SemanticIncomplete, Severity::Info, "another process is embedding it"));
+    }
+
+    pub(super) fn refused(&mut self, instance: &Instance, chunks: u64) {
+        let message = format!(
+            "the model refused {chunks} of its chunks, which only keywords find; if they are too long for it, lower \
+             maxChunkChars and run `autorag-host index rebuild`"
+        );
+        let refusal = instance.diagnostic(Code::SemanticIncomplete, Severity::Warning, message).count(chunks);
+        self.diagnostics.extend((chunks > 0).then_some(refusal));
+    }
 }
 
 impl Engine {
@@ -77,16 +84,21 @@ impl Engine {
     /// `None` if semantic search is off.
     pub fn embed(&self, options: &EmbedOptions, watch: EmbedWatcher<'_>) -> Result<Option<EmbedReceipt>, ConfigError> {
         let began = Instant::now();
-        let mut instances: Vec<&Instance> = self.select(&options.only)?.into_iter().map(|each| &**each).collect();
+        let instances = self.select(&options.only)?;
         let unranked = self.models.settings.rerank.enabled.then(|| self.fetch_reranker(watch).err()).flatten();
         let Some(semantic) = &self.models.settings.semantic else { return Ok(None) };
         let mut receipt = EmbedReceipt { ok: true, diagnostics: Vec::from_iter(unranked), ..EmbedReceipt::default() };
-        instances.retain(|instance| instance.store.snapshot().ok().flatten().is_some_and(|last| last.totals().0 > 0));
-        let (withheld, allowed): (Vec<&Instance>, Vec<&Instance>) = instances
-            .iter()
-            .copied()
-            .partition(|instance| !self.config.allow_remote_pii && is_withheld(instance, semantic));
-        for instance in withheld {
+        let snapshots = self.stores.snapshots(instances.iter().map(|instance| &instance.store));
+        let mut stores = Vec::new();
+        for (instance, snapshot) in instances.into_iter().zip(snapshots) {
+            match snapshot {
+                Ok(snapshot) => stores.extend(snapshot.filter(|last| last.totals().0 > 0).map(|last| (&**instance, last))),
+                Err(error) => receipt.failed(instance, &error),
+            }
+        }
+        let (withheld, allowed): (Vec<_>, Vec<_>) =
+            stores.iter().cloned().partition(|(instance, _)| !self.config.allow_remote_pii && is_withheld(instance, semantic));
+        for (instance, _) in withheld {
             let message = "it is tagged pii, so its text is not sent to the embedding server and only keywords find \
                            it; to send it, set \"allowRemotePii\": true";
             let code = Code::DatasourceEmbeddingEgressRejected;
@@ -100,13 +112,13 @@ impl Engine {
             receipt.ok = false;
             receipt.diagnostics.push(trouble.diagnostic(Severity::Warning, "embedding is not finished"));
         }
-        for instance in instances {
+        for (instance, commit) in stores.iter().filter_map(|(instance, last)| Some((instance, last.embedded()?))) {
             let key = instance.key();
             let concerns =
                 |problem: &&Diagnostic| problem.skill.is_none() || (*problem).clone().about(key) == **problem;
             let problems = receipt.diagnostics.iter().filter(concerns).filter(|told| told.severity > Severity::Info);
             // A store that cannot be written is in the receipt already.
-            let _ = Shelf::of(instance).set_problems(&problems.map(|told| told.clone().about(key)).collect::<Vec<_>>());
+            let _ = Shelf::of(&commit).set_problems(&problems.map(|told| told.clone().about(key)).collect::<Vec<_>>());
         }
         receipt.took_ms = began.elapsed().as_millis() as u64;
         Ok(Some(receipt))
@@ -127,93 +139,26 @@ fn is_withheld(instance: &Instance, semantic: &Semantic) -> bool {
     matches!(&semantic.embedder, Embedder::Endpoint(endpoint) if !endpoint.is_loopback()) && instance.is_personal()
 }
 
-struct Run<'a> {
-    models: &'a Models,
-    semantic: &'a Semantic,
+pub(super) struct Run<'a> {
+    pub models: &'a Models,
+    pub semantic: &'a Semantic,
     background: bool,
-    watch: EmbedWatcher<'a>,
+    pub watch: EmbedWatcher<'a>,
 }
 
 impl Run<'_> {
-    fn embed(&self, instances: &[&Instance], receipt: &mut EmbedReceipt) -> Result<(), Trouble> {
+    fn embed(&self, stores: &[(&Instance, Snapshot)], receipt: &mut EmbedReceipt) -> Result<(), Trouble> {
         if let Embedder::Local(ModelSource::Hub(name)) = &self.semantic.embedder {
             hub::fetch(name, &OPTIONAL_FILES, self.watch)?;
         }
         let identity = self.models.identity(self.semantic)?;
-        let mut parts = Vec::new();
-        let mut failures = Vec::new();
-        for instance in instances {
-            match Part::open(instance, identity) {
-                Ok(Some(part)) => parts.push(part),
-                Ok(None) => {
-                    let message = "another process is embedding it";
-                    receipt.diagnostics.push(instance.diagnostic(Code::SemanticIncomplete, Severity::Info, message));
-                }
-                Err(error) => failures.push(instance.store_failure(&error)),
-            }
-        }
-        let outcome = self.fill(&mut parts);
-        for mut part in parts {
-            receipt.embedded += part.embedded;
-            failures.extend(part.tidy(identity).err().map(|error| part.instance.store_failure(&error)));
-            if part.refused > 0 {
-                let message = format!(
-                    "the model refused {} of its chunks, which only keywords find; if they are too long for it, lower \
-                     maxChunkChars and run `autorag-host index rebuild`",
-                    part.refused
-                );
-                let refusal = part.instance.diagnostic(Code::SemanticIncomplete, Severity::Warning, message);
-                receipt.diagnostics.push(refusal.count(part.refused));
-            }
-        }
-        receipt.ok &= failures.is_empty();
-        receipt.diagnostics.extend(failures);
-        outcome
+        let beside = stores.iter().filter_map(|(instance, snapshot)| Some((*instance, snapshot.embedded()?)));
+        self.embed_beside(beside.collect(), identity, receipt)?;
+        let in_cluster = stores.iter().filter_map(|(instance, snapshot)| Some((*instance, snapshot.in_cluster()?)));
+        self.embed_in_cluster(in_cluster.collect(), identity, receipt)
     }
 
-    fn fill(&self, parts: &mut [Part<'_>]) -> Result<(), Trouble> {
-        let mut queue = Vec::new();
-        for (number, part) in parts.iter().enumerate() {
-            queue.extend(part.pending.iter().map(|place| (Reverse(part.snapshot.date_at(*place)), number, *place)));
-        }
-        queue.sort_unstable();
-        let (mut done, total) = (0, queue.len() as u64);
-        if total == 0 || !(self.watch)(EmbedEvent::Embedding { done, total }) {
-            return Ok(());
-        }
-        let encoder = self.models.encoder(self.semantic)?;
-        let (pool, batch_size) = self.pool(&encoder)?;
-        for batch in queue.chunks(batch_size) {
-            let (mut owners, mut texts) = (Vec::new(), Vec::new());
-            for &(_, number, place) in batch {
-                match parts[number].snapshot.text_to_embed(place) {
-                    Ok(text) if parts[number].failure.is_none() => {
-                        owners.push((number, parts[number].hashes[place as usize]));
-                        texts.push(text);
-                    }
-                    Ok(_) => {}
-                    Err(error) => parts[number].failure = Some(error),
-                }
-            }
-            let goes_on = || (self.watch)(EmbedEvent::Embedding { done, total });
-            let vectors = pool.install(|| self.vectors(&encoder, &texts, &goes_on))?;
-            let mut by_part = vec![Vec::new(); parts.len()];
-            for ((number, hash), vector) in owners.into_iter().zip(vectors) {
-                match vector {
-                    Some(vector) => by_part[number].push((hash, vector)),
-                    None => parts[number].refused += 1,
-                }
-            }
-            parts.iter_mut().zip(by_part).try_for_each(|(part, vectors)| part.save(&vectors))?;
-            done += batch.len() as u64;
-            if !(self.watch)(EmbedEvent::Embedding { done, total }) {
-                break;
-            }
-        }
-        Ok(())
-    }
-
-    fn vectors(
+    pub(super) fn vectors(
         &self,
         encoder: &Encoder,
         texts: &[String],
@@ -231,7 +176,7 @@ impl Run<'_> {
     }
 
     /// Threads of its own, so that no search waits behind it, and how many texts to hand them at once.
-    fn pool(&self, encoder: &Encoder) -> Result<(ThreadPool, usize), Trouble> {
+    pub(super) fn pool(&self, encoder: &Encoder) -> Result<(ThreadPool, usize), Trouble> {
         let (threads, texts) = match encoder {
             Encoder::Local(_) if self.background => (rayon::current_num_threads().div_ceil(2), TEXTS_PER_THREAD),
             Encoder::Local(_) => (rayon::current_num_threads(), TEXTS_PER_THREAD),
@@ -247,36 +192,5 @@ impl Run<'_> {
         };
         let pool = builder.build().map_err(|error| Trouble::new("no thread could be started").because(&error))?;
         Ok((pool, threads.saturating_mul(texts)))
-    }
-}
-
-impl<'a> Part<'a> {
-    /// `None` if another process has the instance.
-    fn open(instance: &'a Instance, identity: u64) -> Result<Option<Self>, StoreError> {
-        let shelf = Shelf::of(instance);
-        let Some(_lock) = shelf.lock()? else { return Ok(None) };
-        let Some(snapshot) = instance.store.snapshot()? else { return Ok(None) };
-        let (hashes, writer) = (snapshot.text_hashes(), VectorWriter::open(&shelf.file(identity))?);
-        let pending = writer.missing(&hashes)?;
-        Ok(Some(Self { instance, snapshot, hashes, writer, pending, embedded: 0, refused: 0, failure: None, _lock }))
-    }
-
-    fn save(&mut self, vectors: &[(u64, Vec<f32>)]) -> Result<(), Trouble> {
-        match self.writer.append(vectors) {
-            Ok(()) => self.embedded += vectors.len() as u64,
-            Err(error) if error.kind() == ErrorKind::InvalidInput => return Err(Trouble::other_dimension()),
-            Err(error) => self.failure = Some(error.into()),
-        }
-        Ok(())
-    }
-
-    /// Another model's vectors stay until this one's are whole, so that a mistyped or abandoned change costs nothing.
-    fn tidy(&mut self, identity: u64) -> Result<(), StoreError> {
-        self.failure.take().map_or(Ok(()), Err)?;
-        if self.embedded + self.refused == self.pending.len() as u64 && (self.embedded > 0 || self.refused == 0) {
-            self.writer.prune(&self.hashes)?;
-            Shelf::of(self.instance).remove_all_but(identity)?;
-        }
-        Ok(())
     }
 }

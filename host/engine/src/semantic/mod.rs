@@ -1,5 +1,8 @@
 //! Models, and the vectors beside each store. Nothing here is read or loaded until a search or a refresh needs it.
 
+mod beside;
+mod cluster;
+mod coverage;
 mod embed;
 mod endpoint;
 mod hub;
@@ -52,6 +55,10 @@ impl Trouble {
 
     fn of_model(key: &str, error: ModelError) -> Self {
         Self::new(format!("the model of {key} cannot be used: {error}"))
+    }
+
+    pub(crate) fn of_store(error: &autorag_store::StoreError) -> Self {
+        Self::new(error.advice()).because(error)
     }
 
     pub(crate) fn nothing_embedded() -> Self {

@@ -3,17 +3,14 @@
 use std::{
     fs::{self, File, TryLockError},
     io,
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::Arc,
 };
 
-use autorag_model::{access::InstanceAccess, diagnostic::Diagnostic};
-use autorag_semantic::{Coverage, VectorIndex, Vectors};
-use autorag_store::{Snapshot, StoreError};
+use autorag_model::diagnostic::Diagnostic;
+use autorag_semantic::{VectorIndex, VectorWriter, Vectors};
+use autorag_store::{EmbeddedCommit, StoreError};
 use parking_lot::Mutex;
-
-use super::Models;
-use crate::{InstanceStatus, instance::Instance};
 
 const EXTENSION: &str = "vectors";
 const PROBLEMS_FILE: &str = "problems.json";
@@ -21,8 +18,8 @@ const PROBLEMS_FILE: &str = "problems.json";
 pub(crate) struct Shelf(PathBuf);
 
 impl Shelf {
-    pub(crate) fn of(instance: &Instance) -> Self {
-        Self(instance.store.vectors_folder())
+    pub(crate) fn of(commit: &EmbeddedCommit) -> Self {
+        Self(commit.vectors_folder())
     }
 
     pub(super) fn file(&self, identity: u64) -> PathBuf {
@@ -35,7 +32,7 @@ impl Shelf {
     }
 
     /// `None` if another process is embedding. The store's own writer is never kept waiting.
-    pub(super) fn lock(&self) -> io::Result<Option<File>> {
+    pub(crate) fn lock(&self) -> io::Result<Option<File>> {
         fs::create_dir_all(&self.0)?;
         let lock = File::create(self.0.join("lock"))?;
         match lock.try_lock() {
@@ -46,17 +43,29 @@ impl Shelf {
     }
 
     pub(super) fn remove_all_but(&self, identity: u64) -> io::Result<()> {
-        for entry in fs::read_dir(&self.0)? {
-            let path = entry?.path();
-            if path.extension().is_some_and(|end| end == EXTENSION || end == "new") && path != self.file(identity) {
-                fs::remove_file(path)?;
-            }
-        }
-        Ok(())
+        self.files()?.into_iter().filter(|path| *path != self.file(identity)).try_for_each(fs::remove_file)
+    }
+
+    /// Takes out of each model's file the vectors of all other texts than these. It needs the lock.
+    pub(crate) fn erase_all_but(&self, hashes: &[u64]) -> io::Result<()> {
+        let (staged, whole): (Vec<_>, Vec<_>) = self.files()?.into_iter().partition(|path| is_staged(path));
+        staged.into_iter().try_for_each(fs::remove_file)?;
+        whole.into_iter().try_for_each(|path| VectorWriter::open(&path)?.erase(hashes))
+    }
+
+    /// Whether each model's file can be opened.
+    pub(crate) fn is_sound(&self) -> bool {
+        self.files().unwrap_or_default().iter().all(|path| is_staged(path) || Vectors::open(path).is_ok())
+    }
+
+    fn files(&self) -> io::Result<Vec<PathBuf>> {
+        let mut paths = fs::read_dir(&self.0)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+        paths.retain(|path| path.extension().is_some_and(|end| end == EXTENSION) || is_staged(path));
+        Ok(paths)
     }
 
     /// What kept the last embedding from finishing. It is how `status` learns of a failure in the background.
-    fn problems(&self) -> Vec<Diagnostic> {
+    pub(super) fn problems(&self) -> Vec<Diagnostic> {
         serde_json::from_slice(&fs::read(self.0.join(PROBLEMS_FILE)).unwrap_or_default()).unwrap_or_default()
     }
 
@@ -69,48 +78,21 @@ impl Shelf {
     }
 }
 
-/// A snapshot's vectors, which follow the file as embedding goes on.
+fn is_staged(path: &Path) -> bool {
+    path.extension().is_some_and(|end| end == "new")
+}
+
+/// A commit's vectors, which follow the file as embedding goes on.
 #[derive(Default)]
 pub(crate) struct Joined(Mutex<Option<Arc<VectorIndex>>>);
 
 impl Joined {
-    pub(crate) fn index(
-        &self,
-        shelf: &Shelf,
-        identity: u64,
-        snapshot: &Snapshot,
-    ) -> io::Result<Option<Arc<VectorIndex>>> {
-        let (path, mut known) = (shelf.file(identity), self.0.lock());
+    pub(crate) fn index(&self, commit: &EmbeddedCommit, identity: u64) -> Result<Option<Arc<VectorIndex>>, StoreError> {
+        let (path, mut known) = (Shelf::of(commit).file(identity), self.0.lock());
         if !known.as_ref().is_some_and(|index| index.vectors().is_current(&path)) {
-            *known = Vectors::open(&path)?.map(|vectors| Arc::new(VectorIndex::new(vectors, &snapshot.text_hashes())));
+            let join = |vectors| commit.text_hashes().map(|hashes| Arc::new(VectorIndex::new(vectors, &hashes)));
+            *known = Vectors::open(&path)?.map(join).transpose()?;
         }
         Ok(known.clone())
-    }
-}
-
-impl Models {
-    /// Says how much of what a caller may see, or with `None` of everything, has vectors, and why not all.
-    pub(crate) fn add_coverage(
-        &self,
-        instance: &Instance,
-        access: Option<&InstanceAccess>,
-        status: &mut InstanceStatus,
-    ) {
-        let Some(semantic) = &self.settings.semantic else { return };
-        let count = || -> Result<Coverage, StoreError> {
-            let Some(snapshot) = instance.store.snapshot()? else { return Ok(Coverage::default()) };
-            let permitted = access.map(|access| snapshot.permitted_places(access, None)).transpose()?.flatten();
-            let index = |identity| Joined::default().index(&Shelf::of(instance), identity, &snapshot).ok().flatten();
-            Ok(match self.identity(semantic).ok().and_then(index) {
-                Some(index) => index.coverage(permitted.as_deref()),
-                None => Coverage::none(&snapshot.text_hashes(), permitted.as_deref()),
-            })
-        };
-        // The status tells of a store that cannot be read already.
-        let pending = count().unwrap_or_default().pending;
-        status.embedded_chunks = Some(status.chunks.saturating_sub(pending));
-        if pending > 0 && access.is_none_or(InstanceAccess::is_unrestricted) {
-            status.diagnostics.extend(Shelf::of(instance).problems());
-        }
     }
 }

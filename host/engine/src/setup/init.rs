@@ -16,7 +16,7 @@ use super::{
 use crate::Engine;
 
 /// The tag of personal data, which the `agent` profile leaves out.
-const PERSONAL: &str = "pii";
+const PERSONAL: &str = crate::instance::PERSONAL_TAG;
 
 /// What `init` did.
 #[derive(Clone, Debug, Serialize)]

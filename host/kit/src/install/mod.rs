@@ -111,7 +111,7 @@ impl Proposal {
 
 /// Where the manifest that the operator agreed to is kept, since a new build overwrites the component that had it.
 fn approved_manifest(engine: &Engine, sha256: &str) -> PathBuf {
-    engine.config().workspace.join(".autorag/approved").join(format!("{sha256}.json"))
+    engine.config().data_folder().join("approved").join(format!("{sha256}.json"))
 }
 
 /// Proposes a new entry for a component. It opens no search access, unless `options.grant` says so.

@@ -1,11 +1,10 @@
 //! Taking a component out again, so that a later one of the same name inherits no login and no grant.
 
 use autorag_engine::{
-    Engine, IndexAction,
-    model::config::{Config, Location},
+    Engine, PurgeOptions,
+    model::config::Location,
     sandbox::oauth::forget_logins,
 };
-use serde_json::{Map, Value, json};
 
 use super::{
     Kind,
@@ -41,26 +40,21 @@ impl Removal {
             if !keep_data {
                 self.delete_stores(engine)?;
             }
-            let logins = engine.config().workspace.join(".autorag/logins");
+            let logins = engine.config().data_folder().join("logins");
             forget_logins(&logins, &self.name).at(&logins)?;
         }
         self.config.save()
     }
 
-    /// Goes by the folders, since instances that are disabled or were renamed have stores too.
+    /// As leftovers, since instances that are disabled or were renamed have stores too.
     fn delete_stores(&self, engine: &Engine) -> Result<()> {
-        let Config { workspace, paths, .. } = engine.config();
-        let folder = workspace.join(".autorag/datasources").join(&self.name);
-        let stores: Vec<_> =
-            folder.read_dir().into_iter().flatten().flatten().filter(|entry| entry.path().is_dir()).collect();
-        let instances: Map<String, Value> =
-            stores.iter().map(|store| (store.file_name().to_string_lossy().into_owned(), json!({}))).collect();
-        let mut config = Config::from_value(
-            &json!({"datasources": {&self.name: {"component": "-", "instances": instances}}}),
-            paths.clone(),
-        )?;
-        config.set_workspace(workspace);
-        match engine.reconfigured(config)?.maintain(IndexAction::Reset, &[])?.diagnostics.first() {
+        let (mut config, mut options) = (engine.config().clone(), PurgeOptions::default());
+        config.instances.retain(|instance| instance.key.skill != self.name);
+        options.target.clone_from(&self.name);
+        // The one mistake that there can be is that nothing is stored.
+        let Ok(report) = engine.reconfigured(config)?.purge(&options) else { return Ok(()) };
+        let mut diagnostics = report.datasources.iter().flat_map(|outcome| &outcome.diagnostics).chain(&report.diagnostics);
+        match diagnostics.next().filter(|_| !report.ok) {
             Some(diagnostic) => Err(Error::Failed(diagnostic.message.clone())),
             None => Ok(()),
         }

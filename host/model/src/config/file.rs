@@ -32,6 +32,8 @@ pub struct ConfigFile {
     /// Grants for callers that name a profile. Each inherits `datasourceAccess.deniedScopes` and no grant.
     #[schemars(with = "std::collections::BTreeMap<String, ProfileEntry>")]
     pub profiles: Map<String, Value>,
+    /// Where the stores are kept. By default in the workspace.
+    pub store: super::StoreConfig,
     /// The settings of `serve`.
     pub server: ServerConfig,
     /// AutoRAG's setting, which is accepted and not used.

@@ -12,6 +12,9 @@ use super::{
 };
 use crate::{schedule::Timing, scope::InstanceKey, text::nfc};
 
+/// The longest chunk, unless an instance says otherwise.
+pub const DEFAULT_MAX_CHUNK_CHARS: usize = 2000;
+
 /// One enabled instance, with all that it inherits from its skill.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -124,7 +127,7 @@ fn resolve(skill: &str, id: &str, entries: Vec<(String, Value)>, paths: &Paths) 
         component: entry.component.map(|path| ComponentFile { path: paths.resolve(&path), sha256: sha256.clone() }),
         timing: Timing::default(),
         reconcile_interval_ms: entry.reconcile_interval_ms,
-        max_chunk_chars: entry.max_chunk_chars.unwrap_or(2000),
+        max_chunk_chars: entry.max_chunk_chars.unwrap_or(DEFAULT_MAX_CHUNK_CHARS),
         limits: entry.limits,
         entries,
     };

@@ -10,17 +10,19 @@ pub mod retrieval;
 mod search_paths;
 mod secret;
 mod server;
+mod store;
 
 use std::{collections::BTreeMap, path::PathBuf};
 
 pub use extractors::ExtractorSetting;
-pub use instance::{ComponentFile, InstanceConfig};
+pub use instance::{ComponentFile, DEFAULT_MAX_CHUNK_CHARS, InstanceConfig};
 pub use librarian::{AgentsConfig, Citations, ContextConfig, JikjiConfig, ModelConfig, Policy};
 pub use locate::{Location, Paths, path_variable};
 pub use search_paths::LOCAL_SKILL;
 pub use secret::{SECRETS_VARIABLE, secret_variable};
 use serde_json::Value;
 pub use server::{ProfileRights, ServerConfig, parse_address};
+pub use store::{StoreBackend, StoreConfig};
 
 use self::file::{ConfigFile, ProfileEntry};
 use crate::{
@@ -87,6 +89,8 @@ pub struct Config {
     pub search_paths: Vec<PathBuf>,
     /// Whether sessions are recorded, and feedback changes the ranking.
     pub memory: bool,
+    /// Where the stores are kept.
+    pub store: StoreConfig,
     /// The settings of `serve`.
     pub server: ServerConfig,
     /// Whether the text of instances tagged `pii` may go to a model on another machine.
@@ -107,13 +111,13 @@ impl Config {
     pub fn from_value(value: &Value, paths: Paths) -> Result<Self, ConfigError> {
         let mut file: ConfigFile = json::typed(value, "")?;
         let mut unknown = json::unknown_keys(&json::schema_of::<ConfigFile>(), value, "");
-        // A misspelt `deniedScopes` would open what it was meant to close, and a misspelt `auditLog` record nothing.
+        // Misspelt, `deniedScopes` would open what it was to close, `auditLog` record nothing and `backend` share nothing.
         let guards_access =
-            |key: &str| ["datasourceAccess.", "profiles.", "server."].iter().any(|section| key.starts_with(section));
+            |key: &str| ["datasourceAccess.", "profiles.", "server.", "store."].iter().any(|section| key.starts_with(section));
         if let Some(mistake) = unknown.iter().find(|mistake| guards_access(&mistake.key)) {
             return Err(mistake.clone());
         }
-        if let Some(section) = ["datasourceAccess", "server"].into_iter().find(|section| value[section].is_array()) {
+        if let Some(section) = ["datasourceAccess", "server", "store"].into_iter().find(|section| value[section].is_array()) {
             return Err(ConfigError::at(section, "expected an object, not an array"));
         }
         file.server.check()?;
@@ -174,6 +178,7 @@ impl Config {
             agents: file.agents,
             jikji,
             search_paths: file.search_paths.iter().map(|written| paths.resolve(written)).collect(),
+            store: file.store.checked(&paths)?,
             memory: file.memory.unwrap_or(true),
             paths,
             workspace,
@@ -186,6 +191,11 @@ impl Config {
             server: file.server,
             warnings,
         })
+    }
+
+    /// The workspace's private folder, which holds the stores, the logs and the memory.
+    pub fn data_folder(&self) -> PathBuf {
+        self.workspace.join(".autorag")
     }
 
     /// Moves the workspace, as a flag or a variable does. A relative path starts at the current folder.

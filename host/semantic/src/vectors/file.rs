@@ -166,10 +166,19 @@ impl VectorWriter {
 
     /// Drops the vectors of texts that are not in `hashes`, once they are a quarter of the file.
     pub fn prune(&mut self, hashes: &[u64]) -> io::Result<()> {
+        self.retain(hashes, |kept, rows| kept * 4 <= rows * 3)
+    }
+
+    /// Drops them however few they are.
+    pub fn erase(&mut self, hashes: &[u64]) -> io::Result<()> {
+        self.retain(hashes, |_, _| true)
+    }
+
+    fn retain(&mut self, hashes: &[u64], is_worth_it: fn(usize, usize) -> bool) -> io::Result<()> {
         let Some(vectors) = Vectors::open(&self.path)? else { return Ok(()) };
         let live: HashSet<u64> = hashes.iter().copied().collect();
         let kept = || vectors.hashes().enumerate().filter(|(_, hash)| live.contains(hash));
-        if kept().count() * 4 > vectors.rows() * 3 || vectors.rows() == 0 {
+        if !is_worth_it(kept().count(), vectors.rows()) || vectors.rows() == 0 {
             return Ok(());
         }
         self.replace(vectors.dimension(), &kept().map(|(row, hash)| (hash, vectors.code(row))).collect::<Vec<_>>())

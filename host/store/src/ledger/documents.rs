@@ -1,6 +1,6 @@
 //! Which partitions hold which documents, in which versions and places. It is loaded only when a sync asks.
 
-use std::{collections::HashMap, path::Path};
+use std::collections::HashMap;
 
 use autorag_model::{
     document::Placement,
@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::{DOCUMENTS_JOURNAL, Draft, PartitionNumber, Tick, journal::Pointer};
-use crate::{Result, StoreError};
+use crate::{Result, StoreError, backend::Session};
 
 /// A document's place in the table, for as long as the table is in memory.
 pub(crate) type Slot = usize;
@@ -31,15 +31,24 @@ pub struct Changes {
 
 /// One partition's hold on a document.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-struct Membership {
-    partition: PartitionNumber,
-    /// An index into the table of placements, which many documents share.
-    placement: u32,
+pub(crate) struct Hold<P = Placement> {
+    pub partition: PartitionNumber,
+    pub placement: P,
     version: CompactString,
     written: Tick,
     mentioned: Tick,
     /// An ended listing did not mention it.
     doomed: bool,
+}
+
+/// A hold whose placement is an index into the table of placements, which many documents share.
+type Membership = Hold<u32>;
+
+impl<P> Hold<P> {
+    fn with<Q>(&self, placement: Q) -> Hold<Q> {
+        let Self { partition, written, mentioned, doomed, .. } = *self;
+        Hold { partition, placement, version: self.version.clone(), written, mentioned, doomed }
+    }
 }
 
 /// A document. With no membership it is deleted, and only keeps its slot.
@@ -83,9 +92,9 @@ pub(crate) struct Documents {
 }
 
 impl Documents {
-    pub(crate) fn load(folder: &Path, pointer: &Pointer) -> Result<Self> {
+    pub(crate) fn load(session: &dyn Session, pointer: &Pointer) -> Result<Self> {
         let mut all = Self::default();
-        pointer.replay(folder, DOCUMENTS_JOURNAL, |record: Record<Placement, CompactString, Entry>| match record {
+        pointer.replay(session, DOCUMENTS_JOURNAL, |record: Record<Placement, CompactString, Entry>| match record {
             Record::Placement(placement) => drop(all.placements.insert(placement)),
             Record::Document(id, entry) if entry.memberships.is_empty() => drop(all.entries.swap_remove(&id)),
             Record::Document(id, entry) => drop(all.entries.insert(id, Entry { existed: true, ..entry })),
@@ -114,13 +123,14 @@ impl Documents {
         mentioned.into_iter().for_each(|slot| self.touch(slot));
     }
 
-    pub(crate) fn write(&mut self, folder: &Path, pointer: &Pointer) -> Result<Pointer> {
-        let afresh = pointer.wants_compaction();
+    /// With `compact`, the new journal has no trace of what has gone.
+    pub(crate) fn write(&mut self, session: &mut dyn Session, pointer: &Pointer, compact: bool) -> Result<Pointer> {
+        let afresh = compact || pointer.wants_compaction();
         if afresh {
             self.drop_unused_placements();
             self.unsaved = (0..self.entries.len()).collect();
         }
-        let mut journal = pointer.appender(folder, DOCUMENTS_JOURNAL, afresh);
+        let mut journal = pointer.appender(session, DOCUMENTS_JOURNAL, afresh);
         for placement in self.placements.iter().skip(self.saved_placements) {
             journal.push(&Written::Placement(placement))?;
         }
@@ -131,7 +141,7 @@ impl Documents {
                 journal.push(&Written::Document(self.id(slot), &self.entries[slot]))?;
             }
         }
-        Ok(journal.finish()?)
+        journal.finish()
     }
 
     fn drop_unused_placements(&mut self) {
@@ -275,6 +285,24 @@ impl Documents {
     /// Whether some partition holds the document and is not about to sweep it.
     pub(crate) fn survives(&self, slot: Slot) -> bool {
         self.entries[slot].memberships.iter().any(|held| !held.doomed)
+    }
+
+    /// The documents that exist.
+    pub(crate) fn all(&self) -> impl Iterator<Item = Slot> {
+        (0..self.entries.len()).filter(|slot| self.exists(*slot))
+    }
+
+    pub(crate) fn holds(&self, slot: Slot) -> Vec<Hold> {
+        let memberships = self.entries[slot].memberships.iter();
+        memberships.map(|held| held.with(self.placements[held.placement as usize].clone())).collect()
+    }
+
+    /// Replaces all holds on the document. With none, it goes.
+    pub(crate) fn set_holds(&mut self, slot: Slot, holds: &[Hold]) {
+        let mut number = |hold: &Hold| self.placements.insert_full(hold.placement.clone()).0 as u32;
+        self.entries[slot].memberships = holds.iter().map(|hold| hold.with(number(hold))).collect();
+        holds.iter().for_each(|hold| self.holdings.entry(hold.partition).or_default().slots.push(slot));
+        self.touch(slot);
     }
 
     fn membership(&mut self, slot: Slot, partition: PartitionNumber) -> Option<&mut Membership> {

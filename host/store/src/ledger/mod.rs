@@ -4,12 +4,10 @@ mod documents;
 mod journal;
 mod positions;
 
-use std::{fs, io, path::Path};
-
 pub use documents::Changes;
-pub(crate) use documents::{Documents, Slot};
+pub(crate) use documents::{Documents, Hold, Slot};
 pub use positions::{Draft, SyncTerms};
-pub(crate) use positions::{Listing, Positions};
+pub(crate) use positions::{Listing, PLANNING, Position, Positions};
 use serde::{Deserialize, Serialize};
 
 const DOCUMENTS_JOURNAL: &str = "documents";
@@ -32,18 +30,14 @@ pub(crate) struct Pointers {
     pub clock: Tick,
 }
 
-/// Removes the journals that `keep` does not point at.
-pub(crate) fn remove_journals(folder: &Path, keep: Option<&Pointers>) -> io::Result<()> {
-    let kept =
-        keep.map(|keep| [keep.documents.file_name(DOCUMENTS_JOURNAL), keep.positions.file_name(POSITIONS_JOURNAL)]);
-    for entry in fs::read_dir(folder)? {
-        let name = entry?.file_name().to_string_lossy().into_owned();
-        let journal = name.strip_suffix(".log").and_then(|stem| stem.split_once('-'));
-        if matches!(journal, Some((DOCUMENTS_JOURNAL | POSITIONS_JOURNAL, _)))
-            && !kept.iter().flatten().any(|kept| *kept == name)
-        {
-            fs::remove_file(folder.join(name))?;
-        }
+impl Pointers {
+    /// The names of the journals that they point at.
+    pub(crate) fn journals(&self) -> [String; 2] {
+        [self.documents.name(DOCUMENTS_JOURNAL), self.positions.name(POSITIONS_JOURNAL)]
     }
-    Ok(())
+}
+
+/// Whether this could be the name of a journal of any commit.
+pub(crate) fn is_journal(name: &str) -> bool {
+    matches!(name.split_once('-'), Some((DOCUMENTS_JOURNAL | POSITIONS_JOURNAL, _)))
 }

@@ -5,7 +5,6 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     ops::Bound,
-    path::Path,
 };
 
 use autorag_model::{
@@ -15,10 +14,10 @@ use autorag_model::{
 use serde::{Deserialize, Serialize};
 
 use super::{POSITIONS_JOURNAL, PartitionNumber, Pointers, Tick, journal::Pointer};
-use crate::Result;
+use crate::{Result, backend::Session};
 
 /// The number under which the connector's `partitions` keeps its state.
-const PLANNING: PartitionNumber = 0;
+pub(crate) const PLANNING: PartitionNumber = 0;
 
 /// What decides how much a partition's sync has to do.
 #[derive(Clone, Copy, Debug)]
@@ -41,6 +40,7 @@ pub(crate) struct Listing {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub(crate) struct Position {
     pub id: String,
     pub fingerprint: u64,
@@ -93,9 +93,9 @@ pub(crate) struct Positions {
 }
 
 impl Positions {
-    pub(crate) fn load(folder: &Path, pointer: &Pointer) -> Result<Self> {
+    pub(crate) fn load(session: &dyn Session, pointer: &Pointer) -> Result<Self> {
         let mut all = Self::default();
-        pointer.replay(folder, POSITIONS_JOURNAL, |record: Record<Position, String, Vec<u8>>| match record {
+        pointer.replay(session, POSITIONS_JOURNAL, |record: Record<Position, String, Vec<u8>>| match record {
             Record::Position(number, Some(position)) => drop(all.positions.insert(number, position)),
             Record::Position(number, None) => drop(all.positions.remove(&number)),
             Record::State(number, key, Some(value)) => drop(all.state.insert((number, key), value)),
@@ -109,20 +109,21 @@ impl Positions {
         !self.changed_positions.is_empty() || !self.changed_state.is_empty()
     }
 
-    pub(crate) fn write(&mut self, folder: &Path, pointer: &Pointer) -> Result<Pointer> {
-        let afresh = pointer.wants_compaction();
+    /// With `compact`, the new journal has no trace of what has gone.
+    pub(crate) fn write(&mut self, session: &mut dyn Session, pointer: &Pointer, compact: bool) -> Result<Pointer> {
+        let afresh = compact || pointer.wants_compaction();
         if afresh {
             self.changed_positions = self.positions.keys().copied().collect();
             self.changed_state = self.state.keys().cloned().collect();
         }
-        let mut journal = pointer.appender(folder, POSITIONS_JOURNAL, afresh);
+        let mut journal = pointer.appender(session, POSITIONS_JOURNAL, afresh);
         for number in std::mem::take(&mut self.changed_positions) {
             journal.push(&Written::Position(number, self.positions.get(&number)))?;
         }
         for place in std::mem::take(&mut self.changed_state) {
             journal.push(&Written::State(place.0, &place.1, self.state.get(&place).map(Vec::as_slice)))?;
         }
-        Ok(journal.finish()?)
+        journal.finish()
     }
 
     pub(crate) fn ids(&self) -> impl Iterator<Item = &String> {
@@ -153,9 +154,36 @@ impl Positions {
         if let Some(position) = self.positions.remove(&number) {
             self.numbers.remove(&position.id);
             self.changed_positions.insert(number);
-            let state = self.state.extract_if((number, String::new())..(number + 1, String::new()), |_, _| true);
-            self.changed_state.extend(state.map(|(place, _)| place));
+            self.remove_state(number);
         }
+    }
+
+    pub(crate) fn remove_state(&mut self, number: PartitionNumber) {
+        let state = self.state.extract_if((number, String::new()).., |(owner, _), _| *owner == number);
+        self.changed_state.extend(state.map(|(place, _)| place));
+    }
+
+    pub(crate) fn all(&self) -> impl Iterator<Item = (PartitionNumber, &Position)> {
+        self.positions.iter().map(|(number, position)| (*number, position))
+    }
+
+    pub(crate) fn all_state(&self) -> impl Iterator<Item = (&(PartitionNumber, String), &Vec<u8>)> {
+        self.state.iter()
+    }
+
+    pub(crate) fn contains(&self, number: PartitionNumber) -> bool {
+        self.positions.contains_key(&number)
+    }
+
+    pub(crate) fn restore(&mut self, number: PartitionNumber, position: Position) {
+        self.numbers.insert(position.id.clone(), number);
+        self.positions.insert(number, position);
+        self.changed_positions.insert(number);
+    }
+
+    pub(crate) fn restore_state(&mut self, place: (PartitionNumber, String), value: Vec<u8>) {
+        self.state.insert(place.clone(), value);
+        self.changed_state.insert(place);
     }
 
     pub(crate) fn planning_draft() -> Draft {

@@ -1,19 +1,19 @@
 //! The one writer of a store.
 //!
 //! **After a crash at any instant the store is as it was at the last commit, and no cursor in it is ahead of its
-//! documents.** A commit first makes the journals durable, then replaces tantivy's `meta.json`, which names both the
-//! segments and the journals' lengths. A cursor reaches the journal only through a checkpoint, which follows the
-//! documents that it covers. Once a write has failed, memory and index may disagree, so nothing more is committed.
+//! documents.** A commit names the documents and the journals' lengths in one step. A cursor reaches the journal only
+//! through a checkpoint, which follows the documents that it covers. Once a write has failed, memory and index may
+//! disagree, so nothing more is committed.
 
+mod purge;
+mod rehearsal;
 mod sweep;
-#[cfg(test)]
-mod tests;
+mod transfer;
+mod verify;
 
 use std::{
-    collections::HashSet,
-    fs::File,
+    collections::{HashMap, HashSet},
     hash::{Hash, Hasher},
-    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -23,11 +23,16 @@ use autorag_model::{
     time::TimeRange,
 };
 use foldhash::fast::RandomState;
+pub use purge::Selection;
+pub(crate) use rehearsal::Rehearsal;
+use serde::Serialize;
+pub use transfer::{Importer, Record};
 
 use crate::{
     Changes, DocumentKey, Draft, Result, Snapshot, Store, StoreError, SyncTerms,
-    index::{ChunkWriter, Payload},
-    ledger::{self, Documents, PartitionNumber, Pointers, Positions, Slot},
+    backend::Session,
+    chunked::Chunked,
+    ledger::{Documents, PartitionNumber, Pointers, Positions, Slot},
 };
 
 /// How long a change waits for its commit.
@@ -55,38 +60,50 @@ impl Incoming {
     }
 }
 
+/// How many of the documents that a writer was offered it did not take.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct LeftOut {
+    /// They have been purged.
+    pub purged: u64,
+    /// They are larger than the cluster takes.
+    pub too_large: u64,
+}
+
 /// The one writer of a store. What it has not committed when it is dropped is lost, as in a crash.
 pub struct Writer {
     store: Store,
+    session: Box<dyn Session>,
     max_chunk_chars: usize,
     pointers: Pointers,
     positions: Positions,
     /// These three are opened on first use, so a refresh that finds nothing new costs next to nothing.
     documents: Option<Documents>,
-    chunks: Option<ChunkWriter>,
-    committed: Option<Arc<Snapshot>>,
+    /// Each with whether it has been offered again.
+    purged: Option<HashMap<DocumentKey, bool, RandomState>>,
+    committed: Option<Snapshot>,
     /// The documents whose text is not yet in a commit.
     uncommitted: HashSet<Slot, RandomState>,
     last_commit: Instant,
     abandoned: bool,
-    _lock: File,
+    left_out: LeftOut,
 }
 
 impl Writer {
-    pub(crate) fn open(store: &Store, lock: File, max_chunk_chars: usize) -> Result<Self> {
-        let pointers = Payload::read(&store.index_folder())?.map(|payload| payload.ledger).unwrap_or_default();
+    pub(crate) fn open(store: &Store, session: Box<dyn Session>, max_chunk_chars: usize) -> Result<Self> {
+        let pointers = session.pointers()?;
         Ok(Self {
             store: store.clone(),
             max_chunk_chars,
-            positions: Positions::load(store.folder(), &pointers.positions)?,
+            positions: Positions::load(&*session, &pointers.positions)?,
+            session,
             pointers,
             documents: None,
-            chunks: None,
+            purged: None,
             committed: None,
             uncommitted: HashSet::default(),
             last_commit: Instant::now(),
             abandoned: false,
-            _lock: lock,
+            left_out: LeftOut::default(),
         })
     }
 
@@ -98,6 +115,16 @@ impl Writer {
     /// How many documents the store holds now.
     pub fn document_count(&self) -> u64 {
         self.pointers.document_count
+    }
+
+    /// What it has not taken so far.
+    pub fn left_out(&self) -> LeftOut {
+        self.left_out
+    }
+
+    /// Replaces the status, at once.
+    pub fn write_status(&mut self, status: &impl Serialize) -> Result<()> {
+        self.session.write_status(&serde_json::to_string(status).map_err(std::io::Error::from)?)
     }
 
     /// Begins the call that lists the partitions, which has only state.
@@ -140,6 +167,14 @@ impl Writer {
     pub fn put(&mut self, draft: &Draft, incoming: Incoming) -> Result<()> {
         let Incoming { mut document, version, content_hash } = incoming;
         let now = self.pointers.clock;
+        if self.turns_away_as_purged(&document.description.id)? {
+            return Ok(());
+        }
+        if !self.session.has_room_for(&document, self.max_chunk_chars) {
+            self.left_out.too_large += 1;
+            // An earlier version is better than none, so it counts as present.
+            return self.changed(draft, &[Item { id: document.description.id, version }]).map(drop);
+        }
         let documents = self.documents()?;
         let slot = documents.find_or_add(&document.description.id);
         let before = documents.placement(slot);
@@ -155,11 +190,12 @@ impl Writer {
     /// Marks the items as present and answers, for each, whether it has to be fetched.
     pub fn changed(&mut self, draft: &Draft, items: &[Item]) -> Result<Vec<bool>> {
         let now = self.pointers.clock;
-        let documents = self.documents()?;
-        let mut is_current = |item: &Item| {
-            documents.find(&item.id).is_some_and(|slot| documents.mention(slot, draft, &item.version, now))
+        let mut is_wanted = |item: &Item| {
+            let documents = self.documents()?;
+            let is_current = documents.find(&item.id).is_some_and(|slot| documents.mention(slot, draft, &item.version, now));
+            Ok(!is_current && !self.turns_away_as_purged(&item.id)?)
         };
-        Ok(items.iter().map(|item| !is_current(item)).collect())
+        items.iter().map(&mut is_wanted).collect()
     }
 
     /// What the partition holds in a range.
@@ -183,9 +219,9 @@ impl Writer {
     }
 
     /// The last commit, if there has been one.
-    pub fn committed(&mut self) -> Result<Option<Arc<Snapshot>>> {
+    pub fn committed(&mut self) -> Result<Option<Snapshot>> {
         if self.committed.is_none() {
-            self.committed = self.store.snapshot()?.map(Arc::new);
+            self.committed = self.store.snapshot()?;
         }
         Ok(self.committed.clone())
     }
@@ -194,12 +230,12 @@ impl Writer {
     pub fn rebuild(&mut self) -> Result<()> {
         let Some(snapshot) = self.store.snapshot()? else { return Ok(()) };
         self.attempt(|writer| {
-            let chunks = writer.chunks()?;
             snapshot.for_each_document(|document| {
-                chunks.delete(&document.description.id);
-                chunks.add(document)
+                writer.session.delete(DocumentKey::of(&document.description.id))?;
+                writer.session.add(Chunked::new(document, writer.max_chunk_chars))?;
+                if writer.session.wants_commit() { writer.write_commit(false) } else { Ok(()) }
             })?;
-            writer.write_commit()
+            writer.write_commit(false)
         })
     }
 
@@ -211,11 +247,9 @@ impl Writer {
     /// Makes all documents so far, and each partition's last checkpoint, durable and searchable.
     pub fn commit(&mut self) -> Result<()> {
         self.attempt(|writer| {
-            if let Some(documents) = &mut writer.documents {
-                documents.keep_mentions(|partition| writer.positions.has_open_listing(partition));
-            }
+            writer.keep_mentions();
             if writer.positions.has_changes() || writer.documents.as_ref().is_some_and(Documents::has_changes) {
-                writer.write_commit()?;
+                writer.write_commit(false)?;
             }
             Ok(())
         })
@@ -224,22 +258,28 @@ impl Writer {
     /// Commits, lets merges finish, and answers how the documents differ from those that the writer found.
     pub fn close(&mut self) -> Result<Changes> {
         self.commit()?;
-        self.chunks.take().map_or(Ok(()), ChunkWriter::close)?;
+        self.session.close()?;
         Ok(self.documents.as_ref().map(Documents::changes).unwrap_or_default())
     }
 
-    fn write_commit(&mut self) -> Result<()> {
-        let folder = self.store.folder();
+    fn keep_mentions(&mut self) {
         if let Some(documents) = &mut self.documents {
-            self.pointers.documents = documents.write(folder, &self.pointers.documents)?;
+            documents.keep_mentions(|partition| self.positions.has_open_listing(partition));
         }
-        self.pointers.positions = self.positions.write(folder, &self.pointers.positions)?;
-        let payload = Payload::new(self.pointers.clone());
-        self.chunks()?.commit(&payload)?;
+    }
+
+    fn write_commit(&mut self, compact: bool) -> Result<()> {
+        self.keep_mentions();
+        let session = &mut *self.session;
+        if let Some(documents) = &mut self.documents {
+            self.pointers.documents = documents.write(session, &self.pointers.documents, compact)?;
+        }
+        self.pointers.positions = self.positions.write(session, &self.pointers.positions, compact)?;
+        session.commit(&self.pointers)?;
         self.committed = None;
         self.uncommitted.clear();
         self.last_commit = Instant::now();
-        Ok(ledger::remove_journals(self.store.folder(), Some(&self.pointers))?)
+        Ok(())
     }
 
     fn replace_slots(
@@ -278,16 +318,16 @@ impl Writer {
     fn rewrite(&mut self, slot: Slot, was_indexed: bool, document: Option<Document>) -> Result<()> {
         self.documents()?.note_rewritten(slot);
         if was_indexed {
-            let id = self.documents()?.id(slot).to_owned();
-            self.chunks()?.delete(&id);
+            let key = DocumentKey::of(self.documents()?.id(slot));
+            self.session.delete(key)?;
             self.pointers.document_count = self.pointers.document_count.saturating_sub(1);
         }
         if let Some(document) = document {
-            self.chunks()?.add(document)?;
+            self.session.add(Chunked::new(document, self.max_chunk_chars))?;
             self.uncommitted.insert(slot);
             self.pointers.document_count += 1;
         }
-        Ok(())
+        if self.session.wants_commit() { self.write_commit(false) } else { Ok(()) }
     }
 
     /// Runs a step whose failure leaves the ledger in memory and the index apart.
@@ -301,14 +341,7 @@ impl Writer {
     fn documents(&mut self) -> Result<&mut Documents> {
         Ok(match &mut self.documents {
             Some(documents) => documents,
-            none => none.insert(Documents::load(self.store.folder(), &self.pointers.documents)?),
-        })
-    }
-
-    fn chunks(&mut self) -> Result<&mut ChunkWriter> {
-        Ok(match &mut self.chunks {
-            Some(chunks) => chunks,
-            none => none.insert(ChunkWriter::open(&self.store.index_folder(), self.max_chunk_chars)?),
+            none => none.insert(Documents::load(&*self.session, &self.pointers.documents)?),
         })
     }
 }

@@ -17,7 +17,7 @@ use autorag_model::{
 use autorag_store::{ChunkId, KeywordQuery, StoreError};
 pub(crate) use matcher::{Matcher, Step, Syntax};
 
-use super::{Hit, Reader, Scan, SearchRequest, SearchResponse, Target, own_scope};
+use super::{Hit, Reader, Scan, SearchRequest, Target, own_scope};
 
 /// The method's name.
 pub(super) const NAME: &str = "grep";
@@ -30,13 +30,11 @@ const LEAD_BYTES: usize = 120;
 
 impl Reader {
     /// The query matches as typed and as a regular expression, in any case.
-    pub(super) fn search_by_grep(&self, request: &SearchRequest, top_k: usize) -> Result<SearchResponse, ConfigError> {
+    pub(super) fn search_by_grep(&self, request: &SearchRequest, top_k: usize) -> Result<(Vec<Hit>, Vec<Diagnostic>), ConfigError> {
         let began = Instant::now();
-        let respond =
-            |results, diagnostics| Ok(SearchResponse { results, session_id: None, diagnostics, took_ms: 0.0 });
         let (scope, query, mut warning) = (own_scope(request.scope.as_deref())?, request.query.trim(), None);
         if query.is_empty() {
-            return respond(Vec::new(), self.diagnostics.clone());
+            return Ok((Vec::new(), self.diagnostics.clone()));
         }
         let matcher = Matcher::new(query, Syntax::Either, false).or_else(|reason| {
             let message = format!("the query was searched only as typed, because {reason}");
@@ -73,7 +71,7 @@ impl Reader {
                 Err(error) => diagnostics.push(target.store.instance.store_failure(&error)),
             }
         }
-        respond(hits, diagnostics)
+        Ok((hits, diagnostics))
     }
 }
 

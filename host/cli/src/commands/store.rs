@@ -1,0 +1,86 @@
+use std::io::Write;
+
+use autorag_engine::{
+    ImportOptions, StoreReport,
+    model::{config::StoreBackend, text::counted},
+};
+
+use crate::{
+    args::Global,
+    output::{self, BAD, Outcome, printable},
+};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Read every store whole, and check that it is what was written
+    Verify {
+        /// Which stores [default: all]
+        #[arg(value_name = "SKILL[/INSTANCE]")]
+        only: Vec<String>,
+    },
+    /// Copy documents and cursors from one back end to the other, without reading the sources
+    Migrate {
+        /// Which stores [default: all]
+        #[arg(value_name = "SKILL[/INSTANCE]")]
+        only: Vec<String>,
+        /// The back end to fill
+        #[arg(long)]
+        to: Backend,
+        /// Delete what it holds of those instances first
+        #[arg(long)]
+        replace: bool,
+    },
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Backend {
+    Embedded,
+    Opensearch,
+}
+
+impl Command {
+    pub fn run(self, global: &Global) -> Outcome {
+        let engine = global.engine()?;
+        let (only, to, replace) = match self {
+            Self::Verify { only } => return print(&engine.verify(&only)?, "sound", global),
+            Self::Migrate { only, to, replace } => (only, to, replace),
+        };
+        let (backend, name) = match to {
+            Backend::Embedded => (StoreBackend::Embedded, "embedded"),
+            Backend::Opensearch => (StoreBackend::OpenSearch, "opensearch"),
+        };
+        let mut options = ImportOptions::default();
+        (options.only, options.replace) = (only, replace);
+        let report = engine.migrate(backend, &options)?;
+        print(&report, "copied", global)?;
+        if report.ok && !global.json && engine.config().store.backend != backend {
+            output::note(format_args!("To use the copy, set store.backend to \"{name}\"."));
+        }
+        Ok(report.ok)
+    }
+}
+
+/// Prints a line for each store: its number of documents, and what was `done` to them.
+pub(super) fn print(report: &StoreReport, done: &str, global: &Global) -> Outcome {
+    let names: Vec<String> = report.datasources.iter().map(|outcome| printable(&outcome.key.to_string())).collect();
+    let width = names.iter().map(|name| name.chars().count()).max().unwrap_or(0);
+    if global.json {
+        output::json(report)?;
+    } else {
+        for (name, outcome) in names.iter().zip(&report.datasources) {
+            match outcome.ok {
+                true => writeln!(output::stdout(), "{name:<width$}  {} {done}", counted(outcome.documents, "document"))?,
+                false => writeln!(output::stdout(), "{name:<width$}  {BAD}failed{BAD:#}")?,
+            }
+        }
+        print_diagnostics(report);
+    }
+    for (name, outcome) in names.iter().zip(&report.datasources).filter(|_| global.verbose) {
+        outcome.detail.iter().for_each(|detail| output::note(format_args!("{name}: {}", printable(detail))));
+    }
+    Ok(report.ok)
+}
+
+pub(super) fn print_diagnostics(report: &StoreReport) {
+    output::diagnostics(report.datasources.iter().flat_map(|outcome| &outcome.diagnostics).chain(&report.diagnostics));
+}

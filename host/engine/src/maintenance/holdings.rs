@@ -1,0 +1,97 @@
+//! The stores that there are, whether or not the config has their instances.
+
+use std::collections::HashSet;
+
+use autorag_model::{
+    config::{ConfigError, DEFAULT_MAX_CHUNK_CHARS, StoreBackend},
+    diagnostic::{Code, Diagnostic, Severity},
+    scope::InstanceKey,
+    text::nfc,
+};
+use autorag_store::{Store, StoreError, Stores, Writer};
+
+use crate::{
+    Engine,
+    engine::stores_of,
+    instance::{LastRefresh, store_of},
+};
+
+/// An instance's store.
+pub(super) struct Holding {
+    pub key: InstanceKey,
+    pub store: Store,
+    pub max_chunk_chars: usize,
+    /// No enabled instance of the config has it.
+    pub is_leftover: bool,
+}
+
+impl Holding {
+    pub(super) fn writer(&self) -> Result<Writer, StoreError> {
+        self.store.writer(self.max_chunk_chars)
+    }
+}
+
+impl Engine {
+    /// The stores that `SKILL` or `SKILL/INSTANCE` name, or with no names all. The diagnostic says why some may be missing.
+    pub(super) fn holdings(&self, stores: &Stores, names: &[String]) -> Result<(Vec<Holding>, Vec<Diagnostic>), ConfigError> {
+        let (mut leftovers, mut diagnostics) = (Vec::new(), Vec::new());
+        match self.left_in(stores) {
+            Ok(found) => leftovers = found,
+            Err(error) => diagnostics.push(Diagnostic::new(Code::StoreError, Severity::Error, error.advice())),
+        }
+        let is_named = |key: &InstanceKey, name: &String| [&key.skill, &key.to_string()].contains(&&nfc(name.trim_matches('/')).into_owned());
+        let mut configured = Vec::new();
+        for name in names {
+            match self.select(std::slice::from_ref(name)) {
+                Ok(instances) => configured.extend(instances),
+                Err(_) if leftovers.iter().any(|holding| is_named(&holding.key, name)) || !diagnostics.is_empty() => {}
+                Err(mistake) => return Err(mistake),
+            }
+        }
+        leftovers.retain(|holding| names.is_empty() || names.iter().any(|name| is_named(&holding.key, name)));
+        let selected = self.supported().filter(|it| names.is_empty() || configured.iter().any(|named| named.key() == it.key()));
+        let held = selected.map(|instance| Holding {
+            key: instance.key().clone(),
+            store: store_of(stores, instance.key()),
+            max_chunk_chars: instance.config.max_chunk_chars,
+            is_leftover: false,
+        });
+        Ok((held.chain(leftovers).collect(), diagnostics))
+    }
+
+    /// A note for each store that nothing reads any more.
+    pub(crate) fn leftovers(&self) -> Vec<Diagnostic> {
+        let note = |message: String| Diagnostic::new(Code::StoreLeftover, Severity::Info, message);
+        // A back end that cannot be read fails each instance's own status.
+        let holdings = self.left_in(&self.stores).unwrap_or_default();
+        let of_holding = |Holding { key, .. }: &Holding| {
+            note(format!("it is not in the config or is disabled, and its data is still stored; `purge {key}` deletes it")).about(key)
+        };
+        holdings.iter().map(of_holding).chain(self.embedded_copies()).collect()
+    }
+
+    /// A note if the workspace still has the stores from before a move to a cluster.
+    pub(super) fn embedded_copies(&self) -> Option<Diagnostic> {
+        let embedded = stores_of(&self.config, StoreBackend::Embedded).ok()?;
+        let has_copies = self.config.store.backend != StoreBackend::Embedded && !embedded.paths().ok()?.is_empty();
+        let message = "the workspace still has embedded stores, which are not used; delete .autorag/datasources once \
+                       the cluster has all that they hold";
+        has_copies.then(|| Diagnostic::new(Code::StoreLeftover, Severity::Warning, message))
+    }
+
+    fn left_in(&self, stores: &Stores) -> Result<Vec<Holding>, StoreError> {
+        // A file system may have changed a name's case or form.
+        let same = |path: &str| nfc(path).to_lowercase();
+        let used: HashSet<String> = self.instances.iter().map(|instance| same(instance.store.path())).collect();
+        let mut holdings = Vec::new();
+        for path in stores.paths()?.into_iter().filter(|path| !used.contains(&same(path))) {
+            let Some((skill, folder)) = path.split_once('/') else { continue };
+            let last: Option<LastRefresh> = stores.store(path.clone(), String::new()).status()?;
+            let instance_id = last.and_then(|last| last.instance_id).unwrap_or_else(|| folder.to_owned());
+            let key = InstanceKey { skill: skill.to_owned(), instance_id };
+            let store = stores.store(path.clone(), key.root());
+            holdings.push(Holding { key, store, max_chunk_chars: DEFAULT_MAX_CHUNK_CHARS, is_leftover: true });
+        }
+        Ok(holdings)
+    }
+}

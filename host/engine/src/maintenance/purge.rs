@@ -1,0 +1,135 @@
+//! Removing documents for good: their text, their vectors, and what any caller's memory has of them.
+
+use autorag_model::{
+    config::ConfigError,
+    diagnostic::{Code, Diagnostic, Severity},
+    scope::{Hierarchy, Pattern},
+    text::nfc,
+};
+use autorag_store::{ChunkId, Selection, StoreError};
+
+use super::{StoreOutcome, StoreReport, holdings::Holding};
+use crate::{Engine, instance::LastRefresh, memory, semantic::Shelf};
+
+/// What to purge.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct PurgeOptions {
+    /// `SKILL` or `SKILL/INSTANCE`, a scope pattern, or the source of any chunk of one document.
+    pub target: String,
+    /// Of the named instances, only the partitions that their sources no longer list.
+    pub orphaned: bool,
+    /// Only count.
+    pub dry_run: bool,
+}
+
+enum Target {
+    Instances(String),
+    Scope(Pattern),
+    Source(String),
+}
+
+impl Target {
+    fn parse(written: &str) -> Result<Self, ConfigError> {
+        let written = nfc(written.trim());
+        let segments: Vec<&str> = written.split('/').filter(|segment| !segment.is_empty()).collect();
+        Ok(match segments[..] {
+            [] => return Err(ConfigError::general("name an instance, a scope or a source; \"/**\" is everything")),
+            [_, _, "chunks", id] if id.parse::<ChunkId>().is_ok() => Self::Source(format!("/{}", segments.join("/"))),
+            [_] | [_, _] if !written.starts_with('/') && !written.contains('*') => Self::Instances(segments.join("/")),
+            _ => Self::Scope(Pattern::parse(&written).map_err(|error| ConfigError::general(error.to_string()))?),
+        })
+    }
+}
+
+impl Engine {
+    /// Removes documents from the disk, and keeps every later refresh and import from bringing them back. A purge that
+    /// is interrupted is finished by running it again.
+    pub fn purge(&self, options: &PurgeOptions) -> Result<StoreReport, ConfigError> {
+        let target = Target::parse(&options.target)?;
+        let names = match &target {
+            Target::Instances(name) => vec![name.clone()],
+            _ if options.orphaned => return Err(ConfigError::general("--orphaned takes SKILL or SKILL/INSTANCE")),
+            _ => Vec::new(),
+        };
+        let (holdings, mut diagnostics) = self.holdings(&self.stores, &names)?;
+        let mut outcomes = Vec::new();
+        for holding in &holdings {
+            let root = holding.key.root();
+            let matches = |scope: &Hierarchy| matches!(&target, Target::Scope(it) if it.matches(&format!("{root}{}", scope.as_str())));
+            let last = || holding.store.status::<LastRefresh>().ok().flatten().unwrap_or_default();
+            let orphaned = if options.orphaned { last().orphaned } else { Vec::new() };
+            let selection = match &target {
+                Target::Instances(_) if options.orphaned => Selection::Partitions(&orphaned),
+                Target::Instances(_) => Selection::Everything,
+                Target::Scope(pattern) if pattern.covers(&root) => Selection::Everything,
+                Target::Scope(pattern) if pattern.reaches(&root) => Selection::Scopes(&matches),
+                Target::Source(source) if let Some(id) = chunk_id(holding, source) => Selection::Document(id.document),
+                Target::Scope(_) | Target::Source(_) => continue,
+            };
+            let documents = match options.dry_run {
+                true => count(holding, selection),
+                false => self.purge_from(holding, selection),
+            };
+            outcomes.push(StoreOutcome::of(&holding.key, documents));
+        }
+        if outcomes.is_empty() && diagnostics.is_empty() {
+            return Err(ConfigError::general("that lies in no instance; `autorag-host status --scopes` lists the scopes"));
+        }
+        diagnostics.extend(self.embedded_copies());
+        if outcomes.iter().all(|outcome| outcome.ok && outcome.documents == 0) && !outcomes.is_empty() {
+            diagnostics.push(Diagnostic::new(Code::DatasourceEmpty, Severity::Warning, "no stored document matches"));
+        }
+        Ok(StoreReport::new(outcomes, diagnostics))
+    }
+
+    /// Lets the selected instances' purged documents back in, at the next `refresh --force`.
+    pub fn readmit(&self, only: &[String]) -> Result<StoreReport, ConfigError> {
+        let (holdings, diagnostics) = self.holdings(&self.stores, only)?;
+        let outcomes = holdings.iter().map(|holding| StoreOutcome::of(&holding.key, holding.store.readmit()));
+        Ok(StoreReport::new(outcomes.collect(), diagnostics))
+    }
+
+    fn purge_from(&self, holding: &Holding, selection: Selection<'_>) -> Result<u64, StoreError> {
+        if is_dropped_whole(holding, selection) {
+            let documents = count(holding, selection)?;
+            memory::forget(&self.config, |source| holding.key.chunk_id(source).is_some())?;
+            return holding.store.reset().map(|_| documents);
+        }
+        let mut writer = holding.writer()?;
+        let Some(before) = holding.store.snapshot()? else { return Ok(0) };
+        let shelf = before.embedded().map(|commit| Shelf::of(&commit)).filter(Shelf::exists);
+        let _embedding = shelf.as_ref().map(|shelf| shelf.lock()?.ok_or(StoreError::Locked { holder: None })).transpose()?;
+        drop(before);
+
+        let documents = writer.purge(selection)?;
+        if let Some((shelf, after)) = shelf.zip(writer.committed()?.and_then(|snapshot| snapshot.embedded())) {
+            shelf.erase_all_but(&after.text_hashes()?)?;
+        }
+        let (purged, is_all) = (writer.purged_keys()?, matches!(selection, Selection::Everything));
+        let is_gone = |source: &str| chunk_id(holding, source).is_some_and(|id| is_all || purged.contains(&id.document));
+        memory::forget(&self.config, is_gone)?;
+        if let (Selection::Everything | Selection::Partitions(_), Some(mut last)) = (selection, holding.store.status::<LastRefresh>()?) {
+            last.orphaned.clear();
+            last.diagnostics.retain(|diagnostic| diagnostic.code != Code::DatasourceOrphaned);
+            writer.write_status(&last)?;
+        }
+        Ok(documents)
+    }
+}
+
+/// Nothing refreshes a leftover, so its documents need not be remembered, and even a damaged one can go.
+fn is_dropped_whole(holding: &Holding, selection: Selection<'_>) -> bool {
+    holding.is_leftover && matches!(selection, Selection::Everything)
+}
+
+fn count(holding: &Holding, selection: Selection<'_>) -> Result<u64, StoreError> {
+    if is_dropped_whole(holding, selection) {
+        return Ok(holding.store.snapshot().ok().flatten().map_or(0, |snapshot| snapshot.totals().0));
+    }
+    holding.writer()?.count(selection)
+}
+
+fn chunk_id(holding: &Holding, source: &str) -> Option<ChunkId> {
+    holding.key.chunk_id(source)?.parse().ok()
+}

@@ -1,0 +1,143 @@
+//! What a back end has to do. All that it may assume of its callers is written here.
+
+use std::{any::Any, collections::BTreeMap, sync::Arc};
+
+use autorag_model::{access::InstanceAccess, document::Document, time::TimeRange};
+
+use crate::{
+    Candidate, Census, ChunkId, ChunkedDocument, DocumentKey, Entry, KeywordQuery, Place, Result, StoredChunk,
+    chunked::Chunked, ledger::Pointers,
+};
+
+/// The store format that this release writes, in either back end.
+pub(crate) const FORMAT: u32 = 1;
+
+/// Which store is meant.
+#[derive(Clone, Debug)]
+pub(crate) struct Name {
+    /// `<skill>/<folder>`, which is safe as a relative path.
+    pub path: String,
+    /// What the instance's scopes start with.
+    pub root: String,
+}
+
+/// A place for stores. What takes several names answers for each in order, so that a cluster is asked once.
+pub(crate) trait Backend: Send + Sync {
+    /// The last commits. This takes no lock and writes nothing.
+    fn commits(&self, names: &[&Name]) -> Vec<Result<Option<Arc<dyn Commit>>>>;
+
+    /// What [`Session::write_status`] last wrote.
+    fn statuses(&self, names: &[&Name]) -> Vec<Result<Option<String>>>;
+
+    /// Numbers that change with each commit and each new status, and when a store can no longer be read.
+    fn revisions(&self, names: &[&Name]) -> Vec<u64>;
+
+    /// The path of every store that holds anything.
+    fn paths(&self) -> Result<Vec<String>>;
+
+    /// Makes the caller the store's one writer. A holder that has died blocks nobody for long.
+    fn lock(&self, name: &Name) -> Result<Box<dyn Session>>;
+
+    /// Deletes all of a store but its list of purged documents, and answers whether it had a commit.
+    fn reset(&self, name: &Name) -> Result<bool>;
+}
+
+/// The one writer's hold on a store. No document, deletion or frame counts before the commit that follows it.
+pub(crate) trait Session: Send {
+    /// The ledger of the last commit.
+    fn pointers(&self) -> Result<Pointers>;
+
+    /// Visits the frames of a journal up to a committed length, in order.
+    fn read_frames(&self, journal: &str, length: u64, visit: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()>;
+
+    /// Writes a frame at the end of a journal, and answers with the new length.
+    fn write_frame(&mut self, journal: &str, length: u64, frame: &[u8]) -> Result<u64>;
+
+    /// Whether [`add`](Self::add) can take a document of this size.
+    fn has_room_for(&self, _document: &Document, _max_chunk_chars: usize) -> bool {
+        true
+    }
+
+    /// Adds a document that the store does not hold.
+    fn add(&mut self, document: Chunked) -> Result<()>;
+
+    /// Deletes a document that it holds, committed or not.
+    fn delete(&mut self, key: DocumentKey) -> Result<()>;
+
+    /// Whether so much has gathered that the next commit should not wait.
+    fn wants_commit(&self) -> bool {
+        false
+    }
+
+    /// Makes everything so far durable and visible in one step, and drops the journals that are no longer pointed at.
+    fn commit(&mut self, pointers: &Pointers) -> Result<()>;
+
+    /// Lets background work finish.
+    fn close(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Replaces the status at once.
+    fn write_status(&mut self, status: &str) -> Result<()>;
+
+    /// The keys of the purged documents.
+    fn purged(&self) -> Result<Vec<DocumentKey>>;
+
+    /// Replaces those keys, at once and durably.
+    fn set_purged(&mut self, keys: &[DocumentKey]) -> Result<()>;
+
+    /// Rewrites whatever still holds a trace of a deleted document. Everything must have been committed.
+    fn erase_deleted(&mut self) -> Result<()>;
+
+    /// Checks the checksums that reading does not. A cluster sees to its own.
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// A store as of one commit. Its methods are those of [`Snapshot`](crate::Snapshot), which documents them.
+pub(crate) trait Commit: Any + Send + Sync {
+    fn totals(&self) -> (u64, u64);
+
+    /// Searches commits that are all of this one's back end.
+    fn search(&self, targets: &[Target<'_>], query: &KeywordQuery, top_k: usize) -> Vec<Result<Vec<Candidate>>>;
+
+    fn find(&self, id: ChunkId) -> Result<Option<Candidate>>;
+
+    fn read(&self, candidate: &Candidate, whole: bool) -> Result<StoredChunk>;
+
+    fn read_chunked<'a>(&'a self, places: &'a [Place], whole: bool) -> Documents<'a>;
+
+    fn document(&self, key: DocumentKey) -> Result<Option<Document>>;
+
+    fn document_with_file(&self, file_key: &str) -> Result<Option<Document>>;
+
+    fn for_each_document(&self, visit: &mut dyn FnMut(Document) -> Result<()>) -> Result<()>;
+
+    fn entries(&self, access: &InstanceAccess, dates: TimeRange) -> Result<Vec<Entry>>;
+
+    fn census(&self, access: Option<&InstanceAccess>) -> Result<Census>;
+
+    /// How many files have each [`problem_term`](crate::chunked::problem_term).
+    fn problems(&self) -> Result<BTreeMap<String, u64>>;
+
+    fn frequency(&self, term: &str) -> Result<(u64, u64)>;
+
+    /// About the `count` commonest terms that are longer than `start` and begin with it, in documents that the caller
+    /// may see, each with how common it is. A term may come more than once.
+    fn completions(&self, start: &str, access: &InstanceAccess, count: usize) -> Result<Vec<(String, u64)>>;
+}
+
+pub(crate) type Target<'a> = (&'a dyn Commit, &'a InstanceAccess);
+
+/// One answer for each place asked for, read only when it is taken.
+pub(crate) type Documents<'a> = Box<dyn Iterator<Item = Result<Option<ChunkedDocument>>> + 'a>;
+
+/// The targets of [`Commit::search`] as what they are.
+pub(crate) fn downcast<'a, C: Commit>(targets: &[Target<'a>]) -> Vec<(&'a C, &'a InstanceAccess)> {
+    let own = |(commit, access): &Target<'a>| {
+        let commit: &'a dyn Any = *commit;
+        (commit.downcast_ref().expect("the stores of one search have one back end"), *access)
+    };
+    targets.iter().map(own).collect()
+}

@@ -1,0 +1,96 @@
+//! A document cut into chunks, with all that an index is to find it by.
+
+use std::ops::Range;
+
+use autorag_model::{
+    document::{Description, Document, Placement},
+    file::Problem,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::{ChunkId, DocumentKey, StoredChunk, chunker};
+
+/// How much of the title each chunk after the first repeats.
+const MAX_REPEATED_TITLE_BYTES: usize = 512;
+
+/// All of a document but its text. It is stored as JSON.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Head {
+    pub description: Description,
+    pub placement: Placement,
+    pub chunks: u32,
+    /// Where each chunk starts in the text, if any of the text comes from a file.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub starts: Vec<usize>,
+}
+
+impl Head {
+    pub(crate) fn into_chunk(self, ordinal: u32, text: String) -> StoredChunk {
+        StoredChunk {
+            id: ChunkId { document: DocumentKey::of(&self.description.id), ordinal },
+            location: self.starts.get(ordinal as usize).and_then(|start| self.description.location_at(*start)),
+            description: self.description,
+            labels: self.placement.labels,
+            chunk_count: self.chunks,
+            text,
+        }
+    }
+
+    /// The terms by which `label:` finds the document: its own labels, and one for each problem of its files.
+    pub(crate) fn label_terms(&self) -> impl Iterator<Item = [u8; 16]> {
+        let problems = self.description.files.iter().filter_map(|file| file.outline.problem);
+        let own = self.placement.labels.iter().map(|label| label_term(label));
+        own.chain(problems.map(|problem| label_term(&problem.label())))
+    }
+
+    /// The keys of its files, by which their text is found again.
+    pub(crate) fn file_keys(&self) -> impl Iterator<Item = &str> {
+        self.description.files.iter().filter_map(|file| file.key.as_deref())
+    }
+
+    /// A [`problem_term`] for each file that has a problem.
+    pub(crate) fn problem_terms(&self) -> impl Iterator<Item = String> {
+        self.description.files.iter().filter_map(|file| Some(problem_term(file.outline.problem?, !file.text.is_empty())))
+    }
+}
+
+pub(crate) struct Chunked {
+    pub key: DocumentKey,
+    pub head: Head,
+    pub text: String,
+    ranges: Vec<Range<usize>>,
+}
+
+impl Chunked {
+    pub(crate) fn new(Document { description, placement, text }: Document, max_chunk_chars: usize) -> Self {
+        let ranges = chunker::chunk_document(&description, &text, max_chunk_chars);
+        let has_locations = description.breaks().next().is_some();
+        let starts = ranges.iter().filter(|_| has_locations).map(|range| range.start).collect();
+        let key = DocumentKey::of(&description.id);
+        Self { key, head: Head { description, placement, chunks: ranges.len() as u32, starts }, text, ranges }
+    }
+
+    pub(crate) fn chunk(&self, ordinal: u32) -> &str {
+        &self.text[self.ranges[ordinal as usize].clone()]
+    }
+
+    /// The texts whose words find a chunk. No phrase runs from one into the next.
+    pub(crate) fn searched(&self, ordinal: u32) -> impl Iterator<Item = &str> {
+        let Description { title, keywords, .. } = &self.head.description;
+        let (title, keywords) = match ordinal {
+            0 => (title.as_str(), keywords.as_slice()),
+            _ => (&title[..title.floor_char_boundary(MAX_REPEATED_TITLE_BYTES)], &[][..]),
+        };
+        [title].into_iter().chain(keywords.iter().map(String::as_str)).chain([self.chunk(ordinal)])
+    }
+}
+
+/// The term by which the files with a problem are counted.
+pub(crate) fn problem_term(problem: Problem, gave_text: bool) -> String {
+    format!("{}:{}", if gave_text { "part" } else { "all" }, problem.key())
+}
+
+/// The term by which `label:` finds a label.
+pub(crate) fn label_term(label: &str) -> [u8; 16] {
+    xxhash_rust::xxh3::xxh3_128(label.trim_start_matches('#').to_lowercase().as_bytes()).to_le_bytes()
+}

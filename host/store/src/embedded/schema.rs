@@ -1,0 +1,120 @@
+//! How documents lie in tantivy.
+//!
+//! Each chunk is one tantivy document, which stores its own slice of the text. A document's chunks are added as one
+//! batch and deleted together, so they stay next to each other in one segment, also through merges. The first, the
+//! *head*, carries all that belongs to the whole document, and a chunk finds it by subtracting its ordinal.
+
+use std::{path::Path, sync::LazyLock};
+
+use serde::{Deserialize, Serialize};
+use tantivy::{
+    Term,
+    schema::{FAST, Field, INDEXED, IndexRecordOption, STORED, Schema, TextFieldIndexing, TextOptions},
+};
+
+use super::{COMMIT_POINT, tokenizer};
+use crate::{DocumentKey, Result, StoreError, backend::FORMAT, ledger::Pointers};
+
+pub(super) const TEXT_HASH_COLUMN: &str = "text_hash";
+pub(super) const LIKENESS_COLUMN: &str = "likeness";
+pub(super) const ORDINAL_COLUMN: &str = "ordinal";
+pub(super) const DATE_COLUMN: &str = "date";
+pub(super) const SCOPE_COLUMN: &str = "scope";
+
+/// What starts a value of the scope column, which is never empty.
+pub(super) const CURRENT_SCOPE: &str = "=";
+pub(super) const FORMER_SCOPE: &str = "~";
+
+pub(super) struct Fields {
+    pub schema: Schema,
+    pub key: Field,
+    pub ordinal: Field,
+    /// The title and the chunk's text, as terms.
+    pub content: Field,
+    pub text: Field,
+    pub text_hash: Field,
+    pub likeness: Field,
+    pub head: Field,
+    pub date: Field,
+    pub scope: Field,
+    pub author: Field,
+    pub label: Field,
+    /// On a head: the key of each file that the document carries, and the term of each one's problem.
+    pub file: Field,
+}
+
+pub(super) static FIELDS: LazyLock<Fields> = LazyLock::new(|| {
+    let indexing = TextFieldIndexing::default().set_tokenizer(tokenizer::NAME);
+    let words = TextOptions::default()
+        .set_indexing_options(indexing.set_index_option(IndexRecordOption::WithFreqsAndPositions));
+    let counted = TextFieldIndexing::default().set_tokenizer("raw").set_fieldnorms(false);
+    let counted = counted.set_index_option(IndexRecordOption::WithFreqs);
+    let mut builder = Schema::builder();
+    Fields {
+        key: builder.add_bytes_field("key", INDEXED),
+        ordinal: builder.add_u64_field(ORDINAL_COLUMN, FAST),
+        content: builder.add_text_field("content", words.clone()),
+        text: builder.add_text_field("text", STORED),
+        text_hash: builder.add_u64_field(TEXT_HASH_COLUMN, FAST),
+        likeness: builder.add_u64_field(LIKENESS_COLUMN, FAST),
+        head: builder.add_bytes_field("head", STORED),
+        date: builder.add_i64_field(DATE_COLUMN, FAST),
+        scope: builder.add_text_field(SCOPE_COLUMN, FAST),
+        author: builder.add_text_field("author", words),
+        label: builder.add_bytes_field("label", INDEXED),
+        file: builder.add_text_field("file", TextOptions::default().set_indexing_options(counted)),
+        schema: builder.build(),
+    }
+});
+
+pub(super) fn key_term(key: DocumentKey) -> Term {
+    Term::from_field_bytes(FIELDS.key, &key.bytes())
+}
+
+/// What a commit says beside its segments.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Payload {
+    format: u32,
+    #[serde(flatten)]
+    pub ledger: Pointers,
+    /// A changed digit of a length or a count would otherwise pass for another commit.
+    checksum: String,
+}
+
+impl Payload {
+    pub(super) fn new(ledger: Pointers) -> Self {
+        let bytes = postcard::to_stdvec(&ledger).unwrap_or_default();
+        Self { format: FORMAT, ledger, checksum: format!("{:016x}", xxhash_rust::xxh3::xxh3_64(&bytes)) }
+    }
+
+    /// The payload of the last commit in a store's folder. It is read without tantivy, which a later format may
+    /// have moved on from.
+    pub(super) fn read(folder: &Path) -> Result<Option<Self>> {
+        #[derive(Deserialize)]
+        struct Meta {
+            payload: Option<String>,
+            #[serde(default)]
+            opstamp: u64,
+        }
+        #[derive(Deserialize)]
+        struct Format {
+            format: u32,
+        }
+        let meta = match std::fs::read(folder.join(COMMIT_POINT)) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(None),
+            other => other?,
+        };
+        let damaged = |why: &dyn std::fmt::Display| StoreError::damaged(format!("{COMMIT_POINT}: {why}"));
+        let Meta { payload, opstamp } = serde_json::from_slice(&meta).map_err(|error| damaged(&error))?;
+        let Some(payload) = payload else {
+            return if opstamp == 0 { Ok(None) } else { Err(damaged(&"no payload")) };
+        };
+        match serde_json::from_str::<Format>(&payload).map_err(|error| damaged(&error))?.format {
+            newer if newer > FORMAT => Err(StoreError::NewerFormat(newer)),
+            _ => match serde_json::from_str::<Self>(&payload).map_err(|error| damaged(&error))? {
+                read if read == Self::new(read.ledger.clone()) => Ok(Some(read)),
+                _ => Err(damaged(&"wrong checksum")),
+            },
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! Writing to a store's folder.
+//!
+//! A commit first makes the journals durable, then replaces tantivy's `meta.json`, which names both the segments and
+//! the journals' lengths.
+
+use std::{
+    fs::{self, File},
+    io::{self, Write},
+    path::PathBuf,
+};
+
+use autorag_platform::sync_folder;
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::{
+    INDEX_FOLDER, STATUS_FILE, absent_is_fine,
+    journals::{self, Unsynced},
+    schema::Payload,
+    write::{self, ChunkWriter},
+};
+use crate::{DocumentKey, Result, StoreError, backend::Session, chunked::Chunked, error::guarded, ledger::Pointers};
+
+const PURGED_FILE: &str = "purged";
+
+pub(super) struct FolderSession {
+    folder: PathBuf,
+    /// It is opened on first use, so a refresh that finds nothing new costs next to nothing.
+    chunks: Option<ChunkWriter>,
+    journals: Unsynced,
+    _lock: File,
+}
+
+impl FolderSession {
+    pub(super) fn new(lock: File, folder: PathBuf) -> Self {
+        Self { folder, chunks: None, journals: Unsynced::default(), _lock: lock }
+    }
+
+    fn chunks(&mut self) -> Result<&mut ChunkWriter> {
+        Ok(match &mut self.chunks {
+            Some(chunks) => chunks,
+            none => none.insert(ChunkWriter::open(&self.folder.join(INDEX_FOLDER))?),
+        })
+    }
+}
+
+impl Session for FolderSession {
+    fn pointers(&self) -> Result<Pointers> {
+        Ok(Payload::read(&self.folder)?.map(|payload| payload.ledger).unwrap_or_default())
+    }
+
+    fn read_frames(&self, journal: &str, length: u64, visit: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        journals::read(&self.folder, journal, length, visit)
+    }
+
+    fn write_frame(&mut self, journal: &str, length: u64, frame: &[u8]) -> Result<u64> {
+        Ok(self.journals.write(&self.folder, journal, length, frame)?)
+    }
+
+    fn add(&mut self, document: Chunked) -> Result<()> {
+        self.chunks()?.add(&document)
+    }
+
+    fn delete(&mut self, key: DocumentKey) -> Result<()> {
+        self.chunks().map(|chunks| chunks.delete(key))
+    }
+
+    fn commit(&mut self, pointers: &Pointers) -> Result<()> {
+        std::mem::take(&mut self.journals).sync(&self.folder)?;
+        self.chunks()?.commit(&Payload::new(pointers.clone()))?;
+        // Until the new commit point is on the disk, a loss of power brings back the old one, which needs its journals.
+        sync_folder(&self.folder.join(INDEX_FOLDER))?;
+        Ok(journals::remove_all_but(&self.folder, &pointers.journals())?)
+    }
+
+    fn close(&mut self) -> Result<()> {
+        self.chunks.take().map_or(Ok(()), ChunkWriter::close)
+    }
+
+    fn write_status(&mut self, status: &str) -> Result<()> {
+        let staged = self.folder.join("status.new");
+        fs::write(&staged, status)?;
+        Ok(fs::rename(staged, self.folder.join(STATUS_FILE))?)
+    }
+
+    fn purged(&self) -> Result<Vec<DocumentKey>> {
+        let bytes = match fs::read(self.folder.join(PURGED_FILE)) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+            other => other?,
+        };
+        match bytes.split_last_chunk() {
+            Some((keys, checksum)) if xxh3_128(keys).to_le_bytes() == *checksum => {
+                Ok(keys.as_chunks().0.iter().copied().map(DocumentKey::from_bytes).collect())
+            }
+            _ => Err(StoreError::damaged("purged: wrong checksum; `purge --readmit` starts the list again")),
+        }
+    }
+
+    fn set_purged(&mut self, keys: &[DocumentKey]) -> Result<()> {
+        let path = self.folder.join(PURGED_FILE);
+        if keys.is_empty() {
+            absent_is_fine(fs::remove_file(path))?;
+        } else {
+            let mut bytes: Vec<u8> = keys.iter().flat_map(|key| key.bytes()).collect();
+            bytes.extend(xxh3_128(&bytes).to_le_bytes());
+            let staged = path.with_extension("new");
+            let mut file = File::create(&staged)?;
+            file.write_all(&bytes)?;
+            file.sync_data()?;
+            fs::rename(staged, path)?;
+        }
+        Ok(sync_folder(&self.folder)?)
+    }
+
+    fn erase_deleted(&mut self) -> Result<()> {
+        self.close()?;
+        ChunkWriter::open(&self.folder.join(INDEX_FOLDER))?.erase_deleted()?;
+        Ok(sync_folder(&self.folder.join(INDEX_FOLDER))?)
+    }
+
+    fn check(&self) -> Result<()> {
+        Payload::read(&self.folder)?.map_or(Ok(()), |_| guarded(|| write::check(&self.folder.join(INDEX_FOLDER))))
+    }
+}

@@ -1,0 +1,256 @@
+//! Bringing a cluster's vectors up to a commit. One host at a time does, under a lease of its own, so that no refresh
+//! waits for it.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
+
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use reqwest::Method;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{
+    ClusterCommit, Fetched,
+    bulk::Bulk,
+    client::{Client, hits, list},
+    commit::DOCUMENTS_PER_REQUEST,
+    lease::{self, Lease},
+    mapping,
+    state::State,
+    vectors::{Stored, quantise},
+};
+use crate::{ChunkId, DocumentKey, Result, backend::Name, hashes};
+
+const VECTORS_PER_REQUEST: usize = 5000;
+
+/// A store's indices of vectors.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Shelves {
+    /// It grows with each holder of the lease.
+    epoch: u64,
+    /// The newest last. An earlier model's stay until the next one's are whole, so that a mistyped change costs nothing.
+    shelves: Vec<Shelf>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct Shelf {
+    model: String,
+    pub index: String,
+    pub knn: bool,
+    /// It is 0 until the first vector has made the index.
+    pub dimension: usize,
+    /// Every document with this stamp or an earlier one has its vectors.
+    pub through: u64,
+}
+
+impl Shelves {
+    pub(super) fn find(self, state: &State, model: Option<u64>) -> Option<Shelf> {
+        let start = all_indices(state.index.as_deref()?);
+        let is_wanted = |shelf: &Shelf| model.is_none_or(|model| shelf.model == format!("{model:016x}"));
+        self.shelves.into_iter().rfind(|shelf| shelf.index.starts_with(start.trim_end_matches('*')) && is_wanted(shelf))
+    }
+}
+
+pub(super) fn record_id(name: &Name) -> String {
+    format!("{}/vectors", name.path)
+}
+
+/// Matches the indices of vectors beside an index of documents.
+pub(super) fn all_indices(index: &str) -> String {
+    format!("{index}-v*")
+}
+
+/// One pass over the documents that have changed since the last, newest first.
+pub struct EmbeddingPass {
+    commit: Arc<ClusterCommit>,
+    lease: Lease<Shelves>,
+    shelf: Shelf,
+    /// The stamp of the commit that the pass began at.
+    goal: u64,
+    bulk: Bulk,
+    after: Option<Value>,
+}
+
+/// Some documents of a pass.
+pub struct EmbeddingPage {
+    /// The texts that have no vector yet.
+    pub texts: Vec<String>,
+    /// How many chunks the documents have.
+    pub chunks: u64,
+    hashes: Vec<u64>,
+    documents: Vec<Fetched>,
+    stored: HashMap<ChunkId, Stored>,
+}
+
+impl ClusterCommit {
+    /// Whether the cluster has the k-NN plugin.
+    pub fn has_knn(&self) -> Result<bool> {
+        let answer = self.client.read(Method::GET, "_nodes/plugins?filter_path=nodes.*.plugins.name", &Value::Null)?;
+        let nodes = answer["nodes"].as_object().into_iter().flat_map(|nodes| nodes.values());
+        Ok(nodes.flat_map(|node| list(&node["plugins"])).any(|plugin| plugin["name"] == "opensearch-knn"))
+    }
+
+    /// Begins to embed with a model, unless its vectors are up to date. The error is busy if another host is at it.
+    pub fn embedding(self: Arc<Self>, model: u64) -> Result<Option<EmbeddingPass>> {
+        let (state, id) = (self.state(), record_id(&self.name));
+        let known = lease::peek::<Shelves>(&self.client, &[&id]).remove(0)?;
+        let is_alone = known.shelves.len() == 1;
+        let is_done = known.find(&state, Some(model)).is_some_and(|shelf| shelf.through >= state.committed && is_alone);
+        let Some(documents) = state.index.as_ref().filter(|_| !is_done) else { return Ok(None) };
+
+        let knn = self.has_knn()?;
+        let lease = Lease::take(&self.client, id, |shelves: &mut Shelves, _| shelves.epoch += 1)?;
+        let (shelves, epoch) = lease.state(|shelves| (shelves.clone(), shelves.epoch))?;
+        let shelf = shelves.find(&state, Some(model)).filter(|shelf| shelf.knn == knn).unwrap_or_else(|| Shelf {
+            model: format!("{model:016x}"),
+            index: format!("{documents}-v{epoch}"),
+            knn,
+            dimension: 0,
+            through: 0,
+        });
+        let bulk = Bulk::new(&self.client, &shelf.index, epoch);
+        Ok(Some(EmbeddingPass { commit: self, lease, shelf, goal: state.committed, bulk, after: None }))
+    }
+}
+
+impl EmbeddingPass {
+    /// How many chunks the pass has to look at.
+    pub fn chunks(&self) -> Result<u64> {
+        Ok(self.commit.count(&self.changed())?.1)
+    }
+
+    /// How many numbers each stored vector has, if there is one.
+    pub fn dimension(&self) -> Option<usize> {
+        Some(self.shelf.dimension).filter(|dimension| *dimension > 0)
+    }
+
+    /// The next documents, until there are no more.
+    pub fn next_page(&mut self) -> Result<Option<EmbeddingPage>> {
+        let mut body = json!({"size": DOCUMENTS_PER_REQUEST, "sort": [{"date": "desc"}, "key"], "track_total_hits": false});
+        self.after.iter().for_each(|after| body["search_after"] = after.clone());
+        let answer = self.commit.query(&self.changed(), &body)?;
+        let Some(last) = hits(&answer).last() else { return Ok(None) };
+        self.after = Some(last["sort"].clone());
+        let documents = hits(&answer).iter().map(Fetched::of).collect::<Result<Vec<_>>>()?;
+        let stored = self.stored(&documents.iter().map(Fetched::key).collect::<Vec<_>>())?;
+
+        let mut known: HashSet<String> = stored.values().map(|it| it.hash.clone()).collect();
+        let (mut texts, mut wanted) = (Vec::new(), Vec::new());
+        for (document, ordinal, hash) in chunks_of(&documents).filter(|(.., hash)| known.insert(format!("{hash:016x}"))) {
+            texts.push(hashes::text_to_embed(&document.head.description.title, document.text(ordinal).unwrap_or_default()));
+            wanted.push(hash);
+        }
+        let chunks = documents.iter().map(|document| u64::from(document.head.chunks)).sum();
+        Ok(Some(EmbeddingPage { texts, chunks, hashes: wanted, documents, stored }))
+    }
+
+    /// Stores the vector of each of a page's texts that has one. All have to be of one [dimension](Self::dimension).
+    pub fn save(&mut self, page: EmbeddingPage, vectors: &[Option<Vec<f32>>]) -> Result<()> {
+        let EmbeddingPage { hashes, documents, mut stored, .. } = page;
+        if let Some(first) = vectors.iter().flatten().next().filter(|_| self.shelf.dimension == 0) {
+            self.shelf.dimension = first.len();
+            self.commit.client.create_index(&self.shelf.index, definition(&self.commit.client, &self.shelf))?;
+            self.lease.update(|known| {
+                known.shelves.retain(|shelf| shelf.index != self.shelf.index);
+                known.shelves.push(self.shelf.clone());
+            })?;
+        }
+        self.lease.state(|_| ())?;
+        let mut codes: HashMap<String, String> = stored.values().map(|it| (it.hash.clone(), it.code.clone())).collect();
+        for (hash, vector) in hashes.iter().zip(vectors) {
+            let bytes = |vector: &Vec<f32>| quantise(vector).into_iter().map(i8::cast_unsigned).collect::<Vec<u8>>();
+            codes.extend(vector.as_ref().map(|vector| (format!("{hash:016x}"), BASE64_STANDARD.encode(bytes(vector)))));
+        }
+        for (document, ordinal, hash) in chunks_of(&documents) {
+            let (id, hash) = (ChunkId { document: document.key(), ordinal }, format!("{hash:016x}"));
+            let Some(code) = codes.get(&hash).cloned() else { continue };
+            if stored.remove(&id).is_none_or(|stored| stored.stamp != document.stamp) {
+                let vector = Stored { key: id.document, ordinal, stamp: document.stamp, hash, code };
+                self.bulk.put(&id.to_string(), &self.source(&vector, document).to_string())?;
+            }
+        }
+        stored.keys().try_for_each(|id| self.bulk.delete(&id.to_string()))?;
+        self.bulk.flush()?;
+        if self.shelf.dimension > 0 {
+            self.commit.client.refresh(&self.shelf.index)?;
+        }
+        Ok(())
+    }
+
+    /// Notes that every page has been saved, and deletes other models' vectors.
+    pub fn finish(mut self) -> Result<()> {
+        if self.shelf.dimension == 0 {
+            return Ok(());
+        }
+        self.shelf.through = self.shelf.through.max(self.goal);
+        let start = self.shelf.index.trim_end_matches(|character: char| character.is_ascii_digit());
+        let indices = self.commit.client.indices(start)?;
+        self.lease.update(|known| known.shelves = vec![self.shelf.clone()])?;
+        let mut others = indices.iter().filter(|index| **index != self.shelf.index);
+        Ok(others.try_for_each(|index| self.commit.client.delete_index(index))?)
+    }
+
+    fn changed(&self) -> Value {
+        json!({"range": {"stamp": {"gt": self.shelf.through, "lte": self.goal}}})
+    }
+
+    fn stored(&self, keys: &[DocumentKey]) -> Result<HashMap<ChunkId, Stored>> {
+        let mut body = json!({"query": {"terms": {"key": keys}}, "sort": ["key", "ordinal"], "size": VECTORS_PER_REQUEST});
+        let mut stored = HashMap::new();
+        if self.shelf.dimension == 0 {
+            return Ok(stored);
+        }
+        loop {
+            let answer = self.commit.client.search(&[&self.shelf.index], &body)?;
+            let vectors = hits(&answer).iter().filter_map(Stored::of);
+            stored.extend(vectors.map(|vector| (ChunkId { document: vector.key, ordinal: vector.ordinal }, vector)));
+            match hits(&answer).get(VECTORS_PER_REQUEST - 1) {
+                Some(last) => body["search_after"] = last["sort"].clone(),
+                None => return Ok(stored),
+            }
+        }
+    }
+
+    fn source(&self, vector: &Stored, document: &Fetched) -> Value {
+        let (mut source, scopes) = (json!(vector), &document.head.placement.scopes);
+        source["date"] = document.head.description.date().map(|date| date.millis()).into();
+        source["scope"] = mapping::whole_scopes(&self.commit.name.root, &scopes.current).into();
+        source["former"] = mapping::whole_scopes(&self.commit.name.root, &scopes.former).into();
+        if self.shelf.knn {
+            let code = BASE64_STANDARD.decode(&vector.code).unwrap_or_default();
+            source["vector"] = code.into_iter().map(u8::cast_signed).collect();
+        }
+        source
+    }
+}
+
+impl Drop for EmbeddingPass {
+    fn drop(&mut self) {
+        self.lease.release(|_| {});
+    }
+}
+
+/// Each chunk that has text, with its hash.
+fn chunks_of(documents: &[Fetched]) -> impl Iterator<Item = (&Fetched, u32, u64)> {
+    let chunks = documents.iter().flat_map(|document| (0..document.head.chunks).map(move |ordinal| (document, ordinal)));
+    let hashed = chunks.filter_map(|(document, ordinal)| Some((document, ordinal, document.hashes(ordinal)?[0])));
+    hashed.filter(|(.., hash)| *hash != 0)
+}
+
+fn definition(client: &Client, shelf: &Shelf) -> Value {
+    let mut definition = mapping::filtered_index(client, &shelf.index);
+    let fields = &mut definition["mappings"]["properties"];
+    fields["ordinal"] = json!({"type": "integer"});
+    for kept in ["hash", "code"] {
+        fields[kept] = json!({"type": "object", "enabled": false});
+    }
+    if shelf.knn {
+        let method = json!({"name": "hnsw", "engine": "lucene", "space_type": "cosinesimil"});
+        fields["vector"] = json!({"type": "knn_vector", "dimension": shelf.dimension, "data_type": "byte", "method": method});
+        definition["mappings"]["_source"] = json!({"excludes": ["vector"]});
+        definition["settings"]["knn"] = true.into();
+    }
+    definition
+}

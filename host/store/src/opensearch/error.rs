@@ -1,0 +1,114 @@
+//! Why a cluster did not do as it was asked.
+
+use serde_json::Value;
+
+const MAX_DETAIL_CHARS: usize = 600;
+
+/// A failed request. Its text is for the operator; [`StoreError::advice`](crate::StoreError::advice) is for anyone.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("OpenSearch: {detail}")]
+pub struct ClusterError {
+    /// What kind of failure it is.
+    pub trouble: Trouble,
+    detail: String,
+}
+
+/// What is wrong with a cluster.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Trouble {
+    /// The config cannot be used, as this advice says.
+    Settings(String),
+    /// It does not answer.
+    Unreachable,
+    /// Its certificate is not trusted.
+    Certificate,
+    /// It refused the login.
+    Login,
+    /// The user lacks a right.
+    Forbidden,
+    /// It takes no writes.
+    ReadOnly,
+    /// It has too much to do.
+    Throttled,
+    /// Some shards failed, or are not there.
+    Shards,
+    /// The request was too large for it.
+    TooLarge,
+    /// The query was too complex for it.
+    TooComplex,
+    /// An index does not exist.
+    Missing,
+    /// Something exists already, or has changed since it was read.
+    Conflict,
+    /// Commits came faster than a read.
+    Restless,
+    /// It answered as no OpenSearch should.
+    Unexpected,
+}
+
+impl ClusterError {
+    pub(super) fn new(trouble: Trouble, detail: impl ToString) -> Self {
+        Self { trouble, detail: detail.to_string().chars().take(MAX_DETAIL_CHARS).collect() }
+    }
+
+    /// The failure that a status and an `error` object stand for, whether of a request or of one item in it.
+    pub(super) fn answered(status: u64, error: &Value) -> Self {
+        let mut kinds = Vec::new();
+        collect_kinds(error, &mut kinds);
+        let has = |part: &str| kinds.iter().any(|kind| kind.contains(part));
+        let trouble = match status {
+            403 | 429 if has("cluster_block") || has("index_create_block") => Trouble::ReadOnly,
+            401 => Trouble::Login,
+            403 => Trouble::Forbidden,
+            413 => Trouble::TooLarge,
+            429 => Trouble::Throttled,
+            _ if has("rejected_execution") || has("circuit_breaking") => Trouble::Throttled,
+            _ if has("version_conflict") || has("resource_already_exists") => Trouble::Conflict,
+            _ if has("index_not_found") => Trouble::Missing,
+            _ if has("too_many_") || has("too_complex") => Trouble::TooComplex,
+            _ if has("index_closed") || has("shard") && !has("query_shard") => Trouble::Shards,
+            500.. if has("search_phase_execution") => Trouble::Shards,
+            502..=504 => Trouble::Unreachable,
+            _ => Trouble::Unexpected,
+        };
+        Self::new(trouble, format!("HTTP {status} {}: {}", kinds.join(", "), error["reason"].as_str().unwrap_or("")))
+    }
+
+    /// Whether the same request may well work a moment later.
+    pub(super) fn is_passing(&self) -> bool {
+        matches!(self.trouble, Trouble::Unreachable | Trouble::Throttled | Trouble::Shards)
+    }
+
+    pub(crate) fn advice(&self) -> String {
+        match &self.trouble {
+            Trouble::Settings(advice) => advice,
+            Trouble::Unreachable => "the cluster does not answer; see that it runs, and check store.url",
+            Trouble::Certificate => "the cluster's certificate is not trusted; name its authority in store.caFile",
+            Trouble::Login => "the cluster refused the login; check store.username and passwordEnv, or tokenEnv",
+            Trouble::Forbidden => "the cluster's user lacks a right; docs/scaling.md lists those that it needs",
+            Trouble::ReadOnly => "the cluster is read-only, most often for lack of disk space; free some, or lift its block",
+            Trouble::Throttled => "the cluster is overloaded and turned the request away; try again later",
+            Trouble::Shards => "shards of the cluster are failing or closed, so any answer would be partial; check its health",
+            Trouble::TooLarge => "the cluster refused a request as too large; set store.maxRequestMb to its limit",
+            Trouble::TooComplex => "the query or the grant has more parts than the cluster allows; shorten it",
+            Trouble::Missing => {
+                "an index has been deleted from the cluster; `import --replace` a backup, or run `index reset` and refresh"
+            }
+            Trouble::Conflict | Trouble::Restless => "the store kept changing while it was read; try again",
+            Trouble::Unexpected => "the answer is not one of OpenSearch 3; check store.url, and run `store verify`",
+        }
+        .to_owned()
+    }
+}
+
+fn collect_kinds<'a>(error: &'a Value, kinds: &mut Vec<&'a str>) {
+    match error {
+        Value::Object(fields) => {
+            kinds.extend(error["type"].as_str().filter(|kind| !kinds.contains(kind)));
+            fields.values().for_each(|field| collect_kinds(field, kinds));
+        }
+        Value::Array(items) => items.iter().for_each(|item| collect_kinds(item, kinds)),
+        _ => {}
+    }
+}

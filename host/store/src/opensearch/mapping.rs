@@ -1,0 +1,129 @@
+//! How things lie in the cluster.
+//!
+//! A document is one OpenSearch document with its chunks nested in it. So it changes in one step, BM25 is over chunks,
+//! and a condition on any of its chunks can decide about the whole.
+
+use std::collections::BTreeMap;
+
+use autorag_model::scope::Hierarchy;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::{bulk::alias, client::Client, terms};
+use crate::{DocumentKey, backend::Name, chunked::Chunked};
+
+/// Lucene takes no longer term.
+pub(super) const MAX_TERM_BYTES: usize = 32_766;
+
+/// What the names of all of a store's indices start with.
+pub(super) fn family(client: &Client, name: &Name) -> String {
+    let plain = |character: char| if character.is_ascii_alphanumeric() { character.to_ascii_lowercase() } else { '_' };
+    let readable: String = name.path.chars().take(60).map(plain).collect();
+    let hash = xxhash_rust::xxh3::xxh3_64(name.path.as_bytes());
+    format!("{}-{readable}-{hash:016x}-", client.settings.index_prefix)
+}
+
+pub(super) fn control(client: &Client) -> Value {
+    let index = json!({"properties": {"index": {"type": "keyword"}}});
+    json!({
+        "settings": {"number_of_shards": 1},
+        "aliases": {alias(&client.control_index()): {}},
+        "mappings": {"dynamic": false, "properties": {"id": {"type": "keyword"}, "state": index}},
+    })
+}
+
+/// What the indices of documents and of vectors share, so that one filter serves both.
+pub(super) fn filtered_index(client: &Client, index: &str) -> Value {
+    let (keyword, long) = (json!({"type": "keyword"}), json!({"type": "long"}));
+    json!({
+        "settings": {"number_of_shards": client.settings.shards, "refresh_interval": -1, "max_regex_length": 65_536},
+        "aliases": {alias(index): {}},
+        "mappings": {
+            "dynamic": "strict",
+            "properties": {"key": keyword, "stamp": long, "date": long, "scope": keyword, "former": keyword},
+        },
+    })
+}
+
+pub(super) fn documents(client: &Client, index: &str) -> Value {
+    let mut definition = filtered_index(client, index);
+    let settings = &mut definition["settings"];
+    settings["analysis"] = terms::analysis();
+    settings["similarity"] = json!({"default": {"type": "BM25", "discount_overlaps": false}});
+    settings["mapping.nested_objects.limit"] = i32::MAX.into();
+    let (words, kept) = (json!({"type": "text", "analyzer": terms::ANALYSER}), json!({"type": "object", "enabled": false}));
+    let looked_up = json!({"type": "keyword", "doc_values": false});
+    for (name, field) in [
+        ("chunks", json!({"type": "nested", "properties": {"content": words, "text": kept}})),
+        ("chunkCount", json!({"type": "integer"})),
+        ("head", kept.clone()),
+        ("author", words.clone()),
+        ("label", looked_up.clone()),
+        ("file", looked_up.clone()),
+        ("problem", json!({"type": "keyword"})),
+        ("journal", looked_up),
+        ("offset", json!({"type": "long"})),
+        ("frame", kept),
+    ] {
+        definition["mappings"]["properties"][name] = field;
+    }
+    // The text is thus stored once.
+    definition["mappings"]["_source"] = json!({"excludes": ["chunks.content", "author", "label", "file", "problem"]});
+    definition
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Source<'a> {
+    key: DocumentKey,
+    stamp: u64,
+    date: Option<i64>,
+    scope: Vec<String>,
+    former: Vec<String>,
+    chunk_count: u32,
+    head: String,
+    author: Vec<String>,
+    label: Vec<String>,
+    file: Vec<&'a str>,
+    /// Each problem term, a space, and the number of files that have it.
+    problem: Vec<String>,
+    chunks: Vec<Chunk<'a>>,
+}
+
+#[derive(Serialize)]
+struct Chunk<'a> {
+    content: Vec<String>,
+    text: &'a str,
+}
+
+pub(super) fn source(document: &Chunked, root: &str, stamp: u64) -> std::io::Result<String> {
+    let Chunked { key, head, .. } = document;
+    let mut problems = BTreeMap::<String, u64>::new();
+    head.problem_terms().for_each(|problem| *problems.entry(problem).or_default() += 1);
+    let chunk = |ordinal| Chunk {
+        content: document.searched(ordinal).map(terms::of_text).collect(),
+        text: document.chunk(ordinal),
+    };
+    Ok(serde_json::to_string(&Source {
+        key: *key,
+        stamp,
+        date: head.description.date().map(|date| date.millis()),
+        scope: whole_scopes(root, &head.placement.scopes.current),
+        former: whole_scopes(root, &head.placement.scopes.former),
+        chunk_count: head.chunks,
+        head: serde_json::to_string(head)?,
+        author: head.description.authors.iter().map(|author| terms::of_text(author)).collect(),
+        label: head.label_terms().map(|term| label(&term)).collect(),
+        file: head.file_keys().collect(),
+        problem: problems.into_iter().map(|(problem, count)| format!("{problem} {count}")).collect(),
+        chunks: (0..head.chunks).map(chunk).collect(),
+    })?)
+}
+
+pub(super) fn whole_scopes(root: &str, scopes: &[Hierarchy]) -> Vec<String> {
+    scopes.iter().map(|scope| format!("{root}{}", scope.as_str())).collect()
+}
+
+pub(super) fn label(term: &[u8; 16]) -> String {
+    format!("{:032x}", u128::from_le_bytes(*term))
+}

@@ -1,0 +1,101 @@
+//! The shared back end: an index for each store, and one small record for each in `<prefix>-control`.
+//!
+//! **The record is both the lease and the commit point**, and it changes only by compare-and-swap. So a host that has
+//! lost its lease cannot commit, and a cursor moves only with a commit.
+//!
+//! **Nothing in an index is ever changed in place.** Each write carries the *stamp* of the commit that it is meant for,
+//! and readers see only committed stamps. Whoever takes over a lease declares the open stamp void, so what a dead or
+//! paused host has sent, or sends later, is never seen. A host deletes only what a commit has already superseded,
+//! which is harmless however late it arrives.
+
+mod bulk;
+mod client;
+mod commit;
+mod embedding;
+mod error;
+mod filter;
+mod lease;
+mod mapping;
+mod search;
+mod session;
+mod state;
+mod terms;
+mod vectors;
+
+use std::sync::Arc;
+
+use autorag_model::config::{ConfigError, StoreConfig};
+pub use commit::ClusterCommit;
+pub(crate) use commit::Fetched;
+pub use embedding::{EmbeddingPage, EmbeddingPass};
+pub use error::{ClusterError, Trouble};
+use serde_json::json;
+pub use vectors::ClusterVectors;
+
+use self::{client::Client, session::ClusterSession, state::State};
+use crate::{
+    Result,
+    backend::{Backend, Commit, Name, Session},
+};
+
+pub(crate) struct Cluster(Arc<Client>);
+
+impl Cluster {
+    pub(crate) fn new(settings: &StoreConfig, http: fn() -> reqwest::ClientBuilder) -> Result<Self, ConfigError> {
+        Ok(Self(Arc::new(Client::new(settings, http)?)))
+    }
+
+    fn states(&self, names: &[&Name]) -> Vec<Result<State>> {
+        lease::peek(&self.0, &names.iter().map(|name| name.path.as_str()).collect::<Vec<_>>())
+    }
+}
+
+impl Backend for Cluster {
+    fn commits(&self, names: &[&Name]) -> Vec<Result<Option<Arc<dyn Commit>>>> {
+        let open = |(state, name): (Result<State>, &&Name)| {
+            let committed = Some(state?).filter(|state| state.commit.is_some());
+            Ok(committed.map(|state| Arc::new(ClusterCommit::new(Arc::clone(&self.0), (*name).clone(), state)) as _))
+        };
+        self.states(names).into_iter().zip(names).map(open).collect()
+    }
+
+    fn statuses(&self, names: &[&Name]) -> Vec<Result<Option<String>>> {
+        self.states(names).into_iter().map(|state| Ok(state?.status)).collect()
+    }
+
+    fn revisions(&self, names: &[&Name]) -> Vec<u64> {
+        let revision = |State { committed, status, .. }| {
+            xxhash_rust::xxh3::xxh3_64_with_seed(status.unwrap_or_default().as_bytes(), committed)
+        };
+        self.states(names).into_iter().map(|state| state.map_or(0, revision)).collect()
+    }
+
+    fn paths(&self) -> Result<Vec<String>> {
+        let mut paths: Vec<String> = Vec::new();
+        loop {
+            let mut body = json!({"query": {"exists": {"field": "state.index"}}, "sort": ["id"], "size": 1000});
+            body["_source"] = false.into();
+            paths.last().into_iter().for_each(|last| body["search_after"] = json!([last]));
+            let answer = match self.0.search(&[&self.0.control_index()], &body) {
+                Err(error) if error.trouble == Trouble::Missing => return Ok(paths),
+                answer => answer?,
+            };
+            let page = client::hits(&answer);
+            paths.extend(page.iter().filter_map(|hit| hit["_id"].as_str()).map(str::to_owned));
+            if page.len() < 1000 {
+                // Searches lag behind the records by up to a second.
+                let states = lease::peek::<State>(&self.0, &paths.iter().map(String::as_str).collect::<Vec<_>>());
+                let is_kept = |state: &Result<State>| !state.as_ref().is_ok_and(|state| state.index.is_none());
+                return Ok(paths.into_iter().zip(states).filter(|(_, it)| is_kept(it)).map(|(path, _)| path).collect());
+            }
+        }
+    }
+
+    fn lock(&self, name: &Name) -> Result<Box<dyn Session>> {
+        Ok(Box::new(ClusterSession::open(&self.0, name)?))
+    }
+
+    fn reset(&self, name: &Name) -> Result<bool> {
+        ClusterSession::open(&self.0, name)?.reset()
+    }
+}

@@ -1,0 +1,54 @@
+//! What a word that is still being typed may become.
+
+use std::{cmp::Reverse, collections::BTreeMap};
+
+use autorag_model::access::InstanceAccess;
+
+use crate::{Result, Snapshot, analysis::analyse, error::guarded};
+
+const SHORTEST_START: usize = 2;
+const MOST_COMPLETIONS: usize = 12;
+
+/// The index holds stems, so `inspecti` starts no term, though `inspection` would find one.
+const ENDINGS: [&str; 14] =
+    ["able", "ally", "ance", "ation", "ative", "ence", "ically", "ing", "ion", "ity", "ive", "ization", "ment", "ness"];
+
+/// The terms that start like an unfinished word, in the documents that one caller may see.
+pub struct Completions {
+    start: String,
+    chunks_with: BTreeMap<String, u64>,
+}
+
+impl Completions {
+    /// Those of no store yet. There are none for one letter, or for a script that is indexed in pairs.
+    pub fn of(word: &str) -> Option<Self> {
+        // With a digit at its end a word is folded as usual, but not stemmed.
+        let start = last_term(&format!("{word}0")).strip_suffix('0')?.to_owned();
+        (start.chars().count() >= SHORTEST_START).then(|| Self { start, chunks_with: BTreeMap::new() })
+    }
+
+    /// Adds a store's commonest. A term of denied documents alone never takes one of the places.
+    pub fn add(&mut self, snapshot: &Snapshot, access: &InstanceAccess) -> Result<()> {
+        for (term, count) in guarded(|| snapshot.0.completions(&self.start, access, MOST_COMPLETIONS))? {
+            *self.chunks_with.entry(term).or_default() += count;
+        }
+        Ok(())
+    }
+
+    /// The commonest of them, and the stems that the word has been typed past.
+    pub(super) fn terms(&self) -> Vec<String> {
+        let mut longer: Vec<_> = self.chunks_with.iter().collect();
+        longer.sort_by_key(|(_, chunks)| Reverse(**chunks));
+        let splits = ENDINGS.iter().flat_map(|ending| (1..ending.len()).map(|typed| ending.split_at(typed)));
+        let finished = splits.filter(|(typed, _)| self.start.ends_with(typed));
+        let stems = finished.map(|(_, rest)| last_term(&format!("{}{rest}", self.start)));
+        let shorter = stems.filter(|stem| stem.len() > 3 && self.start.starts_with(stem));
+        longer.into_iter().take(MOST_COMPLETIONS).map(|(term, _)| term.clone()).chain(shorter).collect()
+    }
+}
+
+fn last_term(text: &str) -> String {
+    let mut last = String::new();
+    analyse(text, |term| term.text.clone_into(&mut last));
+    last
+}

@@ -1,0 +1,205 @@
+//! Reading a store.
+
+use std::{
+    any::Any,
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use autorag_model::{
+    access::{InstanceAccess, Scopes},
+    document::{Description, Document},
+    file::{Extracted, Location, Problem},
+    scope::Hierarchy,
+    time::TimeRange,
+};
+
+use crate::{
+    ChunkId, ClusterCommit, DocumentKey, EmbeddedCommit, KeywordQuery, Result,
+    backend::{Commit, Target},
+    chunked::problem_term,
+    error::guarded,
+    hashes,
+    opensearch::Fetched,
+};
+
+/// A store as of a commit. An embedded one stays at that commit. One in a cluster may move on to a later commit
+/// between two calls, and each call sees whole documents only.
+#[derive(Clone)]
+pub struct Snapshot(pub(crate) Arc<dyn Commit>);
+
+/// A chunk that a retrieval method offers, before the access filter.
+#[derive(Clone, Debug)]
+pub struct Candidate {
+    /// How well it fits, by its method's own measure.
+    pub score: f32,
+    /// Its document's date in milliseconds, by which equal scores are ordered.
+    pub date: Option<i64>,
+    /// Its document's scopes.
+    pub scopes: Scopes,
+    /// The same for copies of its text, in any store. It is 0 if there is no text.
+    pub likeness: u64,
+    /// Where its document lies.
+    pub place: Place,
+    pub(crate) ordinal: u32,
+    /// A cluster sends the text along, since the document may be another by the time that it is read.
+    pub(crate) fetched: Option<Arc<Fetched>>,
+}
+
+/// Where a document lies in one snapshot. Documents are read fastest in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Place(pub(crate) [u8; 16]);
+
+/// A document that has not been read yet.
+#[derive(Clone, Copy, Debug)]
+pub struct Entry {
+    /// Its date in milliseconds.
+    pub date: Option<i64>,
+    /// A hash of its id, which orders documents of one date in the same way in every commit.
+    pub tiebreak: u64,
+    /// Where it lies.
+    pub place: Place,
+}
+
+/// A chunk with its text.
+#[derive(Clone, Debug)]
+pub struct StoredChunk {
+    /// Its id.
+    pub id: ChunkId,
+    /// Its document's description.
+    pub description: Description,
+    /// Its document's labels.
+    pub labels: Vec<String>,
+    /// How many chunks its document has.
+    pub chunk_count: u32,
+    /// The file and page that it comes from.
+    pub location: Option<Location>,
+    /// Its text, or its whole document's.
+    pub text: String,
+}
+
+/// A document, and where each of its chunks starts in the text.
+pub type ChunkedDocument = (Document, Vec<usize>);
+
+/// What a store holds, for one caller.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Census {
+    /// How many documents.
+    pub documents: u64,
+    /// How many chunks.
+    pub chunks: u64,
+    /// How many documents have each scope.
+    pub scopes: BTreeMap<Hierarchy, u64>,
+    /// The former names of scopes. Only the operator's census has them.
+    pub former_scopes: BTreeSet<Hierarchy>,
+}
+
+impl Snapshot {
+    /// For each target, the best chunk of those of its documents that are among the `top_k` best of all, or copies of
+    /// one. Denied documents never take a place, and BM25's statistics are those of all targets together.
+    ///
+    /// # Panics
+    /// If the targets are of different back ends.
+    pub fn search(
+        targets: &[(&Self, &InstanceAccess)],
+        query: &KeywordQuery,
+        top_k: usize,
+    ) -> Vec<Result<Vec<Candidate>>> {
+        let targets: Vec<Target<'_>> = targets.iter().map(|(snapshot, access)| (&*snapshot.0, *access)).collect();
+        targets.first().map(|(any, _)| any.search(&targets, query, top_k)).unwrap_or_default()
+    }
+
+    /// How many documents and chunks there are, whoever may see them.
+    pub fn totals(&self) -> (u64, u64) {
+        self.0.totals()
+    }
+
+    /// The chunk with this id, as a candidate for the access filter.
+    pub fn find(&self, id: ChunkId) -> Result<Option<Candidate>> {
+        guarded(|| self.0.find(id))
+    }
+
+    /// Reads a candidate of this snapshot: its own text, or with `whole` its document's. Only a candidate from
+    /// [`find`](Self::find) may be read whole.
+    pub fn read(&self, candidate: &Candidate, whole: bool) -> Result<StoredChunk> {
+        guarded(|| self.0.read(candidate, whole))
+    }
+
+    /// What a model reads of a candidate: the title of its document, and its own text.
+    pub fn text_to_embed(&self, candidate: &Candidate) -> Result<String> {
+        self.read(candidate, false).map(|chunk| hashes::text_to_embed(&chunk.description.title, &chunk.text))
+    }
+
+    /// The document at each place, unless it has gone since. Without `whole`, only its first chunk is read.
+    pub fn read_chunked<'a>(
+        &'a self,
+        places: &'a [Place],
+        whole: bool,
+    ) -> impl Iterator<Item = Result<Option<ChunkedDocument>>> {
+        self.0.read_chunked(places, whole)
+    }
+
+    /// Reads every document, whoever may see it.
+    pub fn for_each_document(&self, mut visit: impl FnMut(Document) -> Result<()>) -> Result<()> {
+        self.0.for_each_document(&mut visit)
+    }
+
+    /// The documents of these dates that a caller may see, in no particular order.
+    pub fn entries(&self, access: &InstanceAccess, dates: TimeRange) -> Result<Vec<Entry>> {
+        guarded(|| self.0.entries(access, dates))
+    }
+
+    /// Counts what a caller may see, or with `None` everything.
+    pub fn census(&self, access: Option<&InstanceAccess>) -> Result<Census> {
+        guarded(|| self.0.census(access))
+    }
+
+    /// How many texts hold an analysed term, and of how many.
+    pub fn frequency(&self, term: &str) -> Result<(u64, u64)> {
+        guarded(|| self.0.frequency(term))
+    }
+
+    /// What came of the file with this key, if any document carries it. The store is thus its own cache of extracted
+    /// text, which is kept once and goes with the last document that carries it.
+    pub fn extracted(&self, key: &str) -> Result<Option<Extracted>> {
+        let Some(document) = guarded(|| self.0.document_with_file(key))? else { return Ok(None) };
+        let file = document.description.files.into_iter().find(|file| file.key.as_deref() == Some(key));
+        Ok(file
+            .and_then(|file| Some(Extracted { text: document.text.get(file.text)?.to_owned(), outline: file.outline })))
+    }
+
+    /// Each problem that files have, whether those files gave some text, and how many they are.
+    pub fn file_problems(&self) -> Result<Vec<(Problem, bool, u64)>> {
+        let counts = guarded(|| self.0.problems())?;
+        let kinds = [false, true].into_iter().flat_map(|gave_text| Problem::ALL.map(|problem| (problem, gave_text)));
+        let count = |(problem, gave_text)| Some((problem, gave_text, *counts.get(&problem_term(problem, gave_text))?));
+        Ok(kinds.filter_map(count).filter(|(.., count)| *count > 0).collect())
+    }
+
+    /// The commit, if it is embedded. Vectors lie beside such a one, and are joined to its chunks by number.
+    pub fn embedded(&self) -> Option<Arc<EmbeddedCommit>> {
+        self.downcast()
+    }
+
+    /// The commit, if it is in a cluster, which keeps its vectors too.
+    pub fn in_cluster(&self) -> Option<Arc<ClusterCommit>> {
+        self.downcast()
+    }
+
+    pub(crate) fn document(&self, key: DocumentKey) -> Result<Option<Document>> {
+        guarded(|| self.0.document(key))
+    }
+
+    fn downcast<C: Commit>(&self) -> Option<Arc<C>> {
+        let commit: Arc<dyn Any + Send + Sync> = self.0.clone();
+        commit.downcast().ok()
+    }
+}
+
+/// How many of a ranking's first hits make `top_k` results, when copies of one text are folded into one.
+/// `None` if all of them make fewer.
+pub(crate) fn hits_needed(likenesses: impl Iterator<Item = u64>, top_k: usize) -> Option<usize> {
+    let mut seen = BTreeSet::new();
+    let mut distinct = likenesses.enumerate().filter(|(_, likeness)| *likeness == 0 || seen.insert(*likeness));
+    distinct.nth(top_k.checked_sub(1)?).map(|(rank, _)| rank + 1)
+}

@@ -1,0 +1,117 @@
+//! The stores of a workspace or a cluster, and one instance's among them.
+
+use std::{path::PathBuf, sync::Arc};
+
+use autorag_model::config::{ConfigError, StoreConfig};
+use serde::de::DeserializeOwned;
+
+use crate::{
+    Importer, Result, Snapshot, Writer,
+    backend::{Backend, Name},
+    embedded::Folders,
+    opensearch::Cluster,
+    writer::Rehearsal,
+};
+
+/// Where stores are kept. Nothing is read, created or contacted until one is used.
+#[derive(Clone)]
+pub struct Stores(Arc<dyn Backend>);
+
+/// One instance's store.
+#[derive(Clone)]
+pub struct Store {
+    stores: Stores,
+    name: Name,
+}
+
+impl Stores {
+    /// The stores below a folder.
+    pub fn embedded(folder: PathBuf) -> Self {
+        Self(Arc::new(Folders(folder)))
+    }
+
+    /// The stores in a cluster. `http` begins its client, with TLS set up.
+    pub fn opensearch(settings: &StoreConfig, http: fn() -> reqwest::ClientBuilder) -> Result<Self, ConfigError> {
+        Ok(Self(Arc::new(Cluster::new(settings, http)?)))
+    }
+
+    /// The store at a `path` of the form `<skill>/<folder>`, for the instance whose scopes start with `root`.
+    pub fn store(&self, path: String, root: String) -> Store {
+        Store { stores: self.clone(), name: Name { path, root } }
+    }
+
+    /// The path of every store that holds anything, whether or not it is configured.
+    pub fn paths(&self) -> Result<Vec<String>> {
+        self.0.paths()
+    }
+
+    /// [`Store::snapshot`] for each of several of these stores.
+    pub fn snapshots<'a>(&self, stores: impl IntoIterator<Item = &'a Store>) -> Vec<Result<Option<Snapshot>>> {
+        self.0.commits(&names(stores)).into_iter().map(|commit| Ok(commit?.map(Snapshot))).collect()
+    }
+
+    /// [`Store::status`] for each of several of these stores.
+    pub fn statuses<'a, T: DeserializeOwned>(
+        &self,
+        stores: impl IntoIterator<Item = &'a Store>,
+    ) -> Vec<Result<Option<T>>> {
+        let parse = |status: String| serde_json::from_str(&status).ok();
+        self.0.statuses(&names(stores)).into_iter().map(|status| Ok(status?.and_then(parse))).collect()
+    }
+
+    /// For each, a number that changes with each commit and each new status, whichever process made it.
+    pub fn revisions<'a>(&self, stores: impl IntoIterator<Item = &'a Store>) -> Vec<u64> {
+        self.0.revisions(&names(stores))
+    }
+}
+
+fn names<'a>(stores: impl IntoIterator<Item = &'a Store>) -> Vec<&'a Name> {
+    stores.into_iter().map(|store| &store.name).collect()
+}
+
+impl Store {
+    /// Its place among the stores.
+    pub fn path(&self) -> &str {
+        &self.name.path
+    }
+
+    /// The last commit, if there has been one. It takes no lock and writes nothing.
+    pub fn snapshot(&self) -> Result<Option<Snapshot>> {
+        self.stores.snapshots([self]).remove(0)
+    }
+
+    /// What [`Writer::write_status`] last wrote, if it is of this type. No document depends on it.
+    pub fn status<T: DeserializeOwned>(&self) -> Result<Option<T>> {
+        self.stores.statuses([self]).remove(0)
+    }
+
+    /// The one writer, which cuts text into chunks of at most `max_chunk_chars`.
+    pub fn writer(&self, max_chunk_chars: usize) -> Result<Writer> {
+        Writer::open(self, self.stores.0.lock(&self.name)?, max_chunk_chars)
+    }
+
+    /// The one writer of a store that has no commit yet, to fill it with what another exported.
+    pub fn importer(&self, max_chunk_chars: usize) -> Result<Importer> {
+        Importer::new(self.writer(max_chunk_chars)?)
+    }
+
+    /// An importer that checks what it is given, and touches no store.
+    pub fn rehearsal(&self, max_chunk_chars: usize) -> Result<Importer> {
+        Importer::new(Writer::open(self, Box::new(Rehearsal), max_chunk_chars)?)
+    }
+
+    /// Deletes the documents, cursors, vectors and status, and answers whether there was a commit. What was purged
+    /// stays purged.
+    pub fn reset(&self) -> Result<bool> {
+        self.stores.0.reset(&self.name)
+    }
+
+    /// Lets refreshes deliver the purged documents again, and answers how many there were.
+    pub fn readmit(&self) -> Result<u64> {
+        let mut session = self.stores.0.lock(&self.name)?;
+        session.pointers()?;
+        // This is also the cure for a list that is damaged.
+        let count = session.purged().map_or(0, |keys| keys.len() as u64);
+        session.set_purged(&[]).map(|()| count)
+    }
+}
