@@ -5,6 +5,7 @@
 mod auth;
 mod cases;
 mod connector;
+mod crashes;
 mod discord;
 mod documents;
 mod gdrive;
@@ -24,4 +25,5 @@ mod schedule;
 mod semantic;
 mod serve;
 mod slack;
+mod store;
 mod support;

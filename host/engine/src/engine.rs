@@ -11,7 +11,10 @@ use autorag_model::{
     diagnostic::{Code, Diagnostic, Severity},
     text::{nearest, nfc},
 };
-use autorag_sandbox::{Connector, Extractor, Grant, LoadError, Sandbox, Surroundings, http::{Network, SecretSource}};
+use autorag_sandbox::{
+    Connector, Extractor, Grant, LoadError, Sandbox, Surroundings,
+    http::{Network, SecretSource},
+};
 use autorag_store::Stores;
 
 use crate::{

@@ -11,7 +11,11 @@ use autorag_store::{Census, Snapshot, StoreError};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{Engine, instance::{Instance, LastRefresh}, schedule::History};
+use crate::{
+    Engine,
+    instance::{Instance, LastRefresh},
+    schedule::History,
+};
 
 /// The state of all instances.
 #[derive(Clone, Debug, Serialize, JsonSchema)]

@@ -50,7 +50,10 @@ impl Head {
 
     /// A [`problem_term`] for each file that has a problem.
     pub(crate) fn problem_terms(&self) -> impl Iterator<Item = String> {
-        self.description.files.iter().filter_map(|file| Some(problem_term(file.outline.problem?, !file.text.is_empty())))
+        self.description
+            .files
+            .iter()
+            .filter_map(|file| Some(problem_term(file.outline.problem?, !file.text.is_empty())))
     }
 }
 

@@ -23,7 +23,7 @@ pub enum Probe {
 pub const CARRIER: &str = "mcp";
 
 /// The commands that refuse a profile before they look at their subcommand, so that one row stands for all.
-pub const REFUSED_WHOLE: [&str; 5] = ["auth", "config", "connector", "index", "service"];
+pub const REFUSED_WHOLE: [&str; 6] = ["auth", "config", "connector", "index", "service", "store"];
 
 /// What shows nothing of documents or datasources to anyone. All else must, to a profile that is granted them.
 pub const BLIND: [&str; 10] = [
@@ -126,6 +126,10 @@ pub fn table() -> Vec<Probe> {
         Refused("health"),
         Refused("auth status"),
         Refused("index rebuild"),
+        Refused("store verify"),
+        Refused("export -"),
+        Refused("import -"),
+        Refused("purge obsidian --yes"),
         Refused("config schema"),
         Refused("connector list"),
     ]

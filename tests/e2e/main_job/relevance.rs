@@ -4,7 +4,7 @@ use std::{collections::HashMap, fs};
 
 use serde_json::{Map, Value, json};
 
-use crate::support::{Workspace, corpus};
+use crate::support::{Cluster, Workspace, corpus};
 
 pub struct Collection {
     pub workspace: Workspace,
@@ -16,6 +16,10 @@ pub struct Collection {
 impl Collection {
     /// The collection, spread over `instances` vaults.
     pub fn index(name: &str, instances: usize) -> Self {
+        Self::index_in(name, instances, None)
+    }
+
+    fn index_in(name: &str, instances: usize, cluster: Option<&Cluster>) -> Self {
         let read = |file: &str| fs::read_to_string(corpus("relevance").join(name).join(file)).unwrap();
         let rows = |file| read(file).lines().map(|line| serde_json::from_str(line).unwrap()).collect::<Vec<Value>>();
         let text = |row: &Value, key: &str| row[key].as_str().unwrap().trim().to_owned();
@@ -28,6 +32,7 @@ impl Collection {
             let note = format!("---\ntitle: {}\n---\n{}", row["title"], text(row, "text"));
             workspace.write(&format!("v{}/{}.md", (share * instances as f64) as usize, text(row, "_id")), note);
         }
+        cluster.inspect(|cluster| cluster.adopt(&workspace));
         workspace.refresh();
 
         let mut relevant: HashMap<String, Vec<String>> = HashMap::new();
@@ -66,18 +71,21 @@ impl Collection {
 
 fn check(name: &str, least: f64) {
     let [one, five] = [1, 5].map(|instances| Collection::index(name, instances)).map(|it| it.ndcg(&it.queries));
-    println!("{name}: nDCG@10 is {one:.4} in one instance and {five:.4} in five");
-    assert!(one >= least && (one - five).abs() < 0.01);
+    let cluster = Cluster::new();
+    let shared = Collection::index_in(name, 5, Some(&cluster));
+    let shared = shared.ndcg(&shared.queries);
+    println!("{name}: nDCG@10 is {one:.4} in one instance, {five:.4} in five, and {shared:.4} in five on OpenSearch");
+    assert!(one >= least && (one - five).abs() < 0.01 && (one - shared).abs() < 0.02);
 }
 
 #[test]
-#[ignore = "needs AUTORAG_CORPUS"]
+#[ignore = "needs AUTORAG_CORPUS and AUTORAG_TOOLS"]
 fn scifact() {
     check("scifact", 0.66);
 }
 
 #[test]
-#[ignore = "needs AUTORAG_CORPUS"]
+#[ignore = "needs AUTORAG_CORPUS and AUTORAG_TOOLS"]
 fn korquad() {
     check("korquad", 0.95);
 }

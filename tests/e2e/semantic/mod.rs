@@ -18,7 +18,7 @@ fn texts(request: &Received) -> Vec<String> {
 }
 
 /// The vectors in reverse order, as the API allows.
-fn embeddings(request: &Received) -> Answer {
+pub fn embeddings(request: &Received) -> Answer {
     let item = |(index, text): (usize, &String)| {
         let counts = MEANINGS.iter().map(|words| words.iter().map(|word| text.matches(word).count() as f32).sum());
         json!({"index": index, "embedding": counts.chain([0.3]).collect::<Vec<f32>>()})
@@ -27,7 +27,7 @@ fn embeddings(request: &Received) -> Answer {
 }
 
 /// The texts that the server has been sent since the last call.
-fn sent(server: &Server) -> Vec<String> {
+pub fn sent(server: &Server) -> Vec<String> {
     server.take_requests().iter().flat_map(texts).collect()
 }
 
@@ -40,7 +40,7 @@ fn vault(notes: &[(&str, &str)]) -> Workspace {
     workspace
 }
 
-fn served(server: &Server, notes: &[(&str, &str)]) -> Workspace {
+pub fn served(server: &Server, notes: &[(&str, &str)]) -> Workspace {
     let workspace = vault(notes);
     let embedder = json!({"id": "synonyms", "baseUrl": server.url("/v1"), "maxConcurrent": 1, "maxRetries": 0});
     workspace.edit_config(|config| config["minSync"] = json!({"embedder": embedder}));
@@ -51,11 +51,11 @@ fn set_embedder(workspace: &Workspace, key: &str, value: Value) {
     workspace.edit_config(|config| config["minSync"]["embedder"][key] = value);
 }
 
-fn titles(answer: &Value) -> Vec<&str> {
+pub fn titles(answer: &Value) -> Vec<&str> {
     answer["results"].as_array().unwrap().iter().map(|hit| hit["title"].as_str().unwrap()).collect()
 }
 
-const NOTES: &[(&str, &str)] = &[
+pub const NOTES: &[(&str, &str)] = &[
     ("Garage", "The automobile needs tyres."),
     ("Clinic", "See the physician on Monday."),
     ("Bakery", "Buy bread, order KX-4471."),

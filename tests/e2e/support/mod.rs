@@ -9,6 +9,7 @@ mod daemon;
 mod dovecot;
 mod emulate;
 mod guests;
+mod opensearch;
 mod outcome;
 mod server;
 mod serving;
@@ -22,10 +23,11 @@ pub use daemon::{Daemon, free_port};
 pub use dovecot::Dovecot;
 pub use emulate::{Emulate, send_json};
 pub use guests::guest;
+pub use opensearch::Cluster;
 pub use outcome::{assert_fails, whole};
 pub use server::{Answer, Received, Server};
 pub use serving::{Reply, Serving, eventually, send};
-pub use workspace::{Output, Workspace, codes, copy_tree, counts};
+pub use workspace::{Output, Workspace, codes, copy_tree, counts, files_below};
 
 /// A path in the repository.
 pub fn repository(path: &str) -> PathBuf {

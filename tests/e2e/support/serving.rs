@@ -91,9 +91,17 @@ impl Serving {
         })
     }
 
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
+    pub fn signal(&self, name: &str) {
+        assert!(Command::new("kill").args(["-s", name, &self.id().to_string()]).status().unwrap().success());
+    }
+
     /// Sends SIGTERM, and answers with the exit status.
     pub fn terminate(&mut self) -> Option<i32> {
-        assert!(Command::new("kill").arg(self.child.id().to_string()).status().unwrap().success());
+        self.signal("TERM");
         eventually("serve to end", || self.child.try_wait().unwrap()).code()
     }
 }

@@ -110,11 +110,16 @@ impl Workspace {
 
     /// The binary, ready to be given arguments.
     pub fn command(&self) -> Command {
-        let binary = env!("CARGO_BIN_EXE_autorag-host");
-        let mut command = Command::new(if self.memory_cap_mb.is_some() { "sh" } else { binary });
-        if let Some(mb) = self.memory_cap_mb {
-            command.args(["-c", &format!(r#"ulimit -d {} && exec "$0" "$@""#, mb << 10), binary]);
-        }
+        let cap = self.memory_cap_mb.map(|mb| format!(r#"ulimit -d {} && exec "$0" "$@""#, mb << 10));
+        cap.map_or_else(|| self.command_through(&[]), |cap| self.command_through(&["sh", "-c", &cap]))
+    }
+
+    /// The same, started by another program that has these arguments. `$AUTORAG_BIN` names another build.
+    pub fn command_through(&self, program: &[&str]) -> Command {
+        let binary = std::env::var("AUTORAG_BIN").unwrap_or(env!("CARGO_BIN_EXE_autorag-host").to_owned());
+        let line = [program, &[&binary]].concat();
+        let mut command = Command::new(line[0]);
+        command.args(&line[1..]);
         command.current_dir(self.folder.path()).env_clear().envs(&self.environment).stdin(Stdio::null());
         command
     }
@@ -189,7 +194,7 @@ pub fn codes(answer: &Value) -> Vec<&str> {
     answer["diagnostics"].as_array().unwrap().iter().map(|diagnostic| diagnostic["code"].as_str().unwrap()).collect()
 }
 
-fn files_below(folder: &Path) -> Vec<PathBuf> {
+pub fn files_below(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     entries.flat_map(|path| if path.is_dir() { files_below(&path) } else { vec![path] }).collect()
 }

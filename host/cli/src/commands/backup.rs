@@ -67,7 +67,9 @@ impl ImportArgs {
             Ok(engine.import(&mut BufReader::new(File::open(&self.file).map_err(unreadable)?), &options)?)
         };
         if self.replace && !self.dry_run && !self.file.is_file() && (is_stdin || self.file.exists()) {
-            return Err(Failure::Usage("--replace reads the backup twice, so give it a file and not a pipe".to_owned()));
+            return Err(Failure::Usage(
+                "--replace reads the backup twice, so give it a file and not a pipe".to_owned(),
+            ));
         }
         if self.replace || self.dry_run {
             let rehearsal = import(true)?;

@@ -37,7 +37,8 @@ impl Args {
             if self.dry_run || !plan.ok {
                 return print(&plan, "would be purged", global);
             }
-            let parts = plan.datasources.iter().map(|it| format!("{} of {}", counted(it.documents, "document"), it.key));
+            let parts =
+                plan.datasources.iter().map(|it| format!("{} of {}", counted(it.documents, "document"), it.key));
             let parts: Vec<String> = parts.collect();
             output::confirm(&printable(&format!("Delete {} for good?", parts.join(", "))))?;
         }

@@ -69,7 +69,9 @@ pub(super) fn print(report: &StoreReport, done: &str, global: &Global) -> Outcom
     } else {
         for (name, outcome) in names.iter().zip(&report.datasources) {
             match outcome.ok {
-                true => writeln!(output::stdout(), "{name:<width$}  {} {done}", counted(outcome.documents, "document"))?,
+                true => {
+                    writeln!(output::stdout(), "{name:<width$}  {} {done}", counted(outcome.documents, "document"))?
+                }
                 false => writeln!(output::stdout(), "{name:<width$}  {BAD}failed{BAD:#}")?,
             }
         }

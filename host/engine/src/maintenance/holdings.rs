@@ -33,13 +33,19 @@ impl Holding {
 
 impl Engine {
     /// The stores that `SKILL` or `SKILL/INSTANCE` name, or with no names all. The diagnostic says why some may be missing.
-    pub(super) fn holdings(&self, stores: &Stores, names: &[String]) -> Result<(Vec<Holding>, Vec<Diagnostic>), ConfigError> {
+    pub(super) fn holdings(
+        &self,
+        stores: &Stores,
+        names: &[String],
+    ) -> Result<(Vec<Holding>, Vec<Diagnostic>), ConfigError> {
         let (mut leftovers, mut diagnostics) = (Vec::new(), Vec::new());
         match self.left_in(stores) {
             Ok(found) => leftovers = found,
             Err(error) => diagnostics.push(Diagnostic::new(Code::StoreError, Severity::Error, error.advice())),
         }
-        let is_named = |key: &InstanceKey, name: &String| [&key.skill, &key.to_string()].contains(&&nfc(name.trim_matches('/')).into_owned());
+        let is_named = |key: &InstanceKey, name: &String| {
+            [&key.skill, &key.to_string()].contains(&&nfc(name.trim_matches('/')).into_owned())
+        };
         let mut configured = Vec::new();
         for name in names {
             match self.select(std::slice::from_ref(name)) {
@@ -49,7 +55,8 @@ impl Engine {
             }
         }
         leftovers.retain(|holding| names.is_empty() || names.iter().any(|name| is_named(&holding.key, name)));
-        let selected = self.supported().filter(|it| names.is_empty() || configured.iter().any(|named| named.key() == it.key()));
+        let selected =
+            self.supported().filter(|it| names.is_empty() || configured.iter().any(|named| named.key() == it.key()));
         let held = selected.map(|instance| Holding {
             key: instance.key().clone(),
             store: store_of(stores, instance.key()),
@@ -65,7 +72,10 @@ impl Engine {
         // A back end that cannot be read fails each instance's own status.
         let holdings = self.left_in(&self.stores).unwrap_or_default();
         let of_holding = |Holding { key, .. }: &Holding| {
-            note(format!("it is not in the config or is disabled, and its data is still stored; `purge {key}` deletes it")).about(key)
+            note(format!(
+                "it is not in the config or is disabled, and its data is still stored; `purge {key}` deletes it"
+            ))
+            .about(key)
         };
         holdings.iter().map(of_holding).chain(self.embedded_copies()).collect()
     }

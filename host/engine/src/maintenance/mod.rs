@@ -59,7 +59,8 @@ impl StoreReport {
 impl StoreOutcome {
     fn of(key: &InstanceKey, documents: Result<u64, StoreError>) -> Self {
         let failure = documents.as_ref().err();
-        let diagnostic = |error: &StoreError| Diagnostic::new(Code::StoreError, Severity::Error, error.advice()).about(key);
+        let diagnostic =
+            |error: &StoreError| Diagnostic::new(Code::StoreError, Severity::Error, error.advice()).about(key);
         Self {
             key: key.clone(),
             ok: failure.is_none(),

@@ -74,7 +74,9 @@ impl Engine {
             outcomes.push(StoreOutcome::of(&holding.key, documents));
         }
         if outcomes.is_empty() && diagnostics.is_empty() {
-            return Err(ConfigError::general("that lies in no instance; `autorag-host status --scopes` lists the scopes"));
+            return Err(ConfigError::general(
+                "that lies in no instance; `autorag-host status --scopes` lists the scopes",
+            ));
         }
         diagnostics.extend(self.embedded_copies());
         if outcomes.iter().all(|outcome| outcome.ok && outcome.documents == 0) && !outcomes.is_empty() {
@@ -99,7 +101,8 @@ impl Engine {
         let mut writer = holding.writer()?;
         let Some(before) = holding.store.snapshot()? else { return Ok(0) };
         let shelf = before.embedded().map(|commit| Shelf::of(&commit)).filter(Shelf::exists);
-        let _embedding = shelf.as_ref().map(|shelf| shelf.lock()?.ok_or(StoreError::Locked { holder: None })).transpose()?;
+        let _embedding =
+            shelf.as_ref().map(|shelf| shelf.lock()?.ok_or(StoreError::Locked { holder: None })).transpose()?;
         drop(before);
 
         let documents = writer.purge(selection)?;
@@ -107,9 +110,12 @@ impl Engine {
             shelf.erase_all_but(&after.text_hashes()?)?;
         }
         let (purged, is_all) = (writer.purged_keys()?, matches!(selection, Selection::Everything));
-        let is_gone = |source: &str| chunk_id(holding, source).is_some_and(|id| is_all || purged.contains(&id.document));
+        let is_gone =
+            |source: &str| chunk_id(holding, source).is_some_and(|id| is_all || purged.contains(&id.document));
         memory::forget(&self.config, is_gone)?;
-        if let (Selection::Everything | Selection::Partitions(_), Some(mut last)) = (selection, holding.store.status::<LastRefresh>()?) {
+        if let (Selection::Everything | Selection::Partitions(_), Some(mut last)) =
+            (selection, holding.store.status::<LastRefresh>()?)
+        {
             last.orphaned.clear();
             last.diagnostics.retain(|diagnostic| diagnostic.code != Code::DatasourceOrphaned);
             writer.write_status(&last)?;

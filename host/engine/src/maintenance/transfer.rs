@@ -67,13 +67,15 @@ impl Engine {
         let wanted = self.select(&options.only)?;
         let (mut outcomes, mut diagnostics, mut section) = (Vec::new(), Vec::new(), None::<Section>);
         for (number, line) in (1..).zip(input.split(b'\n')) {
-            let line = line.map_err(|error| ConfigError::general(format!("the backup cannot be read: {}", error.kind())))?;
+            let line =
+                line.map_err(|error| ConfigError::general(format!("the backup cannot be read: {}", error.kind())))?;
             let line = line.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&line).trim_ascii();
             if line.is_empty() {
                 continue;
             }
             let record = serde_json::from_slice::<Record>(line);
-            if let Some(Heading { format, key }) = record.is_err().then(|| serde_json::from_slice(line).ok()).flatten() {
+            if let Some(Heading { format, key }) = record.is_err().then(|| serde_json::from_slice(line).ok()).flatten()
+            {
                 outcomes.extend(section.take().and_then(Section::cut_short));
                 let importer = match wanted.iter().find(|instance| *instance.key() == key) {
                     _ if format > FORMAT => Err(StoreError::NewerFormat(format)),
@@ -87,7 +89,8 @@ impl Engine {
                 section = Some(Section { key, importer, failed_at: None });
             } else {
                 let section = section.as_mut().ok_or_else(|| not_a_backup(line))?;
-                outcomes.extend(section.take(number, record.map_err(|_| StoreError::BadRecord("a line is not a record"))));
+                outcomes
+                    .extend(section.take(number, record.map_err(|_| StoreError::BadRecord("a line is not a record"))));
             }
         }
         let last = section.ok_or_else(|| ConfigError::general("the backup is empty"))?;
@@ -113,10 +116,12 @@ impl Engine {
             let mut importer = begin(&target, holding.max_chunk_chars, options)?;
             source.export(|record| importer.take(record)).map(|_| importer)
         };
-        let migrate = |holding: &Holding| match holding.store.snapshot().and_then(|last| last.map(|_| copy(holding)).transpose()) {
-            Ok(Some(importer)) => imported(&holding.key, &importer),
-            outcome => StoreOutcome::of(&holding.key, outcome.map(|_| 0)),
-        };
+        let migrate =
+            |holding: &Holding| match holding.store.snapshot().and_then(|last| last.map(|_| copy(holding)).transpose())
+            {
+                Ok(Some(importer)) => imported(&holding.key, &importer),
+                outcome => StoreOutcome::of(&holding.key, outcome.map(|_| 0)),
+            };
         Ok(StoreReport::new(holdings.iter().map(migrate).collect(), diagnostics))
     }
 }
@@ -137,7 +142,8 @@ impl Section {
 
     /// The outcome, unless [`take`](Self::take) has given it.
     fn cut_short(self) -> Option<StoreOutcome> {
-        let error = self.importer.transpose()?.err().unwrap_or(StoreError::BadRecord("its part of the backup is cut short"));
+        let error =
+            self.importer.transpose()?.err().unwrap_or(StoreError::BadRecord("its part of the backup is cut short"));
         let mut outcome = StoreOutcome::of(&self.key, Err(error));
         for (line, diagnostic) in self.failed_at.iter().zip(&mut outcome.diagnostics) {
             diagnostic.message.insert_str(0, &format!("line {line}: "));

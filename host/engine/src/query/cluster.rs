@@ -46,13 +46,19 @@ impl ClusterNeighbours {
     }
 
     /// Those of a ranking that have a vector, with their cosines for scores.
-    pub(super) fn rescore(&self, ranking: &[Ranked], targets: &[Target<'_>], diagnostics: &mut Vec<Diagnostic>) -> Vec<Ranked> {
+    pub(super) fn rescore(
+        &self,
+        ranking: &[Ranked],
+        targets: &[Target<'_>],
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Vec<Ranked> {
         let mut scored = Vec::new();
         for (number, (vectors, target)) in self.vectors.iter().zip(targets).enumerate() {
             let Some(vectors) = vectors else { continue };
             let own: Vec<&Ranked> = ranking.iter().filter(|ranked| ranked.found.item().target == number).collect();
             let candidates: Vec<&Candidate> = own.iter().map(|ranked| &ranked.found.item().candidate).collect();
-            let with_cosine = |(ranked, cosine): (&Ranked, Option<f32>)| Some(Ranked::new(cosine?, ranked.found.clone()));
+            let with_cosine =
+                |(ranked, cosine): (&Ranked, Option<f32>)| Some(Ranked::new(cosine?, ranked.found.clone()));
             match vectors.cosines(&self.query, &candidates) {
                 Ok(cosines) => scored.extend(own.into_iter().zip(cosines).filter_map(with_cosine)),
                 Err(error) => diagnostics.push(target.failure(&error)),
@@ -73,7 +79,10 @@ pub(super) fn join(mut rescored: Vec<Ranked>, nearest: Vec<Ranked>, depth: usize
 }
 
 impl Method for ClusterNeighbours {
-    fn retrieve(&self, &Retrieval { keywords, targets, top_k }: &Retrieval<'_>) -> Vec<Result<Vec<Candidate>, StoreError>> {
+    fn retrieve(
+        &self,
+        &Retrieval { keywords, targets, top_k }: &Retrieval<'_>,
+    ) -> Vec<Result<Vec<Candidate>, StoreError>> {
         spread(&self.vectors.iter().zip(targets).collect::<Vec<_>>(), |(vectors, target)| {
             vectors.as_ref().map_or(Ok(Vec::new()), |it| it.nearest(&self.query, keywords, &target.access, top_k))
         })

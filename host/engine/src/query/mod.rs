@@ -301,7 +301,8 @@ impl Reader {
     }
 
     fn targets(&self, scope: Option<&Pattern>) -> Vec<Target<'_>> {
-        let narrowed = |store: &OpenStore| self.filter.instance(store.instance.key(), &store.tags, scope).map(Cow::Owned);
+        let narrowed =
+            |store: &OpenStore| self.filter.instance(store.instance.key(), &store.tags, scope).map(Cow::Owned);
         let stores = self.stores.iter();
         stores
             .filter_map(|store| {

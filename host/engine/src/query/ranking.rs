@@ -63,7 +63,13 @@ impl Ranking<'_> {
 
     /// The ranking, fused if keywords are wanted too, and the share of the text that has vectors.
     /// `None` if semantic search cannot run.
-    fn by_meaning(&mut self, semantic: &Semantic, meaning: &str, selection: Selection, wanted: usize) -> Option<(Vec<Ranked>, f32)> {
+    fn by_meaning(
+        &mut self,
+        semantic: &Semantic,
+        meaning: &str,
+        selection: Selection,
+        wanted: usize,
+    ) -> Option<(Vec<Ranked>, f32)> {
         let (models, targets, depth) = (self.models, self.targets, wanted.max(merger::DEPTH));
         let fuse = |[by_keyword, by_meaning]: [Vec<Ranked>; 2], coverage: f32, has_vector: &dyn Fn(&Found) -> bool| {
             // The nearest of a few vectors is seldom near, so their say grows with their number.

@@ -99,7 +99,9 @@ impl Reader {
             for (index, queued) in run.iter().enumerate() {
                 let outcome = match Instant::now() < scan.deadline {
                     true => documents.next(),
-                    false if Some(queued.position) == first => targets[queued.target].open(&places[index..=index], scan.whole).next(),
+                    false if Some(queued.position) == first => {
+                        targets[queued.target].open(&places[index..=index], scan.whole).next()
+                    }
                     false => None,
                 };
                 outcomes.push(outcome.map(|document| Ok(document?.as_ref().and_then(&inspect))));

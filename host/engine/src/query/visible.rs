@@ -57,8 +57,12 @@ impl Visible<'_> {
 
 impl<'a> Target<'a> {
     /// The document at each place, if it is still there and passes. Without `whole`, the text is the first chunk's.
-    pub(super) fn open(&self, places: &[Place], whole: bool) -> impl Iterator<Item = Result<Option<Visible<'a>>, StoreError>> {
-        let admit = |(mut document, chunk_starts): ChunkedDocument| {
+    pub(super) fn open<'b>(
+        &'b self,
+        places: &'b [Place],
+        whole: bool,
+    ) -> impl Iterator<Item = Result<Option<Visible<'a>>, StoreError>> + use<'a, 'b> {
+        let admit = move |(mut document, chunk_starts): ChunkedDocument| {
             let scopes = std::mem::take(&mut document.placement.scopes);
             let (document, scopes) = self.access.admit(&scopes, document)?.into_parts();
             let key = self.store.instance.key();

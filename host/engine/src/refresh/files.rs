@@ -55,7 +55,11 @@ impl FileCount {
 
 /// The counts come from the store, so a refresh that reads nothing new still says what is missing.
 pub(super) fn count(snapshot: &Snapshot) -> Result<Vec<FileCount>, StoreError> {
-    Ok(snapshot.file_problems()?.into_iter().map(|(reason, partial, count)| FileCount { reason, partial, count }).collect())
+    Ok(snapshot
+        .file_problems()?
+        .into_iter()
+        .map(|(reason, partial, count)| FileCount { reason, partial, count })
+        .collect())
 }
 
 impl StoreSink {

@@ -60,7 +60,9 @@ impl Job {
     pub(super) fn run(&self, store: &Store, purpose: Purpose, is_wanted: impl Fn() -> bool) -> InstanceReceipt {
         let instance = &self.instance;
         let writer = match store.writer(instance.config.max_chunk_chars) {
-            Ok(_) if !is_wanted() => return InstanceReceipt { was_busy: true, ..InstanceReceipt::failed(instance, Vec::new()) },
+            Ok(_) if !is_wanted() => {
+                return InstanceReceipt { was_busy: true, ..InstanceReceipt::failed(instance, Vec::new()) };
+            }
             Ok(writer) => writer,
             Err(error) => {
                 if !matches!(error, StoreError::Locked { .. }) {

@@ -30,7 +30,12 @@ use serde::Serialize;
 pub use stopper::Stopper;
 
 use self::job::{Job, Purpose};
-use crate::{Engine, catalog::Provider, extract::Extractors, instance::{Instance, store_of}};
+use crate::{
+    Engine,
+    catalog::Provider,
+    extract::Extractors,
+    instance::{Instance, store_of},
+};
 
 /// How many instances are refreshed at once. Each may have indexing threads of its own.
 const PARALLEL_INSTANCES: usize = 4;
@@ -181,7 +186,11 @@ impl Engine {
     /// Nothing is stored, and of the receipt only `ok`, `complete` and the diagnostics mean anything.
     pub fn health(&self, only: &[String], observer: Arc<dyn Observer>) -> Result<Receipt, ConfigError> {
         let probe = |job: &Job| match tempfile::tempdir() {
-            Ok(scratch) => job.run(&store_of(&Stores::embedded(scratch.path().to_owned()), job.instance.key()), Purpose::Probe, || true),
+            Ok(scratch) => job.run(
+                &store_of(&Stores::embedded(scratch.path().to_owned()), job.instance.key()),
+                Purpose::Probe,
+                || true,
+            ),
             Err(error) => InstanceReceipt::failed(&job.instance, vec![job.instance.store_failure(&error.into())]),
         };
         self.run(only, &observer, |prepared| Some(prepared.attempt(&observer, probe)))

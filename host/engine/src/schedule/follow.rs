@@ -17,7 +17,10 @@ use super::{
     planner::Slot,
     watch::{self, Sighting, Watch},
 };
-use crate::{Engine, Live, instance::{Instance, LastRefresh}};
+use crate::{
+    Engine, Live,
+    instance::{Instance, LastRefresh},
+};
 
 const INTERVAL: Duration = Duration::from_millis(500);
 
@@ -67,7 +70,8 @@ pub(super) fn adopt(shared: &Arc<Shared>, engine: &Arc<Engine>) {
     if shared.stopper.is_stopping() {
         return;
     }
-    let has_moved = (&state.engine.config.workspace, &state.engine.config.store) != (&engine.config.workspace, &engine.config.store);
+    let has_moved = (&state.engine.config.workspace, &state.engine.config.store)
+        != (&engine.config.workspace, &engine.config.store);
     let State { planner, members, runs, chores, .. } = &mut *state;
     let mut former = std::mem::take(members);
     for (instance, last) in instances {
@@ -146,7 +150,8 @@ fn read_stores(shared: &Shared) {
     drop(state);
     let statuses = stores.statuses::<LastRefresh>(idle.iter().map(|instance| &instance.store));
     // A cluster that does not answer has not forgotten anything.
-    let stored = idle.iter().zip(statuses).filter_map(|(instance, last)| Some((instance, last.ok()?.unwrap_or_default())));
+    let stored =
+        idle.iter().zip(statuses).filter_map(|(instance, last)| Some((instance, last.ok()?.unwrap_or_default())));
 
     let mut state = shared.state.lock();
     // What was read may be older than a run that has ended since.

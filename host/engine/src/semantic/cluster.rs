@@ -68,7 +68,8 @@ impl Run<'_> {
             }
             let (chunks, embedded) = (page.chunks, vectors.iter().flatten().count() as u64);
             pass.save(page, &vectors).map_err(Failure::Store)?;
-            (tally.embedded, tally.refused) = (tally.embedded + embedded, tally.refused + vectors.len() as u64 - embedded);
+            (tally.embedded, tally.refused) =
+                (tally.embedded + embedded, tally.refused + vectors.len() as u64 - embedded);
             tally.done = (tally.done + chunks).min(tally.total);
             if !(self.watch)(EmbedEvent::Embedding { done: tally.done, total: tally.total }) {
                 return Ok(ControlFlow::Break(()));

@@ -9,7 +9,12 @@ use crate::{InstanceStatus, SemanticSearch};
 
 impl Models {
     /// Says how much of what a caller may see, or with `None` of everything, has vectors, and why not all.
-    pub(crate) fn add_coverage(&self, snapshot: Option<&Snapshot>, access: Option<&InstanceAccess>, status: &mut InstanceStatus) {
+    pub(crate) fn add_coverage(
+        &self,
+        snapshot: Option<&Snapshot>,
+        access: Option<&InstanceAccess>,
+        status: &mut InstanceStatus,
+    ) {
         let Some(semantic) = &self.settings.semantic else { return };
         let identity = || self.identity(semantic).ok();
         // The status tells of a store that cannot be read already.
@@ -31,7 +36,11 @@ impl Models {
     }
 }
 
-fn pending_beside(commit: &EmbeddedCommit, identity: Option<u64>, access: Option<&InstanceAccess>) -> Result<u64, StoreError> {
+fn pending_beside(
+    commit: &EmbeddedCommit,
+    identity: Option<u64>,
+    access: Option<&InstanceAccess>,
+) -> Result<u64, StoreError> {
     let permitted = access.map(|access| commit.permitted_places(access, None)).transpose()?.flatten();
     let coverage = match identity.and_then(|identity| Joined::default().index(commit, identity).ok()?) {
         Some(index) => index.coverage(permitted.as_deref()),

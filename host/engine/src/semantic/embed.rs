@@ -66,7 +66,11 @@ impl EmbedReceipt {
     }
 
     pub(super) fn busy(&mut self, instance: &Instance) {
-        self.diagnostics.push(instance.diagnostic(Code::SemanticIncomplete, Severity::Info, "another process is embedding it"));
+        self.diagnostics.push(instance.diagnostic(
+            Code::SemanticIncomplete,
+            Severity::Info,
+            "another process is embedding it",
+        ));
     }
 
     pub(super) fn refused(&mut self, instance: &Instance, chunks: u64) {
@@ -92,12 +96,16 @@ impl Engine {
         let mut stores = Vec::new();
         for (instance, snapshot) in instances.into_iter().zip(snapshots) {
             match snapshot {
-                Ok(snapshot) => stores.extend(snapshot.filter(|last| last.totals().0 > 0).map(|last| (&**instance, last))),
+                Ok(snapshot) => {
+                    stores.extend(snapshot.filter(|last| last.totals().0 > 0).map(|last| (&**instance, last)))
+                }
                 Err(error) => receipt.failed(instance, &error),
             }
         }
-        let (withheld, allowed): (Vec<_>, Vec<_>) =
-            stores.iter().cloned().partition(|(instance, _)| !self.config.allow_remote_pii && is_withheld(instance, semantic));
+        let (withheld, allowed): (Vec<_>, Vec<_>) = stores
+            .iter()
+            .cloned()
+            .partition(|(instance, _)| !self.config.allow_remote_pii && is_withheld(instance, semantic));
         for (instance, _) in withheld {
             let message = "it is tagged pii, so its text is not sent to the embedding server and only keywords find \
                            it; to send it, set \"allowRemotePii\": true";

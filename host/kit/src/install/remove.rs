@@ -1,10 +1,6 @@
 //! Taking a component out again, so that a later one of the same name inherits no login and no grant.
 
-use autorag_engine::{
-    Engine, PurgeOptions,
-    model::config::Location,
-    sandbox::oauth::forget_logins,
-};
+use autorag_engine::{Engine, PurgeOptions, model::config::Location, sandbox::oauth::forget_logins};
 
 use super::{
     Kind,
@@ -53,7 +49,8 @@ impl Removal {
         options.target.clone_from(&self.name);
         // The one mistake that there can be is that nothing is stored.
         let Ok(report) = engine.reconfigured(config)?.purge(&options) else { return Ok(()) };
-        let mut diagnostics = report.datasources.iter().flat_map(|outcome| &outcome.diagnostics).chain(&report.diagnostics);
+        let mut diagnostics =
+            report.datasources.iter().flat_map(|outcome| &outcome.diagnostics).chain(&report.diagnostics);
         match diagnostics.next().filter(|_| !report.ok) {
             Some(diagnostic) => Err(Error::Failed(diagnostic.message.clone())),
             None => Ok(()),

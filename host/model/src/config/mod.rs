@@ -112,12 +112,15 @@ impl Config {
         let mut file: ConfigFile = json::typed(value, "")?;
         let mut unknown = json::unknown_keys(&json::schema_of::<ConfigFile>(), value, "");
         // Misspelt, `deniedScopes` would open what it was to close, `auditLog` record nothing and `backend` share nothing.
-        let guards_access =
-            |key: &str| ["datasourceAccess.", "profiles.", "server.", "store."].iter().any(|section| key.starts_with(section));
+        let guards_access = |key: &str| {
+            ["datasourceAccess.", "profiles.", "server.", "store."].iter().any(|section| key.starts_with(section))
+        };
         if let Some(mistake) = unknown.iter().find(|mistake| guards_access(&mistake.key)) {
             return Err(mistake.clone());
         }
-        if let Some(section) = ["datasourceAccess", "server", "store"].into_iter().find(|section| value[section].is_array()) {
+        if let Some(section) =
+            ["datasourceAccess", "server", "store"].into_iter().find(|section| value[section].is_array())
+        {
             return Err(ConfigError::at(section, "expected an object, not an array"));
         }
         file.server.check()?;

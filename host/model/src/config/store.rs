@@ -133,7 +133,8 @@ fn each_mistake_is_named_by_its_key() {
         (json!({"leaseSeconds": 0}), "store.leaseSeconds"),
         (json!([]), "store"),
     ] {
-        let mistake = super::Config::from_value(&json!({"store": store}), Paths::starting_at("/".as_ref())).unwrap_err();
+        let mistake =
+            super::Config::from_value(&json!({"store": store}), Paths::starting_at("/".as_ref())).unwrap_err();
         assert_eq!(mistake.key, key);
         assert!(!mistake.message.contains("secret"), "{mistake}");
     }

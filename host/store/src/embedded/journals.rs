@@ -15,7 +15,12 @@ use crate::{Result, StoreError, ledger};
 
 const EXTENSION: &str = ".log";
 
-pub(super) fn read(folder: &Path, journal: &str, length: u64, visit: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()> {
+pub(super) fn read(
+    folder: &Path,
+    journal: &str,
+    length: u64,
+    visit: &mut dyn FnMut(&[u8]) -> Result<()>,
+) -> Result<()> {
     let name = format!("{journal}{EXTENSION}");
     let unreadable = |error: io::Error| match error.kind() {
         io::ErrorKind::NotFound | io::ErrorKind::UnexpectedEof => StoreError::damaged(format!("{name}: {error}")),

@@ -78,7 +78,13 @@ impl Search {
                 let head = segment.head(chunk);
                 if !segment.reader.is_deleted(chunk) && sieve.passes(head) {
                     let (date, likeness) = (segment.date(head), segment.likeness(chunk));
-                    best.offer(Hit { score, date, likeness, head: DocAddress::new(number, head), ordinal: chunk - head });
+                    best.offer(Hit {
+                        score,
+                        date,
+                        likeness,
+                        head: DocAddress::new(number, head),
+                        ordinal: chunk - head,
+                    });
                 }
                 best.threshold
             };

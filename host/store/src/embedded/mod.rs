@@ -43,6 +43,7 @@ use crate::{
 };
 
 const INDEX_FOLDER: &str = "index";
+const DISCARDED_FOLDER: &str = "index.old";
 const COMMIT_POINT: &str = "index/meta.json";
 const STATUS_FILE: &str = "status.json";
 const VECTORS_FOLDER: &str = "vectors";
@@ -68,7 +69,8 @@ impl Backend for Folders {
     fn revisions(&self, names: &[&Name]) -> Vec<u64> {
         // Modification times are too coarse for two commits in a row, and both files are small.
         let revision = |name: &&Name| {
-            let contents = [COMMIT_POINT, STATUS_FILE].map(|file| fs::read(self.of(name).join(file)).unwrap_or_default());
+            let contents =
+                [COMMIT_POINT, STATUS_FILE].map(|file| fs::read(self.of(name).join(file)).unwrap_or_default());
             contents.iter().fold(0, |seed, bytes| xxhash_rust::xxh3::xxh3_64_with_seed(bytes, seed))
         };
         names.iter().map(revision).collect()
@@ -83,7 +85,7 @@ impl Backend for Folders {
         for skill in names(&self.0) {
             paths.extend(names(&self.0.join(&skill)).into_iter().map(|folder| format!("{skill}/{folder}")));
         }
-        paths.retain(|path| self.0.join(path).join(INDEX_FOLDER).exists());
+        paths.retain(|path| [INDEX_FOLDER, DISCARDED_FOLDER].iter().any(|part| self.0.join(path).join(part).exists()));
         paths.sort();
         Ok(paths)
     }
@@ -104,15 +106,18 @@ impl Backend for Folders {
             return Ok(false);
         }
         let _lock = lock(&folder)?;
-        if let Err(newer @ StoreError::NewerFormat(_)) = Payload::read(&folder) {
-            return Err(newer);
-        }
-        // Without its commit point the store is empty, wherever a crash interrupts the rest.
-        let had_commit = absent_is_fine(fs::remove_file(folder.join(COMMIT_POINT)))?;
+        let had_commit = match Payload::read(&folder) {
+            Err(newer @ StoreError::NewerFormat(_)) => return Err(newer),
+            payload => !matches!(payload, Ok(None)),
+        };
+        // With this the store is empty, wherever a crash interrupts the rest.
+        let discarded = folder.join(DISCARDED_FOLDER);
+        absent_is_fine(fs::remove_dir_all(&discarded))?;
+        absent_is_fine(fs::rename(index, &discarded))?;
         absent_is_fine(fs::remove_dir_all(folder.join(VECTORS_FOLDER)))?;
         absent_is_fine(fs::remove_file(folder.join(STATUS_FILE)))?;
         journals::remove_all_but(&folder, &[])?;
-        absent_is_fine(fs::remove_dir_all(index))?;
+        absent_is_fine(fs::remove_dir_all(discarded))?;
         Ok(had_commit)
     }
 }
@@ -137,11 +142,8 @@ fn lock(folder: &Path) -> Result<File> {
     Ok(lock)
 }
 
-fn absent_is_fine(removal: io::Result<()>) -> io::Result<bool> {
-    match removal {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
-        other => other.map(|()| true),
-    }
+fn absent_is_fine(removal: io::Result<()>) -> io::Result<()> {
+    removal.or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
 }
 
 /// Maps in parallel, unless there is one item, for which waking other threads costs more than it saves.

@@ -35,7 +35,8 @@ impl ScopeGroups {
 impl EmbeddedCommit {
     /// For each place, the hash of [its text to embed](Self::text_to_embed), or 0 if it is deleted or has none.
     pub fn text_hashes(&self) -> Result<Vec<u64>> {
-        let hash = |segment: &Segment, chunk| if segment.reader.is_deleted(chunk) { 0 } else { segment.text_hash(chunk) };
+        let hash =
+            |segment: &Segment, chunk| if segment.reader.is_deleted(chunk) { 0 } else { segment.text_hash(chunk) };
         let hashes = |segment| (0..Segment::len(segment)).map(move |chunk| hash(segment, chunk));
         guarded(|| Ok(self.segments.iter().flat_map(hashes).collect()))
     }

@@ -12,7 +12,7 @@ use tantivy::{
     schema::{FAST, Field, INDEXED, IndexRecordOption, STORED, Schema, TextFieldIndexing, TextOptions},
 };
 
-use super::{COMMIT_POINT, tokenizer};
+use super::{COMMIT_POINT, INDEX_FOLDER, tokenizer};
 use crate::{DocumentKey, Result, StoreError, backend::FORMAT, ledger::Pointers};
 
 pub(super) const TEXT_HASH_COLUMN: &str = "text_hash";
@@ -101,7 +101,15 @@ impl Payload {
             format: u32,
         }
         let meta = match std::fs::read(folder.join(COMMIT_POINT)) {
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(None),
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
+                // It is written before any segment, which may have happened just now.
+                let mut files = std::fs::read_dir(folder.join(INDEX_FOLDER)).into_iter().flatten().flatten();
+                let has_segments = files.any(|file| file.path().extension().is_some_and(|end| end == "store"));
+                return match has_segments && !folder.join(COMMIT_POINT).exists() && folder.join(INDEX_FOLDER).exists() {
+                    true => Err(StoreError::damaged(format!("{COMMIT_POINT} is missing"))),
+                    false => Ok(None),
+                };
+            }
             other => other?,
         };
         let damaged = |why: &dyn std::fmt::Display| StoreError::damaged(format!("{COMMIT_POINT}: {why}"));

@@ -13,7 +13,9 @@ use tantivy::{
 
 use super::{
     places::ScopeGroups,
-    schema::{CURRENT_SCOPE, DATE_COLUMN, FORMER_SCOPE, LIKENESS_COLUMN, ORDINAL_COLUMN, SCOPE_COLUMN, TEXT_HASH_COLUMN},
+    schema::{
+        CURRENT_SCOPE, DATE_COLUMN, FORMER_SCOPE, LIKENESS_COLUMN, ORDINAL_COLUMN, SCOPE_COLUMN, TEXT_HASH_COLUMN,
+    },
 };
 use crate::{Result, StoreError};
 

@@ -13,7 +13,7 @@ use autorag_platform::sync_folder;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::{
-    INDEX_FOLDER, STATUS_FILE, absent_is_fine,
+    DISCARDED_FOLDER, INDEX_FOLDER, STATUS_FILE, absent_is_fine,
     journals::{self, Unsynced},
     schema::Payload,
     write::{self, ChunkWriter},
@@ -113,6 +113,7 @@ impl Session for FolderSession {
 
     fn erase_deleted(&mut self) -> Result<()> {
         self.close()?;
+        absent_is_fine(fs::remove_dir_all(self.folder.join(DISCARDED_FOLDER)))?;
         ChunkWriter::open(&self.folder.join(INDEX_FOLDER))?.erase_deleted()?;
         Ok(sync_folder(&self.folder.join(INDEX_FOLDER))?)
     }

@@ -89,7 +89,9 @@ impl Bulk {
         let mut backoff = self.client.backoff(true);
         loop {
             let before = actions.len();
-            let Err(error) = pending.wait().and_then(|answer| keep_failed(&mut actions, &answer)) else { return Ok(()) };
+            let Err(error) = pending.wait().and_then(|answer| keep_failed(&mut actions, &answer)) else {
+                return Ok(());
+            };
             if actions.len() < before {
                 backoff = self.client.backoff(true);
             }

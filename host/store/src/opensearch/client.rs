@@ -92,7 +92,11 @@ impl Client {
                 Some(is_found) => Ok(is_found.then(|| document.take())),
                 None => Err(ClusterError::answered(500, &document["error"])),
             };
-            found.ok_or_else(|| ClusterError::new(Trouble::Unexpected, "no list of documents"))?.iter_mut().map(read).collect()
+            found
+                .ok_or_else(|| ClusterError::new(Trouble::Unexpected, "no list of documents"))?
+                .iter_mut()
+                .map(read)
+                .collect()
         })
     }
 
@@ -174,8 +178,9 @@ impl Client {
         };
         let mut headers = HeaderMap::new();
         if let Some(login) = login {
-            let mut value = HeaderValue::try_from(login)
-                .map_err(|_| unusable("the token that store.tokenEnv names has a character that no token has".into()))?;
+            let mut value = HeaderValue::try_from(login).map_err(|_| {
+                unusable("the token that store.tokenEnv names has a character that no token has".into())
+            })?;
             value.set_sensitive(true);
             headers.insert(AUTHORIZATION, value);
         }
@@ -184,7 +189,8 @@ impl Client {
             let authorities = std::fs::read(path).ok().and_then(|pem| Certificate::from_pem_bundle(&pem).ok());
             let authorities = authorities.filter(|authorities| !authorities.is_empty());
             builder = builder.tls_certs_merge(
-                authorities.ok_or_else(|| unusable("store.caFile cannot be read, or holds no PEM certificate".into()))?,
+                authorities
+                    .ok_or_else(|| unusable("store.caFile cannot be read, or holds no PEM certificate".into()))?,
             );
         } else if self.base.scheme() == "http" {
             builder = builder.tls_certs_only([]);

@@ -179,7 +179,8 @@ impl ClusterCommit {
         loop {
             let answer = self.query(filter, &json!({"size": 0, "aggs": {"all": {"composite": composite}}}))?;
             let buckets = list(&answer["aggregations"]["all"]["buckets"]);
-            let count = |bucket: &Value| Some((bucket["key"]["value"].as_str()?.to_owned(), number(&bucket["doc_count"])));
+            let count =
+                |bucket: &Value| Some((bucket["key"]["value"].as_str()?.to_owned(), number(&bucket["doc_count"])));
             counts.extend(buckets.iter().filter_map(count));
             if buckets.len() < ROWS_PER_REQUEST {
                 return Ok(counts);
@@ -248,7 +249,11 @@ impl Commit for ClusterCommit {
         let mut entries = Vec::new();
         self.page_through(&all([permitted(Some(access)), dated(dates)]), body, |hit| {
             let key: DocumentKey = hit["sort"][0].as_str().unwrap_or_default().parse().map_err(StoreError::damaged)?;
-            entries.push(Entry { date: hit["fields"]["date"][0].as_i64(), tiebreak: key.tiebreak(), place: Place(key.bytes()) });
+            entries.push(Entry {
+                date: hit["fields"]["date"][0].as_i64(),
+                tiebreak: key.tiebreak(),
+                place: Place(key.bytes()),
+            });
             Ok(())
         })?;
         Ok(entries)
@@ -256,7 +261,8 @@ impl Commit for ClusterCommit {
 
     fn census(&self, access: Option<&InstanceAccess>) -> Result<Census> {
         let filter = permitted(access);
-        let below_root = |(scope, count): (String, u64)| Some((Hierarchy::from_stored(scope.strip_prefix(&self.name.root)?), count));
+        let below_root =
+            |(scope, count): (String, u64)| Some((Hierarchy::from_stored(scope.strip_prefix(&self.name.root)?), count));
         let (documents, chunks) = self.count(&filter)?;
         let mut scopes: BTreeMap<_, _> = self.tally(&filter, "scope")?.into_iter().filter_map(below_root).collect();
         scopes.retain(|scope, _| access.is_none_or(|access| access.effect(scope) != Effect::None));

@@ -128,7 +128,8 @@ impl EmbeddingPass {
 
     /// The next documents, until there are no more.
     pub fn next_page(&mut self) -> Result<Option<EmbeddingPage>> {
-        let mut body = json!({"size": DOCUMENTS_PER_REQUEST, "sort": [{"date": "desc"}, "key"], "track_total_hits": false});
+        let mut body =
+            json!({"size": DOCUMENTS_PER_REQUEST, "sort": [{"date": "desc"}, "key"], "track_total_hits": false});
         self.after.iter().for_each(|after| body["search_after"] = after.clone());
         let answer = self.commit.query(&self.changed(), &body)?;
         let Some(last) = hits(&answer).last() else { return Ok(None) };
@@ -138,8 +139,12 @@ impl EmbeddingPass {
 
         let mut known: HashSet<String> = stored.values().map(|it| it.hash.clone()).collect();
         let (mut texts, mut wanted) = (Vec::new(), Vec::new());
-        for (document, ordinal, hash) in chunks_of(&documents).filter(|(.., hash)| known.insert(format!("{hash:016x}"))) {
-            texts.push(hashes::text_to_embed(&document.head.description.title, document.text(ordinal).unwrap_or_default()));
+        for (document, ordinal, hash) in chunks_of(&documents).filter(|(.., hash)| known.insert(format!("{hash:016x}")))
+        {
+            texts.push(hashes::text_to_embed(
+                &document.head.description.title,
+                document.text(ordinal).unwrap_or_default(),
+            ));
             wanted.push(hash);
         }
         let chunks = documents.iter().map(|document| u64::from(document.head.chunks)).sum();
@@ -197,7 +202,8 @@ impl EmbeddingPass {
     }
 
     fn stored(&self, keys: &[DocumentKey]) -> Result<HashMap<ChunkId, Stored>> {
-        let mut body = json!({"query": {"terms": {"key": keys}}, "sort": ["key", "ordinal"], "size": VECTORS_PER_REQUEST});
+        let mut body =
+            json!({"query": {"terms": {"key": keys}}, "sort": ["key", "ordinal"], "size": VECTORS_PER_REQUEST});
         let mut stored = HashMap::new();
         if self.shelf.dimension == 0 {
             return Ok(stored);
@@ -234,7 +240,8 @@ impl Drop for EmbeddingPass {
 
 /// Each chunk that has text, with its hash.
 fn chunks_of(documents: &[Fetched]) -> impl Iterator<Item = (&Fetched, u32, u64)> {
-    let chunks = documents.iter().flat_map(|document| (0..document.head.chunks).map(move |ordinal| (document, ordinal)));
+    let chunks =
+        documents.iter().flat_map(|document| (0..document.head.chunks).map(move |ordinal| (document, ordinal)));
     let hashed = chunks.filter_map(|(document, ordinal)| Some((document, ordinal, document.hashes(ordinal)?[0])));
     hashed.filter(|(.., hash)| *hash != 0)
 }
@@ -248,7 +255,8 @@ fn definition(client: &Client, shelf: &Shelf) -> Value {
     }
     if shelf.knn {
         let method = json!({"name": "hnsw", "engine": "lucene", "space_type": "cosinesimil"});
-        fields["vector"] = json!({"type": "knn_vector", "dimension": shelf.dimension, "data_type": "byte", "method": method});
+        fields["vector"] =
+            json!({"type": "knn_vector", "dimension": shelf.dimension, "data_type": "byte", "method": method});
         definition["mappings"]["_source"] = json!({"excludes": ["vector"]});
         definition["settings"]["knn"] = true.into();
     }

@@ -18,7 +18,8 @@ pub(super) fn permitted(access: Option<&InstanceAccess>) -> Value {
         Some(own) => matching("scope", &format!("({})&({})", pattern.as_regex(), own.as_regex())),
         None => matching("scope", pattern.as_regex()),
     };
-    let denials = denied.iter().flat_map(|pattern| ["scope", "former"].map(|field| matching(field, pattern.as_regex())));
+    let denials =
+        denied.iter().flat_map(|pattern| ["scope", "former"].map(|field| matching(field, pattern.as_regex())));
     json!({"bool": {"filter": any(allowed.iter().map(wanted).collect()), "must_not": denials.collect::<Vec<_>>()}})
 }
 

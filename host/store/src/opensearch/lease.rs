@@ -153,9 +153,9 @@ impl<T: Content> Held<T> {
 
     /// Writes the record if the stored one has its version, and answers with what is stored then.
     fn swap(&self, record: &Record<T>) -> Result<Record<T>> {
-        let condition = record.version.map_or("op_type=create".to_owned(), |(number, term)| {
-            format!("if_seq_no={number}&if_primary_term={term}")
-        });
+        let condition = record
+            .version
+            .map_or("op_type=create".to_owned(), |(number, term)| format!("if_seq_no={number}&if_primary_term={term}"));
         let body = json!({"id": self.id, "format": FORMAT, "holder": record.holder, "state": record.state});
         match self.client.write(Method::PUT, &format!("{}&{condition}", address(&self.client, &self.id)), &body) {
             Ok(answer) => Ok(Record { version: version_of(&answer), ..record.clone() }),

@@ -51,7 +51,8 @@ pub(super) fn documents(client: &Client, index: &str) -> Value {
     settings["analysis"] = terms::analysis();
     settings["similarity"] = json!({"default": {"type": "BM25", "discount_overlaps": false}});
     settings["mapping.nested_objects.limit"] = i32::MAX.into();
-    let (words, kept) = (json!({"type": "text", "analyzer": terms::ANALYSER}), json!({"type": "object", "enabled": false}));
+    let (words, kept) =
+        (json!({"type": "text", "analyzer": terms::ANALYSER}), json!({"type": "object", "enabled": false}));
     let looked_up = json!({"type": "keyword", "doc_values": false});
     for (name, field) in [
         ("chunks", json!({"type": "nested", "properties": {"content": words, "text": kept}})),

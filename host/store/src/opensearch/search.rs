@@ -1,9 +1,6 @@
 //! BM25 in the cluster: one query over the indices that a caller may see, so that its statistics are theirs alone.
 
-use std::{
-    collections::HashSet,
-    sync::Arc,
-};
+use std::{collections::HashSet, sync::Arc};
 
 use autorag_model::access::InstanceAccess;
 use serde_json::{Value, json};
@@ -27,11 +24,14 @@ pub(super) fn search(targets: &[Target<'_>], query: &KeywordQuery, top_k: usize)
         Ok(found) => found.into_iter().map(Ok).collect(),
         // One index that fails is not to keep the others from answering, so each is asked whether it is the one.
         Err(error) if targets.len() > 1 && is_of_one_index(&error) => {
-            let verdicts: Vec<Result<_>> = targets.iter().map(|target| search(&[*target], query, 1).remove(0)).collect();
-            let sound: Vec<Target<'_>> = targets.iter().zip(&verdicts).filter(|it| it.1.is_ok()).map(|it| *it.0).collect();
+            let verdicts: Vec<Result<_>> =
+                targets.iter().map(|target| search(&[*target], query, 1).remove(0)).collect();
+            let sound: Vec<Target<'_>> =
+                targets.iter().zip(&verdicts).filter(|it| it.1.is_ok()).map(|it| *it.0).collect();
             let again = if sound.len() < targets.len() { search(&sound, query, top_k) } else { Vec::new() };
             let mut again = again.into_iter();
-            let answer = |verdict: Result<_>| verdict.and_then(|_| again.next().unwrap_or_else(|| Err(copy_of(&error))));
+            let answer =
+                |verdict: Result<_>| verdict.and_then(|_| again.next().unwrap_or_else(|| Err(copy_of(&error))));
             verdicts.into_iter().map(answer).collect()
         }
         Err(error) => targets.iter().map(|_| Err(copy_of(&error))).collect(),
@@ -59,7 +59,12 @@ pub(super) fn with_best_chunk(query: Value) -> Value {
     nested
 }
 
-fn best(targets: &[Target<'_>], states: &[Arc<State>], query: &KeywordQuery, top_k: usize) -> Result<Vec<Vec<Candidate>>> {
+fn best(
+    targets: &[Target<'_>],
+    states: &[Arc<State>],
+    query: &KeywordQuery,
+    top_k: usize,
+) -> Result<Vec<Vec<Candidate>>> {
     let mut found = vec![Vec::new(); targets.len()];
     let (mut indices, mut visible, mut numbers) = (Vec::new(), Vec::new(), Vec::new());
     for (number, ((_, access), state)) in targets.iter().zip(states).enumerate() {
@@ -90,7 +95,8 @@ fn best(targets: &[Target<'_>], states: &[Arc<State>], query: &KeywordQuery, top
             let target = indices.iter().position(|index| hit["_index"] == *index).map(|place| numbers[place]);
             let score = if query.ranking.is_some() { hit["_score"].as_f64().unwrap_or(0.0) as f32 } else { 0.0 };
             let candidate = Arc::new(Fetched::of(hit)?).candidate(None, score);
-            let (target, candidate) = target.zip(candidate).ok_or_else(|| StoreError::damaged("a hit lacks its chunk"))?;
+            let (target, candidate) =
+                target.zip(candidate).ok_or_else(|| StoreError::damaged("a hit lacks its chunk"))?;
             if seen.insert((target, candidate.place)) && found[target].len() < top_k {
                 likenesses.push(candidate.likeness);
                 found[target].push(candidate);

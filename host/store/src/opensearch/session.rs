@@ -171,7 +171,8 @@ impl Session for ClusterSession {
 
     fn write_frame(&mut self, journal: &str, offset: u64, frame: &[u8]) -> Result<u64> {
         let Open { stamp, bulk, .. } = self.writing()?;
-        let source = json!({"stamp": stamp, "journal": journal, "offset": offset, "frame": BASE64_STANDARD.encode(frame)});
+        let source =
+            json!({"stamp": stamp, "journal": journal, "offset": offset, "frame": BASE64_STANDARD.encode(frame)});
         bulk.put(&format!("{journal}-{offset}-{stamp}"), &source.to_string())?;
         Ok(offset + frame.len() as u64)
     }

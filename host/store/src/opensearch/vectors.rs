@@ -55,7 +55,9 @@ impl Stored {
         let code = BASE64_STANDARD.decode(&self.code).ok().filter(|code| code.len() == query.len())?;
         let numbers = || code.iter().map(|byte| f32::from(byte.cast_signed()));
         let squares = numbers().map(|it| it * it).sum::<f32>() * query.iter().map(|it| it * it).sum::<f32>();
-        Some(numbers().zip(query).map(|(left, right)| left * right).sum::<f32>() / squares.sqrt().max(f32::MIN_POSITIVE))
+        Some(
+            numbers().zip(query).map(|(left, right)| left * right).sum::<f32>() / squares.sqrt().max(f32::MIN_POSITIVE),
+        )
     }
 }
 
@@ -105,7 +107,8 @@ impl ClusterVectors {
             ChunkId { document: DocumentKey::from_bytes(candidate.place.0), ordinal: candidate.ordinal }.to_string()
         };
         let ids: Vec<String> = candidates.iter().map(id).collect();
-        let found = match self.commit.client.get(&self.shelf.index, &ids.iter().map(String::as_str).collect::<Vec<_>>()) {
+        let found = match self.commit.client.get(&self.shelf.index, &ids.iter().map(String::as_str).collect::<Vec<_>>())
+        {
             // Another model's vectors have just taken their place.
             Err(error) if error.trouble == Trouble::Missing => vec![None; ids.len()],
             found => found?,
@@ -119,7 +122,13 @@ impl ClusterVectors {
 
     /// The nearest chunk of each of the `top_k` nearest documents that a caller may see and that meet the conditions.
     /// Without the k-NN plugin there are none.
-    pub fn nearest(&self, query: &[f32], keywords: &KeywordQuery, access: &InstanceAccess, top_k: usize) -> Result<Vec<Candidate>> {
+    pub fn nearest(
+        &self,
+        query: &[f32],
+        keywords: &KeywordQuery,
+        access: &InstanceAccess,
+        top_k: usize,
+    ) -> Result<Vec<Candidate>> {
         let (mut best, mut judged) = (Vec::new(), HashSet::new());
         let mut count = (top_k * 3).min(MAX_NEIGHBOURS);
         if !self.shelf.knn {

@@ -14,6 +14,7 @@ mod verify;
 use std::{
     collections::{HashMap, HashSet},
     hash::{Hash, Hasher},
+    sync::LazyLock,
     time::{Duration, Instant},
 };
 
@@ -35,8 +36,12 @@ use crate::{
     ledger::{Documents, PartitionNumber, Pointers, Positions, Slot},
 };
 
-/// How long a change waits for its commit.
-const COMMIT_INTERVAL: Duration = Duration::from_secs(5);
+/// How long a change waits for its commit. The crash tests shorten it, so that a short refresh has many.
+static COMMIT_INTERVAL: LazyLock<Duration> = LazyLock::new(|| {
+    Duration::from_millis(
+        std::env::var("AUTORAG_COMMIT_MS").ok().and_then(|millis| millis.parse().ok()).unwrap_or(5000),
+    )
+});
 
 /// A document that is ready to be put. Making it needs no lock on the writer.
 pub struct Incoming {
@@ -192,7 +197,8 @@ impl Writer {
         let now = self.pointers.clock;
         let mut is_wanted = |item: &Item| {
             let documents = self.documents()?;
-            let is_current = documents.find(&item.id).is_some_and(|slot| documents.mention(slot, draft, &item.version, now));
+            let is_current =
+                documents.find(&item.id).is_some_and(|slot| documents.mention(slot, draft, &item.version, now));
             Ok(!is_current && !self.turns_away_as_purged(&item.id)?)
         };
         items.iter().map(&mut is_wanted).collect()
@@ -241,7 +247,7 @@ impl Writer {
 
     /// Commits if a change has waited long enough.
     pub fn commit_if_due(&mut self) -> Result<()> {
-        if self.last_commit.elapsed() >= COMMIT_INTERVAL { self.commit() } else { Ok(()) }
+        if self.last_commit.elapsed() >= *COMMIT_INTERVAL { self.commit() } else { Ok(()) }
     }
 
     /// Makes all documents so far, and each partition's last checkpoint, durable and searchable.

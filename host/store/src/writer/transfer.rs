@@ -115,7 +115,9 @@ impl Importer {
     pub fn take(&mut self, Record(kind): Record) -> Result<()> {
         let Writer { pointers, positions, .. } = &mut self.writer;
         match kind {
-            Kind::Counters { clock, last_partition } => (pointers.clock, pointers.last_partition) = (clock, last_partition),
+            Kind::Counters { clock, last_partition } => {
+                (pointers.clock, pointers.last_partition) = (clock, last_partition)
+            }
             Kind::Status(status) => self.status = Some(status),
             Kind::Partition { number, position } => {
                 let is_new = !positions.contains(number) && positions.find(&position.id).is_none();
@@ -125,7 +127,8 @@ impl Importer {
                 positions.restore(number, position);
             }
             Kind::State { partition, key, value } => {
-                let value = BASE64_STANDARD.decode(value).map_err(|_| StoreError::BadRecord("a state is not Base64"))?;
+                let value =
+                    BASE64_STANDARD.decode(value).map_err(|_| StoreError::BadRecord("a state is not Base64"))?;
                 positions.restore_state((partition, key), value);
             }
             Kind::Purged(keys) => self.purged.extend(keys),
@@ -159,7 +162,8 @@ impl Importer {
         if writer.turns_away_as_purged(&description.id)? {
             return Ok(());
         }
-        let Incoming { document, content_hash, .. } = Incoming::new(Document { description, placement, text }, String::new());
+        let Incoming { document, content_hash, .. } =
+            Incoming::new(Document { description, placement, text }, String::new());
         if !writer.session.has_room_for(&document, writer.max_chunk_chars) {
             return Err(StoreError::BadRecord("a document is larger than store.maxRequestMb allows"));
         }

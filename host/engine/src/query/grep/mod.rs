@@ -30,7 +30,11 @@ const LEAD_BYTES: usize = 120;
 
 impl Reader {
     /// The query matches as typed and as a regular expression, in any case.
-    pub(super) fn search_by_grep(&self, request: &SearchRequest, top_k: usize) -> Result<(Vec<Hit>, Vec<Diagnostic>), ConfigError> {
+    pub(super) fn search_by_grep(
+        &self,
+        request: &SearchRequest,
+        top_k: usize,
+    ) -> Result<(Vec<Hit>, Vec<Diagnostic>), ConfigError> {
         let began = Instant::now();
         let (scope, query, mut warning) = (own_scope(request.scope.as_deref())?, request.query.trim(), None);
         if query.is_empty() {
