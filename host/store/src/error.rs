@@ -55,6 +55,9 @@ pub enum StoreError {
     /// An earlier write of this writer failed, so nothing more may be committed.
     #[error("an earlier write failed")]
     Abandoned,
+    /// The index could not be written.
+    #[error("the index could not be written: {0}")]
+    Unwritten(String),
     /// The file system failed.
     #[error(transparent)]
     Io(#[from] std::io::Error),
@@ -106,7 +109,7 @@ impl StoreError {
                 | Tantivy::OpenWriteError(files::OpenWriteError::IoError { io_error: error, .. })
                 | Tantivy::OpenReadError(files::OpenReadError::IoError { io_error: error, .. }),
             ) if error.raw_os_error().is_some() => io(error),
-            Self::Abandoned | Self::Index(Tantivy::ErrorInThread(_) | Tantivy::SystemError(_)) => {
+            Self::Abandoned | Self::Unwritten(_) | Self::Index(Tantivy::ErrorInThread(_) | Tantivy::SystemError(_)) => {
                 "the store could not be written; check the workspace's free space, and refresh again".to_owned()
             }
             Self::Damaged(_) | Self::Index(_) => {

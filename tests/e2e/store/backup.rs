@@ -54,7 +54,7 @@ fn a_bad_backup_costs_nothing(backend: &Backend) {
     let (good, before) = (workspace.run(&["export", "-", "obsidian"]).stdout, lines(&workspace));
     let without = |part: &str| good.lines().filter(|line| !line.contains(part)).collect::<Vec<_>>().join("\n");
     for (bad, code, advice) in [
-        (good[..good.len() - 30].to_owned(), 1, "a line is not a record"),
+        (good[..good.len() - 5].to_owned(), 1, "a line is not a record"),
         (without("\"end\""), 1, "cut short"),
         (without("The hedge"), 1, "added or taken out"),
         (good.replace("\"/folders/Health\"", "\"work/folders\""), 1, "a scope that cannot be"),

@@ -53,6 +53,7 @@ fn a_host_that_wakes_without_its_lease_changes_nothing() {
     drop((writer, paused));
     assert!(matches!(sleeping.join().unwrap(), [Err(StoreError::LeaseLost), Err(StoreError::LeaseLost)]));
 
+    cluster.call("POST", &format!("/{}-*/_refresh", cluster.prefix), Value::Null);
     let stale = json!({"query": {"term": {"key": autorag_store::DocumentKey::of("ghost")}}});
     let ghosts =
         || cluster.call("POST", &format!("/{}/_count", cluster.indices("s_i")[0]), stale.clone())["count"].take();

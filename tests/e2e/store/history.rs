@@ -77,7 +77,8 @@ fn play(backend: &Backend, store: &Store, random: &mut fastrand::Rng) -> Model {
                 writer.commit().unwrap();
                 match step {
                     28 => writer.rebuild().unwrap(),
-                    29 if model.remove(&id).is_some() => {
+                    // A cluster takes half a minute to let go of a document.
+                    29 if backend.cluster.is_none() && model.remove(&id).is_some() => {
                         assert_eq!(writer.purge(Selection::Document(DocumentKey::of(&id))).unwrap(), 1);
                         purged.insert(id);
                     }

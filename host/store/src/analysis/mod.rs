@@ -96,20 +96,23 @@ impl<F: FnMut(Term<'_>)> Scanner<'_, F> {
     fn word(&mut self) {
         let start = self.at;
         let rest = &self.text.as_bytes()[start..];
-        self.at += rest.iter().position(|byte| !byte.is_ascii_alphanumeric()).unwrap_or(rest.len());
-        self.term.clear();
-        self.term.push_str(&self.text[start..self.at]);
-        self.term.make_ascii_lowercase();
-        if rest.get(self.at - start).is_some_and(|byte| !byte.is_ascii()) {
+        let length = rest.iter().position(|byte| !matches!(byte, b'a'..=b'z' | b'0'..=b'9')).unwrap_or(rest.len());
+        self.at += length;
+        // Most words are written as they are indexed, and need no copy.
+        let word = if length <= MAX_TERM_BYTES
+            && rest.get(length).is_none_or(|next| next.is_ascii() && !next.is_ascii_uppercase())
+        {
+            &self.text[start..self.at]
+        } else {
+            self.text[start..self.at].clone_into(&mut self.term);
             self.rest_of_word();
-        }
-        if self.term.len() > MAX_TERM_BYTES {
-            self.term.truncate(self.term.floor_char_boundary(MAX_TERM_BYTES));
-        }
-        if !self.term.is_empty() {
-            self.stemmer.stem(&mut self.term);
-            self.emit_term(0, start..self.at, Role::Word);
-            self.suffix(start);
+            &self.term[..self.term.floor_char_boundary(MAX_TERM_BYTES)]
+        };
+        if !word.is_empty() {
+            let stem = self.stemmer.stem(word);
+            (self.emit)(Term { text: &stem, position: self.position, span: start..self.at, role: Role::Word });
+            let letter = stem.chars().next().filter(|_| stem.len() == 1);
+            self.suffix(start, letter);
             self.position += 1;
         }
     }
@@ -117,6 +120,7 @@ impl<F: FnMut(Term<'_>)> Scanner<'_, F> {
     fn rest_of_word(&mut self) {
         while let Some(character) = self.peek() {
             match Script::of(character) {
+                Script::Spaced if character.is_ascii() => self.term.push(character.to_ascii_lowercase()),
                 Script::Spaced => script::push_folded(&mut self.term, character),
                 Script::Joiner => {}
                 _ => return,
@@ -126,17 +130,18 @@ impl<F: FnMut(Term<'_>)> Scanner<'_, F> {
     }
 
     /// Drops a possessive, and tells `C++` and `C#` from `C`.
-    fn suffix(&mut self, start: usize) {
+    fn suffix(&mut self, start: usize, only_letter: Option<char>) {
         let rest = &self.text.as_bytes()[self.at..];
         let ends_word = |length: usize| !rest.get(length).is_some_and(u8::is_ascii_alphanumeric);
         let mark = match rest {
             [b'\'', b's' | b'S', ..] if ends_word(2) => return self.at += 2,
             [0xE2, 0x80, 0x99, b's' | b'S', ..] if ends_word(4) => return self.at += 4,
-            [b'+', b'+', ..] if self.term.len() == 1 => "++",
-            [b'#', ..] if self.term.len() == 1 && ends_word(1) => "#",
+            [b'+', b'+', ..] if only_letter.is_some() => "++",
+            [b'#', ..] if only_letter.is_some() && ends_word(1) => "#",
             _ => return,
         };
-        self.term.push_str(mark);
+        self.term.clear();
+        self.term.extend(only_letter.into_iter().chain(mark.chars()));
         self.emit_term(0, start..self.at + mark.len(), Role::Variant);
     }
 

@@ -4,59 +4,94 @@ use std::{borrow::Cow, cell::RefCell};
 
 use frostem::Algorithm;
 
-/// A word of up to 16 letters, padded with zeros.
-type Packed = [u8; 16];
+/// A slot holds a word of so many letters, how many of them its stem keeps, and the letter that its stem adds, if any.
+const MAX_CACHED_LETTERS: usize = 14;
+const WORD_BITS: u128 = (1 << (8 * MAX_CACHED_LETTERS)) - 1;
 
-/// At 32 bytes a slot the cache is 2 MiB, of which only the pages in use cost anything.
+/// The cache is 1 MiB, of which only the pages in use cost anything.
 const SLOT_BITS: u32 = 16;
 
 pub(super) struct Stemmer {
     english: frostem::Stemmer,
-    /// A word and its stem. A new word takes the place of whichever had its slot.
-    slots: Vec<[Packed; 2]>,
+    /// A new word takes the place of whichever had its slot.
+    slots: Vec<u128>,
+    spelled: String,
 }
 
 pub(super) fn with_stemmer(work: impl FnOnce(&mut Stemmer)) {
     thread_local! {
         static STEMMER: RefCell<Stemmer> = RefCell::new(Stemmer {
             english: frostem::Stemmer::new(Algorithm::English),
-            slots: vec![[[0; 16]; 2]; 1 << SLOT_BITS],
+            slots: vec![0; 1 << SLOT_BITS],
+            spelled: String::new(),
         });
     }
     STEMMER.with_borrow_mut(work);
 }
 
 impl Stemmer {
-    /// Stems a word of lower-case ASCII letters in place, and leaves any other alone.
-    pub(super) fn stem(&mut self, word: &mut String) {
-        if word.len() <= 2 || !word.bytes().all(|byte| byte.is_ascii_lowercase()) {
-            return;
+    /// The stem of a word of lower-case ASCII letters. Any other is its own.
+    pub(super) fn stem<'a>(&'a mut self, word: &'a str) -> Cow<'a, str> {
+        if !may_have_suffix(word.as_bytes()) || !word.bytes().all(|byte| byte.is_ascii_lowercase()) {
+            return Cow::Borrowed(word);
         }
-        let Some(packed) = pack(word) else { return stem_in_place(&self.english, word) };
-        let bits = u128::from_le_bytes(packed);
-        let hash = (bits as u64 ^ ((bits >> 64) as u64).rotate_left(29)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-        let [cached_word, cached_stem] = &mut self.slots[(hash >> (64 - SLOT_BITS)) as usize];
-        if *cached_word != packed {
-            stem_in_place(&self.english, word);
-            if let Some(stem) = pack(word) {
-                (*cached_word, *cached_stem) = (packed, stem);
+        let Some(packed) = pack(word) else { return self.english.stem(word) };
+        let hash = (packed as u64 ^ ((packed >> 64) as u64).rotate_left(29)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        let slot = &mut self.slots[(hash >> (64 - SLOT_BITS)) as usize];
+        if *slot & WORD_BITS != packed {
+            let stem = self.english.stem(word);
+            let kept = word.bytes().zip(stem.bytes()).take_while(|(left, right)| left == right).count();
+            let added = match stem.as_bytes()[kept..] {
+                [] => 0,
+                [letter] => letter,
+                _ => return stem,
+            };
+            *slot = packed | (kept as u128) << 112 | u128::from(added) << 120;
+        }
+        match ((*slot >> 112) as u8, (*slot >> 120) as u8) {
+            (kept, 0) => Cow::Borrowed(&word[..kept.into()]),
+            (kept, added) => {
+                word[..kept.into()].clone_into(&mut self.spelled);
+                self.spelled.push(added.into());
+                Cow::Borrowed(&self.spelled)
             }
-        } else if *cached_stem != packed {
-            word.clear();
-            word.extend(cached_stem.iter().take_while(|letter| **letter != 0).map(|letter| char::from(*letter)));
         }
     }
 }
 
-fn stem_in_place(stemmer: &frostem::Stemmer, word: &mut String) {
-    if let Cow::Owned(stem) = stemmer.stem(word) {
-        word.clear();
-        word.push_str(&stem);
-    }
+/// Whether a word ends as one of the stemmer's suffixes does. About half of all words do not.
+fn may_have_suffix(word: &[u8]) -> bool {
+    matches!(
+        word,
+        [_, _, .., b's' | b'y' | b'e']
+            | [_, .., b'e', b'd' | b'r']
+            | [_, .., b'n', b'g' | b't']
+            | [_, .., b'a' | b'u' | b'l', b'l']
+            | [_, .., b'c' | b'l' | b't' | b'g', b'i']
+            | [_, .., b'o', b'r' | b'n']
+            | [_, .., b's', b'm' | b't']
+            | [_, .., b'i', b'c']
+    )
 }
 
-fn pack(word: &str) -> Option<Packed> {
-    let mut packed = [0; 16];
-    packed.get_mut(..word.len())?.copy_from_slice(word.as_bytes());
-    Some(packed)
+fn pack(word: &str) -> Option<u128> {
+    (word.len() <= MAX_CACHED_LETTERS).then(|| word.bytes().fold(0, |packed, letter| packed << 8 | u128::from(letter)))
+}
+
+#[test]
+fn the_short_cuts_change_no_stem() {
+    let english = frostem::Stemmer::new(Algorithm::English);
+    let letters = || (b'a'..=b'z').map(char::from);
+    let starts = ["", "d", "sk", "hop", "generat", "relation", "communica", "biolo", "sensibil", "internationaliza"];
+    let middles = ["", "i", "an", "iz", "ation", "tion", "ent", "ogi", "lessl"];
+    with_stemmer(|stemmer| {
+        for (start, middle) in starts.iter().flat_map(|start| middles.map(|middle| (start, middle))) {
+            for (last_but_one, last) in letters().flat_map(|first| letters().map(move |second| (first, second))) {
+                let word = format!("{start}{middle}{last_but_one}{last}");
+                for _ in ["computed", "cached"] {
+                    assert_eq!(stemmer.stem(&word), english.stem(&word), "{word}");
+                }
+            }
+        }
+    });
 }

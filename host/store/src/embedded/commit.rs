@@ -8,13 +8,14 @@ use std::{
 use autorag_model::{access::InstanceAccess, document::Document, time::TimeRange};
 use tantivy::{
     DocAddress, DocSet, Index, ReloadPolicy, Searcher, TERMINATED, TantivyDocument, TantivyError, Term,
-    directory::{MmapDirectory, error::OpenReadError},
+    directory::error::OpenReadError,
     schema::{IndexRecordOption, Value},
 };
 
 use super::{
-    INDEX_FOLDER, VECTORS_FOLDER, census, keyword, listing,
-    read_only::ReadOnlyDirectory,
+    INDEX_FOLDER, VECTORS_FOLDER, census,
+    directory::IndexFolder,
+    keyword, listing,
     schema::{FIELDS, Payload, key_term},
     segment::Segment,
     terms,
@@ -192,7 +193,7 @@ impl From<Place> for DocAddress {
 }
 
 fn open_index(folder: &Path) -> tantivy::Result<(Searcher, Vec<Segment>)> {
-    let index = Index::open(ReadOnlyDirectory(MmapDirectory::open(folder)?))?;
+    let index = Index::open(IndexFolder::read_only(folder)?)?;
     let searcher = index.reader_builder().reload_policy(ReloadPolicy::Manual).try_into()?.searcher();
     let segments = searcher.segment_readers().iter().map(Segment::open).collect::<tantivy::Result<_>>()?;
     Ok((searcher, segments))

@@ -12,12 +12,12 @@
 
 mod census;
 mod commit;
+mod directory;
 mod journals;
 mod keyword;
 mod listing;
 mod places;
 mod plan;
-mod read_only;
 mod schema;
 mod segment;
 mod session;

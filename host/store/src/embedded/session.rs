@@ -10,6 +10,7 @@ use std::{
 };
 
 use autorag_platform::sync_folder;
+use tantivy::TantivyError;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::{
@@ -38,7 +39,7 @@ impl FolderSession {
     fn chunks(&mut self) -> Result<&mut ChunkWriter> {
         Ok(match &mut self.chunks {
             Some(chunks) => chunks,
-            none => none.insert(ChunkWriter::open(&self.folder.join(INDEX_FOLDER))?),
+            none => none.insert(ChunkWriter::open(&self.folder.join(INDEX_FOLDER)).map_err(unwritten)?),
         })
     }
 }
@@ -57,7 +58,7 @@ impl Session for FolderSession {
     }
 
     fn add(&mut self, document: Chunked) -> Result<()> {
-        self.chunks()?.add(&document)
+        self.chunks()?.add(&document).map_err(unwritten)
     }
 
     fn delete(&mut self, key: DocumentKey) -> Result<()> {
@@ -66,14 +67,14 @@ impl Session for FolderSession {
 
     fn commit(&mut self, pointers: &Pointers) -> Result<()> {
         std::mem::take(&mut self.journals).sync(&self.folder)?;
-        self.chunks()?.commit(&Payload::new(pointers.clone()))?;
+        self.chunks()?.commit(&Payload::new(pointers.clone())).map_err(unwritten)?;
         // Until the new commit point is on the disk, a loss of power brings back the old one, which needs its journals.
         sync_folder(&self.folder.join(INDEX_FOLDER))?;
         Ok(journals::remove_all_but(&self.folder, &pointers.journals())?)
     }
 
     fn close(&mut self) -> Result<()> {
-        self.chunks.take().map_or(Ok(()), ChunkWriter::close)
+        self.chunks.take().map_or(Ok(()), ChunkWriter::close).map_err(unwritten)
     }
 
     fn write_status(&mut self, status: &str) -> Result<()> {
@@ -114,11 +115,20 @@ impl Session for FolderSession {
     fn erase_deleted(&mut self) -> Result<()> {
         self.close()?;
         absent_is_fine(fs::remove_dir_all(self.folder.join(DISCARDED_FOLDER)))?;
-        ChunkWriter::open(&self.folder.join(INDEX_FOLDER))?.erase_deleted()?;
+        ChunkWriter::open(&self.folder.join(INDEX_FOLDER)).and_then(ChunkWriter::erase_deleted).map_err(unwritten)?;
         Ok(sync_folder(&self.folder.join(INDEX_FOLDER))?)
     }
 
     fn check(&self) -> Result<()> {
         Payload::read(&self.folder)?.map_or(Ok(()), |_| guarded(|| write::check(&self.folder.join(INDEX_FOLDER))))
+    }
+}
+
+/// On its way out of tantivy's threads, a full disk becomes many kinds of error. None of them means damage.
+fn unwritten(error: TantivyError) -> StoreError {
+    match error {
+        TantivyError::DataCorruption(_) | TantivyError::OpenReadError(_) | TantivyError::SchemaError(_) => error.into(),
+        TantivyError::IoError(ref cause) if cause.raw_os_error().is_some() => error.into(),
+        other => StoreError::Unwritten(other.to_string()),
     }
 }

@@ -5,14 +5,13 @@ use std::{path::Path, sync::Arc, time::Duration};
 use parking_lot::{Condvar, Mutex};
 use tantivy::{
     Index, IndexSettings, IndexWriter, TantivyDocument,
-    directory::MmapDirectory,
     index::{SegmentComponent, SegmentMeta},
     indexer::{IndexWriterOptions, LogMergePolicy, NoMergePolicy, UserOperation},
     store::{Compressor, ZstdCompressor},
 };
 
 use super::{
-    read_only::ReadOnlyDirectory,
+    directory::{IndexFolder, WritePermit},
     schema::{CURRENT_SCOPE, FIELDS, FORMER_SCOPE, Payload, key_term},
     tokenizer,
 };
@@ -31,16 +30,17 @@ const MAX_QUEUED_BYTES: usize = 4 << 20;
 pub(super) struct ChunkWriter {
     writer: IndexWriter<Chunk>,
     queue: Arc<Queue>,
+    _permit: WritePermit,
 }
 
 impl ChunkWriter {
-    pub(super) fn open(folder: &Path) -> Result<Self> {
+    pub(super) fn open(folder: &Path) -> tantivy::Result<Self> {
         std::fs::create_dir_all(folder)?;
         let settings = IndexSettings {
             docstore_compression: Compressor::Zstd(ZstdCompressor { compression_level: Some(1) }),
             ..IndexSettings::default()
         };
-        let directory = MmapDirectory::open(folder).map_err(tantivy::TantivyError::from)?;
+        let (directory, _permit) = IndexFolder::writable(folder)?;
         let index = Index::builder().schema(FIELDS.schema.clone()).settings(settings).open_or_create(directory)?;
         index.tokenizers().register(tokenizer::NAME, tokenizer::Analyser::default());
         let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
@@ -53,10 +53,10 @@ impl ChunkWriter {
         let mut merge_policy = LogMergePolicy::default();
         merge_policy.set_del_docs_ratio_before_merge(0.25);
         writer.set_merge_policy(Box::new(merge_policy));
-        Ok(Self { writer, queue: Arc::default() })
+        Ok(Self { writer, queue: Arc::default(), _permit })
     }
 
-    pub(super) fn add(&self, document: &Chunked) -> Result<()> {
+    pub(super) fn add(&self, document: &Chunked) -> tantivy::Result<()> {
         let Chunked { key, head, .. } = document;
         let mut chunks = Vec::with_capacity(head.chunks as usize);
         for ordinal in 0..head.chunks {
@@ -85,7 +85,7 @@ impl ChunkWriter {
         self.writer.delete_term(key_term(key));
     }
 
-    pub(super) fn commit(&mut self, payload: &Payload) -> Result<()> {
+    pub(super) fn commit(&mut self, payload: &Payload) -> tantivy::Result<()> {
         let mut commit = self.writer.prepare_commit()?;
         commit.set_payload(&serde_json::to_string(payload).map_err(std::io::Error::from)?);
         commit.commit()?;
@@ -93,12 +93,12 @@ impl ChunkWriter {
     }
 
     /// Lets running merges finish, so that their work is not lost with the process.
-    pub(super) fn close(self) -> Result<()> {
-        Ok(self.writer.wait_merging_threads()?)
+    pub(super) fn close(self) -> tantivy::Result<()> {
+        self.writer.wait_merging_threads()
     }
 
     /// Writes each segment again that has deleted chunks, and removes the files that no commit names.
-    pub(super) fn erase_deleted(mut self) -> Result<()> {
+    pub(super) fn erase_deleted(mut self) -> tantivy::Result<()> {
         self.writer.set_merge_policy(Box::new(NoMergePolicy));
         for segment in self.writer.index().searchable_segment_metas()?.into_iter().filter(SegmentMeta::has_deletes) {
             self.writer.merge(&[segment.id()]).wait()?;
@@ -111,7 +111,7 @@ impl ChunkWriter {
 
 /// Reads every file of the last commit, and compares it with its checksum.
 pub(super) fn check(folder: &Path) -> Result<()> {
-    let index = Index::open(ReadOnlyDirectory(MmapDirectory::open(folder).map_err(tantivy::TantivyError::from)?))?;
+    let index = Index::open(IndexFolder::read_only(folder)?)?;
     for segment in index.searchable_segment_metas()? {
         let deletes = segment.has_deletes().then_some(SegmentComponent::Delete);
         let parts = {

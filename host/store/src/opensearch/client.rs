@@ -269,7 +269,7 @@ fn json_body(body: &Value) -> String {
     if body.is_null() { String::new() } else { body.to_string() }
 }
 
-pub(super) fn ignoring<T>(trouble: Trouble, outcome: Result<T>) -> Result<()> {
+fn ignoring<T>(trouble: Trouble, outcome: Result<T>) -> Result<()> {
     outcome.map(drop).or_else(|error| if error.trouble == trouble { Ok(()) } else { Err(error) })
 }
 

@@ -41,6 +41,8 @@ pub enum Trouble {
     Missing,
     /// Something exists already, or has changed since it was read.
     Conflict,
+    /// It still has deleted documents on its disks.
+    Retaining,
     /// Commits came faster than a read.
     Restless,
     /// It answered as no OpenSearch should.
@@ -94,6 +96,10 @@ impl ClusterError {
             Trouble::TooComplex => "the query or the grant has more parts than the cluster allows; shorten it",
             Trouble::Missing => {
                 "an index has been deleted from the cluster; `import --replace` a backup, or run `index reset` and refresh"
+            }
+            Trouble::Retaining => {
+                "the documents are gone from every answer, but a shard keeps them for a copy that is away; when the \
+                 cluster is green, run the purge again"
             }
             Trouble::Conflict | Trouble::Restless => "the store kept changing while it was read; try again",
             Trouble::Unexpected => "the answer is not one of OpenSearch 3; check store.url, and run `store verify`",

@@ -36,7 +36,7 @@ pub(super) fn control(client: &Client) -> Value {
 pub(super) fn filtered_index(client: &Client, index: &str) -> Value {
     let (keyword, long) = (json!({"type": "keyword"}), json!({"type": "long"}));
     json!({
-        "settings": {"number_of_shards": client.settings.shards, "refresh_interval": -1, "max_regex_length": 65_536},
+        "settings": {"number_of_shards": client.settings.shards, "refresh_interval": -1, "max_regex_length": 65_536, "merge.policy.expunge_deletes_allowed": 0},
         "aliases": {alias(index): {}},
         "mappings": {
             "dynamic": "strict",

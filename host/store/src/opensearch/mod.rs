@@ -12,6 +12,7 @@ mod bulk;
 mod client;
 mod commit;
 mod embedding;
+mod erase;
 mod error;
 mod filter;
 mod lease;

@@ -8,13 +8,14 @@ use std::collections::BTreeSet;
 use autorag_model::{document::Document, time::Timestamp};
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use reqwest::Method;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{
     ClusterError, Trouble,
     bulk::Bulk,
-    client::{Shared, hits, ignoring, list, number},
+    client::{Shared, hits, list, number},
     embedding::{self, Shelves},
+    erase,
     filter::all,
     lease::{self, Lease},
     mapping,
@@ -256,11 +257,7 @@ impl Session for ClusterSession {
             for keys in self.purged()?.chunks(MAX_SUPERSEDED) {
                 self.client.delete_matching(&embedding::all_indices(&index), json!({"terms": {"key": keys}}))?;
             }
-            // Deleted documents are kept for recovery until a flush has let go of them.
-            for step in ["_flush?force=true", "_forcemerge?max_num_segments=1", "_refresh", "_flush?force=true"] {
-                ignoring(Trouble::Missing, self.client.write(Method::POST, &format!("{index}*/{step}"), &Value::Null))?;
-            }
-            Ok(())
+            erase::deleted_documents(&self.client, &index)
         };
         let outcome = erase();
         embedding.release(|_| {});

@@ -1,0 +1,88 @@
+//! The index's folder as tantivy sees it: without its lock files, and writable only while our own lock is held.
+
+use std::{io, path::Path, sync::Arc};
+
+use parking_lot::RwLock;
+use tantivy::directory::{
+    Directory, DirectoryLock, FileHandle, Lock, MmapDirectory, WatchCallback, WatchHandle, WritePtr,
+    error::{DeleteError, LockError, OpenReadError, OpenWriteError},
+};
+
+#[derive(Clone, Debug)]
+pub(super) struct IndexFolder {
+    files: MmapDirectory,
+    is_writable: Arc<RwLock<bool>>,
+}
+
+/// Dropping it ends all writing. A merge may outlive its writer, and must not touch what the next one does.
+pub(super) struct WritePermit(Arc<RwLock<bool>>);
+
+impl IndexFolder {
+    pub(super) fn read_only(folder: &Path) -> tantivy::Result<Self> {
+        Ok(Self { files: MmapDirectory::open(folder)?, is_writable: Arc::default() })
+    }
+
+    pub(super) fn writable(folder: &Path) -> tantivy::Result<(Self, WritePermit)> {
+        let is_writable = Arc::new(RwLock::new(true));
+        Ok((
+            Self { files: MmapDirectory::open(folder)?, is_writable: Arc::clone(&is_writable) },
+            WritePermit(is_writable),
+        ))
+    }
+
+    fn write<T>(&self, change: impl FnOnce() -> T) -> io::Result<T> {
+        let is_writable = self.is_writable.read();
+        if *is_writable { Ok(change()) } else { Err(io::ErrorKind::ReadOnlyFilesystem.into()) }
+    }
+}
+
+impl Drop for WritePermit {
+    fn drop(&mut self) {
+        *self.0.write() = false;
+    }
+}
+
+impl Directory for IndexFolder {
+    fn get_file_handle(&self, path: &Path) -> Result<Arc<dyn FileHandle>, OpenReadError> {
+        self.files.get_file_handle(path)
+    }
+
+    fn exists(&self, path: &Path) -> Result<bool, OpenReadError> {
+        self.files.exists(path)
+    }
+
+    fn atomic_read(&self, path: &Path) -> Result<Vec<u8>, OpenReadError> {
+        self.files.atomic_read(path)
+    }
+
+    /// A reader's lock keeps a writer from deleting merged segments while they are being opened. We retry instead.
+    fn acquire_lock(&self, _lock: &Lock) -> Result<DirectoryLock, LockError> {
+        Ok(Box::new(()).into())
+    }
+
+    fn watch(&self, _callback: WatchCallback) -> tantivy::Result<WatchHandle> {
+        Ok(WatchHandle::empty())
+    }
+
+    fn delete(&self, path: &Path) -> Result<(), DeleteError> {
+        let refused = |error| DeleteError::IoError { io_error: Arc::new(error), filepath: path.to_owned() };
+        self.write(|| self.files.delete(path)).map_err(refused)?
+    }
+
+    fn open_write(&self, path: &Path) -> Result<WritePtr, OpenWriteError> {
+        // A list of deletions is named by the count of operations, which the replay of a failed commit comes to again.
+        let open = || match self.files.open_write(path) {
+            Err(OpenWriteError::FileAlreadyExists(_)) if self.files.delete(path).is_ok() => self.files.open_write(path),
+            opened => opened,
+        };
+        self.write(open).map_err(|error| OpenWriteError::wrap_io_error(error, path.to_owned()))?
+    }
+
+    fn atomic_write(&self, path: &Path, data: &[u8]) -> io::Result<()> {
+        self.write(|| self.files.atomic_write(path, data))?
+    }
+
+    fn sync_directory(&self) -> io::Result<()> {
+        self.write(|| self.files.sync_directory())?
+    }
+}
