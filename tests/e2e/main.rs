@@ -8,6 +8,7 @@ mod connector;
 mod crashes;
 mod discord;
 mod documents;
+mod frozen;
 mod gdrive;
 mod github;
 mod gmail;

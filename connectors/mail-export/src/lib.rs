@@ -18,7 +18,8 @@ use autorag_sdk::{ConfigError, Connector, Plan, Result, SyncRun, TimeRange, expo
 
 use crate::{config::Config, plan::Job};
 
-struct MailExport;
+/// The connector. It is public for the benchmark that runs it natively.
+pub struct MailExport;
 
 impl Connector for MailExport {
     type Config = Config;

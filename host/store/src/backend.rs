@@ -1,6 +1,6 @@
 //! What a back end has to do. All that it may assume of its callers is written here.
 
-use std::{any::Any, collections::BTreeMap, sync::Arc};
+use std::{any::Any, collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use autorag_model::{access::InstanceAccess, document::Document, time::TimeRange};
 
@@ -34,6 +34,14 @@ pub(crate) trait Backend: Send + Sync {
 
     /// The path of every store that holds anything.
     fn paths(&self) -> Result<Vec<String>>;
+
+    /// About how many bytes a store takes, or 0 if that cannot be told.
+    fn size(&self, name: &Name) -> u64;
+
+    /// A store's folder, if it is on this machine.
+    fn folder(&self, _name: &Name) -> Option<PathBuf> {
+        None
+    }
 
     /// Makes the caller the store's one writer. A holder that has died blocks nobody for long.
     fn lock(&self, name: &Name) -> Result<Box<dyn Session>>;

@@ -75,6 +75,16 @@ impl Store {
         &self.name.path
     }
 
+    /// Its folder, unless it is in a cluster.
+    pub fn folder(&self) -> Option<PathBuf> {
+        self.stores.0.folder(&self.name)
+    }
+
+    /// About how many bytes it takes, without replicas, or 0 if that cannot be told.
+    pub fn size(&self) -> u64 {
+        self.stores.0.size(&self.name)
+    }
+
     /// The last commit, if there has been one. It takes no lock and writes nothing.
     pub fn snapshot(&self) -> Result<Option<Snapshot>> {
         self.stores.snapshots([self]).remove(0)

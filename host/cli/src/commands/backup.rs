@@ -1,6 +1,6 @@
 use std::{
     fs::File,
-    io::{self, BufReader, BufWriter},
+    io::{self, BufReader, BufWriter, IsTerminal},
     path::PathBuf,
 };
 
@@ -40,6 +40,11 @@ impl ExportArgs {
     pub fn run(self, global: &Global) -> Outcome {
         let engine = global.engine()?;
         if self.file.as_os_str() == "-" {
+            if io::stdout().is_terminal() {
+                return Err(Failure::Usage(
+                    "a backup holds text that could drive a terminal; name a file, or use a pipe".to_owned(),
+                ));
+            }
             let report = engine.export(&self.only, &mut BufWriter::new(io::stdout().lock()))?;
             print_diagnostics(&report);
             return Ok(report.ok);

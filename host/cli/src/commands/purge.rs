@@ -3,7 +3,7 @@ use autorag_engine::{PurgeOptions, model::text::counted};
 use super::store::print;
 use crate::{
     args::Global,
-    output::{self, Outcome, printable},
+    output::{self, Outcome},
 };
 
 #[derive(clap::Args)]
@@ -40,7 +40,7 @@ impl Args {
             let parts =
                 plan.datasources.iter().map(|it| format!("{} of {}", counted(it.documents, "document"), it.key));
             let parts: Vec<String> = parts.collect();
-            output::confirm(&printable(&format!("Delete {} for good?", parts.join(", "))))?;
+            output::confirm(&format!("Delete {} for good?", parts.join(", ")))?;
         }
         options.dry_run = false;
         print(&engine.purge(&options)?, "purged", global)

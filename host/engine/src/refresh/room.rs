@@ -3,12 +3,9 @@
 //! No count tells a flood from a large mailbox, so by default only the disk sets a limit. The largest stores meet it
 //! first, and leave room for the smaller ones to go on.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
+use autorag_store::Store;
 use parking_lot::Mutex;
 
 /// A store leaves its own size free, which merging it may take, or else this much.
@@ -18,23 +15,28 @@ const MOST_KEPT_FREE: u64 = 2 << 30;
 const INTERVAL: Duration = Duration::from_millis(200);
 
 pub(super) struct Room {
-    folder: PathBuf,
+    store: Store,
     max_bytes: Option<u64>,
     last: Mutex<Option<(Instant, bool)>>,
 }
 
 impl Room {
-    pub(super) fn new(folder: &Path, store_mb: Option<u32>) -> Self {
-        Self { folder: folder.to_owned(), max_bytes: store_mb.map(|mb| u64::from(mb) << 20), last: Mutex::default() }
+    pub(super) fn new(store: &Store, store_mb: Option<u32>) -> Self {
+        Self { store: store.clone(), max_bytes: store_mb.map(|mb| u64::from(mb) << 20), last: Mutex::default() }
     }
 
     pub(super) fn is_left(&self) -> bool {
+        let folder = self.store.folder();
+        // A cluster that is short of room makes itself read-only.
+        if folder.is_none() && self.max_bytes.is_none() {
+            return true;
+        }
         let mut last = self.last.lock();
         last.take_if(|(measured, _)| measured.elapsed() >= INTERVAL);
         let measure = || {
             // Where the system cannot tell, a full disk is met as a failed write.
-            let free = fs4::available_space(&self.folder).unwrap_or(u64::MAX);
-            (Instant::now(), may_grow(size_of_tree(&self.folder), free, self.max_bytes))
+            let free = folder.and_then(|folder| fs4::available_space(folder).ok()).unwrap_or(u64::MAX);
+            (Instant::now(), may_grow(self.store.size(), free, self.max_bytes))
         };
         last.get_or_insert_with(measure).1
     }
@@ -42,15 +44,6 @@ impl Room {
 
 fn may_grow(size: u64, free: u64, max_bytes: Option<u64>) -> bool {
     max_bytes.map_or(free >= size.min(MOST_KEPT_FREE), |max_bytes| size < max_bytes)
-}
-
-/// Files come and go under a writer, and one that has gone counts for nothing.
-fn size_of_tree(folder: &Path) -> u64 {
-    let size = |entry: fs::DirEntry| {
-        let metadata = entry.metadata().ok()?;
-        Some(if metadata.is_dir() { size_of_tree(&entry.path()) } else { metadata.len() })
-    };
-    fs::read_dir(folder).into_iter().flatten().flatten().filter_map(size).sum()
 }
 
 #[test]

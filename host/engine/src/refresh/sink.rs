@@ -48,7 +48,7 @@ pub(super) struct Run {
 impl Run {
     pub(super) fn new(job: Job, purpose: Purpose, writer: Writer) -> Self {
         Self {
-            room: Room::new(job.instance.store.folder(), job.instance.config.limits.store_mb),
+            room: Room::new(&job.instance.store, job.instance.config.limits.store_mb),
             job,
             purpose,
             writer: Mutex::new(writer),

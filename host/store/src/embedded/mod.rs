@@ -90,6 +90,14 @@ impl Backend for Folders {
         Ok(paths)
     }
 
+    fn size(&self, name: &Name) -> u64 {
+        size_of_tree(&self.of(name))
+    }
+
+    fn folder(&self, name: &Name) -> Option<PathBuf> {
+        Some(self.of(name))
+    }
+
     fn lock(&self, name: &Name) -> Result<Box<dyn Session>> {
         let folder = self.of(name);
         Ok(Box::new(FolderSession::new(lock(&folder)?, folder)))
@@ -140,6 +148,15 @@ fn lock(folder: &Path) -> Result<File> {
     // A fixed width overwrites the last holder's id without truncating.
     lock.write_all(format!("{:<10}", std::process::id()).as_bytes())?;
     Ok(lock)
+}
+
+/// Files come and go under a writer, and one that has gone counts for nothing.
+fn size_of_tree(folder: &Path) -> u64 {
+    let size = |entry: fs::DirEntry| {
+        let metadata = entry.metadata().ok()?;
+        Some(if metadata.is_dir() { size_of_tree(&entry.path()) } else { metadata.len() })
+    };
+    fs::read_dir(folder).into_iter().flatten().flatten().filter_map(size).sum()
 }
 
 fn absent_is_fine(removal: io::Result<()>) -> io::Result<()> {

@@ -30,7 +30,8 @@ pub use commit::ClusterCommit;
 pub(crate) use commit::Fetched;
 pub use embedding::{EmbeddingPage, EmbeddingPass};
 pub use error::{ClusterError, Trouble};
-use serde_json::json;
+use reqwest::Method;
+use serde_json::{Value, json};
 pub use vectors::ClusterVectors;
 
 use self::{client::Client, session::ClusterSession, state::State};
@@ -90,6 +91,12 @@ impl Backend for Cluster {
                 return Ok(paths.into_iter().zip(states).filter(|(_, it)| is_kept(it)).map(|(path, _)| path).collect());
             }
         }
+    }
+
+    fn size(&self, name: &Name) -> u64 {
+        let path = format!("{}*/_stats/store", mapping::family(&self.0, name));
+        let statistics = self.0.read(Method::GET, &path, &Value::Null).unwrap_or_default();
+        client::number(&statistics["_all"]["primaries"]["store"]["size_in_bytes"])
     }
 
     fn lock(&self, name: &Name) -> Result<Box<dyn Session>> {

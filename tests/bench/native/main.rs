@@ -1,0 +1,12 @@
+//! Reads the mbox that its argument names into the SDK's in-memory host, and prints the number of messages.
+
+use autorag_bench_native::MailExport;
+use autorag_sdk::testing::Host;
+
+fn main() {
+    let paths: Vec<String> = std::env::args().skip(1).collect();
+    let mut host = Host::<MailExport>::new(serde_json::json!({"paths": paths}));
+    println!("{}", host.refresh().delivered);
+    // Freeing the documents is no part of reading them.
+    std::mem::forget(host);
+}

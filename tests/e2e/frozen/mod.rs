@@ -1,0 +1,190 @@
+//! What each release promised: its stores open, its config and connectors work, and its interfaces are all still there.
+//!
+//! `tests/frozen/<release>` is written once, by these tests with `AUTORAG_FREEZE=<release>`, and never edited.
+
+mod interface;
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex},
+};
+
+use autorag_engine::sha256;
+use serde_json::{Value, json};
+
+use crate::{
+    semantic::{embeddings, sent},
+    support::{Cluster, Server, Serving, Workspace, copy_tree, counts, guest, repository, send},
+};
+
+const TOKEN: &str = "a-token-that-only-these-tests-take";
+
+const QUERIES: [&str; 9] = [
+    "inspection",
+    "\"roofs are\" gutter",
+    "회의실",
+    "仓 cafe",
+    "bread",
+    "from:office label:private",
+    "memo -tyres",
+    "line",
+    "purged",
+];
+
+/// Each release's folder, and whether it is to be written now.
+fn releases() -> Vec<(PathBuf, bool)> {
+    let folders = fs::read_dir(repository("tests/frozen")).unwrap().map(|entry| entry.unwrap().path());
+    let is_new = |folder: &Path| std::env::var_os("AUTORAG_FREEZE").is_some_and(|release| folder.ends_with(release));
+    let releases: Vec<_> = folders.map(|folder| (folder.clone(), is_new(&folder))).collect();
+    assert!(!releases.is_empty());
+    releases
+}
+
+fn workspace_of(release: &Path, embedder: &Server) -> Workspace {
+    let mut workspace = Workspace::empty();
+    workspace.unset_env("AUTORAG_SEMANTIC").set_env("HOSTNAME", "host");
+    let config = fs::read_to_string(release.join("config.json")).unwrap();
+    workspace.write("config.json", config.replace("http://127.0.0.1:1/", &embedder.url("/")));
+    for (file, package) in [("notes.wasm", "guest-frozen-sdk"), ("plain.wasm", "guest-frozen-wit")] {
+        fs::copy(guest(package), workspace.path(file)).unwrap();
+    }
+    workspace
+}
+
+fn fill(workspace: &Workspace) {
+    workspace.json(&["refresh", "--method=bm25"]);
+    workspace.json(&[
+        "purge",
+        "--yes",
+        workspace.json(&["search", "purged", "--method=bm25"])["results"][0]["source"].as_str().unwrap(),
+    ]);
+    workspace.json(&["refresh", "--method=semantic"]);
+}
+
+/// What the stores answer, without the scores, which a release may improve.
+fn hits(workspace: &Workspace) -> Value {
+    let answer = |query: &str| {
+        let mut hits = workspace.json(&["search", "--method=bm25", query])["results"].as_array().unwrap().clone();
+        hits.sort_by_key(|hit| hit["source"].to_string());
+        let kept = ["source", "scopes", "documentId", "title", "content", "url", "authors", "createdAt", "metadata"];
+        let fields = |hit: &Value| Value::from_iter(kept.map(|key| (key, hit[key].clone())));
+        (query.to_owned(), hits.iter().map(fields).collect::<Value>())
+    };
+    QUERIES.map(answer).into_iter().collect()
+}
+
+fn frozen_json(release: &Path, file: &str) -> Value {
+    serde_json::from_slice(&fs::read(release.join(file)).unwrap()).unwrap()
+}
+
+/// Every document is there, with its vectors, and each connector goes on from its cursor.
+fn assert_whole(workspace: &Workspace, release: &Path, embedder: &Server) {
+    assert_eq!(hits(workspace), frozen_json(release, "hits.json"));
+    workspace.json(&["store", "verify"]);
+    sent(embedder);
+    let receipt = workspace.json(&["refresh"]);
+    assert_eq!([0, 1].map(|number| counts(&receipt["datasources"][number])), [[0, 0, 0, 3], [1, 0, 0, 1]]);
+    assert_eq!(workspace.json(&["search", "memo car", "--method=semantic"])["results"][0]["title"], "Garage");
+    assert!(workspace.json(&["search", "purged", "--method=bm25"])["results"][0].is_null());
+}
+
+#[test]
+fn its_embedded_store_memory_tokens_and_backup_open_whole() {
+    for (release, is_new) in releases() {
+        let embedder = Server::start(embeddings);
+        if is_new {
+            let workspace = workspace_of(&release, &embedder);
+            fill(&workspace);
+            fs::write(release.join("hits.json"), format!("{:#}\n", hits(&workspace))).unwrap();
+            fs::write(release.join("backup.jsonl"), workspace.run(&["export", "-"]).stdout).unwrap();
+            let file = |secret: &str| workspace.path(&format!(".autorag/tokens/{}.json", sha256(secret.as_bytes())));
+            fs::rename(file(&workspace.token("frozen", Some("agent"))), file(TOKEN)).unwrap();
+            workspace.json(&[
+                "feedback",
+                workspace.json(&["search", "tyres"])["sessionId"].as_str().unwrap(),
+                "--useful=1",
+            ]);
+            fs::remove_dir_all(workspace.path(".autorag/memory/default/sessions")).unwrap();
+            let _ = fs::remove_dir_all(release.join("data"));
+            copy_tree(&workspace.path(".autorag"), &release.join("data"));
+        }
+        let workspace = workspace_of(&release, &embedder);
+        copy_tree(&release.join("data"), &workspace.path(".autorag"));
+        assert_whole(&workspace, &release, &embedder);
+        assert_eq!(sent(&embedder), ["Line ii\nA plain line.", "memo car"]);
+        assert_eq!(workspace.json(&["memory", "inspect"])["verdicts"][0]["title"], "Garage");
+        let seen = Serving::start(&workspace).get("/v1/documents", TOKEN).expect(200).to_string();
+        assert!(seen.contains("Garage") && !seen.contains("Clinic"), "{seen}");
+
+        let restored = workspace_of(&release, &embedder);
+        restored.json(&["import", release.join("backup.jsonl").to_str().unwrap()]);
+        assert_whole(&restored, &release, &embedder);
+    }
+}
+
+/// The cluster's store is kept as the requests that wrote it.
+#[test]
+#[ignore = "needs AUTORAG_TOOLS"]
+fn its_store_in_a_cluster_opens_whole() {
+    for (release, is_new) in releases() {
+        let (embedder, file) = (Server::start(embeddings), release.join("cluster.jsonl"));
+        if is_new {
+            let (cluster, workspace, log) =
+                (Cluster::new(), workspace_of(&release, &embedder), Arc::new(Mutex::new(String::new())));
+            let writes = Arc::clone(&log);
+            let proxy = Cluster::proxy(move |request| {
+                let is_read = request.method == "GET"
+                    || ["_mget", "_msearch", "_flush", "_forcemerge"].iter().any(|it| request.target.contains(it));
+                let line = json!([request.method, request.target, String::from_utf8_lossy(&request.body)]);
+                writes.lock().unwrap().extend((!is_read).then(|| format!("{line}\n")));
+                None
+            });
+            cluster.adopt(&workspace);
+            workspace.edit_config(|config| config["store"]["url"] = proxy.url("").into());
+            fill(&workspace);
+            fs::write(&file, log.lock().unwrap().replace(&cluster.prefix, "PREFIX")).unwrap();
+        }
+        let (cluster, workspace) = (Cluster::new(), workspace_of(&release, &embedder));
+        for line in fs::read_to_string(&file).unwrap().replace("PREFIX", &cluster.prefix).lines() {
+            let [method, target, body]: [String; 3] = serde_json::from_str(line).unwrap();
+            let reply =
+                send(Cluster::url(), &method, &target, &[("Content-Type", "application/json")], body.as_bytes());
+            assert!(reply.status < 300, "{line}: {reply:#?}");
+        }
+        cluster.adopt(&workspace);
+        assert_whole(&workspace, &release, &embedder);
+        assert_eq!(sent(&embedder), ["Line ii\nA plain line.", "memo car"]);
+    }
+}
+
+#[test]
+fn its_wit_has_not_changed() {
+    let declarations = |file: &Path| {
+        let text = fs::read_to_string(file).unwrap();
+        text.lines()
+            .map(str::trim)
+            .filter(|line| !line.starts_with("//") && !line.is_empty())
+            .collect::<Vec<_>>()
+            .join("\n")
+    };
+    let current: Vec<String> =
+        crate::support::files_below(&repository("wit")).iter().map(|file| declarations(file)).collect();
+    for file in releases().into_iter().flat_map(|(release, _)| crate::support::files_below(&release.join("wit"))) {
+        assert!(current.contains(&declarations(&file)), "wit/ has nothing like {}", file.display());
+    }
+}
+
+#[test]
+fn each_of_its_flags_keys_routes_tools_and_fields_is_still_there() {
+    for (release, is_new) in releases() {
+        let (embedder, file) = (Server::start(embeddings), release.join("interface.txt"));
+        let current = interface::list(&workspace_of(&release, &embedder));
+        if is_new {
+            fs::write(&file, current.iter().map(|line| format!("{line}\n")).collect::<String>()).unwrap();
+        }
+        let frozen = fs::read_to_string(&file).unwrap();
+        let missing: Vec<&str> = frozen.lines().filter(|line| !current.contains(*line)).collect();
+        assert!(missing.is_empty() && frozen.lines().count() > 500, "{missing:#?}");
+    }
+}
