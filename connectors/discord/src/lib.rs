@@ -17,7 +17,8 @@ use autorag_sdk::{ConfigError, Connector, Plan, Result, SyncRun, export_connecto
 
 use crate::config::Config;
 
-struct Discord;
+/// The connector.
+pub struct Discord;
 
 impl Connector for Discord {
     type Config = Config;

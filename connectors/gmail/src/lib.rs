@@ -12,7 +12,8 @@ use autorag_sdk::{ConfigError, Connector, Plan, Result, SyncRun, export_connecto
 
 use crate::config::{Backend, Config};
 
-struct Gmail;
+/// The connector.
+pub struct Gmail;
 
 impl Connector for Gmail {
     type Config = Config;

@@ -10,7 +10,8 @@ use autorag_sdk::{ConfigError, Connector, Plan, Result, SyncRun, export_connecto
 
 use self::config::Config;
 
-struct Kakao;
+/// The connector.
+pub struct Kakao;
 
 impl Connector for Kakao {
     type Config = Config;

@@ -18,7 +18,7 @@ use autorag_sdk::{ConfigError, Connector, Plan, Result, SyncRun, TimeRange, expo
 
 use crate::{config::Config, plan::Job};
 
-/// The connector. It is public for the benchmark that runs it natively.
+/// The connector. It is public for the benchmark and the fuzz target that run it natively.
 pub struct MailExport;
 
 impl Connector for MailExport {

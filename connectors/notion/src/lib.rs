@@ -13,7 +13,8 @@ use autorag_sdk::{ConfigError, Connector, Partition, Plan, Result, SyncRun, expo
 
 use self::config::Config;
 
-struct Notion;
+/// The connector.
+pub struct Notion;
 
 impl Connector for Notion {
     type Config = Config;

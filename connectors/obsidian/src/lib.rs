@@ -20,7 +20,8 @@ use autorag_sdk::{
 
 use crate::{config::Config, format::Format};
 
-struct Obsidian;
+/// The connector.
+pub struct Obsidian;
 
 impl Connector for Obsidian {
     type Config = Config;

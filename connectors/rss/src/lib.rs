@@ -20,7 +20,8 @@ use autorag_sdk::{ConfigError, Connector, Plan, Result, SyncRun, export_connecto
 
 use crate::{config::Config, plan::Job};
 
-struct Rss;
+/// The connector.
+pub struct Rss;
 
 impl Connector for Rss {
     type Config = Config;

@@ -17,7 +17,8 @@ use autorag_sdk::{ConfigError, Connector, Plan, Result, SyncRun, export_connecto
 
 use crate::config::Config;
 
-struct Slack;
+/// The connector.
+pub struct Slack;
 
 impl Connector for Slack {
     type Config = Config;

@@ -18,7 +18,8 @@ use memchr::memmem;
 
 use package::Package;
 
-struct Office;
+/// The extractor.
+pub struct Office;
 
 impl Extractor for Office {
     const MANIFEST: &str = include_str!("../manifest.json");

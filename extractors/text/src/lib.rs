@@ -9,7 +9,8 @@ mod tests;
 use autorag_sdk::extractor::{Extraction, Extractor, Failure, File};
 use autorag_sdk::{export_extractor, html};
 
-struct Text;
+/// The extractor.
+pub struct Text;
 
 impl Extractor for Text {
     const MANIFEST: &str = include_str!("../manifest.json");

@@ -156,6 +156,31 @@ mod tests {
 
     proptest::proptest! {
         #[test]
+        fn a_query_that_is_written_out_reads_back(
+            clauses in proptest::collection::vec((0..4, proptest::bool::ANY, "[a-cé가]{1,3}( [-a:1]{1,3})?"), 0..8),
+            space in "[ \t\n\u{3000}]{1,2}",
+        ) {
+            let (mut expected, mut text) = (Query::default(), String::new());
+            for (kind, is_negated, value) in clauses {
+                let quoted = if value.contains(' ') || kind == 1 { format!("\"{value}\"") } else { value.clone() };
+                let (operator, condition) = match kind {
+                    0 => {
+                        let word = split_word(&value).0;
+                        text += &format!("{word}{space}");
+                        expected.words.push(word.to_owned());
+                        continue;
+                    }
+                    1 => ("", Phrase(value)),
+                    2 => ("from:", From(value)),
+                    _ => ("Label:", Label(value)),
+                };
+                text += &format!("{}{operator}{quoted}{space}", if is_negated { "-" } else { "" });
+                if is_negated { &mut expected.excluded } else { &mut expected.required }.push(condition);
+            }
+            proptest::prop_assert_eq!(Query::parse(&text), expected, "{}", text);
+        }
+
+        #[test]
         fn any_string_parses(text in r#"(from:|after:|[-" “”:a1é가])*"#) {
             let query = Query::parse(&text);
             proptest::prop_assert!(query.words.iter().all(|word| !word.is_empty() && text.contains(word.as_str())));

@@ -1,0 +1,50 @@
+//! Obsidian's notes and canvases, Notion's exports, feeds and OPML, and the `Link` header.
+#![no_main]
+
+use autorag_fuzz::{check_refreshes, files, first_line, folder_of};
+use autorag_sdk::{http::Response, testing::Host};
+use fuzzed_notion::Notion;
+use fuzzed_obsidian::Obsidian;
+use fuzzed_rss::Rss;
+use serde_json::json;
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| match first_line(input) {
+    ("obsidian", bytes) => vault(bytes),
+    ("notion", bytes) => {
+        let folder = folder_of(&files(bytes));
+        check_refreshes(&mut Host::<Notion>::new(json!({"exportPath": folder.path()})));
+    }
+    ("feed", bytes) => feed(bytes),
+    ("opml", bytes) => subscriptions(bytes),
+    ("link", bytes) => {
+        let mut response = Response::new(200, "").with_header("link", String::from_utf8_lossy(bytes));
+        response.url = "https://news.test/a/b?page=1".into();
+        response.link("next");
+    }
+    _ => {}
+});
+
+/// No note costs another.
+fn vault(bytes: &[u8]) {
+    let folder = folder_of(&files(bytes));
+    let has_sound_note = std::fs::write(folder.path().join("Sound.md"), "sound").is_ok();
+    let mut host = Host::<Obsidian>::new(json!({"vaultPath": folder.path()}));
+    check_refreshes(&mut host);
+    assert!(!has_sound_note || host.documents().iter().any(|document| document.text == "sound"));
+}
+
+fn feed(bytes: &[u8]) {
+    let response = Response::new(200, bytes);
+    let mut host = Host::<Rss>::new(json!({"feeds": ["https://news.test/feed"]}));
+    check_refreshes(host.serve(move |_| Ok(response.clone())));
+}
+
+/// A list of subscriptions leads only to web addresses.
+fn subscriptions(bytes: &[u8]) {
+    let folder = folder_of(&[("feeds.opml", bytes)]);
+    let mut host = Host::<Rss>::new(json!({"opmlPath": folder.path().join("feeds.opml")}));
+    host.serve(|_| Ok(Response::new(200, "<rss><channel><item><title>One</title></item></channel></rss>")));
+    for request in check_refreshes(&mut host).requests {
+        assert!(request.url.starts_with("http://") || request.url.starts_with("https://"));
+    }
+}
