@@ -29,7 +29,7 @@ fn main() -> Result<()> {
     let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("../..");
     let out = PathBuf::from(env::var("OUT_DIR")?);
     println!("cargo::rerun-if-env-changed=AUTORAG_BUILTINS");
-    for input in KINDS.iter().map(|(kind, _)| kind).chain(&["sdk", "wit", "Cargo.lock"]) {
+    for input in KINDS.iter().map(|(kind, _)| kind).chain(&["sdk", "Cargo.lock"]) {
         println!("cargo::rerun-if-changed=../../{input}");
     }
     for (kind, prefix) in KINDS {

@@ -87,8 +87,8 @@ impl Output {
         self.status == Some(0)
     }
 
-    /// Its standard output, read as JSON.
+    /// Its standard output, read as JSON. See [`json::parse`](crate::json::parse).
     pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
-        Ok(serde_json::from_slice(&self.stdout)?)
+        crate::json::parse(&self.stdout)
     }
 }

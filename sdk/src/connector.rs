@@ -32,6 +32,7 @@ pub trait Connector {
 
 /// A mistake in the config. The operator sees it whole, and the command exits with 2.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct ConfigError {
     /// Its place under `connector`, such as `feeds[2].url`.
     pub key: String,

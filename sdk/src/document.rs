@@ -156,6 +156,7 @@ impl Document {
 
 /// A document's id and version, without its content.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Item {
     /// The document's id.
     pub id: String,

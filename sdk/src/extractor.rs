@@ -155,6 +155,7 @@ pub struct Section {
 
 /// Where in its file a section is.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Location {
     /// Counted from 1, whatever is printed on the page.
     Page(u32),
@@ -166,6 +167,7 @@ pub enum Location {
 
 /// Why a file, or a part of one, gave no text.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Failure {
     /// What the receipt counts it as.
     pub kind: FailureKind,
@@ -175,6 +177,7 @@ pub struct Failure {
 
 /// The reasons by which the receipt counts files without text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum FailureKind {
     /// See [`Failure::encrypted`].
     Encrypted,

@@ -1,40 +1,4 @@
-//! Write a connector for autorag-host: implement [`Connector`] and call [`export_connector!`].
-//!
-//! ```
-//! use autorag_sdk::{Connector, Document, Result, SyncRun, export_connector, files};
-//!
-//! #[derive(serde::Deserialize, schemars::JsonSchema)]
-//! struct Config {
-//!     /// The folder to index.
-//!     path: String,
-//! }
-//!
-//! struct Notes;
-//!
-//! impl Connector for Notes {
-//!     type Config = Config;
-//!     const MANIFEST: &str = r#"{
-//!         "name": "notes", "version": "0.1.0", "description": "Plain text notes.",
-//!         "needs": {"files": [{"config": "path"}]}
-//!     }"#;
-//!
-//!     fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
-//!         let notes = files::walk(&config.path, |_| true)?.into_files()?;
-//!         run.mirror(
-//!             &notes,
-//!             |note| (note.relative.clone(), note.entry.version()),
-//!             |note| Ok(Document::new(&note.relative, &note.entry.name, files::read_to_string(&note.path)?)),
-//!         )
-//!     }
-//! }
-//!
-//! export_connector!(Notes);
-//! ```
-//!
-//! Compiled for `wasm32-wasip2`, a connector reaches the world only through [`files`], [`http`], [`command`] and
-//! [`mail`]. Compiled natively, it runs against the in-memory host of [`testing`].
-//!
-//! To read a new file format instead, write an [`extractor`].
+#![doc = include_str!("../README.md")]
 
 mod blob;
 pub mod command;
@@ -54,7 +18,7 @@ mod run;
 pub mod state;
 #[cfg(not(all(target_family = "wasm", feature = "connector")))]
 pub mod testing;
-pub mod time;
+mod time;
 
 pub use blob::Blob;
 pub use connector::{ConfigError, Connector, Partition, Plan};

@@ -1,4 +1,6 @@
 //! Writing, testing and installing connectors: all that `autorag-host connector` does.
+//!
+//! It serves the command line alone. Its items are public for that, and are no interface for others to rely on.
 
 mod bench;
 mod compile;

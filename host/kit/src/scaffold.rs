@@ -8,9 +8,13 @@ use include_dir::{Dir, DirEntry, File, include_dir};
 use crate::{Error, Result, tree};
 
 static SDK: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../sdk/src");
-static WIT: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../wit");
+static WIT: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../sdk/wit");
 static TEMPLATES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/../../sdk/templates");
-const SDK_PACKAGE: &str = include_str!("../../../sdk/Cargo.toml");
+const SDK_FILES: [(&str, &str); 3] = [
+    ("Cargo.toml", include_str!("../../../sdk/Cargo.toml")),
+    ("LICENSE", include_str!("../../../sdk/LICENSE")),
+    ("README.md", include_str!("../../../sdk/README.md")),
+];
 /// The versions that the SDK is tested with. cargo drops the entries that a connector does not use.
 const LOCK_FILE: &str = include_str!("../../../Cargo.lock");
 
@@ -58,12 +62,12 @@ pub fn scaffold(parent: &Path, name: &str, template: Template) -> Result<()> {
             )?;
         }
     }
-    for (embedded, place) in [(&SDK, "vendor/sdk/src"), (&WIT, "vendor/wit")] {
+    for (embedded, place) in [(&SDK, "vendor/sdk/src"), (&WIT, "vendor/sdk/wit")] {
         files(embedded)
             .into_iter()
             .try_for_each(|file| tree::write(&root.join(place).join(file.path()), file.contents()))?;
     }
-    tree::write(&root.join("vendor/sdk/Cargo.toml"), SDK_PACKAGE)?;
+    SDK_FILES.iter().try_for_each(|(name, text)| tree::write(&root.join("vendor/sdk").join(name), text))?;
     tree::write(&root.join("Cargo.lock"), LOCK_FILE)?;
     tree::write(&root.join("Cargo.toml"), include_str!("package.toml").replace(PLACEHOLDER, name))?;
     tree::write(&root.join(".gitignore"), "/target\n/*.wasm\n/fixtures/recorded\n")

@@ -9,7 +9,7 @@ use super::{Extraction, Extractor, Failure, FailureKind, File, Location, Section
 // The canonical ABI passes raw pointers, so the generated code is unsafe by nature.
 #[allow(missing_docs, unsafe_code, clippy::all, clippy::undocumented_unsafe_blocks)]
 pub mod bindings {
-    wit_bindgen::generate!({ path: "../wit/extractor.wit", world: "extractor", pub_export_macro: true });
+    wit_bindgen::generate!({ path: "wit/extractor.wit", world: "extractor", pub_export_macro: true });
 }
 
 /// The component's exports, for one extractor.

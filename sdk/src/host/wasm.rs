@@ -17,7 +17,7 @@ use crate::{
 // The canonical ABI passes raw pointers, so the generated code is unsafe by nature.
 #[allow(missing_docs, unsafe_code, clippy::all, clippy::undocumented_unsafe_blocks)]
 pub mod bindings {
-    wit_bindgen::generate!({ path: "../wit/connector.wit", world: "connector", pub_export_macro: true });
+    wit_bindgen::generate!({ path: "wit/connector.wit", world: "connector", pub_export_macro: true });
 }
 
 /// The component's exports, for one connector.

@@ -124,6 +124,15 @@ enum StateName {
     After,
 }
 
+impl From<StateName> for State {
+    fn from(name: StateName) -> Self {
+        match name {
+            StateName::Before => Self::Before,
+            StateName::After => Self::After,
+        }
+    }
+}
+
 impl Run {
     pub fn run(self, global: &Global) -> Outcome {
         let (engine, subject) = self.target.load()?;
@@ -142,12 +151,7 @@ impl Run {
             output::confirm("Run it?")?;
         }
         let trial = match self.record {
-            Some(StateName::Before) => {
-                autorag_kit::record(&engine, &subject, &settings, here(), &recordings, State::Before)?
-            }
-            Some(StateName::After) => {
-                autorag_kit::record(&engine, &subject, &settings, here(), &recordings, State::After)?
-            }
+            Some(state) => autorag_kit::record(&engine, &subject, &settings, here(), &recordings, state.into())?,
             None if is_replay => {
                 let scenario = Scenario::find_all(&self.target.fixtures)?.swap_remove(0);
                 let advice = format!("for the real source, write {SETTINGS_FILE} or pass --set");
