@@ -1,6 +1,6 @@
 # Each target does its own set-up on a machine that has rustup.
 
-.PHONY: demo test lint install wasm-target
+.PHONY: demo test lint fuzz install dist wasm-target
 
 packages = $(shell for file in $(wildcard $(1)); do sed -n '/^name = /{s/name = "\(.*\)"/--package=\1/p;q;}' $$file; done)
 
@@ -20,12 +20,24 @@ test: wasm-target
 	cargo test --locked $(HOST) -- $(TESTS)
 	cargo test --locked --profile guest-native $(GUESTS) -- $(TESTS)
 
+# Each target in turn, or those in FUZZ_TARGETS.
+FUZZ_SECONDS := 600
+fuzz:
+	bash tests/fuzz/run $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
+# The release archive, in $(TARGET_DIR)/dist.
+PROFILE := release
+TARGET_DIR := target
+dist: wasm-target
+	@python3 packaging/dist.py --profile "$(PROFILE)" --target-dir "$(TARGET_DIR)"
+
 install: wasm-target
 	cargo install --locked --path host/cli
 
 lint: wasm-target
 	@cargo fmt --version && cargo clippy --version || rustup component add rustfmt clippy
 	cargo fmt --all --check
+	rustfmt --edition 2024 --check tests/fuzz/src/*.rs tests/fuzz/targets/*.rs
 	cargo clippy --locked $(HOST) --all-targets -- -D warnings
 	cargo clippy --locked --profile guest-native $(GUESTS) --all-targets -- -D warnings
 	cargo clippy --locked --profile guest-native $(GUESTS) --target wasm32-wasip2 -- -D warnings

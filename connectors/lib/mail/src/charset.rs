@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{EUC_KR, Encoding, ISO_2022_JP, SHIFT_JIS, UTF_8};
 use mail_parser::decoders::{base64::base64_decode, charsets::map::charset_decoder};
 use memchr::memchr;
@@ -53,9 +54,9 @@ fn unlabelled(bytes: &[u8]) -> Cow<'_, str> {
         None if is_damaged_utf8(bytes) => String::from_utf8_lossy(bytes),
         None => {
             let start = Encoding::ascii_valid_up_to(bytes).saturating_sub(64);
-            let mut detector = chardetng::EncodingDetector::new();
+            let mut detector = EncodingDetector::new(Iso2022JpDetection::Allow);
             detector.feed(&bytes[start..bytes.len().min(start + GUESS_BYTES)], false);
-            detector.guess(None, false).decode(bytes).0
+            detector.guess(None, Utf8Detection::Deny).decode(bytes).0
         }
     }
 }
