@@ -1,12 +1,12 @@
 # Each target does its own set-up on a machine that has rustup.
 
-.PHONY: demo test lint fuzz install dist wasm-target
+.PHONY: demo test lint crashes fuzz install dist wasm-target
 
 packages = $(shell for file in $(wildcard $(1)); do sed -n '/^name = /{s/name = "\(.*\)"/--package=\1/p;q;}' $$file; done)
 
 # The two are built apart, so that the guests' features neither change nor rebuild the host's dependencies.
 HOST := $(call packages,host/*/Cargo.toml)
-GUESTS := $(call packages,$(addsuffix /Cargo.toml,sdk sdk/templates/* connectors/* connectors/lib/* extractors/* examples/connectors/* tests/guests/*))
+GUESTS := $(call packages,$(addsuffix /Cargo.toml,sdk sdk/templates/* connectors/* connectors/lib/* extractors/* examples/connectors/* tests/guests/* tests/bench/native))
 
 DEMO := target/debug/autorag-host --config examples/quickstart/config.json
 
@@ -19,6 +19,12 @@ demo: wasm-target
 test: wasm-target
 	cargo test --locked $(HOST) -- $(TESTS)
 	cargo test --locked --profile guest-native $(GUESTS) -- $(TESTS)
+
+# Every fault at every change to the store, and 200 kills, of a release build.
+crashes: wasm-target
+	cargo build --locked --release --package autorag-host
+	AUTORAG_BIN=$(CURDIR)/target/release/autorag-host AUTORAG_CRASHES=all \
+		cargo test --locked $(HOST) --test e2e -- --include-ignored --nocapture crashes::
 
 # Each target in turn, or those in FUZZ_TARGETS.
 FUZZ_SECONDS := 600

@@ -17,7 +17,7 @@ services:
 
   host:
     build: ../..
-    command: --config /etc/autorag/config.json --workspace /data serve --listen 0.0.0.0:7870
+    command: --config /etc/autorag/config.json serve --listen 0.0.0.0:7870
     environment:
       TEAM_TOKEN: ${TEAM_TOKEN:?set it to a long random string}
     volumes:

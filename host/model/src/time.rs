@@ -1,7 +1,15 @@
 //! Instants, which the host keeps as milliseconds and shows as RFC 3339.
 
+use std::sync::LazyLock;
+
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize, Serializer};
+
+/// The system's zone. Finding it by name lists every zone that there is, which takes a tenth of a search's process.
+static SHOWN_ZONE: LazyLock<TimeZone> = LazyLock::new(|| {
+    let file = std::env::var_os("TZ").is_none().then(|| std::fs::read("/etc/localtime").ok()).flatten();
+    file.and_then(|rules| TimeZone::tzif("local", &rules).ok()).unwrap_or_else(TimeZone::system)
+});
 
 /// Milliseconds since 1970-01-01T00:00:00Z. It serialises as that number; see [`rfc3339`] for output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -32,7 +40,7 @@ impl Timestamp {
 
     /// The instant in the system's time zone, in a `strftime` format.
     pub fn local(self, format: &str) -> String {
-        self.instant().to_zoned(TimeZone::system()).strftime(format).to_string()
+        self.instant().to_zoned(SHOWN_ZONE.clone()).strftime(format).to_string()
     }
 
     fn instant(self) -> jiff::Timestamp {

@@ -81,7 +81,12 @@ impl Job {
         let mut findings = Findings::new(instance, manifest, &self.grant);
         // A stop is the store's failure or the observer's wish, and both are read from `run` below.
         let _ = run.write(|writer| writer.write_status(&status)).and_then(|()| sync_instance(&run, &mut findings));
-        let changes = if purpose == Purpose::Probe { None } else { run.write(|writer| writer.close()).ok() };
+        let changes = match purpose {
+            Purpose::Probe => None,
+            // Whoever stops a refresh is not to wait for its merges, which the next one begins again.
+            _ if run.interrupted.load(Relaxed) => run.write(|writer| writer.commit().map(|()| writer.changes())).ok(),
+            Purpose::Refresh { .. } => run.write(|writer| writer.close()).ok(),
+        };
         let snapshot = run.write(|_| store.snapshot()).ok().flatten();
         let totals = snapshot.as_ref().map(|snapshot| snapshot.totals());
         let unread_files = snapshot.and_then(|last| run.write(|_| files::count(&last)).ok()).unwrap_or_default();

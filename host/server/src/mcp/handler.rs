@@ -92,6 +92,12 @@ impl Handler {
         Ok((self.live.engine(), reader))
     }
 
+    /// Making a reader may wait for a cluster.
+    async fn offered_to(&self, context: &RequestContext<RoleServer>) -> Vec<model::Tool> {
+        let (handler, caller) = (self.clone(), caller_of(context).cloned());
+        tokio::task::spawn_blocking(move || handler.offered(caller.as_ref())).await.unwrap_or_default()
+    }
+
     /// A caller whose profile is gone is offered what everyone is, and learns of it at the first call.
     fn offered(&self, caller: Option<&Caller>) -> Vec<model::Tool> {
         let view = self.view(caller).ok();
@@ -125,7 +131,7 @@ impl ServerHandler for Handler {
         _page: Option<PaginatedRequestParams>,
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(self.offered(caller_of(&context))))
+        Ok(ListToolsResult::with_all_items(self.offered_to(&context).await))
     }
 
     async fn call_tool(
@@ -133,10 +139,10 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let tool = Tool::named(&request.name).ok_or_else(|| {
-            let names: Vec<_> = self.offered(caller_of(&context)).into_iter().map(|tool| tool.name).collect();
-            ErrorData::invalid_params(format!("there is no such tool; use one of {}", names.join(", ")), None)
-        })?;
+        let Some(tool) = Tool::named(&request.name) else {
+            let names: Vec<_> = self.offered_to(&context).await.into_iter().map(|tool| tool.name).collect();
+            return Err(ErrorData::invalid_params(format!("there is no such tool; use one of {}", names.join(", ")), None));
+        };
         let caller = caller_of(&context).cloned();
         let (handler, arguments) = (self.clone(), request.arguments.unwrap_or_default());
         let outcome = tokio::task::spawn_blocking(move || handler.call(tool, arguments, caller.as_ref())).await;

@@ -261,11 +261,15 @@ impl Writer {
         })
     }
 
-    /// Commits, lets merges finish, and answers how the documents differ from those that the writer found.
+    /// Commits, lets merges finish, and answers with the [`changes`](Self::changes).
     pub fn close(&mut self) -> Result<Changes> {
         self.commit()?;
-        self.session.close()?;
-        Ok(self.documents.as_ref().map(Documents::changes).unwrap_or_default())
+        self.session.close().map(|()| self.changes())
+    }
+
+    /// How the documents differ from those that the writer found.
+    pub fn changes(&self) -> Changes {
+        self.documents.as_ref().map(Documents::changes).unwrap_or_default()
     }
 
     fn keep_mentions(&mut self) {
