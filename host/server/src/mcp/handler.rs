@@ -141,7 +141,10 @@ impl ServerHandler for Handler {
     ) -> Result<CallToolResponse, ErrorData> {
         let Some(tool) = Tool::named(&request.name) else {
             let names: Vec<_> = self.offered_to(&context).await.into_iter().map(|tool| tool.name).collect();
-            return Err(ErrorData::invalid_params(format!("there is no such tool; use one of {}", names.join(", ")), None));
+            return Err(ErrorData::invalid_params(
+                format!("there is no such tool; use one of {}", names.join(", ")),
+                None,
+            ));
         };
         let caller = caller_of(&context).cloned();
         let (handler, arguments) = (self.clone(), request.arguments.unwrap_or_default());
