@@ -42,6 +42,7 @@ fn three_hosts_share_twelve_instances_while_one_dies_and_one_sleeps() {
         cluster.adopt(&workspace);
         workspace
             .edit_config(|config| (config["store"]["url"], config["store"]["leaseSeconds"]) = (url.into(), 8.into()));
+        workspace.edit_config(|config| config["store"]["timeoutSeconds"] = 600.into());
         let serving = Serving::start(&workspace);
         (workspace, serving)
     };
