@@ -3,7 +3,7 @@
 use std::fs;
 
 use super::*;
-use crate::support::{codes, counts};
+use crate::support::{codes, counts, eventually};
 
 on_both_back_ends!(a_backup_restores_documents_and_cursors, a_bad_backup_costs_nothing);
 
@@ -76,6 +76,21 @@ fn a_bad_backup_costs_nothing(backend: &Backend) {
     workspace.write("good.jsonl", good);
     workspace.json(&["import", "good.jsonl", "obsidian/home"]);
     assert_eq!(workspace.json(&["store", "verify"])["datasources"][0]["documents"], 3);
+}
+
+#[test]
+fn an_export_waits_for_a_writer() {
+    let workspace = notes_and_mail();
+    workspace.refresh();
+    let lock = fs::File::open(workspace.path(".autorag/datasources/obsidian/work/lock")).unwrap();
+    lock.lock().unwrap();
+    let mut export = workspace.command().args(["export", "backup.jsonl"]).spawn().unwrap();
+    eventually("the first instance", || {
+        fs::read_to_string(workspace.path("backup.jsonl")).ok().filter(|it| it.contains("\"end\""))
+    });
+    std::thread::sleep(std::time::Duration::from_millis(300));
+    drop(lock);
+    assert!(export.wait().unwrap().success() && workspace.read("backup.jsonl").contains("Cut the budget"));
 }
 
 #[test]

@@ -73,7 +73,8 @@ fn an_outage_in_mid_commit_loses_no_cursor_and_a_server_recovers() {
     state.store(0, SeqCst);
     assert_eq!((search()["results"][0]["title"].take(), search()["diagnostics"].take()), (json!("Garden"), json!([])));
     drop(serving);
-    crate::support::eventually("the lease to lapse", || (workspace.run(&["store", "verify"]).code == 0).then_some(()));
+    // This waits for any lease that the server has left.
+    workspace.json(&["store", "verify"]);
     assert_goes_on(&cluster, &workspace);
 }
 

@@ -1,6 +1,9 @@
 //! The stores that there are, whether or not the config has their instances.
 
-use std::collections::HashSet;
+use std::{
+    collections::HashSet,
+    time::{Duration, Instant},
+};
 
 use autorag_model::{
     config::{ConfigError, DEFAULT_MAX_CHUNK_CHARS, StoreBackend},
@@ -16,6 +19,10 @@ use crate::{
     instance::{LastRefresh, store_of},
 };
 
+/// A nightly backup is not to fail because it met one of a scheduler's short refreshes.
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+const LOCK_POLL: Duration = Duration::from_millis(200);
+
 /// An instance's store.
 pub(super) struct Holding {
     pub key: InstanceKey,
@@ -27,7 +34,13 @@ pub(super) struct Holding {
 
 impl Holding {
     pub(super) fn writer(&self) -> Result<Writer, StoreError> {
-        self.store.writer(self.max_chunk_chars)
+        let deadline = Instant::now() + LONGEST_WAIT;
+        loop {
+            match self.store.writer(self.max_chunk_chars) {
+                Err(error) if error.is_busy() && Instant::now() < deadline => std::thread::sleep(LOCK_POLL),
+                writer => return writer,
+            }
+        }
     }
 }
 

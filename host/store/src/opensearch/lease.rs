@@ -83,13 +83,7 @@ impl<T: Content> Lease<T> {
     pub(super) fn take(client: &Shared, id: String, begin: impl Fn(&mut T, bool)) -> Result<Self> {
         let token = format!("{:032x}", fastrand::u128(..) ^ u128::from(std::process::id()));
         let held = Held { client: Shared::clone(client), id, token, record: Mutex::new(None) };
-        let mut record = match held.read() {
-            Err(StoreError::Cluster(error)) if error.trouble == Trouble::Missing => {
-                client.create_index(&client.control_index(), mapping::control(client))?;
-                Record::default()
-            }
-            record => record?,
-        };
+        let mut record = held.read_or_start()?;
         while !held.owns(&record) {
             if let Some(Holder { host, process, until, .. }) = record.holder.clone()
                 && let Ok(millis @ 1..) = u64::try_from(until.millis() - Timestamp::now().millis())
@@ -161,6 +155,21 @@ impl<T: Content> Held<T> {
             Ok(answer) => Ok(Record { version: version_of(&answer), ..record.clone() }),
             Err(error) if error.trouble == Trouble::Conflict => self.read(),
             Err(error) => Err(error.into()),
+        }
+    }
+
+    fn read_or_start(&self) -> Result<Record<T>> {
+        let mut backoff = self.client.backoff(true);
+        loop {
+            match self.read() {
+                Err(StoreError::Cluster(error)) if error.trouble == Trouble::Missing => {
+                    self.client.create_index(&self.client.control_index(), mapping::control(&self.client))?;
+                    return Ok(Record::default());
+                }
+                // Another host may be making the index this moment.
+                Err(StoreError::Cluster(error)) if error.trouble == Trouble::Shards => backoff.after(error)?,
+                record => return record,
+            }
         }
     }
 
