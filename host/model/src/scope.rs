@@ -140,6 +140,8 @@ pub struct Pattern {
     /// Matches the roots of the instances in which `whole` can match anything.
     instances: Arc<GlobMatcher>,
     open_ended: bool,
+    /// A space at the end is trimmed as a slip, but a name may have it too, and a denial has to hold for that.
+    untrimmed: Option<Box<Pattern>>,
 }
 
 impl Pattern {
@@ -167,22 +169,25 @@ impl Pattern {
             whole: compile(&segments)?,
             instances: compile(&segments[..depth.min(segments.len())])?,
             open_ended: segments.last() == Some(&"**"),
+            untrimmed: (written.ends_with(char::is_whitespace))
+                .then(|| Self::parse(&format!("{written}/")).ok().map(Box::new))
+                .flatten(),
         })
     }
 
     /// Whether the pattern matches a whole scope, `/<skill>/<instance>` included.
     pub fn matches(&self, scope: &str) -> bool {
-        self.whole.is_match(terminated(scope))
+        self.whole.is_match(terminated(scope)) || self.untrimmed.as_ref().is_some_and(|it| it.matches(scope))
     }
 
     /// Whether it can match any scope of the instance with this root.
     pub fn reaches(&self, root: &str) -> bool {
-        self.instances.is_match(terminated(root))
+        self.instances.is_match(terminated(root)) || self.untrimmed.as_ref().is_some_and(|it| it.reaches(root))
     }
 
     /// Whether it matches every scope of the instance with this root.
     pub fn covers(&self, root: &str) -> bool {
-        self.open_ended && self.matches(root)
+        self.open_ended && self.whole.is_match(terminated(root))
     }
 
     /// The pattern as it was written.
@@ -298,6 +303,9 @@ mod tests {
             ("/a/b/%63hunks", "/a/b/%63hunks/x", true),
             ("/a/b/%63hunks", "/a/b/folders", false),
             ("/A", "/a/b", false),
+            ("/a/b/Private ", "/a/b/Private /x", true),
+            ("/a/b/Private ", "/a/b/Private", true),
+            ("/a/b/Private", "/a/b/Private ", false),
         ] {
             assert_eq!(Pattern::parse(pattern).unwrap().matches(scope), expected, "{pattern} against {scope}");
         }
