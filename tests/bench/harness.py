@@ -30,6 +30,8 @@ class Run:
     anonymous_mib: float = 0
     resident_mib: float = 0
     cpu_seconds: float = 0
+    # What a hypervisor gave to other machines meanwhile, summed over the cores.
+    stolen_seconds: float = 0
     # Each thread's name and CPU seconds, as last seen.
     threads: dict[str, tuple[str, float]] = field(default_factory=dict)
 
@@ -51,14 +53,19 @@ def observe(process: subprocess.Popen[str], done: Run, with_threads: bool = Fals
     threading.Thread(target=poll, daemon=True).start()
 
 
+def stolen_seconds() -> float:
+    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
+
+
 def run(*command: str | Path, watch: bool = False, watch_threads: bool = False) -> Run:
-    done, start, before = Run(), time.perf_counter(), os.times()
+    done, stolen, before, start = Run(), stolen_seconds(), os.times(), time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
     if watch or watch_threads:
         observe(process, done, watch_threads)
     done.stdout, stderr = process.communicate()
     done.seconds, after = time.perf_counter() - start, os.times()
     done.cpu_seconds = after.children_user + after.children_system - before.children_user - before.children_system
+    done.stolen_seconds = stolen_seconds() - stolen
     if process.returncode:
         sys.exit(f"{command} failed:\n{done.stdout}{stderr}")
     return done
@@ -79,6 +86,13 @@ def p95(values: list[float]) -> float:
 
 def size_mib(folder: Path) -> float:
     return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file()) / MIB
+
+
+def read_into_cache(path: Path) -> None:
+    for file in [path] if path.is_file() else path.rglob("*.*"):
+        with file.open("rb") as content:
+            while content.read(MIB):
+                pass
 
 
 def workload(cache: Path, messages: int, notes: int) -> Path:

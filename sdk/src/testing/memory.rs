@@ -29,6 +29,7 @@ type Server = Box<dyn FnMut(&Request) -> Result<Response>>;
 
 #[derive(Default)]
 pub(super) struct Memory {
+    pub discards: bool,
     pub server: Option<Server>,
     pub program: Option<Program>,
     pub dialer: Option<Dialer>,
@@ -122,6 +123,9 @@ impl Memory {
 
     pub fn put(&mut self, mut document: Document) {
         self.receipt.delivered += 1;
+        if self.discards {
+            return;
+        }
         self.mark(&document.id);
         let placement = std::mem::take(&mut document.placement);
         let member = Member { version: document.version.clone(), placement, stale: false, doomed: false };

@@ -108,6 +108,12 @@ impl<C: Connector> Host<C> {
         self
     }
 
+    /// From now on only counts what is delivered, so that a benchmark times the connector and not this host.
+    pub fn discard_documents(&mut self) -> &mut Self {
+        self.memory.discards = true;
+        self
+    }
+
     /// Fixes what [`Timestamp::now`] answers.
     pub fn set_now(&mut self, now: Timestamp) -> &mut Self {
         self.memory.now = Some(now);
