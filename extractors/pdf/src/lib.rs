@@ -18,7 +18,8 @@ use memchr::memmem;
 /// Viewers allow this much junk before the header.
 const HEADER_WINDOW: usize = 1024;
 
-struct Pdf;
+/// The extractor.
+pub struct Pdf;
 
 impl Extractor for Pdf {
     const MANIFEST: &str = include_str!("../manifest.json");

@@ -1,4 +1,4 @@
-//! From a file to terms: the text extractor, HTML, GitHub's Markdown, outlines, NFC, the chunker and the analysis.
+//! From a file to terms: the text extractor, HTML, GitHub's Markdown, outlines, quotations, NFC, the chunker and the analysis.
 #![no_main]
 
 // By path, because they are private, and the store would bring tantivy.
@@ -12,6 +12,8 @@ mod github;
 #[expect(dead_code)]
 #[path = "../../../host/engine/src/tools/outline.rs"]
 mod outline;
+#[path = "../../../host/engine/src/ask/quotation.rs"]
+mod quotation;
 
 use autorag_fuzz::first_line;
 use autorag_model::{document::Description, text::nfc};
@@ -24,6 +26,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     match parser {
         "index" => index(text),
         "outline" => ["a.md", "a.py"].iter().for_each(|name| sections(text, name)),
+        "quotation" => quote(text),
         "html" => html(text),
         "github" => assert!(is_taken_from(&github::clean(text), text), "it invents text"),
         // Any other line is the file's name and media type.
@@ -67,6 +70,14 @@ fn html(text: &str) {
 fn sections(text: &str, file_name: &str) {
     for section in outline::outline(text, file_name, usize::MAX, &|_| true) {
         assert!(text.get(section.bytes).is_some());
+    }
+}
+
+/// What is found for the first line lies inside the rest.
+fn quote(input: &str) {
+    let (quoted, text) = input.split_once('\n').unwrap_or((input, input));
+    for quoted in [quoted, &quotation::without_gutters(quoted)] {
+        assert!(quotation::locate(text, quoted).is_none_or(|found| text.get(found).is_some_and(|it| !it.is_empty())));
     }
 }
 

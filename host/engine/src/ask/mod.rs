@@ -11,6 +11,7 @@ mod health;
 mod jikji;
 mod model;
 mod orchestrator;
+mod quotation;
 
 use std::{
     collections::BTreeSet,

@@ -1,0 +1,26 @@
+//! PDF content streams, fonts and layout.
+//!
+//! An input's first line is the entries of the font. Each part is a stream, named by the entries of its dictionary, or
+//! `page` for a page's text operators. The file around them is sound: its syntax is hayro's to read.
+#![no_main]
+
+#[path = "../../../extractors/pdf/src/tests/builder.rs"]
+#[expect(dead_code, reason = "the trailer holds nothing that we parse")]
+mod builder;
+
+use autorag_fuzz::{files, first_line};
+use autorag_sdk::extractor::File;
+use builder::Builder;
+use fuzzed_pdf::Pdf;
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let (font, parts) = first_line(input);
+    let pdf = files(parts).into_iter().fold(Builder::new(font), |pdf, (entries, data)| match entries {
+        "page" => pdf.page(&String::from_utf8_lossy(data)),
+        _ => pdf.stream(entries, data),
+    });
+    match File::new("file", pdf.bytes()).extract::<Pdf>() {
+        Ok(extraction) => assert!(extraction.sections().iter().all(|section| !section.text.trim().is_empty())),
+        Err(failure) => assert!(!failure.detail.is_empty()),
+    }
+});
