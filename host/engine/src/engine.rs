@@ -9,6 +9,7 @@ use std::{
 use autorag_model::{
     config::{Config, ConfigError, Paths, SECRETS_VARIABLE, StoreBackend, path_variable, secret_variable},
     diagnostic::{Code, Diagnostic, Severity},
+    manifest::is_secret_name,
     text::{nearest, nfc},
 };
 use autorag_sandbox::{
@@ -174,8 +175,6 @@ fn secret_files(config: &Config) -> impl Iterator<Item = PathBuf> {
         let oauth = instance.connector.get("oauth").and_then(|oauth| oauth.as_object());
         instance.connector.iter().chain(oauth.into_iter().flatten())
     });
-    let is_secret = |key: &str| {
-        ["tokenfile", "passwordfile", "secretfile", "keyfile"].iter().any(|end| key.to_lowercase().ends_with(end))
-    };
+    let is_secret = |key: &str| key.strip_suffix("File").is_some_and(is_secret_name);
     settings.filter(move |(key, _)| is_secret(key)).filter_map(|(_, path)| Some(config.paths.resolve(path.as_str()?)))
 }

@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 pub use command::{Argument, CommandNeed, Filled, ForbiddenVariable};
 pub use extractor::{Accepts, ExtractorManifest, START_BYTES};
 pub use login::{MailNeed, OAuthProvider};
-pub use needs::{Credential, ExtractionNeed, FileNeed, HttpNeed, Needs, Route, Scheme};
+pub use needs::{Credential, ExtractionNeed, FileNeed, HttpNeed, Needs, Route, Scheme, is_secret_name};
 pub use reference::{ConfigRef, When};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -200,8 +200,9 @@ mod tests {
             json!({"needs": {"commands": {"tool": need}}})
         };
         let template = |part: Value| command(json!({"templates": {"get": ["get", part]}}));
-        let oauth = |provider: Value| json!({"needs": {"credentials": {"t": {"scheme": "oauth", "oauth": provider}}}});
-        let public = json!({"public": true, "credential": "t"});
+        let oauth =
+            |provider: Value| json!({"needs": {"credentials": {"token": {"scheme": "oauth", "oauth": provider}}}});
+        let public = json!({"public": true, "credential": "token"});
         for (change, key) in [
             (json!({"name": "My Notes"}), "name"),
             (json!({"tgas": []}), "tgas"),
@@ -210,9 +211,15 @@ mod tests {
             (json!({"needs": {"files": [{"config": "/etc"}]}}), "needs.files[0].config"),
             (json!({"needs": {"http": [{}]}}), "needs.http[0]"),
             (json!({"needs": {"http": [{"url": "https://a.test", "allow": ["/x"]}]}}), "needs.http[0].allow[0]"),
-            (json!({"needs": {"http": [{"url": "https://a.test", "credential": "t"}]}}), "needs.http[0].credential"),
-            (json!({"needs": {"http": [public], "credentials": {"t": {"scheme": "bearer"}}}}), "needs.http[0].public"),
-            (json!({"needs": {"credentials": {"t": {"scheme": "header"}}}}), "needs.credentials.t.name"),
+            (
+                json!({"needs": {"http": [{"url": "https://a.test", "credential": "token"}]}}),
+                "needs.http[0].credential",
+            ),
+            (
+                json!({"needs": {"http": [public], "credentials": {"token": {"scheme": "bearer"}}}}),
+                "needs.http[0].public",
+            ),
+            (json!({"needs": {"credentials": {"token": {"scheme": "header"}}}}), "needs.credentials.token.name"),
             (json!({"needs": {"commands": {"/bin/sh": {"install": "x", "templates": {}}}}}), "needs.commands./bin/sh"),
             (command(json!({"install": ""})), "needs.commands.tool.install"),
             (command(json!({"env": ["*"]})), "needs.commands.tool.env"),
@@ -220,10 +227,11 @@ mod tests {
             (template(json!({})), "needs.commands.tool.templates.get[1]"),
             (template(json!({"solt": "id"})), "needs.commands.tool.templates.get[1]"),
             (template(json!({"flag": "id", "slot": "id"})), "needs.commands.tool.templates.get[1]"),
-            (json!({"needs": {"mail": {"credential": "t"}}}), "needs.mail.credential"),
-            (oauth(Value::Null), "needs.credentials.t.oauth"),
-            (oauth(json!({"tokenUrl": "http://a.test"})), "needs.credentials.t.oauth.tokenUrl"),
-            (oauth(json!({"params": {"redirect_uri": "x"}})), "needs.credentials.t.oauth.params"),
+            (json!({"needs": {"mail": {"credential": "token"}}}), "needs.mail.credential"),
+            (json!({"needs": {"credentials": {"cookie": {"scheme": "bearer"}}}}), "needs.credentials.cookie"),
+            (oauth(Value::Null), "needs.credentials.token.oauth"),
+            (oauth(json!({"tokenUrl": "http://a.test"})), "needs.credentials.token.oauth.tokenUrl"),
+            (oauth(json!({"params": {"redirect_uri": "x"}})), "needs.credentials.token.oauth.params"),
             (json!({"reasons": {"x": "\u{1b}[2J"}}), "reasons.x"),
             (json!({"tags": ["notes", "\u{1b}[2J"]}), "tags[1]"),
         ] {

@@ -159,6 +159,12 @@ pub(super) fn is_word(text: &str) -> bool {
     !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
 }
 
+/// Whether a credential may have this name. By it the host knows a config's `<name>File` for a secret, and keeps it out of
+/// every grant, without starting the connector that declares it.
+pub fn is_secret_name(name: &str) -> bool {
+    ["token", "key", "secret", "password"].iter().any(|end| name.to_lowercase().ends_with(end))
+}
+
 impl Needs {
     pub(super) fn check(&self) -> Result<(), ManifestError> {
         for (index, need) in self.http.iter().enumerate() {
@@ -183,6 +189,9 @@ impl Needs {
                 |key: &str, message: &str| Err(ManifestError::new(format!("needs.credentials.{name}{key}"), message));
             if !is_word(name) || !credential.env.as_deref().is_none_or(is_word) {
                 return mistake("", "its name and `env` may hold letters, digits, `_` and `-`");
+            }
+            if !is_secret_name(name) {
+                return mistake("", "end its name in `token`, `key`, `secret` or `password`, as in `sessionToken`");
             }
             match credential.scheme {
                 Scheme::Prefix | Scheme::Header | Scheme::Query if !credential.name.as_deref().is_some_and(is_word) => {
