@@ -163,15 +163,21 @@ impl Pattern {
         }
         segments.dedup_by(|next, previous| *next == "**" && *previous == "**");
         let depth = segments.iter().take(2).position(|segment| *segment == "**").map_or(2, |index| index + 1);
+        let untrimmed = written
+            .ends_with(char::is_whitespace)
+            .then(|| Self::parse(&format!("{written}/")).ok().map(Box::new))
+            .flatten();
+        let mut regex: String = segments.iter().copied().map(segment_regex).collect();
+        if let Some(untrimmed) = &untrimmed {
+            regex = format!("({regex})|({})", untrimmed.regex);
+        }
         Ok(Self {
             written: written.to_owned(),
-            regex: segments.iter().copied().map(segment_regex).collect::<String>().into(),
+            regex: regex.into(),
             whole: compile(&segments)?,
             instances: compile(&segments[..depth.min(segments.len())])?,
             open_ended: segments.last() == Some(&"**"),
-            untrimmed: (written.ends_with(char::is_whitespace))
-                .then(|| Self::parse(&format!("{written}/")).ok().map(Box::new))
-                .flatten(),
+            untrimmed,
         })
     }
 

@@ -97,7 +97,8 @@ fn a_hit_is_its_documents_best_chunk(backend: &Backend) {
 }
 
 fn the_pushed_down_filter_agrees_with_the_gate(backend: &Backend) {
-    const NAMES: [&str; 11] = ["a", "b", "ab", "공지", "[a]", "c#", "..", "a/b", "*", "d&~<1-2>@\"(x|y)+{2}", "chunks"];
+    const NAMES: [&str; 12] =
+        ["a", "b", "b ", "ab", "공지", "[a]", "c#", "..", "a/b", "*", "d&~<1-2>@\"(x|y)+{2}", "chunks"];
     const STARS: [&str; 7] = ["*", "**", "**", "a*", "*b", "공*", "%63hunks"];
     let mut random = fastrand::Rng::with_seed(7);
     let mut scopes = |count| -> Vec<_> {
@@ -116,7 +117,7 @@ fn the_pushed_down_filter_agrees_with_the_gate(backend: &Backend) {
             let count = random.usize(count);
             let pattern = |_| {
                 let segment =
-                    |_| if random.bool() { random.choice(STARS) } else { random.choice(NAMES[..10].iter().copied()) };
+                    |_| if random.bool() { random.choice(STARS) } else { random.choice(NAMES[..11].iter().copied()) };
                 let below: Vec<&str> = (0..3).filter_map(segment).collect();
                 format!("{}/{}", random.choice(["/s/i", "/*/i", "/**"]).unwrap(), below[..random.usize(1..4)].join("/"))
             };
