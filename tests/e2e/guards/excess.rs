@@ -42,7 +42,10 @@ fn a_loop_that_never_repeats_itself_and_an_endless_wait_meet_the_limit_on_a_sync
 #[test]
 fn a_memory_hog_is_stopped_in_its_own_memory_and_in_the_hosts() {
     let rig = Rig::serving(|_| Answer::new(200, vec![b'a'; 4 << 20]));
-    for fault in ["hogs-memory", "hoards-answers"] {
+    // The program that the connector waits for ends after the others.
+    let wait = "while [ $2 = 0 ] && [ $(ls | grep -c ^ended) -lt 31 ]; do sleep 0.1; done";
+    rig.workspace.write("tool", format!("#!/bin/sh\n{wait}\nhead -c 4194304 /dev/zero\ntouch ended$2\n"));
+    for fault in ["hogs-memory", "hoards-answers", "hoards-output"] {
         rig.misbehave(fault, "", json!({"memoryMb": 32})).failed(STOPPED, "ran out of memory; raise limits.memoryMb");
     }
     for fault in ["floods-the-state", "floods-with-ids"] {

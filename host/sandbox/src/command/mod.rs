@@ -8,7 +8,10 @@ mod tests;
 use std::{
     collections::BTreeMap,
     ffi::OsString,
-    sync::{Arc, atomic::AtomicBool},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Duration,
 };
 
@@ -23,7 +26,7 @@ use serde_json::Value;
 
 use self::{
     arguments::Template,
-    process::{Processes, Program},
+    process::{Processes, Program, TICK},
 };
 use crate::Surroundings;
 
@@ -146,7 +149,10 @@ impl CommandGrant {
     /// Waits for its turn, and runs it.
     pub(crate) fn run(&self, launch: &Launch, cancelled: &AtomicBool) -> Result<Output, SourceError> {
         let mut running = self.running.lock();
-        self.ended.wait_while(&mut running, |running| *running >= MAX_RUNNING);
+        // The runner does not start one that is cancelled, so that needs no turn.
+        while *running >= MAX_RUNNING && !cancelled.load(Ordering::Relaxed) {
+            self.ended.wait_for(&mut running, TICK);
+        }
         *running += 1;
         drop(running);
         let outcome = self.runner.run(launch, cancelled);

@@ -25,7 +25,7 @@ use super::{Launch, Output, Runner};
 const STDERR_TAIL_BYTES: usize = 64 << 10;
 
 /// How often the deadline and the cancellation are looked at.
-const TICK: Duration = Duration::from_millis(20);
+pub(super) const TICK: Duration = Duration::from_millis(20);
 
 /// How long standard error may stay open after the end: a daemon that has left the group can hold it for ever.
 const STDERR_GRACE: Duration = Duration::from_millis(500);

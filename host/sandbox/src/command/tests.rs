@@ -159,6 +159,15 @@ mod processes {
     }
 
     #[test]
+    fn a_cancelled_program_does_not_wait_for_its_turn() {
+        let folder = Folder::with(&[]);
+        let grant = grant(&folder, json!({"templates": {"t": ["-c", "touch ran"]}}), json!({}), &[]);
+        *grant.running.lock() = MAX_RUNNING;
+        assert!(grant.run(&grant.admit("sh", "t", &[]).unwrap(), &true.into()).is_err());
+        assert!(!folder.0.path().join("ran").exists());
+    }
+
+    #[test]
     fn a_flood_on_stderr_leaves_its_end() {
         let script = "yes | head -c 3000000 >&2; echo cause >&2";
         let stderr = run(&Folder::with(&[]), script, json!({}), &false.into()).unwrap().stderr;

@@ -261,7 +261,7 @@ pub struct Exchange(Option<JoinHandle<Result<Answered, Crash>>>);
 /// An outcome, with the room that it takes.
 type Answered = (Result<Response, SourceError>, OwnedSemaphorePermit);
 
-fn reserve(room: &Arc<Semaphore>, bytes: usize) -> Result<OwnedSemaphorePermit, Crash> {
+pub(super) fn reserve(room: &Arc<Semaphore>, bytes: usize) -> Result<OwnedSemaphorePermit, Crash> {
     let kibibytes = u32::try_from(bytes >> 10).map_err(|_| Crash::Memory)?;
     Arc::clone(room).try_acquire_many_owned(kibibytes).map_err(|_| Crash::Memory)
 }

@@ -74,7 +74,7 @@ pub(crate) struct Guest {
     memory_used: usize,
     /// What the ids and the state that the guest has handed over take of the host's memory.
     entrusted_bytes: usize,
-    /// A permit for each KiB of requests and answers that the host may hold until the guest collects them.
+    /// A permit for each KiB of requests, answers and programs' output that the host may hold until the guest collects them.
     exchange_room: Arc<Semaphore>,
     circles: Circles,
     log_lines: usize,

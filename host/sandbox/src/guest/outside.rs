@@ -10,22 +10,26 @@ use std::{
 };
 
 use autorag_model::sync::SourceError;
+use tokio::sync::OwnedSemaphorePermit;
 use wasmtime::{Result, component::Resource};
 
 use super::{
     Guest,
     bindings::autorag::connector::{command, mail},
-    imports::Fallible,
+    imports::{Fallible, reserve},
 };
 use crate::{Crash, Stop, command::Output, mail::ReadOnly, runtime::EPOCH};
 
 /// A running program, or why it was not started, until the guest has waited for it.
 pub struct Child {
-    run: Option<Result<JoinHandle<Result<Output, SourceError>>, SourceError>>,
+    run: Option<Result<JoinHandle<Result<Ended, Crash>>, SourceError>>,
     cancelled: Arc<AtomicBool>,
     /// Disconnects when the program has ended.
     ended: mpsc::Receiver<()>,
 }
+
+/// An outcome, with the room that it takes.
+type Ended = (Result<Output, SourceError>, OwnedSemaphorePermit);
 
 impl Drop for Child {
     fn drop(&mut self) {
@@ -47,10 +51,12 @@ impl command::HostChild for Guest {
         let (running, ended) = mpsc::channel();
         let run = match grant.admit(&program, &template, &slots) {
             Ok(launch) => {
-                let cancelled = Arc::clone(&cancelled);
+                let (cancelled, room) = (Arc::clone(&cancelled), Arc::clone(&self.exchange_room));
                 Ok(thread::Builder::new().spawn(move || {
                     let _running = running;
-                    grant.run(&launch, &cancelled)
+                    let outcome = grant.run(&launch, &cancelled);
+                    let held = reserve(&room, outcome.as_ref().map_or(0, |output| output.stdout.len()))?;
+                    Ok((outcome, held))
                 })?)
             }
             Err(error) => {
@@ -78,7 +84,7 @@ impl command::HostChild for Guest {
                 return Ok(Err(error.into()));
             }
         };
-        let outcome = thread.join().map_err(|_| Crash::Trap)?;
+        let (outcome, _held) = thread.join().map_err(|_| Crash::Trap)??;
         self.answer(outcome.map(|Output { status, stdout, stderr }| command::Output { status, stdout, stderr }))
     }
 

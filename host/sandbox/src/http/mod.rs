@@ -1,6 +1,7 @@
 //! HTTP for connectors. Each hop is checked against the grant, paced, sent with its own credential, and retried.
 
 mod address;
+mod echo;
 mod endpoint;
 mod network;
 mod pace;

@@ -9,14 +9,10 @@ use autorag_model::{
 use base64::{Engine, engine::general_purpose::STANDARD};
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
-use url::{Url, form_urlencoded};
+use url::Url;
 
+use super::echo::{Echo, REDACTED};
 use crate::oauth::OAuth;
-
-const REDACTED: &str = "[redacted]";
-
-/// A shorter secret is not looked for in answers: it would be found in ordinary text.
-const MIN_REDACTED_BYTES: usize = 8;
 
 /// Where a secret is to come from. Nothing here is secret.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,8 +29,7 @@ pub struct SecretSource {
 /// A secret, ready to be attached.
 pub struct Secret {
     attachment: Attachment,
-    /// Each form in which a server might echo it.
-    spellings: Vec<String>,
+    echo: Echo,
 }
 
 enum Attachment {
@@ -118,7 +113,7 @@ impl Secret {
 
     /// Stands for whichever access token is current when a request is sent.
     pub(super) fn renewing(oauth: OAuth) -> Self {
-        Self { attachment: Attachment::Renewing(oauth), spellings: Vec::new() }
+        Self { attachment: Attachment::Renewing(oauth), echo: Echo::of(&[]) }
     }
 
     pub(super) fn oauth(&self) -> Option<&OAuth> {
@@ -150,12 +145,7 @@ impl Secret {
     }
 
     fn with_spellings(attachment: Attachment, plain: Vec<String>) -> Self {
-        let spell =
-            |text: String| [form_urlencoded::byte_serialize(text.as_bytes()).collect(), text.replace('/', "\\/"), text];
-        let mut spellings: Vec<String> =
-            plain.into_iter().filter(|text| text.len() >= MIN_REDACTED_BYTES).flat_map(spell).collect();
-        spellings.dedup();
-        Self { attachment, spellings }
+        Self { attachment, echo: Echo::of(&plain) }
     }
 
     /// Takes a `user:password@` out of a configured URL.
@@ -183,18 +173,7 @@ impl Secret {
     }
 
     /// Blanks the secret wherever a server has echoed it.
-    pub(super) fn redact(&self, mut bytes: Vec<u8>) -> Vec<u8> {
-        for spelling in &self.spellings {
-            let (mut clean, mut copied) = (Vec::new(), 0);
-            for found in memchr::memmem::find_iter(&bytes, spelling) {
-                clean.extend([&bytes[copied..found], REDACTED.as_bytes()].concat());
-                copied = found + spelling.len();
-            }
-            if copied > 0 {
-                clean.extend(&bytes[copied..]);
-                bytes = clean;
-            }
-        }
-        bytes
+    pub(super) fn redact(&self, bytes: Vec<u8>) -> Vec<u8> {
+        self.echo.redact(bytes)
     }
 }

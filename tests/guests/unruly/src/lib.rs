@@ -6,7 +6,7 @@ use std::{hint::black_box, time::Duration};
 
 use autorag_sdk::{
     Connector, Document, Error, Result, SyncRun, TimeRange,
-    command::Command,
+    command::{self, Command},
     export_connector, files,
     http::{self, Request},
     report, state,
@@ -92,6 +92,10 @@ fn exceed(fault: &str, config: &Config, run: &mut SyncRun) -> Result<()> {
             "hogs-memory" => hoard.push(black_box(vec![1_u8; 1 << 20])),
             "hoards-answers" if turn < 64 => pending.push(page("large".to_owned()).start()),
             "hoards-answers" => _ = pending.pop().map(http::Pending::wait),
+            "hoards-output" => {
+                let programs = (0..32).map(|number| Command::new("tool", "show").slot("name", number));
+                command::run_all(programs, 32).try_for_each(|output| output.map(drop))?;
+            }
             "floods-with-text" => run.put(Document::new(turn.to_string(), "Flood", noise(turn))),
             "floods-with-ids" => run.put(Document::new(format!("{turn:04000}"), "Flood", "")),
             "floods-the-state" => {
