@@ -59,6 +59,9 @@ fn a_bad_request_says_what_to_change() {
         ("POST", "/v1/search", br#"{"query": "a", "topK": 101}"#, 400, "server.maxTopK"),
         ("POST", "/v1/search", br#"{"query": "a", "topK": -1}"#, 400, "topK"),
         ("POST", "/v1/search", br#"{"query": "a", "method": "guess"}"#, 400, "bm25"),
+        ("POST", "/v1/search?scope=/rss", br#"{"query": "a"}"#, 400, "no query string"),
+        ("GET", "/v1/documents/a/b/chunks/c?page=2", b"", 400, "no query string"),
+        ("GET", "/metrics?name=up", b"", 400, "no query string"),
         ("GET", "/v1/documents?scop=/rss", b"", 400, "did you mean `scope`?"),
         ("GET", "/v1/documents?after=lunch", b"", 400, "after"),
         ("GET", "/v1/documents/%ff/a/chunks/b", b"", 400, "UTF-8"),
@@ -170,6 +173,11 @@ fn the_audit_log_says_who_read_which_source_or_nothing_is_read() {
         });
         assert_eq!(*entry, expected);
     }
+
+    serving.get("/v1/documents/mail-export/default/chunks/absent", agent).expect(404);
+    let failing = json!({"name": "get_document", "arguments": {"source": "/nowhere"}});
+    serving.call("POST", "/mcp", agent, json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": failing}));
+    assert_eq!(std::fs::read_to_string(&log).unwrap().matches("\"sources\":[]").count(), 2);
 
     std::fs::remove_file(&log).and_then(|()| std::fs::create_dir(&log)).unwrap();
     for reply in read() {

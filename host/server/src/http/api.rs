@@ -62,8 +62,9 @@ impl Api {
         self.description.get::<I, O>(&operation);
         let status = operation.status;
         let route = if operation.path.contains('{') {
-            get(move |app, caller, input: Result<Path<I>, PathRejection>| {
-                answer(app, caller, input.map(|input| input.0).map_err(|error| error.body_text()), status, handler)
+            get(move |app, caller, uri: Uri, input: Result<Path<I>, PathRejection>| {
+                let input = input.map(|input| input.0).map_err(|error| error.body_text());
+                answer(app, caller, no_query(&uri).and(input), status, handler)
             })
         } else {
             let schema = Arc::new(json::schema_of::<I>());
@@ -82,15 +83,23 @@ impl Api {
         let status = operation.status;
         self.add(
             operation.path,
-            post(move |app, caller, body: Bytes| answer(app, caller, parse_body(&body), status, handler)),
+            post(move |app, caller, uri: Uri, body: Bytes| {
+                answer(app, caller, no_query(&uri).and_then(|()| parse_body(&body)), status, handler)
+            }),
         );
     }
 
     /// A route without input that answers with text.
     pub(super) fn text(&mut self, operation: Operation, media_type: &'static str, handler: Handler<(), String>) {
         self.description.text(&operation, media_type);
-        let respond = move |call: &Call| Ok(([("content-type", media_type)], handler(call, ())?).into_response());
-        self.add(operation.path, get(move |app, caller| off_the_reactor(app, caller, respond)));
+        let respond = move |call: &Call, uri: Uri| {
+            no_query(&uri).map_err(|why| ProblemCode::BadRequest.because(&*why))?;
+            Ok(([("content-type", media_type)], handler(call, ())?).into_response())
+        };
+        self.add(
+            operation.path,
+            get(move |app, caller, uri| off_the_reactor(app, caller, move |call| respond(call, uri))),
+        );
     }
 
     fn add(&mut self, path: &str, route: MethodRouter<Arc<App>>) {
@@ -104,6 +113,13 @@ fn parse_query<I: DeserializeOwned>(uri: &Uri, schema: &Value) -> Result<I, Stri
     match json::unknown_keys(schema, &given.into(), "").first() {
         Some(mistake) => Err(mistake.to_string()),
         None => Query::try_from_uri(uri).map(|input| input.0).map_err(|error| error.body_text()),
+    }
+}
+
+fn no_query(uri: &Uri) -> Result<(), String> {
+    match uri.query() {
+        None | Some("") => Ok(()),
+        Some(_) => Err("this route takes no query string; the input of a POST goes in its JSON body".to_owned()),
     }
 }
 

@@ -110,12 +110,17 @@ impl Handler {
 
     fn call(&self, tool: &Tool, arguments: JsonObject, caller: Option<&Caller>) -> Result<Reply, String> {
         let (engine, reader) = self.view(caller)?;
-        let reply = tool.call(&Context::new(&engine, &reader), arguments).map_err(|error| error.to_string())?;
-        if let Some(caller) = caller {
-            let unrecorded = |_| "the audit log cannot be written, so nothing is served; ask the operator";
-            caller.record(tool.name, &reply.sources).map_err(unrecorded)?;
+        let unrecorded = |_| "the audit log cannot be written, so nothing is served; ask the operator";
+        let record = |sources: &[String]| caller.map_or(Ok(()), |it| it.record(tool.name, sources).map_err(unrecorded));
+        if !tool.read_only {
+            record(&[])?;
         }
-        Ok(reply)
+        let reply = tool.call(&Context::new(&engine, &reader), arguments);
+        let sources = reply.as_ref().map_or(&[][..], |reply| &reply.sources);
+        if tool.read_only || !sources.is_empty() {
+            record(sources)?;
+        }
+        reply.map_err(|error| error.to_string())
     }
 }
 

@@ -21,9 +21,9 @@ pub(super) struct Source {
 
 pub(super) fn get(call: &Call, Source { skill, instance_id, chunk_id }: Source) -> Result<Hit, Problem> {
     let source = InstanceKey { skill, instance_id }.source(&chunk_id);
-    let document = call.reader()?.get(&source)?.ok_or(ToolError::NotFound)?;
-    call.record("getDocument", [&document.source].into_iter())?;
-    Ok(document)
+    let document = call.reader()?.get(&source)?;
+    call.record("getDocument", document.iter().map(|document| &document.source))?;
+    Ok(document.ok_or(ToolError::NotFound)?)
 }
 
 pub(super) fn find(call: &Call, request: FindDocuments) -> Result<DocumentList, Problem> {

@@ -19,7 +19,7 @@ pub(super) fn api() -> Api {
         Operation::new(
             "getDocument",
             "/v1/documents/{skill}/{instanceId}/chunks/{chunkId}",
-            "Read a whole document: the path is /v1/documents and then a hit's source",
+            "Read the whole document of a hit",
         ),
         documents::get,
     );
