@@ -166,3 +166,16 @@ fn watch_embeds_what_is_stored_and_follows_a_change_of_model() {
     await_coverage(4);
     assert_eq!(workspace.titles("storm")[0], "Weather");
 }
+
+#[test]
+fn a_query_that_the_server_refuses_costs_the_next_nothing() {
+    let server = Server::start(|request| match &*texts(request)[0] {
+        "bread refused" => Answer::new(400, ""),
+        _ => embeddings(request),
+    });
+    let workspace = served(&server, NOTES);
+    workspace.refresh();
+    workspace.write("queries.txt", "bread refused\ndoctor\n");
+    let answers = workspace.run(&["search", "--queries", "queries.txt"]).expect_code(0).stdout;
+    assert!(answers.lines().nth(1).unwrap().contains("Clinic"), "{answers}");
+}

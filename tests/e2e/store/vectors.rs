@@ -53,6 +53,23 @@ fn without_the_plugin_stored_vectors_order_what_keywords_find() {
     assert_eq!((cluster.indices("-v").len(), vectors_in(&cluster)), (1, json!(1)));
 }
 
+#[test]
+#[ignore = "needs AUTORAG_TOOLS"]
+fn a_text_that_the_model_refused_is_pending_and_tried_again() {
+    let (cluster, sound) = (Cluster::new(), Server::start(embeddings));
+    let picky = Server::start(|request| match String::from_utf8_lossy(&request.body).contains("physician") {
+        true => Answer::new(400, ""),
+        false => embeddings(request),
+    });
+    let [workspace, other_host] = [&picky, &sound].map(|server| served(server, NOTES));
+    [&workspace, &other_host].into_iter().for_each(|workspace| cluster.adopt(workspace));
+    let embedded = || workspace.json(&["status"])["datasources"][0]["embeddedChunks"].take();
+    workspace.run(&["refresh"]);
+    assert_eq!(embedded(), 2);
+    other_host.json(&["refresh", "--method=semantic"]);
+    assert_eq!((sent(&sound).len(), embedded()), (1, json!(3)));
+}
+
 /// A stand-in for the plugin, which the node lacks. The node still runs the filter, so this shows that we ask for the
 /// right things and use the answer, and not that the plugin takes our requests.
 fn knn_plugin(request: &Received) -> Option<Answer> {
@@ -101,4 +118,8 @@ fn with_the_plugin_meaning_alone_finds_what_the_caller_may_see() {
     let answer = workspace.json(&["search", "doctor", "--top-k=1"]);
     assert_eq!((titles(&answer), codes(&answer)), (vec!["Clinic"], vec![]));
     assert!(!titles(&workspace.json(&["search", "doctor -monday"])).contains(&"Clinic"));
+
+    workspace.write("vault/New.md", "Not embedded yet.");
+    workspace.json(&["refresh", "--method=bm25"]);
+    assert_eq!(codes(&workspace.json(&["search", "doctor"])), ["semantic-incomplete"]);
 }

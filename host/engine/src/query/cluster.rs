@@ -1,7 +1,13 @@
 //! The semantic method for stores in a cluster. It scores what keywords find by the stored vectors, and where the
 //! cluster has the k-NN plugin it adds the nearest chunks.
 
-use std::{collections::HashSet, sync::Arc};
+use std::{
+    collections::HashSet,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+};
 
 use autorag_model::{config::retrieval::Semantic, diagnostic::Diagnostic};
 use autorag_store::{Candidate, ClusterCommit, ClusterVectors, StoreError};
@@ -18,6 +24,7 @@ pub(super) struct ClusterNeighbours {
     query: Vec<f32>,
     /// Each target's.
     vectors: Vec<Option<ClusterVectors>>,
+    was_cut_short: AtomicBool,
 }
 
 impl ClusterNeighbours {
@@ -37,12 +44,26 @@ impl ClusterNeighbours {
         if vectors.iter().flatten().any(|vectors| vectors.dimension() != query.len()) {
             return Err(Trouble::other_dimension());
         }
-        Ok(Self { query, vectors })
+        Ok(Self { query, vectors, was_cut_short: false.into() })
     }
 
     /// Whether it can find what has none of the query's words.
     pub(super) fn has_knn(&self) -> bool {
         self.vectors.iter().flatten().all(ClusterVectors::has_knn)
+    }
+
+    /// Why the nearest that it has retrieved may not be all. Pending text shows in the keyword hits, if there are any.
+    pub(super) fn shortfall(&self, targets: &[Target<'_>], has_keyword_hits: bool) -> Option<&'static str> {
+        let is_pending = |(vectors, target): (&Option<ClusterVectors>, &Target<'_>)| {
+            vectors.as_ref().is_none_or(|vectors| !matches!(vectors.pending(Some(&target.access)), Ok(0)))
+        };
+        if self.was_cut_short.load(Relaxed) {
+            Some("the k-NN plugin gives 10,000 chunks at most, and too few of them fit; narrow the scope or the dates")
+        } else if !has_keyword_hits && self.has_knn() && self.vectors.iter().zip(targets).any(is_pending) {
+            Some("not all of the text searched has vectors; `autorag-host status` says more")
+        } else {
+            None
+        }
     }
 
     /// Those of a ranking that have a vector, with their cosines for scores.
@@ -68,13 +89,12 @@ impl ClusterNeighbours {
     }
 }
 
-/// The best `depth` documents of both, each by its nearer chunk.
-pub(super) fn join(mut rescored: Vec<Ranked>, nearest: Vec<Ranked>, depth: usize) -> Vec<Ranked> {
+/// The documents of both, each by its nearer chunk.
+pub(super) fn join(mut rescored: Vec<Ranked>, nearest: Vec<Ranked>) -> Vec<Ranked> {
     rescored.extend(nearest);
     rescored.sort_by(|left, right| right.score.total_cmp(&left.score));
     let mut seen = HashSet::new();
     rescored.retain(|ranked| seen.insert(ranked.found.item().document()));
-    rescored.truncate(depth);
     rescored
 }
 
@@ -84,7 +104,10 @@ impl Method for ClusterNeighbours {
         &Retrieval { keywords, targets, top_k }: &Retrieval<'_>,
     ) -> Vec<Result<Vec<Candidate>, StoreError>> {
         spread(&self.vectors.iter().zip(targets).collect::<Vec<_>>(), |(vectors, target)| {
-            vectors.as_ref().map_or(Ok(Vec::new()), |it| it.nearest(&self.query, keywords, &target.access, top_k))
+            let Some(vectors) = vectors else { return Ok(Vec::new()) };
+            let (nearest, is_cut_short) = vectors.nearest(&self.query, keywords, &target.access, top_k)?;
+            self.was_cut_short.fetch_or(is_cut_short, Relaxed);
+            Ok(nearest)
         })
     }
 }

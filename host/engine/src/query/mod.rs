@@ -109,6 +109,8 @@ pub struct Reader {
     granted: Vec<(Arc<Instance>, Vec<String>)>,
     models: Arc<Models>,
     stores: Vec<Arc<OpenStore>>,
+    /// The granted stores that cannot be read, and why.
+    unreadable: Vec<(InstanceKey, Diagnostic)>,
     diagnostics: Vec<Diagnostic>,
 }
 
@@ -168,6 +170,7 @@ impl Engine {
             granted,
             models: Arc::clone(&self.models),
             stores: Vec::new(),
+            unreadable: Vec::new(),
             diagnostics: Vec::new(),
         };
         // Which instances those are is not for a caller who may turn out not to see them.
@@ -192,7 +195,11 @@ impl Engine {
                 })),
                 Ok(Some(_)) if instance.last_refresh().ok => {}
                 Ok(_) => reader.diagnostics.push(instance.not_indexed()),
-                Err(error) => reader.diagnostics.push(instance.store_failure(&error)),
+                Err(error) => {
+                    let failure = instance.store_failure(&error);
+                    reader.unreadable.push((instance.key().clone(), failure.clone()));
+                    reader.diagnostics.push(failure);
+                }
             }
         }
         Ok(reader)
@@ -274,7 +281,13 @@ impl Reader {
             };
             return read().map_err(|error| instance.store_failure(&error));
         }
-        Ok(None)
+        self.absent(&source)
+    }
+
+    /// The answer for a source in no open store. One whose store cannot be read may well exist.
+    fn absent<T>(&self, source: &str) -> Result<Option<T>, Diagnostic> {
+        let unreadable = self.unreadable.iter().find(|(key, _)| key.chunk_id(source).is_some());
+        unreadable.map_or(Ok(None), |(_, failure)| Err(failure.clone()))
     }
 
     /// Visits every document that the caller may see, with its granted scopes, in no particular order.

@@ -91,8 +91,13 @@ impl Ranking<'_> {
         let rescored = method.rescore(&by_keyword, targets, self.diagnostics);
         let known: HashSet<_> = rescored.iter().map(|ranked| ranked.found.item().document()).collect();
         let coverage = if by_keyword.is_empty() { 1.0 } else { known.len() as f32 / by_keyword.len() as f32 };
-        let by_meaning = cluster::join(rescored, self.retrieve_one(&method, depth), depth);
+        let mut by_meaning = cluster::join(rescored, self.retrieve_one(&method, depth));
+        if let Some(message) = method.shortfall(targets, !by_keyword.is_empty()) {
+            let severity = if selection.bm25 { Severity::Info } else { Severity::Warning };
+            self.diagnostics.push(Diagnostic::new(Code::SemanticIncomplete, severity, message));
+        }
         if selection.bm25 {
+            by_meaning.truncate(depth);
             return Some(fuse([by_keyword, by_meaning], coverage, &|found| known.contains(&found.document())));
         }
         if !method.has_knn() {

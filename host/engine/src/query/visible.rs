@@ -87,7 +87,7 @@ impl Reader {
             let document = read().map_err(|error| instance.store_failure(&error))?;
             return Ok(document.map(|document| (document, id.ordinal as usize)));
         }
-        Ok(None)
+        self.absent(&source)
     }
 
     /// Each instance that the caller is granted some of, with its store if that holds anything.

@@ -57,9 +57,13 @@ impl Client {
         Ok(Self { settings, server })
     }
 
-    pub(super) fn embed_query(&self, prefix: &str, query: &str) -> Result<Vec<f32>, Trouble> {
-        let vectors = self.request(prefix, &[query.to_owned()], self.settings.timeout.min(QUERY_TIMEOUT));
-        vectors.map(|vectors| vectors.concat()).map_err(Failure::into_trouble)
+    /// The inner error is a refusal of this one text, which says nothing about other callers' queries.
+    pub(super) fn embed_query(&self, prefix: &str, query: &str) -> Result<Result<Vec<f32>, Trouble>, Trouble> {
+        match self.request(prefix, &[query.to_owned()], self.settings.timeout.min(QUERY_TIMEOUT)) {
+            Ok(vectors) => Ok(Ok(vectors.concat())),
+            Err(Failure::Refused(trouble)) => Ok(Err(trouble)),
+            Err(failure) => Err(failure.into_trouble()),
+        }
     }
 
     /// Each text's vector, or `None` for one that the server refuses though it takes others.

@@ -142,12 +142,13 @@ impl Models {
             return Err(trouble.clone());
         }
         let vector = self.encoder(semantic).and_then(|encoder| match &*encoder {
-            Encoder::Local(model) => {
-                model.embed(&semantic.query_prefix, query).map_err(|error| Trouble::of_model("semantic.model", error))
-            }
+            Encoder::Local(model) => model
+                .embed(&semantic.query_prefix, query)
+                .map(Ok)
+                .map_err(|error| Trouble::of_model("semantic.model", error)),
             Encoder::Remote(client) => client.embed_query(&semantic.query_prefix, query),
         });
-        vector.inspect_err(|trouble| *self.last_failure.lock() = Some((Instant::now(), trouble.clone())))
+        vector.inspect_err(|trouble| *self.last_failure.lock() = Some((Instant::now(), trouble.clone())))?
     }
 
     fn encoder(&self, semantic: &Semantic) -> Result<Arc<Encoder>, Trouble> {

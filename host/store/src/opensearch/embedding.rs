@@ -2,7 +2,7 @@
 //! waits for it.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
     sync::Arc,
 };
 
@@ -16,6 +16,7 @@ use super::{
     bulk::Bulk,
     client::{Client, hits, list},
     commit::DOCUMENTS_PER_REQUEST,
+    filter::{all, any},
     lease::{self, Lease},
     mapping,
     state::State,
@@ -24,6 +25,9 @@ use super::{
 use crate::{ChunkId, DocumentKey, Result, backend::Name, hashes};
 
 const VECTORS_PER_REQUEST: usize = 5000;
+
+/// With more documents refused than this, the next pass looks at all that this one did.
+const MAX_REFUSED: usize = 5000;
 
 /// A store's indices of vectors.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -41,8 +45,17 @@ pub(super) struct Shelf {
     pub knn: bool,
     /// It is 0 until the first vector has made the index.
     pub dimension: usize,
-    /// Every document with this stamp or an earlier one has its vectors.
-    pub through: u64,
+    /// Every document with this stamp or an earlier one has its vectors, but for the refused.
+    through: u64,
+    /// The documents of which the model refused a chunk. Each pass tries them again.
+    refused: BTreeSet<DocumentKey>,
+}
+
+impl Shelf {
+    /// Matches the documents that may lack a vector, and the vectors that they have.
+    pub(super) fn outstanding(&self) -> Value {
+        any(vec![json!({"range": {"stamp": {"gt": self.through}}}), json!({"terms": {"key": self.refused}})])
+    }
 }
 
 impl Shelves {
@@ -69,6 +82,7 @@ pub struct EmbeddingPass {
     shelf: Shelf,
     /// The stamp of the commit that the pass began at.
     goal: u64,
+    refused: BTreeSet<DocumentKey>,
     bulk: Bulk,
     after: Option<Value>,
 }
@@ -97,7 +111,9 @@ impl ClusterCommit {
         let (state, id) = (self.state(), record_id(&self.name));
         let known = lease::peek::<Shelves>(&self.client, &[&id]).remove(0)?;
         let is_alone = known.shelves.len() == 1;
-        let is_done = known.find(&state, Some(model)).is_some_and(|shelf| shelf.through >= state.committed && is_alone);
+        let is_done = known
+            .find(&state, Some(model))
+            .is_some_and(|shelf| shelf.through >= state.committed && shelf.refused.is_empty() && is_alone);
         let Some(documents) = state.index.as_ref().filter(|_| !is_done) else { return Ok(None) };
 
         let knn = self.has_knn()?;
@@ -109,9 +125,18 @@ impl ClusterCommit {
             knn,
             dimension: 0,
             through: 0,
+            refused: BTreeSet::new(),
         });
         let bulk = Bulk::new(&self.client, &shelf.index, epoch);
-        Ok(Some(EmbeddingPass { commit: self, lease, shelf, goal: state.committed, bulk, after: None }))
+        Ok(Some(EmbeddingPass {
+            commit: self,
+            lease,
+            shelf,
+            goal: state.committed,
+            refused: BTreeSet::new(),
+            bulk,
+            after: None,
+        }))
     }
 }
 
@@ -170,7 +195,10 @@ impl EmbeddingPass {
         }
         for (document, ordinal, hash) in chunks_of(&documents) {
             let (id, hash) = (ChunkId { document: document.key(), ordinal }, format!("{hash:016x}"));
-            let Some(code) = codes.get(&hash).cloned() else { continue };
+            let Some(code) = codes.get(&hash).cloned() else {
+                self.refused.insert(id.document);
+                continue;
+            };
             if stored.remove(&id).is_none_or(|stored| stored.stamp != document.stamp) {
                 let vector = Stored { key: id.document, ordinal, stamp: document.stamp, hash, code };
                 self.bulk.put(&id.to_string(), &self.source(&vector, document).to_string())?;
@@ -189,7 +217,9 @@ impl EmbeddingPass {
         if self.shelf.dimension == 0 {
             return Ok(());
         }
-        self.shelf.through = self.shelf.through.max(self.goal);
+        if self.refused.len() <= MAX_REFUSED && self.goal >= self.shelf.through {
+            (self.shelf.through, self.shelf.refused) = (self.goal, std::mem::take(&mut self.refused));
+        }
         let start = self.shelf.index.trim_end_matches(|character: char| character.is_ascii_digit());
         let indices = self.commit.client.indices(start)?;
         self.lease.update(|known| known.shelves = vec![self.shelf.clone()])?;
@@ -198,7 +228,7 @@ impl EmbeddingPass {
     }
 
     fn changed(&self) -> Value {
-        json!({"range": {"stamp": {"gt": self.shelf.through, "lte": self.goal}}})
+        all([self.shelf.outstanding(), json!({"range": {"stamp": {"lte": self.goal}}})])
     }
 
     fn stored(&self, keys: &[DocumentKey]) -> Result<HashMap<ChunkId, Stored>> {

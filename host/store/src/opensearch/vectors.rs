@@ -94,7 +94,7 @@ impl ClusterVectors {
 
     /// About how many of the chunks that a caller may see, or with `None` of all, are still to be embedded.
     pub fn pending(&self, access: Option<&InstanceAccess>) -> Result<u64> {
-        let filter = all([permitted(access), json!({"range": {"stamp": {"gt": self.shelf.through}}})]);
+        let filter = all([permitted(access), self.shelf.outstanding()]);
         let (_, chunks) = self.commit.count(&filter)?;
         let body = json!({"query": filter, "size": 0, "track_total_hits": true});
         let embedded = number(&self.commit.client.search(&[&self.shelf.index], &body)?["hits"]["total"]["value"]);
@@ -121,20 +121,20 @@ impl ClusterVectors {
     }
 
     /// The nearest chunk of each of the `top_k` nearest documents that a caller may see and that meet the conditions.
-    /// Without the k-NN plugin there are none.
+    /// Without the k-NN plugin there are none. With them comes whether its limit has cut them short.
     pub fn nearest(
         &self,
         query: &[f32],
         keywords: &KeywordQuery,
         access: &InstanceAccess,
         top_k: usize,
-    ) -> Result<Vec<Candidate>> {
+    ) -> Result<(Vec<Candidate>, bool)> {
         let (mut best, mut judged) = (Vec::new(), HashSet::new());
         let mut count = (top_k * 3).min(MAX_NEIGHBOURS);
         if !self.shelf.knn {
-            return Ok(best);
+            return Ok((best, false));
         }
-        loop {
+        let is_cut_short = loop {
             let filter = all([permitted(Some(access)), dated(keywords.dates)]);
             let knn = json!({"knn": {"vector": {"vector": quantise(query), "k": count, "filter": filter}}});
             let answer = self.commit.client.search(&[&self.shelf.index], &json!({"query": knn, "size": count}))?;
@@ -153,12 +153,13 @@ impl ClusterVectors {
                 }
             }
             // One long document can hold all the nearest chunks, so the net widens until it has enough documents.
-            if best.len() >= top_k || hits(&answer).len() < count || count == MAX_NEIGHBOURS {
-                break;
+            let is_enough = best.len() >= top_k || hits(&answer).len() < count;
+            if is_enough || count == MAX_NEIGHBOURS {
+                break !is_enough;
             }
             count = (count * 8).min(MAX_NEIGHBOURS);
-        }
+        };
         best.truncate(top_k);
-        Ok(best)
+        Ok((best, is_cut_short))
     }
 }
