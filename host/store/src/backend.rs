@@ -43,6 +43,14 @@ pub(crate) trait Backend: Send + Sync {
         None
     }
 
+    /// What [`Session::set_purged`] last wrote.
+    fn purged(&self, name: &Name) -> Result<Vec<DocumentKey>>;
+
+    /// Whether [`Session::add`] can take a document of this size.
+    fn has_room_for(&self, _name: &Name, _document: &Document, _max_chunk_chars: usize) -> bool {
+        true
+    }
+
     /// Makes the caller the store's one writer. A holder that has died blocks nobody for long.
     fn lock(&self, name: &Name) -> Result<Box<dyn Session>>;
 
@@ -60,11 +68,6 @@ pub(crate) trait Session: Send {
 
     /// Writes a frame at the end of a journal, and answers with the new length.
     fn write_frame(&mut self, journal: &str, length: u64, frame: &[u8]) -> Result<u64>;
-
-    /// Whether [`add`](Self::add) can take a document of this size.
-    fn has_room_for(&self, _document: &Document, _max_chunk_chars: usize) -> bool {
-        true
-    }
 
     /// Adds a document that the store does not hold.
     fn add(&mut self, document: Chunked) -> Result<()>;
@@ -88,10 +91,7 @@ pub(crate) trait Session: Send {
     /// Replaces the status at once.
     fn write_status(&mut self, status: &str) -> Result<()>;
 
-    /// The keys of the purged documents.
-    fn purged(&self) -> Result<Vec<DocumentKey>>;
-
-    /// Replaces those keys, at once and durably.
+    /// Replaces the keys of the purged documents, at once and durably.
     fn set_purged(&mut self, keys: &[DocumentKey]) -> Result<()>;
 
     /// Rewrites whatever still holds a trace of a deleted document. Everything must have been committed.

@@ -49,6 +49,9 @@ pub enum StoreError {
     /// A file of the store is not what was written.
     #[error("the store is damaged: {0}")]
     Damaged(String),
+    /// The list of purged documents is not what was written. A reset keeps it, so it has a cure of its own.
+    #[error("the list of purged documents is damaged")]
+    PurgedListDamaged,
     /// The store's folder leads somewhere else, so it is not deleted.
     #[error("the store's folder is a symlink")]
     Symlink,
@@ -102,6 +105,9 @@ impl StoreError {
             Self::NewerFormat(format) => {
                 format!("the store has format {format}, from a later release; upgrade autorag-host")
             }
+            Self::PurgedListDamaged => "the list of purged documents is damaged, and nothing else need be; `purge \
+                                        --readmit` starts it again, and then purge again what comes back"
+                .to_owned(),
             Self::Symlink => "the store's folder is a symlink, so it was left alone; remove it by hand".to_owned(),
             Self::Io(error) => io(error),
             Self::Index(

@@ -2,11 +2,14 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use autorag_model::config::{ConfigError, StoreConfig};
+use autorag_model::{
+    config::{ConfigError, StoreConfig},
+    document::Document,
+};
 use serde::de::DeserializeOwned;
 
 use crate::{
-    Importer, Result, Snapshot, Writer,
+    DocumentKey, Importer, Result, Snapshot, Writer,
     backend::{Backend, Name},
     embedded::Folders,
     opensearch::Cluster,
@@ -95,6 +98,15 @@ impl Store {
         self.stores.statuses([self]).remove(0)
     }
 
+    /// The keys of the documents that are not to come back. They outlast a reset.
+    pub fn purged(&self) -> Result<Vec<DocumentKey>> {
+        self.stores.0.purged(&self.name)
+    }
+
+    pub(crate) fn has_room_for(&self, document: &Document, max_chunk_chars: usize) -> bool {
+        self.stores.0.has_room_for(&self.name, document, max_chunk_chars)
+    }
+
     /// The one writer, which cuts text into chunks of at most `max_chunk_chars`.
     pub fn writer(&self, max_chunk_chars: usize) -> Result<Writer> {
         Writer::open(self, self.stores.0.lock(&self.name)?, max_chunk_chars)
@@ -105,7 +117,7 @@ impl Store {
         Importer::new(self.writer(max_chunk_chars)?)
     }
 
-    /// An importer that checks what it is given, and touches no store.
+    /// An importer that checks what it is given, and changes no store.
     pub fn rehearsal(&self, max_chunk_chars: usize) -> Result<Importer> {
         Importer::new(Writer::open(self, Box::new(Rehearsal), max_chunk_chars)?)
     }
@@ -121,7 +133,7 @@ impl Store {
         let mut session = self.stores.0.lock(&self.name)?;
         session.pointers()?;
         // This is also the cure for a list that is damaged.
-        let count = session.purged().map_or(0, |keys| keys.len() as u64);
+        let count = self.purged().map_or(0, |keys| keys.len() as u64);
         session.set_purged(&[]).map(|()| count)
     }
 }

@@ -53,8 +53,12 @@ fn a_bad_backup_costs_nothing(backend: &Backend) {
     workspace.refresh();
     let (good, before) = (workspace.run(&["export", "-", "obsidian"]).stdout, lines(&workspace));
     let without = |part: &str| good.lines().filter(|line| !line.contains(part)).collect::<Vec<_>>().join("\n");
+    let second_heading = good.rfind("{\"format\"").unwrap();
     for (bad, code, advice) in [
-        (good[..good.len() - 5].to_owned(), 1, "a line is not a record"),
+        (good[..second_heading - 5].to_owned(), 1, "a line is not a record"),
+        (good[..second_heading].to_owned(), 1, "may lack instances"),
+        (without("\"skill\":\"obsidian\",\"instanceId\":\"work\""), 1, "1 of its 2 instances"),
+        (good.replace("The hedge", "The ledge"), 1, "changed, added or taken out"),
         (without("\"end\""), 1, "cut short"),
         (without("The hedge"), 1, "added or taken out"),
         (good.replace("\"/folders/Health\"", "\"work/folders\""), 1, "a scope that cannot be"),
@@ -67,6 +71,13 @@ fn a_bad_backup_costs_nothing(backend: &Backend) {
         assert!(output.stderr.contains(advice), "{output:#?}");
     }
     assert_eq!(lines(&workspace), before);
+
+    // What is whole in a backup that is not can be named, and an edit on purpose goes without the checksum.
+    workspace.write("edited.jsonl", without("\"checksum\"").replace("The hedge", "The ledge").replace("finished", ""));
+    workspace.json(&["import", "edited.jsonl", "obsidian/home", "--replace"]);
+    assert_eq!(workspace.titles("ledge"), ["Garden"]);
+    let output = workspace.run(&["import", "edited.jsonl", "obsidian", "mail-export", "--dry-run"]).expect_code(1);
+    assert!(output.stderr.contains("holds nothing of mail-export"), "{output:#?}");
 
     // One instance's fault leaves it empty, and does not stop the next.
     workspace.json(&["index", "reset", "--yes"]);

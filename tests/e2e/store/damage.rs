@@ -58,10 +58,29 @@ fn damage_to_any_file_is_named_and_the_other_instances_answer() {
         copy_tree(&sound, &home);
     }
 
+    let source = workspace.hit("diagnosis")["source"].as_str().unwrap().to_owned();
     fs::write(home.join("index/meta.json"), "{").unwrap();
+    let unread = workspace.run(&["get", &source, "--json"]).expect_code(1);
+    assert!(format!("{unread:?}").contains("damaged") && !format!("{unread:?}").contains("no document"), "{unread:#?}");
     assert!(workspace.failing_refresh().to_string().contains("damaged"));
     workspace.json(&["import", "backup.jsonl", "obsidian/home", "--replace"]);
     assert_eq!(workspace.stored(), stored);
+}
+
+#[test]
+fn a_damaged_list_of_purged_documents_costs_no_store() {
+    let workspace = notes_and_mail();
+    workspace.refresh();
+    workspace.json(&["export", "backup.jsonl"]);
+    workspace.write(&format!("{HOME}/purged"), "not a list");
+    workspace.write("home/New.md", "Plant the quince.");
+    for command in [&["refresh"][..], &["store", "verify"], &["import", "backup.jsonl", "--replace"]] {
+        let output = workspace.run(&[command, &["--json"]].concat()).expect_code(1);
+        assert!(output.stdout.contains("purge --readmit") && !output.stdout.contains("index reset"), "{output:#?}");
+    }
+    assert_eq!(workspace.titles("hedge"), ["Garden"]);
+    workspace.json(&["purge", "obsidian/home", "--readmit"]);
+    assert_eq!(workspace.refresh()["added"], 1);
 }
 
 #[test]

@@ -173,6 +173,32 @@ fn a_document_too_large_for_the_cluster_stops_no_other() {
     let receipt = workspace.refresh();
     assert_eq!((counts(&receipt), &receipt["skipped"], &receipt["complete"]), ([1, 0, 0, 3], &json!(1), &json!(false)));
     assert!(receipt.to_string().contains("store.maxRequestMb"), "{receipt}");
+
+    set(&workspace, "backend", "embedded");
+    workspace.refresh();
+    workspace.json(&["export", "backup.jsonl"]);
+    set(&workspace, "backend", "opensearch");
+    for command in [&["import", "backup.jsonl", "--dry-run"], &["store", "migrate", "--to=opensearch"]] {
+        let report = workspace.json(&[&command[..], &["--replace"]].concat());
+        assert!(report["datasources"][0].to_string().contains("1 skipped: too large"), "{report}");
+    }
+    assert_eq!(workspace.titles("quince"), ["New"]);
+}
+
+#[test]
+#[ignore = "needs AUTORAG_TOOLS"]
+fn a_purge_that_could_not_delete_an_index_is_finished_by_the_next() {
+    let (cluster, workspace) = refreshed();
+    let proxy = Cluster::proxy(|request| (request.method == "DELETE").then(|| Answer::new(403, "Forbidden")));
+    set(&workspace, "url", proxy.url(""));
+    workspace.edit_config(|config| {
+        drop(config["datasources"]["obsidian"]["instances"].as_object_mut().unwrap().remove("home"))
+    });
+    workspace.run(&["purge", "obsidian/home", "--yes"]).expect_code(1);
+    cluster.adopt(&workspace);
+    assert_eq!(codes(&workspace.json(&["status"])), ["store-leftover"]);
+    workspace.json(&["purge", "obsidian/home", "--yes"]);
+    assert!(cluster.indices("home").is_empty() && codes(&workspace.json(&["status"])).is_empty());
 }
 
 #[test]

@@ -12,6 +12,7 @@ use crate::{
 
 on_both_back_ends!(
     a_purged_document_does_not_come_back,
+    a_reset_store_keeps_its_purges_and_its_memory_can_be_purged,
     a_scope_goes_from_the_disk_and_from_memory,
     an_orphaned_partition_goes_and_what_another_holds_stays,
     an_instance_taken_out_is_silent_and_mentioned_until_it_is_purged,
@@ -60,6 +61,35 @@ fn a_purged_document_does_not_come_back(backend: &Backend) {
     for mistake in ["/slack/work", "nothing", "/"] {
         workspace.run(&["purge", "--yes", mistake]).expect_code(2);
     }
+}
+
+fn a_reset_store_keeps_its_purges_and_its_memory_can_be_purged(backend: &Backend) {
+    let workspace = backend.adopt(notes_and_mail());
+    workspace.refresh();
+    workspace.json(&["feedback", workspace.json(&["search", "hedge"])["sessionId"].as_str().unwrap(), "--useful=1"]);
+    purge(&workspace, &["/obsidian/home/folders/Health"]);
+    workspace.json(&["index", "reset", "--yes"]);
+    workspace.write("backup.jsonl", workspace.run(&["export", "-"]).expect_code(0).stdout);
+    purge(&workspace, &["obsidian/home"]);
+    assert!(!workspace.run(&["memory", "inspect"]).stdout.contains("Garden"));
+
+    let elsewhere = notes_and_mail();
+    elsewhere.json(&["import", workspace.path("backup.jsonl").to_str().unwrap()]);
+    assert_eq!((&elsewhere.refresh()["skipped"], elsewhere.titles("zqxsecret").len()), (&json!(2), 0));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_name_in_another_case_is_another_store() {
+    let workspace = notes_and_mail();
+    workspace.refresh();
+    workspace.write("config.json", workspace.read("config.json").replacen("\"work\"", "\"Work\"", 1));
+    for _ in ["before its first refresh", "after it"] {
+        assert_eq!(workspace.json(&["status"])["diagnostics"][0]["instanceId"], "work");
+        workspace.refresh();
+    }
+    assert_eq!(purge(&workspace, &["obsidian/work"]), 1);
+    assert_eq!(workspace.titles("회의실"), ["Plan"]);
 }
 
 fn a_scope_goes_from_the_disk_and_from_memory(backend: &Backend) {

@@ -29,7 +29,9 @@ fn a_crash_goes_back_to_the_last_checkpoint_and_its_listing_survives(backend: &B
     draft.cursor = Some("never saved".into());
     draft.set_state("seen".into(), None);
     writer.commit().unwrap();
+    let committed = writer.changes();
     writer.put(&draft, incoming("lost", "p", "never committed")).unwrap();
+    assert_eq!(writer.changes(), committed);
     drop(writer);
 
     let mut writer = store.writer(100).unwrap();
@@ -49,8 +51,11 @@ fn emptying_a_partition_needs_force_unless_its_documents_only_moved(backend: &Ba
     list(&mut writer, "inbox", &["a"]);
     list(&mut writer, "inbox", &[]);
     assert!(!writer.sweep("inbox", false).unwrap());
+    // An incremental sync would not take back the doom, and its first new document would let the sweep pass.
+    assert_eq!(writer.begin("inbox", terms(1)).mode, Mode::Reconcile);
     list(&mut writer, "archive", &["a"]);
     assert!(writer.sweep("inbox", false).unwrap());
+    assert_eq!(writer.begin("inbox", terms(1)).mode, Mode::Incremental);
     writer.commit().unwrap();
     assert_eq!(contents(&store)["a"].0, ["/archive"]);
     list(&mut writer, "archive", &[]);

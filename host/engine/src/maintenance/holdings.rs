@@ -1,7 +1,7 @@
 //! The stores that there are, whether or not the config has their instances.
 
 use std::{
-    collections::HashSet,
+    collections::{BTreeSet, HashSet},
     time::{Duration, Instant},
 };
 
@@ -33,6 +33,11 @@ pub(super) struct Holding {
 }
 
 impl Holding {
+    /// Whether a copy of it would say nothing.
+    pub(super) fn is_blank(&self) -> Result<bool, StoreError> {
+        Ok(self.store.snapshot()?.is_none() && self.store.purged()?.is_empty())
+    }
+
     pub(super) fn writer(&self) -> Result<Writer, StoreError> {
         let deadline = Instant::now() + LONGEST_WAIT;
         loop {
@@ -103,11 +108,15 @@ impl Engine {
     }
 
     fn left_in(&self, stores: &Stores) -> Result<Vec<Holding>, StoreError> {
-        // A file system may have changed a name's case or form.
-        let same = |path: &str| nfc(path).to_lowercase();
-        let used: HashSet<String> = self.instances.iter().map(|instance| same(instance.store.path())).collect();
+        let paths: BTreeSet<String> = stores.paths()?.into_iter().collect();
+        let own: Vec<Store> = self.instances.iter().map(|instance| store_of(stores, instance.key())).collect();
+        // A folder that is there and yet not listed has a file system that ignores its name's case or form.
+        let folded = |path: &str| nfc(path).to_lowercase();
+        let is_respelt = |store: &&Store| !paths.contains(store.path()) && store.folder().is_some_and(|it| it.exists());
+        let respelt: HashSet<String> = own.iter().filter(is_respelt).map(|store| folded(store.path())).collect();
+        let used: HashSet<&str> = own.iter().map(Store::path).collect();
         let mut holdings = Vec::new();
-        for path in stores.paths()?.into_iter().filter(|path| !used.contains(&same(path))) {
+        for path in paths.iter().filter(|path| !used.contains(path.as_str()) && !respelt.contains(&folded(path))) {
             let Some((skill, folder)) = path.split_once('/') else { continue };
             let last: Option<LastRefresh> = stores.store(path.clone(), String::new()).status()?;
             let instance_id = last.and_then(|last| last.instance_id).unwrap_or_else(|| folder.to_owned());

@@ -1,5 +1,6 @@
 //! What the operator does to stores: reset, rebuild, verify, purge, back up and move them.
 
+mod backup;
 mod holdings;
 mod index;
 mod purge;

@@ -6,7 +6,7 @@ use autorag_model::{
     scope::{Hierarchy, Pattern},
     text::nfc,
 };
-use autorag_store::{ChunkId, Selection, StoreError};
+use autorag_store::{ChunkId, Selection, StoreError, Writer};
 
 use super::{StoreOutcome, StoreReport, holdings::Holding};
 use crate::{Engine, instance::LastRefresh, memory, semantic::Shelf};
@@ -57,21 +57,14 @@ impl Engine {
         for holding in &holdings {
             let root = holding.key.root();
             let matches = |scope: &Hierarchy| matches!(&target, Target::Scope(it) if it.matches(&format!("{root}{}", scope.as_str())));
-            let last = || holding.store.status::<LastRefresh>().ok().flatten().unwrap_or_default();
-            let orphaned = if options.orphaned { last().orphaned } else { Vec::new() };
             let selection = match &target {
-                Target::Instances(_) if options.orphaned => Selection::Partitions(&orphaned),
                 Target::Instances(_) => Selection::Everything,
                 Target::Scope(pattern) if pattern.covers(&root) => Selection::Everything,
                 Target::Scope(pattern) if pattern.reaches(&root) => Selection::Scopes(&matches),
                 Target::Source(source) if let Some(id) = chunk_id(holding, source) => Selection::Document(id.document),
                 Target::Scope(_) | Target::Source(_) => continue,
             };
-            let documents = match options.dry_run {
-                true => count(holding, selection),
-                false => self.purge_from(holding, selection),
-            };
-            outcomes.push(StoreOutcome::of(&holding.key, documents));
+            outcomes.push(StoreOutcome::of(&holding.key, self.purge_from(holding, selection, options)));
         }
         if outcomes.is_empty() && diagnostics.is_empty() {
             return Err(ConfigError::general(
@@ -92,48 +85,63 @@ impl Engine {
         Ok(StoreReport::new(outcomes.collect(), diagnostics))
     }
 
-    fn purge_from(&self, holding: &Holding, selection: Selection<'_>) -> Result<u64, StoreError> {
-        if is_dropped_whole(holding, selection) {
-            let documents = count(holding, selection)?;
-            memory::forget(&self.config, |source| holding.key.chunk_id(source).is_some())?;
-            return holding.store.reset().map(|_| documents);
+    fn purge_from(
+        &self,
+        holding: &Holding,
+        selection: Selection<'_>,
+        options: &PurgeOptions,
+    ) -> Result<u64, StoreError> {
+        // Nothing refreshes a leftover, so its documents need not be remembered, and even a damaged one can go.
+        if holding.is_leftover && matches!(selection, Selection::Everything) && !options.orphaned {
+            let documents = holding.store.snapshot().ok().flatten().map_or(0, |snapshot| snapshot.totals().0);
+            if !options.dry_run {
+                memory::forget(&self.config, |source| holding.key.chunk_id(source).is_some())?;
+                holding.store.reset()?;
+            }
+            return Ok(documents);
         }
         let mut writer = holding.writer()?;
-        let Some(before) = holding.store.snapshot()? else { return Ok(0) };
-        let shelf = before.embedded().map(|commit| Shelf::of(&commit)).filter(Shelf::exists);
-        let _embedding =
-            shelf.as_ref().map(|shelf| shelf.lock()?.ok_or(StoreError::Locked { holder: None })).transpose()?;
-        drop(before);
-
-        let documents = writer.purge(selection)?;
-        if let Some((shelf, after)) = shelf.zip(writer.committed()?.and_then(|snapshot| snapshot.embedded())) {
-            shelf.erase_all_but(&after.text_hashes()?)?;
+        // It is read under the lock, since the refresh that held that may have found a partition again.
+        let orphaned = holding.store.status::<LastRefresh>()?.unwrap_or_default().orphaned;
+        let selection = if options.orphaned { Selection::Partitions(&orphaned) } else { selection };
+        if options.dry_run {
+            return writer.count(selection);
         }
-        let (purged, is_all) = (writer.purged_keys()?, matches!(selection, Selection::Everything));
-        let is_gone =
-            |source: &str| chunk_id(holding, source).is_some_and(|id| is_all || purged.contains(&id.document));
-        memory::forget(&self.config, is_gone)?;
-        if let (Selection::Everything | Selection::Partitions(_), Some(mut last)) =
-            (selection, holding.store.status::<LastRefresh>()?)
-        {
-            last.orphaned.clear();
-            last.diagnostics.retain(|diagnostic| diagnostic.code != Code::DatasourceOrphaned);
-            writer.write_status(&last)?;
-        }
+        // Without a commit, a store may still have the text of a sync that failed.
+        let has_text =
+            writer.committed()?.is_some() || self.stores.paths()?.iter().any(|it| it == holding.store.path());
+        let documents = if has_text { erase(holding, &mut writer, selection)? } else { 0 };
+        // The memory also has documents that a sync or a reset has deleted.
+        let purged = writer.purged_keys()?;
+        let is_gone = |id: ChunkId| match selection {
+            Selection::Everything => true,
+            Selection::Document(key) if key == id.document => true,
+            _ => purged.contains(&id.document),
+        };
+        memory::forget(&self.config, |source| chunk_id(holding, source).is_some_and(is_gone))?;
         Ok(documents)
     }
 }
 
-/// Nothing refreshes a leftover, so its documents need not be remembered, and even a damaged one can go.
-fn is_dropped_whole(holding: &Holding, selection: Selection<'_>) -> bool {
-    holding.is_leftover && matches!(selection, Selection::Everything)
-}
+/// Takes the documents out of the store, its vectors and its status.
+fn erase(holding: &Holding, writer: &mut Writer, selection: Selection<'_>) -> Result<u64, StoreError> {
+    let before = holding.store.snapshot()?.and_then(|snapshot| snapshot.embedded());
+    let shelf = before.map(|commit| Shelf::of(&commit)).filter(Shelf::exists);
+    let _embedding =
+        shelf.as_ref().map(|shelf| shelf.lock()?.ok_or(StoreError::Locked { holder: None })).transpose()?;
 
-fn count(holding: &Holding, selection: Selection<'_>) -> Result<u64, StoreError> {
-    if is_dropped_whole(holding, selection) {
-        return Ok(holding.store.snapshot().ok().flatten().map_or(0, |snapshot| snapshot.totals().0));
+    let documents = writer.purge(selection)?;
+    if let Some((shelf, after)) = shelf.zip(writer.committed()?.and_then(|snapshot| snapshot.embedded())) {
+        shelf.erase_all_but(&after.text_hashes()?)?;
     }
-    holding.writer()?.count(selection)
+    if let (Selection::Everything | Selection::Partitions(_), Some(mut last)) =
+        (selection, holding.store.status::<LastRefresh>()?)
+    {
+        last.orphaned.clear();
+        last.diagnostics.retain(|diagnostic| diagnostic.code != Code::DatasourceOrphaned);
+        writer.write_status(&last)?;
+    }
+    Ok(documents)
 }
 
 fn chunk_id(holding: &Holding, source: &str) -> Option<ChunkId> {

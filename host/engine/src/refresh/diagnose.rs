@@ -133,7 +133,11 @@ impl<'a> Findings<'a> {
     fn left_out(&mut self, LeftOut { purged, too_large }: LeftOut) {
         for (kind, count, why) in [
             (SkipKind::Ignored, purged, "purged; `purge --readmit` lets them back in"),
-            (SkipKind::Unread, too_large, "too large for the cluster; raise its limit and store.maxRequestMb"),
+            (
+                SkipKind::Unread,
+                too_large,
+                "too large for the cluster; raise its limit and store.maxRequestMb, and refresh --force",
+            ),
         ] {
             if count > 0 {
                 self.skip(kind, count, why);

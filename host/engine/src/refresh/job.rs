@@ -81,11 +81,11 @@ impl Job {
         let mut findings = Findings::new(instance, manifest, &self.grant);
         // A stop is the store's failure or the observer's wish, and both are read from `run` below.
         let _ = run.write(|writer| writer.write_status(&status)).and_then(|()| sync_instance(&run, &mut findings));
-        let changes = match purpose {
-            Purpose::Probe => None,
+        let _ = match purpose {
+            Purpose::Probe => Ok(()),
             // Whoever stops a refresh is not to wait for its merges, which the next one begins again.
-            _ if run.interrupted.load(Relaxed) => run.write(|writer| writer.commit().map(|()| writer.changes())).ok(),
-            Purpose::Refresh { .. } => run.write(|writer| writer.close()).ok(),
+            _ if run.interrupted.load(Relaxed) => run.write(|writer| writer.commit()),
+            Purpose::Refresh { .. } => run.write(|writer| writer.close().map(drop)),
         };
         let snapshot = run.write(|_| store.snapshot()).ok().flatten();
         let totals = snapshot.as_ref().map(|snapshot| snapshot.totals());
@@ -93,7 +93,7 @@ impl Job {
         findings.files_unread(&unread_files);
         findings.conclude(&run, totals.is_none_or(|(documents, _)| documents == 0) && purpose != Purpose::Probe);
 
-        let (changes, (documents, chunks)) = (changes.unwrap_or_default(), totals.unwrap_or_default());
+        let (changes, (documents, chunks)) = (run.writer.lock().changes(), totals.unwrap_or_default());
         (status.ended_at, status.ok, status.complete) = (Some(Timestamp::now()), findings.ok, findings.complete);
         (status.schedule, status.settings) = (manifest.schedule.clone(), Some(instance.settings_hash()));
         status.failures = if findings.ok { 0 } else { status.failures.saturating_add(1) };

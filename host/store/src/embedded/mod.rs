@@ -18,6 +18,7 @@ mod keyword;
 mod listing;
 mod places;
 mod plan;
+mod purged;
 mod schema;
 mod segment;
 mod session;
@@ -37,7 +38,7 @@ use rayon::prelude::*;
 
 use self::{schema::Payload, session::FolderSession};
 use crate::{
-    Result, StoreError,
+    DocumentKey, Result, StoreError,
     backend::{Backend, Commit, Name, Session},
     error::guarded,
 };
@@ -96,6 +97,10 @@ impl Backend for Folders {
 
     fn folder(&self, name: &Name) -> Option<PathBuf> {
         Some(self.of(name))
+    }
+
+    fn purged(&self, name: &Name) -> Result<Vec<DocumentKey>> {
+        purged::read(&self.of(name))
     }
 
     fn lock(&self, name: &Name) -> Result<Box<dyn Session>> {

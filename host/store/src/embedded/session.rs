@@ -5,23 +5,20 @@
 
 use std::{
     fs::{self, File},
-    io::{self, Write},
     path::PathBuf,
 };
 
 use autorag_platform::sync_folder;
 use tantivy::TantivyError;
-use xxhash_rust::xxh3::xxh3_128;
 
 use super::{
     DISCARDED_FOLDER, INDEX_FOLDER, STATUS_FILE, absent_is_fine,
     journals::{self, Unsynced},
+    purged,
     schema::Payload,
     write::{self, ChunkWriter},
 };
 use crate::{DocumentKey, Result, StoreError, backend::Session, chunked::Chunked, error::guarded, ledger::Pointers};
-
-const PURGED_FILE: &str = "purged";
 
 pub(super) struct FolderSession {
     folder: PathBuf,
@@ -83,33 +80,8 @@ impl Session for FolderSession {
         Ok(fs::rename(staged, self.folder.join(STATUS_FILE))?)
     }
 
-    fn purged(&self) -> Result<Vec<DocumentKey>> {
-        let bytes = match fs::read(self.folder.join(PURGED_FILE)) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
-            other => other?,
-        };
-        match bytes.split_last_chunk() {
-            Some((keys, checksum)) if xxh3_128(keys).to_le_bytes() == *checksum => {
-                Ok(keys.as_chunks().0.iter().copied().map(DocumentKey::from_bytes).collect())
-            }
-            _ => Err(StoreError::damaged("purged: wrong checksum; `purge --readmit` starts the list again")),
-        }
-    }
-
     fn set_purged(&mut self, keys: &[DocumentKey]) -> Result<()> {
-        let path = self.folder.join(PURGED_FILE);
-        if keys.is_empty() {
-            absent_is_fine(fs::remove_file(path))?;
-        } else {
-            let mut bytes: Vec<u8> = keys.iter().flat_map(|key| key.bytes()).collect();
-            bytes.extend(xxh3_128(&bytes).to_le_bytes());
-            let staged = path.with_extension("new");
-            let mut file = File::create(&staged)?;
-            file.write_all(&bytes)?;
-            file.sync_data()?;
-            fs::rename(staged, path)?;
-        }
-        Ok(sync_folder(&self.folder)?)
+        Ok(purged::write(&self.folder, keys)?)
     }
 
     fn erase_deleted(&mut self) -> Result<()> {

@@ -52,6 +52,9 @@ pub(crate) struct Position {
     pub listing: Option<Listing>,
     /// Whether an ended listing has left documents to sweep.
     pub sweep_pending: bool,
+    /// Whether those were all that it held. Until they are swept each sync lists again, or one new document would
+    /// make a sweep that was refused look harmless.
+    pub looks_empty: bool,
 }
 
 /// One running call of a connector, with what it has changed since its last checkpoint.
@@ -214,6 +217,7 @@ impl Positions {
         }
         let mode = match position.reconciled_at {
             None => Mode::Full,
+            Some(_) if position.looks_empty => Mode::Reconcile,
             Some(last) if terms.now.millis().abs_diff(last.millis()) >= terms.reconcile_interval_ms => Mode::Reconcile,
             Some(_) => Mode::Incremental,
         };

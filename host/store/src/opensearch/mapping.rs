@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use autorag_model::scope::Hierarchy;
+use autorag_model::{document::Document, scope::Hierarchy};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -14,6 +14,9 @@ use crate::{DocumentKey, backend::Name, chunked::Chunked};
 
 /// Lucene takes no longer term.
 pub(super) const MAX_TERM_BYTES: usize = 32_766;
+
+/// No text grows more than this by analysis and escaping.
+const MAX_GROWTH: usize = 64;
 
 /// What the names of all of a store's indices start with.
 pub(super) fn family(client: &Client, name: &Name) -> String {
@@ -24,11 +27,12 @@ pub(super) fn family(client: &Client, name: &Name) -> String {
 }
 
 pub(super) fn control(client: &Client) -> Value {
-    let index = json!({"properties": {"index": {"type": "keyword"}}});
+    let keyword = json!({"type": "keyword"});
+    let state = json!({"properties": {"index": keyword, "discarded": keyword}});
     json!({
         "settings": {"number_of_shards": 1},
         "aliases": {alias(&client.control_index()): {}},
-        "mappings": {"dynamic": false, "properties": {"id": {"type": "keyword"}, "state": index}},
+        "mappings": {"dynamic": false, "properties": {"id": keyword, "state": state}},
     })
 }
 
@@ -95,6 +99,17 @@ struct Source<'a> {
 struct Chunk<'a> {
     content: Vec<String>,
     text: &'a str,
+}
+
+/// Whether one request can carry the document.
+pub(super) fn fits(client: &Client, name: &Name, document: &Document, max_chunk_chars: usize) -> bool {
+    let Document { description, placement, text } = document;
+    let longest_scope = placement.scopes.current.iter().chain(&placement.scopes.former).map(|it| it.as_str().len());
+    let room = ((client.settings.max_request_mb as usize) << 20) - (64 << 10);
+    let described = serde_json::to_vec(&(description, placement)).map_or(0, |json| json.len());
+    let size = || source(&Chunked::new(document.clone(), max_chunk_chars), &name.root, 0);
+    longest_scope.max().unwrap_or(0) + name.root.len() <= MAX_TERM_BYTES
+        && ((text.len() + described) * MAX_GROWTH <= room || size().is_ok_and(|source| source.len() <= room))
 }
 
 pub(super) fn source(document: &Chunked, root: &str, stamp: u64) -> std::io::Result<String> {

@@ -17,6 +17,7 @@ mod error;
 mod filter;
 mod lease;
 mod mapping;
+mod purged;
 mod search;
 mod session;
 mod state;
@@ -25,7 +26,10 @@ mod vectors;
 
 use std::sync::Arc;
 
-use autorag_model::config::{ConfigError, StoreConfig};
+use autorag_model::{
+    config::{ConfigError, StoreConfig},
+    document::Document,
+};
 pub use commit::ClusterCommit;
 pub(crate) use commit::Fetched;
 pub use embedding::{EmbeddingPage, EmbeddingPass};
@@ -36,7 +40,7 @@ pub use vectors::ClusterVectors;
 
 use self::{client::Client, session::ClusterSession, state::State};
 use crate::{
-    Result,
+    DocumentKey, Result,
     backend::{Backend, Commit, Name, Session},
 };
 
@@ -75,7 +79,8 @@ impl Backend for Cluster {
     fn paths(&self) -> Result<Vec<String>> {
         let mut paths: Vec<String> = Vec::new();
         loop {
-            let mut body = json!({"query": {"exists": {"field": "state.index"}}, "sort": ["id"], "size": 1000});
+            let has_index = ["state.index", "state.discarded"].map(|field| json!({"exists": {"field": field}}));
+            let mut body = json!({"query": {"bool": {"should": has_index}}, "sort": ["id"], "size": 1000});
             body["_source"] = false.into();
             paths.last().into_iter().for_each(|last| body["search_after"] = json!([last]));
             let answer = match self.0.search(&[&self.0.control_index()], &body) {
@@ -87,7 +92,9 @@ impl Backend for Cluster {
             if page.len() < 1000 {
                 // Searches lag behind the records by up to a second.
                 let states = lease::peek::<State>(&self.0, &paths.iter().map(String::as_str).collect::<Vec<_>>());
-                let is_kept = |state: &Result<State>| !state.as_ref().is_ok_and(|state| state.index.is_none());
+                let is_kept = |state: &Result<State>| {
+                    !state.as_ref().is_ok_and(|state| state.index.is_none() && state.discarded.is_empty())
+                };
                 return Ok(paths.into_iter().zip(states).filter(|(_, it)| is_kept(it)).map(|(path, _)| path).collect());
             }
         }
@@ -97,6 +104,14 @@ impl Backend for Cluster {
         let path = format!("{}*/_stats/store", mapping::family(&self.0, name));
         let statistics = self.0.read(Method::GET, &path, &Value::Null).unwrap_or_default();
         client::number(&statistics["_all"]["primaries"]["store"]["size_in_bytes"])
+    }
+
+    fn purged(&self, name: &Name) -> Result<Vec<DocumentKey>> {
+        purged::read(&self.0, name)
+    }
+
+    fn has_room_for(&self, name: &Name, document: &Document, max_chunk_chars: usize) -> bool {
+        mapping::fits(&self.0, name, document, max_chunk_chars)
     }
 
     fn lock(&self, name: &Name) -> Result<Box<dyn Session>> {

@@ -5,20 +5,19 @@
 
 use std::collections::BTreeSet;
 
-use autorag_model::{document::Document, time::Timestamp};
+use autorag_model::time::Timestamp;
 use base64::prelude::{BASE64_STANDARD, Engine as _};
-use reqwest::Method;
 use serde_json::json;
 
 use super::{
     ClusterError, Trouble,
     bulk::Bulk,
-    client::{Shared, hits, list, number},
+    client::{Shared, hits, number},
     embedding::{self, Shelves},
     erase,
     filter::all,
-    lease::{self, Lease},
-    mapping,
+    lease::Lease,
+    mapping, purged,
     state::{State, Summary, older_versions},
 };
 use crate::{
@@ -32,9 +31,6 @@ use crate::{
 const MAX_SUPERSEDED: usize = 5000;
 
 const JOURNAL_BYTES_PER_REQUEST: u64 = 8 << 20;
-
-/// No text grows more than this by analysis and escaping.
-const MAX_GROWTH: usize = 64;
 
 pub(super) struct ClusterSession {
     client: Shared,
@@ -69,9 +65,15 @@ impl ClusterSession {
         // They are listed before the swap, so none of them can be a successor's.
         let indices = self.client.indices(&mapping::family(&self.client, &self.name))?;
         let had_commit = self.lease.state(|state| state.commit.is_some())?;
-        self.lease.update(|state| *state = State { open: state.open, ..State::default() })?;
-        indices.iter().try_for_each(|index| self.client.delete_index(index))?;
-        Ok(had_commit)
+        self.lease
+            .update(|state| *state = State { open: state.open, discarded: indices.clone(), ..State::default() })?;
+        self.delete_discarded().map(|()| had_commit)
+    }
+
+    fn delete_discarded(&self) -> Result<()> {
+        let discarded = self.lease.state(|state| state.discarded.clone())?;
+        discarded.iter().try_for_each(|index| self.client.delete_index(index))?;
+        if discarded.is_empty() { Ok(()) } else { self.lease.update(|state| state.discarded.clear()) }
     }
 
     fn writing(&mut self) -> Result<&mut Open> {
@@ -94,6 +96,7 @@ impl ClusterSession {
         if self.is_prepared {
             return Ok(index);
         }
+        self.delete_discarded()?;
         if state.commit.is_none() {
             self.lease.update(|state| state.index = Some(index.clone()))?;
             self.client.create_index(&index, mapping::documents(&self.client, &index))?;
@@ -140,10 +143,6 @@ impl ClusterSession {
         let all = before.commit.as_ref().map_or(0, |commit| commit.chunks) + count("new", "/chunks/value");
         Ok(all.saturating_sub(count("old", "/chunks/value")))
     }
-
-    fn purged_id(&self) -> String {
-        format!("{}/purged", self.name.path)
-    }
 }
 
 impl Session for ClusterSession {
@@ -176,16 +175,6 @@ impl Session for ClusterSession {
             json!({"stamp": stamp, "journal": journal, "offset": offset, "frame": BASE64_STANDARD.encode(frame)});
         bulk.put(&format!("{journal}-{offset}-{stamp}"), &source.to_string())?;
         Ok(offset + frame.len() as u64)
-    }
-
-    fn has_room_for(&self, document: &Document, max_chunk_chars: usize) -> bool {
-        let Document { description, placement, text } = document;
-        let longest_scope = placement.scopes.current.iter().chain(&placement.scopes.former).map(|it| it.as_str().len());
-        let room = ((self.client.settings.max_request_mb as usize) << 20) - (64 << 10);
-        let described = serde_json::to_vec(&(description, placement)).map_or(0, |json| json.len());
-        let size = || mapping::source(&Chunked::new(document.clone(), max_chunk_chars), &self.name.root, 0);
-        longest_scope.max().unwrap_or(0) + self.name.root.len() <= mapping::MAX_TERM_BYTES
-            && ((text.len() + described) * MAX_GROWTH <= room || size().is_ok_and(|source| source.len() <= room))
     }
 
     fn add(&mut self, document: Chunked) -> Result<()> {
@@ -235,18 +224,9 @@ impl Session for ClusterSession {
         self.lease.update(|state| state.status = Some(status.to_owned()))
     }
 
-    fn purged(&self) -> Result<Vec<DocumentKey>> {
-        let found = self.client.get(&self.client.control_index(), &[&self.purged_id()])?.remove(0).unwrap_or_default();
-        let keys = list(&found["_source"]["keys"]).iter().map(|key| key.as_str()?.parse().ok());
-        keys.collect::<Option<_>>().ok_or_else(|| StoreError::damaged("the list of purged documents cannot be read"))
-    }
-
     fn set_purged(&mut self, keys: &[DocumentKey]) -> Result<()> {
-        // With its stamp as the version, a host that has lost its lease cannot undo a successor's purge.
         self.lease.update(|_| {})?;
-        let (address, stamp) = (lease::address(&self.client, &self.purged_id()), self.lease.state(|state| state.open)?);
-        let path = format!("{address}&version={stamp}&version_type=external_gte");
-        Ok(self.client.write(Method::PUT, &path, &json!({"keys": keys})).map(drop)?)
+        purged::write(&self.client, &self.name, self.lease.state(|state| state.open)?, keys)
     }
 
     fn erase_deleted(&mut self) -> Result<()> {
@@ -254,7 +234,7 @@ impl Session for ClusterSession {
         let embedding = Lease::<Shelves>::take(&self.client, embedding::record_id(&self.name), |_, _| {})?;
         let erase = || {
             let Some(index) = self.lease.state(|state| state.index.clone())? else { return Ok(()) };
-            for keys in self.purged()?.chunks(MAX_SUPERSEDED) {
+            for keys in purged::read(&self.client, &self.name)?.chunks(MAX_SUPERSEDED) {
                 self.client.delete_matching(&embedding::all_indices(&index), json!({"terms": {"key": keys}}))?;
             }
             erase::deleted_documents(&self.client, &index)

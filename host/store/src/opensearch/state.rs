@@ -13,6 +13,8 @@ const MAX_VOID_STAMPS: usize = 4096;
 pub(super) struct State {
     /// A reset deletes it, and the next one has another name.
     pub index: Option<String>,
+    /// The indices that a reset has given up, and may not yet have deleted.
+    pub discarded: Vec<String>,
     /// The stamp that the holder writes with. It only ever grows.
     pub open: u64,
     /// The stamp of the last commit.

@@ -91,6 +91,7 @@ pub struct Writer {
     last_commit: Instant,
     abandoned: bool,
     left_out: LeftOut,
+    changes: Changes,
 }
 
 impl Writer {
@@ -109,6 +110,7 @@ impl Writer {
             last_commit: Instant::now(),
             abandoned: false,
             left_out: LeftOut::default(),
+            changes: Changes::default(),
         })
     }
 
@@ -175,7 +177,7 @@ impl Writer {
         if self.turns_away_as_purged(&document.description.id)? {
             return Ok(());
         }
-        if !self.session.has_room_for(&document, self.max_chunk_chars) {
+        if !self.store.has_room_for(&document, self.max_chunk_chars) {
             self.left_out.too_large += 1;
             // An earlier version is better than none, so it counts as present.
             return self.changed(draft, &[Item { id: document.description.id, version }]).map(drop);
@@ -267,9 +269,9 @@ impl Writer {
         self.session.close().map(|()| self.changes())
     }
 
-    /// How the documents differ from those that the writer found.
+    /// How the documents of its last commit differ from those that the writer found.
     pub fn changes(&self) -> Changes {
-        self.documents.as_ref().map(Documents::changes).unwrap_or_default()
+        self.changes
     }
 
     fn keep_mentions(&mut self) {
@@ -286,6 +288,7 @@ impl Writer {
         }
         self.pointers.positions = self.positions.write(session, &self.pointers.positions, compact)?;
         session.commit(&self.pointers)?;
+        self.changes = self.documents.as_ref().map(Documents::changes).unwrap_or_default();
         self.committed = None;
         self.uncommitted.clear();
         self.last_commit = Instant::now();

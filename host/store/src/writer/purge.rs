@@ -86,7 +86,7 @@ impl Writer {
     fn purged(&mut self) -> Result<&mut HashMap<DocumentKey, bool, RandomState>> {
         Ok(match &mut self.purged {
             Some(purged) => purged,
-            none => none.insert(self.session.purged()?.into_iter().map(|key| (key, false)).collect()),
+            none => none.insert(self.store.purged()?.into_iter().map(|key| (key, false)).collect()),
         })
     }
 

@@ -33,10 +33,6 @@ impl Session for Rehearsal {
         Ok(())
     }
 
-    fn purged(&self) -> Result<Vec<DocumentKey>> {
-        Ok(Vec::new())
-    }
-
     fn set_purged(&mut self, _: &[DocumentKey]) -> Result<()> {
         Ok(())
     }

@@ -18,8 +18,12 @@ impl Writer {
     /// Ends the open listing, and answers whether there was one.
     pub fn end_listing(&mut self, draft: &mut Draft) -> Result<bool> {
         let Some(Listing { range, since }) = draft.listing.take() else { return Ok(false) };
-        if self.documents()?.doom_unmentioned(draft.partition, range, since) {
-            self.positions.update(draft.partition, |position| position.sweep_pending = true);
+        let (documents, partition) = (self.documents()?, draft.partition);
+        if documents.doom_unmentioned(partition, range, since) {
+            let held = documents.slots(partition, TimeRange::default());
+            let is_all = held.iter().all(|slot| documents.is_doomed(*slot, partition));
+            self.positions
+                .update(partition, |position| (position.sweep_pending, position.looks_empty) = (true, is_all));
         }
         Ok(true)
     }
@@ -40,7 +44,7 @@ impl Writer {
             return Ok(false);
         }
         self.replace_slots(number, &doomed, None)?;
-        self.positions.update(number, |position| position.sweep_pending = false);
+        self.positions.update(number, |position| (position.sweep_pending, position.looks_empty) = (false, false));
         Ok(true)
     }
 

@@ -70,7 +70,7 @@ impl Writer {
         for ((partition, key), value) in self.positions.all_state() {
             give(Kind::State { partition: *partition, key: key.clone(), value: BASE64_STANDARD.encode(value) })?;
         }
-        self.session.purged()?.chunks(KEYS_PER_RECORD).try_for_each(|keys| give(Kind::Purged(keys.to_vec())))?;
+        self.store.purged()?.chunks(KEYS_PER_RECORD).try_for_each(|keys| give(Kind::Purged(keys.to_vec())))?;
 
         let (snapshot, mut count) = (self.committed()?, 0);
         let documents = &*self.documents()?;
@@ -111,7 +111,7 @@ impl Importer {
         Ok(Self { writer, records: 0, status: None, purged: Vec::new() })
     }
 
-    /// Takes the next record. The last one commits. A document that this store has purged is left out.
+    /// Takes the next record. The last one commits. A document that this store has purged, or cannot hold, is left out.
     pub fn take(&mut self, Record(kind): Record) -> Result<()> {
         let Writer { pointers, positions, .. } = &mut self.writer;
         match kind {
@@ -164,8 +164,9 @@ impl Importer {
         }
         let Incoming { document, content_hash, .. } =
             Incoming::new(Document { description, placement, text }, String::new());
-        if !writer.session.has_room_for(&document, writer.max_chunk_chars) {
-            return Err(StoreError::BadRecord("a document is larger than store.maxRequestMb allows"));
+        if !writer.store.has_room_for(&document, writer.max_chunk_chars) {
+            writer.left_out.too_large += 1;
+            return Ok(());
         }
         let documents = writer.documents()?;
         let slot = documents.find_or_add(&document.description.id);

@@ -9,7 +9,7 @@ impl Writer {
     /// Checks every checksum, reads every document, and compares the index with the ledger. It changes nothing, and
     /// answers with the numbers of documents and chunks.
     pub fn verify(&mut self) -> Result<(u64, u64)> {
-        self.session.purged()?;
+        self.store.purged()?;
         self.session.check()?;
         let Some(snapshot) = self.committed()? else { return Ok((0, 0)) };
         let documents = &*self.documents()?;
