@@ -83,16 +83,25 @@ impl Config {
 
     /// Whether a room that goes by these names and ids is to be indexed.
     pub fn selects(&self, names: &[&str]) -> bool {
-        let lists = |list: &[String]| list.iter().any(|entry| names.contains(&tidy(entry).as_str()));
-        (self.chats.is_empty() || lists(&self.chats)) && !lists(&self.exclude_chats)
+        (self.chats.is_empty() || lists(&self.chats, names)) && !self.excludes(names)
     }
 
-    /// Counts the entries of `chats` that are none of these names and ids.
-    pub fn report_unmatched<'a>(&self, names: impl Iterator<Item = &'a str>) {
-        let names: BTreeSet<&str> = names.collect();
-        let unmatched = self.chats.iter().filter(|entry| !names.contains(tidy(entry).as_str()));
-        report::unread("unknown-chat", unmatched.count() as u64);
+    pub fn excludes(&self, names: &[&str]) -> bool {
+        lists(&self.exclude_chats, names)
     }
+
+    /// Counts the entries of `chats` that are none of these names and ids, and answers whether there are any. `chats`
+    /// then removes nothing, or a typo would cost history that only the index has.
+    pub fn report_unmatched<'a>(&self, names: impl Iterator<Item = &'a str>) -> bool {
+        let names: BTreeSet<&str> = names.collect();
+        let unmatched = self.chats.iter().filter(|entry| !names.contains(tidy(entry).as_str())).count();
+        report::unread("unknown-chat", unmatched as u64);
+        unmatched > 0
+    }
+}
+
+fn lists(entries: &[String], names: &[&str]) -> bool {
+    entries.iter().any(|entry| names.contains(&tidy(entry).as_str()))
 }
 
 /// A room's name as it is compared and shown: composed, on one line, with single spaces.

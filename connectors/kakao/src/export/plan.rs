@@ -24,7 +24,7 @@ pub fn plan(config: &Config, exports: &ExportPath, known: &[String]) -> Result<P
     for room in known.iter().filter_map(|id| id.strip_prefix(PARTITION_PREFIX)) {
         rooms.entry(room.to_owned()).or_default();
     }
-    config.report_unmatched(rooms.keys().map(String::as_str));
+    let has_typo = config.report_unmatched(rooms.keys().map(String::as_str));
     let (mut partitions, mut gone) = (Vec::new(), Vec::new());
     for (room, mut files) in rooms {
         let id = format!("{PARTITION_PREFIX}{room}");
@@ -33,7 +33,7 @@ pub fn plan(config: &Config, exports: &ExportPath, known: &[String]) -> Result<P
             files.sort_by(|left, right| left.saved.cmp(&right.saved));
             let size = files.iter().map(|file| file.size).sum();
             partitions.push(Partition::new(id).name(room).size(size).data(&files)?);
-        } else if known.contains(&id) {
+        } else if known.contains(&id) && (!has_typo || config.excludes(&[&room])) {
             gone.push(id);
         }
     }

@@ -16,7 +16,7 @@ use self::cli::{Chat, Chunk};
 use crate::config::{Config, tidy};
 
 const PARTITION_PREFIX: &str = "katok/";
-/// The name of each room that katok has ever listed, by id.
+/// The names of each room that katok has ever listed, by id, the current one last. The config may have a former one.
 const ROOMS_KEY: &str = "katok-rooms";
 const BATCH_CHUNKS: usize = 500;
 
@@ -39,17 +39,23 @@ pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
     let chats: Vec<Chat> = cli::parse(cli::command("chats").run()?, "sync-failed")?;
     let listed: BTreeMap<String, String> =
         chats.into_iter().map(|chat| (chat.chat_id, tidy(&chat.chat_name))).collect();
-    let mut names: BTreeMap<String, String> = state::get(ROOMS_KEY)?.unwrap_or_default();
-    names.extend(listed.clone());
-    state::set(ROOMS_KEY, &names)?;
-    config.report_unmatched(names.iter().flat_map(|(id, name)| [id.as_str(), name]));
+    let mut rooms: BTreeMap<String, Vec<String>> = state::get(ROOMS_KEY)?.unwrap_or_default();
+    for (id, name) in &listed {
+        let names = rooms.entry(id.clone()).or_default();
+        names.retain(|former| former != name);
+        names.push(name.clone());
+    }
+    state::set(ROOMS_KEY, &rooms)?;
+    let has_typo = config.report_unmatched(rooms.keys().chain(rooms.values().flatten()).map(String::as_str));
 
     let (mut partitions, mut gone) = (Vec::new(), Vec::new());
-    for (id, name) in names {
+    for (id, names) in &rooms {
+        let known_as: Vec<&str> = names.iter().chain([id]).map(String::as_str).collect();
+        let (id, name) = (id.clone(), names.last().unwrap_or(id).clone());
         let partition = Partition::new(format!("{PARTITION_PREFIX}{id}")).name(&name);
-        if config.selects(&[&id, &name]) {
+        if config.selects(&known_as) {
             partitions.push(partition.data(&Room { is_listed: listed.contains_key(&id), id, name })?);
-        } else if known.contains(&partition.id) {
+        } else if known.contains(&partition.id) && (!has_typo || config.excludes(&known_as)) {
             gone.push(partition.id);
         }
     }

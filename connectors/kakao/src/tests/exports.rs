@@ -39,6 +39,8 @@ fn a_room_outlives_its_export_and_goes_when_it_is_excluded() {
     std::fs::remove_file(rig.folder.path().join("chat.txt")).unwrap();
     complete(rig.host.force());
     assert_eq!(rooms(&rig.host), ["chats/other", "chats/민수"]);
+    rig.configure(json!({"chats": ["other", "민슈"]}));
+    assert_eq!((rig.host.refresh().unread["unknown-chat"], rooms(&rig.host).len()), (1, 2));
     rig.configure(json!({"chats": ["other", "민수", "typo"], "excludeChats": ["민수"]}));
     assert_eq!(rig.host.refresh().unread["unknown-chat"], 1);
     assert_eq!(rooms(&rig.host), ["chats/other"]);

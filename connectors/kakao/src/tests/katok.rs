@@ -146,3 +146,15 @@ fn a_crash_at_any_checkpoint_is_resumed_without_reading_all_again() {
         assert!(host.documents() == clean.documents());
     }
 }
+
+#[test]
+fn a_rename_neither_drops_a_room_nor_ends_its_exclusion() {
+    for (config, count) in [(json!({"excludeChats": ["회사"]}), 3), (json!({"chats": ["가족", "회사"]}), 4)] {
+        let (fake, mut host, _) = synced();
+        host.set_config(config);
+        complete(host.refresh());
+        fake.borrow_mut().chats[1].1 = "새 회사".into();
+        complete(host.refresh());
+        assert_eq!(texts(&host).len(), count);
+    }
+}
