@@ -33,7 +33,8 @@ impl Sync<'_> {
             match outcome {
                 Err(error) if error.kind == ErrorKind::Unavailable && drops < MAX_DROPS_IN_A_ROW => {
                     report::log(format_args!("connecting again: {error}"));
-                    drops += 1;
+                    let cause = missing.first().and_then(|uid| self.ledger.entries().get(uid));
+                    drops += u32::from(!cause.is_some_and(|entry| entry.withheld));
                     mailbox = self.reopen(mailbox)?;
                 }
                 outcome => outcome?,
@@ -43,6 +44,7 @@ impl Sync<'_> {
                 Some(uid) if batch.len() == 1 => {
                     let error = Error::new(ErrorKind::Other, "the server did not send it").reason("not-delivered");
                     report::failed(&format!("{} UID {uid}", self.run.partition().name), &error);
+                    self.ledger.entry(uid).withheld = true;
                     withheld += 1;
                 }
                 Some(uid) => {

@@ -28,6 +28,9 @@ pub struct Entry {
     pub id: Option<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub cut: bool,
+    /// The server has failed on it before, so failing on it again is no sign of an outage.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub withheld: bool,
     #[serde(skip_serializing_if = "is_unmarked")]
     pub marks: Marks,
 }

@@ -111,6 +111,11 @@ fn follow_folders(
     let id_of = |folder: &Folder| format!("{prefix}{}", folder.name);
     let present: BTreeSet<String> = folders.iter().filter(|folder| folder.is_selectable).map(id_of).collect();
     let vanished = || earlier.iter().filter(|(id, _)| !present.contains(*id));
+    // A renamed folder's old name may already be a new folder's.
+    let has_left = |(id, seen): &(&String, &Seen)| {
+        let status = statuses.get(&id[prefix.len()..]);
+        !present.contains(*id) || status.is_some_and(|status| status.uid_validity != seen.uid_validity)
+    };
 
     let mut now = BTreeMap::new();
     let mut is_same_storage = false;
@@ -119,7 +124,7 @@ fn follow_folders(
         let is_same = |seen: &&Seen| uid_validity.is_some() && seen.uid_validity == uid_validity;
         let before: Vec<&Seen> = match earlier.get(&id_of(folder)) {
             Some(seen) => vec![seen],
-            None => vanished().map(|(_, seen)| seen).filter(is_same).collect(),
+            None => earlier.iter().filter(has_left).map(|(_, seen)| seen).filter(is_same).collect(),
         };
         is_same_storage |= before.iter().any(is_same);
         let paths = before.iter().flat_map(|seen| seen.former_paths.iter().chain([&seen.path]));

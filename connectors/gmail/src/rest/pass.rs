@@ -111,6 +111,11 @@ impl Sync<'_> {
                 held::forget(&id);
             }
         }
+        if self.selection.query.is_some() {
+            // What it no longer matches is in no label's listing. That keeps its labels, since the sweep may not come.
+            let matching: HashSet<String> = self.api.all_ids(&self.selection.filter())?.into_iter().collect();
+            labels.retain(|id, _| matching.contains(id));
+        }
         for label in self.labels.ids() {
             let filter =
                 Filter { label_ids: vec![label], query: self.selection.query.as_deref(), spam_and_trash: true };

@@ -121,3 +121,19 @@ fn damaged_answers_never_panic() {
         }
     }
 }
+
+#[test]
+fn many_messages_that_drop_the_connection_hold_up_no_new_mail() {
+    let (mut host, server) = start(&[], json!({}));
+    for number in 0..6 {
+        ["bad", "good"].iter().for_each(|it| _ = server.borrow_mut().append("INBOX", &format!("{it}{number}")));
+    }
+    server.borrow_mut().rewrite = Box::new(|_, answer| {
+        let end = answer.find("Subject: bad").and_then(|at| answer[..at].rfind("* 1 FETCH"));
+        end.map_or(answer.clone(), |end| format!("{}* BYE FETCH failed\r\n", &answer[..end]))
+    });
+    assert_eq!(host.refresh().added, 6);
+    server.borrow_mut().append("INBOX", "new");
+    let receipt = host.refresh();
+    assert_eq!((receipt.errors, receipt.added), (vec![], 1));
+}

@@ -75,3 +75,17 @@ fn a_server_that_lost_its_storage_deletes_nothing() {
     whole(host.refresh());
     assert_eq!(titles(&host), ["INBOX", "Work"]);
 }
+
+#[test]
+fn a_renamed_folder_is_followed_even_if_its_old_name_is_taken_again() {
+    let (mut host, server) = start(&[], json!({}));
+    server.borrow_mut().create("Private", "");
+    server.borrow_mut().append("Private", "old");
+    whole(host.refresh());
+    let folder = server.borrow_mut().folders.remove("Private").unwrap();
+    server.borrow_mut().folders.insert("2025".into(), folder);
+    server.borrow_mut().create("Private", "");
+    server.borrow_mut().append("Private", "new");
+    whole(host.refresh());
+    assert_eq!(joined(&find(&host, "old").placement.former_scopes), ["folders/Private"]);
+}

@@ -183,3 +183,13 @@ fn a_crash_at_any_checkpoint_loses_nothing() {
         survives_each_crash(later_sync, 3);
     }
 }
+
+#[test]
+fn mail_that_a_refused_sweep_keeps_has_its_labels() {
+    let (mut host, account) = start(json!({}));
+    account.borrow_mut().add("a", &["Label_1"]);
+    whole(host.refresh());
+    host.set_config(json!({"baseUrl": BASE_URL, "query": "typo"}));
+    assert_eq!(failure(&host.refresh()), "would-empty");
+    assert_eq!(scopes(&host, "a"), ["labels/Label_1", "labels/Work/Acme", "labels/all"]);
+}
