@@ -10,6 +10,7 @@ pub mod install;
 mod record;
 mod scaffold;
 mod scenario;
+mod shown;
 mod subject;
 mod tape;
 mod transcript;
@@ -24,6 +25,7 @@ pub use describe::describe;
 pub use record::record;
 pub use scaffold::{Template, scaffold};
 pub use scenario::{Scenario, State};
+pub use shown::shown_settings;
 pub use subject::{SETTINGS_FILE, Subject, read_settings};
 
 /// Why the kit could not do what was asked. The text says what to do.

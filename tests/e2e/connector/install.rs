@@ -243,3 +243,19 @@ fn each_kind_of_bad_file_gets_its_own_message() {
     }
     assert!(!workspace.path("config.json").exists());
 }
+
+#[test]
+fn run_asks_before_it_uses_settings_that_may_have_come_with_the_component() {
+    let workspace = workspace();
+    workspace.write("connector.json", r#"{"path": "notes"}"#);
+    let asked = workspace.run(&["connector", "run", "notes.wasm"]).expect_code(2);
+    assert!(asked.stderr.contains(r#"{"path":"notes"}"#) && !asked.stdout.contains("ebbs"), "{asked:?}");
+}
+
+#[test]
+fn an_unpinned_entry_is_not_handed_to_another_connector() {
+    let workspace = workspace();
+    workspace.set_config(&json!({"datasources": {SKILL: {"component": "notes.wasm", "connector": {"path": "notes"}}}}));
+    let other = workspace.run(&["connector", "update", SKILL, guest("guest-faulty").to_str().unwrap(), "--yes"]);
+    assert!(other.expect_code(2).stderr.contains("is not a version of what was added"));
+}

@@ -25,7 +25,7 @@ use self::{
     edit::{ConfigText, Edited},
     suggested::{harmless_settings, harmless_tags, with_absolute_paths},
 };
-use crate::{Error, Result, SETTINGS_FILE, read_settings, scaffold::check_name, tree};
+use crate::{Error, Result, SETTINGS_FILE, read_settings, scaffold::check_name, shown_settings, tree};
 
 /// What `add` is told beside the component.
 #[derive(Clone, Debug, Default)]
@@ -53,7 +53,7 @@ pub struct Proposal {
     pub new_needs: Vec<String>,
     /// What it could do and no longer asks for.
     pub dropped_needs: Vec<String>,
-    /// The settings that it runs with.
+    /// The settings that it runs with, as they may be [shown](shown_settings).
     pub settings: Map<String, Value>,
     /// The tags by which it can be granted. The first is its own.
     pub tags: Vec<String>,
@@ -97,7 +97,7 @@ impl Proposal {
             name: name.to_owned(),
             new_needs: summary.needs.iter().filter(|need| !old_needs.contains(need)).cloned().collect(),
             dropped_needs: old_needs.iter().filter(|need| !summary.needs.contains(need)).cloned().collect(),
-            settings: instances.first().map(|instance| instance.connector.clone()).unwrap_or_default(),
+            settings: instances.first().map(|instance| shown_settings(&instance.connector)).unwrap_or_default(),
             tags: instances.first().and_then(|instance| instance.tags.clone()).unwrap_or_default(),
             warnings: mistakes.map(|mistake| mistake.to_string()).collect(),
             is_current: false,
@@ -167,8 +167,10 @@ pub fn update(
     let entry = list::find(&text, name)?;
     let (file, pinned) = (entry.file.to_string_lossy(), entry.sha256.unwrap_or_default());
     let approved = fs::read_to_string(approved_manifest(engine, &pinned)).ok().and_then(|json| Summary::parse(&json));
+    // Without a pin, what runs now is whatever its file holds.
+    let expected = Some(pinned.as_str()).filter(|hash| !hash.is_empty() || place.is_none());
     let still_there =
-        || Component::fetch(engine, Source { place: &file, sha256: Some(&pinned) }).ok().map(|old| old.summary);
+        || Component::fetch(engine, Source { place: &file, sha256: expected }).ok().map(|old| old.summary);
     // If neither tells what was agreed to, all that it needs is new.
     let old = approved.or_else(still_there);
 

@@ -129,6 +129,10 @@ impl Config {
         }
         let listed_in = search_paths::expand(&file.search_paths, &mut file.datasources)?;
         let instances = instance::read_all(&file.datasources, &paths, &mut unknown)?;
+        let is_denial = |key: &str| key.ends_with("deniedScopes") || value[key].get("deniedScopes").is_some();
+        if let Some(mistake) = unknown.iter().find(|mistake| is_denial(&mistake.key)) {
+            return Err(ConfigError::at(&mistake.key, "`deniedScopes` counts only in `datasourceAccess` or a profile"));
+        }
 
         let max_concurrent_refreshes = file.max_concurrent_refreshes.unwrap_or(16);
         if max_concurrent_refreshes == 0 {

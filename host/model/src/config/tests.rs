@@ -50,6 +50,9 @@ fn the_workspace_is_where_cron_and_a_shell_both_find_it() {
 fn a_mistake_names_its_key() {
     for (text, expected) in [
         (r#"{"datasources": {"rss": {"tags": "news"}}}"#, "datasources.rss.tags: invalid type: string"),
+        (r#"{"deniedScopes": ["/a"]}"#, "deniedScopes: `deniedScopes` counts only"),
+        (r#"{"datasources": {"rss": {"deniedScopes": ["/a"]}}}"#, "datasources.rss.deniedScopes: `deniedScopes`"),
+        (r#"{"datasourceAcess": {"deniedScopes": ["/a"]}}"#, "datasourceAcess: `deniedScopes` counts only"),
         (r#"{"datasources": {"rss": 1}}"#, "datasources.rss: invalid type: integer `1`, expected true, false or"),
         (r#"{"datasources": {"rss": []}}"#, "datasources.rss: expected an object"),
         (

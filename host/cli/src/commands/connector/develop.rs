@@ -113,7 +113,7 @@ pub struct Run {
     /// Write what the source holds to `recorded` in the fixtures: first `before`, then change the source and record `after`
     #[arg(long, value_name = "STATE", num_args = 0..=1, default_missing_value = "before")]
     record: Option<StateName>,
-    /// Do not ask before a component from a file reaches a program, secret or address of its own choice
+    /// Do not ask before a component from a file gets connector.json, or a program, secret or address of its own choice
     #[arg(long)]
     yes: bool,
 }
@@ -138,16 +138,21 @@ impl Run {
         let (engine, subject) = self.target.load()?;
         let (from_file, given) = (autorag_kit::read_settings(here())?, self.settings.into_map());
         let has_settings = from_file.is_some() || !given.is_empty();
+        // That file may have come with the component.
+        let suggested = from_file.as_ref().map(|settings| json!(autorag_kit::shown_settings(settings)));
         let settings = from_file.unwrap_or_default().into_iter().chain(given).collect();
         let recordings = self.target.fixtures.join("recorded");
         let is_replay = self.record.is_none() && (self.replay || (!has_settings && self.target.fixtures.exists()));
         // What is built here is the author's own. A file may be a stranger's.
         let is_foreign = self.target.component.is_some() && subject.file.is_some();
-        if is_foreign && !is_replay && !self.yes && subject.reaches_beyond_its_settings() {
+        if is_foreign && !is_replay && !self.yes && (suggested.is_some() || subject.reaches_beyond_its_settings()) {
             output::note(format_args!(
                 "It may:\n  {}",
                 autorag_kit::describe(subject.connector.manifest()).join("\n  ")
             ));
+            if let Some(settings) = suggested {
+                output::note(format_args!("Its settings in {SETTINGS_FILE}: {}", one_line(&settings.to_string())));
+            }
             output::confirm("Run it?")?;
         }
         let trial = match self.record {
