@@ -1,11 +1,8 @@
 //! How other processes can tell that a scheduler serves a workspace.
 
-use std::{
-    fs::{File, TryLockError},
-    path::Path,
-};
+use std::{fs::File, path::Path};
 
-use autorag_platform::open_private;
+use autorag_platform::{FileLock, open_private};
 
 const FILE: &str = "scheduler.lock";
 
@@ -21,6 +18,6 @@ impl Presence {
     }
 
     pub(crate) fn exists(data_folder: &Path) -> bool {
-        File::open(data_folder.join(FILE)).is_ok_and(|file| matches!(file.try_lock(), Err(TryLockError::WouldBlock)))
+        File::open(data_folder.join(FILE)).and_then(FileLock::try_take).is_ok_and(|lock| lock.is_none())
     }
 }

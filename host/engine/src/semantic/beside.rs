@@ -1,7 +1,8 @@
 //! Embedding into the file beside each embedded store.
 
-use std::{cmp::Reverse, fs::File, io::ErrorKind, sync::Arc};
+use std::{cmp::Reverse, io::ErrorKind, sync::Arc};
 
+use autorag_platform::FileLock;
 use autorag_semantic::VectorWriter;
 use autorag_store::{EmbeddedCommit, StoreError};
 
@@ -18,7 +19,7 @@ struct Part<'a> {
     embedded: u64,
     refused: u64,
     failure: Option<StoreError>,
-    _lock: File,
+    _lock: FileLock,
 }
 
 impl Run<'_> {

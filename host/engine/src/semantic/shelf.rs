@@ -1,13 +1,14 @@
 //! The `vectors` folder of a store: a file for each model, the writer's lock, and how the last embedding went.
 
 use std::{
-    fs::{self, File, TryLockError},
+    fs::{self, File},
     io,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
 use autorag_model::diagnostic::Diagnostic;
+use autorag_platform::FileLock;
 use autorag_semantic::{VectorIndex, VectorWriter, Vectors};
 use autorag_store::{EmbeddedCommit, StoreError};
 use parking_lot::Mutex;
@@ -32,14 +33,9 @@ impl Shelf {
     }
 
     /// `None` if another process is embedding. The store's own writer is never kept waiting.
-    pub(crate) fn lock(&self) -> io::Result<Option<File>> {
+    pub(crate) fn lock(&self) -> io::Result<Option<FileLock>> {
         fs::create_dir_all(&self.0)?;
-        let lock = File::create(self.0.join("lock"))?;
-        match lock.try_lock() {
-            Ok(()) => Ok(Some(lock)),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => Err(error),
-        }
+        FileLock::try_take(File::create(self.0.join("lock"))?)
     }
 
     pub(super) fn remove_all_but(&self, identity: u64) -> io::Result<()> {

@@ -27,12 +27,13 @@ mod tokenizer;
 mod write;
 
 use std::{
-    fs::{self, File, TryLockError},
+    fs::{self, File},
     io::{self, Write},
     path::{Path, PathBuf},
     sync::Arc,
 };
 
+use autorag_platform::FileLock;
 pub use commit::EmbeddedCommit;
 use rayon::prelude::*;
 
@@ -136,22 +137,17 @@ impl Backend for Folders {
 }
 
 /// The system releases the lock when its holder dies, so a crash blocks nobody.
-fn lock(folder: &Path) -> Result<File> {
+fn lock(folder: &Path) -> Result<FileLock> {
     autorag_platform::create_private_folder(folder)?;
     // AutoRAG leaves its folders open.
     autorag_platform::make_folder_private(folder)?;
     let path = folder.join("lock");
-    let mut lock = File::options().create(true).write(true).truncate(false).open(&path)?;
-    match lock.try_lock() {
-        Ok(()) => {}
-        Err(TryLockError::Error(error)) => return Err(error.into()),
-        Err(TryLockError::WouldBlock) => {
-            let holder = fs::read_to_string(&path).ok().and_then(|pid| pid.trim().parse().ok());
-            return Err(StoreError::Locked { holder });
-        }
-    }
+    let Some(lock) = FileLock::try_take(File::options().create(true).write(true).truncate(false).open(&path)?)? else {
+        let holder = fs::read_to_string(&path).ok().and_then(|pid| pid.trim().parse().ok());
+        return Err(StoreError::Locked { holder });
+    };
     // A fixed width overwrites the last holder's id without truncating.
-    lock.write_all(format!("{:<10}", std::process::id()).as_bytes())?;
+    lock.file().write_all(format!("{:<10}", std::process::id()).as_bytes())?;
     Ok(lock)
 }
 

@@ -3,12 +3,9 @@
 //! A commit first makes the journals durable, then replaces tantivy's `meta.json`, which names both the segments and
 //! the journals' lengths.
 
-use std::{
-    fs::{self, File},
-    path::PathBuf,
-};
+use std::{fs, path::PathBuf};
 
-use autorag_platform::sync_folder;
+use autorag_platform::{FileLock, sync_folder};
 use tantivy::TantivyError;
 
 use super::{
@@ -25,11 +22,11 @@ pub(super) struct FolderSession {
     /// It is opened on first use, so a refresh that finds nothing new costs next to nothing.
     chunks: Option<ChunkWriter>,
     journals: Unsynced,
-    _lock: File,
+    _lock: FileLock,
 }
 
 impl FolderSession {
-    pub(super) fn new(lock: File, folder: PathBuf) -> Self {
+    pub(super) fn new(lock: FileLock, folder: PathBuf) -> Self {
         Self { folder, chunks: None, journals: Unsynced::default(), _lock: lock }
     }
 

@@ -77,6 +77,8 @@ impl Backend for Cluster {
     }
 
     fn paths(&self) -> Result<Vec<String>> {
+        // Searches lag behind the records. What fails here fails again below, or does no harm.
+        let _ = self.0.read(Method::GET, &format!("{}/_refresh", self.0.control_index()), &Value::Null);
         let mut paths: Vec<String> = Vec::new();
         loop {
             let has_index = ["state.index", "state.discarded"].map(|field| json!({"exists": {"field": field}}));
@@ -90,12 +92,7 @@ impl Backend for Cluster {
             let page = client::hits(&answer);
             paths.extend(page.iter().filter_map(|hit| hit["_id"].as_str()).map(str::to_owned));
             if page.len() < 1000 {
-                // Searches lag behind the records by up to a second.
-                let states = lease::peek::<State>(&self.0, &paths.iter().map(String::as_str).collect::<Vec<_>>());
-                let is_kept = |state: &Result<State>| {
-                    !state.as_ref().is_ok_and(|state| state.index.is_none() && state.discarded.is_empty())
-                };
-                return Ok(paths.into_iter().zip(states).filter(|(_, it)| is_kept(it)).map(|(path, _)| path).collect());
+                return Ok(paths);
             }
         }
     }
