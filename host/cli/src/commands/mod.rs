@@ -31,7 +31,9 @@ use crate::{
     output::{Failure, Outcome},
 };
 
+// Building the flags of all commands would cost each search from a shell a millisecond.
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Write a config for your vaults, mailboxes, exports and feeds
     Init(init::Args),
