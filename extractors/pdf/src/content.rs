@@ -12,6 +12,10 @@ use crate::{matrix::Matrix, notes, streams::Streams};
 
 const MAX_FORM_DEPTH: usize = 32;
 const MAX_GLYPHS: usize = 64 << 20;
+/// So many glyphs in a row are words, and no bullet or symbol.
+const WORD_GLYPHS: usize = 12;
+/// A page number or a scanner's name has fewer.
+const STAMP_GLYPHS: usize = 100;
 
 /// What the pages of one file share.
 #[derive(Default)]
@@ -19,6 +23,8 @@ pub struct Reader {
     streams: Streams,
     fonts: Fonts,
     glyphs: usize,
+    /// How many pages are one image, with no more text than a stamp.
+    pub stamped_images: usize,
 }
 
 impl Reader {
@@ -27,12 +33,15 @@ impl Reader {
         let content = self.page_content(page.raw());
         let mut pen = Pen::new(self);
         pen.run(&content, page.resources());
-        let Pen { lines, has_image, mapped, unmapped, .. } = pen;
+        let Pen { lines, largest_image, mapped, unmapped, longest_unmapped, .. } = pen;
         let lines = lines.finish();
+        let (width, height) = page.render_dimensions();
+        let is_an_image = largest_image.is_some_and(|area| area > 0.8 * width * height);
+        self.stamped_images += usize::from(is_an_image && (1..STAMP_GLYPHS).contains(&mapped));
         // A few glyphs without a meaning are bullets and the like.
-        if unmapped > mapped / 4 {
+        if unmapped > mapped / 4 || longest_unmapped >= WORD_GLYPHS {
             self.streams.lose(Failure::no_text("a font does not say which characters its glyphs are"));
-        } else if lines.is_empty() && has_image {
+        } else if lines.is_empty() && largest_image.is_some() {
             self.streams.lose(Failure::no_text("an image without a text layer"));
         }
         (lines, self.streams.take_loss())
@@ -81,9 +90,12 @@ struct Pen<'r> {
     /// The depth of the marked content whose glyphs stand for other text, and that text until it is written.
     actual_text: Option<(usize, String)>,
     lines: Lines,
-    has_image: bool,
+    /// The area that it covers.
+    largest_image: Option<f32>,
     mapped: usize,
     unmapped: usize,
+    unmapped_in_a_row: usize,
+    longest_unmapped: usize,
 }
 
 impl<'r> Pen<'r> {
@@ -106,9 +118,11 @@ impl<'r> Pen<'r> {
             mark_depth: 0,
             actual_text: None,
             lines: Lines::default(),
-            has_image: false,
+            largest_image: None,
             mapped: 0,
             unmapped: 0,
+            unmapped_in_a_row: 0,
+            longest_unmapped: 0,
         }
     }
 
@@ -157,7 +171,7 @@ impl<'r> Pen<'r> {
                     self.actual_text.take_if(|(depth, _)| *depth == self.mark_depth);
                     self.mark_depth = self.mark_depth.saturating_sub(1);
                 }
-                b"BI" => self.has_image = true,
+                b"BI" => self.draw_image(),
                 b"Do" => {
                     if let Some(Object::Name(name)) = operand(0)
                         && let Some(object) = resources.get_x_object(name)
@@ -182,11 +196,15 @@ impl<'r> Pen<'r> {
         }
     }
 
+    fn draw_image(&mut self) {
+        let [a, b, c, d, ..] = self.state.to_page.0;
+        self.largest_image = Some((a * d - b * c).abs().max(self.largest_image.unwrap_or_default()));
+    }
+
     fn draw_object(&mut self, object: &Stream, outer_resources: &Resources) {
         let dict = object.dict();
         if dict.get::<Name>(b"Subtype").as_deref() != Some(b"Form") {
-            self.has_image = true;
-            return;
+            return self.draw_image();
         }
         if self.open_forms.len() == MAX_FORM_DEPTH || self.open_forms.contains(&dict.data().as_ptr()) {
             return self.reader.streams.lose(Failure::damaged("its forms nest without end"));
@@ -270,10 +288,13 @@ impl<'r> Pen<'r> {
             match (&mut self.actual_text, &glyph.text) {
                 (Some((_, text)), _) => self.lines.put(&std::mem::take(text), &place),
                 (None, Some(text)) => {
-                    self.mapped += 1;
+                    (self.mapped, self.unmapped_in_a_row) = (self.mapped + 1, 0);
                     self.lines.put(text, &place);
                 }
-                (None, None) => self.unmapped += 1,
+                (None, None) => {
+                    (self.unmapped, self.unmapped_in_a_row) = (self.unmapped + 1, self.unmapped_in_a_row + 1);
+                    self.longest_unmapped = self.longest_unmapped.max(self.unmapped_in_a_row);
+                }
             }
         }
         self.advance(distance);

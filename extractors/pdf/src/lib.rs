@@ -48,6 +48,10 @@ impl Extractor for Pdf {
             }
             pages.push((lines, notes::of_page(page)));
         }
+        // Some such pages are a cover or a slide with a background.
+        if reader.stamped_images == pages.len() && !pages.is_empty() {
+            extraction.lose(Failure::no_text("each page is an image, with no more text than a stamp"));
+        }
 
         let body_size = layout::body_size(pages.iter().flat_map(|(lines, _)| lines));
         for (number, (lines, notes)) in (1..).zip(pages) {

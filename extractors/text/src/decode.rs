@@ -2,7 +2,9 @@
 
 use autorag_sdk::extractor::Failure;
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
-use encoding_rs::{Encoding, ISO_2022_JP, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::{
+    BIG5, EUC_JP, EUC_KR, Encoding, GBK, ISO_2022_JP, SHIFT_JIS, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252,
+};
 
 /// How much of a file is looked at to tell text from binary data, and for a declared encoding.
 const HEAD_BYTES: usize = 8 * 1024;
@@ -78,10 +80,10 @@ fn decode_narrow(bytes: Vec<u8>, media_type: &str) -> String {
     // Latin-1 and ASCII are what programs write when they do not know, and any bytes pass for them.
     let mut credible =
         labels.into_iter().flatten().filter(|label| label.is_ascii_compatible() && *label != WINDOWS_1252);
-    match credible.find_map(|label| label.decode_without_bom_handling_and_without_replacement(&bytes)) {
-        Some(text) => text.into_owned(),
-        None => guess(&bytes).decode_without_bom_handling(&bytes).0.into_owned(),
-    }
+    let start = Encoding::ascii_valid_up_to(&bytes);
+    let sample = &bytes[start.saturating_sub(HEAD_BYTES)..bytes.len().min(start + GUESS_BYTES)];
+    let encoding = credible.find(|label| sound_words(label, sample).is_some()).unwrap_or_else(|| guess(sample));
+    encoding.decode_without_bom_handling(&bytes).0.into_owned()
 }
 
 /// A stray byte, or a cut in the middle of a character, must not turn the rest into another script.
@@ -97,17 +99,32 @@ fn is_mostly_utf8(bytes: &[u8]) -> bool {
 fn label(text: &str, key: &str) -> Option<&'static Encoding> {
     let value = text.split_once(key)?.1.trim_start_matches(['"', '\'', ' ']);
     match value.split(|c: char| !c.is_ascii_alphanumeric() && !"-_".contains(c)).next()? {
-        "cp949" | "ms949" | "uhc" => Some(encoding_rs::EUC_KR),
-        "cp932" => Some(encoding_rs::SHIFT_JIS),
+        "cp949" | "ms949" | "uhc" => Some(EUC_KR),
+        "cp932" => Some(SHIFT_JIS),
         name => Encoding::for_label_no_replacement(name.as_bytes()),
     }
 }
 
-fn guess(bytes: &[u8]) -> &'static Encoding {
-    let end = bytes.len().min(Encoding::ascii_valid_up_to(bytes) + GUESS_BYTES);
+/// The sample without the words that an encoding cannot read, if those are few.
+fn sound_words(encoding: &'static Encoding, sample: &[u8]) -> Option<Vec<u8>> {
+    let is_sound = |word: &&[u8]| encoding.decode_without_bom_handling_and_without_replacement(word).is_some();
+    // No byte below `0` is part of a longer character.
+    let (sound, broken): (Vec<_>, Vec<_>) = sample.split_inclusive(|byte| *byte < b'0').partition(is_sound);
+    (broken.len() * 8 <= sound.iter().filter(|word| !word.is_ascii()).count()).then(|| sound.concat())
+}
+
+/// The detector rules an encoding out for one broken character, so it is also asked about the rest.
+fn guess(sample: &[u8]) -> &'static Encoding {
+    let fits_the_rest = |encoding: &&'static Encoding| {
+        sound_words(encoding, sample).is_some_and(|rest| rest.len() < sample.len() && detect(&rest) == *encoding)
+    };
+    [EUC_KR, SHIFT_JIS, EUC_JP, GBK, BIG5].into_iter().find(fits_the_rest).unwrap_or_else(|| detect(sample))
+}
+
+fn detect(sample: &[u8]) -> &'static Encoding {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     // Never the last piece: a file that is cut inside a character would rule its encoding out.
-    detector.feed(&bytes[..end], false);
+    detector.feed(sample, false);
     detector.guess(None, Utf8Detection::Deny)
 }
 

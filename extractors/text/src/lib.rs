@@ -62,7 +62,9 @@ impl Format {
                 Self::Html
             }
             // Web applications export a bare HTML table under a spreadsheet's name.
-            ("xls" | "xlsx" | "doc", _) if text.trim_start().starts_with('<') => Self::Html,
+            ("xls" | "xlsx" | "doc", _) if text.trim_start().starts_with('<') && !markup::is_office_xml(text) => {
+                Self::Html
+            }
             _ => Self::Plain,
         })
     }

@@ -13,6 +13,13 @@ pub fn is_html_page(text: &str) -> bool {
     ["<!doctype html", "<html", "<head>", "<body"].iter().any(|opening| starts_with_ignoring_case(rest, opening))
 }
 
+/// Whether it is Office 2003's XML, whose cells and paragraphs would run together if it were read as HTML.
+pub fn is_office_xml(text: &str) -> bool {
+    let root = text.split('<').find(|tag| tag.starts_with(|c: char| c.is_ascii_alphabetic())).unwrap_or_default();
+    let name = root.split([' ', '\t', '\n', '>']).next().unwrap_or_default();
+    name.ends_with("Workbook") || name.ends_with("wordDocument")
+}
+
 /// Whether there is anything like a tag. Text without one would lose its lines if it were read as HTML.
 pub fn has_tags(text: &str) -> bool {
     text.split('<').skip(1).any(|after| after.starts_with(|c: char| c.is_ascii_alphabetic() || c == '/'))

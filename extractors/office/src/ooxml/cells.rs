@@ -107,7 +107,7 @@ impl Cells {
 
     fn load_formats(&mut self, package: &mut Package, part: &str) {
         let mut custom = HashMap::new();
-        package.walk(part, &["cellStyleXfs", "dxfs"], |node| match node {
+        package.walk(part, &["cellStyleXfs", "dxfs", "Fallback"], |node| match node {
             Node::Open("numFmt", tag) => {
                 custom.insert(tag.number("numFmtId"), Format::of(&tag.get("formatCode")));
             }

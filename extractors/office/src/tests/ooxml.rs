@@ -74,7 +74,8 @@ fn slides_come_in_the_order_of_the_show_with_their_notes() {
 pub fn xlsx(properties: &str, strings: &str, rows: &str, more: &[(&str, &str)]) -> Vec<u8> {
     let styles = r#"<s><numFmt numFmtId='164' formatCode='yyyy"년"'/><numFmt numFmtId='165' formatCode='[Red]0 "days"'/>
         <numFmt numFmtId='166' formatCode='00000'/><cellStyleXfs><xf numFmtId='14'/></cellStyleXfs>
-        <xf/><xf numFmtId='14'/><xf numFmtId='164'/><xf numFmtId='165'/><xf numFmtId='10'/><xf numFmtId='166'/></s>"#;
+        <AlternateContent><Choice><xf/></Choice><Fallback><xf/></Fallback></AlternateContent>
+        <xf numFmtId='14'/><xf numFmtId='164'/><xf numFmtId='165'/><xf numFmtId='10'/><xf numFmtId='166'/></s>"#;
     let workbook = format!("<w><workbookPr {properties}/><sheet name='R&amp;D' r:id='r0'/></w>");
     let links = links(&[("worksheet", "sheet.xml"), ("sharedStrings", "strings.xml"), ("styles", "styles.xml")]);
     let parts = [

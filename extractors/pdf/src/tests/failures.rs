@@ -20,6 +20,14 @@ fn the_content_decides_whether_it_is_a_pdf() {
 }
 
 #[test]
+fn a_scan_with_a_stamp_is_partial_and_a_cover_is_not() {
+    let page = "q 612 0 0 792 0 0 cm /X Do Q BT /F 10 Tf 50 20 Td (Page 1) Tj ET";
+    let scan = || Builder::new(HELVETICA).stream("/Subtype/Image", "x").stream("", page).make_page("");
+    assert_eq!(scan().read().unwrap().partial(), Some("each page is an image, with no more text than a stamp".into()));
+    assert_eq!(scan().page("(typed) Tj").read().unwrap().partial(), None);
+}
+
+#[test]
 fn a_scan_has_no_text_and_a_scanned_page_makes_a_file_partial() {
     let scan = || Builder::new(HELVETICA).stream("/Subtype/Image", "x").stream("", "/X Do").make_page("");
     assert_eq!(scan().read(), Err(Failure::no_text("page 1: an image without a text layer")));

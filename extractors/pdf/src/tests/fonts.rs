@@ -73,3 +73,13 @@ fn glyphs_without_a_meaning_are_no_text() {
     let failure = Builder::new(&composite("Identity-H", "Identity", "")).page("<00070008> Tj").read().unwrap_err();
     assert_eq!(failure, Failure::no_text("page 1: a font does not say which characters its glyphs are"));
 }
+
+#[test]
+fn words_without_a_meaning_make_a_page_partial_and_bullets_do_not() {
+    let is_partial = |codes: String| {
+        let pdf = with_unicode_map("Identity-H", "<0001> <0061> <0002> <0062> <0003> <0063>");
+        pdf.page(&format!("<{codes}> Tj")).read().unwrap().partial().is_some()
+    };
+    assert!(is_partial("0001".repeat(200) + &"0007".repeat(20)));
+    assert!(!is_partial(("0001".repeat(10) + "0007").repeat(20)));
+}

@@ -71,6 +71,31 @@ fn a_cut_inside_a_character_costs_only_that_character() {
 }
 
 #[test]
+fn a_broken_character_in_the_middle_costs_only_itself() {
+    for (encoding, line) in [
+        (EUC_KR, KOREAN),
+        (SHIFT_JIS, "来週の会議で予算案を検討します。"),
+        (EUC_JP, "来週の会議で予算案を検討します。"),
+        (GBK, "我们下周开会讨论预算，请大家提前阅读材料。"),
+        (BIG5, "我們下週開會討論預算，請大家提前閱讀資料。"),
+    ] {
+        let lines = format!("{line}\n").repeat(5);
+        let half = encoding.encode(&lines).0;
+        let bytes = [&half[..], &half[..1], b",x\n", &half[..]].concat();
+        let expected = format!("{lines}\u{fffd},x\n{}", lines.trim_end());
+        assert_eq!(read("a.txt", bytes.clone()).text(), expected, "{}", encoding.name());
+        let labelled = File::new("", bytes).media_type(format!("text/plain; charset={}", encoding.name()));
+        assert_eq!(labelled.extract::<Text>().unwrap().text(), expected, "{}", encoding.name());
+    }
+}
+
+#[test]
+fn the_cells_of_an_xml_workbook_stay_apart() {
+    let workbook = "<?xml version='1.0'?><ss:Workbook a='b'><Data>Kim</Data><Data>Seoul</Data></ss:Workbook>";
+    assert_eq!(read("report.xls", workbook).text(), workbook);
+}
+
+#[test]
 fn source_code_is_kept_as_it_is_but_for_line_ends() {
     assert_eq!(read("a.rs", "fn f() {\r\n    g::<b>();\r}\n").text(), "fn f() {\n    g::<b>();\n}");
 }
