@@ -1,6 +1,6 @@
 //! Stores the pages and databases of exports.
 
-use std::collections::HashSet;
+use std::collections::BTreeMap;
 
 use autorag_sdk::{Document, Item, Placement, Result, SyncRun, content_id, report, state};
 
@@ -11,14 +11,21 @@ const CHECKPOINT_PAGES: usize = 200;
 
 struct Delivery<'a> {
     run: &'a mut SyncRun,
-    /// The name of the database and the title of each row that has a page.
-    rows: HashSet<(String, String)>,
+    /// By the id of their database.
+    rows: BTreeMap<String, RowPages>,
     is_clean: bool,
+}
+
+/// The rows of a database that have pages.
+#[derive(Default)]
+struct RowPages {
+    database: String,
+    count_by_title: BTreeMap<String, usize>,
 }
 
 /// Delivers pages, and then tables, which leave out the rows that have pages. Answers whether all could be read.
 pub fn deliver(pages: &[Page], run: &mut SyncRun) -> Result<bool> {
-    let mut delivery = Delivery { run, rows: HashSet::new(), is_clean: true };
+    let mut delivery = Delivery { run, rows: BTreeMap::new(), is_clean: true };
     let mut tables = Vec::new();
     for (page, done) in pages.iter().zip(1..) {
         let placement = delivery.page(page)?;
@@ -45,10 +52,11 @@ impl Delivery<'_> {
         };
         // The top of an export is not always the top of the workspace, so it moves no page that has a parent.
         let parent = page.parent.clone().or_else(|| known.as_ref()?.parent.clone());
-        if let Some(Node { kind: Kind::Database, name: Some(database), .. }) =
-            parent.as_deref().map(tree::get).transpose()?.flatten()
+        if let Some(parent) = &parent
+            && let Some(Node { kind: Kind::Database, name: Some(database), .. }) = tree::get(parent)?
         {
-            self.rows.insert((database, tree::title(title)));
+            let rows = self.rows.entry(parent.clone()).or_insert(RowPages { database, ..RowPages::default() });
+            *rows.count_by_title.entry(tree::title(title)).or_default() += 1;
         }
         let placement = tree::place(self.run, &page.id, Node::new(kind, Some(title), parent))?;
         match document {
@@ -72,9 +80,11 @@ impl Delivery<'_> {
     }
 
     fn table(&mut self, page: &Page, placement: Placement) {
-        // A linked view is a table of its own, named after the database whose rows it repeats.
         let (name, rows) = (tree::title(&page.name), std::mem::take(&mut self.rows));
-        let text = self.read(page, || text::database(page, |row| rows.contains(&(name.clone(), tree::title(row)))));
+        // A linked view is a table without pages, named after the database whose rows it repeats.
+        let own = rows.get(&page.id).or_else(|| rows.values().find(|rows| rows.database == name));
+        let pages_named = |title: &str| own.and_then(|own| own.count_by_title.get(title)).copied().unwrap_or(0);
+        let text = self.read(page, || text::database(page, pages_named));
         self.rows = rows;
         let Some(text) = text else { return };
         let version = content_id([&name, &text]);

@@ -50,7 +50,9 @@ pub fn merge(exports: impl IntoIterator<Item = Vec<File>>) -> Vec<Page> {
 
 fn lay_out(mut files: Vec<File>) -> Vec<Page> {
     drop_wrappers(&mut files);
-    files.sort_by_key(|file| (file.entry.modified.filter(|_| file.format < Format::View), file.format));
+    files.sort_by_key(|file| {
+        (file.entry.modified.filter(|_| file.format < Format::View), file.format, file.entry.modified)
+    });
     let owners = Owners::new(&files);
     let mut pages: BTreeMap<String, Page> = BTreeMap::new();
     for file in &files {

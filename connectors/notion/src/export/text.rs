@@ -1,12 +1,13 @@
 //! The title and text of an export's files.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, collections::HashMap};
 
 use autorag_archive::Entry;
 use autorag_sdk::{Error, Result, html};
 use percent_encoding::percent_decode_str;
 
 use super::{layout::Page, parts::parse_name};
+use crate::tree;
 
 const MAX_FILE_BYTES: u64 = 128 << 20;
 /// Past any path. It keeps the search for a link's end linear.
@@ -25,20 +26,25 @@ pub fn page(file: &Entry) -> Result<(Option<String>, String)> {
 }
 
 /// A database's columns, and each row that is not a page of its own as `Column: value` lines.
-pub fn database(database: &Page, has_page: impl Fn(&str) -> bool) -> Result<String> {
+pub fn database(database: &Page, pages_named: impl Fn(&str) -> usize) -> Result<String> {
     let mut paragraphs = Vec::new();
     // A database's HTML is its table once more.
     if let Some(file) = database.text.as_ref().filter(|file| !is_html(file)) {
         paragraphs.push(page(file)?.1);
     }
     let source = database.table.as_ref().map(read).transpose()?.unwrap_or_default();
+    check_encoding(&source)?;
     let mut table = csv::ReaderBuilder::new();
     let mut table = table.flexible(true).delimiter(delimiter(&source)).from_reader(source.as_bytes());
     let columns: Vec<String> = table.headers()?.iter().map(|column| column.trim().to_owned()).collect();
     paragraphs.push(columns.join(", ").trim_end_matches([',', ' ']).to_owned());
-    for row in table.records() {
-        let row = row?;
-        if !row.get(0).is_some_and(&has_page) {
+    let rows = table.records().collect::<Result<Vec<_>, _>>()?;
+    let title = |row: &csv::StringRecord| tree::title(row.get(0).unwrap_or_default());
+    let mut rows_named = HashMap::<String, usize>::new();
+    rows.iter().for_each(|row| *rows_named.entry(title(row)).or_default() += 1);
+    for row in &rows {
+        // Nothing says which of several rows a page is, so all of a title stay unless each has one.
+        if pages_named(&title(row)) < rows_named[&title(row)] {
             let cells = row.iter().enumerate().filter(|(_, cell)| !cell.trim().is_empty());
             let lines = cells.map(|(index, cell)| {
                 match (columns.get(index).filter(|name| !name.is_empty()), without_paths(cell.trim())) {
@@ -51,6 +57,15 @@ pub fn database(database: &Page, has_page: impl Fn(&str) -> bool) -> Result<Stri
     }
     paragraphs.retain(|paragraph| !paragraph.is_empty());
     Ok(paragraphs.join("\n\n"))
+}
+
+/// A spreadsheet's plain CSV is in the system's legacy encoding, and would replace good text with none.
+fn check_encoding(table: &str) -> Result<()> {
+    let lost = table.matches(char::REPLACEMENT_CHARACTER).count();
+    if lost > 3 && lost * 2 > table.chars().filter(|letter| !letter.is_ascii()).count() {
+        return Err(Error::invalid_data("the table is in a legacy encoding").reason("not-unicode"));
+    }
+    Ok(())
 }
 
 /// Notion writes commas, but a spreadsheet may have saved the file since.

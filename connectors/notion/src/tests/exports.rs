@@ -174,3 +174,38 @@ fn a_table_that_a_spreadsheet_has_saved_reads_the_same() {
         assert_eq!(document(&host, 4).text, "Name, Note\n\nName: Ship\nNote: soon");
     }
 }
+
+#[test]
+fn a_table_in_a_legacy_encoding_is_named_and_keeps_its_stored_text() {
+    let mut table = files(&[("Tasks <4>.csv", "Name\n한글 회의")]);
+    let (mut host, folder) = synced(table.clone());
+    table[0].1 = b"Name\n\xC7\xD1\xB1\xDB \xC8\xB8\xC0\xC7 \xBF\xB9\xBB\xEA\xBE\xC8 \xB0\xCB\xC5\xE4".to_vec();
+    write(folder.path(), table);
+    assert_eq!(counts(&host.refresh().unread), [("not-unicode", 1)]);
+    assert_eq!(document(&host, 4).text, "Name\n\nName: 한글 회의");
+}
+
+#[test]
+fn a_row_is_not_left_out_for_the_page_of_another_with_its_title() {
+    let (host, _folder) = synced(files(&[
+        ("Tasks <4>_all.csv", "Name,Notes\nCall,roof\nCall,boiler\nShip,soon"),
+        ("Tasks <4>/Call <5>.md", "# Call\n\nNotes: roof"),
+        ("Tasks <4>/Ship <6>.md", "# Ship\n\nNotes: soon"),
+        ("Tasks <7>_all.csv", "Name,Notes\nShip,never\nPay,now"),
+        ("Tasks <7>/Pay <8>.md", "# Pay\n\nNotes: now"),
+    ]));
+    assert_eq!(document(&host, 4).text, "Name, Notes\n\nName: Call\nNotes: roof\n\nName: Call\nNotes: boiler");
+    assert_eq!(document(&host, 7).text, "Name, Notes\n\nName: Ship\nNotes: never");
+}
+
+#[test]
+fn the_newer_of_two_unpacked_tables_counts() {
+    let folder = TempDir::new().unwrap();
+    let tables = files(&[("new/Tasks <4>_all.csv", "Name\nNew"), ("old/Tasks <4>_all.csv", "Name\nOld")]);
+    write(folder.path(), tables.clone());
+    let old = fs::File::options().write(true).open(folder.path().join(&tables[1].0)).unwrap();
+    old.set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(1_000_000_000)).unwrap();
+    let mut host = Host::<Notion>::new(json!({"exportPath": folder.path()}));
+    assert!(host.refresh().complete());
+    assert_eq!(document(&host, 4).text, "Name\n\nName: New");
+}
