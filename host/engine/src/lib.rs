@@ -42,7 +42,7 @@ pub use engine::Engine;
 pub use explain::Explanation;
 pub use live::Live;
 pub use maintenance::{ImportOptions, IndexAction, IndexReport, PurgeOptions, StoreOutcome, StoreReport};
-pub use memory::{Adjustment, Feedback, FeedbackReceipt, Verdict};
+pub use memory::{Adjustment, Feedback, FeedbackReceipt, Verdict, Verdicts};
 pub use query::{AlsoIn, Hit, Reader, Scoring, SearchRequest, SearchResponse};
 pub use refresh::{
     FileCount, InstanceReceipt, Observer, Progress, Receipt, RefreshOptions, RunRecord, Silent, Stopper, Trigger,

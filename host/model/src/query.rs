@@ -90,6 +90,20 @@ impl Query {
     }
 }
 
+/// A message as a query: `rm -rf` excludes nothing and "a remembered wording" requires nothing, but filters stay.
+pub fn as_words(message: &str) -> String {
+    let is_gap = |character: char| character.is_whitespace() || "\"“”".contains(character);
+    let (mut clauses, mut rest) = (Vec::new(), message.trim_start_matches(is_gap));
+    while !rest.is_empty() {
+        let unsigned = rest.strip_prefix('-').unwrap_or(rest);
+        let filter = operand(unsigned, "from:").or(operand(unsigned, "label:"));
+        let end = filter.map_or_else(|| rest.find(is_gap).unwrap_or(rest.len()), |(_, after)| rest.len() - after.len());
+        clauses.push(if filter.is_some() { &rest[..end] } else { rest[..end].trim_start_matches('-') });
+        rest = rest[end..].trim_start_matches(is_gap);
+    }
+    clauses.join(" ")
+}
+
 fn split_word(text: &str) -> (&str, &str) {
     text.split_at(text.find(char::is_whitespace).unwrap_or(text.len()))
 }
@@ -129,6 +143,14 @@ mod tests {
         assert_eq!(query.words, ["roof"]);
         assert_eq!(query.required, [Phrase("new sealant".into()), From("Mira O".into()), Label("a/b".into())]);
         assert_eq!(query.excluded, [Phrase("gutter".into()), Phrase("old plan".into()), Label("spam".into())]);
+    }
+
+    #[test]
+    fn a_message_keeps_only_its_filters() {
+        assert_eq!(
+            as_words(r#"is "rm -rf" safe? -label:spam from:"Mira O" after:2025"#),
+            r#"is rm rf safe? -label:spam from:"Mira O" after:2025"#
+        );
     }
 
     #[test]

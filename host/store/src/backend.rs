@@ -129,7 +129,7 @@ pub(crate) trait Commit: Any + Send + Sync {
     /// How many files have each [`problem_term`](crate::chunked::problem_term).
     fn problems(&self) -> Result<BTreeMap<String, u64>>;
 
-    fn frequency(&self, term: &str) -> Result<(u64, u64)>;
+    fn frequency(&self, term: &str, access: &InstanceAccess) -> Result<(u64, u64)>;
 
     /// About the `count` commonest terms that are longer than `start` and begin with it, in documents that the caller
     /// may see, each with how common it is. A term may come more than once.

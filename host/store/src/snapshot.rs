@@ -154,9 +154,9 @@ impl Snapshot {
         guarded(|| self.0.census(access))
     }
 
-    /// How many texts hold an analysed term, and of how many.
-    pub fn frequency(&self, term: &str) -> Result<(u64, u64)> {
-        guarded(|| self.0.frequency(term))
+    /// How many texts hold an analysed term, and of how many. The first is 0 unless the caller may see one of them.
+    pub fn frequency(&self, term: &str, access: &InstanceAccess) -> Result<(u64, u64)> {
+        guarded(|| self.0.frequency(term, access))
     }
 
     /// What came of the file with this key, if any document carries it. The store is thus its own cache of extracted

@@ -78,6 +78,22 @@ fn a_malformed_call_is_answered_and_the_work_goes_on() {
 }
 
 #[test]
+fn an_explorer_that_never_reports_is_named_and_its_first_passages_count() {
+    let workspace = house();
+    workspace.write("vault/Long.md", format!("Skylights {}", "inspection ".repeat(100)));
+    workspace.refresh();
+    let long = source(&workspace, "skylights");
+    let _server = serve(&workspace, APIS[0], move |prompt| match (prompt.is_explorer, prompt.results) {
+        (true, _) => Vec::new(),
+        (_, 0) => assign(&["skylights"]),
+        _ if prompt.last.contains("Skylights inspection") => emit("[1]", &[(&long, "Skylights inspection")]),
+        _ => emit("Nothing.", &[]),
+    });
+    let answer = ask(&workspace, 0);
+    assert_eq!((&answer["answer"], codes(&answer)), (&json!("[1]"), vec!["model-failed"]));
+}
+
+#[test]
 fn an_invented_quotation_is_dropped_and_so_is_an_answer_that_has_no_other() {
     let workspace = house();
     let [quote, boiler] = ["tiles", "boiler"].map(|query| source(&workspace, query));

@@ -3,7 +3,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use super::house;
-use crate::support::Workspace;
+use crate::support::{Workspace, codes};
 
 /// Gives a verdict on the hit with this title.
 fn judge(workspace: &Workspace, caller: &[&str], query: &str, verdict: &str, title: &str) -> String {
@@ -98,4 +98,32 @@ fn a_memory_that_is_off_or_cannot_be_written_fails_no_search() {
     workspace.edit_config(|config| config["memory"] = json!(false));
     check();
     assert!(!workspace.path(".autorag/memory").exists());
+}
+
+#[test]
+fn a_word_of_a_denied_document_weighs_as_one_that_is_nowhere() {
+    let workspace = house();
+    judge(&workspace, &["--profile", "agent"], "boiler", "--useful", "Boiler");
+    let moved = |query| best(&workspace, &[query, "--profile", "agent"])["explanation"]["memory"]["document"].take();
+    assert_eq!(moved("boiler quokka"), moved("boiler wombat"));
+    assert_ne!(moved("boiler quokka"), moved("boiler bench"));
+}
+
+#[test]
+fn a_damaged_store_costs_only_its_own_verdicts() {
+    let workspace = house();
+    workspace.write("papers/Manual.txt", "How the boiler works.");
+    workspace.edit_config(|config| config["searchPaths"] = json!(["papers"]));
+    workspace.refresh();
+    let session = workspace.json(&["search", "boiler"])["sessionId"].as_str().unwrap().to_owned();
+    workspace.json(&["feedback", &session, "--useful", "1,2"]);
+    workspace.write(".autorag/datasources/files/default/index/meta.json", "{");
+    let run = |arguments: &[&str]| workspace.run(&[arguments, &["--json"]].concat()).expect_code(1).json();
+    let memory = run(&["memory", "inspect"]);
+    assert_eq!((&memory["verdicts"][0]["title"], codes(&memory)), (&json!("Boiler"), vec!["store-error"]));
+    let receipt = run(&["feedback", &session, "--not-useful", "1,2"]);
+    assert_eq!(
+        (&receipt["applied"], &receipt["skipped"], codes(&receipt)),
+        (&json!(1), &json!(1), vec!["store-error"])
+    );
 }

@@ -29,6 +29,8 @@ fn routes_and_tools_follow_the_profiles_rights() {
 
     let block = post("/v1/context", json!({"query": "What do nine tiles cost?"})).expect(200);
     assert_eq!(call("get_context", json!({"query": "tiles"}))["structuredContent"]["context"], block["context"]);
+    workspace.edit_config(|config| config["server"]["maxTopK"] = json!(20));
+    assert!(call("get_context", json!({"query": "tiles", "topK": 21})).to_string().contains("server.maxTopK"));
     let session =
         call("search_datasource_documents", json!({"query": "roof"}))["structuredContent"]["sessionId"].take();
     let feedback = json!({"sessionId": session, "useful": [1]});

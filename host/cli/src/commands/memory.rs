@@ -44,16 +44,17 @@ impl FeedbackArgs {
             global.engine()?.reader(global.profile.as_deref())?.record_feedback(&feedback).map_err(failure)?;
         if global.json {
             output::json(&receipt)?;
-            return Ok(true);
+            return Ok(output::has_no_error(&receipt.diagnostics));
         }
         writeln!(output::stdout(), "Recorded {}.", counted(receipt.applied as u64, "verdict"))?;
         if receipt.skipped > 0 {
-            output::note(format_args!("Skipped {}, whose documents have gone.", receipt.skipped));
+            output::note(format_args!("Skipped {}, whose documents have gone or cannot be read.", receipt.skipped));
         }
         if receipt.forgotten > 0 {
             output::note(format_args!("The memory is full, so the oldest {} made room.", receipt.forgotten));
         }
-        Ok(true)
+        output::diagnostics(&receipt.diagnostics);
+        Ok(output::has_no_error(&receipt.diagnostics))
     }
 }
 
@@ -72,15 +73,17 @@ impl Command {
             }
             return Ok(true);
         }
-        let verdicts = reader.verdicts().map_err(failure)?;
+        let memory = reader.verdicts().map_err(failure)?;
+        let is_whole = output::has_no_error(&memory.diagnostics);
         if global.json {
-            output::json(&json!({"verdicts": verdicts}))?;
-            return Ok(true);
+            output::json(&memory)?;
+            return Ok(is_whole);
         }
-        if verdicts.is_empty() {
+        output::diagnostics(&memory.diagnostics);
+        if memory.verdicts.is_empty() && is_whole {
             output::note("Nothing is remembered. `autorag-host feedback` records what helped.");
         }
-        for verdict in verdicts {
+        for verdict in memory.verdicts {
             let (style, word) = if verdict.useful { (GOOD, "useful") } else { (BAD, "not useful") };
             let [query, title] = [&verdict.query, &verdict.title].map(|text| one_line(text));
             writeln!(
@@ -89,7 +92,7 @@ impl Command {
                 verdict.at
             )?;
         }
-        Ok(true)
+        Ok(is_whole)
     }
 }
 

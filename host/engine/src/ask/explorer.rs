@@ -1,5 +1,6 @@
 //! One assignment: a model searches and reads with the read-only tools, and reports quotations.
 
+use autorag_model::diagnostic::{Code, Diagnostic, Severity};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -123,6 +124,8 @@ fn converse(run: &Run<'_>, searcher: &Reader, task: &str) -> Option<Report> {
         }
         model.answer(&mut conversation, &results);
     }
+    let advice = format!("{}: an explorer never reported; choose a model that is made for tools", model.place);
+    run.note(Diagnostic::new(Code::ModelFailed, Severity::Warning, advice));
     None
 }
 

@@ -7,6 +7,7 @@ pub(crate) mod tokens;
 use autorag_model::{
     config::{Citations, ConfigError, ContextConfig, Policy},
     diagnostic::{Code, Diagnostic, Severity},
+    query::as_words,
     text::counted,
 };
 pub use policy::Reason;
@@ -154,7 +155,10 @@ impl Reader {
         let (style, offered) = (request.citations.unwrap_or(config.citations), passages.len());
         let context = block::fill(&mut passages, style, max_tokens);
         if passages.len() < offered {
-            warn(format!("{} did not fit; raise maxTokens", counted((offered - passages.len()) as u64, "hit")));
+            warn(format!(
+                "{} did not fit into {max_tokens} tokens; raise maxTokens or lower topK",
+                counted((offered - passages.len()) as u64, "hit")
+            ));
         }
 
         (block.tokens, block.context) = (tokens::estimate(&context), context);
@@ -170,10 +174,4 @@ impl Reader {
         block.citations.extend((1..).zip(passages).filter(|_| style != Citations::None).map(cite));
         Ok(block)
     }
-}
-
-/// In a message, `rm -rf` excludes nothing and "a remembered wording" requires nothing.
-fn as_words(message: &str) -> String {
-    let unquoted = message.replace(['"', '“', '”'], " ");
-    unquoted.split_whitespace().map(|word| word.trim_start_matches('-')).collect::<Vec<_>>().join(" ")
 }

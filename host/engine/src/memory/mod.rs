@@ -12,6 +12,7 @@ use std::{fs, io, path::PathBuf, sync::Arc, time::SystemTime};
 
 use autorag_model::{
     config::{Config, ConfigError},
+    diagnostic::{Code, Diagnostic, Severity},
     time::Timestamp,
 };
 pub(crate) use forget::forget;
@@ -62,12 +63,24 @@ pub struct FeedbackReceipt {
     pub ok: bool,
     /// How many verdicts were recorded.
     pub applied: usize,
-    /// How many were not, because their documents have gone.
+    /// How many were not, because their documents have gone or cannot be read.
     pub skipped: usize,
     /// The session.
     pub session_id: String,
     /// How many of the oldest verdicts made room for them.
     pub forgotten: usize,
+    /// Which stores cannot be read.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// What a caller's memory holds.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Verdicts {
+    /// Newest first.
+    pub verdicts: Vec<Verdict>,
+    /// Why some may be missing.
+    pub diagnostics: Vec<Diagnostic>,
 }
 
 /// A remembered verdict.
@@ -135,9 +148,9 @@ impl Reader {
         for (key, numbers, useful) in [("useful", &feedback.useful, true), ("notUseful", &feedback.not_useful, false)] {
             for &number in numbers {
                 if !(1..=session.results.len()).contains(&number) {
-                    return Err(
-                        ConfigError::at(key, format!("give numbers from 1 to {}", session.results.len())).into()
-                    );
+                    let kept = session.results.len();
+                    let why = if kept == sessions::MAX_RESULTS { ", as a session keeps no more" } else { "" };
+                    return Err(ConfigError::at(key, format!("give numbers from 1 to {kept}{why}")).into());
                 }
                 if verdicts.insert(number, useful).is_some_and(|earlier| earlier != useful) {
                     return Err(ConfigError::at(key, format!("{number} is also given as useful; choose one")).into());
@@ -149,11 +162,11 @@ impl Reader {
                 ConfigError::at("useful", "give the number of a result that helped, or of one that did not").into()
             );
         }
-        let mut signals: Vec<Signal> = Vec::new();
+        let (mut signals, mut diagnostics) = (Vec::<Signal>::new(), Vec::new());
         for (&number, &useful) in &verdicts {
             let Shown { sources, method } = &session.results[number - 1];
             for source in sources {
-                let Some((document, _)) = self.open(source).map_err(ToolError::Store)? else { continue };
+                let Some((document, _)) = or_noted(self.open(source), &mut diagnostics) else { continue };
                 let (source, scopes, at) = (document.source(0), document.scopes, Timestamp::now());
                 if !signals.iter().any(|signal| signal.number == number && signal.source == source) {
                     let (session, query, method) = (session.id.clone(), session.query.clone(), method.clone());
@@ -163,22 +176,29 @@ impl Reader {
         }
         let applied = verdicts.keys().filter(|number| signals.iter().any(|signal| signal.number == **number)).count();
         let forgotten = signals::add(&memory.folder, &signals).map_err(unusable)?;
-        Ok(FeedbackReceipt { ok: true, applied, skipped: verdicts.len() - applied, session_id: session.id, forgotten })
+        Ok(FeedbackReceipt {
+            ok: true,
+            applied,
+            skipped: verdicts.len() - applied,
+            session_id: session.id,
+            forgotten,
+            diagnostics,
+        })
     }
 
-    /// This caller's verdicts on documents that it may still see, newest first.
-    pub fn verdicts(&self) -> Result<Vec<Verdict>, ToolError> {
-        let mut verdicts = Vec::new();
+    /// This caller's verdicts on documents that it may still see.
+    pub fn verdicts(&self) -> Result<Verdicts, ToolError> {
+        let (mut verdicts, mut diagnostics) = (Vec::new(), Vec::new());
         for Signal { at, query, useful, source, method, .. } in
             signals::read(&self.memory().folder).map_err(unusable)?
         {
-            if let Some((document, _)) = self.open(&source).map_err(ToolError::Store)? {
+            if let Some((document, _)) = or_noted(self.open(&source), &mut diagnostics) {
                 let (at, title, scopes) = (at.to_string(), document.description.title, document.scopes);
                 verdicts.push(Verdict { at, query, useful, source, title, scopes, method });
             }
         }
         verdicts.reverse();
-        Ok(verdicts)
+        Ok(Verdicts { verdicts, diagnostics })
     }
 
     /// Deletes this caller's verdicts and sessions.
@@ -192,8 +212,17 @@ impl Reader {
     }
 }
 
+/// A store that cannot be read is named once, and the others go on.
+fn or_noted<T>(opened: Result<Option<T>, Diagnostic>, diagnostics: &mut Vec<Diagnostic>) -> Option<T> {
+    opened.unwrap_or_else(|diagnostic| {
+        if !diagnostics.contains(&diagnostic) {
+            diagnostics.push(diagnostic);
+        }
+        None
+    })
+}
+
 fn unusable(error: io::Error) -> ToolError {
-    use autorag_model::diagnostic::{Code, Diagnostic, Severity};
     let message = format!("the memory cannot be read or written ({}); check the workspace's .autorag", error.kind());
     ToolError::Store(Diagnostic::new(Code::StoreError, Severity::Error, message))
 }

@@ -68,7 +68,11 @@ pub(super) fn record(folder: &Path, query: &str, results: Vec<Shown>) -> io::Res
 
 pub(super) fn find(folder: &Path, id: &str) -> io::Result<Option<Session>> {
     let Ok(id) = Uuid::try_parse(id.trim()) else { return Ok(None) };
-    let file = match File::open(place(folder, id).1) {
+    let (minute, path) = place(folder, id);
+    if (Timestamp::now().millis().unsigned_abs() / 60_000).saturating_sub(minute) > KEPT_MINUTES {
+        return Ok(None);
+    }
+    let file = match File::open(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         opened => opened?,
     };
@@ -110,7 +114,9 @@ fn prune(folder: &Path, now: u64) -> io::Result<()> {
 fn old_sessions_go_and_a_torn_line_spoils_no_other() {
     let folder = tempfile::tempdir().unwrap();
     let folder = folder.path();
-    fs::write(folder.join("1000.jsonl"), "old").unwrap();
+    let old = Builder::from_unix_timestamp_millis(60_000_000, &[0; 10]).into_uuid().to_string();
+    fs::write(folder.join("1000.jsonl"), format!(r#"{{"id":"{old}","query":"old","results":[]}}"#)).unwrap();
+    assert!(find(folder, &old).unwrap().is_none());
     let first = record(folder, "one", Vec::new()).unwrap();
     assert!(!folder.join("1000.jsonl").exists());
     File::options()

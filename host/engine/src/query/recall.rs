@@ -52,7 +52,8 @@ impl Reader {
 
     pub(super) fn lessons(&self, query: &str) -> Option<Lessons> {
         self.memory.lessons(query, |term| {
-            let counts = self.stores.iter().map(|store| store.snapshot.frequency(term).unwrap_or_default());
+            let counts =
+                self.stores.iter().map(|store| store.snapshot.frequency(term, &store.access).unwrap_or_default());
             let (with, all) = counts.fold((0, 0), |sums, counts| (sums.0 + counts.0, sums.1 + counts.1));
             // A word that no document has is the asker's own, and says nothing of what is looked for.
             if with == 0 { 1.0 } else { (1.0 + all as f32 / with as f32).ln() }

@@ -1,6 +1,6 @@
 //! `get_context`, `ask` and `record_feedback`. An explorer is offered none of them.
 
-use autorag_model::config::Policy;
+use autorag_model::config::{ConfigError, Policy};
 
 use super::{Answer, Context, Request, ToolError, text::Text};
 use crate::{
@@ -18,7 +18,10 @@ impl Request for ContextRequest {
     type Answer = ContextBlock;
 
     fn run(&self, context: &Context<'_>) -> Result<ContextBlock, ToolError> {
-        let config = &context.engine.config().context;
+        let (config, most) = (&context.engine.config().context, context.engine.config().server.max_top_k);
+        if self.top_k.is_some_and(|top_k| top_k > most) {
+            return Err(ConfigError::at("topK", format!("give a number from 1 to {most} (server.maxTopK)")).into());
+        }
         let max_tokens = Some(self.max_tokens.unwrap_or(config.max_tokens).min(MAX_CONTEXT_TOKENS));
         // An agent that calls this has decided to retrieve.
         let request = Self { max_tokens, policy: self.policy.or(Some(Policy::Always)), ..self.clone() };
@@ -89,5 +92,12 @@ impl Request for Feedback {
 impl Answer for FeedbackReceipt {
     fn write(&self, text: &mut Text) {
         text.heading(format!("Verdicts recorded: {}.", self.applied));
+        if self.skipped > 0 {
+            text.notice(format!("Skipped: {}, whose documents have gone or cannot be read.", self.skipped));
+        }
+        if self.forgotten > 0 {
+            text.notice(format!("The memory is full, so the oldest {} made room.", self.forgotten));
+        }
+        text.diagnostics(&self.diagnostics);
     }
 }

@@ -116,7 +116,12 @@ fn excerpt(chunk: &str, passage: &str) -> String {
     let best = line.find(passage.trim_matches('…')).map_or(0, |offset| line[..offset].chars().count());
     let start = best.saturating_sub(LEAD_CHARS).min(characters.saturating_sub(EXCERPT_CHARS));
     let [lead, trail] = [start > 0, start + EXCERPT_CHARS < characters].map(|is_cut| if is_cut { "…" } else { "" });
-    format!("{lead}{}{trail}", line.chars().skip(start).take(EXCERPT_CHARS).collect::<String>())
+    let cut: String = line.chars().skip(start).take(EXCERPT_CHARS).collect();
+    // An excerpt is quoted, and half a word or number would not pass as a quotation.
+    let in_word = |character: char| character.is_ascii_alphanumeric() || ",.".contains(character);
+    let words = if lead.is_empty() { &cut } else { cut.trim_start_matches(in_word) };
+    let words = if trail.is_empty() { words } else { words.trim_end_matches(in_word) }.trim();
+    format!("{lead}{}{trail}", if words.len() * 2 < cut.len() { &cut } else { words })
 }
 
 impl Request for SearchDocuments {

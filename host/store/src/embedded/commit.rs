@@ -169,9 +169,11 @@ impl Commit for EmbeddedCommit {
     }
 
     /// Both count deleted chunks.
-    fn frequency(&self, term: &str) -> Result<(u64, u64)> {
+    fn frequency(&self, term: &str, access: &InstanceAccess) -> Result<(u64, u64)> {
         let chunks = self.segments.iter().map(|segment| u64::from(segment.len())).sum();
-        Ok((self.searcher.doc_freq(&Term::from_field_text(FIELDS.content, term))?, chunks))
+        let term = Term::from_field_text(FIELDS.content, term);
+        let is_seen = terms::is_visible(&self.segments, &term, access)?;
+        Ok((if is_seen { self.searcher.doc_freq(&term)? } else { 0 }, chunks))
     }
 
     fn completions(&self, start: &str, access: &InstanceAccess, count: usize) -> Result<Vec<(String, u64)>> {

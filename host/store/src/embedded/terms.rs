@@ -5,7 +5,10 @@ use std::{cmp::Reverse, collections::BTreeMap};
 use autorag_model::{access::InstanceAccess, file::Problem};
 use tantivy::{DocSet, TERMINATED, Term, postings::Postings, schema::IndexRecordOption};
 
-use super::{schema::FIELDS, segment::Segment};
+use super::{
+    schema::FIELDS,
+    segment::{Gate, Segment},
+};
 use crate::{Result, chunked::problem_term};
 
 pub(super) fn problems(segments: &[Segment]) -> Result<BTreeMap<String, u64>> {
@@ -44,16 +47,33 @@ pub(super) fn completions(
         terms.sort_by_key(|(_, info)| Reverse(info.doc_freq));
         let enough = found.len() + count;
         for (term, info) in terms {
-            let mut chunks = index.read_postings_from_terminfo(&info, IndexRecordOption::Basic)?;
-            let is_visible = |chunk| !segment.reader.is_deleted(chunk) && gate.admits(segment.head(chunk));
-            while chunks.doc() != TERMINATED && !is_visible(chunks.doc()) {
-                chunks.advance();
-            }
-            found.extend((chunks.doc() != TERMINATED).then_some((term, u64::from(info.doc_freq))));
+            let chunks = index.read_postings_from_terminfo(&info, IndexRecordOption::Basic)?;
+            found.extend(has_visible(segment, &gate, chunks).then_some((term, u64::from(info.doc_freq))));
             if found.len() == enough {
                 break;
             }
         }
     }
     Ok(found)
+}
+
+/// Whether a chunk that the caller may see has the term.
+pub(super) fn is_visible(segments: &[Segment], term: &Term, access: &InstanceAccess) -> Result<bool> {
+    for segment in segments {
+        let chunks = segment.reader.inverted_index(FIELDS.content)?.read_postings(term, IndexRecordOption::Basic)?;
+        if let Some(chunks) = chunks
+            && has_visible(segment, &segment.gate(Some(access))?, chunks)
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+fn has_visible(segment: &Segment, gate: &Gate<'_>, mut chunks: impl DocSet) -> bool {
+    let is_visible = |chunk| !segment.reader.is_deleted(chunk) && gate.admits(segment.head(chunk));
+    while chunks.doc() != TERMINATED && !is_visible(chunks.doc()) {
+        chunks.advance();
+    }
+    chunks.doc() != TERMINATED
 }

@@ -281,8 +281,9 @@ impl Commit for ClusterCommit {
     }
 
     /// Both count documents.
-    fn frequency(&self, term: &str) -> Result<(u64, u64)> {
-        Ok((self.count(&in_a_chunk(json!({"term": {"chunks.content": term}}), "none"))?.0, self.totals().0))
+    fn frequency(&self, term: &str, access: &InstanceAccess) -> Result<(u64, u64)> {
+        let has_term = in_a_chunk(json!({"term": {"chunks.content": term}}), "none");
+        Ok((self.count(&all([permitted(Some(access)), has_term]))?.0, self.totals().0))
     }
 
     /// The cluster does not list terms, so they are read from a sample of the chunks that have one.
