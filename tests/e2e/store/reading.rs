@@ -188,10 +188,11 @@ fn files_are_counted_and_their_text_is_found_again(backend: &Backend) {
 fn an_unfinished_word_is_completed_from_what_the_caller_sees(backend: &Backend) {
     let snapshot = fill(&backend.store("i"), [document("a", "open", "gutter"), document("b", "closed", "gutenberg")]);
     let mut completions = Completions::of("gut").unwrap();
-    completions.add(&snapshot, &access("i", &["/s/i/open"], &[], None).unwrap()).unwrap();
+    let open = access("i", &["/s/i/open"], &[], None).unwrap();
+    completions.add(&snapshot, &open).unwrap();
     let passage = KeywordQuery::completed(&Query::parse("gut"), Some(&completions)).highlight("gutenberg gutter");
     assert_eq!(passage.highlights.iter().map(|span| &passage.text[span.clone()]).collect::<Vec<_>>(), ["gutter"]);
-    assert_eq!(snapshot.frequency("gutter").unwrap(), (1, 2));
+    assert_eq!(["gutter", "gutenberg"].map(|term| snapshot.frequency(term, &open).unwrap()), [(1, 2), (0, 2)]);
 }
 
 fn the_commands_answer_alike(backend: &Backend) {
