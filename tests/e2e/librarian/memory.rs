@@ -104,9 +104,12 @@ fn a_memory_that_is_off_or_cannot_be_written_fails_no_search() {
 fn a_word_of_a_denied_document_weighs_as_one_that_is_nowhere() {
     let workspace = house();
     judge(&workspace, &["--profile", "agent"], "boiler", "--useful", "Boiler");
-    let moved = |query| best(&workspace, &[query, "--profile", "agent"])["explanation"]["memory"]["document"].take();
-    assert_eq!(moved("boiler quokka"), moved("boiler wombat"));
-    assert_ne!(moved("boiler quokka"), moved("boiler bench"));
+    let moved = |words| {
+        let hit = best(&workspace, &["boiler september", words, "--profile", "agent"]);
+        hit["explanation"]["memory"]["document"].as_f64().unwrap()
+    };
+    let [denied, nowhere, seen] = ["quokka", "wombat", "bench"].map(moved);
+    assert!((denied - nowhere).abs() < 1e-3 && nowhere - seen > 1e-2, "{denied} {nowhere} {seen}");
 }
 
 #[test]

@@ -68,6 +68,19 @@ fn damage_to_any_file_is_named_and_the_other_instances_answer() {
 }
 
 #[test]
+fn a_commit_point_that_is_altered_but_still_json_is_named() {
+    let workspace = notes_and_mail();
+    workspace.refresh();
+    let path = format!("{HOME}/index/meta.json");
+    let sound = workspace.read(&path);
+    for name in ["\"max_doc\"", "\"ordinal\""] {
+        workspace.write(&path, sound.replace(name, "\"other\""));
+        let report = workspace.run(&["store", "verify", "--json"]).expect_code(1);
+        assert!(report.stdout.contains("meta.json is altered"), "{name}: {report:#?}");
+    }
+}
+
+#[test]
 fn a_damaged_list_of_purged_documents_costs_no_store() {
     let workspace = notes_and_mail();
     workspace.refresh();

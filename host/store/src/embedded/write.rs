@@ -4,13 +4,14 @@ use std::{path::Path, sync::Arc, time::Duration};
 
 use parking_lot::{Condvar, Mutex};
 use tantivy::{
-    Index, IndexSettings, IndexWriter, TantivyDocument,
+    Index, IndexSettings, IndexWriter, TantivyDocument, TantivyError,
     index::{SegmentComponent, SegmentMeta},
     indexer::{IndexWriterOptions, LogMergePolicy, NoMergePolicy, UserOperation},
     store::{Compressor, ZstdCompressor},
 };
 
 use super::{
+    COMMIT_POINT,
     directory::{IndexFolder, WritePermit},
     schema::{CURRENT_SCOPE, FIELDS, FORMER_SCOPE, Payload, key_term},
     tokenizer,
@@ -111,7 +112,17 @@ impl ChunkWriter {
 
 /// Reads every file of the last commit, and compares it with its checksum.
 pub(super) fn check(folder: &Path) -> Result<()> {
-    let index = Index::open(IndexFolder::read_only(folder)?)?;
+    // It has no checksum, and damage can leave it valid JSON.
+    let altered = || StoreError::damaged(format!("{COMMIT_POINT} is altered"));
+    let index = match Index::open(IndexFolder::read_only(folder)?) {
+        Err(error @ TantivyError::DataCorruption(_)) if error.to_string().contains("meta.json") => {
+            return Err(altered());
+        }
+        opened => opened?,
+    };
+    if index.schema() != FIELDS.schema {
+        return Err(altered());
+    }
     for segment in index.searchable_segment_metas()? {
         let deletes = segment.has_deletes().then_some(SegmentComponent::Delete);
         let parts = {
