@@ -23,7 +23,11 @@ const STAND_INS: [&str; 5] = ["회원님", "you", "(알 수 없음)", "(알수�
 const PLACEHOLDERS: [(&str, &str); 4] =
     [("Photo", "사진"), ("Video", "동영상"), ("Emoticon", "이모티콘"), ("Emoticons", "이모티콘")];
 
-pub fn merge(history: &mut ExportHistory, zone: &TimeZone, day: Vec<Said>) -> Result<()> {
+/// By message id, the sender before this sync renamed them. An old export that is read again brings back an old name,
+/// and the newer one after it must still know its messages.
+pub type FormerSenders = HashMap<String, String>;
+
+pub fn merge(history: &mut ExportHistory, former: &mut FormerSenders, zone: &TimeZone, day: Vec<Said>) -> Result<()> {
     let mut minutes: BTreeMap<DateTime, Vec<Said>> = BTreeMap::new();
     for said in day {
         minutes.entry(said.time.with().second(0).build()?).or_default().push(said);
@@ -36,7 +40,7 @@ pub fn merge(history: &mut ExportHistory, zone: &TimeZone, day: Vec<Said>) -> Re
             let time = Timestamp::from_millis(start.millis() + 1000 * i64::from(said.time.second()));
             Message::new(format!("{prefix}-{}", fingerprint(&said.text)), time, said.sender, said.text)
         });
-        history.add(weave(known, fresh.collect()))?;
+        history.add(weave(known, fresh.collect(), former))?;
     }
     Ok(())
 }
@@ -49,8 +53,8 @@ pub fn time_in(zone: &TimeZone, message: &Message) -> Timestamp {
 }
 
 /// One minute's messages from both, each once and in order. The ids of `fresh` still lack their occurrence count.
-fn weave(mut known: Vec<Message>, fresh: Vec<Message>) -> Vec<Message> {
-    let twins = pair(&known, &fresh);
+fn weave(mut known: Vec<Message>, fresh: Vec<Message>, former: &mut FormerSenders) -> Vec<Message> {
+    let twins = pair(&known, &fresh, former);
     let mut occurrences: HashMap<String, usize> = HashMap::new();
     for message in &known {
         *occurrences.entry(stem(message).to_owned()).or_default() += 1;
@@ -62,8 +66,9 @@ fn weave(mut known: Vec<Message>, fresh: Vec<Message>) -> Vec<Message> {
         if let Some(index) = twin {
             slot = index + 1;
             known[index].time = known[index].time.max(message.time);
-            if !STAND_INS.contains(&message.author.as_str()) {
-                known[index].author = message.author;
+            if !STAND_INS.contains(&message.author.as_str()) && known[index].author != message.author {
+                let before = std::mem::replace(&mut known[index].author, message.author);
+                former.entry(known[index].id.clone()).or_insert(before);
             }
         } else {
             let count = occurrences.entry(message.id.clone()).or_default();
@@ -85,10 +90,12 @@ fn weave(mut known: Vec<Message>, fresh: Vec<Message>) -> Vec<Message> {
 }
 
 /// For each fresh message, the known one that it repeats.
-fn pair(known: &[Message], fresh: &[Message]) -> Vec<Option<usize>> {
+fn pair(known: &[Message], fresh: &[Message], former: &FormerSenders) -> Vec<Option<usize>> {
+    let senders: BTreeSet<&String> = fresh.iter().map(|message| &message.author).collect();
     let mut by_sender: HashMap<(&str, &str), VecDeque<usize>> = HashMap::new();
     for (index, message) in known.iter().enumerate() {
-        by_sender.entry((stem(message), &message.author)).or_default().push_back(index);
+        let sender = former.get(&message.id).filter(|former| senders.contains(former)).unwrap_or(&message.author);
+        by_sender.entry((stem(message), sender)).or_default().push_back(index);
     }
     let mut twins: Vec<Option<usize>> =
         fresh.iter().map(|message| by_sender.get_mut(&(&message.id, &message.author))?.pop_front()).collect();

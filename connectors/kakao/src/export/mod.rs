@@ -17,8 +17,11 @@ use autorag_sdk::{Error, ErrorKind, Mode, Result, SyncRun, report, state};
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
-use self::file::{Export, Tally};
 pub use self::plan::plan;
+use self::{
+    file::{Export, Tally},
+    merge::FormerSenders,
+};
 use crate::config::Config;
 
 const READ_PREFIX: &str = "file/";
@@ -54,13 +57,13 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
     if run.mode() == Mode::Full && run.cursor::<bool>()?.is_none() {
         state::keys(READ_PREFIX).iter().for_each(|key| state::remove(key));
     }
-    let mut archives = BTreeMap::new();
+    let (mut archives, mut former) = (BTreeMap::new(), FormerSenders::new());
     let mut bytes_done = 0;
     for file in &files {
         let key = format!("{READ_PREFIX}{}/{}", file.root, file.path);
         let mut outcome = state::get::<Outcome>(&key)?.filter(|outcome| outcome.version == file.version);
         if outcome.is_none() {
-            match locate(&mut archives, file).and_then(|entry| read(run, &mut history, &zone, &entry)) {
+            match locate(&mut archives, file).and_then(|entry| read(run, &mut history, &mut former, &zone, &entry)) {
                 Ok(None) => {}
                 Ok(Some(tally)) => {
                     report::ignored("notice", tally.notices);
@@ -80,13 +83,19 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
 }
 
 /// Merges a file into the history. There is no tally if the host has given up on the file, and counted it.
-fn read(run: &mut SyncRun, history: &mut ExportHistory, zone: &TimeZone, entry: &Entry) -> Result<Option<Tally>> {
+fn read(
+    run: &mut SyncRun,
+    history: &mut ExportHistory,
+    former: &mut FormerSenders,
+    zone: &TimeZone,
+    entry: &Entry,
+) -> Result<Option<Tally>> {
     let mut export = Export::open(entry)?.ok_or_else(replaced)?;
     while let Some(day) = run.guard(&entry.path, || export.next_day()).transpose()? {
         if day.is_empty() {
             return Ok(Some(export.tally()));
         }
-        merge::merge(history, zone, day)?;
+        merge::merge(history, former, zone, day)?;
         if history.is_full() {
             history.deliver(run)?;
             run.checkpoint(&true)?;

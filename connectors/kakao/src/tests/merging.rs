@@ -48,6 +48,15 @@ fn the_same_words_twice_in_a_minute_stay_twice() {
 }
 
 #[test]
+fn an_old_name_that_is_read_again_makes_no_duplicate() {
+    let mut rig = Rig::new();
+    rig.add("1.txt", &lines(&[("15:00", "old", "네")]));
+    rig.add("2.txt", &lines(&[("15:00", "new", "네"), ("15:00", "new", "네")]));
+    complete(rig.host.force());
+    assert_eq!(rig.host.documents()[0].text, "new: 네\n\nnew: 네");
+}
+
+#[test]
 fn other_devices_and_renamed_senders_make_no_duplicates() {
     let mut rig = Rig::new();
     let table = "Date,User,Message\n2026-03-02 15:00:41,지민,\"a\nb\"\n2026-03-02 15:00:50,민수,사진\n";
