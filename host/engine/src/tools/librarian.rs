@@ -1,6 +1,6 @@
 //! `get_context`, `ask` and `record_feedback`. An explorer is offered none of them.
 
-use autorag_model::config::{ConfigError, Policy};
+use autorag_model::config::Policy;
 
 use super::{Answer, Context, Request, ToolError, text::Text};
 use crate::{
@@ -18,10 +18,8 @@ impl Request for ContextRequest {
     type Answer = ContextBlock;
 
     fn run(&self, context: &Context<'_>) -> Result<ContextBlock, ToolError> {
-        let (config, most) = (&context.engine.config().context, context.engine.config().server.max_top_k);
-        if self.top_k.is_some_and(|top_k| top_k > most) {
-            return Err(ConfigError::at("topK", format!("give a number from 1 to {most} (server.maxTopK)")).into());
-        }
+        context.engine.config().server.limit_top_k(self.top_k)?;
+        let config = &context.engine.config().context;
         let max_tokens = Some(self.max_tokens.unwrap_or(config.max_tokens).min(MAX_CONTEXT_TOKENS));
         // An agent that calls this has decided to retrieve.
         let request = Self { max_tokens, policy: self.policy.or(Some(Policy::Always)), ..self.clone() };

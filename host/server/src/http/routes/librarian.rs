@@ -1,7 +1,7 @@
 use autorag_engine::{
     ContextBlock, ContextRequest, Feedback, FeedbackReceipt,
     ask::{Answer, AskRequest},
-    model::config::{ConfigError, ProfileRights},
+    model::config::ProfileRights,
 };
 
 use crate::http::{
@@ -11,10 +11,7 @@ use crate::http::{
 
 pub(super) fn context(call: &Call, request: ContextRequest) -> Result<ContextBlock, Problem> {
     let config = call.engine.config();
-    let most = config.server.max_top_k;
-    if request.top_k.is_some_and(|top_k| top_k > most) {
-        return Err(ConfigError::at("topK", format!("give a number from 1 to {most} (server.maxTopK)")).into());
-    }
+    config.server.limit_top_k(request.top_k)?;
     let block = call.reader()?.context(&request, &config.context)?;
     call.record("context", block.sources.iter())?;
     Ok(block)
