@@ -39,12 +39,12 @@ pub fn database(database: &Page, pages_named: impl Fn(&str) -> usize) -> Result<
     let columns: Vec<String> = table.headers()?.iter().map(|column| column.trim().to_owned()).collect();
     paragraphs.push(columns.join(", ").trim_end_matches([',', ' ']).to_owned());
     let rows = table.records().collect::<Result<Vec<_>, _>>()?;
-    let title = |row: &csv::StringRecord| tree::title(row.get(0).unwrap_or_default());
-    let mut rows_named = HashMap::<String, usize>::new();
-    rows.iter().for_each(|row| *rows_named.entry(title(row)).or_default() += 1);
-    for row in &rows {
+    let titles: Vec<String> = rows.iter().map(|row| tree::title(row.get(0).unwrap_or_default())).collect();
+    let mut rows_named = HashMap::<&String, usize>::new();
+    titles.iter().for_each(|title| *rows_named.entry(title).or_default() += 1);
+    for (row, title) in rows.iter().zip(&titles) {
         // Nothing says which of several rows a page is, so all of a title stay unless each has one.
-        if pages_named(&title(row)) < rows_named[&title(row)] {
+        if pages_named(title) < rows_named[title] {
             let cells = row.iter().enumerate().filter(|(_, cell)| !cell.trim().is_empty());
             let lines = cells.map(|(index, cell)| {
                 match (columns.get(index).filter(|name| !name.is_empty()), without_paths(cell.trim())) {
