@@ -94,14 +94,8 @@ fn a_name_in_another_case_is_another_store() {
 
 fn a_scope_goes_from_the_disk_and_from_memory(backend: &Backend) {
     let workspace = backend.adopt(notes_and_mail());
-    // Among so many, nothing is merged away by chance.
     (0..60).for_each(|number| workspace.write(&format!("home/{number}.md"), "filler"));
     workspace.refresh();
-    workspace.write("home/Health/Visit.md", "An earlier version had zqxsecret too.");
-    workspace.refresh();
-    for query in ["zqxsecret", "hedge"] {
-        workspace.json(&["feedback", workspace.json(&["search", query])["sessionId"].as_str().unwrap(), "--useful=1"]);
-    }
     // Text is compressed, so it is by counting that nothing deleted is shown to be left.
     let traces = || match &backend.cluster {
         Some(cluster) => {
@@ -119,7 +113,18 @@ fn a_scope_goes_from_the_disk_and_from_memory(backend: &Backend) {
             (meta.matches("num_deleted_docs").count() + names.filter(|name| is_unused(name)).count()) as u64
         }
     };
-    assert!(traces() > 0);
+    // An old version that chance put into a small segment is dropped at once. The added notes bring on a merge,
+    // after which it is in a large one.
+    let leaves_an_old_version = |round: u32| {
+        workspace.write("home/Health/Visit.md", format!("Version {round} has zqxsecret too."));
+        workspace.write(&format!("home/Added {round}.md"), "filler");
+        workspace.refresh();
+        traces() > 0
+    };
+    assert!((0..20).any(leaves_an_old_version));
+    for query in ["zqxsecret", "hedge"] {
+        workspace.json(&["feedback", workspace.json(&["search", query])["sessionId"].as_str().unwrap(), "--useful=1"]);
+    }
     assert_eq!(purge(&workspace, &["/obsidian/*/folders/Health"]), 2);
     assert_eq!(traces(), 0);
     fs::remove_dir_all(workspace.path("home/Health")).unwrap();
