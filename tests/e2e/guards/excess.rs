@@ -42,14 +42,23 @@ fn a_loop_that_never_repeats_itself_and_an_endless_wait_meet_the_limit_on_a_sync
 #[test]
 fn a_memory_hog_is_stopped_in_its_own_memory_and_in_the_hosts() {
     let rig = Rig::serving(|_| Answer::new(200, vec![b'a'; 4 << 20]));
-    // The program that the connector waits for ends after the others.
-    let wait = "while [ $2 = 0 ] && [ $(ls | grep -c ^ended) -lt 31 ]; do sleep 0.1; done";
-    rig.workspace.write("tool", format!("#!/bin/sh\n{wait}\nhead -c 4194304 /dev/zero\ntouch ended$2\n"));
+    // The program that the connector waits for prints when all have begun, and so when half have ended.
+    let wait = "while [ $2 = 0 ] && [ $(ls | grep -c ^begun) -lt 32 ]; do sleep 0.1; done";
+    rig.workspace.write("tool", format!("#!/bin/sh\ntouch begun$2\n{wait}\nhead -c 4194304 /dev/zero\n"));
     for fault in ["hogs-memory", "hoards-answers", "hoards-output"] {
         rig.misbehave(fault, "", json!({"memoryMb": 32})).failed(STOPPED, "ran out of memory; raise limits.memoryMb");
     }
     for fault in ["floods-the-state", "floods-with-ids"] {
         rig.misbehave(fault, "", json!({"memoryMb": 4})).failed(STOPPED, "may keep track of");
+    }
+}
+
+#[test]
+fn an_answer_or_an_output_counts_as_memory_before_it_is_whole() {
+    let rig = Rig::serving(|_| Answer::new(200, vec![b'a'; 8 << 20]));
+    rig.workspace.write("tool", "#!/bin/sh\nhead -c 5000000 /dev/zero\nexec sleep 3000\n");
+    for fault in ["pages-in-a-circle", "fills-a-slot"] {
+        rig.misbehave(fault, "a", json!({"memoryMb": 4, "responseMb": 6})).failed(STOPPED, "raise limits.memoryMb");
     }
 }
 

@@ -4,7 +4,10 @@ use std::sync::{Arc, atomic::AtomicBool};
 
 use autorag_engine::{
     model::sync::SourceError,
-    sandbox::command::{Launch, Output, Runner},
+    sandbox::{
+        Share,
+        command::{Launch, Output, Runner},
+    },
 };
 
 use super::player::{Fault, Player};
@@ -16,9 +19,15 @@ pub(super) struct Programs {
 }
 
 impl Programs {
-    fn answer(&self, launch: &Launch, request: &str, cancelled: &AtomicBool) -> Result<Output, SourceError> {
+    fn answer(
+        &self,
+        launch: &Launch,
+        request: &str,
+        share: &Share,
+        cancelled: &AtomicBool,
+    ) -> Result<Output, SourceError> {
         let (player, state, command) = (&self.player, self.player.take.state, command_line(launch));
-        let Some(library) = &player.library else { return self.real.run(launch, cancelled) };
+        let Some(library) = &player.library else { return self.real.run(launch, share, cancelled) };
         let known = library.look_up(state, |all| all.runs.iter().find(|run| run.answers(&command)).map(Run::output));
         if let Some(fault) = player.avoidable_fault_at(request) {
             return Ok(failing(fault, known.unwrap_or_default()));
@@ -29,7 +38,7 @@ impl Programs {
         if player.is_replay() {
             return Err(player.unanswered(request));
         }
-        let output = library.runner.get().unwrap_or(&self.real).run(launch, cancelled)?;
+        let output = library.runner.get().unwrap_or(&self.real).run(launch, share, cancelled)?;
         library.transcripts(state).runs.extend(Run::record(command, &output));
         Ok(output)
     }
@@ -50,9 +59,9 @@ fn failing(fault: Fault, Output { mut stdout, .. }: Output) -> Output {
 }
 
 impl Runner for Programs {
-    fn run(&self, launch: &Launch, cancelled: &AtomicBool) -> Result<Output, SourceError> {
+    fn run(&self, launch: &Launch, share: &Share, cancelled: &AtomicBool) -> Result<Output, SourceError> {
         let request = command_line(launch).join(" ");
-        let outcome = self.answer(launch, &request, cancelled);
+        let outcome = self.answer(launch, &request, share, cancelled);
         let ending = |output: &Output| output.status.map_or("killed".to_owned(), |code| format!("exit {code}"));
         self.player.list(request, &outcome, ending);
         outcome

@@ -28,7 +28,7 @@ use self::{
     arguments::Template,
     process::{Processes, Program, TICK},
 };
-use crate::Surroundings;
+use crate::{Share, Surroundings};
 
 /// How many of one instance's programs run at once.
 const MAX_RUNNING: usize = 16;
@@ -55,8 +55,8 @@ pub struct Output {
 
 /// Runs programs: real processes, or a recording of them.
 pub trait Runner: Send + Sync {
-    /// Blocks until the program has ended, or soon after `cancelled` is set.
-    fn run(&self, launch: &Launch, cancelled: &AtomicBool) -> Result<Output, SourceError>;
+    /// Blocks until the program has ended, or soon after `cancelled` is set. Its output is charged to `share`.
+    fn run(&self, launch: &Launch, share: &Share, cancelled: &AtomicBool) -> Result<Output, SourceError>;
 }
 
 /// Runs a program that the host itself uses, as a connector's is run: with no shell and few variables, and killed with
@@ -72,7 +72,7 @@ pub fn run_own(
     let basic = BASIC_VARIABLES.iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
     command.args(arguments).env_clear().envs(basic).envs(variables);
     let started = std::time::Instant::now();
-    process::collect(&mut command, max_output_bytes, &|| started.elapsed() > timeout)
+    process::collect(&mut command, max_output_bytes, Share::unlimited(), &|| started.elapsed() > timeout)
 }
 
 /// The programs that one instance may run.
@@ -147,7 +147,7 @@ impl CommandGrant {
     }
 
     /// Waits for its turn, and runs it.
-    pub(crate) fn run(&self, launch: &Launch, cancelled: &AtomicBool) -> Result<Output, SourceError> {
+    pub(crate) fn run(&self, launch: &Launch, share: &Share, cancelled: &AtomicBool) -> Result<Output, SourceError> {
         let mut running = self.running.lock();
         // The runner does not start one that is cancelled, so that needs no turn.
         while *running >= MAX_RUNNING && !cancelled.load(Ordering::Relaxed) {
@@ -155,7 +155,7 @@ impl CommandGrant {
         }
         *running += 1;
         drop(running);
-        let outcome = self.runner.run(launch, cancelled);
+        let outcome = self.runner.run(launch, share, cancelled);
         *self.running.lock() -= 1;
         self.ended.notify_one();
         outcome

@@ -21,8 +21,12 @@ use autorag_platform::ProcessGroup;
 use parking_lot::Mutex;
 
 use super::{Launch, Output, Runner};
+use crate::Share;
 
 const STDERR_TAIL_BYTES: usize = 64 << 10;
+
+/// How much output is read before it is counted.
+const PIECE_BYTES: u64 = 64 << 10;
 
 /// How often the deadline and the cancellation are looked at.
 pub(super) const TICK: Duration = Duration::from_millis(20);
@@ -58,7 +62,7 @@ impl Program {
 }
 
 impl Runner for Processes {
-    fn run(&self, launch: &Launch, cancelled: &AtomicBool) -> Result<Output, SourceError> {
+    fn run(&self, launch: &Launch, share: &Share, cancelled: &AtomicBool) -> Result<Output, SourceError> {
         let name = &launch.program;
         let failure = |kind, reason, what: String| SourceError::new(kind, reason, format!("{name} {what}"));
         let found = self.programs.get(name).and_then(|program| Some((program, program.locate()?)));
@@ -71,7 +75,7 @@ impl Runner for Processes {
         }
         let started = Instant::now();
         let is_over = || cancelled.load(Ordering::Relaxed) || started.elapsed() > program.timeout;
-        collect(&mut command, self.max_output_bytes, &is_over).map_err(|error| match error.kind() {
+        collect(&mut command, self.max_output_bytes, share.clone(), &is_over).map_err(|error| match error.kind() {
             io::ErrorKind::TimedOut => {
                 let what = format!("was killed after {} ms", started.elapsed().as_millis());
                 failure(ErrorKind::Unavailable, Reason::Timeout, what)
@@ -84,17 +88,18 @@ impl Runner for Processes {
     }
 }
 
-pub(super) fn collect(command: &mut Command, max_bytes: usize, is_over: &dyn Fn() -> bool) -> io::Result<Output> {
+pub(super) fn collect(
+    command: &mut Command,
+    max_bytes: usize,
+    share: Share,
+    is_over: &dyn Fn() -> bool,
+) -> io::Result<Output> {
     let in_time = || if is_over() { Err(io::Error::from(io::ErrorKind::TimedOut)) } else { Ok(()) };
     in_time()?;
     let mut group = ProcessGroup::spawn(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
     let (stdout, stderr) =
         group.leader.stdout.take().zip(group.leader.stderr.take()).ok_or(io::ErrorKind::BrokenPipe)?;
-    let stdout = in_background(move || {
-        let mut bytes = Vec::new();
-        stdout.take((max_bytes as u64).saturating_add(1)).read_to_end(&mut bytes)?;
-        if bytes.len() > max_bytes { Err(io::ErrorKind::FileTooLarge.into()) } else { io::Result::Ok(bytes) }
-    })?;
+    let stdout = in_background(move || read_output(stdout, max_bytes, &share))?;
     let tail = Tail::default();
     let stderr = in_background({
         let (mut stderr, mut tail) = (stderr, tail.clone());
@@ -117,6 +122,16 @@ pub(super) fn collect(command: &mut Command, max_bytes: usize, is_over: &dyn Fn(
     let status = group.end()?;
     let _ = stderr.recv_timeout(STDERR_GRACE);
     Ok(Output { status, stdout, stderr: tail.text() })
+}
+
+fn read_output(mut stdout: impl Read, max_bytes: usize, share: &Share) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    while stdout.by_ref().take(PIECE_BYTES).read_to_end(&mut bytes)? > 0 {
+        if bytes.len() > max_bytes || share.grow_to(bytes.len()).is_err() {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
+    }
+    Ok(bytes)
 }
 
 fn in_background<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> io::Result<mpsc::Receiver<T>> {

@@ -3,10 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use autorag_model::sync::{Item, Reason, SkipKind, SourceError};
-use tokio::{
-    sync::{OwnedSemaphorePermit, Semaphore},
-    task::JoinHandle,
-};
+use tokio::task::JoinHandle;
 use wasmtime::{Result, component::Resource};
 
 use super::{
@@ -15,7 +12,7 @@ use super::{
     convert,
 };
 use crate::{
-    Crash, Delivery, Sink, Stop,
+    Crash, Delivery, Share, Sink, Stop,
     files::OpenFile,
     http::{Request, Response},
 };
@@ -259,12 +256,7 @@ impl files::HostFile for Guest {
 pub struct Exchange(Option<JoinHandle<Result<Answered, Crash>>>);
 
 /// An outcome, with the room that it takes.
-type Answered = (Result<Response, SourceError>, OwnedSemaphorePermit);
-
-pub(super) fn reserve(room: &Arc<Semaphore>, bytes: usize) -> Result<OwnedSemaphorePermit, Crash> {
-    let kibibytes = u32::try_from(bytes >> 10).map_err(|_| Crash::Memory)?;
-    Arc::clone(room).try_acquire_many_owned(kibibytes).map_err(|_| Crash::Memory)
-}
+type Answered = (Result<Response, SourceError>, Share);
 
 impl Drop for Exchange {
     fn drop(&mut self) {
@@ -283,17 +275,17 @@ impl http::Host for Guest {
 impl http::HostExchange for Guest {
     fn new(&mut self, http::Request { method, url, headers, body }: http::Request) -> Result<Resource<Exchange>> {
         self.circles.note_outward(("request", &method, &url, &headers, &body))?;
-        let room = Arc::clone(&self.exchange_room);
+        let (sending, share) = (self.exchange_room.share(), self.exchange_room.share());
         let header_bytes: usize = headers.iter().map(|(name, value)| name.len() + value.len()).sum();
-        let sending = reserve(&room, url.len() + header_bytes + body.as_ref().map_or(0, Vec::len))?;
+        sending.grow_to(url.len() + header_bytes + body.as_ref().map_or(0, Vec::len))?;
         let granted = self.grant()?;
         let (grant, sink) = (Arc::clone(&granted.http), Arc::clone(&granted.sink));
         let request = Request { method, url, headers, body };
         self.hold(Exchange(Some(tokio::spawn(async move {
-            let outcome = grant.fetch(request, &|wait| sink.waiting(wait)).await;
+            let outcome = grant.fetch(request, &share, &|wait| sink.waiting(wait)).await;
             drop(sending);
-            let held = reserve(&room, outcome.as_ref().map_or(0, |response| response.body.len()))?;
-            Ok((outcome, held))
+            share.grow_to(outcome.as_ref().map_or(0, |response| response.body.len()))?;
+            Ok((outcome, share))
         }))))
     }
 

@@ -10,7 +10,6 @@ mod watchdog;
 
 use std::sync::Arc;
 
-use tokio::sync::Semaphore;
 use wasmtime::{
     Engine, ResourceLimiter, Store, UpdateDeadline,
     component::{HasSelf, Linker, ResourceTable},
@@ -21,6 +20,7 @@ pub(crate) use self::watchdog::Watchdog;
 use self::{circles::Circles, output::Output};
 use crate::{
     Crash, Failure, Grant, Limits, Sink, Stop, command::CommandGrant, files::Files, http::HttpGrant, mail::MailGrant,
+    room::Room,
 };
 
 #[allow(missing_docs)]
@@ -74,8 +74,7 @@ pub(crate) struct Guest {
     memory_used: usize,
     /// What the ids and the state that the guest has handed over take of the host's memory.
     entrusted_bytes: usize,
-    /// A permit for each KiB of requests, answers and programs' output that the host may hold until the guest collects them.
-    exchange_room: Arc<Semaphore>,
+    exchange_room: Room,
     circles: Circles,
     log_lines: usize,
     /// The item that the guest is parsing.
@@ -110,7 +109,7 @@ impl Guest {
             limits,
             memory_used: 0,
             entrusted_bytes: 0,
-            exchange_room: Arc::new(Semaphore::new(limits.memory_bytes >> 10)),
+            exchange_room: Room::new(limits.memory_bytes),
             circles: Circles::default(),
             log_lines: 0,
             item: None,

@@ -10,15 +10,14 @@ use std::{
 };
 
 use autorag_model::sync::SourceError;
-use tokio::sync::OwnedSemaphorePermit;
 use wasmtime::{Result, component::Resource};
 
 use super::{
     Guest,
     bindings::autorag::connector::{command, mail},
-    imports::{Fallible, reserve},
+    imports::Fallible,
 };
-use crate::{Crash, Stop, command::Output, mail::ReadOnly, runtime::EPOCH};
+use crate::{Crash, Share, Stop, command::Output, mail::ReadOnly, runtime::EPOCH};
 
 /// A running program, or why it was not started, until the guest has waited for it.
 pub struct Child {
@@ -29,7 +28,7 @@ pub struct Child {
 }
 
 /// An outcome, with the room that it takes.
-type Ended = (Result<Output, SourceError>, OwnedSemaphorePermit);
+type Ended = (Result<Output, SourceError>, Share);
 
 impl Drop for Child {
     fn drop(&mut self) {
@@ -51,12 +50,12 @@ impl command::HostChild for Guest {
         let (running, ended) = mpsc::channel();
         let run = match grant.admit(&program, &template, &slots) {
             Ok(launch) => {
-                let (cancelled, room) = (Arc::clone(&cancelled), Arc::clone(&self.exchange_room));
+                let (cancelled, share) = (Arc::clone(&cancelled), self.exchange_room.share());
                 Ok(thread::Builder::new().spawn(move || {
                     let _running = running;
-                    let outcome = grant.run(&launch, &cancelled);
-                    let held = reserve(&room, outcome.as_ref().map_or(0, |output| output.stdout.len()))?;
-                    Ok((outcome, held))
+                    let outcome = grant.run(&launch, &share, &cancelled);
+                    share.grow_to(outcome.as_ref().map_or(0, |output| output.stdout.len()))?;
+                    Ok((outcome, share))
                 })?)
             }
             Err(error) => {

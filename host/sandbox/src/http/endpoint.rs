@@ -14,6 +14,7 @@ use tokio::runtime::{Builder, Runtime};
 use url::Url;
 
 use super::network::{Network, causes, read_body};
+use crate::Share;
 
 const MAX_ANSWER_BYTES: usize = 64 << 20;
 const MAX_DETAIL_CHARS: usize = 600;
@@ -99,7 +100,10 @@ impl Endpoint {
                 request.timeout(deadline.saturating_duration_since(Instant::now())).send().await.map_err(failed)?;
             let status = answer.status();
             let seconds = answer.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
-            let bytes = read_body(answer, MAX_ANSWER_BYTES).await.map_err(failed)?.ok_or(EndpointError::TooLarge)?;
+            let bytes = read_body(answer, MAX_ANSWER_BYTES, &Share::unlimited())
+                .await
+                .map_err(failed)?
+                .ok_or(EndpointError::TooLarge)?;
             if status.is_success() {
                 return serde_json::from_slice(&bytes).map_err(|_| EndpointError::NotJson);
             }

@@ -32,7 +32,7 @@ use self::{
     pace::{Pacer, backoff},
     rules::{Rule, Rules},
 };
-use crate::{Surroundings, oauth::OAuth};
+use crate::{Share, Surroundings, oauth::OAuth};
 
 const MAX_REDIRECTS: usize = 10;
 
@@ -88,6 +88,8 @@ pub struct Hop<'a> {
     pub may_be_private: bool,
     /// The largest answer.
     pub max_bytes: usize,
+    /// What the answer is charged to as it arrives.
+    pub share: &'a Share,
 }
 
 /// What a [`Transport`] returns.
@@ -159,7 +161,12 @@ impl HttpGrant {
     }
 
     /// Sends a request and follows its redirects.
-    pub async fn fetch(&self, mut request: Request, on_wait: OnWait<'_>) -> Result<Response, SourceError> {
+    pub(crate) async fn fetch(
+        &self,
+        mut request: Request,
+        share: &Share,
+        on_wait: OnWait<'_>,
+    ) -> Result<Response, SourceError> {
         let mut url = parse(&request.url, None)?;
         let mut all_permanent = true;
         for redirects in 0..=MAX_REDIRECTS {
@@ -173,7 +180,7 @@ impl HttpGrant {
                 ),
             })?;
             request.url = url.to_string();
-            let response = self.exchange(rule, &request, &url, on_wait).await?;
+            let response = self.exchange(rule, &request, &url, share, on_wait).await?;
             let Some(location) =
                 response.header("location").filter(|_| matches!(response.status, 301..=303 | 307 | 308))
             else {
@@ -213,12 +220,19 @@ impl HttpGrant {
         rule: &Rule,
         request: &Request,
         url: &Url,
+        share: &Share,
         on_wait: OnWait<'_>,
     ) -> Result<Response, SourceError> {
         let may_be_private = self.rules.config_names(url);
         check_literal(url, may_be_private)?;
-        let hop =
-            Hop { request, url, secret: rule.secret.as_deref(), may_be_private, max_bytes: self.max_response_bytes };
+        let hop = Hop {
+            request,
+            url,
+            secret: rule.secret.as_deref(),
+            may_be_private,
+            max_bytes: self.max_response_bytes,
+            share,
+        };
         let may_repeat = rule.is_safe_to_repeat(&request.method);
         let (mut failures, mut refusals) = (0, 0);
         let mut front_of_line = None;

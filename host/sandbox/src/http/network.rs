@@ -19,6 +19,7 @@ use super::{
     Hop, Pending, Response, Secret, Transport,
     address::{NoPublicAddress, PublicResolver, public_addresses, refusal},
 };
+use crate::Share;
 
 /// A server that sends a byte now and then is never silent, so the whole answer gets this many timeouts.
 const TIMEOUTS_PER_ANSWER: u32 = 30;
@@ -67,7 +68,7 @@ impl Network {
                 .await
                 .and_then(reqwest::Response::error_for_status)
                 .map_err(|error| causes(&error))?;
-            read_body(answer, max_bytes)
+            read_body(answer, max_bytes, &Share::unlimited())
                 .await
                 .map_err(|error| causes(&error))?
                 .ok_or_else(|| format!("it is over {max_bytes} bytes"))
@@ -152,7 +153,7 @@ impl Network {
             (name.to_string(), String::from_utf8_lossy(&redact(value.as_bytes().to_vec())).into_owned())
         });
         let (status, headers) = (answer.status().as_u16(), headers.collect());
-        let body = read_body(answer, hop.max_bytes).await.map_err(|error| failure(hop, error))?;
+        let body = read_body(answer, hop.max_bytes, hop.share).await.map_err(|error| failure(hop, error))?;
         let body = body.ok_or_else(|| {
             SourceError::new(ErrorKind::InvalidData, Reason::TooLarge, "the answer is larger than limits.responseMb")
         })?;
@@ -166,11 +167,16 @@ impl Transport for Network {
     }
 }
 
-/// The decompressed body, unless it is larger than `max_bytes`.
-pub(super) async fn read_body(mut answer: reqwest::Response, max_bytes: usize) -> reqwest::Result<Option<Vec<u8>>> {
+/// The decompressed body, unless it is larger than `max_bytes` or than `share` can grow.
+pub(super) async fn read_body(
+    mut answer: reqwest::Response,
+    max_bytes: usize,
+    share: &Share,
+) -> reqwest::Result<Option<Vec<u8>>> {
     let mut body = Vec::new();
     while let Some(chunk) = answer.chunk().await? {
-        if body.len() + chunk.len() > max_bytes {
+        let size = body.len() + chunk.len();
+        if size > max_bytes || share.grow_to(size).is_err() {
             return Ok(None);
         }
         body.extend_from_slice(&chunk);

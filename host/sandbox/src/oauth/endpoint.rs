@@ -9,7 +9,10 @@ use serde_json::Value;
 use url::{Url, form_urlencoded};
 
 use super::client::{Client, Flow};
-use crate::http::{Hop, Request, Response, check_literal};
+use crate::{
+    Share,
+    http::{Hop, Request, Response, check_literal},
+};
 
 const MAX_ANSWER_BYTES: usize = 1 << 20;
 
@@ -88,7 +91,14 @@ impl Client {
         };
         let may_be_private = self.may_be_private;
         self.transport
-            .send(Hop { request: &request, url, secret: None, may_be_private, max_bytes: MAX_ANSWER_BYTES })
+            .send(Hop {
+                request: &request,
+                url,
+                secret: None,
+                may_be_private,
+                max_bytes: MAX_ANSWER_BYTES,
+                share: &Share::unlimited(),
+            })
             .await
     }
 
