@@ -124,7 +124,9 @@ pub(super) fn collect(
     Ok(Output { status, stdout, stderr: tail.text() })
 }
 
-fn read_output(mut stdout: impl Read, max_bytes: usize, share: &Share) -> io::Result<Vec<u8>> {
+fn read_output(stdout: impl Read, max_bytes: usize, share: &Share) -> io::Result<Vec<u8>> {
+    // The first byte too many ends a piece, so the refusal does not wait for more.
+    let mut stdout = stdout.take((max_bytes as u64).saturating_add(1));
     let mut bytes = Vec::new();
     while stdout.by_ref().take(PIECE_BYTES).read_to_end(&mut bytes)? > 0 {
         if bytes.len() > max_bytes || share.grow_to(bytes.len()).is_err() {

@@ -133,6 +133,7 @@ mod processes {
             ("wait", 1500, Err("timeout")),
             ("exec >&- 2>&-; wait", 1500, Err("timeout")),
             ("yes", 60_000, Err("too-large")),
+            ("head -c 1048577 /dev/zero; wait", 60_000, Err("too-large")),
             ("true", 60_000, Ok(Some(0))),
             ("kill -9 $$", 60_000, Ok(None)),
         ] {
