@@ -14,6 +14,7 @@ pub mod http;
 pub mod json;
 pub mod mail;
 pub mod report;
+pub mod retention;
 mod run;
 pub mod state;
 #[cfg(not(all(target_family = "wasm", feature = "connector")))]

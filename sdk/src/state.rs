@@ -2,6 +2,7 @@
 //!
 //! Each partition has its own map, and [`Connector::partitions`](crate::Connector::partitions) has one more.
 //! Changes are kept at the next checkpoint or when the call returns without error. State outlives full syncs.
+//! A purge cannot see into it, so keep a document's words with [`retention::set_content`](crate::retention::set_content).
 
 use serde::{Serialize, de::DeserializeOwned};
 

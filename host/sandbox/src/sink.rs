@@ -63,6 +63,14 @@ pub trait Sink: Send + Sync {
     /// The state's keys that start with `prefix`.
     fn state_keys(&self, prefix: &str) -> Vec<String>;
 
+    /// Notes that the source can give again all that these partitions hold.
+    fn release(&self, partitions: Vec<String>);
+    /// Whether each of these documents has been purged.
+    fn purged(&self, ids: &[String]) -> Result<Vec<bool>, Stop>;
+    /// What was kept of what a document was made from.
+    fn content(&self, id: &str) -> Option<Vec<u8>>;
+    /// Keeps or removes what a document was made from.
+    fn set_content(&self, id: &str, value: Option<Vec<u8>>) -> Result<(), Stop>;
     /// Counts skipped items. The reason comes from the guest, so it may be looked up but never shown.
     fn skip(&self, kind: SkipKind, reason: &str, count: u64);
     /// How far the partition is.

@@ -2,7 +2,7 @@
 
 use std::{marker::PhantomData, time::Duration, time::SystemTime};
 
-use bindings::autorag::connector::{command, files, http, mail, report, sink, state, types};
+use bindings::autorag::connector::{command, files, http, mail, report, retention, sink, state, types};
 
 use crate::{
     Blob, ConfigError, Connector, Document, Error, ErrorKind, Item, Mode, Partition, Placement, Result, SyncRun,
@@ -133,6 +133,7 @@ pub(crate) fn set_placement(ids: &[String], placement: &Placement) {
 
 pub(crate) use report::{log, progress};
 pub(crate) use sink::{attempt, checkpoint, delete, end_listing, wanted};
+pub(crate) use retention::{get_content, purged, release, set_content};
 pub(crate) use state::{get as state_get, keys as state_keys, set as state_set};
 
 pub(crate) fn skip(kind: SkipKind, reason: &str, count: u64) {

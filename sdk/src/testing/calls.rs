@@ -91,6 +91,25 @@ pub(crate) fn state_keys(prefix: &str) -> Vec<String> {
     active(|memory| memory.live.state.keys().filter(|key| key.starts_with(prefix)).cloned().collect())
 }
 
+pub(crate) fn release(partitions: &[String]) {
+    active(|memory| memory.released.extend(partitions.iter().cloned()));
+}
+
+pub(crate) fn purged(ids: &[String]) -> Vec<bool> {
+    active(|memory| ids.iter().map(|id| memory.purged.contains(id)).collect())
+}
+
+pub(crate) fn get_content(id: &str) -> Option<Vec<u8>> {
+    active(|memory| memory.live.contents.get(id).cloned())
+}
+
+pub(crate) fn set_content(id: &str, value: Option<&[u8]>) {
+    active(|memory| match value.filter(|_| !memory.purged.contains(id)) {
+        Some(value) => memory.live.contents.insert(id.to_owned(), value.to_vec()),
+        None => memory.live.contents.remove(id),
+    });
+}
+
 pub(crate) fn skip(kind: SkipKind, reason: &str, count: u64) {
     active(|memory| {
         let counts = match kind {

@@ -36,6 +36,10 @@ pub(super) struct Memory {
     /// The manifest's `needs` and the `connector` object, from which commands get their arguments.
     pub needs: Value,
     pub config: Value,
+    /// The manifest's `content.onlyCopy`.
+    pub is_only_copy: bool,
+    pub released: BTreeSet<String>,
+    pub purged: BTreeSet<String>,
     pub now: Option<Timestamp>,
     pub receipt: Receipt,
     pub checkpoints_until_crash: Option<usize>,
@@ -52,6 +56,7 @@ pub(super) struct Memory {
 pub(super) struct Position {
     pub cursor: Option<String>,
     pub state: BTreeMap<String, Vec<u8>>,
+    pub contents: BTreeMap<String, Vec<u8>>,
     pub listing: Option<(TimeRange, BTreeSet<String>)>,
 }
 
@@ -123,7 +128,7 @@ impl Memory {
 
     pub fn put(&mut self, mut document: Document) {
         self.receipt.delivered += 1;
-        if self.discards {
+        if self.discards || self.purged.contains(&document.id) {
             return;
         }
         self.mark(&document.id);
@@ -139,7 +144,7 @@ impl Memory {
 
     pub fn changed(&mut self, item: &Item) -> bool {
         self.mark(&item.id);
-        self.held().members.get(&item.id).is_none_or(|member| member.stale || member.version != item.version)
+        !self.purged.contains(&item.id) && self.held().members.get(&item.id).is_none_or(|member| member.stale || member.version != item.version)
     }
 
     pub fn set_placement(&mut self, id: &str, placement: &Placement) {
@@ -166,9 +171,38 @@ impl Memory {
 
     pub fn end_listing(&mut self) {
         let (range, marked) = self.live.listing.take().expect("end_listing needs an open listing");
+        if range.start.is_none() && self.current.as_ref().is_some_and(|partition| self.is_protected(partition)) {
+            return;
+        }
         for item in self.stored(range).into_iter().filter(|item| !marked.contains(&item.id)) {
             self.held().members.entry(item.id).and_modify(|member| member.doomed = true);
         }
+    }
+
+    /// Whether the store has the only copy of what a partition holds.
+    pub fn is_protected(&self, partition: &str) -> bool {
+        let holds_any = self.partitions.get(partition).is_some_and(|held| !held.members.is_empty());
+        self.is_only_copy && holds_any && !self.released.contains(partition)
+    }
+
+    pub fn purge(&mut self, id: &str) {
+        self.purged.insert(id.to_owned());
+        for held in self.partitions.values_mut() {
+            held.members.remove(id);
+            held.saved.contents.remove(id);
+        }
+    }
+
+    /// Every saved cursor, key and value.
+    pub fn saved_text(&self) -> String {
+        let mut text = String::new();
+        for position in self.partitions.values().map(|held| &held.saved).chain([&self.planning]) {
+            text.extend(position.cursor.as_deref());
+            for (key, value) in position.state.iter().chain(&position.contents) {
+                text.extend(["\n", key, "\n", &String::from_utf8_lossy(value)]);
+            }
+        }
+        text
     }
 
     pub fn sweep(&mut self, succeeded: &[String], gone: &[String], force: bool) {

@@ -46,7 +46,7 @@ pub struct Receipt {
     pub unread: BTreeMap<String, u64>,
     /// The failures of `partitions` and of each sync. A refused sweep is one, with the reason `would-empty`.
     pub errors: Vec<Error>,
-    /// Known partitions that were neither listed nor confirmed as gone.
+    /// Known partitions that were neither listed nor confirmed as gone, or that are the only copy of their documents.
     pub orphaned: Vec<String>,
     /// The requests, in the order they were started.
     pub requests: Vec<Request>,
@@ -154,6 +154,17 @@ impl<C: Connector> Host<C> {
         }
     }
 
+    /// Deletes a document for good, as `autorag-host purge` does.
+    pub fn purge(&mut self, id: &str) -> &mut Self {
+        self.memory.purge(id);
+        self
+    }
+
+    /// All that the connector has saved in cursors and state, to check that a purged document's words are not there.
+    pub fn saved_text(&self) -> String {
+        self.memory.saved_text()
+    }
+
     /// The stored documents by id, each with the union of its placements.
     pub fn documents(&self) -> Vec<Document> {
         self.memory.documents().into_values().collect()
@@ -178,10 +189,13 @@ impl<C: Connector> Host<C> {
     fn sync_partitions(&mut self, asked: Mode) -> Result<()> {
         let config = connector::parse_config::<C>(&self.config)?;
         C::check(&config)?;
-        self.memory.needs = serde_json::from_str::<Value>(C::MANIFEST)?["needs"].clone();
+        let manifest: Value = serde_json::from_str(C::MANIFEST)?;
+        self.memory.needs = manifest["needs"].clone();
+        self.memory.is_only_copy = manifest["content"]["onlyCopy"] == true;
+        self.memory.released.clear();
         self.memory.config = serde_json::from_str(&self.config)?;
         let known = self.memory.known_partitions();
-        let plan = self.memory.enter(None, || C::partitions(&config, &known))?;
+        let mut plan = self.memory.enter(None, || C::partitions(&config, &known))?;
         let mut succeeded = Vec::new();
         for partition in &plan.partitions {
             let (cursor, mode) = self.memory.resume(&partition.id, asked);
@@ -191,6 +205,7 @@ impl<C: Connector> Host<C> {
                 Err(error) => self.memory.receipt.errors.push(error),
             }
         }
+        plan.gone.retain(|id| !self.memory.is_protected(id));
         let listed = |id: &String| plan.partitions.iter().any(|partition| partition.id == *id);
         self.memory.receipt.orphaned = known.into_iter().filter(|id| !listed(id) && !plan.gone.contains(id)).collect();
         self.memory.sweep(&succeeded, &plan.gone, asked == Mode::Full);

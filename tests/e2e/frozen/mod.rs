@@ -159,19 +159,17 @@ fn its_store_in_a_cluster_opens_whole() {
 }
 
 #[test]
-fn its_wit_has_not_changed() {
+fn its_wit_has_only_been_added_to() {
     let declarations = |file: &Path| {
         let text = fs::read_to_string(file).unwrap();
-        text.lines()
-            .map(str::trim)
-            .filter(|line| !line.starts_with("//") && !line.is_empty())
-            .collect::<Vec<_>>()
-            .join("\n")
+        let lines = text.lines().map(str::trim).filter(|line| !line.starts_with("//") && !line.is_empty());
+        lines.map(str::to_owned).collect::<Vec<_>>()
     };
-    let current: Vec<String> =
-        crate::support::files_below(&repository("wit")).iter().map(|file| declarations(file)).collect();
     for file in releases().into_iter().flat_map(|(release, _)| crate::support::files_below(&release.join("wit"))) {
-        assert!(current.contains(&declarations(&file)), "wit/ has nothing like {}", file.display());
+        let mut current = declarations(&repository("wit").join(file.file_name().unwrap())).into_iter();
+        for line in declarations(&file) {
+            assert!(current.any(|other| other == line), "wit/ has lost `{line}` of {}", file.display());
+        }
     }
 }
 

@@ -332,7 +332,7 @@ fn settle_unlisted<'a>(
         }
         let (mut orphaned, mut spared) = (Vec::new(), Vec::new());
         for id in unlisted {
-            match (gone.contains(id), writer.partition_size(id)?) {
+            match (gone.contains(id) && !run.is_only_copy(id), writer.partition_size(id)?) {
                 (_, 0) => writer.remove_partition(id)?,
                 (true, _) if force || !is_doubtful => writer.remove_partition(id)?,
                 (true, _) => spared.push(id.clone()),

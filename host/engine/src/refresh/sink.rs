@@ -42,6 +42,8 @@ pub(super) struct Run {
     pub delivered: AtomicU64,
     pub refusals: AtomicU64,
     pub waiting_until: Mutex<Option<Instant>>,
+    /// The partitions of which the source can give everything again.
+    pub released: Mutex<HashSet<String>>,
     room: Room,
 }
 
@@ -58,6 +60,7 @@ impl Run {
             delivered: AtomicU64::default(),
             refusals: AtomicU64::default(),
             waiting_until: Mutex::default(),
+            released: Mutex::default(),
         }
     }
 
@@ -68,6 +71,11 @@ impl Run {
             self.halted.store(true, Relaxed);
             Stop
         })
+    }
+
+    /// Whether the store has the only copy of what a partition holds.
+    pub(super) fn is_only_copy(&self, partition: &str) -> bool {
+        self.job.connector.manifest().content.only_copy && !self.released.lock().contains(partition)
     }
 
     pub(super) fn log(&self, line: &str) {
@@ -207,7 +215,15 @@ impl Sink for StoreSink {
 
     fn end_listing(&self) -> Result<bool, Stop> {
         self.backlog.settle()?;
-        self.write(Writer::end_listing)
+        let is_only_copy = self.run.is_only_copy(&self.partition);
+        self.write(|writer, draft| {
+            // The source has forgotten the oldest, so only a listing of recent times shows what was deleted.
+            if is_only_copy && draft.listing_range().is_some_and(|range| range.start.is_none()) {
+                draft.abandon_listing();
+                return Ok(true);
+            }
+            writer.end_listing(draft)
+        })
     }
 
     fn stored(&self, range: TimeRange) -> Result<Vec<Item>, Stop> {
@@ -261,6 +277,22 @@ impl Sink for StoreSink {
 
     fn state_keys(&self, prefix: &str) -> Vec<String> {
         self.run.writer.lock().state_keys(&self.draft.lock(), prefix)
+    }
+
+    fn release(&self, partitions: Vec<String>) {
+        self.run.released.lock().extend(partitions);
+    }
+
+    fn purged(&self, ids: &[String]) -> Result<Vec<bool>, Stop> {
+        self.write(|writer, _| ids.iter().map(|id| writer.is_purged(id)).collect())
+    }
+
+    fn content(&self, id: &str) -> Option<Vec<u8>> {
+        self.run.writer.lock().content(&self.draft.lock(), id)
+    }
+
+    fn set_content(&self, id: &str, value: Option<Vec<u8>>) -> Result<(), Stop> {
+        self.write(|writer, draft| writer.set_content(draft, id, value))
     }
 
     fn skip(&self, kind: SkipKind, reason: &str, count: u64) {

@@ -53,6 +53,9 @@ pub struct Manifest {
     /// Config keys whose change needs no full sync.
     #[serde(default)]
     pub neutral_keys: Vec<String>,
+    /// What the host may assume of its documents and its state.
+    #[serde(default)]
+    pub content: ContentTraits,
     /// Hints by key.
     #[serde(default)]
     pub reasons: BTreeMap<String, String>,
@@ -62,6 +65,18 @@ pub struct Manifest {
     /// What it may be granted.
     #[serde(default)]
     pub needs: Needs,
+}
+
+/// What a connector says of its content.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct ContentTraits {
+    /// The source may forget what it once gave, as a feed does, so the store has the only copy.
+    pub only_copy: bool,
+    /// No document lies in two partitions or changes its id by moving, so its scopes are whole when it is delivered.
+    pub stable_scopes: bool,
+    /// Its cursors and its state hold no document's words, other than through `retention.set-content`.
+    pub clean_state: bool,
 }
 
 const fn number<const N: u32>() -> u32 {

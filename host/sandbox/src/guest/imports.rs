@@ -8,7 +8,7 @@ use wasmtime::{Result, component::Resource};
 
 use super::{
     Granted, Guest, Phase,
-    bindings::autorag::connector::{files, http, report, sink, state, types},
+    bindings::autorag::connector::{files, http, report, retention, sink, state, types},
     convert,
 };
 use crate::{
@@ -48,6 +48,12 @@ impl Guest {
             return Err(Crash::Flood);
         }
         if bytes > replaced && !self.grant()?.sink.may_grow() { Err(Crash::Full) } else { Ok(()) }
+    }
+
+    fn entrust_value(&mut self, key: &str, value: Option<&[u8]>, replaced: Option<&[u8]>) -> Result<(), Crash> {
+        let entry = |value: &[u8]| ENTRY_BYTES + key.len() + value.len();
+        // A removal is remembered too, until the next checkpoint.
+        self.entrust(value.map_or(key.len(), entry), replaced.map_or(0, entry))
     }
 
     /// Hands a capability's answer to the guest. A refusal is reported, whatever the guest makes of it.
@@ -171,16 +177,36 @@ impl state::Host for Guest {
     }
 
     fn set(&mut self, key: String, value: Option<Vec<u8>>) -> Result<()> {
-        let entry = |value: &Vec<u8>| ENTRY_BYTES + key.len() + value.len();
-        let replaced = self.grant()?.sink.state(&key).as_ref().map_or(0, entry);
-        // A removal is remembered too, until the next checkpoint.
-        self.entrust(value.as_ref().map_or(key.len(), entry), replaced)?;
+        let replaced = self.grant()?.sink.state(&key);
+        self.entrust_value(&key, value.as_deref(), replaced.as_deref())?;
         self.grant()?.sink.set_state(key, value);
         Ok(())
     }
 
     fn keys(&mut self, prefix: String) -> Result<Vec<String>> {
         Ok(self.grant()?.sink.state_keys(&prefix))
+    }
+}
+
+impl retention::Host for Guest {
+    fn release(&mut self, partitions: Vec<String>) -> Result<()> {
+        self.entrust(partitions.iter().map(|id| ENTRY_BYTES + id.len()).sum(), 0)?;
+        self.grant()?.sink.release(partitions);
+        Ok(())
+    }
+
+    fn purged(&mut self, ids: Vec<String>) -> Result<Vec<bool>> {
+        Ok(self.grant()?.sink.purged(&ids)?)
+    }
+
+    fn get_content(&mut self, id: String) -> Result<Option<Vec<u8>>> {
+        Ok(self.grant()?.sink.content(&id))
+    }
+
+    fn set_content(&mut self, id: String, value: Option<Vec<u8>>) -> Result<()> {
+        let replaced = self.grant()?.sink.content(&id);
+        self.entrust_value(&id, value.as_deref(), replaced.as_deref())?;
+        Ok(self.grant()?.sink.set_content(&id, value)?)
     }
 }
 

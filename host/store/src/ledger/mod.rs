@@ -7,7 +7,7 @@ mod positions;
 pub use documents::Changes;
 pub(crate) use documents::{Documents, Hold, Slot};
 pub use positions::{Draft, SyncTerms};
-pub(crate) use positions::{Listing, PLANNING, Position, Positions};
+pub(crate) use positions::{Listing, PLANNING, Position, Positions, content_key};
 use serde::{Deserialize, Serialize};
 
 const DOCUMENTS_JOURNAL: &str = "documents";

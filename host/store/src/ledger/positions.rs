@@ -19,6 +19,14 @@ use crate::{Result, backend::Session};
 /// The number under which the connector's `partitions` keeps its state.
 pub(crate) const PLANNING: PartitionNumber = 0;
 
+/// What starts the key of a value that belongs to one document, whose id follows.
+const CONTENT_PREFIX: &str = "\0content/";
+
+/// The key under which the state has what a document was made from.
+pub(crate) fn content_key(id: &str) -> String {
+    format!("{CONTENT_PREFIX}{id}")
+}
+
 /// What decides how much a partition's sync has to do.
 #[derive(Clone, Copy, Debug)]
 pub struct SyncTerms {
@@ -75,6 +83,16 @@ impl Draft {
     /// Sets a value of the key-value state, or with `None` removes it.
     pub fn set_state(&mut self, key: String, value: Option<Vec<u8>>) {
         self.state.insert(key, value);
+    }
+
+    /// The range of the open listing, if there is one.
+    pub fn listing_range(&self) -> Option<TimeRange> {
+        self.listing.map(|listing| listing.range)
+    }
+
+    /// Closes the open listing, so that it sweeps nothing.
+    pub fn abandon_listing(&mut self) {
+        self.listing = None;
     }
 }
 
@@ -164,6 +182,12 @@ impl Positions {
     pub(crate) fn remove_state(&mut self, number: PartitionNumber) {
         let state = self.state.extract_if((number, String::new()).., |(owner, _), _| *owner == number);
         self.changed_state.extend(state.map(|(place, _)| place));
+    }
+
+    /// Removes what was kept of the documents with such ids.
+    pub(crate) fn remove_contents(&mut self, is_gone: impl Fn(&str) -> bool) {
+        let gone = self.state.extract_if(.., |(_, key), _| key.strip_prefix(CONTENT_PREFIX).is_some_and(&is_gone));
+        self.changed_state.extend(gone.map(|(place, _)| place));
     }
 
     pub(crate) fn all(&self) -> impl Iterator<Item = (PartitionNumber, &Position)> {
@@ -272,6 +296,6 @@ impl Positions {
                 keys.remove(key)
             };
         }
-        keys.into_iter().cloned().collect()
+        keys.into_iter().filter(|key| !key.starts_with(CONTENT_PREFIX)).cloned().collect()
     }
 }

@@ -10,8 +10,8 @@ use foldhash::fast::RandomState;
 
 use super::Writer;
 use crate::{
-    DocumentKey, Result,
-    ledger::{PLANNING, Slot},
+    DocumentKey, Draft, Result,
+    ledger::{PLANNING, Slot, content_key},
 };
 
 /// Which documents to purge.
@@ -45,6 +45,8 @@ impl Writer {
                 writer.rewrite(*slot, true, None)
             })
         })?;
+        let purged = self.purged_keys()?;
+        self.positions.remove_contents(|id| purged.contains(&DocumentKey::of(id)));
         let partitions = match selection {
             Selection::Everything => {
                 self.positions.remove_state(PLANNING);
@@ -61,6 +63,23 @@ impl Writer {
     /// The keys of all documents that have been purged.
     pub fn purged_keys(&mut self) -> Result<HashSet<DocumentKey>> {
         Ok(self.purged()?.keys().copied().collect())
+    }
+
+    /// Whether the document with this id has been purged.
+    pub fn is_purged(&mut self, id: &str) -> Result<bool> {
+        Ok(self.purged()?.contains_key(&DocumentKey::of(id)))
+    }
+
+    /// What the draft's partition has kept of what a document was made from.
+    pub fn content(&self, draft: &Draft, id: &str) -> Option<Vec<u8>> {
+        self.positions.state(draft, &content_key(id))
+    }
+
+    /// Keeps or removes what a document was made from. Nothing is kept for a purged one.
+    pub fn set_content(&mut self, draft: &mut Draft, id: &str, value: Option<Vec<u8>>) -> Result<()> {
+        let is_purged = self.is_purged(id)?;
+        draft.set_state(content_key(id), value.filter(|_| !is_purged));
+        Ok(())
     }
 
     pub(super) fn add_purged(&mut self, keys: Vec<DocumentKey>) -> Result<()> {
