@@ -22,6 +22,7 @@ mod mcp;
 mod network;
 mod notion;
 mod programs;
+mod promises;
 mod schedule;
 mod semantic;
 mod serve;

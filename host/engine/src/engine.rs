@@ -101,6 +101,7 @@ impl Engine {
     pub fn warnings(&self) -> Vec<Diagnostic> {
         let mut warnings = self.config.warnings.clone();
         warnings.extend(crate::extract::unpinned(&self.config));
+        warnings.extend(self.ungranted());
         let unsupported = self.instances.iter().filter(|instance| matches!(instance.provider, Provider::Unsupported));
         let message = crate::catalog::Unloadable::Unsupported.to_string();
         warnings.extend(

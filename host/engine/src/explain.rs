@@ -3,7 +3,8 @@
 use autorag_model::{
     access::Verdict,
     config::ConfigError,
-    scope::{Hierarchy, Pattern},
+    pattern::{Pattern, PatternSet},
+    scope::Hierarchy,
     text::nfc,
 };
 use serde::Serialize;
@@ -58,33 +59,33 @@ impl Engine {
             let snapshot = instance.store.snapshot().map_err(unreadable)?;
             let found = snapshot
                 .zip(chunk.parse().ok())
-                .map(|(snapshot, id)| snapshot.find(id))
+                .map(|(snapshot, id)| snapshot.find(id, None))
                 .transpose()
                 .map_err(unreadable)?;
             let found = found.flatten().ok_or_else(|| {
                 ConfigError::general("no stored chunk has that source; copy one from `search --json`")
             })?;
-            let whole = |scope: &Hierarchy| format!("{root}{}", scope.as_str());
+            let whole = |scope: &Hierarchy| scope.whole(&root);
             scopes.extend(found.scopes.current.iter().map(whole));
             former_scopes.extend(found.scopes.former.iter().map(whole));
         } else {
             let subtree = Pattern::parse(&target).map_err(|error| ConfigError::general(error.to_string()))?;
             let count = |filter: &autorag_model::access::AccessFilter| {
-                let access = filter.instance(instance.key(), &tags, Some(&subtree));
+                let access = filter.instance(instance.key(), &tags).and_then(|access| access.narrowed(Some(&subtree)));
                 access
                     .map_or(Ok(0), |access| census_of(instance, Some(&access)).map(|census| census.documents))
                     .map_err(unreadable)
             };
             let mut open = filter.clone();
             (open.allowed_tags, open.allowed_scopes, open.denied_scopes) =
-                (tags.clone(), vec![subtree.clone()], Vec::new());
+                (tags.clone(), PatternSet::from_iter([subtree.clone()]), PatternSet::default());
             counts = Some((count(&open)?, count(filter)?));
             scopes.push(autorag_model::scope::as_scope(&target));
         }
 
         let verdict = filter.explain(&tags, &scopes, &former_scopes);
         let place = profile.map_or("datasourceAccess".to_owned(), |name| format!("profiles.{name}"));
-        let reason = match &verdict {
+        let mut reason = match &verdict {
             Verdict::Visible { tag, pattern } => format!(
                 "the tag {tag:?} is in {place}.allowedTags, {pattern:?} of allowedScopes matches, and nothing in deniedScopes does"
             ),
@@ -98,11 +99,25 @@ impl Engine {
             Verdict::NoAllowedScope => {
                 format!("nothing in {place}.allowedScopes matches; add {:?}", scopes.first().unwrap_or(&root))
             }
+            Verdict::Denied { pattern } if !matches!(filter.explain(&tags, &scopes, &[]), Verdict::Denied { .. }) => {
+                format!(
+                    "{pattern:?} of deniedScopes matches where it used to lie; if you moved it to open it, run \
+                 `autorag-host access forget-moves` with it"
+                )
+            }
             Verdict::Denied { pattern } => {
                 format!("{pattern:?} of deniedScopes matches, and a denial outranks every grant")
             }
         };
-        let visible = verdict.is_visible();
+        let mut visible = verdict.is_visible();
+        if visible
+            && instance.key().chunk_id(&target).is_some()
+            && matches!(self.reader(profile)?.get(&target), Ok(None))
+        {
+            visible = false;
+            reason = "it is new, and hidden from callers with a denial until a refresh has read all of the source"
+                .to_owned();
+        }
         let (documents, visible_documents) = counts.unzip();
         Ok(Explanation { visible, verdict, reason, tags, scopes, former_scopes, documents, visible_documents })
     }

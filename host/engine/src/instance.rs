@@ -1,13 +1,14 @@
 //! One configured instance: its settings, its connector and its store.
 
 use autorag_model::{
+    access::Scopes,
     config::{ConfigError, InstanceConfig},
     diagnostic::{Code, Diagnostic, Severity},
     schedule::Schedule,
     scope::InstanceKey,
     time::Timestamp,
 };
-use autorag_store::{Store, StoreError, Stores};
+use autorag_store::{Snapshot, Store, StoreError, Stores};
 use serde::{Deserialize, Serialize};
 
 use crate::catalog::{Provider, sha256};
@@ -34,6 +35,12 @@ pub(crate) struct LastRefresh {
     /// When the latest refresh began. It is later than `ended_at` while one runs, and after one was cut off.
     pub began_at: Option<Timestamp>,
     pub ended_at: Option<Timestamp>,
+    /// When the last refresh that was `ok` ended.
+    pub succeeded_at: Option<Timestamp>,
+    /// The scopes of the documents in the partitions that it could not read. `None` if it fell short as a whole.
+    pub unread_scopes: Option<Vec<Scopes>>,
+    /// A hash of all that decided which documents the source yields.
+    pub fingerprint: Option<u64>,
     /// The manifest's schedule.
     pub schedule: Option<String>,
     /// The [`Instance::settings_hash`] that it ran with.
@@ -108,6 +115,13 @@ impl Instance {
 
     pub(crate) fn store_failure(&self, error: &StoreError) -> Diagnostic {
         self.diagnostic(Code::StoreError, Severity::Error, error.advice())
+    }
+
+    /// A note for the operator, if callers with denials do not see the store's newest documents yet.
+    pub(crate) fn held_back(&self, snapshot: &Snapshot) -> Option<Diagnostic> {
+        let message = "until a refresh has read all of the source, its newest documents are hidden from callers with a \
+                       denial in it, since what is unread may give them a denied scope";
+        snapshot.has_unsettled().then(|| self.diagnostic(Code::DatasourceHeldBack, Severity::Warning, message))
     }
 
     pub(crate) fn not_indexed(&self) -> Diagnostic {

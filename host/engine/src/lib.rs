@@ -21,6 +21,8 @@ mod context;
 mod engine;
 mod explain;
 mod extract;
+mod freshness;
+mod grants;
 mod instance;
 mod live;
 mod maintenance;

@@ -145,7 +145,7 @@ impl Running {
         // A component from a file gets its tags, and so perhaps a grant, from its first refresh.
         let matters = |instance: &&Arc<Instance>| {
             matches!(instance.provider, Provider::File(_))
-                || filter.instance(instance.key(), &instance.tags(), None).is_some()
+                || filter.instance(instance.key(), &instance.tags()).is_some()
         };
         let watched: Vec<Store> = self.engine.supported().filter(matters).map(|it| it.store.clone()).collect();
         let revisions = self.engine.stores.revisions(&watched);

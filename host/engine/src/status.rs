@@ -1,10 +1,10 @@
 //! What each store holds and how its last refresh went.
 
 use autorag_model::{
-    access::{AccessFilter, InstanceAccess},
+    access::InstanceAccess,
     config::{ConfigError, StoreBackend},
     diagnostic::{Code, Diagnostic, Severity},
-    scope::{InstanceKey, Pattern},
+    scope::InstanceKey,
     time::{Timestamp, rfc3339},
 };
 use autorag_store::{Census, Snapshot, StoreError};
@@ -13,6 +13,7 @@ use serde::Serialize;
 
 use crate::{
     Engine,
+    freshness::Freshness,
     instance::{Instance, LastRefresh},
     schedule::History,
 };
@@ -51,6 +52,10 @@ pub struct InstanceStatus {
     #[serde(serialize_with = "rfc3339")]
     #[schemars(with = "Option<String>", extend("format" = "date-time"))]
     pub last_refresh_at: Option<Timestamp>,
+    /// When its last refresh that was `ok` ended.
+    #[serde(serialize_with = "rfc3339")]
+    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
+    pub last_success_at: Option<Timestamp>,
     /// When it is next due: now if it is overdue, and never if it is refreshed only on request.
     #[serde(serialize_with = "rfc3339")]
     #[schemars(with = "Option<String>", extend("format" = "date-time"))]
@@ -95,7 +100,7 @@ impl Engine {
         let filter = profile.map(|name| self.config.filter(Some(name))).transpose()?;
         let mut seen = Vec::new();
         for instance in self.supported() {
-            match filter.map(|filter| filter.instance(instance.key(), &instance.tags(), None)) {
+            match filter.map(|filter| filter.instance(instance.key(), &instance.tags())) {
                 Some(None) => {}
                 access => seen.push((instance, access.flatten())),
             }
@@ -110,55 +115,10 @@ impl Engine {
             datasources.push(status);
         }
         let diagnostics = match profile {
-            None => [self.warnings(), self.unmatched_patterns(), self.leftovers()].concat(),
+            None => [self.warnings(), self.unmatched_patterns(), self.held_back(), self.leftovers()].concat(),
             Some(_) => Vec::new(),
         };
         Ok(Status { backend: self.config.store.backend, datasources, diagnostics })
-    }
-
-    /// A warning for each pattern of any grant that matches no stored document, which is most often a misspelling.
-    pub(crate) fn unmatched_patterns(&self) -> Vec<Diagnostic> {
-        let inherited = self.config.access.denied_scopes.len();
-        let profiles =
-            self.config.profiles.iter().map(|(name, filter)| (format!("profiles.{name}"), filter, inherited));
-        let mut unmatched: Vec<(String, &Pattern)> = Vec::new();
-        for (place, filter, inherited) in
-            std::iter::once(("datasourceAccess".to_owned(), &self.config.access, 0)).chain(profiles)
-        {
-            let AccessFilter { allowed_scopes, denied_scopes, .. } = filter;
-            for (key, patterns) in [
-                ("allowedScopes", &allowed_scopes[..]),
-                ("deniedScopes", &denied_scopes[..denied_scopes.len() - inherited]),
-            ] {
-                unmatched.extend(
-                    patterns.iter().enumerate().map(|(index, pattern)| (format!("{place}.{key}[{index}]"), pattern)),
-                );
-            }
-        }
-        for instance in self.supported() {
-            let root = instance.key().root();
-            unmatched.retain(|(_, pattern)| !pattern.covers(&root));
-            if unmatched.iter().any(|(_, pattern)| pattern.reaches(&root)) {
-                // Nothing can be said of a store that is empty or cannot be read.
-                let census = census_of(instance, None).ok().filter(|census| census.documents > 0);
-                let has_match = |pattern: &Pattern, census: &Census| {
-                    census
-                        .scopes
-                        .keys()
-                        .chain(&census.former_scopes)
-                        .any(|scope| pattern.matches(&format!("{root}{}", scope.as_str())))
-                };
-                unmatched.retain(|(_, pattern)| {
-                    !pattern.reaches(&root) || census.as_ref().is_some_and(|census| !has_match(pattern, census))
-                });
-            }
-        }
-        let warn = |(place, _)| {
-            let message =
-                format!("{place} matches no stored document; `autorag-host status --scopes` lists the scopes");
-            Diagnostic::new(Code::AccessPatternUnmatched, Severity::Warning, message)
-        };
-        unmatched.into_iter().map(warn).collect()
     }
 }
 
@@ -174,7 +134,10 @@ fn status_of(
     with_scopes: bool,
 ) -> InstanceStatus {
     let now = Timestamp::now();
-    let next_refresh_at = History::of(instance, &last).due(&instance.schedule(&last), now).map(|due| due.at.max(now));
+    let freshness = Freshness::of(&last, access);
+    let complete = freshness.is_complete(snapshot.as_ref().ok().and_then(Option::as_ref), access);
+    let history = History { failures: freshness.failures, ..History::of(instance, &last) };
+    let next_refresh_at = history.due(&instance.schedule(&last), now).map(|due| due.at.max(now));
     let is_unfinished = last.began_at > last.ended_at;
     // A refresh's counts take in what a narrower grant hides.
     let mut diagnostics =
@@ -188,12 +151,9 @@ fn status_of(
     if last.began_at.is_none() && census.as_ref().is_ok_and(|census| census.documents == 0) {
         diagnostics.push(instance.not_indexed());
     }
-    let (ok, census) = (last.ok && census.is_ok(), census.unwrap_or_default());
+    let (ok, census) = (freshness.ok && census.is_ok(), census.unwrap_or_default());
     let root = instance.key().root();
-    let scopes = census
-        .scopes
-        .iter()
-        .map(|(scope, count)| ScopeCount { scope: format!("{root}{}", scope.as_str()), documents: *count });
+    let scopes = census.scopes.iter().map(|(scope, count)| ScopeCount { scope: scope.whole(&root), documents: *count });
     InstanceStatus {
         key: instance.key().clone(),
         tags: instance.tags(),
@@ -202,9 +162,10 @@ fn status_of(
         embedded_chunks: None,
         semantic_search: None,
         last_refresh_at: last.ended_at,
+        last_success_at: freshness.last_success_at,
         next_refresh_at,
         ok,
-        complete: last.complete && !is_unfinished,
+        complete,
         scopes: with_scopes.then(|| scopes.collect()),
         diagnostics,
     }

@@ -2,9 +2,15 @@
 //!
 //! Only [`InstanceAccess::admit`] can make a [`Permitted`], and results are built from nothing else.
 
-use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 
-use crate::scope::{Hierarchy, InstanceKey, Pattern};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::{
+    pattern::{Pattern, PatternSet},
+    scope::{Hierarchy, InstanceKey},
+};
 
 /// The scopes of one document.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -21,11 +27,11 @@ pub struct AccessFilter {
     /// An instance needs one of these tags.
     pub allowed_tags: Vec<String>,
     /// A document needs a scope that matches one of these.
-    pub allowed_scopes: Vec<Pattern>,
-    /// A document with any scope that matches one of these is denied.
-    pub denied_scopes: Vec<Pattern>,
+    pub allowed_scopes: PatternSet,
+    /// A document with any scope that matches one of these is denied. Each is [`Pattern::with_subtrees`].
+    pub denied_scopes: PatternSet,
     /// The one implicit grant, which needs no tag: the scopes of `searchPaths`. A profile has none.
-    pub listed_scopes: Vec<Pattern>,
+    pub listed_scopes: PatternSet,
 }
 
 /// Why something is or is not visible.
@@ -60,29 +66,26 @@ impl Verdict {
 }
 
 impl AccessFilter {
-    /// The caller's view of one instance, narrowed by the caller's own `scope`.
+    /// The caller's view of one instance.
     /// There is none if no document of it could be visible, and then the instance must not even be named.
-    pub fn instance(&self, key: &InstanceKey, tags: &[String], scope: Option<&Pattern>) -> Option<InstanceAccess> {
+    pub fn instance(&self, key: &InstanceKey, tags: &[String]) -> Option<InstanceAccess> {
         let root = key.root();
-        let reaching =
-            |patterns: &[Pattern]| patterns.iter().filter(|pattern| pattern.reaches(&root)).cloned().collect();
-        let (mut allowed, denied): (Vec<Pattern>, Vec<Pattern>) =
-            (reaching(&self.listed_scopes), reaching(&self.denied_scopes));
-        if self.allowed_tag(tags).is_some() {
-            allowed.extend(reaching(&self.allowed_scopes));
+        let allowed = match self.allowed_tag(tags) {
+            Some(_) => self.listed_scopes.and(&self.allowed_scopes),
+            None => self.listed_scopes.clone(),
+        };
+        if !allowed.reaches(&root) || self.denied_scopes.covers(&root) {
+            return None;
         }
-        let open = !allowed.is_empty()
-            && !denied.iter().any(|pattern| pattern.covers(&root))
-            && scope.is_none_or(|scope| scope.reaches(&root));
-        let unrestricted = denied.is_empty()
-            && allowed.iter().any(|pattern| pattern.covers(&root))
-            && scope.is_none_or(|scope| scope.covers(&root));
-        open.then(|| InstanceAccess { root, allowed, denied, scope: scope.cloned(), unrestricted })
+        let has_denials = self.denied_scopes.reaches(&root);
+        let is_whole = !has_denials && allowed.covers(&root);
+        let grant = InstanceGrant { root, allowed, denied: self.denied_scopes.clone(), has_denials, is_whole };
+        Some(InstanceAccess { grant: Arc::new(grant), scope: None })
     }
 
     /// Why a document with these whole scopes, in an instance with these tags, is or is not visible.
     pub fn explain(&self, tags: &[String], current: &[String], former: &[String]) -> Verdict {
-        let first_match = |patterns: &[Pattern], scopes: &[String]| {
+        let first_match = |patterns: &PatternSet, scopes: &[String]| {
             let pattern = patterns.iter().find(|pattern| scopes.iter().any(|scope| pattern.matches(scope)));
             pattern.map(|pattern| pattern.as_str().to_owned())
         };
@@ -105,22 +108,58 @@ impl AccessFilter {
 /// One caller's view of one instance.
 #[derive(Clone, Debug)]
 pub struct InstanceAccess {
-    root: String,
-    allowed: Vec<Pattern>,
-    denied: Vec<Pattern>,
+    grant: Arc<InstanceGrant>,
+    /// The pattern by which the caller has narrowed its own view.
     scope: Option<Pattern>,
-    unrestricted: bool,
+}
+
+#[derive(Debug)]
+struct InstanceGrant {
+    root: String,
+    allowed: PatternSet,
+    denied: PatternSet,
+    has_denials: bool,
+    is_whole: bool,
 }
 
 impl InstanceAccess {
-    /// Whether every document passes, so that an index need not ask about each.
-    pub fn is_unrestricted(&self) -> bool {
-        self.unrestricted
+    /// The part of the view that the caller's own `scope` matches, unless that is nothing.
+    pub fn narrowed(&self, scope: Option<&Pattern>) -> Option<Self> {
+        let scope = scope.filter(|scope| !scope.covers(&self.grant.root));
+        if scope.is_some_and(|scope| !scope.reaches(&self.grant.root)) {
+            return None;
+        }
+        Some(Self { grant: Arc::clone(&self.grant), scope: scope.cloned() })
     }
 
-    /// The allowed patterns, the denied ones and the caller's own, for an index that matches patterns itself.
-    pub fn patterns(&self) -> (&[Pattern], &[Pattern], Option<&Pattern>) {
-        (&self.allowed, &self.denied, self.scope.as_ref())
+    /// The view before it was narrowed.
+    pub fn whole_grant(&self) -> Self {
+        Self { grant: Arc::clone(&self.grant), scope: None }
+    }
+
+    /// Whether both come from one [`AccessFilter::instance`], so that what was worked out for one holds for the other.
+    pub fn has_same_grant(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.grant, &other.grant)
+    }
+
+    /// Whether every document passes, so that an index need not ask about each.
+    pub fn is_unrestricted(&self) -> bool {
+        self.grant.is_whole && !self.is_narrowed()
+    }
+
+    /// Whether the caller's own scope leaves out some of its grant.
+    pub fn is_narrowed(&self) -> bool {
+        self.scope.is_some()
+    }
+
+    /// Whether a scope that a document gains could hide it.
+    pub fn has_denials(&self) -> bool {
+        self.grant.has_denials
+    }
+
+    /// Whether a scope lies within the caller's own, be it granted or not.
+    pub fn is_wanted(&self, hierarchy: &Hierarchy) -> bool {
+        self.scope.as_ref().is_none_or(|pattern| pattern.matches(&hierarchy.whole(&self.grant.root)))
     }
 
     /// Lets `item` through if a document with these scopes is visible.
@@ -129,18 +168,23 @@ impl InstanceAccess {
         let former = scopes.former.iter().map(|scope| self.former_effect(scope));
         Effect::admits(effects.iter().copied().chain(former)).then(|| {
             let granted = scopes.current.iter().zip(&effects).filter(|(_, effect)| **effect != Effect::None);
-            Permitted { item, granted: granted.map(|(scope, _)| self.whole(scope)).collect() }
+            let hidden = scopes.current.iter().chain(&scopes.former).filter(|scope| self.effect(scope) == Effect::None);
+            Permitted {
+                item,
+                granted: granted.map(|(scope, _)| scope.whole(&self.grant.root)).collect(),
+                hidden: hidden.cloned().collect(),
+            }
         })
     }
 
     /// What one scope does for its document. An index applies this before it cuts to the best hits.
     pub fn effect(&self, hierarchy: &Hierarchy) -> Effect {
-        let scope = self.whole(hierarchy);
-        if self.denied.iter().any(|pattern| pattern.matches(&scope)) {
+        let scope = hierarchy.whole(&self.grant.root);
+        if self.grant.has_denials && self.grant.denied.matches(&scope) {
             Effect::Denies
-        } else if !self.allowed.iter().any(|pattern| pattern.matches(&scope)) {
+        } else if !self.grant.allowed.matches(&scope) {
             Effect::None
-        } else if self.scope.as_ref().is_none_or(|pattern| pattern.matches(&scope)) {
+        } else if self.is_wanted(hierarchy) {
             Effect::Admits
         } else {
             Effect::Shown
@@ -150,10 +194,6 @@ impl InstanceAccess {
     /// What a former name of a scope does for its document.
     pub fn former_effect(&self, hierarchy: &Hierarchy) -> Effect {
         if self.effect(hierarchy) == Effect::Denies { Effect::Denies } else { Effect::None }
-    }
-
-    fn whole(&self, hierarchy: &Hierarchy) -> String {
-        format!("{}{}", self.root, hierarchy.as_str())
     }
 }
 
@@ -182,6 +222,7 @@ impl Effect {
 pub struct Permitted<T> {
     item: T,
     granted: Vec<String>,
+    hidden: Vec<Hierarchy>,
 }
 
 impl<T> Permitted<T> {
@@ -193,6 +234,19 @@ impl<T> Permitted<T> {
     /// Those of its scopes that the caller is granted.
     pub fn scopes(&self) -> &[String] {
         &self.granted
+    }
+
+    /// The document's metadata, without any item of a list that names one of its hidden scopes, as a mail's labels do.
+    pub fn shown_metadata(&self, metadata: &str) -> Map<String, Value> {
+        let mut metadata: Map<String, Value> = serde_json::from_str(metadata).unwrap_or_default();
+        let is_hidden = |name: &str| {
+            let name = Hierarchy::new(name.split('/'));
+            self.hidden.iter().any(|scope| scope.as_str().ends_with(name.as_str()))
+        };
+        for items in metadata.values_mut().filter_map(Value::as_array_mut).filter(|_| !self.hidden.is_empty()) {
+            items.retain(|item| !item.as_str().is_some_and(is_hidden));
+        }
+        metadata
     }
 
     /// What passed, and those of its scopes that the caller is granted, which are all that may be shown.
@@ -207,14 +261,18 @@ mod tests {
 
     use super::*;
 
-    /// The contract's sentences, over lists of names: no globset, no escaping and no short cuts.
+    /// The contract's sentences, over lists of names: no escaping and no short cuts.
     mod naive {
         pub fn matches(pattern: &[&str], scope: &[&str]) -> bool {
-            if pattern.iter().any(|segment| segment.contains('*')) {
+            if pattern.last().is_some_and(|last| last.contains('*')) {
                 segments(pattern, scope)
             } else {
-                scope.starts_with(pattern)
+                matches_at_or_above(pattern, scope)
             }
+        }
+
+        pub fn matches_at_or_above(pattern: &[&str], scope: &[&str]) -> bool {
+            (0..=scope.len()).any(|depth| segments(pattern, &scope[..depth]))
         }
 
         fn segments(pattern: &[&str], scope: &[&str]) -> bool {
@@ -261,17 +319,24 @@ mod tests {
             let has_tag = tags.iter().any(|tag| allowed_tags.contains(tag));
             let granted: Vec<_> = current.iter().filter(|names| has_tag && any(&allowed, names) || any(&listed, names)).collect();
             let visible = !granted.is_empty()
-                && !current.iter().chain(&former).any(|names| any(&denied, names));
+                && !current.iter().chain(&former).any(|names| {
+                    denied.iter().any(|pattern| naive::matches_at_or_above(pattern, &[&[skill, instance], &names[..]].concat()))
+                });
             let wanted = visible && (own.is_empty() || granted.iter().any(|names| any(&own, names)));
 
             let key = InstanceKey { skill: skill.into(), instance_id: instance.into() };
             let whole = |names: &Vec<&str>| key.root() + Hierarchy::new(names).as_str();
-            let filter = AccessFilter { allowed_tags, allowed_scopes: compiled(&allowed), denied_scopes: compiled(&denied), listed_scopes: compiled(&listed) };
+            let filter = AccessFilter {
+                allowed_tags,
+                allowed_scopes: compiled(&allowed).into_iter().collect(),
+                denied_scopes: compiled(&denied).into_iter().map(Pattern::with_subtrees).collect(),
+                listed_scopes: compiled(&listed).into_iter().collect(),
+            };
             let scopes = Scopes {
                 current: current.iter().map(Hierarchy::new).collect(),
                 former: former.iter().map(Hierarchy::new).collect(),
             };
-            let access = filter.instance(&key, &tags, compiled(&own).first());
+            let access = filter.instance(&key, &tags).and_then(|access| access.narrowed(compiled(&own).first()));
             let shown = access.as_ref().and_then(|access| access.admit(&scopes, ())).map(|permitted| permitted.into_parts().1);
             prop_assert_eq!(shown, wanted.then(|| granted.into_iter().map(whole).collect()));
             prop_assert!(wanted || !access.is_some_and(|access| access.is_unrestricted()));

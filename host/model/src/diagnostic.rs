@@ -34,6 +34,10 @@ pub enum Code {
     DatasourceEmbeddingEgressRejected,
     /// It has never been refreshed.
     DatasourceNotIndexed,
+    /// Its refreshes keep failing, so what is stored may be out of date.
+    DatasourceStale,
+    /// Deletions or new documents wait until all of the source has been read.
+    DatasourceHeldBack,
     /// Its store cannot be opened or written.
     StoreError,
     /// Data is stored that no configured instance uses.
@@ -50,6 +54,8 @@ pub enum Code {
     RunLogFailed,
     /// The caller is granted nothing.
     AccessNothingGranted,
+    /// No caller is granted an instance.
+    AccessSourceUngranted,
     /// A scope pattern matches no stored document.
     AccessPatternUnmatched,
     /// A profile's token from the environment is missing, shared or short.

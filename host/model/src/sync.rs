@@ -150,5 +150,6 @@ reasons! {
     LoginExpired "login-expired" "the login has expired or was revoked",
     LoginNotSaved "login-not-saved" "the renewed login could not be saved; check the disk, and the permissions of the workspace",
     OAuthClient "oauth-client" "the provider refused the OAuth client or its scopes; check connector.oauth",
+    WouldLoseMost "would-lose-most" "most of the source seems gone, so nothing was deleted; if it really is, run refresh --force",
     WouldEmpty "would-empty" "the source now looks empty, so nothing was deleted; if it really is, run refresh --force",
 }

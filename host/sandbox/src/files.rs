@@ -50,6 +50,9 @@ pub(crate) struct Files {
     real_private: Option<Arc<[PathBuf]>>,
     /// For each root, the private paths that really lie in it, with all symlinks resolved. Most roots have none.
     private_within: HashMap<usize, Vec<PathBuf>>,
+    /// Each folder that has been listed, with its stamp from before that.
+    listed: HashMap<String, u64>,
+    has_read_a_changing_file: bool,
 }
 
 /// A granted path.
@@ -68,7 +71,21 @@ impl Files {
         self.with_place(path, |path, place| Ok(describe(path.file_name().unwrap_or_default(), &place.metadata(path)?)))
     }
 
+    /// Whether a folder has changed since it was listed, or a file while it was open. What the guest has made of
+    /// them may then be of no single moment, and lack something that was there all along.
+    pub(crate) fn has_changed(&mut self) -> bool {
+        let listed = std::mem::take(&mut self.listed);
+        self.has_read_a_changing_file
+            || listed.into_iter().any(|(path, stamp)| self.stat(&path).ok().map(|now| now.stamp) != Some(stamp))
+    }
+
+    pub(crate) fn close(&mut self, file: &OpenFile) {
+        self.has_read_a_changing_file |= file.stat().is_ok_and(|now| now.stamp != file.stamp);
+    }
+
     pub(crate) fn list(&mut self, path: &str) -> Result<Vec<Entry>, SourceError> {
+        let stamp = self.stat(path)?.stamp;
+        self.listed.entry(path.to_owned()).or_insert(stamp);
         let all_private = Arc::clone(self.real_private.get_or_insert_with(|| self.grant.real_private().collect()));
         self.with_place(path, |path, place| {
             let listing = match place {
@@ -110,7 +127,8 @@ impl Files {
                 Place::Root => File::open(path)?,
                 Place::Below(root, relative) => root.open(relative)?.into_std(),
             };
-            Ok(OpenFile { path: path.to_owned(), file })
+            let stamp = describe(OsStr::new(""), &Metadata::from_file(&file)?).stamp;
+            Ok(OpenFile { path: path.to_owned(), file, stamp })
         })
     }
 
@@ -169,6 +187,8 @@ impl Place<'_> {
 pub struct OpenFile {
     pub(crate) path: PathBuf,
     file: File,
+    /// From when it was opened.
+    stamp: u64,
 }
 
 impl OpenFile {

@@ -73,6 +73,8 @@ pub trait Sink: Send + Sync {
     fn set_content(&self, id: &str, value: Option<Vec<u8>>) -> Result<(), Stop>;
     /// Counts skipped items. The reason comes from the guest, so it may be looked up but never shown.
     fn skip(&self, kind: SkipKind, reason: &str, count: u64);
+    /// The call has ended, and files or folders changed while it read them.
+    fn files_changed(&self);
     /// How far the partition is.
     fn progress(&self, done: u64, total: Option<u64>);
     /// A request is held back this long by a rate limit or a backoff.

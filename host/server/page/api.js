@@ -12,7 +12,8 @@
  *   deleted: number, unchanged: number, skipped: number, tookMs: number, diagnostics: Diagnostic[]}} Run
  * @typedef {{fraction: number, delivered: number, waitingMs: number | null}} Progress
  * @typedef {{skill: string, instanceId: string, scope: string, tags: string[], documents: number, chunks: number,
- *   lastRefreshAt: string | null, nextRefreshAt: string | null, ok: boolean, complete: boolean,
+ *   lastRefreshAt: string | null, lastSuccessAt: string | null, nextRefreshAt: string | null,
+ *   ok: boolean, complete: boolean,
  *   state: "idle" | "queued" | "running", watching: boolean, progress: Progress | null, runs: Run[] | null,
  *   diagnostics: Diagnostic[]}} Source
  * @typedef {{name: string, profile: string | null, mayRefresh: boolean, mayGiveFeedback: boolean,

@@ -85,7 +85,7 @@ function card(first) {
     show(
       figures,
       fact("Documents", count(source.documents)),
-      fact("Last refresh", when(source.lastRefreshAt) ?? "never"),
+      fact("Last success", when(source.lastSuccessAt) ?? "never"),
       fact(
         "Next run",
         isBusy ? "now" : (when(source.nextRefreshAt) ?? "on request"),

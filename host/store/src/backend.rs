@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// The store format that this release writes, in either back end.
-pub(crate) const FORMAT: u32 = 1;
+pub(crate) const FORMAT: u32 = 2;
 
 /// Which store is meant.
 #[derive(Clone, Debug)]
@@ -69,6 +69,11 @@ pub(crate) trait Session: Send {
     /// Writes a frame at the end of a journal, and answers with the new length.
     fn write_frame(&mut self, journal: &str, length: u64, frame: &[u8]) -> Result<u64>;
 
+    /// Prepares an outdated store for each document being deleted and added again.
+    fn begin_upgrade(&mut self) -> Result<()> {
+        Ok(())
+    }
+
     /// Adds a document that the store does not hold.
     fn add(&mut self, document: Chunked) -> Result<()>;
 
@@ -105,7 +110,9 @@ pub(crate) trait Session: Send {
 
 /// A store as of one commit. Its methods are those of [`Snapshot`](crate::Snapshot), which documents them.
 pub(crate) trait Commit: Any + Send + Sync {
+    fn pointers(&self) -> Pointers;
     fn totals(&self) -> (u64, u64);
+    fn visible_chunks(&self, access: &InstanceAccess) -> Result<u64>;
 
     /// Searches commits that are all of this one's back end.
     fn search(&self, targets: &[Target<'_>], query: &KeywordQuery, top_k: usize) -> Vec<Result<Vec<Candidate>>>;
@@ -120,14 +127,14 @@ pub(crate) trait Commit: Any + Send + Sync {
 
     fn document_with_file(&self, file_key: &str) -> Result<Option<Document>>;
 
-    fn for_each_document(&self, visit: &mut dyn FnMut(Document) -> Result<()>) -> Result<()>;
+    fn for_each_document(&self, visit: &mut dyn FnMut(ChunkedDocument) -> Result<()>) -> Result<()>;
 
     fn entries(&self, access: &InstanceAccess, dates: TimeRange) -> Result<Vec<Entry>>;
 
     fn census(&self, access: Option<&InstanceAccess>) -> Result<Census>;
 
     /// How many files have each [`problem_term`](crate::chunked::problem_term).
-    fn problems(&self) -> Result<BTreeMap<String, u64>>;
+    fn problems(&self, access: Option<&InstanceAccess>) -> Result<BTreeMap<String, u64>>;
 
     fn frequency(&self, term: &str, access: &InstanceAccess) -> Result<(u64, u64)>;
 

@@ -19,6 +19,9 @@ pub(crate) struct Head {
     pub description: Description,
     pub placement: Placement,
     pub chunks: u32,
+    /// See [`Arrivals`](crate::ledger::Arrivals).
+    #[serde(default, skip_serializing_if = "crate::ledger::is_default")]
+    pub generation: u64,
     /// Where each chunk starts in the text, if any of the text comes from a file.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub starts: Vec<usize>,
@@ -65,12 +68,26 @@ pub(crate) struct Chunked {
 }
 
 impl Chunked {
-    pub(crate) fn new(Document { description, placement, text }: Document, max_chunk_chars: usize) -> Self {
-        let ranges = chunker::chunk_document(&description, &text, max_chunk_chars);
+    pub(crate) fn new(document: Document, max_chunk_chars: usize, generation: u64) -> Self {
+        let ranges = chunker::chunk_document(&document.description, &document.text, max_chunk_chars);
+        Self::cut(document, ranges, generation)
+    }
+
+    /// The document in chunks that have been worked out before.
+    pub(crate) fn cut(
+        Document { description, placement, text }: Document,
+        ranges: Vec<Range<usize>>,
+        generation: u64,
+    ) -> Self {
         let has_locations = description.breaks().next().is_some();
         let starts = ranges.iter().filter(|_| has_locations).map(|range| range.start).collect();
         let key = DocumentKey::of(&description.id);
-        Self { key, head: Head { description, placement, chunks: ranges.len() as u32, starts }, text, ranges }
+        Self {
+            key,
+            head: Head { description, placement, chunks: ranges.len() as u32, generation, starts },
+            text,
+            ranges,
+        }
     }
 
     pub(crate) fn chunk(&self, ordinal: u32) -> &str {

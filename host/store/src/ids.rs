@@ -4,6 +4,8 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+const CONTENT_MARK: u128 = 1 << 127;
+
 /// A hash of a document's id: opaque, and the same in every refresh.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct DocumentKey(u128);
@@ -12,6 +14,15 @@ impl DocumentKey {
     /// The key of the document with this id.
     pub fn of(id: &str) -> Self {
         Self(xxhash_rust::xxh3::xxh3_128(id.as_bytes()) >> 32)
+    }
+
+    /// What stands for some content in a list of purged documents. No id has such a key.
+    pub(crate) fn of_content(content: u64) -> Self {
+        Self(CONTENT_MARK | u128::from(content))
+    }
+
+    pub(crate) fn is_of_content(self) -> bool {
+        self.0 & CONTENT_MARK != 0
     }
 
     pub(crate) fn bytes(self) -> [u8; 16] {
@@ -24,7 +35,7 @@ impl DocumentKey {
 
     /// Orders documents of one date in the same way in every commit.
     pub(crate) fn tiebreak(self) -> u64 {
-        self.0 as u64
+        (self.0 >> 32) as u64
     }
 }
 

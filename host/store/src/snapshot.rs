@@ -2,6 +2,7 @@
 
 use std::{
     any::Any,
+    cmp::{Ordering, Reverse},
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
 };
@@ -15,7 +16,7 @@ use autorag_model::{
 };
 
 use crate::{
-    ChunkId, ClusterCommit, DocumentKey, EmbeddedCommit, KeywordQuery, Result,
+    ChunkId, ClusterCommit, DocumentKey, EmbeddedCommit, KeywordQuery, Result, Withheld,
     backend::{Commit, Target},
     chunked::problem_term,
     error::guarded,
@@ -35,6 +36,9 @@ pub struct Candidate {
     pub score: f32,
     /// Its document's date in milliseconds, by which equal scores are ordered.
     pub date: Option<i64>,
+    /// A hash of its document's id, by which equal dates are ordered.
+    pub(crate) tiebreak: u64,
+    pub(crate) generation: u64,
     /// Its document's scopes.
     pub scopes: Scopes,
     /// The same for copies of its text, in any store. It is 0 if there is no text.
@@ -44,6 +48,14 @@ pub struct Candidate {
     pub(crate) ordinal: u32,
     /// A cluster sends the text along, since the document may be another by the time that it is read.
     pub(crate) fetched: Option<Arc<Fetched>>,
+}
+
+impl Candidate {
+    /// The best first, and of equals the newest. It depends on nothing but the two, so no other document can sway it.
+    pub fn order(&self, other: &Self) -> Ordering {
+        let rest = |it: &Self| (Reverse(it.date), it.tiebreak, it.ordinal);
+        other.score.total_cmp(&self.score).then_with(|| rest(self).cmp(&rest(other)))
+    }
 }
 
 /// Where a document lies in one snapshot. Documents are read fastest in this order.
@@ -96,7 +108,7 @@ pub struct Census {
 
 impl Snapshot {
     /// For each target, the best chunk of those of its documents that are among the `top_k` best of all, or copies of
-    /// one. Denied documents never take a place, and BM25's statistics are those of all targets together.
+    /// one. Denied documents never take a place, and BM25's statistics are those of what the caller may see in them all.
     ///
     /// # Panics
     /// If the targets are of different back ends.
@@ -114,9 +126,34 @@ impl Snapshot {
         self.0.totals()
     }
 
-    /// The chunk with this id, as a candidate for the access filter.
-    pub fn find(&self, id: ChunkId) -> Result<Option<Candidate>> {
-        guarded(|| self.0.find(id))
+    /// Whether a caller may see any of its documents.
+    pub fn shows_anything(&self, access: &InstanceAccess) -> Result<bool> {
+        if access.is_unrestricted() {
+            return Ok(self.totals().0 > 0);
+        }
+        guarded(|| Ok(self.0.visible_chunks(access)? > 0))
+    }
+
+    /// How many documents the source has that are not indexed, by reason.
+    pub fn withheld(&self) -> BTreeMap<Withheld, u64> {
+        self.0.pointers().withheld
+    }
+
+    /// Whether its connector has said that the source may forget what it once gave.
+    pub fn is_only_copy(&self) -> bool {
+        self.0.pointers().traits.only_copy
+    }
+
+    /// Whether some new documents are hidden from callers with denials, because their scopes may not be whole.
+    pub fn has_unsettled(&self) -> bool {
+        self.0.pointers().arrivals.has_unsettled()
+    }
+
+    /// The chunk with this id, as a candidate for the access filter. A caller does not find what is too new for it.
+    pub fn find(&self, id: ChunkId, access: Option<&InstanceAccess>) -> Result<Option<Candidate>> {
+        let found = guarded(|| self.0.find(id))?;
+        let newest = access.and_then(|access| self.0.pointers().arrivals.newest_visible(access));
+        Ok(found.filter(|found| newest.is_none_or(|newest| found.generation <= newest)))
     }
 
     /// Reads a candidate of this snapshot: its own text, or with `whole` its document's. Only a candidate from
@@ -141,7 +178,7 @@ impl Snapshot {
 
     /// Reads every document, whoever may see it.
     pub fn for_each_document(&self, mut visit: impl FnMut(Document) -> Result<()>) -> Result<()> {
-        self.0.for_each_document(&mut visit)
+        self.0.for_each_document(&mut |(document, _)| visit(document))
     }
 
     /// The documents of these dates that a caller may see, in no particular order.
@@ -154,7 +191,7 @@ impl Snapshot {
         guarded(|| self.0.census(access))
     }
 
-    /// How many texts hold an analysed term, and of how many. The first is 0 unless the caller may see one of them.
+    /// How many of the chunks that a caller may see hold an analysed term, and how many those chunks are.
     pub fn frequency(&self, term: &str, access: &InstanceAccess) -> Result<(u64, u64)> {
         guarded(|| self.0.frequency(term, access))
     }
@@ -168,9 +205,9 @@ impl Snapshot {
             .and_then(|file| Some(Extracted { text: document.text.get(file.text)?.to_owned(), outline: file.outline })))
     }
 
-    /// Each problem that files have, whether those files gave some text, and how many they are.
-    pub fn file_problems(&self) -> Result<Vec<(Problem, bool, u64)>> {
-        let counts = guarded(|| self.0.problems())?;
+    /// Each problem that files have, whether those files gave some text, and how many of them a caller may see.
+    pub fn file_problems(&self, access: Option<&InstanceAccess>) -> Result<Vec<(Problem, bool, u64)>> {
+        let counts = guarded(|| self.0.problems(access))?;
         let kinds = [false, true].into_iter().flat_map(|gave_text| Problem::ALL.map(|problem| (problem, gave_text)));
         let count = |(problem, gave_text)| Some((problem, gave_text, *counts.get(&problem_term(problem, gave_text))?));
         Ok(kinds.filter_map(count).filter(|(.., count)| *count > 0).collect())

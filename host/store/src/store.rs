@@ -1,20 +1,31 @@
 //! The stores of a workspace or a cluster, and one instance's among them.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    collections::BTreeSet,
+    path::PathBuf,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use autorag_model::{
-    config::{ConfigError, StoreConfig},
+    config::{ConfigError, DEFAULT_MAX_CHUNK_CHARS, StoreConfig},
     document::Document,
 };
 use serde::de::DeserializeOwned;
 
 use crate::{
-    DocumentKey, Importer, Result, Snapshot, Writer,
+    DocumentKey, Importer, Result, Snapshot, StoreError, Writer,
     backend::{Backend, Name},
     embedded::Folders,
     opensearch::Cluster,
     writer::Rehearsal,
 };
+
+/// Where the purged content of all stores is listed, so that it stays out under any instance's name.
+const PURGED_CONTENT: &str = ".purged/content";
+/// A nightly backup is not to fail because it met one of a scheduler's short refreshes.
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+const LOCK_POLL: Duration = Duration::from_millis(200);
 
 /// Where stores are kept. Nothing is read, created or contacted until one is used.
 #[derive(Clone)]
@@ -23,7 +34,7 @@ pub struct Stores(Arc<dyn Backend>);
 /// One instance's store.
 #[derive(Clone)]
 pub struct Store {
-    stores: Stores,
+    pub(crate) stores: Stores,
     name: Name,
 }
 
@@ -50,7 +61,9 @@ impl Stores {
 
     /// [`Store::snapshot`] for each of several of these stores.
     pub fn snapshots<'a>(&self, stores: impl IntoIterator<Item = &'a Store>) -> Vec<Result<Option<Snapshot>>> {
-        self.0.commits(&names(stores)).into_iter().map(|commit| Ok(commit?.map(Snapshot))).collect()
+        let stores: Vec<&Store> = stores.into_iter().collect();
+        let commits = self.0.commits(&names(stores.iter().copied()));
+        stores.into_iter().zip(commits).map(|(store, commit)| store.upgraded(commit?.map(Snapshot))).collect()
     }
 
     /// [`Store::status`] for each of several of these stores.
@@ -65,6 +78,34 @@ impl Stores {
     /// For each, a number that changes with each commit and each new status, whichever process made it.
     pub fn revisions<'a>(&self, stores: impl IntoIterator<Item = &'a Store>) -> Vec<u64> {
         self.0.revisions(&names(stores))
+    }
+
+    /// The content that has been purged from any of the stores.
+    pub(crate) fn purged_content(&self) -> Result<Vec<DocumentKey>> {
+        self.0.purged(&self.store(PURGED_CONTENT.to_owned(), String::new()).name)
+    }
+
+    pub(crate) fn edit_purged_content(&self, edit: impl FnOnce(&mut BTreeSet<DocumentKey>)) -> Result<()> {
+        let name = self.store(PURGED_CONTENT.to_owned(), String::new()).name;
+        let mut session = patiently(|| self.0.lock(&name))?;
+        let mut keys = match self.0.purged(&name) {
+            // Each store still lists its own.
+            Err(StoreError::PurgedListDamaged) => BTreeSet::new(),
+            keys => keys?.into_iter().collect(),
+        };
+        edit(&mut keys);
+        session.set_purged(&Vec::from_iter(keys))
+    }
+}
+
+/// Tries again for a minute while another writer is at work.
+fn patiently<T>(attempt: impl Fn() -> Result<T>) -> Result<T> {
+    let deadline = Instant::now() + LONGEST_WAIT;
+    loop {
+        match attempt() {
+            Err(error) if error.is_busy() && Instant::now() < deadline => std::thread::sleep(LOCK_POLL),
+            outcome => return outcome,
+        }
     }
 }
 
@@ -88,9 +129,29 @@ impl Store {
         self.stores.0.size(&self.name)
     }
 
-    /// The last commit, if there has been one. It takes no lock and writes nothing.
+    /// The last commit, if there has been one. It takes no lock and writes nothing, unless the store has an earlier
+    /// format and has to be upgraded first.
     pub fn snapshot(&self) -> Result<Option<Snapshot>> {
-        self.stores.snapshots([self]).remove(0)
+        self.upgraded(self.last_commit()?)
+    }
+
+    /// The last commit, in whichever format it is.
+    pub(crate) fn last_commit(&self) -> Result<Option<Snapshot>> {
+        Ok(self.stores.0.commits(&[&self.name]).remove(0)?.map(Snapshot))
+    }
+
+    fn upgraded(&self, last: Option<Snapshot>) -> Result<Option<Snapshot>> {
+        let is_current = |last: &Option<Snapshot>| last.as_ref().is_none_or(|last| !last.0.pointers().is_outdated);
+        if is_current(&last) {
+            return Ok(last);
+        }
+        // Another process may do it meanwhile, and then go on to a long refresh.
+        patiently(|| {
+            if !is_current(&self.last_commit()?) {
+                self.writer(DEFAULT_MAX_CHUNK_CHARS)?;
+            }
+            self.last_commit()
+        })
     }
 
     /// What [`Writer::write_status`] last wrote, if it is of this type. No document depends on it.
@@ -112,6 +173,11 @@ impl Store {
         Writer::open(self, self.stores.0.lock(&self.name)?, max_chunk_chars)
     }
 
+    /// Like [`writer`](Self::writer), but it waits a minute for another writer to end.
+    pub fn wait_for_writer(&self, max_chunk_chars: usize) -> Result<Writer> {
+        patiently(|| self.writer(max_chunk_chars))
+    }
+
     /// The one writer of a store that has no commit yet, to fill it with what another exported.
     pub fn importer(&self, max_chunk_chars: usize) -> Result<Importer> {
         Importer::new(self.writer(max_chunk_chars)?)
@@ -119,7 +185,7 @@ impl Store {
 
     /// An importer that checks what it is given, and changes no store.
     pub fn rehearsal(&self, max_chunk_chars: usize) -> Result<Importer> {
-        Importer::new(Writer::open(self, Box::new(Rehearsal), max_chunk_chars)?)
+        Importer::new(Writer::open(self, Box::new(Rehearsal), max_chunk_chars)?).map(Importer::rehearsing)
     }
 
     /// Deletes the documents, cursors, vectors and status, and answers whether there was a commit. What was purged
@@ -133,7 +199,11 @@ impl Store {
         let mut session = self.stores.0.lock(&self.name)?;
         session.pointers()?;
         // This is also the cure for a list that is damaged.
-        let count = self.purged().map_or(0, |keys| keys.len() as u64);
-        session.set_purged(&[]).map(|()| count)
+        let (contents, ids): (Vec<_>, Vec<_>) =
+            self.purged().unwrap_or_default().into_iter().partition(|key| key.is_of_content());
+        if !contents.is_empty() || self.stores.purged_content().is_err() {
+            self.stores.edit_purged_content(|shared| contents.iter().for_each(|key| _ = shared.remove(key)))?;
+        }
+        session.set_purged(&[]).map(|()| ids.len() as u64)
     }
 }

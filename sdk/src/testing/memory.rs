@@ -144,7 +144,8 @@ impl Memory {
 
     pub fn changed(&mut self, item: &Item) -> bool {
         self.mark(&item.id);
-        !self.purged.contains(&item.id) && self.held().members.get(&item.id).is_none_or(|member| member.stale || member.version != item.version)
+        !self.purged.contains(&item.id)
+            && self.held().members.get(&item.id).is_none_or(|member| member.stale || member.version != item.version)
     }
 
     pub fn set_placement(&mut self, id: &str, placement: &Placement) {

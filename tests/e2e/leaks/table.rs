@@ -116,6 +116,7 @@ pub fn table() -> Vec<Probe> {
         Command("man pages"),
         Explains("access explain $DENIED"),
         Refused("init --force"),
+        Refused("access forget-moves obsidian"),
         Refused("refresh"),
         Refused("watch --once"),
         Refused("service install"),

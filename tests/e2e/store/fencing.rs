@@ -39,7 +39,7 @@ fn a_host_that_wakes_without_its_lease_changes_nothing() {
         ["edited", "ghost"].into_iter().for_each(|id| writer.put(&draft, incoming(id, "p", "stale")).unwrap());
         writer.replace(&draft, &["kept".into()], None).unwrap();
         draft.cursor = Some("stale".into());
-        writer.checkpoint(&mut draft);
+        writer.checkpoint(&mut draft).unwrap();
         [writer.commit(), writer.write_status(&"stale")]
     });
     eventually("the write to be held up", || is_pausing.load(SeqCst).then_some(()));
@@ -48,7 +48,7 @@ fn a_host_that_wakes_without_its_lease_changes_nothing() {
     let mut draft = writer.begin("p", terms(1));
     writer.put(&draft, incoming("edited", "p", "second")).unwrap();
     draft.cursor = Some("second".into());
-    writer.checkpoint(&mut draft);
+    writer.checkpoint(&mut draft).unwrap();
     writer.close().unwrap();
     drop((writer, paused));
     assert!(matches!(sleeping.join().unwrap(), [Err(StoreError::LeaseLost), Err(StoreError::LeaseLost)]));
@@ -80,6 +80,6 @@ fn every_request_may_arrive_twice() {
     fill(&store, [document("a", "p", "first"), document("b", "p", "first")]);
     let mut writer = store.writer(100).unwrap();
     list(&mut writer, "p", &["a", "c"]);
-    writer.sweep("p", false).and_then(|_| writer.close()).unwrap();
+    writer.sweep("p", Tolerance::Some).and_then(|_| writer.close()).unwrap();
     assert_eq!((ids(&store), writer.verify().unwrap()), (vec!["a".into(), "c".into()], (2, 2)));
 }

@@ -65,7 +65,7 @@ fn play(backend: &Backend, store: &Store, random: &mut fastrand::Rng) -> Model {
                 writer.begin_listing(&mut draft, TimeRange::default());
                 writer.changed(&draft, &present.iter().map(|id| item(id)).collect::<Vec<_>>()).unwrap();
                 writer.end_listing(&mut draft).unwrap();
-                assert!(writer.sweep(&partition, true).unwrap());
+                assert!(writer.sweep(&partition, Tolerance::All).unwrap());
                 let absent = model.iter_mut().filter(|(id, _)| !present.contains(id));
                 absent.for_each(|(_, (scopes, _))| drop(scopes.remove(&partition)));
                 model.retain(|_, (scopes, _)| !scopes.is_empty());

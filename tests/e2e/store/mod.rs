@@ -29,14 +29,16 @@ use autorag_engine::{
     model::{
         access::{AccessFilter, InstanceAccess},
         document::{Description, Document, Placement},
+        manifest::ContentTraits,
+        pattern::Pattern,
         query::Query,
-        scope::{Hierarchy, InstanceKey, Pattern},
+        scope::{Hierarchy, InstanceKey},
         sync::Item,
         time::{TimeRange, Timestamp},
     },
     sandbox::http::Network,
 };
-use autorag_store::{Incoming, KeywordQuery, Snapshot, Store, Stores, SyncTerms, Writer};
+use autorag_store::{Incoming, KeywordQuery, Snapshot, Store, Stores, SyncTerms, Tolerance, Writer};
 use serde_json::{Value, json};
 
 use crate::support::{Cluster, Workspace, repository};
@@ -75,7 +77,7 @@ fn connect(settings: Value) -> Stores {
 }
 
 fn terms(fingerprint: u64) -> SyncTerms {
-    SyncTerms { fingerprint, force: false, reconcile_interval_ms: u64::MAX, now: Timestamp::now() }
+    SyncTerms { fingerprint, force: false, reconcile_interval_ms: u64::MAX, reads_files: false, now: Timestamp::now() }
 }
 
 fn placed(scope: &str) -> Placement {
@@ -98,6 +100,7 @@ fn item(id: &str) -> Item {
 /// Commits these documents, in chunks of 100 characters.
 fn fill(store: &Store, documents: impl IntoIterator<Item = Document>) -> Snapshot {
     let mut writer = store.writer(100).unwrap();
+    writer.set_traits(ContentTraits { stable_scopes: true, ..ContentTraits::default() });
     let draft = writer.begin("p", terms(1));
     documents.into_iter().for_each(|document| writer.put(&draft, Incoming::new(document, "v1".into())).unwrap());
     writer.close().unwrap();
@@ -110,7 +113,7 @@ fn list(writer: &mut Writer, partition: &str, ids: &[&str]) {
     writer.begin_listing(&mut draft, TimeRange::default());
     ids.iter().for_each(|id| writer.put(&draft, incoming(id, partition, id)).unwrap());
     assert!(writer.end_listing(&mut draft).unwrap());
-    writer.finish(&mut draft);
+    writer.finish(&mut draft).unwrap();
 }
 
 /// Each committed document's scopes and text.
@@ -134,11 +137,13 @@ fn ids(store: &Store) -> Vec<String> {
 
 /// A caller's view of the instance `s/<id>`.
 fn access(id: &str, allowed: &[&str], denied: &[&str], own: Option<&str>) -> Option<InstanceAccess> {
-    let patterns = |written: &[&str]| written.iter().map(|pattern| Pattern::parse(pattern).unwrap()).collect();
-    let (allowed_scopes, denied_scopes, tags) = (patterns(allowed), patterns(denied), vec!["t".to_owned()]);
+    let patterns = |written: &[&str]| Vec::from_iter(written.iter().map(|pattern| Pattern::parse(pattern).unwrap()));
+    let allowed_scopes = patterns(allowed).into_iter().collect();
+    let denied_scopes = patterns(denied).into_iter().map(Pattern::with_subtrees).collect();
+    let tags = vec!["t".to_owned()];
     let filter = AccessFilter { allowed_tags: tags.clone(), allowed_scopes, denied_scopes, ..AccessFilter::default() };
     let own = own.map(|own| Pattern::parse(own).unwrap());
-    filter.instance(&InstanceKey { skill: "s".into(), instance_id: id.into() }, &tags, own.as_ref())
+    filter.instance(&InstanceKey { skill: "s".into(), instance_id: id.into() }, &tags)?.narrowed(own.as_ref())
 }
 
 fn everything() -> InstanceAccess {

@@ -79,7 +79,7 @@ fn a_hit_is_its_documents_best_chunk(backend: &Backend) {
         "{best:?}"
     );
 
-    let found = snapshot.find(best.id).unwrap().unwrap();
+    let found = snapshot.find(best.id, None).unwrap().unwrap();
     assert_eq!(
         [false, true].map(|whole| snapshot.read(&found, whole).unwrap().text),
         [best.text.clone(), text.clone()]
@@ -92,7 +92,7 @@ fn a_hit_is_its_documents_best_chunk(backend: &Backend) {
     for absent in
         [ChunkId { ordinal: best.chunk_count, ..best.id }, ChunkId { document: DocumentKey::of("no"), ordinal: 0 }]
     {
-        assert!(snapshot.find(absent).unwrap().is_none());
+        assert!(snapshot.find(absent, None).unwrap().is_none());
     }
 }
 
@@ -180,7 +180,7 @@ fn files_are_counted_and_their_text_is_found_again(backend: &Backend) {
     ];
     documents[1].description.files = vec![file("k2", 0..0, Some(Problem::NoText))];
     let snapshot = fill(&backend.store("i"), documents);
-    assert_eq!(snapshot.file_problems().unwrap(), [(Problem::NoText, false, 3), (Problem::Damaged, true, 1)]);
+    assert_eq!(snapshot.file_problems(None).unwrap(), [(Problem::NoText, false, 3), (Problem::Damaged, true, 1)]);
     assert_eq!(["k1", "k9"].map(|key| snapshot.extracted(key).unwrap().map(|it| it.text)), [Some("file".into()), None]);
     assert_eq!(search(&snapshot, &everything(), "label:file/damaged", 9), ["a"]);
 }

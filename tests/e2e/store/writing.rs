@@ -25,7 +25,7 @@ fn a_crash_goes_back_to_the_last_checkpoint_and_its_listing_survives(backend: &B
     assert_eq!(writer.changed(&draft, &[item("a"), item("new")]).unwrap(), [false, true]);
     draft.cursor = Some("after a".into());
     draft.set_state("seen".into(), Some(vec![1]));
-    writer.checkpoint(&mut draft);
+    writer.checkpoint(&mut draft).unwrap();
     draft.cursor = Some("never saved".into());
     draft.set_state("seen".into(), None);
     writer.commit().unwrap();
@@ -39,8 +39,8 @@ fn a_crash_goes_back_to_the_last_checkpoint_and_its_listing_survives(backend: &B
     assert_eq!((draft.cursor.as_deref(), writer.state(&draft, "seen")), (Some("after a"), Some(vec![1])));
     writer.changed(&draft, &[item("c")]).unwrap();
     assert!(writer.end_listing(&mut draft).unwrap());
-    writer.finish(&mut draft);
-    assert!(writer.sweep("p", false).unwrap());
+    writer.finish(&mut draft).unwrap();
+    assert!(writer.sweep("p", Tolerance::Some).unwrap());
     assert_eq!(writer.close().unwrap(), Changes { added: 0, updated: 0, deleted: 1 });
     assert_eq!(ids(&store), ["a", "c"]);
 }
@@ -50,16 +50,16 @@ fn emptying_a_partition_needs_force_unless_its_documents_only_moved(backend: &Ba
     let mut writer = store.writer(100).unwrap();
     list(&mut writer, "inbox", &["a"]);
     list(&mut writer, "inbox", &[]);
-    assert!(!writer.sweep("inbox", false).unwrap());
+    assert!(!writer.sweep("inbox", Tolerance::Some).unwrap());
     // An incremental sync would not take back the doom, and its first new document would let the sweep pass.
     assert_eq!(writer.begin("inbox", terms(1)).mode, Mode::Reconcile);
     list(&mut writer, "archive", &["a"]);
-    assert!(writer.sweep("inbox", false).unwrap());
+    assert!(writer.sweep("inbox", Tolerance::Some).unwrap());
     assert_eq!(writer.begin("inbox", terms(1)).mode, Mode::Incremental);
     writer.commit().unwrap();
     assert_eq!(contents(&store)["a"].0, ["/archive"]);
     list(&mut writer, "archive", &[]);
-    assert!(writer.sweep("archive", true).unwrap());
+    assert!(writer.sweep("archive", Tolerance::All).unwrap());
     writer.commit().unwrap();
     assert!(contents(&store).is_empty());
 }
@@ -124,7 +124,7 @@ fn journals_are_compacted(backend: &Backend) {
         for number in 0..50 {
             writer.put(&draft, incoming(&format!("{number:01000}"), &format!("{round:01000}"), "text")).unwrap();
         }
-        writer.finish(&mut draft);
+        writer.finish(&mut draft).unwrap();
         assert_eq!(writer.close().unwrap().updated, if round == 0 { 0 } else { 50 });
     }
     let journal_bytes: usize = match &backend.cluster {
@@ -169,7 +169,7 @@ fn a_sweep_of_thousands_leaves_the_rest(backend: &Backend) {
     );
     let mut writer = store.writer(100).unwrap();
     list(&mut writer, "p", &["7"]);
-    assert!(writer.sweep("p", false).unwrap());
+    assert!(writer.sweep("p", Tolerance::Some).unwrap());
     assert_eq!(writer.close().unwrap(), Changes { added: 0, updated: 1, deleted: 10_999 });
     assert_eq!((ids(&store), writer.verify().unwrap()), (vec!["7".to_owned()], (1, 1)));
 }

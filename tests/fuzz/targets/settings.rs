@@ -9,7 +9,8 @@ use autorag_model::{
     manifest::{ExtractorManifest, Manifest},
     query::{Condition, Query},
     schedule::Timing,
-    scope::{Hierarchy, InstanceKey, Pattern, as_scope},
+    scope::{Hierarchy, InstanceKey, as_scope},
+    pattern::Pattern,
     text::nfc,
     time::Timestamp,
 };

@@ -18,6 +18,12 @@ pub enum Command {
         #[arg(value_name = "SOURCE|SCOPE")]
         target: String,
     },
+    /// Forget where documents have moved from, so that a denial of that place no longer hides them
+    ForgetMoves {
+        /// A hit's source, a scope pattern where they lie now, or SKILL[/INSTANCE]
+        #[arg(value_name = "SOURCE|SCOPE")]
+        target: String,
+    },
 }
 
 impl Command {
@@ -25,6 +31,9 @@ impl Command {
         match self {
             Self::Show => show(global),
             Self::Explain { target } => explain(&target, global),
+            Self::ForgetMoves { target } => {
+                super::store::print(&global.engine()?.forget_moves(&target)?, "now count only where they lie", global)
+            }
         }
     }
 }

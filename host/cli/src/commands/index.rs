@@ -34,8 +34,7 @@ impl Command {
         let engine = global.engine()?;
         if action == IndexAction::Reset && !yes {
             let names: Vec<String> = engine.instances(&only)?.iter().map(ToString::to_string).collect();
-            let loss = "What their sources no longer have, such as old feed items and expired chat, is lost for good, \
-                        unless `export` has saved it.";
+            let loss = "The next refresh has to fetch everything again.";
             output::confirm(&format!("Delete the stores of {}? {loss}", names.join(", ")))?;
         }
         let report = engine.maintain(action, &only)?;

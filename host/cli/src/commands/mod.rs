@@ -109,6 +109,7 @@ impl Command {
             Init(_) | Refresh(_) | Watch(_) | Service(_) | Health(_) | Auth(_) | Index(_) | Config(_) | Connector(_)
         ) || matches!(self, Eval(_) | Serve(_) | Token(token::Command::List | token::Command::Revoke { .. }))
             || matches!(self, Self::Store(_) | Self::Export(_) | Self::Import(_) | Self::Purge(_))
+            || matches!(self, Self::Access(access::Command::ForgetMoves { .. }))
     }
 
     pub fn run(self, global: &Global) -> Outcome {

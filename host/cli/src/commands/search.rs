@@ -59,6 +59,10 @@ impl Args {
             let seen = engine.reader(global.profile.as_deref())?.datasources().datasources;
             let only: Vec<String> = seen.iter().map(|datasource| datasource.key.to_string()).collect();
             is_fresh = only.is_empty() || engine.refresh(&RefreshOptions::new(only, false), Arc::new(Silent))?.ok;
+            if !is_fresh {
+                // The failure may lie in what the profile is denied.
+                is_fresh = engine.status(global.profile.as_deref(), false)?.datasources.iter().all(|it| it.ok);
+            }
         } else if self.refresh {
             let receipt = super::refresh::refresh(&engine, &RefreshOptions::default(), global)?;
             output::diagnostics(receipt.datasources.iter().flat_map(|instance| &instance.diagnostics));
@@ -87,7 +91,13 @@ impl Args {
                     };
                 }
             }
-            None => is_whole = print(&reader, &reader.search(&self.request(&self.query.join(" ")))?, global.json)?,
+            None => {
+                let mut response = reader.search(&self.request(&self.query.join(" ")))?;
+                if response.results.is_empty() && global.profile.is_none() {
+                    response.diagnostics.extend(engine.ungranted());
+                }
+                is_whole = print(&reader, &response, global.json)?;
+            }
         }
         Ok(is_fresh && is_whole)
     }
@@ -111,7 +121,7 @@ fn print(reader: &Reader, response: &SearchResponse, json: bool) -> Outcome {
         );
         let text: String = response.results.iter().map(render).collect::<Vec<_>>().join("\n");
         output::stdout().write_all(text.as_bytes())?;
-        if response.results.is_empty() && response.diagnostics.is_empty() {
+        if response.results.is_empty() && output::has_no_error(&response.diagnostics) {
             output::note("No results.");
         }
         super::memory::offer_feedback(response.session_id.as_deref());

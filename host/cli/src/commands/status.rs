@@ -33,13 +33,17 @@ impl Args {
         let embedded = if is_semantic { "  embedded" } else { "" };
         writeln!(
             out,
-            "{BOLD}{:<width$}  {:>9}  {:>9}{embedded}  {:<16}  last refresh{BOLD:#}",
+            "{BOLD}{:<width$}  {:>9}  {:>9}{embedded}  {:<16}  last success{BOLD:#}",
             "datasource", "documents", "chunks", "next refresh"
         )?;
         for (name, instance) in names.iter().zip(&status.datasources) {
-            let last = instance
-                .last_refresh_at
-                .map(|time| format!("{}  {}", time.local("%Y-%m-%d %H:%M"), verdict(instance.ok, instance.complete)));
+            let shown = |time: Timestamp| time.local("%Y-%m-%d %H:%M");
+            let success = instance.last_success_at.map_or("never".to_owned(), shown);
+            let last = match instance.last_refresh_at {
+                Some(time) if !instance.ok => format!("{success}  {} at {}", verdict(false, false), shown(time)),
+                Some(_) => format!("{success}  {}", verdict(true, instance.complete)),
+                None => success,
+            };
             let next = match instance.next_refresh_at {
                 Some(time) if time > Timestamp::now() => time.local("%Y-%m-%d %H:%M"),
                 Some(_) => "due".to_owned(),
@@ -48,11 +52,7 @@ impl Args {
             let [documents, chunks] = [instance.documents, instance.chunks].map(|number| count(number).to_string());
             let percent = instance.embedded_chunks.map(|done| (done * 100).checked_div(instance.chunks).unwrap_or(0));
             let embedded = percent.map(|percent| format!("{percent:>9}%")).unwrap_or_default();
-            writeln!(
-                out,
-                "{name:<width$}  {documents:>9}  {chunks:>9}{embedded}  {next:<16}  {}",
-                last.as_deref().unwrap_or("never")
-            )?;
+            writeln!(out, "{name:<width$}  {documents:>9}  {chunks:>9}{embedded}  {next:<16}  {last}")?;
             for scope in instance.scopes.iter().flatten() {
                 writeln!(out, "{DIM}{:>9}{DIM:#}  {}", count(scope.documents).to_string(), printable(&scope.scope))?;
             }

@@ -135,8 +135,12 @@ impl Lead {
     /// `None` without Jikji, or if it finds nothing that the caller may see.
     pub(super) fn find(run: &Run<'_>, assignment: &Assignment) -> Option<Self> {
         let config = run.engine.config.jikji.as_ref()?;
-        let local: Vec<_> =
-            run.reader.granted().map(|(instance, ..)| instance.key()).filter(|key| key.skill == LOCAL_SKILL).collect();
+        let local: Vec<_> = run
+            .reader
+            .granted()
+            .map(|(granted, _)| granted.instance.key())
+            .filter(|key| key.skill == LOCAL_SKILL)
+            .collect();
         local.first()?;
         let visible = |path: PathBuf| {
             let chunk = ChunkId { document: DocumentKey::of(&nfc(&path.to_string_lossy())), ordinal: 0 }.to_string();

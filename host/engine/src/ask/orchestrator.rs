@@ -111,7 +111,7 @@ pub(super) fn orchestrate(run: &Run<'_>, question: &str) -> Result<Draft, Vec<Ev
 }
 
 fn briefing(run: &Run<'_>) -> String {
-    let names: Vec<String> = run.reader.granted().map(|(instance, ..)| instance.key().to_string()).collect();
+    let names: Vec<String> = run.reader.granted().map(|(granted, _)| granted.instance.key().to_string()).collect();
     format!("{ROLE}\n\nToday is {}. The datasources are {}.", Timestamp::now().local("%A %Y-%m-%d"), names.join(", "))
 }
 

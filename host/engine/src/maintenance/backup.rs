@@ -22,7 +22,7 @@ use super::{
 };
 use crate::{Engine, instance::Instance};
 
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 /// A line that is not a store's record.
 #[derive(Serialize, Deserialize)]

@@ -1,9 +1,6 @@
 //! The stores that there are, whether or not the config has their instances.
 
-use std::{
-    collections::{BTreeSet, HashSet},
-    time::{Duration, Instant},
-};
+use std::collections::{BTreeSet, HashSet};
 
 use autorag_model::{
     config::{ConfigError, DEFAULT_MAX_CHUNK_CHARS, StoreBackend},
@@ -18,10 +15,6 @@ use crate::{
     engine::stores_of,
     instance::{LastRefresh, store_of},
 };
-
-/// A nightly backup is not to fail because it met one of a scheduler's short refreshes.
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
-const LOCK_POLL: Duration = Duration::from_millis(200);
 
 /// An instance's store.
 pub(super) struct Holding {
@@ -39,13 +32,7 @@ impl Holding {
     }
 
     pub(super) fn writer(&self) -> Result<Writer, StoreError> {
-        let deadline = Instant::now() + LONGEST_WAIT;
-        loop {
-            match self.store.writer(self.max_chunk_chars) {
-                Err(error) if error.is_busy() && Instant::now() < deadline => std::thread::sleep(LOCK_POLL),
-                writer => return writer,
-            }
-        }
+        self.store.wait_for_writer(self.max_chunk_chars)
     }
 }
 

@@ -1,6 +1,10 @@
 //! `index reset` and `index rebuild`.
 
-use autorag_model::{config::ConfigError, diagnostic::Diagnostic, scope::InstanceKey};
+use autorag_model::{
+    config::ConfigError,
+    diagnostic::{Code, Diagnostic, Severity},
+    scope::InstanceKey,
+};
 use autorag_store::StoreError;
 use serde::Serialize;
 
@@ -10,7 +14,7 @@ use crate::{Engine, instance::Instance};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum IndexAction {
-    /// Delete it, with its cursors and with any text that the source no longer has.
+    /// Delete it, with its cursors. A sound store of only copies, such as old feed items, is spared.
     Reset,
     /// Chunk and index its stored text again, offline.
     Rebuild,
@@ -43,6 +47,15 @@ impl Engine {
         let mut report =
             IndexReport { ok: true, action, removed: Vec::new(), rebuilt: Vec::new(), diagnostics: Vec::new() };
         for instance in self.select(only)? {
+            if action == IndexAction::Reset && holds_only_copies(instance) {
+                let key = instance.key();
+                let message = format!(
+                    "the store has the only copy of what the source has forgotten, so it was not reset; `index rebuild` \
+                     keeps the text, and `purge {key}` deletes it"
+                );
+                report.diagnostics.push(instance.diagnostic(Code::StoreError, Severity::Error, message));
+                continue;
+            }
             let (outcome, done) = match action {
                 IndexAction::Reset => (instance.store.reset(), &mut report.removed),
                 IndexAction::Rebuild => (rebuild(instance), &mut report.rebuilt),
@@ -55,6 +68,13 @@ impl Engine {
         report.ok = report.diagnostics.is_empty();
         Ok(report)
     }
+}
+
+/// A damaged store does not count, since a reset may be its only cure.
+fn holds_only_copies(instance: &Instance) -> bool {
+    let is_archive = matches!(instance.store.snapshot(), Ok(Some(last)) if last.is_only_copy() && last.totals().0 > 0);
+    let verify = || instance.store.writer(instance.config.max_chunk_chars)?.verify();
+    is_archive && !matches!(verify(), Err(StoreError::Damaged(_) | StoreError::Index(_)))
 }
 
 fn rebuild(instance: &Instance) -> Result<bool, StoreError> {

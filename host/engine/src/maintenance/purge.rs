@@ -3,7 +3,8 @@
 use autorag_model::{
     config::ConfigError,
     diagnostic::{Code, Diagnostic, Severity},
-    scope::{Hierarchy, Pattern},
+    pattern::Pattern,
+    scope::Hierarchy,
     text::nfc,
 };
 use autorag_store::{ChunkId, Selection, StoreError, Writer};
@@ -47,30 +48,11 @@ impl Engine {
     /// is interrupted is finished by running it again.
     pub fn purge(&self, options: &PurgeOptions) -> Result<StoreReport, ConfigError> {
         let target = Target::parse(&options.target)?;
-        let names = match &target {
-            Target::Instances(name) => vec![name.clone()],
-            _ if options.orphaned => return Err(ConfigError::general("--orphaned takes SKILL or SKILL/INSTANCE")),
-            _ => Vec::new(),
-        };
-        let (holdings, mut diagnostics) = self.holdings(&self.stores, &names)?;
-        let mut outcomes = Vec::new();
-        for holding in &holdings {
-            let root = holding.key.root();
-            let matches = |scope: &Hierarchy| matches!(&target, Target::Scope(it) if it.matches(&format!("{root}{}", scope.as_str())));
-            let selection = match &target {
-                Target::Instances(_) => Selection::Everything,
-                Target::Scope(pattern) if pattern.covers(&root) => Selection::Everything,
-                Target::Scope(pattern) if pattern.reaches(&root) => Selection::Scopes(&matches),
-                Target::Source(source) if let Some(id) = chunk_id(holding, source) => Selection::Document(id.document),
-                Target::Scope(_) | Target::Source(_) => continue,
-            };
-            outcomes.push(StoreOutcome::of(&holding.key, self.purge_from(holding, selection, options)));
+        if options.orphaned && !matches!(target, Target::Instances(_)) {
+            return Err(ConfigError::general("--orphaned takes SKILL or SKILL/INSTANCE"));
         }
-        if outcomes.is_empty() && diagnostics.is_empty() {
-            return Err(ConfigError::general(
-                "that lies in no instance; `autorag-host status --scopes` lists the scopes",
-            ));
-        }
+        let (outcomes, mut diagnostics) =
+            self.apply_to(&target, |holding, selection| self.purge_from(holding, selection, options))?;
         diagnostics.extend(self.embedded_copies());
         if outcomes.iter().all(|outcome| outcome.ok && outcome.documents == 0) && !outcomes.is_empty() {
             diagnostics.push(Diagnostic::new(Code::DatasourceEmpty, Severity::Warning, "no stored document matches"));
@@ -83,6 +65,45 @@ impl Engine {
         let (holdings, diagnostics) = self.holdings(&self.stores, only)?;
         let outcomes = holdings.iter().map(|holding| StoreOutcome::of(&holding.key, holding.store.readmit()));
         Ok(StoreReport::new(outcomes.collect(), diagnostics))
+    }
+
+    /// Forgets where the documents that `target` names have moved from, so that denials of those places let them go.
+    pub fn forget_moves(&self, target: &str) -> Result<StoreReport, ConfigError> {
+        let forget = |holding: &Holding, selection: Selection<'_>| match holding.store.snapshot()? {
+            Some(_) => holding.writer()?.forget_moves(selection),
+            None => Ok(0),
+        };
+        let (outcomes, diagnostics) = self.apply_to(&Target::parse(target)?, forget)?;
+        Ok(StoreReport::new(outcomes, diagnostics))
+    }
+
+    /// Does something to the part of each store that a target names.
+    fn apply_to(
+        &self,
+        target: &Target,
+        action: impl Fn(&Holding, Selection<'_>) -> Result<u64, StoreError>,
+    ) -> Result<(Vec<StoreOutcome>, Vec<Diagnostic>), ConfigError> {
+        let names = if let Target::Instances(name) = target { std::slice::from_ref(name) } else { &[] };
+        let (holdings, diagnostics) = self.holdings(&self.stores, names)?;
+        let mut outcomes = Vec::new();
+        for holding in &holdings {
+            let root = holding.key.root();
+            let matches = |scope: &Hierarchy| matches!(target, Target::Scope(it) if it.matches(&scope.whole(&root)));
+            let selection = match target {
+                Target::Instances(_) => Selection::Everything,
+                Target::Scope(pattern) if pattern.covers(&root) => Selection::Everything,
+                Target::Scope(pattern) if pattern.reaches(&root) => Selection::Scopes(&matches),
+                Target::Source(source) if let Some(id) = chunk_id(holding, source) => Selection::Document(id.document),
+                Target::Scope(_) | Target::Source(_) => continue,
+            };
+            outcomes.push(StoreOutcome::of(&holding.key, action(holding, selection)));
+        }
+        if outcomes.is_empty() && diagnostics.is_empty() {
+            return Err(ConfigError::general(
+                "that lies in no instance; `autorag-host status --scopes` lists the scopes",
+            ));
+        }
+        Ok((outcomes, diagnostics))
     }
 
     fn purge_from(
@@ -134,11 +155,16 @@ fn erase(holding: &Holding, writer: &mut Writer, selection: Selection<'_>) -> Re
     if let Some((shelf, after)) = shelf.zip(writer.committed()?.and_then(|snapshot| snapshot.embedded())) {
         shelf.erase_all_but(&after.text_hashes()?)?;
     }
-    if let (Selection::Everything | Selection::Partitions(_), Some(mut last)) =
-        (selection, holding.store.status::<LastRefresh>()?)
-    {
-        last.orphaned.clear();
-        last.diagnostics.retain(|diagnostic| diagnostic.code != Code::DatasourceOrphaned);
+    if let Some(mut last) = holding.store.status::<LastRefresh>()? {
+        if matches!(selection, Selection::Everything | Selection::Partitions(_)) {
+            last.orphaned.clear();
+            last.diagnostics.retain(|diagnostic| diagnostic.code != Code::DatasourceOrphaned);
+        }
+        // The names of purged folders and channels go too.
+        let remaining = writer.committed()?.map(|after| after.census(None)).transpose()?.unwrap_or_default().scopes;
+        if let Some(unread) = &mut last.unread_scopes {
+            unread.retain(|scopes| scopes.current.iter().all(|scope| remaining.contains_key(scope)));
+        }
         writer.write_status(&last)?;
     }
     Ok(documents)

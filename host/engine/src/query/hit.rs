@@ -93,8 +93,10 @@ impl Hit {
         found: Permitted<Found>,
         query: Option<&KeywordQuery>,
     ) -> Result<Self, StoreError> {
+        let StoredChunk { id, description, location, text, .. } =
+            store.snapshot.read(&found.item().candidate, query.is_none())?;
+        let metadata = found.shown_metadata(&description.metadata);
         let (Found { candidate, .. }, scopes) = found.into_parts();
-        let StoredChunk { id, description, location, text, .. } = store.snapshot.read(&candidate, query.is_none())?;
         let passage = query.map(|query| query.passage(&text)).unwrap_or_default();
         let characters = |bytes: usize| passage.text[..bytes].chars().count();
         Ok(Self {
@@ -107,7 +109,7 @@ impl Hit {
             score: candidate.score,
             created_at: description.date(),
             updated_at: description.updated,
-            metadata: serde_json::from_str(&description.metadata).unwrap_or_default(),
+            metadata,
             document_id: description.id,
             title: description.title,
             location,

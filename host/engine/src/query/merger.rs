@@ -33,8 +33,7 @@ impl Ranked {
 pub(super) fn rank(found: Vec<Permitted<Found>>) -> Vec<Ranked> {
     let ranked = |found: Permitted<Found>| Ranked::new(found.item().candidate.score, found);
     let mut ranking: Vec<Ranked> = found.into_iter().map(ranked).collect();
-    let date = |ranked: &Ranked| ranked.found.item().candidate.date;
-    ranking.sort_by(|left, right| right.score.total_cmp(&left.score).then(date(right).cmp(&date(left))));
+    ranking.sort_by(|left, right| left.found.item().candidate.order(&right.found.item().candidate));
     ranking
 }
 

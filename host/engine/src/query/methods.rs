@@ -55,7 +55,7 @@ impl Method for Bm25 {
         &self,
         &Retrieval { keywords, targets, top_k }: &Retrieval<'_>,
     ) -> Vec<Result<Vec<Candidate>, StoreError>> {
-        let targets: Vec<_> = targets.iter().map(|target| (&target.store.snapshot, &*target.access)).collect();
+        let targets: Vec<_> = targets.iter().map(|target| (&target.store.snapshot, &target.access)).collect();
         Snapshot::search(&targets, keywords, top_k)
     }
 }

@@ -14,18 +14,20 @@ mod recall;
 mod scan;
 mod visible;
 
-use std::{borrow::Cow, sync::Arc, time::Instant};
+use std::{sync::Arc, time::Instant};
 
 use autorag_model::{
-    access::{AccessFilter, InstanceAccess, Permitted},
+    access::{InstanceAccess, Permitted},
     config::ConfigError,
     diagnostic::{Code, Diagnostic, Severity},
     document::Document,
+    pattern::Pattern,
     query::Query,
-    scope::{InstanceKey, Pattern},
+    scope::InstanceKey,
     text::nfc,
+    time::TimeRange,
 };
-use autorag_store::{Candidate, Place, Snapshot, StoreError};
+use autorag_store::{Candidate, ChunkId, Place, Snapshot, StoreError};
 pub use hit::{AlsoIn, Hit};
 pub use recall::Scoring;
 pub(crate) use scan::{Scan, Scanned};
@@ -36,6 +38,7 @@ pub(crate) use visible::Visible;
 use self::{merger::Ranked, ranking::Ranking};
 use crate::{
     Engine,
+    freshness::Freshness,
     instance::{Instance, LastRefresh},
     memory::{Memory, Shown},
     semantic::{Joined, Models},
@@ -104,9 +107,7 @@ pub struct Reader {
     profile: Option<String>,
     memory: Arc<Memory>,
     records_sessions: bool,
-    filter: AccessFilter,
-    /// The instances that the caller may see some of, with their tags, also those that hold nothing.
-    granted: Vec<(Arc<Instance>, Vec<String>)>,
+    granted: Vec<Granted>,
     models: Arc<Models>,
     stores: Vec<Arc<OpenStore>>,
     /// The granted stores that cannot be read, and why.
@@ -114,10 +115,17 @@ pub struct Reader {
     diagnostics: Vec<Diagnostic>,
 }
 
-/// The store of an instance that the caller may see some of.
+/// An instance that the caller may see some of, even if it holds nothing.
+#[derive(Clone)]
+pub(crate) struct Granted {
+    pub instance: Arc<Instance>,
+    pub access: InstanceAccess,
+    pub last: Arc<LastRefresh>,
+}
+
+/// A store in which the caller sees something.
 struct OpenStore {
     instance: Arc<Instance>,
-    tags: Vec<String>,
     /// The caller's whole grant.
     access: InstanceAccess,
     snapshot: Snapshot,
@@ -127,7 +135,7 @@ struct OpenStore {
 /// A store with the caller's access to it, for one query.
 struct Target<'a> {
     store: &'a OpenStore,
-    access: Cow<'a, InstanceAccess>,
+    access: InstanceAccess,
 }
 
 /// A candidate of one of a query's targets.
@@ -156,18 +164,16 @@ impl Engine {
 
     /// The view of a profile, or with `None` of the caller without one.
     pub fn reader(&self, profile: Option<&str>) -> Result<Reader, ConfigError> {
-        let filter = self.config.filter(profile)?.clone();
-        let tagged = self.supported().map(|instance| (instance, instance.tags()));
+        let filter = self.config.filter(profile)?;
         let visible: Vec<_> =
-            tagged.filter_map(|(it, tags)| Some((it, filter.instance(it.key(), &tags, None)?, tags))).collect();
-        let snapshots = self.stores.snapshots(visible.iter().map(|(instance, ..)| &instance.store));
-        let granted = visible.iter().map(|(instance, _, tags)| (Arc::clone(instance), tags.clone())).collect();
+            self.supported().filter_map(|it| Some((it, filter.instance(it.key(), &it.tags())?))).collect();
+        let stores = || visible.iter().map(|(instance, _)| &instance.store);
+        let stored = self.stores.snapshots(stores()).into_iter().zip(self.stores.statuses::<LastRefresh>(stores()));
         let mut reader = Reader {
             profile: profile.map(str::to_owned),
             memory: Arc::new(Memory::of(&self.config, profile)),
             records_sessions: true,
-            filter,
-            granted,
+            granted: Vec::new(),
             models: Arc::clone(&self.models),
             stores: Vec::new(),
             unreadable: Vec::new(),
@@ -184,17 +190,29 @@ impl Engine {
             );
             reader.diagnostics.push(Diagnostic::new(Code::AccessNothingGranted, Severity::Warning, message));
         }
-        for ((instance, access, tags), snapshot) in visible.into_iter().zip(snapshots) {
-            match snapshot {
-                Ok(Some(snapshot)) if snapshot.totals().0 > 0 => reader.stores.push(Arc::new(OpenStore {
-                    instance: Arc::clone(instance),
-                    tags,
-                    access,
-                    snapshot,
-                    vectors: Joined::default(),
-                })),
-                Ok(Some(_)) if instance.last_refresh().ok => {}
-                Ok(_) => reader.diagnostics.push(instance.not_indexed()),
+        for ((instance, access), (snapshot, last)) in visible.into_iter().zip(stored) {
+            let last = Arc::new(last.ok().flatten().unwrap_or_default());
+            let freshness = Freshness::of(&last, Some(&access));
+            reader.granted.push(Granted { instance: Arc::clone(instance), access: access.clone(), last });
+            // A store in which all is denied has to look the same as an empty one.
+            let shown = |snapshot: Option<Snapshot>| match snapshot {
+                Some(snapshot) if snapshot.shows_anything(&access)? => Ok(Some(snapshot)),
+                _ => Ok(None),
+            };
+            if let Ok(Some(snapshot)) = &snapshot
+                && profile.is_none()
+                && access.has_denials()
+            {
+                reader.diagnostics.extend(instance.held_back(snapshot));
+            }
+            match snapshot.and_then(shown) {
+                Ok(Some(snapshot)) => {
+                    reader.diagnostics.extend(freshness.staleness().map(|warning| warning.about(instance.key())));
+                    let (instance, vectors) = (Arc::clone(instance), Joined::default());
+                    reader.stores.push(Arc::new(OpenStore { instance, access, snapshot, vectors }));
+                }
+                Ok(None) if freshness.ok => {}
+                Ok(None) => reader.diagnostics.push(instance.not_indexed()),
                 Err(error) => {
                     let failure = instance.store_failure(&error);
                     reader.unreadable.push((instance.key().clone(), failure.clone()));
@@ -270,15 +288,9 @@ impl Reader {
     pub fn get(&self, source: &str) -> Result<Option<Hit>, Diagnostic> {
         let source = nfc(source.trim());
         for target in self.targets(None) {
-            let OpenStore { instance, snapshot, .. } = target.store;
+            let instance = &target.store.instance;
             let Some(id) = instance.key().chunk_id(&source).and_then(|id| id.parse().ok()) else { continue };
-            let read = || {
-                snapshot
-                    .find(id)?
-                    .and_then(|found| target.admit(0, found))
-                    .map(|found| Hit::read(target.store, found, None))
-                    .transpose()
-            };
+            let read = || target.find(id)?.map(|found| Hit::read(target.store, found, None)).transpose();
             return read().map_err(|error| instance.store_failure(&error));
         }
         self.absent(&source)
@@ -296,14 +308,19 @@ impl Reader {
         mut visit: impl FnMut(&InstanceKey, Document, Vec<String>),
     ) -> Result<(), Diagnostic> {
         for Target { store, access } in self.targets(None) {
-            let outcome = store.snapshot.for_each_document(|mut document| {
-                let scopes = std::mem::take(&mut document.placement.scopes);
-                if let Some((document, granted)) = access.admit(&scopes, document).map(Permitted::into_parts) {
-                    visit(store.instance.key(), document, granted);
+            let mut read = || {
+                let entries = store.snapshot.entries(&access, TimeRange::default())?;
+                let places: Vec<Place> = entries.iter().map(|entry| entry.place).collect();
+                for document in store.snapshot.read_chunked(&places, true) {
+                    let Some((mut document, _)) = document? else { continue };
+                    let scopes = std::mem::take(&mut document.placement.scopes);
+                    if let Some((document, granted)) = access.admit(&scopes, document).map(Permitted::into_parts) {
+                        visit(store.instance.key(), document, granted);
+                    }
                 }
                 Ok(())
-            });
-            outcome.map_err(|error| store.instance.store_failure(&error))?;
+            };
+            read().map_err(|error| store.instance.store_failure(&error))?;
         }
         Ok(())
     }
@@ -314,15 +331,7 @@ impl Reader {
     }
 
     fn targets(&self, scope: Option<&Pattern>) -> Vec<Target<'_>> {
-        let narrowed =
-            |store: &OpenStore| self.filter.instance(store.instance.key(), &store.tags, scope).map(Cow::Owned);
-        let stores = self.stores.iter();
-        stores
-            .filter_map(|store| {
-                let access = if scope.is_some() { narrowed(store)? } else { Cow::Borrowed(&store.access) };
-                Some(Target { store, access })
-            })
-            .collect()
+        self.stores.iter().filter_map(|store| Some(Target { store, access: store.access.narrowed(scope)? })).collect()
     }
 }
 
@@ -335,6 +344,11 @@ pub(crate) fn own_scope(written: Option<&str>) -> Result<Option<Pattern>, Config
 impl Target<'_> {
     fn failure(&self, error: &StoreError) -> Diagnostic {
         self.store.instance.diagnostic(Code::RetrievalMethodFailed, Severity::Error, error.advice())
+    }
+
+    /// The chunk with this id, if the caller may see it.
+    fn find(&self, id: ChunkId) -> Result<Option<Permitted<Found>>, StoreError> {
+        Ok(self.store.snapshot.find(id, Some(&self.access))?.and_then(|candidate| self.admit(0, candidate)))
     }
 
     /// The gate. A method has applied the filter already, but nothing depends on its having done so.

@@ -60,7 +60,12 @@ impl Neighbours {
             })
         };
         let indexes: Vec<_> = targets.iter().zip(&commits).map(open).collect();
-        if indexes.iter().all(Option::is_none) {
+        let has_vectors =
+            |((target, commit), index): ((&Target<'_>, &Arc<EmbeddedCommit>), &Option<Arc<VectorIndex>>)| {
+                let permitted = || commit.permitted_places(&target.access.whole_grant(), None).ok().flatten();
+                index.as_ref().is_some_and(|index| index.coverage(permitted().as_deref()).embedded > 0)
+            };
+        if !targets.iter().zip(&commits).zip(&indexes).any(has_vectors) {
             return Err(Trouble::nothing_embedded());
         }
         let query = models.embed_query(semantic, query)?;
@@ -97,10 +102,14 @@ impl Neighbours {
                 return Ok(Default::default());
             };
             let (mut documents, mut best) = (HashSet::new(), Vec::new());
-            for (place, score) in places {
-                let candidate = commit.candidate_at(place, score)?;
-                best.extend(documents.insert(candidate.place).then_some(candidate));
-                if best.len() == retrieval.top_k {
+            // Chunks that are equally near come in the order of the index, which denied documents have a part in.
+            for equals in places.chunk_by(|left, right| left.1 == right.1) {
+                let read = equals.iter().map(|(place, score)| commit.candidate_at(*place, *score));
+                let mut candidates = read.collect::<Result<Vec<_>, _>>()?;
+                candidates.sort_by(Candidate::order);
+                best.extend(candidates.into_iter().filter(|candidate| documents.insert(candidate.place)));
+                if best.len() >= retrieval.top_k {
+                    best.truncate(retrieval.top_k);
                     return Ok((best, coverage));
                 }
             }

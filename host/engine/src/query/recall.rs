@@ -40,14 +40,14 @@ impl Reader {
     /// A view for a model to search in: without some instances, which it also answers with, and recording no session.
     pub(crate) fn without(&self, is_left_out: impl Fn(&Instance) -> bool) -> (Self, Vec<InstanceKey>) {
         let (left_out, granted): (Vec<_>, _) =
-            self.granted.iter().cloned().partition(|(instance, _)| is_left_out(instance));
+            self.granted.iter().cloned().partition(|granted| is_left_out(&granted.instance));
         let view = Self {
             granted,
             stores: self.stores.iter().filter(|store| !is_left_out(&store.instance)).cloned().collect(),
             records_sessions: false,
             ..self.clone()
         };
-        (view, left_out.iter().map(|(instance, _)| instance.key().clone()).collect())
+        (view, left_out.iter().map(|granted| granted.instance.key().clone()).collect())
     }
 
     pub(super) fn lessons(&self, query: &str) -> Option<Lessons> {
@@ -67,7 +67,7 @@ pub(super) fn apply(lessons: Option<&Lessons>, targets: &[Target<'_>], ranking: 
     for (source, tally) in lessons.iter().flat_map(|lessons| &lessons.documents) {
         for (index, target) in targets.iter().enumerate() {
             let id = target.store.instance.key().chunk_id(source).and_then(|id| id.parse::<ChunkId>().ok());
-            let found = id.and_then(|id| target.store.snapshot.find(id).ok()?);
+            let found = id.and_then(|id| target.store.snapshot.find(id, Some(&target.access)).ok()?);
             judged.extend(found.map(|candidate| ((index, candidate.place), tally)));
         }
     }

@@ -2,7 +2,7 @@
 
 use std::{cmp::Reverse, fmt, str::FromStr, time::Instant};
 
-use autorag_model::{diagnostic::Diagnostic, scope::Pattern, time::TimeRange};
+use autorag_model::{diagnostic::Diagnostic, pattern::Pattern, time::TimeRange};
 use autorag_store::{Place, StoreError};
 use xxhash_rust::xxh3::xxh3_64;
 

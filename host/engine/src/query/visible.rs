@@ -2,14 +2,11 @@
 
 use std::{ops::Range, sync::Arc};
 
-use autorag_model::{
-    access::InstanceAccess, diagnostic::Diagnostic, document::Description, scope::InstanceKey, text::nfc,
-};
+use autorag_model::{diagnostic::Diagnostic, document::Description, scope::InstanceKey, text::nfc};
 use autorag_store::{ChunkId, ChunkedDocument, DocumentKey, Place, Snapshot, StoreError};
 use serde::Deserialize;
 
-use super::{Reader, Target};
-use crate::instance::Instance;
+use super::{Granted, Reader, Target};
 
 /// A document that the caller may see.
 pub(crate) struct Visible<'a> {
@@ -64,7 +61,10 @@ impl<'a> Target<'a> {
     ) -> impl Iterator<Item = Result<Option<Visible<'a>>, StoreError>> + use<'a, 'b> {
         let admit = move |(mut document, chunk_starts): ChunkedDocument| {
             let scopes = std::mem::take(&mut document.placement.scopes);
-            let (document, scopes) = self.access.admit(&scopes, document)?.into_parts();
+            let permitted = self.access.admit(&scopes, document)?;
+            let metadata = permitted.shown_metadata(&permitted.item().description.metadata);
+            let (mut document, scopes) = permitted.into_parts();
+            document.description.metadata = serde_json::Value::Object(metadata).to_string();
             let key = self.store.instance.key();
             Some(Visible { key, description: document.description, scopes, text: document.text, chunk_starts })
         };
@@ -81,7 +81,7 @@ impl Reader {
             let Some(id) = instance.key().chunk_id(&source).and_then(|id| id.parse::<ChunkId>().ok()) else { continue };
             let read = || {
                 // The gate comes before the text, so that reading a denied document takes no telling time.
-                let found = target.store.snapshot.find(id)?.and_then(|candidate| target.admit(0, candidate));
+                let found = target.find(id)?;
                 found.and_then(|found| target.open(&[found.item().candidate.place], true).next()).unwrap_or(Ok(None))
             };
             let document = read().map_err(|error| instance.store_failure(&error))?;
@@ -90,11 +90,11 @@ impl Reader {
         self.absent(&source)
     }
 
-    /// Each instance that the caller is granted some of, with its store if that holds anything.
-    pub(crate) fn granted(&self) -> impl Iterator<Item = (&Instance, InstanceAccess, Option<&Snapshot>)> {
-        self.granted.iter().filter_map(|(instance, tags)| {
-            let store = self.stores.iter().find(|store| Arc::ptr_eq(&store.instance, instance));
-            Some((&**instance, self.filter.instance(instance.key(), tags, None)?, store.map(|store| &store.snapshot)))
+    /// Each instance that the caller is granted some of, with its store if the caller sees anything in it.
+    pub(crate) fn granted(&self) -> impl Iterator<Item = (&Granted, Option<&Snapshot>)> {
+        self.granted.iter().map(|granted| {
+            let store = self.stores.iter().find(|store| Arc::ptr_eq(&store.instance, &granted.instance));
+            (granted, store.map(|store| &store.snapshot))
         })
     }
 }

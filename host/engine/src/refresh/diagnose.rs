@@ -6,23 +6,29 @@
 use std::{collections::BTreeMap, sync::atomic::Ordering::Relaxed};
 
 use autorag_model::{
+    access::Scopes,
     diagnostic::{Code, Diagnostic, Severity},
+    file::Problem,
     manifest::Manifest,
     sync::{ErrorKind, Partition, Reason, SkipKind, SourceError},
     text::counted,
 };
 use autorag_sandbox::{Crash, Failure, Grant, oauth::OAuth};
-use autorag_store::LeftOut;
+use autorag_store::{LeftOut, Withheld};
 use serde_json::Value;
 
 use super::{
     FileCount,
+    deletion::{Ending, Unlisted},
     sink::{Run, Skips},
 };
 use crate::instance::Instance;
 
 /// How many failed partitions a message names.
 const MAX_NAMED: usize = 5;
+
+const TOO_LARGE_FOR_CLUSTER: &str =
+    "too large for the cluster; raise its limit and store.maxRequestMb, and refresh --force";
 
 /// What a refresh has found so far.
 pub(super) struct Findings<'a> {
@@ -35,6 +41,8 @@ pub(super) struct Findings<'a> {
     pub skipped: u64,
     /// The partitions that are kept though unlisted, if the refresh got so far as to tell.
     pub orphaned: Option<Vec<String>>,
+    /// The scopes of the documents in the partitions that were not read, unless the instance failed as a whole.
+    pub unread_scopes: Option<Vec<Scopes>>,
     pub diagnostics: Vec<Diagnostic>,
 }
 
@@ -49,6 +57,7 @@ impl<'a> Findings<'a> {
             complete: true,
             skipped: 0,
             orphaned: None,
+            unread_scopes: None,
             diagnostics: Vec::new(),
         }
     }
@@ -56,6 +65,7 @@ impl<'a> Findings<'a> {
     /// The instance has failed.
     pub(super) fn fail(&mut self, code: Code, severity: Severity, message: impl Into<String>) {
         self.ok = false;
+        self.unread_scopes = None;
         self.miss(self.instance.diagnostic(code, severity, message));
     }
 
@@ -86,10 +96,10 @@ impl<'a> Findings<'a> {
         self.instance.diagnostic(code, severity, self.hint(failure))
     }
 
-    pub(super) fn partitions_ended(&mut self, partitions: &[Partition], outcomes: &[Result<(), Failure>]) {
-        let all_failed = !outcomes.is_empty() && outcomes.iter().all(Result::is_err);
+    pub(super) fn partitions_ended(&mut self, endings: &[Ending<'_>]) {
+        let all_failed = !endings.is_empty() && endings.iter().all(|ending| ending.outcome.is_err());
         let mut groups: BTreeMap<String, (&Failure, Vec<&Partition>)> = BTreeMap::new();
-        for (partition, outcome) in partitions.iter().zip(outcomes) {
+        for Ending { partition, outcome, .. } in endings {
             match outcome {
                 Ok(()) => {}
                 // Whatever stopped it has its own diagnostic.
@@ -102,42 +112,68 @@ impl<'a> Findings<'a> {
             self.ok &= !all_failed && severity != Severity::Error;
             let message = match self.name(&failed) {
                 Some(keys) => format!("{keys} failed: {hint}"),
-                None if partitions.len() == 1 => hint,
+                None if endings.len() == 1 => hint,
                 None => {
-                    format!("{} of {} partitions failed (--verbose names them): {hint}", failed.len(), partitions.len())
+                    format!("{} of {} partitions failed (--verbose names them): {hint}", failed.len(), endings.len())
                 }
             };
             self.miss(self.instance.diagnostic(code, severity, message).count(failed.len() as u64));
         }
     }
 
-    /// Partitions that the plan left out are kept: the `orphaned` unconfirmed, the `spared` although confirmed.
-    pub(super) fn kept(&mut self, orphaned: Vec<String>, spared: Vec<String>) {
+    /// The partitions that the plan left out and that are kept.
+    pub(super) fn kept(&mut self, Unlisted { orphaned, only_copies, spared, .. }: &Unlisted<'_>) {
         let advice = [
             (
-                orphaned.len() as u64,
+                orphaned,
                 "the source no longer lists them, and lost access looks the same as deletion; restore access, or run `purge --orphaned`",
             ),
             (
-                spared.len() as u64,
-                "they seem removed, but nothing readable has taken their place; correct the config, or run refresh --force to delete them",
+                only_copies,
+                "the config no longer selects them, and they cannot be fetched again; put the setting back, or run `purge --orphaned`",
+            ),
+            (
+                spared,
+                "they seem removed, but that may be a mishap; check the config and the source, or run refresh --force to delete them",
             ),
         ];
-        for (count, advice) in advice.into_iter().filter(|(count, _)| *count > 0) {
+        for (ids, advice) in advice.into_iter().filter(|(ids, _)| !ids.is_empty()) {
+            let count = ids.len() as u64;
             let message = format!("the documents of {} are kept: {advice}", counted(count, "partition"));
-            self.miss(self.instance.diagnostic(Code::DatasourceOrphaned, Severity::Warning, message).count(count));
+            let diagnostic =
+                self.instance.diagnostic(Code::DatasourceOrphaned, Severity::Warning, message).count(count);
+            // An archive that is kept on purpose leaves nothing unread.
+            self.complete &= ids == only_copies;
+            self.diagnostics.push(diagnostic);
         }
-        self.orphaned = Some([orphaned, spared].concat());
+        self.orphaned = Some(orphaned.iter().chain(only_copies).chain(spared).map(|id| (*id).to_owned()).collect());
+    }
+
+    /// So many partitions' deletions wait for a later refresh.
+    pub(super) fn postponed(&mut self, count: u64, is_disturbed: bool) {
+        let why = match is_disturbed {
+            true => "files changed while they were read, so the next refresh looks again",
+            false => "they may have moved to a partition that failed; mend that, or run refresh --force",
+        };
+        if count > 0 {
+            let message = format!("the documents that seem gone from {} are kept: {why}", counted(count, "partition"));
+            self.miss(self.instance.diagnostic(Code::DatasourceHeldBack, Severity::Warning, message).count(count));
+        }
+    }
+
+    pub(super) fn withheld(&mut self, counts: impl Iterator<Item = (Withheld, u64)>) {
+        for (reason, count) in counts {
+            match reason {
+                Withheld::Secret => self.skip(SkipKind::Ignored, count, "keys, credential files or backups"),
+                Withheld::TooLarge => self.skip(SkipKind::Unread, count, TOO_LARGE_FOR_CLUSTER),
+            }
+        }
     }
 
     fn left_out(&mut self, LeftOut { purged, too_large }: LeftOut) {
         for (kind, count, why) in [
             (SkipKind::Ignored, purged, "purged; `purge --readmit` lets them back in"),
-            (
-                SkipKind::Unread,
-                too_large,
-                "too large for the cluster; raise its limit and store.maxRequestMb, and refresh --force",
-            ),
+            (SkipKind::Unread, too_large, TOO_LARGE_FOR_CLUSTER),
         ] {
             if count > 0 {
                 self.skip(kind, count, why);
@@ -154,9 +190,10 @@ impl<'a> Findings<'a> {
 
     pub(super) fn files_unread(&mut self, counts: &[FileCount]) {
         for files in counts {
-            let (code, severity) = weigh(files.kind());
-            self.complete &= files.kind() == SkipKind::Ignored;
-            self.skipped += if files.partial { 0 } else { files.count };
+            // A photo or a scan has no text to miss.
+            let is_ordinary = matches!(files.reason, Problem::Unsupported | Problem::NoText);
+            let (code, severity) = weigh(if is_ordinary { SkipKind::Ignored } else { SkipKind::Unread });
+            self.complete &= !files.is_curable();
             self.diagnostics.push(self.instance.diagnostic(code, severity, files.message()).count(files.count));
         }
     }
@@ -167,6 +204,11 @@ impl<'a> Findings<'a> {
             self.skip(kind, count, hint.as_deref().unwrap_or("the connector's manifest does not say why"));
         }
         self.left_out(run.writer.lock().left_out());
+        if run.write(|writer| writer.refuses_state()) == Ok(true) {
+            let message = "documents have been purged, and the connector's manifest does not say `content.cleanState`, so \
+                           no state of it is saved, which may slow each refresh";
+            self.diagnostics.push(self.instance.diagnostic(Code::DatasourceSkipped, Severity::Info, message));
+        }
         if let refusals @ 1.. = run.refusals.load(Relaxed) {
             let message = format!(
                 "the sandbox refused {} outside the manifest; --verbose lists them",

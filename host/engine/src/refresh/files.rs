@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use autorag_model::{
+    access::InstanceAccess,
     file::{Blob, Problem},
-    sync::SkipKind,
     text::counted,
 };
 use autorag_sandbox::{Delivery, Sink, Stop};
@@ -31,9 +31,15 @@ pub struct FileCount {
 }
 
 impl FileCount {
-    /// A photo or a scan has no text to miss.
-    pub(super) fn kind(&self) -> SkipKind {
-        if matches!(self.reason, Problem::Unsupported | Problem::NoText) { SkipKind::Ignored } else { SkipKind::Unread }
+    /// The counts come from the store, so a refresh that reads nothing new still says what is missing.
+    pub(crate) fn of(snapshot: &Snapshot, access: Option<&InstanceAccess>) -> Result<Vec<Self>, StoreError> {
+        let counts = snapshot.file_problems(access)?.into_iter();
+        Ok(counts.map(|(reason, partial, count)| Self { reason, partial, count }).collect())
+    }
+
+    /// Whether a higher limit would get the text. Nothing on this side mends a damaged attachment or opens a locked one.
+    pub(crate) fn is_curable(&self) -> bool {
+        matches!(self.reason, Problem::TooLarge | Problem::TimedOut | Problem::OutOfMemory)
     }
 
     pub(super) fn message(&self) -> String {
@@ -51,15 +57,6 @@ impl FileCount {
         let what = if self.partial { "read only in part" } else { "found by name only" };
         format!("{} {what}: {why} (search for label:{})", counted(self.count, "file"), self.reason.label())
     }
-}
-
-/// The counts come from the store, so a refresh that reads nothing new still says what is missing.
-pub(super) fn count(snapshot: &Snapshot) -> Result<Vec<FileCount>, StoreError> {
-    Ok(snapshot
-        .file_problems()?
-        .into_iter()
-        .map(|(reason, partial, count)| FileCount { reason, partial, count })
-        .collect())
 }
 
 impl StoreSink {

@@ -1,7 +1,4 @@
 //! One instance's refresh: plan, sync the partitions side by side, sweep, commit.
-//!
-//! **A failure never deletes.** A partition is swept only if its sync returned without error, and one that the plan
-//! merely leaves out is kept.
 
 use std::{
     collections::{BTreeMap, HashSet},
@@ -11,17 +8,18 @@ use std::{
 
 use autorag_model::{
     diagnostic::{Code, Severity},
-    sync::{ErrorKind, Partition, Plan, Reason, SourceError},
+    sync::{ErrorKind, Partition, Plan},
     time::Timestamp,
 };
 use autorag_sandbox::{Connector, Failure, Grant, Sink, Stop, SyncRequest};
-use autorag_store::{Draft, Store, StoreError, SyncTerms};
+use autorag_store::{Draft, Store, StoreError, SyncTerms, Tolerance};
 use parking_lot::Mutex;
 
 use super::{
-    InstanceReceipt, Observer, Progress,
+    FileCount, InstanceReceipt, Observer, Progress,
+    deletion::{self, Ending},
     diagnose::Findings,
-    files, pool,
+    pool,
     sink::{Fraction, Run, Skips, StoreSink, Tally},
 };
 use crate::{
@@ -59,7 +57,7 @@ impl Job {
     /// `is_wanted` is asked once the store is held, since another process may have done the work until just then.
     pub(super) fn run(&self, store: &Store, purpose: Purpose, is_wanted: impl Fn() -> bool) -> InstanceReceipt {
         let instance = &self.instance;
-        let writer = match store.writer(instance.config.max_chunk_chars) {
+        let mut writer = match store.writer(instance.config.max_chunk_chars) {
             Ok(_) if !is_wanted() => {
                 return InstanceReceipt { was_busy: true, ..InstanceReceipt::failed(instance, Vec::new()) };
             }
@@ -72,15 +70,24 @@ impl Job {
                 return InstanceReceipt { was_busy: error.is_busy(), ..failed };
             }
         };
-        let run = Arc::new(Run::new(self.clone(), purpose, writer));
         let manifest = self.connector.manifest();
+        writer.set_traits(manifest.content);
+        let run = Arc::new(Run::new(self.clone(), purpose, writer));
         let (tags, description) = (manifest.tags.clone(), manifest.description.clone());
         let (instance_id, began_at) = (Some(instance.key().instance_id.clone()), Some(Timestamp::now()));
         let mut status = LastRefresh { instance_id, tags, description, began_at, ..instance.last_refresh() };
 
         let mut findings = Findings::new(instance, manifest, &self.grant);
+        let settings = (Some(instance.settings_hash()), Some(self.fingerprint()));
+        let tolerance = match purpose {
+            Purpose::Refresh { force: true } => Tolerance::All,
+            _ if settings != (status.settings, status.fingerprint) => Tolerance::Most,
+            _ => Tolerance::Some,
+        };
         // A stop is the store's failure or the observer's wish, and both are read from `run` below.
-        let _ = run.write(|writer| writer.write_status(&status)).and_then(|()| sync_instance(&run, &mut findings));
+        let _ = run
+            .write(|writer| writer.write_status(&status))
+            .and_then(|()| sync_instance(&run, tolerance, &mut findings));
         let _ = match purpose {
             Purpose::Probe => Ok(()),
             // Whoever stops a refresh is not to wait for its merges, which the next one begins again.
@@ -89,13 +96,20 @@ impl Job {
         };
         let snapshot = run.write(|_| store.snapshot()).ok().flatten();
         let totals = snapshot.as_ref().map(|snapshot| snapshot.totals());
-        let unread_files = snapshot.and_then(|last| run.write(|_| files::count(&last)).ok()).unwrap_or_default();
+        findings.withheld(snapshot.iter().flat_map(|last| last.withheld()));
+        let unread_files = snapshot.and_then(|last| run.write(|_| FileCount::of(&last, None)).ok()).unwrap_or_default();
         findings.files_unread(&unread_files);
         findings.conclude(&run, totals.is_none_or(|(documents, _)| documents == 0) && purpose != Purpose::Probe);
 
         let (changes, (documents, chunks)) = (run.writer.lock().changes(), totals.unwrap_or_default());
-        (status.ended_at, status.ok, status.complete) = (Some(Timestamp::now()), findings.ok, findings.complete);
-        (status.schedule, status.settings) = (manifest.schedule.clone(), Some(instance.settings_hash()));
+        let earlier_success = if status.ok { status.ended_at } else { status.succeeded_at };
+        status.ended_at = Some(Timestamp::now());
+        status.succeeded_at = if findings.ok { status.ended_at } else { earlier_success };
+        status.ok = findings.ok;
+        status.complete = findings.complete;
+        status.unread_scopes = findings.unread_scopes.take();
+        status.schedule.clone_from(&manifest.schedule);
+        (status.settings, status.fingerprint) = settings;
         status.failures = if findings.ok { 0 } else { status.failures.saturating_add(1) };
         status.interrupted = run.interrupted.load(Relaxed);
         status.orphaned = findings.orphaned.take().unwrap_or(status.orphaned);
@@ -134,7 +148,7 @@ impl Job {
     }
 }
 
-fn sync_instance(run: &Arc<Run>, findings: &mut Findings<'_>) -> Result<(), Stop> {
+fn sync_instance(run: &Arc<Run>, tolerance: Tolerance, findings: &mut Findings<'_>) -> Result<(), Stop> {
     let Job { instance, connector, grant, .. } = &run.job;
     if let Some(advice) = grant.missing_secret() {
         findings.fail(Code::DatasourceUnavailable, Severity::Warning, advice);
@@ -169,19 +183,16 @@ fn sync_instance(run: &Arc<Run>, findings: &mut Findings<'_>) -> Result<(), Stop
         plan.partitions.truncate(MAX_PROBED_PARTITIONS);
     }
 
-    let mut outcomes = Vec::new();
-    for (outcome, skips) in sync_partitions(run, &plan) {
-        findings.count(skips);
-        outcomes.push(outcome);
+    let mut endings = Vec::new();
+    for (partition, (outcome, tally)) in plan.partitions.iter().zip(sync_partitions(run, &plan)) {
+        findings.count(tally.skips);
+        endings.push(Ending { partition, outcome, was_capped: tally.capped, was_disturbed: tally.was_disturbed });
     }
-    if let Purpose::Refresh { force } = run.purpose
-        && !run.interrupted.load(Relaxed)
-    {
-        sweep(run, &plan, &mut outcomes, force)?;
-        let unlisted = known.iter().filter(|id| !listed.contains(*id));
-        settle_unlisted(run, &plan, unlisted, force, findings)?;
+    if run.purpose != Purpose::Probe && !run.interrupted.load(Relaxed) {
+        let unlisted: Vec<&str> = known.iter().filter(|id| !listed.contains(*id)).map(String::as_str).collect();
+        deletion::conclude(run, &mut endings, &unlisted, &plan.gone, tolerance, findings)?;
     }
-    findings.partitions_ended(&plan.partitions, &outcomes);
+    findings.partitions_ended(&endings);
     Ok(())
 }
 
@@ -193,8 +204,8 @@ fn report_progress(run: &Run, fraction: f64) {
 
 type Outcome = Result<(), Failure>;
 
-fn sync_partitions(run: &Arc<Run>, plan: &Plan) -> Vec<(Outcome, Skips)> {
-    let Job { instance, connector, .. } = &run.job;
+fn sync_partitions(run: &Arc<Run>, plan: &Plan) -> Vec<(Outcome, Tally)> {
+    let Job { instance, connector, grant, .. } = &run.job;
     let manifest = connector.manifest();
     let terms = SyncTerms {
         fingerprint: run.job.fingerprint(),
@@ -203,6 +214,7 @@ fn sync_partitions(run: &Arc<Run>, plan: &Plan) -> Vec<(Outcome, Skips)> {
             .config
             .reconcile_interval_ms
             .unwrap_or(u64::from(manifest.reconcile_hours) * 3_600_000),
+        reads_files: !grant.paths().is_empty(),
         now: Timestamp::now(),
     };
     let work: Vec<(&Partition, Arc<Fraction>)> =
@@ -231,7 +243,7 @@ fn sync_partition(
     shared: &str,
     mut terms: SyncTerms,
     fraction: &Arc<Fraction>,
-) -> (Outcome, Skips) {
+) -> (Outcome, Tally) {
     let Job { connector, grant, .. } = &run.job;
     let mut call = Call { run, partition: &partition.id, fraction: Arc::clone(fraction), poisoned: HashSet::new() };
     let mut skips = Skips::new();
@@ -243,7 +255,7 @@ fn sync_partition(
         let (outcome, tally) = call.make(draft, skips, |sink| connector.sync(grant, request, sink));
         match &outcome {
             Ok(()) => {}
-            Err(Failure::Stopped(_)) if run.purpose == Purpose::Probe => return (Ok(()), tally.skips),
+            Err(Failure::Stopped(_)) if run.purpose == Purpose::Probe => return (Ok(()), tally),
             Err(failure @ Failure::Crashed { item: Some(item), .. })
                 if call.poisoned.len() < MAX_POISONED_ITEMS && !call.poisoned.contains(item) =>
             {
@@ -259,9 +271,9 @@ fn sync_partition(
                     .fetch_or(matches!(failure, Failure::Source(error) if error.kind == ErrorKind::Auth), Relaxed);
             }
         }
-        return (outcome, tally.skips);
+        return (outcome, tally);
     }
-    (Err(Failure::Stopped(Stop)), skips)
+    (Err(Failure::Stopped(Stop)), Tally { skips, ..Tally::default() })
 }
 
 /// What the calls for one partition, or for the plan, have in common.
@@ -285,61 +297,20 @@ impl Call<'_> {
             run: Arc::clone(self.run),
             partition: self.partition.to_owned(),
             draft: Mutex::new(draft),
-            tally: Mutex::new(Tally { saved_skips: skips.clone(), skips, capped: false }),
+            tally: Mutex::new(Tally { saved_skips: skips.clone(), skips, ..Tally::default() }),
             fraction: Arc::clone(&self.fraction),
             poisoned: self.poisoned.clone(),
         });
         let outcome = export(sink.clone());
         let settled = sink.backlog.settle();
-        let outcome = outcome.and_then(|value| settled.map(|()| value).map_err(Failure::Stopped));
+        let mut outcome = outcome.and_then(|value| settled.map(|()| value).map_err(Failure::Stopped));
         let tally = std::mem::take(&mut *sink.tally.lock());
-        if outcome.is_ok() && !tally.capped {
-            self.run.writer.lock().finish(&mut sink.draft.lock());
+        if outcome.is_ok()
+            && !tally.capped
+            && let Err(stop) = self.run.write(|writer| writer.finish(&mut sink.draft.lock()))
+        {
+            outcome = Err(Failure::Stopped(stop));
         }
         (outcome, tally)
     }
-}
-
-fn sweep(run: &Run, plan: &Plan, outcomes: &mut [Outcome], force: bool) -> Result<(), Stop> {
-    for (partition, outcome) in plan.partitions.iter().zip(outcomes).filter(|(_, outcome)| outcome.is_ok()) {
-        if !run.write(|writer| writer.sweep(&partition.id, force))? {
-            run.log(&format!("{}: it looks empty", partition.name));
-            *outcome = Err(Failure::Source(SourceError::new(ErrorKind::Unavailable, Reason::WouldEmpty, "")));
-        }
-    }
-    Ok(())
-}
-
-/// Removes the known partitions that the connector confirms as gone, and counts those that are kept.
-fn settle_unlisted<'a>(
-    run: &Run,
-    plan: &Plan,
-    unlisted: impl Iterator<Item = &'a String>,
-    force: bool,
-    findings: &mut Findings<'_>,
-) -> Result<(), Stop> {
-    let gone: HashSet<&String> = plan.gone.iter().collect();
-    let mut unlisted = unlisted.peekable();
-    if unlisted.peek().is_none() {
-        findings.kept(Vec::new(), Vec::new());
-        return Ok(());
-    }
-    run.write(|writer| {
-        // A mistyped path is a new partition that fails, and an old one that seems to have been taken out.
-        let mut is_doubtful = plan.partitions.is_empty();
-        for partition in &plan.partitions {
-            is_doubtful |= !writer.has_finished_a_sync(&partition.id) && writer.partition_size(&partition.id)? == 0;
-        }
-        let (mut orphaned, mut spared) = (Vec::new(), Vec::new());
-        for id in unlisted {
-            match (gone.contains(id) && !run.is_only_copy(id), writer.partition_size(id)?) {
-                (_, 0) => writer.remove_partition(id)?,
-                (true, _) if force || !is_doubtful => writer.remove_partition(id)?,
-                (true, _) => spared.push(id.clone()),
-                (false, _) => orphaned.push(id.clone()),
-            }
-        }
-        findings.kept(orphaned, spared);
-        Ok(())
-    })
 }

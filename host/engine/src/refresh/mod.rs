@@ -1,6 +1,7 @@
 //! Refreshing: every selected instance's config is checked first, then the instances run side by side.
 
 mod backlog;
+mod deletion;
 mod diagnose;
 mod files;
 mod job;
@@ -84,7 +85,7 @@ pub struct InstanceReceipt {
     pub key: InstanceKey,
     /// False if it failed as a whole, or for a cause that needs the operator: credentials, a rate limit, a crash.
     pub ok: bool,
-    /// False if anything was left unread.
+    /// False if something was left unread that a later refresh or a setting can get.
     pub complete: bool,
     /// Documents that are new.
     pub added: u64,
@@ -94,7 +95,7 @@ pub struct InstanceReceipt {
     pub deleted: u64,
     /// Documents that stayed as they were.
     pub unchanged: u64,
-    /// Items that were not indexed, on purpose or not, and files that gave no text. The diagnostics count them by reason.
+    /// Items that were not indexed, on purpose or not. The diagnostics count them by reason.
     pub skipped: u64,
     /// The stored files and attachments that gave no text or only some, by reason.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -176,6 +177,7 @@ impl Engine {
         let mut receipt =
             self.run(&options.only, &observer, |prepared| self.refresh_asked(prepared, options, &observer))?;
         receipt.diagnostics.extend(self.unmatched_patterns());
+        receipt.diagnostics.extend(self.held_back());
         if receipt.datasources.iter().any(|refreshed| refreshed.key.skill == autorag_model::config::LOCAL_SKILL) {
             receipt.diagnostics.extend(self.prepare_jikji());
         }

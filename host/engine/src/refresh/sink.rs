@@ -105,6 +105,8 @@ pub(super) struct Tally {
     pub saved_skips: Skips,
     /// `maxDocuments` turned a document away, so the cursor must not pass it.
     pub capped: bool,
+    /// Files changed while they were read, so what seems gone or new may only have moved.
+    pub was_disturbed: bool,
 }
 
 /// The sink of one call.
@@ -240,8 +242,7 @@ impl Sink for StoreSink {
         tally.saved_skips = tally.skips.clone();
         self.write(|writer, draft| {
             draft.cursor = Some(cursor);
-            writer.checkpoint(draft);
-            Ok(())
+            writer.checkpoint(draft)
         })?;
         if self.run.job.observer.checkpoint(self.run.job.instance.key()).is_break() {
             self.run.interrupted.store(true, Relaxed);
@@ -302,6 +303,10 @@ impl Sink for StoreSink {
             let total = tally.skips.entry((kind, reason.to_owned())).or_default();
             *total = total.saturating_add(count);
         }
+    }
+
+    fn files_changed(&self) {
+        self.tally.lock().was_disturbed = true;
     }
 
     fn progress(&self, done: u64, total: Option<u64>) {

@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 
 use autorag_model::{
-    access::InstanceAccess,
     config::ConfigError,
     diagnostic::Diagnostic,
     scope::InstanceKey,
@@ -19,7 +18,7 @@ use super::{
     fitting,
     text::{Text, clip},
 };
-use crate::{Reader, ScopeCount, catalog::Provider, instance::Instance};
+use crate::{Reader, ScopeCount, catalog::Provider, freshness::Freshness, query::Granted};
 
 /// What AutoRAG puts before a skill's name.
 const SKILL_PREFIX: &str = "datasource-";
@@ -69,7 +68,9 @@ pub struct Datasource {
     pub chunks: u64,
     /// When its last refresh ended, in RFC 3339.
     pub last_refresh_at: Option<String>,
-    /// Whether that refresh read everything, and no later one has begun.
+    /// When its last refresh that succeeded ended, in RFC 3339.
+    pub last_success_at: Option<String>,
+    /// Whether the last refresh read everything, and no later one has begun.
     pub complete: bool,
     /// Granted scopes, the largest first.
     pub scopes: Vec<ScopeCount>,
@@ -146,23 +147,23 @@ impl Reader {
 
     fn describe(&self, is_wanted: impl Fn(&InstanceKey) -> bool) -> DatasourceList {
         let mut diagnostics = self.diagnostics().to_vec();
-        let wanted = self.granted().filter(|(instance, ..)| is_wanted(instance.key()));
-        let describe = |(instance, access, snapshot): (&Instance, InstanceAccess, Option<&Snapshot>)| {
-            let census = snapshot.map(|snapshot| snapshot.census(Some(&access))).transpose();
-            let census = census.inspect_err(|error| diagnostics.push(instance.store_failure(error)));
-            datasource(instance, census.ok().flatten().unwrap_or_default())
+        let wanted = self.granted().filter(|(granted, _)| is_wanted(granted.instance.key()));
+        let describe = |(granted, snapshot): (&Granted, Option<&Snapshot>)| {
+            let census = snapshot.map(|snapshot| snapshot.census(Some(&granted.access))).transpose();
+            let census = census.inspect_err(|error| diagnostics.push(granted.instance.store_failure(error)));
+            datasource(granted, snapshot, census.ok().flatten().unwrap_or_default())
         };
         DatasourceList { datasources: wanted.map(describe).collect(), next_cursor: None, diagnostics }
     }
 }
 
-fn datasource(instance: &Instance, census: Census) -> Datasource {
-    let (last, root) = (instance.last_refresh(), instance.key().root());
+fn datasource(Granted { instance, access, last }: &Granted, snapshot: Option<&Snapshot>, census: Census) -> Datasource {
+    let (freshness, root) = (Freshness::of(last, Some(access)), instance.key().root());
     let description = match instance.provider {
         Provider::Builtin(builtin) => builtin.manifest().map(|manifest| manifest.description).unwrap_or_default(),
-        Provider::File(_) | Provider::Unsupported => last.description,
+        Provider::File(_) | Provider::Unsupported => last.description.clone(),
     };
-    let whole = census.scopes.iter().map(|(scope, count)| (format!("{root}{}", scope.as_str()), *count));
+    let whole = census.scopes.iter().map(|(scope, count)| (scope.whole(&root), *count));
     let mut scopes: Vec<_> = whole.map(|(scope, documents)| ScopeCount { scope, documents }).collect();
     scopes.sort_by_key(|scope| Reverse(scope.documents));
     Datasource {
@@ -172,7 +173,8 @@ fn datasource(instance: &Instance, census: Census) -> Datasource {
         documents: census.documents,
         chunks: census.chunks,
         last_refresh_at: last.ended_at.map(|time| time.to_string()),
-        complete: last.complete && last.began_at <= last.ended_at,
+        last_success_at: freshness.last_success_at.map(|time| time.to_string()),
+        complete: freshness.is_complete(snapshot, Some(access)),
         total_scopes: scopes.len(),
         scopes,
     }
@@ -215,8 +217,10 @@ impl Answer for DatasourceList {
     fn write(&self, text: &mut Text) {
         text.heading(if self.datasources.is_empty() { "No datasources." } else { "Datasources:" });
         for datasource in &self.datasources {
-            let Datasource { key, documents, last_refresh_at, complete, scopes, total_scopes, .. } = datasource;
-            let freshness = match last_refresh_at {
+            let Datasource { key, documents, last_refresh_at, last_success_at, complete, scopes, total_scopes, .. } =
+                datasource;
+            let freshness = match last_success_at {
+                Some(time) if last_success_at != last_refresh_at => format!("failing, and last refreshed {time}"),
                 Some(time) => format!("refreshed {time}{}", if *complete { "" } else { ", not completely" }),
                 None => "never refreshed to the end".to_owned(),
             };

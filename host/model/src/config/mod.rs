@@ -28,7 +28,7 @@ use self::file::{ConfigFile, ProfileEntry};
 use crate::{
     access::AccessFilter,
     diagnostic::{Code, Diagnostic, Severity},
-    scope::Pattern,
+    pattern::{Pattern, PatternSet},
     text::nearest,
 };
 
@@ -150,7 +150,7 @@ impl Config {
             let place = json::child("profiles", name);
             let entry: ProfileEntry = json::typed(entry, &place)?;
             let mut profile = filter(&place, entry.allowed_tags, &entry.allowed_scopes, &entry.denied_scopes)?;
-            profile.denied_scopes.extend_from_slice(&access.denied_scopes);
+            profile.denied_scopes = profile.denied_scopes.and(&access.denied_scopes);
             profiles.insert(name.clone(), profile);
             rights.insert(
                 name.clone(),
@@ -231,9 +231,9 @@ fn filter(place: &str, tags: Vec<String>, allowed: &[String], denied: &[String])
     };
     Ok(AccessFilter {
         allowed_tags: tags,
-        allowed_scopes: patterns("allowedScopes", allowed)?,
-        denied_scopes: patterns("deniedScopes", denied)?,
-        listed_scopes: Vec::new(),
+        allowed_scopes: patterns("allowedScopes", allowed)?.into_iter().collect(),
+        denied_scopes: patterns("deniedScopes", denied)?.into_iter().map(Pattern::with_subtrees).collect(),
+        listed_scopes: PatternSet::default(),
     })
 }
 

@@ -3,7 +3,10 @@
 use serde_json::{Map, Value, json};
 
 use super::{ConfigError, InstanceConfig, Paths};
-use crate::scope::{Hierarchy, Pattern};
+use crate::{
+    pattern::{Pattern, PatternSet},
+    scope::Hierarchy,
+};
 
 /// The skill that indexes `searchPaths`.
 pub const LOCAL_SKILL: &str = "files";
@@ -41,7 +44,7 @@ fn settings<'a>(entries: &'a mut Map<String, Value>, name: &str) -> Option<&'a m
 }
 
 /// The scopes of the listed paths. A path's scope is `folders/<its last name>`.
-pub(super) fn scopes(listed: &[String], instance: &InstanceConfig, paths: &Paths) -> Result<Vec<Pattern>, ConfigError> {
+pub(super) fn scopes(listed: &[String], instance: &InstanceConfig, paths: &Paths) -> Result<PatternSet, ConfigError> {
     let scope = |written: &str| {
         Hierarchy::new(["folders", &paths.resolve(written).file_name().unwrap_or_default().to_string_lossy()])
     };
@@ -87,6 +90,6 @@ fn the_paths_join_one_instance_and_only_they_are_granted() {
         let instances = config.instances.iter().map(|it| format!("{} {}", it.key.instance_id, it.connector["paths"]));
         let granted = config.access.listed_scopes.iter().map(|pattern| pattern.as_str().to_owned());
         assert_eq!(instances.chain(granted).collect::<Vec<_>>().join(" "), expected);
-        assert!(config.profiles["agent"].listed_scopes.is_empty());
+        assert!(config.profiles["agent"].listed_scopes.iter().next().is_none());
     }
 }

@@ -106,8 +106,8 @@ fn a_profile_inherits_denials_and_no_grant() {
                    "profiles": {"agent": {}}}"#;
     let config = parse(text).unwrap();
     let agent = config.filter(Some("agent")).unwrap();
-    assert!(agent.allowed_tags.is_empty() && agent.allowed_scopes.is_empty());
-    assert_eq!(agent.denied_scopes[0].as_str(), "/x");
+    assert!(agent.allowed_tags.is_empty() && agent.allowed_scopes.iter().next().is_none());
+    assert_eq!(agent.denied_scopes.iter().next().unwrap().as_str(), "/x");
     assert!(config.filter(Some("agnet")).unwrap_err().message.ends_with("did you mean `agent`?"));
 }
 

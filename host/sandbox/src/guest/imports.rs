@@ -274,7 +274,9 @@ impl files::HostFile for Guest {
     }
 
     fn drop(&mut self, file: Resource<OpenFile>) -> Result<()> {
-        Ok(self.resources.delete(file).map(drop)?)
+        let file = self.resources.delete(file)?;
+        self.grant()?.files.close(&file);
+        Ok(())
     }
 }
 

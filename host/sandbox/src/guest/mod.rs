@@ -167,11 +167,16 @@ impl Guest {
     }
 
     /// What a call that has ended comes to.
-    pub(crate) fn conclude<T>(self, outcome: wasmtime::Result<T>) -> Result<T, Failure> {
+    pub(crate) fn conclude<T>(mut self, outcome: wasmtime::Result<T>) -> Result<T, Failure> {
         let output = self.output.last_words();
         let error = match outcome {
             Ok(value) => {
-                self.granted.iter().for_each(|granted| output.lines().for_each(|line| granted.sink.log(line)));
+                if let Some(granted) = &mut self.granted {
+                    output.lines().for_each(|line| granted.sink.log(line));
+                    if granted.files.has_changed() {
+                        granted.sink.files_changed();
+                    }
+                }
                 return Ok(value);
             }
             Err(error) if error.is::<Stop>() => return Err(Failure::Stopped(Stop)),

@@ -118,6 +118,10 @@ impl Vectors {
         blocks.flat_map(|first| self.column(Column::Hash, first).as_chunks().0).map(|hash| u64::from_le_bytes(*hash))
     }
 
+    pub(super) fn hash(&self, row: usize) -> &[u8] {
+        &self.map[self.header.span(Column::Hash, row, 1)]
+    }
+
     pub(super) fn code(&self, row: usize) -> Code<&[u8]> {
         let cell = |column| &self.map[self.header.span(column, row, 1)];
         let scale = f32::from_le_bytes(cell(Column::Scale).as_chunks().0[0]);

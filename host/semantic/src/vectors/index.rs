@@ -97,7 +97,7 @@ impl VectorIndex {
         let probe = Probe::new(query);
         let mut best = self.shortlist(&probe, wanted, count.saturating_mul(2).saturating_add(200));
         best.iter_mut().for_each(|(row, score)| *score = probe.cosine(&self.vectors.code(*row as usize)));
-        best.sort_unstable_by(by_score);
+        best.sort_unstable_by(|left, right| self.by_score(left, right));
         let places = best.into_iter().take(count).flat_map(|(row, score)| {
             let next = |place: &u32| Some(self.next[*place as usize]).filter(|next| *next != NONE);
             std::iter::successors(Some(self.first[row as usize]), next).map(move |place| (place, score))
@@ -120,21 +120,34 @@ impl VectorIndex {
             let codes = self.vectors.column(Column::Coarse, first).chunks_exact(half).zip(scales);
             for ((row, (coarse, scale)), _) in (first as u32..).zip(codes).zip(wanted).filter(|(_, wanted)| **wanted) {
                 let score = probe.estimate(f32::from_le_bytes(*scale), coarse);
-                if score > threshold {
+                if score >= threshold {
                     best.push((row, score));
                 }
             }
             if best.len() / 2 > length {
-                threshold = keep_best(&mut best, length);
+                threshold = self.keep_best(&mut best, length);
             }
             (best, threshold)
         };
         let blocks = wanted.par_chunks(BLOCK_ROWS).enumerate().with_min_len(BLOCKS_PER_TASK);
         let mut best: Vec<_> = blocks.fold(|| (Vec::new(), f32::MIN), scan).flat_map_iter(|(best, _)| best).collect();
         if best.len() > length {
-            keep_best(&mut best, length);
+            self.keep_best(&mut best, length);
         }
         best
+    }
+
+    /// Cuts a longer list to its best `length`, and answers with the best score that fell out.
+    fn keep_best(&self, scored: &mut Vec<(u32, f32)>, length: usize) -> f32 {
+        let threshold = scored.select_nth_unstable_by(length, |left, right| self.by_score(left, right)).1.1;
+        scored.truncate(length);
+        threshold
+    }
+
+    /// Equals go by their texts' hashes, since the order of the rows depends on all else that has been embedded.
+    fn by_score(&self, left: &(u32, f32), right: &(u32, f32)) -> std::cmp::Ordering {
+        let hash = |row: u32| self.vectors.hash(row as usize);
+        right.1.total_cmp(&left.1).then_with(|| hash(left.0).cmp(hash(right.0)))
     }
 }
 
@@ -149,15 +162,4 @@ fn mark<'a>(rows: impl Iterator<Item = &'a u32>, count: usize) -> (Vec<bool>, Co
         }
     }
     (marked, coverage)
-}
-
-/// Cuts a longer list to its best `length`, and answers with the best score that fell out.
-fn keep_best(scored: &mut Vec<(u32, f32)>, length: usize) -> f32 {
-    let threshold = scored.select_nth_unstable_by(length, by_score).1.1;
-    scored.truncate(length);
-    threshold
-}
-
-fn by_score(left: &(u32, f32), right: &(u32, f32)) -> std::cmp::Ordering {
-    right.1.total_cmp(&left.1).then(left.0.cmp(&right.0))
 }

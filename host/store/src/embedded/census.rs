@@ -1,6 +1,6 @@
 //! Counting what a store holds.
 
-use autorag_model::access::{Effect, InstanceAccess};
+use autorag_model::access::InstanceAccess;
 
 use super::segment::{Segment, StoredScope};
 use crate::{Census, Result};
@@ -19,7 +19,7 @@ pub(super) fn take(segments: &[Segment], access: Option<&InstanceAccess>) -> Res
             census.chunks += 1;
             if head == chunk {
                 census.documents += 1;
-                let shown = segment.scope_numbers(head).filter(|number| gate.effect(*number) != Effect::None);
+                let shown = segment.scope_numbers(head).filter(|number| gate.shows(*number));
                 shown.for_each(|number| counts.get_mut(number).into_iter().for_each(|count| *count += 1));
             }
         }

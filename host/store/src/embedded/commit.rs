@@ -3,6 +3,7 @@
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use autorag_model::{access::InstanceAccess, document::Document, time::TimeRange};
@@ -26,6 +27,7 @@ use crate::{
     backend::{Commit, Documents, Target, downcast},
     chunked::Head,
     error::guarded,
+    ledger::{Arrivals, Pointers},
 };
 
 /// How often to start again when a merge deletes a segment between our reading its name and opening it.
@@ -36,7 +38,7 @@ pub struct EmbeddedCommit {
     pub(super) searcher: Searcher,
     pub(super) segments: Vec<Segment>,
     folder: PathBuf,
-    document_count: u64,
+    pointers: Pointers,
 }
 
 impl EmbeddedCommit {
@@ -44,11 +46,11 @@ impl EmbeddedCommit {
         let mut attempts = 1..=OPEN_ATTEMPTS;
         loop {
             let Some(payload) = Payload::read(&folder)? else { return Ok(None) };
-            let outcome = open_index(&folder.join(INDEX_FOLDER));
+            let outcome = open_index(&folder.join(INDEX_FOLDER), &Arc::new(payload.ledger.arrivals.clone()));
             let vanished = matches!(outcome, Err(TantivyError::OpenReadError(OpenReadError::FileDoesNotExist(_))));
             if !vanished || attempts.next().is_none() {
                 let (searcher, segments) = outcome?;
-                return Ok(Some(Self { searcher, segments, folder, document_count: payload.ledger.document_count }));
+                return Ok(Some(Self { searcher, segments, folder, pointers: payload.ledger }));
             }
         }
     }
@@ -62,7 +64,18 @@ impl EmbeddedCommit {
         let segment = &self.segments[head.segment_ord as usize];
         let (date, likeness) = (segment.date(head.doc_id), segment.likeness(head.doc_id + ordinal));
         let scopes = segment.scopes(head.doc_id)?;
-        Ok(Candidate { score, date, scopes, likeness, place: head.into(), ordinal, fetched: None })
+        let (tiebreak, generation) = (segment.tiebreak(head.doc_id), segment.generation(head.doc_id));
+        Ok(Candidate {
+            score,
+            date,
+            tiebreak,
+            generation,
+            scopes,
+            likeness,
+            place: head.into(),
+            ordinal,
+            fetched: None,
+        })
     }
 
     fn first_with(&self, term: &Term) -> Result<Option<DocAddress>> {
@@ -108,8 +121,16 @@ impl EmbeddedCommit {
 }
 
 impl Commit for EmbeddedCommit {
+    fn pointers(&self) -> Pointers {
+        self.pointers.clone()
+    }
+
     fn totals(&self) -> (u64, u64) {
-        (self.document_count, self.searcher.num_docs())
+        (self.pointers.document_count, self.searcher.num_docs())
+    }
+
+    fn visible_chunks(&self, access: &InstanceAccess) -> Result<u64> {
+        self.segments.iter().map(|segment| Ok(segment.gate(Some(access))?.chunks())).sum()
     }
 
     fn search(&self, targets: &[Target<'_>], query: &KeywordQuery, top_k: usize) -> Vec<Result<Vec<Candidate>>> {
@@ -147,10 +168,10 @@ impl Commit for EmbeddedCommit {
         self.document_with(&Term::from_field_text(FIELDS.file, file_key))
     }
 
-    fn for_each_document(&self, visit: &mut dyn FnMut(Document) -> Result<()>) -> Result<()> {
+    fn for_each_document(&self, visit: &mut dyn FnMut(ChunkedDocument) -> Result<()>) -> Result<()> {
         for (number, segment) in (0..).zip(&self.segments) {
             for head in guarded(|| Ok(segment.heads().collect::<Vec<_>>()))? {
-                visit(guarded(|| self.read_document(DocAddress::new(number, head), true))?.0)?;
+                visit(guarded(|| self.read_document(DocAddress::new(number, head), true))?)?;
             }
         }
         Ok(())
@@ -164,16 +185,14 @@ impl Commit for EmbeddedCommit {
         census::take(&self.segments, access)
     }
 
-    fn problems(&self) -> Result<BTreeMap<String, u64>> {
-        terms::problems(&self.segments)
+    fn problems(&self, access: Option<&InstanceAccess>) -> Result<BTreeMap<String, u64>> {
+        terms::problems(&self.segments, access)
     }
 
-    /// Both count deleted chunks.
     fn frequency(&self, term: &str, access: &InstanceAccess) -> Result<(u64, u64)> {
-        let chunks = self.segments.iter().map(|segment| u64::from(segment.len())).sum();
         let term = Term::from_field_text(FIELDS.content, term);
-        let is_seen = terms::is_visible(&self.segments, &term, access)?;
-        Ok((if is_seen { self.searcher.doc_freq(&term)? } else { 0 }, chunks))
+        let counts = self.segments.iter().map(|segment| segment.gate(Some(access))?.chunks_with(&term));
+        Ok((counts.sum::<Result<u64>>()?, self.visible_chunks(access)?))
     }
 
     fn completions(&self, start: &str, access: &InstanceAccess, count: usize) -> Result<Vec<(String, u64)>> {
@@ -194,10 +213,14 @@ impl From<Place> for DocAddress {
     }
 }
 
-fn open_index(folder: &Path) -> tantivy::Result<(Searcher, Vec<Segment>)> {
+fn open_index(folder: &Path, arrivals: &Arc<Arrivals>) -> tantivy::Result<(Searcher, Vec<Segment>)> {
     let index = Index::open(IndexFolder::read_only(folder)?)?;
     let searcher = index.reader_builder().reload_policy(ReloadPolicy::Manual).try_into()?.searcher();
-    let segments = searcher.segment_readers().iter().map(Segment::open).collect::<tantivy::Result<_>>()?;
+    let segments = searcher
+        .segment_readers()
+        .iter()
+        .map(|reader| Segment::open(reader, arrivals))
+        .collect::<tantivy::Result<_>>()?;
     Ok((searcher, segments))
 }
 

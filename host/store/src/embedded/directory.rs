@@ -8,10 +8,15 @@ use tantivy::directory::{
     error::{DeleteError, LockError, OpenReadError, OpenWriteError},
 };
 
+/// Where a staged index has its `meta.json`.
+pub(super) const STAGED_COMMIT_POINT: &str = "meta.staged.json";
+
 #[derive(Clone, Debug)]
 pub(super) struct IndexFolder {
     files: MmapDirectory,
     is_writable: Arc<RwLock<bool>>,
+    /// A new index is being built beside the old one, which stays whole and is all that readers see.
+    is_staged: bool,
 }
 
 /// Dropping it ends all writing. A merge may outlive its writer, and must not touch what the next one does.
@@ -19,15 +24,23 @@ pub(super) struct WritePermit(Arc<RwLock<bool>>);
 
 impl IndexFolder {
     pub(super) fn read_only(folder: &Path) -> tantivy::Result<Self> {
-        Ok(Self { files: MmapDirectory::open(folder)?, is_writable: Arc::default() })
+        Ok(Self { files: MmapDirectory::open(folder)?, is_writable: Arc::default(), is_staged: false })
     }
 
     pub(super) fn writable(folder: &Path) -> tantivy::Result<(Self, WritePermit)> {
         let is_writable = Arc::new(RwLock::new(true));
         Ok((
-            Self { files: MmapDirectory::open(folder)?, is_writable: Arc::clone(&is_writable) },
+            Self { files: MmapDirectory::open(folder)?, is_writable: Arc::clone(&is_writable), is_staged: false },
             WritePermit(is_writable),
         ))
+    }
+
+    pub(super) fn staged(self) -> Self {
+        Self { is_staged: true, ..self }
+    }
+
+    fn resolve<'a>(&self, path: &'a Path) -> &'a Path {
+        if self.is_staged && path == Path::new("meta.json") { Path::new(STAGED_COMMIT_POINT) } else { path }
     }
 
     fn write<T>(&self, change: impl FnOnce() -> T) -> io::Result<T> {
@@ -48,11 +61,11 @@ impl Directory for IndexFolder {
     }
 
     fn exists(&self, path: &Path) -> Result<bool, OpenReadError> {
-        self.files.exists(path)
+        self.files.exists(self.resolve(path))
     }
 
     fn atomic_read(&self, path: &Path) -> Result<Vec<u8>, OpenReadError> {
-        self.files.atomic_read(path)
+        self.files.atomic_read(self.resolve(path))
     }
 
     /// A reader's lock keeps a writer from deleting merged segments while they are being opened. We retry instead.
@@ -66,6 +79,10 @@ impl Directory for IndexFolder {
 
     fn delete(&self, path: &Path) -> Result<(), DeleteError> {
         let refused = |error| DeleteError::IoError { io_error: Arc::new(error), filepath: path.to_owned() };
+        // tantivy takes the old index for garbage. It stays listed as such, for the first writer after the switch.
+        if self.is_staged {
+            return Err(refused(io::ErrorKind::ResourceBusy.into()));
+        }
         self.write(|| self.files.delete(path)).map_err(refused)?
     }
 
@@ -79,7 +96,7 @@ impl Directory for IndexFolder {
     }
 
     fn atomic_write(&self, path: &Path, data: &[u8]) -> io::Result<()> {
-        self.write(|| self.files.atomic_write(path, data))?
+        self.write(|| self.files.atomic_write(self.resolve(path), data))?
     }
 
     fn sync_directory(&self) -> io::Result<()> {

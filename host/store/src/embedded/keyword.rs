@@ -1,6 +1,12 @@
 //! BM25 over chunks: the best chunk of each of the best documents that a caller may see.
+//!
+//! **Denied chunks change no score and no order.** The statistics count only what is granted. Every matching chunk is
+//! scored, since skipping blocks rests on bounds that all chunks went into, and the terms are summed in one order.
 
-use std::{cmp::Ordering, collections::HashSet};
+use std::{
+    cmp::{Ordering, Reverse},
+    collections::HashSet,
+};
 
 use autorag_model::access::InstanceAccess;
 use tantivy::{
@@ -11,11 +17,16 @@ use tantivy::{
 
 use super::{
     EmbeddedCommit,
-    plan::{Conditions, translate},
+    plan::{Conditions, in_a_row},
     schema::FIELDS,
     spread,
 };
-use crate::{Candidate, KeywordQuery, Result, StoreError, error::guarded, snapshot::hits_needed};
+use crate::{
+    Candidate, KeywordQuery, Result, StoreError,
+    error::guarded,
+    query::{Clause, terms_in},
+    snapshot::hits_needed,
+};
 
 type Target<'a> = (&'a EmbeddedCommit, &'a InstanceAccess);
 
@@ -47,50 +58,60 @@ fn keep_best_of_all(found: &mut [Result<Vec<Hit>>], top_k: usize) {
 
 /// A query, ready for any segment of any target.
 struct Search {
-    ranking: Option<Box<dyn Weight>>,
+    /// The parts of the score, each with its boost. Without any, the documents are listed.
+    ranking: Option<Vec<(Box<dyn Weight>, f32)>>,
     conditions: Conditions,
     top_k: usize,
 }
 
 impl Search {
     fn new(targets: &[Target<'_>], query: &KeywordQuery, top_k: usize) -> Result<Self> {
-        let weigh = |(ranking, (any, _)): (Box<dyn tantivy::query::Query>, &Target<'_>)| {
-            let mut terms = Vec::new();
-            ranking.query_terms(&mut |term, _| terms.push(term.clone()));
-            terms.sort_unstable();
-            terms.dedup();
-            let statistics = Statistics::of(targets, terms);
-            ranking.weight(EnableScoring::enabled_from_statistics_provider(&statistics, &any.searcher))
+        let weigh = |(ranking, (any, _)): (&Clause, &Target<'_>)| {
+            let leaves = ranking.leaves();
+            let terms = terms_in(&leaves).into_iter().map(|term| Term::from_field_text(FIELDS.content, term));
+            let statistics = Statistics::of(targets, terms.collect());
+            let scoring = EnableScoring::enabled_from_statistics_provider(&statistics, &any.searcher);
+            let weights =
+                leaves.iter().map(|(terms, boost)| Ok((in_a_row(FIELDS.content, terms).weight(scoring)?, *boost)));
+            weights.collect::<Result<Vec<_>>>()
         };
-        let ranking = query.ranking.as_ref().map(translate).zip(targets.first()).map(weigh).transpose()?;
+        let ranking = query.ranking.as_ref().zip(targets.first()).map(weigh).transpose()?;
         Ok(Self { ranking, conditions: Conditions::of(query)?, top_k })
     }
 
     fn best_of(&self, (commit, access): Target<'_>) -> Result<Vec<Hit>> {
-        let mut best = Best { top_k: self.top_k, hits: Vec::new(), threshold: Score::MIN };
+        let mut best = Best { top_k: self.top_k, hits: Vec::new(), threshold: 0.0 };
+        let mut scores: Vec<Score> = Vec::new();
         for (number, segment) in (0..).zip(&commit.segments) {
             let gate = segment.gate(Some(access))?;
             if gate.admits_nothing() {
                 continue;
             }
-            let (sieve, threshold) = (self.conditions.sieve(segment, gate)?, best.threshold);
-            let mut offer = |chunk: DocId, score: Score| {
+            let sieve = self.conditions.sieve(gate)?;
+            let hit = |chunk: DocId, score: Score| {
                 let head = segment.head(chunk);
-                if !segment.reader.is_deleted(chunk) && sieve.passes(head) {
-                    let (date, likeness) = (segment.date(head), segment.likeness(chunk));
-                    best.offer(Hit {
-                        score,
-                        date,
-                        likeness,
-                        head: DocAddress::new(number, head),
-                        ordinal: chunk - head,
-                    });
+                Hit {
+                    score,
+                    date: segment.date(head),
+                    tiebreak: segment.tiebreak(head),
+                    likeness: segment.likeness(chunk),
+                    head: DocAddress::new(number, head),
+                    ordinal: chunk - head,
                 }
-                best.threshold
             };
-            match &self.ranking {
-                Some(weight) => weight.for_each_pruning(threshold, &segment.reader, &mut offer)?,
-                None => segment.heads().for_each(|head| _ = offer(head, 0.0)),
+            let Some(ranking) = &self.ranking else {
+                segment.heads().filter(|head| sieve.passes(*head)).for_each(|head| best.offer(hit(head, 0.0)));
+                continue;
+            };
+            scores.clear();
+            scores.resize(segment.len() as usize, 0.0);
+            for (weight, boost) in ranking {
+                weight.for_each(&segment.reader, &mut |chunk, score| scores[chunk as usize] += score * boost)?;
+            }
+            for (chunk, score) in (0..).zip(&scores) {
+                if *score > best.threshold && sieve.passes(chunk) {
+                    best.offer(hit(chunk, *score));
+                }
             }
         }
         best.cut();
@@ -98,8 +119,7 @@ impl Search {
     }
 }
 
-/// BM25's statistics, summed over the instances that a caller may see, so that a score means the same in each.
-/// All counts include deleted chunks, or a term could seem to be in more chunks than exist.
+/// BM25's statistics, summed over all that a caller may see, so that a score means the same in each instance.
 struct Statistics {
     chunks: u64,
     tokens: u64,
@@ -110,18 +130,27 @@ struct Statistics {
 
 impl Statistics {
     fn of(targets: &[Target<'_>], terms: Vec<Term>) -> Self {
-        let count = |EmbeddedCommit { searcher, .. }: &EmbeddedCommit| {
-            let chunks_with = terms.iter().map(|term| searcher.doc_freq(term)).collect::<Result<Vec<_>, _>>()?;
-            Ok((searcher.total_num_docs()?, searcher.total_num_tokens(FIELDS.content)?, chunks_with))
+        let none = || Self { chunks: 0, tokens: 0, chunks_with: vec![0; terms.len()], terms: Vec::new() };
+        let count = |(commit, access): &Target<'_>| {
+            let mut own = none();
+            for segment in &commit.segments {
+                let gate = segment.gate(Some(access))?;
+                own.chunks += gate.chunks();
+                own.tokens += gate.length()?;
+                for (count, term) in own.chunks_with.iter_mut().zip(&terms) {
+                    *count += gate.chunks_with(term)?.min(gate.chunks());
+                }
+            }
+            Ok(own)
         };
-        let counts = spread(targets, |(commit, _)| guarded(|| count(commit)));
-        let mut sum = Self { chunks: 0, tokens: 0, chunks_with: vec![0; terms.len()], terms };
+        let mut sum = none();
         // A store that cannot be counted fails its search, and is reported there.
-        for (chunks, tokens, chunks_with) in counts.into_iter().flatten() {
-            (sum.chunks, sum.tokens) = (sum.chunks + chunks, sum.tokens.saturating_add(tokens));
-            sum.chunks_with.iter_mut().zip(chunks_with).for_each(|(sum, count)| *sum += count.min(chunks));
+        for own in spread(targets, |target| guarded(|| count(target))).into_iter().flatten() {
+            sum.chunks += own.chunks;
+            sum.tokens += own.tokens;
+            sum.chunks_with.iter_mut().zip(own.chunks_with).for_each(|(sum, count)| *sum += count);
         }
-        sum
+        Self { terms, ..sum }
     }
 }
 
@@ -143,15 +172,19 @@ impl Bm25StatisticsProvider for Statistics {
 struct Hit {
     score: Score,
     date: Option<i64>,
+    tiebreak: u64,
     likeness: u64,
     head: DocAddress,
     ordinal: u32,
 }
 
 impl Hit {
-    /// The best first, and of equals the newest.
+    /// As [`Candidate::order`].
     fn order(&self, other: &Self) -> Ordering {
-        other.score.total_cmp(&self.score).then(other.date.cmp(&self.date))
+        other
+            .score
+            .total_cmp(&self.score)
+            .then_with(|| (Reverse(self.date), self.tiebreak).cmp(&(Reverse(other.date), other.tiebreak)))
     }
 }
 
@@ -159,7 +192,7 @@ impl Hit {
 struct Best {
     top_k: usize,
     hits: Vec<Hit>,
-    /// A chunk that scores no more cannot be among the best, so tantivy skips whole blocks of such.
+    /// A chunk that scores no more cannot be among the best.
     threshold: Score,
 }
 
@@ -167,7 +200,6 @@ impl Best {
     fn offer(&mut self, hit: Hit) {
         // Chunks arrive in index order, so those of one document arrive together.
         match self.hits.last_mut() {
-            _ if hit.score <= self.threshold => {}
             Some(last) if last.head == hit.head && hit.score > last.score => *last = hit,
             Some(last) if last.head == hit.head => {}
             _ => {

@@ -13,6 +13,7 @@
 mod census;
 mod commit;
 mod directory;
+mod gate;
 mod journals;
 mod keyword;
 mod listing;

@@ -1,36 +1,10 @@
 //! Chunks by their *place*, a number from 0 within one commit, for methods that keep data of their own about each.
 
-use std::collections::HashMap;
-
-use autorag_model::access::{Effect, InstanceAccess};
+use autorag_model::access::InstanceAccess;
 use tantivy::DocAddress;
 
 use super::{EmbeddedCommit, plan::Conditions, segment::Segment};
 use crate::{Candidate, KeywordQuery, Result, StoreError, backend::Commit, error::guarded, hashes};
-
-/// A segment's chunks, sorted into groups with the same scopes, so that access is judged once for each group.
-pub(super) struct ScopeGroups {
-    group_of: Vec<u32>,
-    scopes: Vec<Vec<usize>>,
-}
-
-impl ScopeGroups {
-    fn of(segment: &Segment) -> Self {
-        let mut numbers: HashMap<Vec<usize>, u32> = HashMap::new();
-        let (mut groups, mut scopes) = (Self { group_of: Vec::new(), scopes: Vec::new() }, Vec::new());
-        for chunk in 0..segment.len() {
-            scopes.clear();
-            scopes.extend(segment.scope_numbers(segment.head(chunk)));
-            let group = numbers.get(&scopes).copied().unwrap_or_else(|| {
-                numbers.insert(scopes.clone(), groups.scopes.len() as u32);
-                groups.scopes.push(scopes.clone());
-                groups.scopes.len() as u32 - 1
-            });
-            groups.group_of.push(group);
-        }
-        groups
-    }
-}
 
 impl EmbeddedCommit {
     /// For each place, the hash of [its text to embed](Self::text_to_embed), or 0 if it is deleted or has none.
@@ -47,22 +21,15 @@ impl EmbeddedCommit {
     }
 
     fn judge_places(&self, access: &InstanceAccess, query: Option<&KeywordQuery>) -> Result<Option<Vec<bool>>> {
-        let narrowing = query.filter(|query| query.narrows()).map(Conditions::of).transpose()?;
+        let narrowing = query.filter(|query| query.narrows());
+        let conditions = narrowing.map(Conditions::of).transpose()?.unwrap_or_default();
         if access.is_unrestricted() && narrowing.is_none() {
             return Ok(None);
         }
         let mut permitted = Vec::new();
         for segment in &self.segments {
-            let gate = segment.gate(Some(access))?;
-            if let Some(conditions) = &narrowing {
-                let sieve = conditions.sieve(segment, gate)?;
-                permitted.extend((0..segment.len()).map(|chunk| sieve.passes(segment.head(chunk))));
-                continue;
-            }
-            let groups = segment.scope_groups.get_or_init(|| ScopeGroups::of(segment));
-            let admits = |scopes: &Vec<usize>| Effect::admits(scopes.iter().map(|scope| gate.effect(*scope)));
-            let verdicts: Vec<bool> = groups.scopes.iter().map(admits).collect();
-            permitted.extend(groups.group_of.iter().map(|group| verdicts[*group as usize]));
+            let sieve = conditions.sieve(segment.gate(Some(access))?)?;
+            permitted.extend((0..segment.len()).map(|chunk| sieve.passes(chunk)));
         }
         Ok(Some(permitted))
     }

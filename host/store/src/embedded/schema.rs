@@ -19,6 +19,8 @@ pub(super) const TEXT_HASH_COLUMN: &str = "text_hash";
 pub(super) const LIKENESS_COLUMN: &str = "likeness";
 pub(super) const ORDINAL_COLUMN: &str = "ordinal";
 pub(super) const DATE_COLUMN: &str = "date";
+pub(super) const TIEBREAK_COLUMN: &str = "tiebreak";
+pub(super) const GENERATION_COLUMN: &str = "generation";
 pub(super) const SCOPE_COLUMN: &str = "scope";
 
 /// What starts a value of the scope column, which is never empty.
@@ -41,6 +43,8 @@ pub(super) struct Fields {
     pub label: Field,
     /// On a head: the key of each file that the document carries, and the term of each one's problem.
     pub file: Field,
+    pub tiebreak: Field,
+    pub generation: Field,
 }
 
 pub(super) static FIELDS: LazyLock<Fields> = LazyLock::new(|| {
@@ -63,6 +67,9 @@ pub(super) static FIELDS: LazyLock<Fields> = LazyLock::new(|| {
         author: builder.add_text_field("author", words),
         label: builder.add_bytes_field("label", INDEXED),
         file: builder.add_text_field("file", TextOptions::default().set_indexing_options(counted)),
+        // New fields go last, so that the stored text of an earlier format is read with the same numbers.
+        tiebreak: builder.add_u64_field(TIEBREAK_COLUMN, FAST),
+        generation: builder.add_u64_field(GENERATION_COLUMN, FAST),
         schema: builder.build(),
     }
 });
@@ -120,7 +127,10 @@ impl Payload {
         match serde_json::from_str::<Format>(&payload).map_err(|error| damaged(&error))?.format {
             newer if newer > FORMAT => Err(StoreError::NewerFormat(newer)),
             _ => match serde_json::from_str::<Self>(&payload).map_err(|error| damaged(&error))? {
-                read if read == Self::new(read.ledger.clone()) => Ok(Some(read)),
+                mut read if read.checksum == Self::new(read.ledger.clone()).checksum => {
+                    read.ledger.is_outdated = read.format < FORMAT;
+                    Ok(Some(read))
+                }
                 _ => Err(damaged(&"wrong checksum")),
             },
         }

@@ -1,31 +1,35 @@
-//! One segment's columns, and the access filter pushed down onto them.
+//! One segment's columns.
 
-use std::sync::OnceLock;
+use std::sync::Arc;
 
-use autorag_model::{
-    access::{Effect, InstanceAccess, Scopes},
-    scope::Hierarchy,
-};
+use autorag_model::{access::Scopes, scope::Hierarchy};
+use parking_lot::Mutex;
 use tantivy::{
     DocId, SegmentReader,
     columnar::{Column, StrColumn},
 };
 
 use super::{
-    places::ScopeGroups,
+    gate::Visibility,
     schema::{
-        CURRENT_SCOPE, DATE_COLUMN, FORMER_SCOPE, LIKENESS_COLUMN, ORDINAL_COLUMN, SCOPE_COLUMN, TEXT_HASH_COLUMN,
+        CURRENT_SCOPE, DATE_COLUMN, FORMER_SCOPE, GENERATION_COLUMN, LIKENESS_COLUMN, ORDINAL_COLUMN, SCOPE_COLUMN,
+        TEXT_HASH_COLUMN, TIEBREAK_COLUMN,
     },
 };
-use crate::{Result, StoreError};
+use crate::{Result, StoreError, ledger::Arrivals};
 
 pub(super) struct Segment {
     pub reader: SegmentReader,
-    pub scope_groups: OnceLock<ScopeGroups>,
+    /// Those of the commit.
+    pub arrivals: Arc<Arrivals>,
+    /// What the last caller may see. Each reader opens its own commits, so that is always the same caller.
+    pub visibility: Mutex<Option<Arc<Visibility>>>,
     text_hashes: Column<u64>,
     likenesses: Column<u64>,
     ordinals: Column<u64>,
     dates: Option<Column<i64>>,
+    tiebreaks: Option<Column<u64>>,
+    generations: Option<Column<u64>>,
     scopes: StrColumn,
 }
 
@@ -45,29 +49,8 @@ impl StoredScope {
     }
 }
 
-/// What each scope of a segment does for one caller, so that judging a document costs a table look-up.
-pub(super) struct Gate<'a> {
-    segment: &'a Segment,
-    /// `None` if everything passes.
-    effects: Option<Vec<Effect>>,
-}
-
-impl Gate<'_> {
-    pub(super) fn admits(&self, head: DocId) -> bool {
-        self.effects.is_none() || Effect::admits(self.segment.scope_numbers(head).map(|scope| self.effect(scope)))
-    }
-
-    pub(super) fn effect(&self, scope: usize) -> Effect {
-        self.effects.as_ref().map_or(Effect::Admits, |effects| effects.get(scope).copied().unwrap_or(Effect::Denies))
-    }
-
-    pub(super) fn admits_nothing(&self) -> bool {
-        self.effects.as_ref().is_some_and(|effects| !effects.contains(&Effect::Admits))
-    }
-}
-
 impl Segment {
-    pub(super) fn open(reader: &SegmentReader) -> tantivy::Result<Self> {
+    pub(super) fn open(reader: &SegmentReader, arrivals: &Arc<Arrivals>) -> tantivy::Result<Self> {
         let columns = reader.fast_fields();
         let scopes =
             columns.str(SCOPE_COLUMN)?.ok_or_else(|| tantivy::TantivyError::FieldNotFound(SCOPE_COLUMN.to_owned()))?;
@@ -75,7 +58,10 @@ impl Segment {
             reader: reader.clone(),
             text_hashes: columns.u64(TEXT_HASH_COLUMN)?,
             likenesses: columns.u64(LIKENESS_COLUMN)?,
-            scope_groups: OnceLock::new(),
+            arrivals: Arc::clone(arrivals),
+            visibility: Mutex::default(),
+            tiebreaks: columns.column_opt(TIEBREAK_COLUMN)?,
+            generations: columns.column_opt(GENERATION_COLUMN)?,
             ordinals: columns.u64(ORDINAL_COLUMN)?,
             dates: columns.column_opt(DATE_COLUMN)?,
             scopes,
@@ -99,6 +85,14 @@ impl Segment {
 
     pub(super) fn date(&self, head: DocId) -> Option<i64> {
         self.dates.as_ref()?.first(head)
+    }
+
+    pub(super) fn tiebreak(&self, chunk: DocId) -> u64 {
+        self.tiebreaks.as_ref().and_then(|column| column.first(chunk)).unwrap_or(0)
+    }
+
+    pub(super) fn generation(&self, chunk: DocId) -> u64 {
+        self.generations.as_ref().and_then(|column| column.first(chunk)).unwrap_or(0)
     }
 
     pub(super) fn text_hash(&self, chunk: DocId) -> u64 {
@@ -135,17 +129,5 @@ impl Segment {
             scopes.push(StoredScope::parse(values.key())?);
         }
         Ok(scopes)
-    }
-
-    /// The gate for a caller, or with `None` for the operator.
-    pub(super) fn gate(&self, access: Option<&InstanceAccess>) -> Result<Gate<'_>> {
-        let Some(access) = access.filter(|access| !access.is_unrestricted()) else {
-            return Ok(Gate { segment: self, effects: None });
-        };
-        let effects = self.all_scopes()?.into_iter().map(|scope| match scope {
-            StoredScope::Current(hierarchy) => access.effect(&hierarchy),
-            StoredScope::Former(hierarchy) => access.former_effect(&hierarchy),
-        });
-        Ok(Gate { segment: self, effects: Some(effects.collect()) })
     }
 }

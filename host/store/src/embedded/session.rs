@@ -9,7 +9,8 @@ use autorag_platform::{FileLock, sync_folder};
 use tantivy::TantivyError;
 
 use super::{
-    DISCARDED_FOLDER, INDEX_FOLDER, STATUS_FILE, absent_is_fine,
+    COMMIT_POINT, DISCARDED_FOLDER, INDEX_FOLDER, STATUS_FILE, absent_is_fine,
+    directory::STAGED_COMMIT_POINT,
     journals::{self, Unsynced},
     purged,
     schema::Payload,
@@ -21,13 +22,15 @@ pub(super) struct FolderSession {
     folder: PathBuf,
     /// It is opened on first use, so a refresh that finds nothing new costs next to nothing.
     chunks: Option<ChunkWriter>,
+    /// Whether `chunks` builds an index of this format beside the old one.
+    is_upgrading: bool,
     journals: Unsynced,
     _lock: FileLock,
 }
 
 impl FolderSession {
     pub(super) fn new(lock: FileLock, folder: PathBuf) -> Self {
-        Self { folder, chunks: None, journals: Unsynced::default(), _lock: lock }
+        Self { folder, chunks: None, is_upgrading: false, journals: Unsynced::default(), _lock: lock }
     }
 
     fn chunks(&mut self) -> Result<&mut ChunkWriter> {
@@ -51,6 +54,14 @@ impl Session for FolderSession {
         Ok(self.journals.write(&self.folder, journal, length, frame)?)
     }
 
+    fn begin_upgrade(&mut self) -> Result<()> {
+        let index = self.folder.join(INDEX_FOLDER);
+        absent_is_fine(fs::remove_file(index.join(STAGED_COMMIT_POINT)))?;
+        self.chunks = Some(ChunkWriter::staged(&index).map_err(unwritten)?);
+        self.is_upgrading = true;
+        Ok(())
+    }
+
     fn add(&mut self, document: Chunked) -> Result<()> {
         self.chunks()?.add(&document).map_err(unwritten)
     }
@@ -62,6 +73,12 @@ impl Session for FolderSession {
     fn commit(&mut self, pointers: &Pointers) -> Result<()> {
         std::mem::take(&mut self.journals).sync(&self.folder)?;
         self.chunks()?.commit(&Payload::new(pointers.clone())).map_err(unwritten)?;
+        if std::mem::take(&mut self.is_upgrading) {
+            self.close()?;
+            fs::rename(self.folder.join(INDEX_FOLDER).join(STAGED_COMMIT_POINT), self.folder.join(COMMIT_POINT))?;
+            sync_folder(&self.folder.join(INDEX_FOLDER))?;
+            self.erase_deleted()?;
+        }
         // Until the new commit point is on the disk, a loss of power brings back the old one, which needs its journals.
         sync_folder(&self.folder.join(INDEX_FOLDER))?;
         Ok(journals::remove_all_but(&self.folder, &pointers.journals())?)
@@ -89,7 +106,8 @@ impl Session for FolderSession {
     }
 
     fn check(&self) -> Result<()> {
-        Payload::read(&self.folder)?.map_or(Ok(()), |_| guarded(|| write::check(&self.folder.join(INDEX_FOLDER))))
+        let Some(payload) = Payload::read(&self.folder)? else { return Ok(()) };
+        guarded(|| write::check(&self.folder.join(INDEX_FOLDER), &payload.ledger))
     }
 }
 

@@ -20,6 +20,7 @@ use crate::{
     DocumentKey, Result, StoreError,
     chunked::{Chunked, Head},
     hashes,
+    ledger::Pointers,
 };
 
 const MEMORY_PER_THREAD: usize = 56 << 20;
@@ -37,11 +38,21 @@ pub(super) struct ChunkWriter {
 impl ChunkWriter {
     pub(super) fn open(folder: &Path) -> tantivy::Result<Self> {
         std::fs::create_dir_all(folder)?;
+        let (directory, permit) = IndexFolder::writable(folder)?;
+        Self::start(directory, permit)
+    }
+
+    /// A writer of an empty index that takes the old one's place when its commit point is renamed.
+    pub(super) fn staged(folder: &Path) -> tantivy::Result<Self> {
+        let (directory, permit) = IndexFolder::writable(folder)?;
+        Self::start(directory.staged(), permit)
+    }
+
+    fn start(directory: IndexFolder, _permit: WritePermit) -> tantivy::Result<Self> {
         let settings = IndexSettings {
             docstore_compression: Compressor::Zstd(ZstdCompressor { compression_level: Some(1) }),
             ..IndexSettings::default()
         };
-        let (directory, _permit) = IndexFolder::writable(folder)?;
         let index = Index::builder().schema(FIELDS.schema.clone()).settings(settings).open_or_create(directory)?;
         index.tokenizers().register(tokenizer::NAME, tokenizer::Analyser::default());
         let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
@@ -69,6 +80,8 @@ impl ChunkWriter {
             fields.add_u64(FIELDS.text_hash, text_hash);
             fields.add_u64(FIELDS.likeness, likeness);
             if ordinal == 0 {
+                fields.add_u64(FIELDS.tiebreak, key.tiebreak());
+                fields.add_u64(FIELDS.generation, head.generation);
                 add_head(&mut fields, head)?;
             }
             document.searched(ordinal).for_each(|words| fields.add_text(FIELDS.content, words));
@@ -111,7 +124,7 @@ impl ChunkWriter {
 }
 
 /// Reads every file of the last commit, and compares it with its checksum.
-pub(super) fn check(folder: &Path) -> Result<()> {
+pub(super) fn check(folder: &Path, pointers: &Pointers) -> Result<()> {
     // It has no checksum, and damage can leave it valid JSON.
     let altered = || StoreError::damaged(format!("{COMMIT_POINT} is altered"));
     let index = match Index::open(IndexFolder::read_only(folder)?) {
@@ -120,7 +133,7 @@ pub(super) fn check(folder: &Path) -> Result<()> {
         }
         opened => opened?,
     };
-    if index.schema() != FIELDS.schema {
+    if index.schema() != FIELDS.schema && !pointers.is_outdated {
         return Err(altered());
     }
     for segment in index.searchable_segment_metas()? {

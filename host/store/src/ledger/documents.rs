@@ -1,9 +1,10 @@
 //! Which partitions hold which documents, in which versions and places. It is loaded only when a sync asks.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use autorag_model::{
     document::Placement,
+    scope::Hierarchy,
     time::{TimeRange, Timestamp},
 };
 use compact_str::CompactString;
@@ -12,7 +13,11 @@ use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
-use super::{DOCUMENTS_JOURNAL, Draft, PartitionNumber, Tick, journal::Pointer};
+use super::{
+    DOCUMENTS_JOURNAL, Draft, PartitionNumber, Tick,
+    journal::Pointer,
+    moves::{Departure, Moves, Rename},
+};
 use crate::{Result, StoreError, backend::Session};
 
 /// A document's place in the table, for as long as the table is in memory.
@@ -29,16 +34,37 @@ pub struct Changes {
     pub deleted: u64,
 }
 
+/// Why a document that a partition holds is not in the index.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Withheld {
+    /// It is a key, a credential file or a backup.
+    Secret,
+    /// It is larger than the cluster takes.
+    TooLarge,
+}
+
+/// What the ledger knows of a document's content.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Content {
+    /// A hash of all of it.
+    pub hash: u64,
+    /// A hash of what stays the same when it is moved or renamed.
+    pub key: u64,
+    pub date: Option<Timestamp>,
+    pub withheld: Option<Withheld>,
+}
+
 /// One partition's hold on a document.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Hold<P = Placement> {
     pub partition: PartitionNumber,
     pub placement: P,
     version: CompactString,
-    written: Tick,
+    pub written: Tick,
     mentioned: Tick,
-    /// An ended listing did not mention it.
-    doomed: bool,
+    /// The partition has let it go, and the next sweep carries that out.
+    pub doomed: bool,
 }
 
 /// A hold whose placement is an index into the table of placements, which many documents share.
@@ -54,22 +80,39 @@ impl<P> Hold<P> {
 /// A document. With no membership it is deleted, and only keeps its slot.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Entry {
-    content_hash: u64,
-    date: Option<Timestamp>,
+    content: Content,
     memberships: SmallVec<[Membership; 1]>,
+    /// See [`Arrivals`](super::Arrivals).
+    generation: u64,
+    /// The placement whose former scopes are those that the document has moved out of.
+    trail: Option<u32>,
     #[serde(skip)]
-    existed: bool,
+    was_indexed: bool,
     #[serde(skip)]
     rewritten: bool,
     #[serde(skip)]
     unsaved: bool,
 }
 
+impl Entry {
+    fn is_indexed(&self) -> bool {
+        !self.memberships.is_empty() && self.content.withheld.is_none()
+    }
+
+    fn placement_numbers(&mut self) -> impl Iterator<Item = &mut u32> {
+        self.memberships.iter_mut().map(|held| &mut held.placement).chain(&mut self.trail)
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 enum Record<P, I, E> {
     /// The next placement of the table.
     Placement(P),
+    /// A document of format 1: its id, the hash of its content, its date and its memberships.
+    FirstFormat(I, u64, Option<Timestamp>, SmallVec<[Membership; 1]>),
     Document(I, E),
+    Departure(u64, Departure),
+    Rename(Rename),
 }
 
 type Written<'a> = Record<&'a Placement, &'a str, &'a Entry>;
@@ -89,6 +132,7 @@ pub(crate) struct Documents {
     saved_placements: usize,
     holdings: HashMap<PartitionNumber, Holdings, RandomState>,
     unsaved: Vec<Slot>,
+    pub moves: Moves,
 }
 
 impl Documents {
@@ -96,23 +140,36 @@ impl Documents {
         let mut all = Self::default();
         pointer.replay(session, DOCUMENTS_JOURNAL, |record: Record<Placement, CompactString, Entry>| match record {
             Record::Placement(placement) => drop(all.placements.insert(placement)),
-            Record::Document(id, entry) if entry.memberships.is_empty() => drop(all.entries.swap_remove(&id)),
-            Record::Document(id, entry) => drop(all.entries.insert(id, Entry { existed: true, ..entry })),
+            Record::FirstFormat(id, hash, date, memberships) => {
+                let content = Content { hash, date, ..Content::default() };
+                all.replay(id, Entry { content, memberships, ..Entry::default() });
+            }
+            Record::Document(id, entry) => all.replay(id, entry),
+            Record::Departure(content, departure) => drop(all.moves.departures.insert(content, departure)),
+            Record::Rename(rename) => all.moves.rename(rename),
         })?;
         all.saved_placements = all.placements.len();
-        for (slot, entry) in all.entries.values().enumerate() {
-            for membership in &entry.memberships {
-                if membership.placement as usize >= all.saved_placements {
-                    return Err(StoreError::damaged("a document has an unknown placement"));
-                }
-                all.holdings.entry(membership.partition).or_default().slots.push(slot);
+        all.moves.unsaved_renames.clear();
+        all.moves.forget_old_departures();
+        for (slot, entry) in all.entries.values_mut().enumerate() {
+            if entry.placement_numbers().any(|number| *number as usize >= all.saved_placements) {
+                return Err(StoreError::damaged("a document has an unknown placement"));
             }
+            entry.memberships.iter().for_each(|held| all.holdings.entry(held.partition).or_default().slots.push(slot));
         }
         Ok(all)
     }
 
+    fn replay(&mut self, id: CompactString, entry: Entry) {
+        if entry.memberships.is_empty() {
+            self.entries.swap_remove(&id);
+        } else {
+            self.entries.insert(id, Entry { was_indexed: entry.is_indexed(), ..entry });
+        }
+    }
+
     pub(crate) fn has_changes(&self) -> bool {
-        !self.unsaved.is_empty()
+        !self.unsaved.is_empty() || !self.moves.unsaved_renames.is_empty()
     }
 
     /// Queues the mentions of each partition whose saved position has an open listing.
@@ -129,6 +186,8 @@ impl Documents {
         if afresh {
             self.drop_unused_placements();
             self.unsaved = (0..self.entries.len()).collect();
+            self.moves.unsaved_departures = self.moves.departures.keys().copied().collect();
+            self.moves.unsaved_renames = self.moves.renames().collect();
         }
         let mut journal = pointer.appender(session, DOCUMENTS_JOURNAL, afresh);
         for placement in self.placements.iter().skip(self.saved_placements) {
@@ -141,16 +200,23 @@ impl Documents {
                 journal.push(&Written::Document(self.id(slot), &self.entries[slot]))?;
             }
         }
+        for content in std::mem::take(&mut self.moves.unsaved_departures) {
+            if let Some(departure) = self.moves.departures.get(&content) {
+                journal.push(&Written::Departure(content, departure.clone()))?;
+            }
+        }
+        for rename in std::mem::take(&mut self.moves.unsaved_renames) {
+            journal.push(&Written::Rename(rename))?;
+        }
         journal.finish()
     }
 
     fn drop_unused_placements(&mut self) {
         let old = std::mem::take(&mut self.placements);
         let mut renumbered = vec![None; old.len()];
-        for membership in self.entries.values_mut().flat_map(|entry| &mut entry.memberships) {
-            let number = membership.placement as usize;
-            membership.placement =
-                *renumbered[number].get_or_insert_with(|| self.placements.insert_full(old[number].clone()).0 as u32);
+        for number in self.entries.values_mut().flat_map(Entry::placement_numbers) {
+            let renumber = || self.placements.insert_full(old[*number as usize].clone()).0 as u32;
+            *number = *renumbered[*number as usize].get_or_insert_with(renumber);
         }
         self.saved_placements = 0;
     }
@@ -158,7 +224,7 @@ impl Documents {
     pub(crate) fn changes(&self) -> Changes {
         let mut changes = Changes::default();
         for entry in self.entries.values() {
-            match (entry.existed, !entry.memberships.is_empty()) {
+            match (entry.was_indexed, entry.is_indexed()) {
                 (false, true) => changes.added += 1,
                 (true, false) => changes.deleted += 1,
                 (true, true) if entry.rewritten => changes.updated += 1,
@@ -166,6 +232,14 @@ impl Documents {
             }
         }
         changes
+    }
+
+    pub(crate) fn withheld_counts(&self) -> BTreeMap<Withheld, u64> {
+        let mut counts = BTreeMap::new();
+        for reason in self.all().filter_map(|slot| self.content(slot).withheld) {
+            *counts.entry(reason).or_default() += 1;
+        }
+        counts
     }
 
     pub(crate) fn find(&self, id: &str) -> Option<Slot> {
@@ -187,21 +261,61 @@ impl Documents {
         !self.entries[slot].memberships.is_empty()
     }
 
-    /// The union of the document's placements, or `None` if it does not exist.
+    pub(crate) fn is_indexed(&self, slot: Slot) -> bool {
+        self.entries[slot].is_indexed()
+    }
+
+    /// The placement that each partition gives the document.
+    pub(crate) fn held_placements(&self, slot: Slot) -> impl Iterator<Item = &Placement> {
+        self.entries[slot].memberships.iter().map(|held| &self.placements[held.placement as usize])
+    }
+
+    /// The union of the document's placements, with the scopes that it has moved out of. `None` if it does not exist.
     pub(crate) fn placement(&self, slot: Slot) -> Option<Placement> {
-        let mut placements =
-            self.entries[slot].memberships.iter().map(|held| &self.placements[held.placement as usize]);
-        match placements.len() {
-            0 | 1 => placements.next().cloned(),
-            _ => Some(Placement::union(placements)),
+        let mut placement = match self.entries[slot].memberships.len() {
+            0 | 1 => self.held_placements(slot).next()?.clone(),
+            _ => Placement::union(self.held_placements(slot)),
+        };
+        let scopes = &mut placement.scopes;
+        for scope in self.trail(slot).iter().filter(|scope| !scopes.current.contains(scope)) {
+            if let Err(position) = scopes.former.binary_search(scope) {
+                scopes.former.insert(position, scope.clone());
+            }
+        }
+        Some(placement)
+    }
+
+    /// The scopes that the document has moved out of.
+    pub(crate) fn trail(&self, slot: Slot) -> &[Hierarchy] {
+        self.entries[slot].trail.map_or(&[], |number| &self.placements[number as usize].scopes.former)
+    }
+
+    pub(crate) fn set_trail(&mut self, slot: Slot, scopes: Vec<Hierarchy>) {
+        let mut trail = None;
+        if !scopes.is_empty() {
+            trail = Some(self.placements.insert_full(Placement::new(Vec::new(), scopes, Vec::new())).0 as u32);
+        }
+        if std::mem::replace(&mut self.entries[slot].trail, trail) != trail {
+            self.touch(slot);
         }
     }
 
-    /// Records the document's content, and answers whether it differs from what was recorded.
-    pub(crate) fn set_content(&mut self, slot: Slot, content_hash: u64, date: Option<Timestamp>) -> bool {
-        let entry = &mut self.entries[slot];
-        entry.date = date;
-        std::mem::replace(&mut entry.content_hash, content_hash) != content_hash
+    pub(crate) fn content(&self, slot: Slot) -> Content {
+        self.entries[slot].content
+    }
+
+    pub(crate) fn set_content(&mut self, slot: Slot, content: Content) {
+        if std::mem::replace(&mut self.entries[slot].content, content) != content {
+            self.touch(slot);
+        }
+    }
+
+    pub(crate) fn generation(&self, slot: Slot) -> u64 {
+        self.entries[slot].generation
+    }
+
+    pub(crate) fn set_generation(&mut self, slot: Slot, generation: u64) {
+        self.entries[slot].generation = generation;
     }
 
     pub(crate) fn note_rewritten(&mut self, slot: Slot) {
@@ -251,28 +365,38 @@ impl Documents {
         self.touch(slot);
     }
 
-    /// What the partition holds in a range, with the versions.
-    pub(crate) fn held(&mut self, partition: PartitionNumber, range: TimeRange) -> Vec<(Slot, &str)> {
+    /// The documents that the partition holds in a range.
+    pub(crate) fn slots(&mut self, partition: PartitionNumber, range: TimeRange) -> Vec<Slot> {
         let slots = &mut self.holdings.entry(partition).or_default().slots;
         slots.sort_unstable();
         slots.dedup();
-        let in_range =
-            slots.iter().map(|slot| (*slot, &self.entries[*slot])).filter(|(_, entry)| range.contains(entry.date));
-        let version = |entry: &'_ Entry| entry.memberships.iter().position(|held| held.partition == partition);
-        in_range.filter_map(|(slot, entry)| Some((slot, entry.memberships[version(entry)?].version.as_str()))).collect()
+        let is_held = |slot: &Slot| {
+            let Entry { content, memberships, .. } = &self.entries[*slot];
+            range.contains(content.date) && memberships.iter().any(|held| held.partition == partition)
+        };
+        slots.iter().copied().filter(is_held).collect()
     }
 
-    pub(crate) fn slots(&mut self, partition: PartitionNumber, range: TimeRange) -> Vec<Slot> {
-        self.held(partition, range).into_iter().map(|(slot, _)| slot).collect()
+    /// The version in which the partition holds the document, unless it has let it go.
+    pub(crate) fn version(&self, slot: Slot, partition: PartitionNumber) -> Option<&str> {
+        let mut memberships = self.entries[slot].memberships.iter();
+        memberships.find(|held| held.partition == partition && !held.doomed).map(|held| held.version.as_str())
+    }
+
+    /// Marks the partition's hold on a document for the next sweep. Answers whether it has one.
+    pub(crate) fn doom(&mut self, slot: Slot, partition: PartitionNumber) -> bool {
+        let Some(held) = self.membership(slot, partition) else { return false };
+        held.doomed = true;
+        self.touch(slot);
+        true
     }
 
     /// Dooms what the partition holds in a range and has not mentioned since a tick. Answers whether there was any.
     pub(crate) fn doom_unmentioned(&mut self, partition: PartitionNumber, range: TimeRange, since: Tick) -> bool {
         let mut any = false;
         for slot in self.slots(partition, range) {
-            if let Some(held) = self.membership(slot, partition).filter(|held| held.mentioned < since) {
-                (held.doomed, any) = (true, true);
-                self.touch(slot);
+            if self.membership(slot, partition).is_some_and(|held| held.mentioned < since) {
+                any |= self.doom(slot, partition);
             }
         }
         any
@@ -282,9 +406,9 @@ impl Documents {
         self.entries[slot].memberships.iter().any(|held| held.partition == partition && held.doomed)
     }
 
-    /// Whether some partition holds the document and is not about to sweep it.
-    pub(crate) fn survives(&self, slot: Slot) -> bool {
-        self.entries[slot].memberships.iter().any(|held| !held.doomed)
+    /// Whether some partition, other than those that are `leaving`, holds the document and has not let it go.
+    pub(crate) fn survives(&self, slot: Slot, leaving: impl Fn(PartitionNumber) -> bool) -> bool {
+        self.entries[slot].memberships.iter().any(|held| !held.doomed && !leaving(held.partition))
     }
 
     /// The documents that exist.

@@ -1,11 +1,18 @@
 //! What a refresh must remember beside the index: who holds which document, and where each partition has got to.
 
+mod arrivals;
 mod documents;
 mod journal;
+mod moves;
 mod positions;
 
-pub use documents::Changes;
-pub(crate) use documents::{Documents, Hold, Slot};
+use std::collections::BTreeMap;
+
+pub(crate) use arrivals::Arrivals;
+use autorag_model::manifest::ContentTraits;
+pub use documents::{Changes, Withheld};
+pub(crate) use documents::{Content, Documents, Hold, Slot};
+pub(crate) use moves::Rename;
 pub use positions::{Draft, SyncTerms};
 pub(crate) use positions::{Listing, PLANNING, Position, Positions, content_key};
 use serde::{Deserialize, Serialize};
@@ -28,6 +35,21 @@ pub(crate) struct Pointers {
     pub document_count: u64,
     pub last_partition: PartitionNumber,
     pub clock: Tick,
+    /// What the connector said of its content when it last ran.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub traits: ContentTraits,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub arrivals: Arrivals,
+    /// How many documents the ledger lists and the index does not have, by reason.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub withheld: BTreeMap<Withheld, u64>,
+    /// Whether the store still has an earlier format. Each back end keeps the number in its own way.
+    #[serde(skip)]
+    pub is_outdated: bool,
+}
+
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 impl Pointers {

@@ -36,6 +36,8 @@ pub struct SyncTerms {
     pub force: bool,
     /// How long after a full sync or a reconcile the next reconcile is due.
     pub reconcile_interval_ms: u64,
+    /// Whether the connector reads local files, which may change while it lists them.
+    pub reads_files: bool,
     /// The time of this refresh.
     pub now: Timestamp,
 }
@@ -58,11 +60,11 @@ pub(crate) struct Position {
     pub reconciled_at: Option<Timestamp>,
     pub cursor: Option<String>,
     pub listing: Option<Listing>,
-    /// Whether an ended listing has left documents to sweep.
+    /// Whether it has let documents go that are still to be swept.
     pub sweep_pending: bool,
-    /// Whether those were all that it held. Until they are swept each sync lists again, or one new document would
-    /// make a sweep that was refused look harmless.
-    pub looks_empty: bool,
+    /// Whether that is in doubt, so that each sync lists everything again until the sweep is done.
+    #[serde(rename = "looksEmpty")]
+    pub must_relist: bool,
 }
 
 /// One running call of a connector, with what it has changed since its last checkpoint.
@@ -75,6 +77,7 @@ pub struct Draft {
     pub mode: Mode,
     /// Where the sync starts; then what its next checkpoint saves.
     pub cursor: Option<String>,
+    pub(crate) reads_files: bool,
     began: Timestamp,
     state: BTreeMap<String, Option<Vec<u8>>>,
 }
@@ -83,6 +86,10 @@ impl Draft {
     /// Sets a value of the key-value state, or with `None` removes it.
     pub fn set_state(&mut self, key: String, value: Option<Vec<u8>>) {
         self.state.insert(key, value);
+    }
+
+    pub(crate) fn has_state(&self) -> bool {
+        self.state.iter().any(|(key, value)| value.is_some() && !key.starts_with(CONTENT_PREFIX))
     }
 
     /// The range of the open listing, if there is one.
@@ -184,6 +191,24 @@ impl Positions {
         self.changed_state.extend(state.map(|(place, _)| place));
     }
 
+    /// Makes a partition's next sync start from nothing, though it need not fetch again what is stored.
+    pub(crate) fn restart(&mut self, number: PartitionNumber) {
+        self.update(number, |position| {
+            position.cursor = None;
+            position.listing = None;
+            position.reconciled_at = None;
+        });
+    }
+
+    /// Removes each cursor and value that a connector may have put a document's words into.
+    pub(crate) fn remove_opaque_state(&mut self) {
+        let opaque = self.state.extract_if(.., |(_, key), _| !key.starts_with(CONTENT_PREFIX));
+        self.changed_state.extend(opaque.map(|(place, _)| place));
+        for number in Vec::from_iter(self.positions.keys().copied()) {
+            self.restart(number);
+        }
+    }
+
     /// Removes what was kept of the documents with such ids.
     pub(crate) fn remove_contents(&mut self, is_gone: impl Fn(&str) -> bool) {
         let gone = self.state.extract_if(.., |(_, key), _| key.strip_prefix(CONTENT_PREFIX).is_some_and(&is_gone));
@@ -215,7 +240,16 @@ impl Positions {
 
     pub(crate) fn planning_draft() -> Draft {
         let (mode, began) = (Mode::Incremental, Timestamp::now());
-        Draft { partition: PLANNING, full_since: 0, listing: None, mode, cursor: None, began, state: BTreeMap::new() }
+        Draft {
+            partition: PLANNING,
+            full_since: 0,
+            listing: None,
+            mode,
+            cursor: None,
+            reads_files: false,
+            began,
+            state: BTreeMap::new(),
+        }
     }
 
     pub(crate) fn draft(&mut self, id: &str, terms: SyncTerms, counters: &mut Pointers) -> Draft {
@@ -241,7 +275,7 @@ impl Positions {
         }
         let mode = match position.reconciled_at {
             None => Mode::Full,
-            Some(_) if position.looks_empty => Mode::Reconcile,
+            Some(_) if position.must_relist => Mode::Reconcile,
             Some(last) if terms.now.millis().abs_diff(last.millis()) >= terms.reconcile_interval_ms => Mode::Reconcile,
             Some(_) => Mode::Incremental,
         };
@@ -252,6 +286,7 @@ impl Positions {
             listing,
             mode,
             cursor: position.cursor.clone(),
+            reads_files: terms.reads_files,
             began: terms.now,
             state: BTreeMap::new(),
         }

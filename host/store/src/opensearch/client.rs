@@ -66,10 +66,7 @@ impl Client {
 
     /// The answer of all shards, or an error. The indices go in the body, as they may be too many for an address.
     pub(super) fn search(&self, indices: &[&str], body: &Value) -> Result<Value> {
-        let mut header = json!({"index": indices, "allow_partial_search_results": false});
-        if body["track_scores"] == true && (indices.len() > 1 || self.settings.shards > 1) {
-            header["search_type"] = "dfs_query_then_fetch".into();
-        }
+        let header = json!({"index": indices, "allow_partial_search_results": false});
         self.backoff(false).retry(|| {
             let mut answers = self.start(Method::POST, "_msearch", format!("{header}\n{body}\n")).wait()?;
             match answers.pointer_mut("/responses/0").map(Value::take).unwrap_or_default() {

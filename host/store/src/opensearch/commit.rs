@@ -20,8 +20,11 @@ use serde_json::{Value, json};
 use super::{
     ClusterError, Trouble,
     client::{Shared, hits, list, number},
-    filter::{all, dated, in_a_chunk, permitted},
-    lease, search,
+    filter::{all, conditions, dated},
+    gate::Gate,
+    lease,
+    scoring::Collection,
+    search,
     state::State,
 };
 use crate::{
@@ -31,6 +34,7 @@ use crate::{
     backend::{Commit, Documents, Name, Target, downcast},
     chunked::Head,
     hashes,
+    ledger::Pointers,
 };
 
 const ATTEMPTS: usize = 8;
@@ -45,6 +49,8 @@ pub struct ClusterCommit {
     pub(super) client: Shared,
     pub(super) name: Name,
     state: Mutex<Arc<State>>,
+    /// That of the last caller. Each reader opens its own commits, so that is always the same caller.
+    pub(super) gate: Mutex<Option<Arc<Gate>>>,
 }
 
 /// A document as a search has sent it: all of its chunks, or the one that matched.
@@ -84,6 +90,8 @@ impl Fetched {
         Some(Candidate {
             score,
             date: self.head.description.date().map(|date| date.millis()),
+            tiebreak: self.key().tiebreak(),
+            generation: self.head.generation,
             scopes: self.head.placement.scopes.clone(),
             likeness: self.hashes(ordinal)?[1],
             place: Place(self.key().bytes()),
@@ -132,38 +140,67 @@ pub(super) fn documents_of(state: &State) -> Value {
 
 impl ClusterCommit {
     pub(super) fn new(client: Shared, name: Name, state: State) -> Self {
-        Self { client, name, state: Mutex::new(Arc::new(state)) }
+        Self { client, name, state: Mutex::new(Arc::new(state)), gate: Mutex::default() }
     }
 
     pub(super) fn state(&self) -> Arc<State> {
         Arc::clone(&self.state.lock())
     }
 
-    /// Searches the documents that pass a filter. The answer is null if the store has been reset.
-    pub(super) fn query(&self, filter: &Value, rest: &Value) -> Result<Value> {
-        consistently(&[self], |states| {
-            let State { index: Some(index), commit: Some(_), .. } = &*states[0] else { return Ok(Value::Null) };
-            let mut body = rest.clone();
-            body["query"] = all([documents_of(&states[0]), filter.clone()]);
-            Ok(self.client.search(&[index], &body)?)
-        })
+    /// Searches those documents of one commit that pass a filter. The answer is null if the store has been reset.
+    pub(super) fn ask(&self, state: &State, filter: &Value, rest: &Value) -> Result<Value> {
+        let State { index: Some(index), commit: Some(_), .. } = state else { return Ok(Value::Null) };
+        let mut body = rest.clone();
+        body["query"] = all([documents_of(state), filter.clone()]);
+        Ok(self.client.search(&[index], &body)?)
     }
 
-    /// Those of these documents that pass a filter.
-    pub(super) fn fetch(&self, keys: &[DocumentKey], filter: Value) -> Result<HashMap<DocumentKey, Fetched>> {
-        let answer = self.query(&all([json!({"terms": {"key": keys}}), filter]), &json!({"size": keys.len()}))?;
+    /// Matches what a caller may see of one commit, or with `None` everything.
+    pub(super) fn permitted(&self, state: &State, access: Option<&InstanceAccess>) -> Result<Value> {
+        access.map_or(Ok(all([])), |access| Ok(self.gate(state, access)?.admitted(access)))
+    }
+
+    /// Searches the documents that a caller may see and that pass a filter.
+    pub(super) fn query(&self, access: Option<&InstanceAccess>, filter: &Value, rest: &Value) -> Result<Value> {
+        self.read_consistently(|state| self.ask(state, &all([self.permitted(state, access)?, filter.clone()]), rest))
+    }
+
+    fn read_consistently<T>(&self, read: impl Fn(&State) -> Result<T>) -> Result<T> {
+        consistently(&[self], |states| read(&states[0]))
+    }
+
+    /// Those of these documents that a caller may see and that meet a query's conditions.
+    pub(super) fn fetch(
+        &self,
+        keys: &[DocumentKey],
+        wanted: Option<(&InstanceAccess, &KeywordQuery)>,
+    ) -> Result<HashMap<DocumentKey, Fetched>> {
+        let answer = self.read_consistently(|state| {
+            let mut filters = vec![json!({"terms": {"key": keys}})];
+            if let Some((access, query)) = wanted {
+                let gate = self.gate(state, access)?;
+                filters.extend([gate.admitted(access), conditions(query, &gate)]);
+            }
+            self.ask(state, &all(filters), &json!({"size": keys.len()}))
+        })?;
         hits(&answer).iter().map(|hit| Fetched::of(hit).map(|fetched| (fetched.key(), fetched))).collect()
     }
 
     fn first(&self, filter: Value) -> Result<Option<Fetched>> {
-        hits(&self.query(&filter, &json!({"size": 1}))?).first().map(Fetched::of).transpose()
+        hits(&self.query(None, &filter, &json!({"size": 1}))?).first().map(Fetched::of).transpose()
     }
 
     /// Visits every hit in the order of the keys, so that each document comes once although commits pass.
-    fn page_through(&self, filter: &Value, mut body: Value, mut visit: impl FnMut(&Value) -> Result<()>) -> Result<()> {
+    fn page_through(
+        &self,
+        access: Option<&InstanceAccess>,
+        filter: &Value,
+        mut body: Value,
+        mut visit: impl FnMut(&Value) -> Result<()>,
+    ) -> Result<()> {
         (body["sort"], body["track_total_hits"]) = (json!(["key"]), false.into());
         loop {
-            let answer = self.query(filter, &body)?;
+            let answer = self.query(access, filter, &body)?;
             hits(&answer).iter().try_for_each(&mut visit)?;
             match hits(&answer).last().filter(|_| body["size"] == hits(&answer).len()) {
                 Some(last) => body["search_after"] = last["sort"].clone(),
@@ -173,11 +210,11 @@ impl ClusterCommit {
     }
 
     /// How many of the documents that pass a filter have each value of a field.
-    fn tally(&self, filter: &Value, field: &str) -> Result<Vec<(String, u64)>> {
+    pub(super) fn tally(&self, state: &State, filter: &Value, field: &str) -> Result<Vec<(String, u64)>> {
         let mut composite = json!({"size": ROWS_PER_REQUEST, "sources": [{"value": {"terms": {"field": field}}}]});
         let mut counts = Vec::new();
         loop {
-            let answer = self.query(filter, &json!({"size": 0, "aggs": {"all": {"composite": composite}}}))?;
+            let answer = self.ask(state, filter, &json!({"size": 0, "aggs": {"all": {"composite": composite}}}))?;
             let buckets = list(&answer["aggregations"]["all"]["buckets"]);
             let count =
                 |bucket: &Value| Some((bucket["key"]["value"].as_str()?.to_owned(), number(&bucket["doc_count"])));
@@ -189,10 +226,10 @@ impl ClusterCommit {
         }
     }
 
-    /// The documents that pass a filter, and their chunks.
-    pub(super) fn count(&self, filter: &Value) -> Result<(u64, u64)> {
+    /// The documents that a caller may see and that pass a filter, and their chunks.
+    pub(super) fn count(&self, access: Option<&InstanceAccess>, filter: &Value) -> Result<(u64, u64)> {
         let body = json!({"size": 0, "track_total_hits": true, "aggs": {"chunks": {"sum": {"field": "chunkCount"}}}});
-        let answer = self.query(filter, &body)?;
+        let answer = self.query(access, filter, &body)?;
         Ok((number(&answer["hits"]["total"]["value"]), number(&answer["aggregations"]["chunks"]["value"])))
     }
 }
@@ -200,6 +237,14 @@ impl ClusterCommit {
 impl Commit for ClusterCommit {
     fn totals(&self) -> (u64, u64) {
         self.state().commit.as_ref().map_or((0, 0), |commit| (commit.ledger.document_count, commit.chunks))
+    }
+
+    fn pointers(&self) -> Pointers {
+        self.state().pointers()
+    }
+
+    fn visible_chunks(&self, access: &InstanceAccess) -> Result<u64> {
+        self.read_consistently(|state| Ok(self.size_behind(state, &*self.gate(state, access)?)?.0))
     }
 
     fn search(&self, targets: &[Target<'_>], query: &KeywordQuery, top_k: usize) -> Vec<Result<Vec<Candidate>>> {
@@ -223,7 +268,7 @@ impl Commit for ClusterCommit {
     fn read_chunked<'a>(&'a self, places: &'a [Place], whole: bool) -> Documents<'a> {
         Box::new(places.chunks(DOCUMENTS_PER_REQUEST).flat_map(move |places| {
             let keys: Vec<DocumentKey> = places.iter().map(|place| DocumentKey::from_bytes(place.0)).collect();
-            let mut found = self.fetch(&keys, all([]));
+            let mut found = self.fetch(&keys, None);
             keys.into_iter().map(move |key| match &mut found {
                 Ok(found) => Ok(found.remove(&key).map(|fetched| fetched.into_document(whole))),
                 Err(error) => Err(search::copy_of(error)),
@@ -239,15 +284,15 @@ impl Commit for ClusterCommit {
         Ok(self.first(json!({"term": {"file": file_key}}))?.map(|fetched| fetched.into_document(true).0))
     }
 
-    fn for_each_document(&self, visit: &mut dyn FnMut(Document) -> Result<()>) -> Result<()> {
+    fn for_each_document(&self, visit: &mut dyn FnMut(ChunkedDocument) -> Result<()>) -> Result<()> {
         let body = json!({"size": 4 * DOCUMENTS_PER_REQUEST});
-        self.page_through(&all([]), body, |hit| visit(Fetched::of(hit)?.into_document(true).0))
+        self.page_through(None, &all([]), body, |hit| visit(Fetched::of(hit)?.into_document(true)))
     }
 
     fn entries(&self, access: &InstanceAccess, dates: TimeRange) -> Result<Vec<Entry>> {
         let body = json!({"size": ROWS_PER_REQUEST, "stored_fields": "_none_", "docvalue_fields": ["date"]});
         let mut entries = Vec::new();
-        self.page_through(&all([permitted(Some(access)), dated(dates)]), body, |hit| {
+        self.page_through(Some(access), &dated(dates), body, |hit| {
             let key: DocumentKey = hit["sort"][0].as_str().unwrap_or_default().parse().map_err(StoreError::damaged)?;
             entries.push(Entry {
                 date: hit["fields"]["date"][0].as_i64(),
@@ -260,37 +305,51 @@ impl Commit for ClusterCommit {
     }
 
     fn census(&self, access: Option<&InstanceAccess>) -> Result<Census> {
-        let filter = permitted(access);
+        let tally = |field| self.read_consistently(|state| self.tally(state, &self.permitted(state, access)?, field));
         let below_root =
             |(scope, count): (String, u64)| Some((Hierarchy::from_stored(scope.strip_prefix(&self.name.root)?), count));
-        let (documents, chunks) = self.count(&filter)?;
-        let mut scopes: BTreeMap<_, _> = self.tally(&filter, "scope")?.into_iter().filter_map(below_root).collect();
+        let (documents, chunks) = self.count(access, &all([]))?;
+        let mut scopes: BTreeMap<_, _> = tally("scope")?.into_iter().filter_map(below_root).collect();
         scopes.retain(|scope, _| access.is_none_or(|access| access.effect(scope) != Effect::None));
-        let former = if access.is_none() { self.tally(&filter, "former")? } else { Vec::new() };
+        let former = if access.is_none() { tally("former")? } else { Vec::new() };
         let former_scopes = former.into_iter().filter_map(below_root).map(|(scope, _)| scope).collect();
         Ok(Census { documents, chunks, scopes, former_scopes })
     }
 
-    fn problems(&self) -> Result<BTreeMap<String, u64>> {
+    fn problems(&self, access: Option<&InstanceAccess>) -> Result<BTreeMap<String, u64>> {
         let mut counts = BTreeMap::new();
-        for (value, documents) in self.tally(&json!({"exists": {"field": "problem"}}), "problem")? {
+        let tally = |state: &State| {
+            self.tally(
+                state,
+                &all([self.permitted(state, access)?, json!({"exists": {"field": "problem"}})]),
+                "problem",
+            )
+        };
+        for (value, documents) in self.read_consistently(tally)? {
             let (problem, files) = value.split_once(' ').unwrap_or((&value, "1"));
             *counts.entry(problem.to_owned()).or_default() += documents * files.parse().unwrap_or(1);
         }
         Ok(counts)
     }
 
-    /// Both count documents.
     fn frequency(&self, term: &str, access: &InstanceAccess) -> Result<(u64, u64)> {
-        let has_term = in_a_chunk(json!({"term": {"chunks.content": term}}), "none");
-        Ok((self.count(&all([permitted(Some(access)), has_term]))?.0, self.totals().0))
+        self.read_consistently(|state| {
+            let Some(index) = &state.index else { return Ok((0, 0)) };
+            let gate = self.gate(state, access)?;
+            let (chunks, length) = self.size_behind(state, &gate)?;
+            let filter = all([documents_of(state), gate.granted.clone()]);
+            let collection = Collection { client: &self.client, indices: &[index], filter, chunks, length };
+            Ok((collection.chunks_with(&[term])?[0], chunks))
+        })
     }
 
     /// The cluster does not list terms, so they are read from a sample of the chunks that have one.
     fn completions(&self, start: &str, access: &InstanceAccess, _count: usize) -> Result<Vec<(String, u64)>> {
         let longer = json!({"range": {"chunks.content": {"gt": start, "lt": format!("{start}{}", char::MAX)}}});
-        let body = json!({"size": COMPLETION_SAMPLE, "_source": ["head"], "track_total_hits": false});
-        let answer = self.query(&all([permitted(Some(access)), search::with_best_chunk(longer)]), &body)?;
+        let newest_first = json!([{"date": "desc"}, "key"]);
+        let body =
+            json!({"size": COMPLETION_SAMPLE, "sort": newest_first, "_source": ["head"], "track_total_hits": false});
+        let answer = self.query(Some(access), &search::with_best_chunk(longer), &body)?;
         let mut found = Vec::new();
         for hit in hits(&answer) {
             let Fetched { head, texts, .. } = Fetched::of(hit)?;

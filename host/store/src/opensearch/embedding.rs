@@ -143,7 +143,7 @@ impl ClusterCommit {
 impl EmbeddingPass {
     /// How many chunks the pass has to look at.
     pub fn chunks(&self) -> Result<u64> {
-        Ok(self.commit.count(&self.changed())?.1)
+        Ok(self.commit.count(None, &self.changed())?.1)
     }
 
     /// How many numbers each stored vector has, if there is one.
@@ -156,7 +156,7 @@ impl EmbeddingPass {
         let mut body =
             json!({"size": DOCUMENTS_PER_REQUEST, "sort": [{"date": "desc"}, "key"], "track_total_hits": false});
         self.after.iter().for_each(|after| body["search_after"] = after.clone());
-        let answer = self.commit.query(&self.changed(), &body)?;
+        let answer = self.commit.query(None, &self.changed(), &body)?;
         let Some(last) = hits(&answer).last() else { return Ok(None) };
         self.after = Some(last["sort"].clone());
         let documents = hits(&answer).iter().map(Fetched::of).collect::<Result<Vec<_>>>()?;
@@ -252,6 +252,7 @@ impl EmbeddingPass {
     fn source(&self, vector: &Stored, document: &Fetched) -> Value {
         let (mut source, scopes) = (json!(vector), &document.head.placement.scopes);
         source["date"] = document.head.description.date().map(|date| date.millis()).into();
+        source["generation"] = document.head.generation.into();
         source["scope"] = mapping::whole_scopes(&self.commit.name.root, &scopes.current).into();
         source["former"] = mapping::whole_scopes(&self.commit.name.root, &scopes.former).into();
         if self.shelf.knn {

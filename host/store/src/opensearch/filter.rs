@@ -1,31 +1,13 @@
-//! Grants and queries in OpenSearch's query language.
+//! Queries in OpenSearch's query language.
 
-use autorag_model::{access::InstanceAccess, scope::Pattern, time::TimeRange};
+use autorag_model::time::TimeRange;
 use serde_json::{Value, json};
 
-use super::{mapping, terms};
+use super::{gate::Gate, mapping, terms};
 use crate::{
     KeywordQuery,
     query::{Clause, Field},
 };
-
-/// The access filter, pushed down. It says what [`InstanceAccess::admit`] says, which has the last word.
-pub(super) fn permitted(access: Option<&InstanceAccess>) -> Value {
-    let Some(access) = access.filter(|access| !access.is_unrestricted()) else { return json!({"match_all": {}}) };
-    let (allowed, denied, own) = access.patterns();
-    // One and the same scope has to be both granted and wanted.
-    let wanted = |pattern: &Pattern| match own {
-        Some(own) => matching("scope", &format!("({})&({})", pattern.as_regex(), own.as_regex())),
-        None => matching("scope", pattern.as_regex()),
-    };
-    let denials =
-        denied.iter().flat_map(|pattern| ["scope", "former"].map(|field| matching(field, pattern.as_regex())));
-    json!({"bool": {"filter": any(allowed.iter().map(wanted).collect()), "must_not": denials.collect::<Vec<_>>()}})
-}
-
-fn matching(field: &str, regex: &str) -> Value {
-    json!({"regexp": {field: {"value": regex, "flags": "INTERSECTION"}}})
-}
 
 pub(super) fn dated(dates: TimeRange) -> Value {
     if dates.is_everything() {
@@ -35,9 +17,10 @@ pub(super) fn dated(dates: TimeRange) -> Value {
 }
 
 /// All that a query asks of a whole document, whichever of its chunks matches.
-pub(super) fn conditions(query: &KeywordQuery) -> Value {
+pub(super) fn conditions(query: &KeywordQuery, gate: &Gate) -> Value {
     let of_document = |clause: &Clause| match clause {
-        Clause::Label(_) | Clause::Terms(Field::Author, _) => translate(clause),
+        Clause::Label(label) => json!({"bool": {"filter": translate(clause), "must_not": gate.hiding(label)}}),
+        Clause::Terms(Field::Author, _) => translate(clause),
         _ => in_a_chunk(translate(clause), "none"),
     };
     let required: Vec<Value> = query.required.iter().map(of_document).chain([dated(query.dates)]).collect();
@@ -48,22 +31,25 @@ pub(super) fn in_a_chunk(query: Value, score_mode: &str) -> Value {
     json!({"nested": {"path": "chunks", "score_mode": score_mode, "query": query}})
 }
 
-pub(super) fn translate(clause: &Clause) -> Value {
+fn translate(clause: &Clause) -> Value {
     match clause {
-        Clause::Terms(field, found) => {
-            let field = match field {
-                Field::Content => "chunks.content",
-                Field::Author => "author",
-            };
-            match found.len() {
-                0 => any(Vec::new()),
-                1 => json!({"term": {field: terms::of_terms(found)}}),
-                _ => json!({"match_phrase": {field: terms::of_terms(found)}}),
-            }
-        }
-        Clause::Label(label) => json!({"term": {"label": mapping::label(label)}}),
+        Clause::Terms(field, terms) => in_a_row(*field, terms),
+        Clause::Label(label) => json!({"term": {"label": mapping::label(&label.term)}}),
         Clause::Any(clauses) => any(clauses.iter().map(translate).collect()),
-        Clause::Boost(clause, boost) => json!({"bool": {"must": translate(clause), "boost": boost}}),
+        Clause::Boost(clause, _) => translate(clause),
+    }
+}
+
+/// Matches terms at these positions from one another.
+pub(super) fn in_a_row(field: Field, found: &[(usize, String)]) -> Value {
+    let field = match field {
+        Field::Content => "chunks.content",
+        Field::Author => "author",
+    };
+    match found.len() {
+        0 => any(Vec::new()),
+        1 => json!({"term": {field: terms::of_terms(found)}}),
+        _ => json!({"match_phrase": {field: terms::of_terms(found)}}),
     }
 }
 

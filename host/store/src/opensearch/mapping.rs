@@ -38,28 +38,39 @@ pub(super) fn control(client: &Client) -> Value {
 
 /// What the indices of documents and of vectors share, so that one filter serves both.
 pub(super) fn filtered_index(client: &Client, index: &str) -> Value {
-    let (keyword, long) = (json!({"type": "keyword"}), json!({"type": "long"}));
     json!({
-        "settings": {"number_of_shards": client.settings.shards, "refresh_interval": -1, "max_regex_length": 65_536, "merge.policy.expunge_deletes_allowed": 0},
+        "settings": {"number_of_shards": client.settings.shards, "refresh_interval": -1, "merge.policy.expunge_deletes_allowed": 0},
         "aliases": {alias(index): {}},
-        "mappings": {
-            "dynamic": "strict",
-            "properties": {"key": keyword, "stamp": long, "date": long, "scope": keyword, "former": keyword},
-        },
+        "mappings": filtered_fields(),
     })
+}
+
+pub(super) fn filtered_fields() -> Value {
+    let (keyword, long) = (json!({"type": "keyword"}), json!({"type": "long"}));
+    let fields =
+        json!({"key": keyword, "stamp": long, "date": long, "generation": long, "scope": keyword, "former": keyword});
+    json!({"dynamic": "strict", "properties": fields})
 }
 
 pub(super) fn documents(client: &Client, index: &str) -> Value {
     let mut definition = filtered_index(client, index);
-    let settings = &mut definition["settings"];
-    settings["analysis"] = terms::analysis();
-    settings["similarity"] = json!({"default": {"type": "BM25", "discount_overlaps": false}});
-    settings["mapping.nested_objects.limit"] = i32::MAX.into();
+    definition["settings"]["analysis"] = terms::analysis();
+    definition["settings"]["mapping.nested_objects.limit"] = i32::MAX.into();
+    definition["mappings"] = fields_of_documents();
+    // The text is thus stored once.
+    definition["mappings"]["_source"] = json!({"excludes": ["chunks.content", "author", "label", "file", "problem"]});
+    definition
+}
+
+pub(super) fn fields_of_documents() -> Value {
+    let mut mapping = filtered_fields();
+    let length = json!({"type": "long", "index": false});
     let (words, kept) =
         (json!({"type": "text", "analyzer": terms::ANALYSER}), json!({"type": "object", "enabled": false}));
     let looked_up = json!({"type": "keyword", "doc_values": false});
     for (name, field) in [
-        ("chunks", json!({"type": "nested", "properties": {"content": words, "text": kept}})),
+        ("chunks", json!({"type": "nested", "properties": {"content": words, "length": length, "text": kept}})),
+        ("length", length.clone()),
         ("chunkCount", json!({"type": "integer"})),
         ("head", kept.clone()),
         ("author", words.clone()),
@@ -70,11 +81,9 @@ pub(super) fn documents(client: &Client, index: &str) -> Value {
         ("offset", json!({"type": "long"})),
         ("frame", kept),
     ] {
-        definition["mappings"]["properties"][name] = field;
+        mapping["properties"][name] = field;
     }
-    // The text is thus stored once.
-    definition["mappings"]["_source"] = json!({"excludes": ["chunks.content", "author", "label", "file", "problem"]});
-    definition
+    mapping
 }
 
 #[derive(Serialize)]
@@ -85,7 +94,10 @@ struct Source<'a> {
     date: Option<i64>,
     scope: Vec<String>,
     former: Vec<String>,
+    generation: u64,
     chunk_count: u32,
+    /// How many terms its chunks have together.
+    length: usize,
     head: String,
     author: Vec<String>,
     label: Vec<String>,
@@ -98,6 +110,7 @@ struct Source<'a> {
 #[derive(Serialize)]
 struct Chunk<'a> {
     content: Vec<String>,
+    length: usize,
     text: &'a str,
 }
 
@@ -107,7 +120,7 @@ pub(super) fn fits(client: &Client, name: &Name, document: &Document, max_chunk_
     let longest_scope = placement.scopes.current.iter().chain(&placement.scopes.former).map(|it| it.as_str().len());
     let room = ((client.settings.max_request_mb as usize) << 20) - (64 << 10);
     let described = serde_json::to_vec(&(description, placement)).map_or(0, |json| json.len());
-    let size = || source(&Chunked::new(document.clone(), max_chunk_chars), &name.root, 0);
+    let size = || source(&Chunked::new(document.clone(), max_chunk_chars, 0), &name.root, 0);
     longest_scope.max().unwrap_or(0) + name.root.len() <= MAX_TERM_BYTES
         && ((text.len() + described) * MAX_GROWTH <= room || size().is_ok_and(|source| source.len() <= room))
 }
@@ -116,23 +129,26 @@ pub(super) fn source(document: &Chunked, root: &str, stamp: u64) -> std::io::Res
     let Chunked { key, head, .. } = document;
     let mut problems = BTreeMap::<String, u64>::new();
     head.problem_terms().for_each(|problem| *problems.entry(problem).or_default() += 1);
-    let chunk = |ordinal| Chunk {
-        content: document.searched(ordinal).map(terms::of_text).collect(),
-        text: document.chunk(ordinal),
+    let chunk = |ordinal| {
+        let content: Vec<String> = document.searched(ordinal).map(terms::of_text).collect();
+        Chunk { length: content.iter().map(|text| terms::count(text)).sum(), content, text: document.chunk(ordinal) }
     };
+    let chunks: Vec<Chunk<'_>> = (0..head.chunks).map(chunk).collect();
     Ok(serde_json::to_string(&Source {
         key: *key,
         stamp,
         date: head.description.date().map(|date| date.millis()),
         scope: whole_scopes(root, &head.placement.scopes.current),
         former: whole_scopes(root, &head.placement.scopes.former),
+        generation: head.generation,
         chunk_count: head.chunks,
+        length: chunks.iter().map(|chunk| chunk.length).sum(),
         head: serde_json::to_string(head)?,
         author: head.description.authors.iter().map(|author| terms::of_text(author)).collect(),
         label: head.label_terms().map(|term| label(&term)).collect(),
         file: head.file_keys().collect(),
         problem: problems.into_iter().map(|(problem, count)| format!("{problem} {count}")).collect(),
-        chunks: (0..head.chunks).map(chunk).collect(),
+        chunks,
     })?)
 }
 

@@ -1,4 +1,4 @@
-//! BM25 in the cluster: one query over the indices that a caller may see, so that its statistics are theirs alone.
+//! Keyword search in the cluster: one query over all the indices that a caller may see.
 
 use std::{collections::HashSet, sync::Arc};
 
@@ -9,7 +9,8 @@ use super::{
     ClusterCommit, Fetched, Trouble,
     client::hits,
     commit::{consistently, documents_of},
-    filter::{all, any, conditions, in_a_chunk, permitted, translate},
+    filter::{all, any, conditions, in_a_chunk},
+    scoring::Collection,
     state::State,
 };
 use crate::{Candidate, KeywordQuery, Result, StoreError, snapshot::hits_needed};
@@ -66,19 +67,27 @@ fn best(
     top_k: usize,
 ) -> Result<Vec<Vec<Candidate>>> {
     let mut found = vec![Vec::new(); targets.len()];
-    let (mut indices, mut visible, mut numbers) = (Vec::new(), Vec::new(), Vec::new());
-    for (number, ((_, access), state)) in targets.iter().zip(states).enumerate() {
+    let (mut indices, mut numbers, mut granted, mut wanted) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let (mut chunks, mut length) = (0, 0);
+    for (number, ((commit, access), state)) in targets.iter().zip(states).enumerate() {
         if let State { index: Some(index), commit: Some(_), .. } = &**state {
-            visible.push(all([json!({"term": {"_index": index}}), documents_of(state), permitted(Some(access))]));
+            let gate = commit.gate(state, access)?;
+            let own = all([json!({"term": {"_index": index}}), documents_of(state)]);
+            granted.push(all([own.clone(), gate.granted.clone()]));
+            wanted.push(all([own, gate.admitted(access), conditions(query, &gate)]));
+            let size = commit.size_behind(state, &gate)?;
+            chunks += size.0;
+            length += size.1;
             indices.push(index.as_str());
             numbers.push(number);
         }
     }
     let Some(((commit, _), _)) = targets.first().zip(indices.first()) else { return Ok(found) };
-
-    let ranking = with_best_chunk(query.ranking.as_ref().map_or(json!({"match_all": {}}), translate));
+    let collection = Collection { client: &commit.client, indices: &indices, filter: any(granted), chunks, length };
+    let ranking = query.ranking.as_ref().map(|ranking| collection.ranking(&ranking.leaves())).transpose()?;
+    let ranking = with_best_chunk(ranking.unwrap_or(json!({"match_all": {}})));
     let mut body = json!({
-        "query": {"bool": {"must": ranking, "filter": [any(visible), conditions(query)]}},
+        "query": {"bool": {"must": ranking, "filter": any(wanted)}},
         "sort": ["_score", {"date": "desc"}, "key", "_index"],
         "track_scores": true,
         "track_total_hits": false,

@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 
 use autorag_model::time::Timestamp;
 use base64::prelude::{BASE64_STANDARD, Engine as _};
+use reqwest::Method;
 use serde_json::json;
 
 use super::{
@@ -22,7 +23,7 @@ use super::{
 };
 use crate::{
     DocumentKey, Result, StoreError,
-    backend::{Name, Session},
+    backend::{FORMAT, Name, Session},
     chunked::Chunked,
     ledger::Pointers,
 };
@@ -147,7 +148,7 @@ impl ClusterSession {
 
 impl Session for ClusterSession {
     fn pointers(&self) -> Result<Pointers> {
-        self.lease.state(|state| state.commit.as_ref().map(|commit| commit.ledger.clone()).unwrap_or_default())
+        self.lease.state(State::pointers)
     }
 
     fn read_frames(&self, journal: &str, length: u64, visit: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()> {
@@ -175,6 +176,16 @@ impl Session for ClusterSession {
             json!({"stamp": stamp, "journal": journal, "offset": offset, "frame": BASE64_STANDARD.encode(frame)});
         bulk.put(&format!("{journal}-{offset}-{stamp}"), &source.to_string())?;
         Ok(offset + frame.len() as u64)
+    }
+
+    fn begin_upgrade(&mut self) -> Result<()> {
+        let Some(index) = self.lease.state(|state| state.index.clone())? else { return Ok(()) };
+        // Fields can be added in place, so the vectors beside the index stay.
+        self.client.write(Method::PUT, &format!("{index}/_mapping"), &mapping::fields_of_documents())?;
+        for vectors in self.client.indices(embedding::all_indices(&index).trim_end_matches('*'))? {
+            self.client.write(Method::PUT, &format!("{vectors}/_mapping"), &mapping::filtered_fields())?;
+        }
+        Ok(())
     }
 
     fn add(&mut self, document: Chunked) -> Result<()> {
@@ -206,7 +217,9 @@ impl Session for ClusterSession {
         let chunks = self.count_chunks(open, &before).or_else(|error| self.lease.update(|_| {}).and(Err(error)))?;
         self.lease.update(|state| {
             (state.committed, state.open) = (open.stamp, open.stamp + 1);
-            state.commit = Some(Summary { ledger: pointers.clone(), chunks });
+            let format = state.commit.as_ref().filter(|_| pointers.is_outdated).map_or(FORMAT, |last| last.format);
+            state.commit =
+                Some(Summary { ledger: Pointers { is_outdated: false, ..pointers.clone() }, chunks, format });
             state.superseded = open.superseded.iter().copied().collect();
             state.last_superseding = if open.superseded.is_empty() { state.last_superseding } else { open.stamp };
         })?;

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{DocumentKey, ledger::Pointers};
+use crate::{DocumentKey, backend::FORMAT, ledger::Pointers};
 
 /// A host would have to sleep through this many crashes of its successors for its stamp to be forgotten.
 const MAX_VOID_STAMPS: usize = 4096;
@@ -33,9 +33,21 @@ pub(super) struct State {
 pub(super) struct Summary {
     pub ledger: Pointers,
     pub chunks: u64,
+    /// The format of its documents. The record's own is the newest that any host has written with.
+    #[serde(default = "first_format")]
+    pub format: u32,
+}
+
+fn first_format() -> u32 {
+    1
 }
 
 impl State {
+    pub(super) fn pointers(&self) -> Pointers {
+        let pointers = |commit: &Summary| Pointers { is_outdated: commit.format < FORMAT, ..commit.ledger.clone() };
+        self.commit.as_ref().map(pointers).unwrap_or_default()
+    }
+
     pub(super) fn void_open_stamp(&mut self) {
         if self.index.is_some() && !self.void.contains(&self.open) {
             self.void.push(self.open);

@@ -30,6 +30,11 @@ pub(super) fn of_terms(terms: &[(usize, String)]) -> String {
     written.text
 }
 
+/// How many terms a text has that was written here.
+pub(super) fn count(written: &str) -> usize {
+    written.split([' ', '|']).filter(|term| !matches!(*term, "" | "_")).count()
+}
+
 #[derive(Default)]
 struct Written {
     text: String,

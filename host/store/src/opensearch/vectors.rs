@@ -15,7 +15,7 @@ use super::{
     client::{hits, number},
     commit::DOCUMENTS_PER_REQUEST,
     embedding::{self, Shelf, Shelves},
-    filter::{all, conditions, dated, permitted},
+    filter::{all, dated},
     lease,
 };
 use crate::{Candidate, ChunkId, DocumentKey, KeywordQuery, Result};
@@ -94,8 +94,8 @@ impl ClusterVectors {
 
     /// About how many of the chunks that a caller may see, or with `None` of all, are still to be embedded.
     pub fn pending(&self, access: Option<&InstanceAccess>) -> Result<u64> {
-        let filter = all([permitted(access), self.shelf.outstanding()]);
-        let (_, chunks) = self.commit.count(&filter)?;
+        let (_, chunks) = self.commit.count(access, &self.shelf.outstanding())?;
+        let filter = all([self.commit.permitted(&self.commit.state(), access)?, self.shelf.outstanding()]);
         let body = json!({"query": filter, "size": 0, "track_total_hits": true});
         let embedded = number(&self.commit.client.search(&[&self.shelf.index], &body)?["hits"]["total"]["value"]);
         Ok(chunks.saturating_sub(embedded))
@@ -135,14 +135,14 @@ impl ClusterVectors {
             return Ok((best, false));
         }
         let is_cut_short = loop {
-            let filter = all([permitted(Some(access)), dated(keywords.dates)]);
+            let filter = all([self.commit.permitted(&self.commit.state(), Some(access))?, dated(keywords.dates)]);
             let knn = json!({"knn": {"vector": {"vector": quantise(query), "k": count, "filter": filter}}});
             let answer = self.commit.client.search(&[&self.shelf.index], &json!({"query": knn, "size": count}))?;
             let mut neighbours: Vec<Stored> = hits(&answer).iter().filter_map(Stored::of).collect();
             neighbours.retain(|stored| judged.insert(stored.key));
             for batch in neighbours.chunks(DOCUMENTS_PER_REQUEST.min(top_k)) {
                 let keys: Vec<DocumentKey> = batch.iter().map(|stored| stored.key).collect();
-                let mut documents = self.commit.fetch(&keys, all([permitted(Some(access)), conditions(keywords)]))?;
+                let mut documents = self.commit.fetch(&keys, Some((access, keywords)))?;
                 best.extend(batch.iter().filter_map(|stored| {
                     let document = documents.remove(&stored.key)?;
                     document.hashes(stored.ordinal).filter(|[hash, _]| stored.is_of(*hash))?;

@@ -1,6 +1,7 @@
 //! From a parsed query to the terms that either back end searches for.
 
 mod completion;
+mod label;
 mod passage;
 
 use std::collections::BTreeSet;
@@ -10,12 +11,10 @@ use autorag_model::{
     time::TimeRange,
 };
 pub use completion::Completions;
+pub(crate) use label::Label;
 pub use passage::Passage;
 
-use crate::{
-    analysis::{Role, analyse, is_stop_word},
-    chunked::label_term,
-};
+use crate::analysis::{Role, analyse, is_stop_word};
 
 /// What finding `write-ahead` as it was typed adds to finding its parts.
 const COMPOUND_BOOST: f32 = 0.5;
@@ -41,10 +40,33 @@ pub struct KeywordQuery {
 pub(crate) enum Clause {
     /// Terms at these positions from one another. With no term it matches nothing.
     Terms(Field, Vec<(usize, String)>),
-    Label([u8; 16]),
+    Label(Label),
     /// Any of these, with the sum of their scores.
     Any(Vec<Clause>),
     Boost(Box<Clause>, f32),
+}
+
+/// A word, or words in a row, with what its score is multiplied by.
+pub(crate) type Leaf<'a> = (&'a [(usize, String)], f32);
+
+impl Clause {
+    /// The parts of a ranking whose scores are summed, always in the same order.
+    pub(crate) fn leaves(&self) -> Vec<Leaf<'_>> {
+        match self {
+            Self::Terms(Field::Content, terms) if !terms.is_empty() => vec![(terms, 1.0)],
+            Self::Terms(..) | Self::Label(_) => Vec::new(),
+            Self::Any(clauses) => clauses.iter().flat_map(Self::leaves).collect(),
+            Self::Boost(clause, boost) => {
+                clause.leaves().into_iter().map(|(terms, own)| (terms, own * boost)).collect()
+            }
+        }
+    }
+}
+
+/// Each term of some leaves, once and in order.
+pub(crate) fn terms_in<'a>(leaves: &[Leaf<'a>]) -> Vec<&'a str> {
+    let terms = leaves.iter().flat_map(|(terms, _)| terms.iter().map(|(_, term)| term.as_str()));
+    terms.collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -145,7 +167,7 @@ fn condition(condition: &Condition) -> Clause {
     match condition {
         Condition::Phrase(text) => phrase(Field::Content, &terms_of(text)),
         Condition::From(name) => phrase(Field::Author, &terms_of(name)),
-        Condition::Label(label) => Clause::Label(label_term(label)),
+        Condition::Label(label) => Clause::Label(Label::new(label)),
     }
 }
 

@@ -5,35 +5,42 @@
 //! through a checkpoint, which follows the documents that it covers. Once a write has failed, memory and index may
 //! disagree, so nothing more is committed.
 
+mod incoming;
+mod moves;
 mod purge;
 mod rehearsal;
 mod sweep;
 mod transfer;
+mod upgrade;
 mod verify;
 
 use std::{
-    collections::{HashMap, HashSet},
-    hash::{Hash, Hasher},
+    collections::HashSet,
     sync::LazyLock,
     time::{Duration, Instant},
 };
 
 use autorag_model::{
     document::{Document, Placement},
+    manifest::ContentTraits,
+    scope::Hierarchy,
     sync::Item,
     time::TimeRange,
 };
 use foldhash::fast::RandomState;
+pub use incoming::Incoming;
+use purge::Purged;
 pub use purge::Selection;
 pub(crate) use rehearsal::Rehearsal;
 use serde::Serialize;
+pub use sweep::Tolerance;
 pub use transfer::{Importer, Record};
 
 use crate::{
-    Changes, DocumentKey, Draft, Result, Snapshot, Store, StoreError, SyncTerms,
+    Changes, DocumentKey, Draft, Result, Snapshot, Store, StoreError, SyncTerms, Withheld,
     backend::Session,
     chunked::Chunked,
-    ledger::{Documents, PartitionNumber, Pointers, Positions, Slot},
+    ledger::{Documents, PartitionNumber, Pointers, Positions, Slot, Tick},
 };
 
 /// How long a change waits for its commit. The crash tests shorten it, so that a short refresh has many.
@@ -42,28 +49,6 @@ static COMMIT_INTERVAL: LazyLock<Duration> = LazyLock::new(|| {
         std::env::var("AUTORAG_COMMIT_MS").ok().and_then(|millis| millis.parse().ok()).unwrap_or(5000),
     )
 });
-
-/// A document that is ready to be put. Making it needs no lock on the writer.
-pub struct Incoming {
-    document: Document,
-    version: String,
-    content_hash: u64,
-}
-
-impl Incoming {
-    /// Normalises and hashes a document.
-    pub fn new(mut document: Document, version: String) -> Self {
-        document.normalise();
-        let mut hasher = xxhash_rust::xxh3::Xxh3Default::new();
-        (&document.description, &document.text).hash(&mut hasher);
-        Self { content_hash: hasher.finish(), document, version }
-    }
-
-    /// The document's id.
-    pub fn id(&self) -> &str {
-        &self.document.description.id
-    }
-}
 
 /// How many of the documents that a writer was offered it did not take.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -83,12 +68,19 @@ pub struct Writer {
     positions: Positions,
     /// These three are opened on first use, so a refresh that finds nothing new costs next to nothing.
     documents: Option<Documents>,
-    /// Each with whether it has been offered again.
-    purged: Option<HashMap<DocumentKey, bool, RandomState>>,
+    purged: Option<Purged>,
     committed: Option<Snapshot>,
     /// The documents whose text is not yet in a commit.
     uncommitted: HashSet<Slot, RandomState>,
+    /// The documents that have lost a scope and gained another since it was opened, each with the one that it lost.
+    moved: Vec<(Slot, Hierarchy)>,
+    /// The pointers of the last commit.
+    saved_pointers: Pointers,
+    /// The clock when it was opened.
+    opened_at: Tick,
     last_commit: Instant,
+    /// It has turned away purged content under a new id, which the state may have taken in before.
+    has_adopted_purge: bool,
     abandoned: bool,
     left_out: LeftOut,
     changes: Changes,
@@ -97,21 +89,34 @@ pub struct Writer {
 impl Writer {
     pub(crate) fn open(store: &Store, session: Box<dyn Session>, max_chunk_chars: usize) -> Result<Self> {
         let pointers = session.pointers()?;
-        Ok(Self {
+        let mut writer = Self {
             store: store.clone(),
             max_chunk_chars,
             positions: Positions::load(&*session, &pointers.positions)?,
             session,
+            moved: Vec::new(),
+            saved_pointers: pointers.clone(),
+            opened_at: pointers.clock,
             pointers,
             documents: None,
             purged: None,
             committed: None,
             uncommitted: HashSet::default(),
             last_commit: Instant::now(),
+            has_adopted_purge: false,
             abandoned: false,
             left_out: LeftOut::default(),
             changes: Changes::default(),
-        })
+        };
+        if writer.pointers.is_outdated {
+            writer.upgrade()?;
+        }
+        Ok(writer)
+    }
+
+    /// Notes what the connector says of its content, for this refresh and for a later purge.
+    pub fn set_traits(&mut self, traits: ContentTraits) {
+        self.pointers.traits = traits;
     }
 
     /// The ids of the partitions that have been synced before, even if not to the end.
@@ -145,13 +150,19 @@ impl Writer {
     }
 
     /// Saves the draft's cursor, listing and state, for the next commit.
-    pub fn checkpoint(&mut self, draft: &mut Draft) {
-        self.positions.checkpoint(draft);
+    pub fn checkpoint(&mut self, draft: &mut Draft) -> Result<()> {
+        if self.may_save(draft)? {
+            self.positions.checkpoint(draft);
+        }
+        Ok(())
     }
 
     /// Ends a call that returned without error. A draft that is dropped instead goes back to its last checkpoint.
-    pub fn finish(&mut self, draft: &mut Draft) {
-        self.positions.finish(draft);
+    pub fn finish(&mut self, draft: &mut Draft) -> Result<()> {
+        if self.may_save(draft)? {
+            self.positions.finish(draft);
+        }
+        Ok(())
     }
 
     /// A value of the key-value state, as the draft sees it.
@@ -172,24 +183,33 @@ impl Writer {
 
     /// Adds or replaces a document. The index is not touched if it already holds the same.
     pub fn put(&mut self, draft: &Draft, incoming: Incoming) -> Result<()> {
-        let Incoming { mut document, version, content_hash } = incoming;
-        let now = self.pointers.clock;
-        if self.turns_away_as_purged(&document.description.id)? {
+        let Incoming { mut document, version, mut content } = incoming;
+        if self.turns_away(&document.description.id, content.key)? {
             return Ok(());
         }
-        if !self.store.has_room_for(&document, self.max_chunk_chars) {
-            self.left_out.too_large += 1;
-            // An earlier version is better than none, so it counts as present.
-            return self.changed(draft, &[Item { id: document.description.id, version }]).map(drop);
+        let slot = self.documents()?.find_or_add(&document.description.id);
+        let was_indexed = self.documents()?.is_indexed(slot);
+        if content.withheld.is_none() && !self.store.has_room_for(&document, self.max_chunk_chars) {
+            if was_indexed {
+                self.left_out.too_large += 1;
+                // An earlier version is better than none, so it counts as present.
+                return self.changed(draft, &[Item { id: document.description.id, version }]).map(drop);
+            }
+            content.withheld = Some(Withheld::TooLarge);
         }
+        let before = self.documents()?.placement(slot);
+        if before.is_none() {
+            let generation = if self.pointers.traits.stable_scopes { 0 } else { self.pointers.arrivals.arrive() };
+            self.documents()?.set_generation(slot, generation);
+        }
+        let now = self.pointers.clock;
+        self.documents()?.hold(slot, draft, &version, std::mem::take(&mut document.placement), now);
+        document.placement = self.placement_after(slot, before.as_ref())?.unwrap_or_default();
         let documents = self.documents()?;
-        let slot = documents.find_or_add(&document.description.id);
-        let before = documents.placement(slot);
-        documents.hold(slot, draft, &version, std::mem::take(&mut document.placement), now);
-        document.placement = documents.placement(slot).unwrap_or_default();
-        let edited = documents.set_content(slot, content_hash, document.description.date());
-        if edited || before.as_ref() != Some(&document.placement) {
-            self.attempt(|writer| writer.rewrite(slot, before.is_some(), Some(document)))?;
+        let is_edited = documents.content(slot) != content;
+        documents.set_content(slot, content);
+        if is_edited || before.as_ref() != Some(&document.placement) {
+            self.attempt(|writer| writer.rewrite(slot, was_indexed, Some(document)))?;
         }
         Ok(())
     }
@@ -201,7 +221,7 @@ impl Writer {
             let documents = self.documents()?;
             let is_current =
                 documents.find(&item.id).is_some_and(|slot| documents.mention(slot, draft, &item.version, now));
-            Ok(!is_current && !self.turns_away_as_purged(&item.id)?)
+            Ok(!is_current && !self.turns_away_id(&item.id)?)
         };
         items.iter().map(&mut is_wanted).collect()
     }
@@ -209,12 +229,12 @@ impl Writer {
     /// What the partition holds in a range.
     pub fn stored(&mut self, draft: &Draft, range: TimeRange) -> Result<Vec<Item>> {
         let documents = self.documents()?;
-        let held: Vec<(Slot, String)> = documents
-            .held(draft.partition, range)
-            .into_iter()
-            .map(|(slot, version)| (slot, version.to_owned()))
-            .collect();
-        Ok(held.into_iter().map(|(slot, version)| Item { id: documents.id(slot).to_owned(), version }).collect())
+        let slots = documents.slots(draft.partition, range);
+        let item = |slot| {
+            let version = documents.version(slot, draft.partition)?.to_owned();
+            Some(Item { id: documents.id(slot).to_owned(), version })
+        };
+        Ok(slots.into_iter().filter_map(item).collect())
     }
 
     /// Moves the partition's documents, or with `None` takes them out of it. Unknown ids are ignored.
@@ -223,25 +243,27 @@ impl Writer {
         let mut slots: Vec<Slot> = ids.iter().filter_map(|id| documents.find(id)).collect();
         slots.sort_unstable();
         slots.dedup();
+        if placement.is_none() && !self.pointers.traits.stable_scopes {
+            return self.let_go(draft, &slots);
+        }
         self.replace_slots(draft.partition, &slots, placement)
     }
 
     /// The last commit, if there has been one.
     pub fn committed(&mut self) -> Result<Option<Snapshot>> {
         if self.committed.is_none() {
-            self.committed = self.store.snapshot()?;
+            self.committed = self.store.last_commit()?;
         }
         Ok(self.committed.clone())
     }
 
     /// Chunks and indexes every stored document again, from the store alone.
     pub fn rebuild(&mut self) -> Result<()> {
-        let Some(snapshot) = self.store.snapshot()? else { return Ok(()) };
+        let Some(snapshot) = self.committed()? else { return Ok(()) };
         self.attempt(|writer| {
             snapshot.for_each_document(|document| {
-                writer.session.delete(DocumentKey::of(&document.description.id))?;
-                writer.session.add(Chunked::new(document, writer.max_chunk_chars))?;
-                if writer.session.wants_commit() { writer.write_commit(false) } else { Ok(()) }
+                let slot = writer.listed(&document.description.id)?;
+                writer.rewrite(slot, true, Some(document))
             })?;
             writer.write_commit(false)
         })
@@ -256,7 +278,13 @@ impl Writer {
     pub fn commit(&mut self) -> Result<()> {
         self.attempt(|writer| {
             writer.keep_mentions();
-            if writer.positions.has_changes() || writer.documents.as_ref().is_some_and(Documents::has_changes) {
+            let Pointers { traits, arrivals, document_count, .. } = &writer.saved_pointers;
+            let has_news =
+                *arrivals != writer.pointers.arrivals || *traits != writer.pointers.traits && *document_count > 0;
+            if has_news
+                || writer.positions.has_changes()
+                || writer.documents.as_ref().is_some_and(Documents::has_changes)
+            {
                 writer.write_commit(false)?;
             }
             Ok(())
@@ -282,12 +310,19 @@ impl Writer {
 
     fn write_commit(&mut self, compact: bool) -> Result<()> {
         self.keep_mentions();
+        self.save_purged()?;
+        if self.has_adopted_purge {
+            self.clear_purged_from_state()?;
+        }
         let session = &mut *self.session;
         if let Some(documents) = &mut self.documents {
+            self.pointers.withheld = documents.withheld_counts();
             self.pointers.documents = documents.write(session, &self.pointers.documents, compact)?;
         }
-        self.pointers.positions = self.positions.write(session, &self.pointers.positions, compact)?;
+        self.pointers.positions =
+            self.positions.write(session, &self.pointers.positions, compact || self.has_adopted_purge)?;
         session.commit(&self.pointers)?;
+        self.saved_pointers = self.pointers.clone();
         self.changes = self.documents.as_ref().map(Documents::changes).unwrap_or_default();
         self.committed = None;
         self.uncommitted.clear();
@@ -301,6 +336,11 @@ impl Writer {
         slots: &[Slot],
         placement: Option<&Placement>,
     ) -> Result<()> {
+        self.reposition(slots, |documents, slot| documents.replace(slot, partition, placement))
+    }
+
+    /// Changes where documents lie, and has the index follow.
+    fn reposition(&mut self, slots: &[Slot], mut change: impl FnMut(&mut Documents, Slot)) -> Result<()> {
         // A document that moves is indexed again from its stored text, which only a commit makes readable.
         if slots.iter().any(|slot| self.uncommitted.contains(slot)) {
             self.commit()?;
@@ -308,10 +348,10 @@ impl Writer {
         self.attempt(|writer| {
             for &slot in slots {
                 let documents = writer.documents()?;
-                let before = documents.placement(slot);
-                documents.replace(slot, partition, placement);
-                let after = documents.placement(slot);
-                if after != before {
+                let (before, was_indexed) = (documents.placement(slot), documents.is_indexed(slot));
+                change(documents, slot);
+                let after = writer.placement_after(slot, before.as_ref())?;
+                if was_indexed && after != before {
                     let moved =
                         after.map(|placement| Ok::<_, StoreError>(Document { placement, ..writer.read(slot)? }));
                     writer.rewrite(slot, true, moved.transpose()?)?;
@@ -321,22 +361,35 @@ impl Writer {
         })
     }
 
+    /// The slot of a document that the index has.
+    fn listed(&mut self, id: &str) -> Result<Slot> {
+        self.documents()?.find(id).ok_or_else(|| StoreError::damaged("the index has a document that the ledger lacks"))
+    }
+
     fn read(&mut self, slot: Slot) -> Result<Document> {
         let key = DocumentKey::of(self.documents()?.id(slot));
         let document = self.committed()?.map(|snapshot| snapshot.document(key)).transpose()?.flatten();
         document.ok_or_else(|| StoreError::damaged("the ledger lists a document that the index lacks"))
     }
 
-    /// Makes the index hold `document` in this slot, or nothing.
+    /// Makes the index hold `document` in this slot, or nothing. One that is withheld is left out.
     fn rewrite(&mut self, slot: Slot, was_indexed: bool, document: Option<Document>) -> Result<()> {
+        let generation = self.documents()?.generation(slot);
+        let chunked = document.map(|document| Chunked::new(document, self.max_chunk_chars, generation));
+        self.rewrite_chunked(slot, was_indexed, chunked)
+    }
+
+    fn rewrite_chunked(&mut self, slot: Slot, was_indexed: bool, document: Option<Chunked>) -> Result<()> {
         self.documents()?.note_rewritten(slot);
         if was_indexed {
             let key = DocumentKey::of(self.documents()?.id(slot));
             self.session.delete(key)?;
             self.pointers.document_count = self.pointers.document_count.saturating_sub(1);
         }
-        if let Some(document) = document {
-            self.session.add(Chunked::new(document, self.max_chunk_chars))?;
+        if let Some(document) = document
+            && self.documents()?.is_indexed(slot)
+        {
+            self.session.add(document)?;
             self.uncommitted.insert(slot);
             self.pointers.document_count += 1;
         }

@@ -4,6 +4,7 @@
 
 use autorag_model::{
     document::{Description, Document, Placement},
+    manifest::ContentTraits,
     scope::Hierarchy,
 };
 use base64::prelude::{BASE64_STANDARD, Engine as _};
@@ -12,8 +13,8 @@ use serde_json::Value;
 
 use super::{Incoming, LeftOut, Writer};
 use crate::{
-    DocumentKey, Result, StoreError,
-    ledger::{Hold, PLANNING, PartitionNumber, Pointers, Position, Tick},
+    DocumentKey, Result, StoreError, Withheld,
+    ledger::{Arrivals, Content, Hold, PLANNING, PartitionNumber, Pointers, Position, Rename, Tick, is_default},
 };
 
 const KEYS_PER_RECORD: usize = 10_000;
@@ -30,6 +31,10 @@ enum Kind {
     Counters {
         clock: Tick,
         last_partition: PartitionNumber,
+        /// Format 1 has none.
+        traits: Option<ContentTraits>,
+        #[serde(default)]
+        arrivals: Arrivals,
     },
     Status(Value),
     Partition {
@@ -47,10 +52,28 @@ enum Kind {
         description: Box<Description>,
         holds: Vec<Hold>,
         text: String,
+        #[serde(flatten)]
+        past: Past,
     },
+    Withheld {
+        id: String,
+        holds: Vec<Hold>,
+        reason: Withheld,
+    },
+    Rename(Rename),
     End {
         records: u64,
     },
+}
+
+/// What only the ledger knows of a document.
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Past {
+    #[serde(skip_serializing_if = "is_default")]
+    generation: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    moved_from: Vec<Hierarchy>,
 }
 
 impl Writer {
@@ -62,7 +85,8 @@ impl Writer {
             records += 1;
             take(Record(kind))
         };
-        give(Kind::Counters { clock: self.pointers.clock, last_partition: self.pointers.last_partition })?;
+        let Pointers { clock, last_partition, traits, arrivals, .. } = self.pointers.clone();
+        give(Kind::Counters { clock, last_partition, traits: Some(traits), arrivals })?;
         self.store.status()?.map_or(Ok(()), |status| give(Kind::Status(status)))?;
         for (number, position) in self.positions.all() {
             give(Kind::Partition { number, position: position.clone() })?;
@@ -74,14 +98,19 @@ impl Writer {
 
         let (snapshot, mut count) = (self.committed()?, 0);
         let documents = &*self.documents()?;
+        documents.moves.renames().try_for_each(|rename| give(Kind::Rename(rename)))?;
+        for (slot, reason) in documents.all().filter_map(|slot| Some((slot, documents.content(slot).withheld?))) {
+            give(Kind::Withheld { id: documents.id(slot).to_owned(), holds: documents.holds(slot), reason })?;
+        }
         let mut visit = |Document { description, text, .. }| {
             let slot = documents.find(&description.id);
             let slot = slot.ok_or_else(|| StoreError::damaged("the index has a document that the ledger lacks"))?;
             count += 1;
-            give(Kind::Document { description: Box::new(description), holds: documents.holds(slot), text })
+            let past = Past { generation: documents.generation(slot), moved_from: documents.trail(slot).to_vec() };
+            give(Kind::Document { description: Box::new(description), holds: documents.holds(slot), text, past })
         };
         snapshot.map_or(Ok(()), |snapshot| snapshot.for_each_document(&mut visit))?;
-        if count != documents.all().count() as u64 {
+        if count != documents.all().filter(|slot| documents.is_indexed(*slot)).count() as u64 {
             return Err(StoreError::damaged("the ledger lists documents that the index lacks"));
         }
         take(Record(Kind::End { records })).map(|()| count)
@@ -101,6 +130,8 @@ pub struct Importer {
     records: u64,
     status: Option<Value>,
     purged: Vec<DocumentKey>,
+    is_first_format: bool,
+    is_rehearsal: bool,
 }
 
 impl Importer {
@@ -108,15 +139,26 @@ impl Importer {
         if writer.pointers != Pointers::default() {
             return Err(StoreError::NotEmpty);
         }
-        Ok(Self { writer, records: 0, status: None, purged: Vec::new() })
+        Ok(Self { writer, records: 0, status: None, purged: Vec::new(), is_first_format: false, is_rehearsal: false })
+    }
+
+    pub(crate) fn rehearsing(self) -> Self {
+        Self { is_rehearsal: true, ..self }
     }
 
     /// Takes the next record. The last one commits. A document that this store has purged, or cannot hold, is left out.
     pub fn take(&mut self, Record(kind): Record) -> Result<()> {
         let Writer { pointers, positions, .. } = &mut self.writer;
         match kind {
-            Kind::Counters { clock, last_partition } => {
-                (pointers.clock, pointers.last_partition) = (clock, last_partition)
+            Kind::Counters { clock, last_partition, traits, arrivals } => {
+                self.is_first_format = traits.is_none();
+                *pointers = Pointers {
+                    clock,
+                    last_partition,
+                    traits: traits.unwrap_or_default(),
+                    arrivals,
+                    ..pointers.clone()
+                };
             }
             Kind::Status(status) => self.status = Some(status),
             Kind::Partition { number, position } => {
@@ -132,7 +174,17 @@ impl Importer {
                 positions.restore_state((partition, key), value);
             }
             Kind::Purged(keys) => self.purged.extend(keys),
-            Kind::Document { description, holds, text } => self.add(*description, &holds, text)?,
+            Kind::Document { description, holds, text, past } => self.add(*description, &holds, text, past)?,
+            Kind::Withheld { id, holds, reason } => {
+                self.check(&id, &holds)?;
+                if !self.writer.is_purged(&id)? {
+                    let documents = self.writer.documents()?;
+                    let slot = documents.find_or_add(&id);
+                    documents.set_holds(slot, &holds);
+                    documents.set_content(slot, Content { withheld: Some(reason), ..Content::default() });
+                }
+            }
+            Kind::Rename(rename) => self.writer.documents()?.moves.rename(rename),
             Kind::End { records } if records == self.records => self.commit()?,
             Kind::End { .. } => return Err(StoreError::BadRecord("lines have been added or taken out")),
         }
@@ -145,7 +197,7 @@ impl Importer {
         (self.writer.document_count(), self.writer.left_out)
     }
 
-    fn add(&mut self, description: Description, holds: &[Hold], text: String) -> Result<()> {
+    fn check(&mut self, id: &str, holds: &[Hold]) -> Result<()> {
         let writer = &mut self.writer;
         let placement = Placement::union(holds.iter().map(|hold| &hold.placement));
         // Any other would run on into the name of the instance, and so lie in another.
@@ -156,27 +208,45 @@ impl Importer {
         if holds.is_empty() || !holds.iter().all(is_sound) || !placement.scopes.current.iter().all(is_inside) {
             return Err(StoreError::BadRecord("a document has a partition or a scope that cannot be"));
         }
-        if writer.contains(&description.id)? {
+        if writer.contains(id)? {
             return Err(StoreError::BadRecord("a document stands twice"));
         }
-        if writer.turns_away_as_purged(&description.id)? {
+        Ok(())
+    }
+
+    fn add(&mut self, description: Description, holds: &[Hold], text: String, past: Past) -> Result<()> {
+        self.check(&description.id, holds)?;
+        let writer = &mut self.writer;
+        let placement = Placement::union(holds.iter().map(|hold| &hold.placement));
+        let Incoming { mut document, mut content, .. } =
+            Incoming::new(Document { description, placement, text }, String::new());
+        // By its id alone: a backup may well have a copy of what was purged, which that purge had spared.
+        if writer.turns_away_id(&document.description.id)? {
             return Ok(());
         }
-        let Incoming { document, content_hash, .. } =
-            Incoming::new(Document { description, placement, text }, String::new());
-        if !writer.store.has_room_for(&document, writer.max_chunk_chars) {
+        if content.withheld.is_none() && !writer.store.has_room_for(&document, writer.max_chunk_chars) {
             writer.left_out.too_large += 1;
-            return Ok(());
+            content.withheld = Some(Withheld::TooLarge);
         }
         let documents = writer.documents()?;
         let slot = documents.find_or_add(&document.description.id);
         documents.set_holds(slot, holds);
-        documents.set_content(slot, content_hash, document.description.date());
+        documents.set_content(slot, content);
+        documents.set_generation(slot, past.generation);
+        documents.set_trail(slot, past.moved_from);
+        document.placement = documents.placement(slot).unwrap_or_default();
         writer.attempt(|writer| writer.rewrite(slot, false, Some(document)))
     }
 
     fn commit(&mut self) -> Result<()> {
+        if !self.is_rehearsal {
+            self.writer.share_purged(&self.purged)?;
+        }
         self.writer.add_purged(std::mem::take(&mut self.purged))?;
+        if self.is_first_format {
+            self.writer.upgrade_state()?;
+        }
+        self.writer.clear_purged_from_state()?;
         self.writer.attempt(|writer| writer.write_commit(false))?;
         self.status.take().map_or(Ok(()), |status| self.writer.write_status(&status))?;
         self.writer.session.close()

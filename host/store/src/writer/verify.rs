@@ -13,7 +13,7 @@ impl Writer {
         self.session.check()?;
         let Some(snapshot) = self.committed()? else { return Ok((0, 0)) };
         let documents = &*self.documents()?;
-        let mut unseen: HashSet<_> = documents.all().collect();
+        let mut unseen: HashSet<_> = documents.all().filter(|slot| documents.is_indexed(*slot)).collect();
         let listed = unseen.len() as u64;
         snapshot.for_each_document(|document| {
             match documents.find(&document.description.id).filter(|slot| unseen.remove(slot)) {

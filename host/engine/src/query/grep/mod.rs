@@ -80,7 +80,7 @@ impl Reader {
 }
 
 fn read(target: &Target<'_>, chunk: ChunkId) -> Result<Option<Hit>, StoreError> {
-    let found = target.store.snapshot.find(chunk)?.and_then(|candidate| target.admit(0, candidate));
+    let found = target.find(chunk)?;
     found.map(|found| Hit::read(target.store, found, Some(&KeywordQuery::new(&Query::default())))).transpose()
 }
 

@@ -35,7 +35,10 @@ pub(super) fn search(call: &Call, search: Search) -> Result<SearchResponse, Prob
     let mut request = SearchRequest::new(search.query);
     (request.top_k, request.scope, request.method) = (Some(top_k), search.scope, search.method);
     (request.prefix, request.rerank) = (search.prefix, search.rerank);
-    let response = call.reader()?.search(&request)?;
+    let mut response = call.reader()?.search(&request)?;
+    if response.results.is_empty() && call.caller.profile().is_none() {
+        response.diagnostics.extend(call.engine.ungranted());
+    }
     let copies = response.results.iter().flat_map(|hit| &hit.also_in).map(|copy| &copy.source);
     call.record("search", response.results.iter().map(|hit| &hit.source).chain(copies))?;
     Ok(response)

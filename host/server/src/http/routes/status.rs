@@ -79,8 +79,11 @@ pub(super) fn visible_status(call: &Call, with_scopes: bool) -> Result<Status, P
     let describe = |mut stored: InstanceStatus| {
         let activity = activities.iter().find(|activity| activity.key == stored.key);
         let sees_all = profile.is_none()
-            || filter.instance(&stored.key, &stored.tags, None).is_some_and(|access| access.is_unrestricted());
-        stored.next_refresh_at = activity.and_then(|activity| activity.next_refresh_at);
+            || filter.instance(&stored.key, &stored.tags).is_some_and(|access| access.is_unrestricted());
+        // The scheduler retries sooner after a failure, which may be one in what the caller is denied.
+        if sees_all || !stored.ok || activity.is_none() {
+            stored.next_refresh_at = activity.and_then(|activity| activity.next_refresh_at);
+        }
         DatasourceStatus {
             scope: stored.key.root(),
             state: activity.map_or(RunState::Idle, |activity| activity.state),

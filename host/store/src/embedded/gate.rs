@@ -1,0 +1,166 @@
+//! The access filter, pushed down onto one segment.
+//!
+//! A grant's verdicts are worked out once for each segment, so that judging a chunk costs a table look-up however many
+//! patterns and scopes there are.
+
+use std::sync::{Arc, OnceLock};
+
+use autorag_model::{
+    access::{Effect, InstanceAccess},
+    scope::Hierarchy,
+};
+use tantivy::{DocId, Term, postings::TermInfo, schema::IndexRecordOption};
+
+use super::{
+    schema::FIELDS,
+    segment::{Segment, StoredScope},
+};
+use crate::{Result, query::Label};
+
+/// What one grant lets through of a segment.
+pub(super) struct Visibility {
+    access: Option<InstanceAccess>,
+    /// Each of the segment's scopes with its effect. There are none if the grant is unrestricted.
+    scopes: Vec<(StoredScope, Effect)>,
+    /// Whether each chunk is alive and granted, unless all are.
+    visible: Option<Vec<bool>>,
+    chunks: u64,
+    length: OnceLock<u64>,
+}
+
+/// One query's view of a segment.
+pub(super) struct Gate<'a> {
+    pub segment: &'a Segment,
+    granted: Arc<Visibility>,
+    /// Whether each scope is granted and within the caller's own, if it has one.
+    wanted: Option<Vec<bool>>,
+}
+
+impl Visibility {
+    fn of(segment: &Segment, access: Option<InstanceAccess>) -> Result<Self> {
+        let (mut scopes, mut visible) = (Vec::new(), None);
+        let is_alive = |chunk| !segment.reader.is_deleted(chunk);
+        if let Some(access) = &access {
+            for scope in segment.all_scopes()? {
+                let effect = match &scope {
+                    StoredScope::Current(hierarchy) => access.effect(hierarchy),
+                    StoredScope::Former(hierarchy) => access.former_effect(hierarchy),
+                };
+                scopes.push((scope, effect));
+            }
+            let newest = segment.arrivals.newest_visible(access);
+            let effect = |number: usize| scopes.get(number).map_or(Effect::Denies, |(_, effect)| *effect);
+            let mut is_granted = false;
+            let judge = |chunk| {
+                if segment.head(chunk) == chunk {
+                    is_granted = Effect::admits(segment.scope_numbers(chunk).map(effect))
+                        && newest.is_none_or(|newest| segment.generation(chunk) <= newest);
+                }
+                is_granted && is_alive(chunk)
+            };
+            visible = Some((0..segment.len()).map(judge).collect::<Vec<bool>>());
+        } else if segment.reader.has_deletes() {
+            visible = Some((0..segment.len()).map(is_alive).collect());
+        }
+        let chunks = visible.as_ref().map_or(segment.len().into(), |all| all.iter().map(|it| u64::from(*it)).sum());
+        Ok(Self { access, scopes, visible, chunks, length: OnceLock::new() })
+    }
+
+    fn is_of(&self, access: Option<&InstanceAccess>) -> bool {
+        match (&self.access, access) {
+            (Some(own), Some(other)) => own.has_same_grant(other),
+            (own, other) => own.is_none() && other.is_none(),
+        }
+    }
+
+    /// Whether each scope is a current one that passes a test.
+    fn select(&self, test: impl Fn(&Hierarchy, Effect) -> bool) -> Vec<bool> {
+        let passes = |(scope, effect): &(StoredScope, Effect)| match scope {
+            StoredScope::Current(hierarchy) => test(hierarchy, *effect),
+            StoredScope::Former(_) => false,
+        };
+        self.scopes.iter().map(passes).collect()
+    }
+}
+
+impl Segment {
+    /// The gate for a caller, or with `None` for the operator.
+    pub(super) fn gate(&self, access: Option<&InstanceAccess>) -> Result<Gate<'_>> {
+        let grant = access.filter(|access| !access.is_unrestricted()).map(InstanceAccess::whole_grant);
+        let mut cached = self.visibility.lock();
+        let granted = match cached.as_ref().filter(|cached| cached.is_of(grant.as_ref())) {
+            Some(cached) => Arc::clone(cached),
+            None => Arc::clone(cached.insert(Arc::new(Visibility::of(self, grant)?))),
+        };
+        drop(cached);
+        let wanted = access
+            .filter(|access| access.is_narrowed())
+            .map(|access| granted.select(|scope, effect| effect == Effect::Admits && access.is_wanted(scope)));
+        Ok(Gate { segment: self, granted, wanted })
+    }
+}
+
+impl Gate<'_> {
+    /// Whether the chunk is alive, granted, and within the caller's own scope.
+    pub(super) fn admits(&self, chunk: DocId) -> bool {
+        self.is_granted(chunk) && self.wanted.as_ref().is_none_or(|wanted| self.has_any(chunk, wanted))
+    }
+
+    pub(super) fn admits_nothing(&self) -> bool {
+        self.granted.chunks == 0 || self.wanted.as_ref().is_some_and(|wanted| !wanted.contains(&true))
+    }
+
+    /// Whether the caller may be told of the scope with this number.
+    pub(super) fn shows(&self, scope: usize) -> bool {
+        self.granted.scopes.get(scope).is_none_or(|(_, effect)| *effect == Effect::Admits)
+    }
+
+    /// Whether a chunk's document may be found by a label that it has.
+    pub(super) fn label_test(&self, label: &Label) -> impl Fn(DocId) -> bool {
+        let hidden = self.granted.select(|scope, effect| effect == Effect::None && label.names(scope));
+        let shown = self.granted.select(|scope, effect| effect == Effect::Admits && label.names(scope));
+        move |chunk| !self.has_any(chunk, &hidden) || self.has_any(chunk, &shown)
+    }
+
+    /// How many chunks are granted. Statistics are those of the whole grant, whatever the caller's own scope.
+    pub(super) fn chunks(&self) -> u64 {
+        self.granted.chunks
+    }
+
+    /// How many terms the granted chunks have together.
+    pub(super) fn length(&self) -> Result<u64> {
+        if let Some(length) = self.granted.length.get() {
+            return Ok(*length);
+        }
+        let lengths = self.segment.reader.get_fieldnorms_reader(FIELDS.content)?;
+        let granted = (0..self.segment.len()).filter(|chunk| self.is_granted(*chunk));
+        Ok(*self.granted.length.get_or_init(|| granted.map(|chunk| u64::from(lengths.fieldnorm(chunk))).sum()))
+    }
+
+    /// How many granted chunks have a term.
+    pub(super) fn chunks_with(&self, term: &Term) -> Result<u64> {
+        let found = self.segment.reader.inverted_index(FIELDS.content)?.get_term_info(term)?;
+        found.map_or(Ok(0), |info| self.count(&info))
+    }
+
+    /// The same, for a term that has been looked up.
+    pub(super) fn count(&self, term: &TermInfo) -> Result<u64> {
+        let Some(visible) = &self.granted.visible else { return Ok(term.doc_freq.into()) };
+        let index = self.segment.reader.inverted_index(FIELDS.content)?;
+        let mut blocks = index.read_block_postings_from_terminfo(term, IndexRecordOption::Basic)?;
+        let mut count = 0;
+        while !blocks.docs().is_empty() {
+            count += blocks.docs().iter().map(|chunk| u64::from(visible[*chunk as usize])).sum::<u64>();
+            blocks.advance();
+        }
+        Ok(count)
+    }
+
+    fn is_granted(&self, chunk: DocId) -> bool {
+        self.granted.visible.as_ref().is_none_or(|visible| visible[chunk as usize])
+    }
+
+    fn has_any(&self, chunk: DocId, scopes: &[bool]) -> bool {
+        self.segment.scope_numbers(self.segment.head(chunk)).any(|number| scopes.get(number) == Some(&true))
+    }
+}

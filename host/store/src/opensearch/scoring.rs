@@ -1,0 +1,86 @@
+//! BM25 in the cluster, with the statistics of what the caller may see.
+//!
+//! The cluster's own statistics count every document, denied ones too. So the host counts the granted chunks that have
+//! each term, and the cluster scores with a script that takes those counts.
+
+use serde_json::{Value, json};
+
+use super::{
+    client::{Client, number},
+    filter::{all, any, in_a_chunk, in_a_row},
+};
+use crate::{
+    Result,
+    query::{Field, Leaf, terms_in},
+};
+
+const K1: f64 = 1.2;
+const B: f64 = 0.75;
+
+/// A phrase counts once however often it stands in a chunk, since a script is not told.
+const SCRIPT: &str = "
+    double norm = params.base + params.perTerm * doc['chunks.length'].value;
+    double score = params.phrase / (1 + norm);
+    for (int i = 0; i < params.terms.size(); i++) {
+        double count = termFreq('chunks.content', params.terms[i]);
+        score += params.weights[i] * count / (count + norm);
+    }
+    return score;";
+
+/// What a caller is granted of some indices.
+pub(super) struct Collection<'a> {
+    pub client: &'a Client,
+    pub indices: &'a [&'a str],
+    /// Matches its documents.
+    pub filter: Value,
+    pub chunks: u64,
+    /// How many terms those have.
+    pub length: u64,
+}
+
+impl Collection<'_> {
+    /// How many of its chunks have each term.
+    pub(super) fn chunks_with(&self, terms: &[&str]) -> Result<Vec<u64>> {
+        if terms.is_empty() {
+            return Ok(Vec::new());
+        }
+        let filters: Vec<Value> = terms.iter().map(|term| word(term)).collect();
+        let counts = json!({"nested": {"path": "chunks"}, "aggs": {"terms": {"filters": {"filters": filters}}}});
+        let query = all([self.filter.clone(), in_a_chunk(any(filters), "none")]);
+        let body = json!({"query": query, "size": 0, "track_total_hits": false, "aggs": {"chunks": counts}});
+        let answer = self.client.search(self.indices, &body)?;
+        let buckets = &answer["aggregations"]["chunks"]["terms"]["buckets"];
+        Ok((0..terms.len()).map(|index| number(&buckets[index]["doc_count"])).collect())
+    }
+
+    /// The query that gives a chunk its score.
+    pub(super) fn ranking(&self, leaves: &[Leaf<'_>]) -> Result<Value> {
+        let terms = terms_in(leaves);
+        let counts = self.chunks_with(&terms)?;
+        let rarity = |(_, term): &(usize, String)| {
+            let with = terms.binary_search(&term.as_str()).map_or(0, |index| counts[index]).min(self.chunks);
+            (1.0 + ((self.chunks - with) as f64 + 0.5) / (with as f64 + 0.5)).ln()
+        };
+        let weight = |(terms, boost): &Leaf<'_>| f64::from(*boost) * (K1 + 1.0) * terms.iter().map(rarity).sum::<f64>();
+        let per_term = K1 * B * self.chunks.max(1) as f64 / self.length.max(1) as f64;
+        let scored = |query: Value, mut params: Value| {
+            params["base"] = (K1 * (1.0 - B)).into();
+            params["perTerm"] = per_term.into();
+            json!({"script_score": {"query": query, "script": {"source": SCRIPT, "params": params}}})
+        };
+        let (words, phrases): (Vec<&Leaf<'_>>, Vec<_>) = leaves.iter().partition(|(terms, _)| terms.len() == 1);
+        let texts: Vec<String> = words.iter().map(|(terms, _)| super::terms::of_terms(terms)).collect();
+        let weights: Vec<f64> = words.iter().map(|leaf| weight(leaf)).collect();
+        let of_words = json!({"phrase": 0.0, "terms": texts, "weights": weights});
+        let mut parts = vec![scored(json!({"terms": {"chunks.content": texts}}), of_words)];
+        for phrase in phrases {
+            let params = json!({"phrase": weight(phrase), "terms": [], "weights": []});
+            parts.push(scored(in_a_row(Field::Content, phrase.0), params));
+        }
+        Ok(any(parts))
+    }
+}
+
+fn word(term: &str) -> Value {
+    in_a_row(Field::Content, &[(0, term.to_owned())])
+}

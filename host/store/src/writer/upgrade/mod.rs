@@ -1,0 +1,52 @@
+//! Bringing a store of format 1 up to date, from its stored text alone.
+//!
+//! The store has the new format only with the last commit, so an upgrade that is cut off simply runs again.
+
+use autorag_model::manifest::ContentTraits;
+
+use super::{Incoming, Writer};
+use crate::{Changes, Result, chunked::Chunked};
+
+/// The skills that format 1 had built in. Their names were closed to other connectors.
+const FEEDS_AND_CHATS: [&str; 4] = ["discord", "kakao", "rss", "slack"];
+const OTHER_BUILT_INS: [&str; 7] = ["files", "gdrive", "github", "gmail", "mail-export", "notion", "obsidian"];
+
+impl Writer {
+    pub(super) fn upgrade(&mut self) -> Result<()> {
+        let Some(snapshot) = self.committed()? else { return Ok(()) };
+        self.session.check()?;
+        self.session.begin_upgrade()?;
+        let mut has_dropped_text = !self.purged_keys()?.is_empty();
+        snapshot.0.for_each_document(&mut |(document, mut starts)| {
+            let slot = self.listed(&document.description.id)?;
+            let Incoming { document, content, .. } = Incoming::new(document, String::new());
+            let documents = self.documents()?;
+            has_dropped_text |= content.withheld.is_some() || content.hash != documents.content(slot).hash;
+            documents.set_content(slot, content);
+            // The chunks stay as they are, and so do their sources and their vectors.
+            starts.push(document.text.len());
+            let ranges = starts.windows(2).map(|bounds| bounds[0]..bounds[1]).collect();
+            self.rewrite_chunked(slot, true, Some(Chunked::cut(document, ranges, 0)))
+        })?;
+        self.upgrade_state()?;
+        self.pointers.is_outdated = false;
+        self.documents()?;
+        self.write_commit(true)?;
+        if has_dropped_text {
+            self.session.erase_deleted()?;
+        }
+        // None of this is a change for the refresh that may follow to report.
+        self.documents = None;
+        self.changes = Changes::default();
+        Ok(())
+    }
+
+    /// Says what format 1 did not know of a store's connector, and clears purged documents out of its state.
+    pub(super) fn upgrade_state(&mut self) -> Result<()> {
+        let skill = self.store.path().split('/').next().unwrap_or_default();
+        let only_copy = FEEDS_AND_CHATS.contains(&skill);
+        let clean_state = only_copy || OTHER_BUILT_INS.contains(&skill);
+        self.pointers.traits = ContentTraits { only_copy, clean_state, ..ContentTraits::default() };
+        self.clear_purged_from_state()
+    }
+}

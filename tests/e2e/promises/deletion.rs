@@ -1,0 +1,1 @@
+//! No mishap deletes a document, and a purged one stays out.

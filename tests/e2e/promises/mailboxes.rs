@@ -1,0 +1,1 @@
+//! Mail that moves, or changes while it is read, is neither lost nor exposed.

@@ -1,0 +1,1 @@
+//! Each file of a mixed folder belongs to one source.

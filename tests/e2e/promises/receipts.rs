@@ -1,0 +1,1 @@
+//! Receipts and status say what is so.

@@ -1,0 +1,1 @@
+//! Keys and credential files are left out.
