@@ -1,6 +1,7 @@
 //! What the operator sees: counts for the receipt, progress, and lines for `--verbose`.
 //!
 //! A `reason` is a key of the manifest's `reasons`, or one of the host's own: `unreadable`, `too-large`, `cap`.
+//! The host remembers no count, so give it in each sync for as long as it holds.
 
 use std::fmt::Display;
 
@@ -13,17 +14,31 @@ pub(crate) enum SkipKind {
     Unread,
 }
 
-/// Counts items that are left out on purpose, as spam is. The sync is still complete.
+/// Counts items that are left out on purpose, as spam is, or that nobody can mend. The sync is still complete.
 pub fn ignored(reason: &str, count: u64) {
     if count > 0 {
         host::skip(SkipKind::Ignored, reason, count);
     }
 }
 
-/// Counts items that should have been read and were not. The sync is then not complete.
+/// Counts items that were not read, where the operator or a later refresh can change that. The sync is not complete.
 pub fn unread(reason: &str, count: u64) {
     if count > 0 {
         host::skip(SkipKind::Unread, reason, count);
+    }
+}
+
+/// Like [`ignored`], for documents that are indexed without some part. They do not count as skipped.
+pub fn part_ignored(reason: &str, count: u64) {
+    if count > 0 {
+        host::skip_part(SkipKind::Ignored, reason, count);
+    }
+}
+
+/// Like [`unread`], for documents that are indexed without some part. They do not count as skipped.
+pub fn part_unread(reason: &str, count: u64) {
+    if count > 0 {
+        host::skip_part(SkipKind::Unread, reason, count);
     }
 }
 

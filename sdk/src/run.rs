@@ -1,5 +1,7 @@
 //! One partition's sync: what the host asks for, and where the documents go.
 
+use std::collections::HashSet;
+
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{Document, Item, Partition, Placement, Result, TimeRange, host, report};
@@ -118,7 +120,8 @@ impl SyncRun {
         }
     }
 
-    /// Takes documents out of this partition. One that no other partition holds is deleted.
+    /// Takes documents out of this partition. One that no other partition holds is deleted: at once with
+    /// `content.stableScopes` in the manifest, and else with the sweep.
     pub fn delete(&mut self, ids: &[String]) {
         self.flush();
         host::delete(ids);
@@ -147,6 +150,17 @@ impl SyncRun {
     pub fn end_listing(&mut self) {
         self.flush();
         host::end_listing();
+    }
+
+    /// Ends the listing, and [deletes](Self::delete) what it lacks. This is for a source that cannot look empty by
+    /// mishap, such as a mail server's folder: clearing it out then needs no `refresh --force`.
+    pub fn end_certain_listing(&mut self) {
+        let mut gone: HashSet<String> = self.stored(TimeRange::ALL).into_iter().map(|item| item.id).collect();
+        self.end_listing();
+        for item in self.stored(TimeRange::ALL) {
+            gone.remove(&item.id);
+        }
+        self.delete(&Vec::from_iter(gone));
     }
 
     /// What this partition holds in a range, in no particular order.

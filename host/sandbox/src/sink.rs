@@ -65,6 +65,8 @@ pub trait Sink: Send + Sync {
 
     /// Notes that the source can give again all that these partitions hold.
     fn release(&self, partitions: Vec<String>);
+    /// Notes that the partition holds something unread, which another partition may hold too.
+    fn mark_unfinished(&self);
     /// Whether each of these documents has been purged.
     fn purged(&self, ids: &[String]) -> Result<Vec<bool>, Stop>;
     /// What was kept of what a document was made from.
@@ -73,6 +75,8 @@ pub trait Sink: Send + Sync {
     fn set_content(&self, id: &str, value: Option<Vec<u8>>) -> Result<(), Stop>;
     /// Counts skipped items. The reason comes from the guest, so it may be looked up but never shown.
     fn skip(&self, kind: SkipKind, reason: &str, count: u64);
+    /// Counts documents that are indexed without some part.
+    fn skip_part(&self, kind: SkipKind, reason: &str, count: u64);
     /// The call has ended, and files or folders changed while it read them.
     fn files_changed(&self);
     /// How far the partition is.

@@ -132,16 +132,23 @@ pub(crate) fn set_placement(ids: &[String], placement: &Placement) {
 }
 
 pub(crate) use report::{log, progress};
-pub(crate) use retention::{get_content, purged, release, set_content};
+pub(crate) use retention::{get_content, mark_unfinished, purged, release, set_content};
 pub(crate) use sink::{attempt, checkpoint, delete, end_listing, wanted};
 pub(crate) use state::{get as state_get, keys as state_keys, set as state_set};
 
 pub(crate) fn skip(kind: SkipKind, reason: &str, count: u64) {
-    let kind = match kind {
+    report::skip(export_skip_kind(kind), reason, count);
+}
+
+pub(crate) fn skip_part(kind: SkipKind, reason: &str, count: u64) {
+    report::skip_part(export_skip_kind(kind), reason, count);
+}
+
+fn export_skip_kind(kind: SkipKind) -> report::SkipKind {
+    match kind {
         SkipKind::Ignored => report::SkipKind::Ignored,
         SkipKind::Unread => report::SkipKind::Unread,
-    };
-    report::skip(kind, reason, count);
+    }
 }
 
 pub(crate) fn now() -> Timestamp {

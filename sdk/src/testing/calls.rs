@@ -95,6 +95,10 @@ pub(crate) fn release(partitions: &[String]) {
     active(|memory| memory.released.extend(partitions.iter().cloned()));
 }
 
+pub(crate) fn mark_unfinished() {
+    active(|memory| memory.receipt.is_unfinished = true);
+}
+
 pub(crate) fn purged(ids: &[String]) -> Vec<bool> {
     active(|memory| ids.iter().map(|id| memory.purged.contains(id)).collect())
 }
@@ -118,6 +122,10 @@ pub(crate) fn skip(kind: SkipKind, reason: &str, count: u64) {
         };
         *counts.entry(reason.to_owned()).or_default() += count;
     });
+}
+
+pub(crate) fn skip_part(kind: SkipKind, reason: &str, count: u64) {
+    skip(kind, reason, count);
 }
 
 pub(crate) fn progress(_done: u64, _total: Option<u64>) {}

@@ -38,6 +38,8 @@ pub(super) struct Memory {
     pub config: Value,
     /// The manifest's `content.onlyCopy`.
     pub is_only_copy: bool,
+    /// The manifest's `content.stableScopes`.
+    pub has_stable_scopes: bool,
     pub released: BTreeSet<String>,
     pub purged: BTreeSet<String>,
     pub now: Option<Timestamp>,
@@ -71,7 +73,22 @@ struct Member {
     version: String,
     placement: Placement,
     stale: bool,
-    doomed: bool,
+    /// Why the next sweep takes it, if it does.
+    doom: Option<Doom>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Doom {
+    Unlisted,
+    Deleted,
+}
+
+impl Held {
+    /// Whether nothing would be left, and a listing is the only sign of that.
+    fn looks_empty(&self) -> bool {
+        self.members.values().all(|member| member.doom.is_some())
+            && self.members.values().any(|member| member.doom == Some(Doom::Unlisted))
+    }
 }
 
 /// Gives the store back to its host, also when the connector panics.
@@ -116,7 +133,17 @@ impl Memory {
 
     pub fn resume(&mut self, partition: &str, asked: Mode) -> (Option<String>, Mode) {
         let held = self.partitions.entry(partition.to_owned()).or_default();
-        (held.saved.cursor.clone(), if held.finished_full_sync { asked } else { Mode::Full })
+        let mode = match held.finished_full_sync {
+            false => Mode::Full,
+            true if held.looks_empty() => Mode::Reconcile,
+            true => asked,
+        };
+        (held.saved.cursor.clone(), mode)
+    }
+
+    /// Notes that the last sync has returned without error.
+    pub fn finish(&mut self) {
+        self.held().finished_full_sync = true;
     }
 
     pub fn start_over(&mut self) {
@@ -133,13 +160,17 @@ impl Memory {
         }
         self.mark(&document.id);
         let placement = std::mem::take(&mut document.placement);
-        let member = Member { version: document.version.clone(), placement, stale: false, doomed: false };
+        let member = Member { version: document.version.clone(), placement, stale: false, doom: None };
         self.held().members.insert(document.id.clone(), member);
         self.contents.insert(document.id.clone(), document);
     }
 
     pub fn delete(&mut self, id: &str) {
-        self.held().members.remove(id);
+        if self.has_stable_scopes {
+            self.held().members.remove(id);
+        } else if let Some(member) = self.held().members.get_mut(id) {
+            member.doom = Some(Doom::Deleted);
+        }
     }
 
     pub fn changed(&mut self, item: &Item) -> bool {
@@ -159,12 +190,12 @@ impl Memory {
             marked.insert(id.to_owned());
         }
         if let Some(member) = self.held().members.get_mut(id) {
-            member.doomed = false;
+            member.doom = None;
         }
     }
 
     pub fn stored(&mut self, range: TimeRange) -> Vec<Item> {
-        let members = self.held().members.iter();
+        let members = self.held().members.iter().filter(|(_, member)| member.doom.is_none());
         let mut items: Vec<Item> = members.map(|(id, member)| Item::from((id, &member.version))).collect();
         items.retain(|item| range.contains(self.contents[&item.id].created.or(self.contents[&item.id].updated)));
         items
@@ -176,7 +207,7 @@ impl Memory {
             return;
         }
         for item in self.stored(range).into_iter().filter(|item| !marked.contains(&item.id)) {
-            self.held().members.entry(item.id).and_modify(|member| member.doomed = true);
+            self.held().members.entry(item.id).and_modify(|member| member.doom = Some(Doom::Unlisted));
         }
     }
 
@@ -210,15 +241,13 @@ impl Memory {
         self.partitions.retain(|id, _| !gone.contains(id));
         let members = self.partitions.values().flat_map(|held| &held.members);
         let surviving: BTreeSet<String> =
-            members.filter(|(_, member)| !member.doomed).map(|(id, _)| id.clone()).collect();
+            members.filter(|(_, member)| member.doom.is_none()).map(|(id, _)| id.clone()).collect();
         for (_, held) in self.partitions.iter_mut().filter(|(id, _)| succeeded.contains(id)) {
-            held.finished_full_sync = true;
-            let empties = held.members.values().all(|member| member.doomed);
-            if empties && !force && held.members.keys().any(|id| !surviving.contains(id)) {
+            if held.looks_empty() && !force && held.members.keys().any(|id| !surviving.contains(id)) {
                 let error = Error::new(ErrorKind::Unavailable, "the sweep would empty the partition");
                 self.receipt.errors.push(error.reason("would-empty"));
             } else {
-                held.members.retain(|_, member| !member.doomed);
+                held.members.retain(|_, member| member.doom.is_none());
             }
         }
     }

@@ -1,6 +1,7 @@
 //! An in-memory host, to test a connector natively with `cargo test`.
 //!
-//! It follows the real host's rules for listings, checkpoints and state. It has no sandbox, no retries and no
+//! It follows the real host's rules for listings, deletions, checkpoints and state, but does not hold back the loss of
+//! most of a source, nor notice files that change during a sync. It has no sandbox, no retries and no
 //! credentials, and extracts no text: a stored document keeps its `file` and `attachments` as they were delivered.
 //! Files are read where they lie, and requests, commands and mail go to closures.
 //! `autorag-host connector test` runs the real thing.
@@ -17,7 +18,7 @@ use serde_json::Value;
 use self::memory::Memory;
 pub use self::{mailbox::MailConnection, programs::Invocation};
 use crate::{
-    ConfigError, Connector, Document, Error, Mode, Result, SyncRun, Timestamp,
+    ConfigError, Connector, Document, Error, ErrorKind, Mode, Result, SyncRun, Timestamp,
     command::Output,
     connector,
     http::{Request, Response},
@@ -40,13 +41,15 @@ pub struct Receipt {
     pub deleted: usize,
     /// Documents that the connector delivered, changed or not.
     pub delivered: usize,
-    /// Items left out on purpose, by reason.
+    /// Items left out on purpose, wholly or in part, by reason.
     pub ignored: BTreeMap<String, u64>,
-    /// Items that were not read, by reason.
+    /// Items that were not read, wholly or in part, by reason.
     pub unread: BTreeMap<String, u64>,
+    /// Whether a sync called [`mark_unfinished`](crate::retention::mark_unfinished).
+    pub is_unfinished: bool,
     /// The failures of `partitions` and of each sync. A refused sweep is one, with the reason `would-empty`.
     pub errors: Vec<Error>,
-    /// Known partitions that were neither listed nor confirmed as gone, or that are the only copy of their documents.
+    /// Known partitions that were neither listed nor confirmed as gone, or whose documents are kept all the same.
     pub orphaned: Vec<String>,
     /// The requests, in the order they were started.
     pub requests: Vec<Request>,
@@ -192,6 +195,7 @@ impl<C: Connector> Host<C> {
         let manifest: Value = serde_json::from_str(C::MANIFEST)?;
         self.memory.needs = manifest["needs"].clone();
         self.memory.is_only_copy = manifest["content"]["onlyCopy"] == true;
+        self.memory.has_stable_scopes = manifest["content"]["stableScopes"] == true;
         self.memory.released.clear();
         self.memory.config = serde_json::from_str(&self.config)?;
         let known = self.memory.known_partitions();
@@ -201,14 +205,23 @@ impl<C: Connector> Host<C> {
             let (cursor, mode) = self.memory.resume(&partition.id, asked);
             let run = SyncRun::new(partition.clone(), plan.shared.clone(), cursor, mode);
             match self.memory.enter(Some(&partition.id), || connector::sync::<C>(&self.config, run)) {
-                Ok(()) => succeeded.push(partition.id.clone()),
+                Ok(()) => {
+                    self.memory.finish();
+                    succeeded.push(partition.id.clone());
+                }
                 Err(error) => self.memory.receipt.errors.push(error),
             }
         }
-        plan.gone.retain(|id| !self.memory.is_protected(id));
+        let Receipt { errors, is_unfinished, .. } = &self.memory.receipt;
+        let may_hide_a_move =
+            errors.iter().any(|error| error.kind != ErrorKind::NotFound) || *is_unfinished && plan.partitions.len() > 1;
+        let must_wait = may_hide_a_move && !self.memory.has_stable_scopes && asked != Mode::Full;
+        plan.gone.retain(|id| !must_wait && !self.memory.is_protected(id));
         let listed = |id: &String| plan.partitions.iter().any(|partition| partition.id == *id);
         self.memory.receipt.orphaned = known.into_iter().filter(|id| !listed(id) && !plan.gone.contains(id)).collect();
-        self.memory.sweep(&succeeded, &plan.gone, asked == Mode::Full);
+        if !must_wait {
+            self.memory.sweep(&succeeded, &plan.gone, asked == Mode::Full);
+        }
         Ok(())
     }
 }

@@ -20,6 +20,8 @@ pub(super) struct Ending<'a> {
     pub was_capped: bool,
     /// Its files changed while it read them.
     pub was_disturbed: bool,
+    /// It could not read something that another partition may hold too.
+    pub is_unfinished: bool,
 }
 
 impl Ending<'_> {
@@ -27,7 +29,7 @@ impl Ending<'_> {
     fn may_hide_a_move(&self) -> bool {
         let is_absent =
             |failure: &Failure| matches!(failure, Failure::Source(error) if error.kind == ErrorKind::NotFound);
-        self.was_disturbed || self.outcome.as_ref().is_err_and(|failure| !is_absent(failure))
+        self.was_disturbed || self.is_unfinished || self.outcome.as_ref().is_err_and(|failure| !is_absent(failure))
     }
 }
 
@@ -58,10 +60,15 @@ pub(super) fn conclude(
     let must_wait = !run.job.connector.manifest().content.stable_scopes
         && (is_disturbed || !is_forced && endings.iter().any(Ending::may_hide_a_move));
     let has_read_any = endings.is_empty() || endings.iter().any(|ending| ending.outcome.is_ok());
-    let failed = endings.iter().filter(|ending| ending.outcome.is_err() || ending.was_capped);
+    let failed = endings.iter().filter(|ending| ending.outcome.is_err() || ending.was_capped || ending.is_unfinished);
     let mut unread: Vec<&str> = failed.map(|ending| ending.partition.id.as_str()).collect();
     run.write(|writer| {
         let mut unlisted = sort_unlisted(run, writer, endings, unlisted, gone, is_forced)?;
+        let mut has_unknown_scopes = false;
+        for Ending { partition, .. } in endings.iter().filter(|ending| ending.is_unfinished) {
+            has_unknown_scopes |=
+                !writer.has_finished_a_sync(&partition.id) || writer.partition_size(&partition.id)? == 0;
+        }
         let is_due =
             |ending: &&mut Ending<'_>| ending.outcome.is_ok() && writer.has_pending_sweep(&ending.partition.id);
         let due: Vec<&mut Ending<'_>> = endings.iter_mut().filter(is_due).collect();
@@ -91,7 +98,7 @@ pub(super) fn conclude(
         }
         unlisted.removed.iter().try_for_each(|id| writer.remove_partition(id))?;
         unread.extend(unlisted.orphaned.iter().chain(&unlisted.spared));
-        if !is_disturbed {
+        if !is_disturbed && !has_unknown_scopes {
             writer.settle(&unread)?;
         }
         if has_read_any {

@@ -20,7 +20,7 @@ use serde_json::Value;
 use super::{
     FileCount,
     deletion::{Ending, Unlisted},
-    sink::{Run, Skips},
+    sink::{Extent, Run, Skips},
 };
 use crate::instance::Instance;
 
@@ -153,7 +153,7 @@ impl<'a> Findings<'a> {
     pub(super) fn postponed(&mut self, count: u64, is_disturbed: bool) {
         let why = match is_disturbed {
             true => "files changed while they were read, so the next refresh looks again",
-            false => "they may have moved to a partition that failed; mend that, or run refresh --force",
+            false => "they may have moved to a partition that could not be read; mend that, or run refresh --force",
         };
         if count > 0 {
             let message = format!("the documents that seem gone from {} are kept: {why}", counted(count, "partition"));
@@ -182,10 +182,14 @@ impl<'a> Findings<'a> {
     }
 
     fn skip(&mut self, kind: SkipKind, count: u64, why: &str) {
-        let (code, severity) = weigh(kind);
         self.skipped = self.skipped.saturating_add(count);
+        self.lack(kind, count, format!("{count} skipped: {why}"));
+    }
+
+    fn lack(&mut self, kind: SkipKind, count: u64, message: String) {
+        let (code, severity) = weigh(kind);
         self.complete &= kind == SkipKind::Ignored;
-        self.diagnostics.push(self.instance.diagnostic(code, severity, format!("{count} skipped: {why}")).count(count));
+        self.diagnostics.push(self.instance.diagnostic(code, severity, message).count(count));
     }
 
     pub(super) fn files_unread(&mut self, counts: &[FileCount]) {
@@ -199,9 +203,13 @@ impl<'a> Findings<'a> {
     }
 
     pub(super) fn conclude(&mut self, run: &Run, is_empty: bool) {
-        for ((kind, reason), count) in std::mem::take(&mut self.skips) {
+        for ((kind, extent, reason), count) in std::mem::take(&mut self.skips) {
             let hint = self.manifest.hint(&reason);
-            self.skip(kind, count, hint.as_deref().unwrap_or("the connector's manifest does not say why"));
+            let why = hint.as_deref().unwrap_or("the connector's manifest does not say why");
+            match extent {
+                Extent::Whole => self.skip(kind, count, why),
+                Extent::Part => self.lack(kind, count, format!("{count} indexed in part: {why}")),
+            }
         }
         self.left_out(run.writer.lock().left_out());
         if run.write(|writer| writer.refuses_state()) == Ok(true) {

@@ -166,6 +166,8 @@ fn sync_instance(run: &Arc<Run>, tolerance: Tolerance, findings: &mut Findings<'
     // A spent quota is met at the first request, and that wait has to show too.
     let (plan, tally) = pool::map(&[call], 1, make_plan, || report_progress(run, 0.0)).remove(0);
     findings.count(tally.skips);
+    // A folder that changed while the plan was made may hide a partition, or the place that a document has moved to.
+    let was_plan_disturbed = tally.was_disturbed;
     let mut plan = match plan {
         Ok(plan) => plan,
         Err(_) if run.interrupted.load(Relaxed) => return Err(Stop),
@@ -186,7 +188,13 @@ fn sync_instance(run: &Arc<Run>, tolerance: Tolerance, findings: &mut Findings<'
     let mut endings = Vec::new();
     for (partition, (outcome, tally)) in plan.partitions.iter().zip(sync_partitions(run, &plan)) {
         findings.count(tally.skips);
-        endings.push(Ending { partition, outcome, was_capped: tally.capped, was_disturbed: tally.was_disturbed });
+        endings.push(Ending {
+            partition,
+            is_unfinished: tally.is_unfinished && (plan.partitions.len() > 1 || outcome.is_err()),
+            outcome,
+            was_capped: tally.capped,
+            was_disturbed: tally.was_disturbed || was_plan_disturbed,
+        });
     }
     if run.purpose != Purpose::Probe && !run.interrupted.load(Relaxed) {
         let unlisted: Vec<&str> = known.iter().filter(|id| !listed.contains(*id)).map(String::as_str).collect();

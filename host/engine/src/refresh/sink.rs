@@ -26,7 +26,14 @@ use super::{
 };
 
 /// Skipped items by kind and reason. A reason that has no hint is the empty string.
-pub(super) type Skips = BTreeMap<(SkipKind, String), u64>;
+pub(super) type Skips = BTreeMap<(SkipKind, Extent, String), u64>;
+
+/// How much of an item is skipped.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Extent {
+    Whole,
+    Part,
+}
 
 /// What all calls of one instance's refresh share.
 pub(super) struct Run {
@@ -107,6 +114,8 @@ pub(super) struct Tally {
     pub capped: bool,
     /// Files changed while they were read, so what seems gone or new may only have moved.
     pub was_disturbed: bool,
+    /// The connector could not read something that another partition may hold too.
+    pub is_unfinished: bool,
 }
 
 /// The sink of one call.
@@ -161,6 +170,15 @@ impl StoreSink {
             self.turn_away();
         }
         Ok(())
+    }
+
+    fn count(&self, kind: SkipKind, extent: Extent, reason: &str, count: u64) {
+        if count > 0 {
+            let reason = if self.manifest().hint(reason).is_some() { reason } else { "" };
+            let mut tally = self.tally.lock();
+            let total = tally.skips.entry((kind, extent, reason.to_owned())).or_default();
+            *total = total.saturating_add(count);
+        }
     }
 
     /// A probe has seen enough once the connector has something to deliver.
@@ -284,6 +302,10 @@ impl Sink for StoreSink {
         self.run.released.lock().extend(partitions);
     }
 
+    fn mark_unfinished(&self) {
+        self.tally.lock().is_unfinished = true;
+    }
+
     fn purged(&self, ids: &[String]) -> Result<Vec<bool>, Stop> {
         self.write(|writer, _| ids.iter().map(|id| writer.is_purged(id)).collect())
     }
@@ -297,12 +319,11 @@ impl Sink for StoreSink {
     }
 
     fn skip(&self, kind: SkipKind, reason: &str, count: u64) {
-        if count > 0 {
-            let reason = if self.manifest().hint(reason).is_some() { reason } else { "" };
-            let mut tally = self.tally.lock();
-            let total = tally.skips.entry((kind, reason.to_owned())).or_default();
-            *total = total.saturating_add(count);
-        }
+        self.count(kind, Extent::Whole, reason, count);
+    }
+
+    fn skip_part(&self, kind: SkipKind, reason: &str, count: u64) {
+        self.count(kind, Extent::Part, reason, count);
     }
 
     fn files_changed(&self) {

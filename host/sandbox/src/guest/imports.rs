@@ -195,6 +195,11 @@ impl retention::Host for Guest {
         Ok(())
     }
 
+    fn mark_unfinished(&mut self) -> Result<()> {
+        self.grant()?.sink.mark_unfinished();
+        Ok(())
+    }
+
     fn purged(&mut self, ids: Vec<String>) -> Result<Vec<bool>> {
         Ok(self.grant()?.sink.purged(&ids)?)
     }
@@ -210,13 +215,23 @@ impl retention::Host for Guest {
     }
 }
 
+impl From<report::SkipKind> for SkipKind {
+    fn from(kind: report::SkipKind) -> Self {
+        match kind {
+            report::SkipKind::Ignored => Self::Ignored,
+            report::SkipKind::Unread => Self::Unread,
+        }
+    }
+}
+
 impl report::Host for Guest {
     fn skip(&mut self, kind: report::SkipKind, reason: String, count: u64) -> Result<()> {
-        let kind = match kind {
-            report::SkipKind::Ignored => SkipKind::Ignored,
-            report::SkipKind::Unread => SkipKind::Unread,
-        };
-        self.grant()?.sink.skip(kind, &reason, count);
+        self.grant()?.sink.skip(kind.into(), &reason, count);
+        Ok(())
+    }
+
+    fn skip_part(&mut self, kind: report::SkipKind, reason: String, count: u64) -> Result<()> {
+        self.grant()?.sink.skip_part(kind.into(), &reason, count);
         Ok(())
     }
 

@@ -55,6 +55,9 @@ pub(crate) struct Content {
     pub withheld: Option<Withheld>,
 }
 
+/// Stands for the last mention of a document that its partition has deleted by id, so that no listing dooms it again.
+const DELETED: Tick = Tick::MAX;
+
 /// One partition's hold on a document.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Hold<P = Placement> {
@@ -383,10 +386,11 @@ impl Documents {
         memberships.find(|held| held.partition == partition && !held.doomed).map(|held| held.version.as_str())
     }
 
-    /// Marks the partition's hold on a document for the next sweep. Answers whether it has one.
+    /// Marks a document that the partition has deleted by id for the next sweep. Answers whether it holds it.
     pub(crate) fn doom(&mut self, slot: Slot, partition: PartitionNumber) -> bool {
         let Some(held) = self.membership(slot, partition) else { return false };
         held.doomed = true;
+        held.mentioned = DELETED;
         self.touch(slot);
         true
     }
@@ -395,8 +399,10 @@ impl Documents {
     pub(crate) fn doom_unmentioned(&mut self, partition: PartitionNumber, range: TimeRange, since: Tick) -> bool {
         let mut any = false;
         for slot in self.slots(partition, range) {
-            if self.membership(slot, partition).is_some_and(|held| held.mentioned < since) {
-                any |= self.doom(slot, partition);
+            if let Some(held) = self.membership(slot, partition).filter(|held| held.mentioned < since) {
+                held.doomed = true;
+                self.touch(slot);
+                any = true;
             }
         }
         any
@@ -404,6 +410,16 @@ impl Documents {
 
     pub(crate) fn is_doomed(&self, slot: Slot, partition: PartitionNumber) -> bool {
         self.entries[slot].memberships.iter().any(|held| held.partition == partition && held.doomed)
+    }
+
+    /// Whether the partition has deleted the document by id, which says more than that a listing lacks it.
+    pub(crate) fn is_deleted(&self, slot: Slot, partition: PartitionNumber) -> bool {
+        self.entries[slot].memberships.iter().any(|held| held.partition == partition && held.mentioned == DELETED)
+    }
+
+    /// How many documents the writer found in the index.
+    pub(crate) fn count_at_start(&self) -> usize {
+        self.entries.values().filter(|entry| entry.was_indexed).count()
     }
 
     /// Whether some partition, other than those that are `leaving`, holds the document and has not let it go.

@@ -2,6 +2,9 @@
 //!
 //! Ending a listing only dooms what it did not mention. The sweep comes when all partitions have ended, so a document
 //! that moved has by then been put by its new partition and is never absent.
+//!
+//! A listing that lacks all or most of a partition may be a mishap. A deletion by id is the connector's own word, as
+//! when someone empties their inbox, and is held back only if it takes most of a large store.
 
 use std::collections::HashSet;
 
@@ -80,15 +83,17 @@ impl Writer {
         if swept.is_empty() && removed.is_empty() {
             return Ok(false);
         }
-        let arrivals = self.pointers.arrivals.clone();
         let documents = self.documents()?;
         let mut slots: Vec<Slot> =
             swept.iter().chain(&removed).flat_map(|number| documents.slots(*number, TimeRange::default())).collect();
         slots.sort_unstable();
         slots.dedup();
-        let earlier = documents.all().filter(|slot| !arrivals.is_unsettled(documents.generation(*slot))).count();
-        let lost = self.count_lost(&slots, |number| removed.contains(&number))?;
-        Ok(lost >= FEWEST_FOR_MOST && lost * 2 > earlier)
+        let earlier = documents.count_at_start();
+        let (deleted, missing): (Vec<Slot>, Vec<Slot>) =
+            slots.into_iter().partition(|slot| swept.iter().any(|number| documents.is_deleted(*slot, *number)));
+        let missing = self.count_lost(&missing, |number| removed.contains(&number))?;
+        let lost = missing + self.count_lost(&deleted, |number| removed.contains(&number))?;
+        Ok((missing >= FEWEST_FOR_MOST || lost >= 10 * FEWEST_FOR_MOST) && lost * 2 > earlier)
     }
 
     /// Deletes what the partition has let go. If that is more than is tolerated, it deletes nothing and answers `false`.
@@ -99,10 +104,11 @@ impl Writer {
         let mut doomed = documents.slots(number, TimeRange::default());
         let held = doomed.len();
         doomed.retain(|slot| documents.is_doomed(*slot, number));
+        let missing: Vec<Slot> = doomed.iter().copied().filter(|slot| !documents.is_deleted(*slot, number)).collect();
         let is_all = is_in_doubt && doomed.len() == held && tolerance != Tolerance::All;
-        let is_most = doomed.len() >= 10 * FEWEST_FOR_MOST && doomed.len() * 2 > held && tolerance == Tolerance::Some;
+        let is_most = missing.len() >= 10 * FEWEST_FOR_MOST && missing.len() * 2 > held && tolerance == Tolerance::Some;
         if is_all || is_most {
-            let lost = self.count_lost(&doomed, |_| false)?;
+            let lost = self.count_lost(&missing, |_| false)?;
             if is_all && lost > 0 || is_most && lost * 2 > held {
                 return self.postpone_sweep(partition, true).map(|()| false);
             }
