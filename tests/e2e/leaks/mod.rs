@@ -1,7 +1,7 @@
 //! A narrow profile finds no trace of denied data, by any tool, route or command.
 //!
-//! Each probe runs in two workspaces, of which one never had the denied data. The answers must be the same but for
-//! times and scores, so a count, a cursor or the wording of an error would show as well as a name.
+//! Each probe runs in two workspaces of random notes, of which one never had the denied data. The answers must be the
+//! same but for times, so a score, an order, a count or the wording of an error would show as well as a name.
 
 mod table;
 
@@ -13,7 +13,8 @@ use serde_json::{Value, json};
 use self::table::{BLIND, CARRIER, Probe, REFUSED_WHOLE, table};
 use crate::{
     librarian::scripted::{APIS, Prompt, assign, serve},
-    support::{Agent, Output, Serving, Workspace},
+    semantic::embeddings,
+    support::{Agent, Cluster, Output, Server, Serving, Workspace},
 };
 
 /// All that is denied holds one of these, in its text and in its names.
@@ -21,17 +22,36 @@ static TRACE: LazyLock<Regex> = LazyLock::new(|| Regex::new("(?i)zqx|mail.export
 
 #[test]
 fn no_tool_route_or_command_shows_denied_data() {
-    let (full, twin) = (workspace(true), workspace(false));
+    compare_twins(1, None);
+    compare_twins(2, None);
+}
+
+#[test]
+#[ignore = "needs AUTORAG_TOOLS"]
+fn no_tool_route_or_command_shows_denied_data_of_a_cluster() {
+    compare_twins(3, Some([Cluster::new(), Cluster::new()]));
+}
+
+fn compare_twins(seed: u64, clusters: Option<[Cluster; 2]>) {
+    let embedder = Server::start(embeddings);
+    let cluster = |index: usize| clusters.as_ref().map(|clusters| &clusters[index]);
+    let (full, twin) = (workspace(true, seed, cluster(0), &embedder), workspace(false, seed, cluster(1), &embedder));
     // This model searches and then gives up, so that `ask` answers with all that it was shown.
     let model = |prompt: &Prompt| if prompt.is_explorer || prompt.results > 0 { Vec::new() } else { assign(&["roof"]) };
     let _models = [&full, &twin].map(|workspace| serve(workspace, APIS[0], model));
-    let session = full.json(&["search", "zqxtext", "--profile", "wide"])["sessionId"].take();
+    let session = full.json(&["search", "zqxtext", "--profile", "wide", "--method=bm25"])["sessionId"].take();
     full.json(&["feedback", session.as_str().unwrap(), "--useful", "1", "--profile", "wide"]);
     let hits = full.json(&["search", "--method", "grep", "zqxtext"]);
     let denied: Vec<&str> =
         hits["results"].as_array().unwrap().iter().map(|hit| hit["source"].as_str().unwrap()).collect();
     assert_eq!(denied.len(), 5);
     let open = full.search("gutters")[0]["source"].as_str().unwrap().to_owned();
+    for workspace in [&full, &twin] {
+        // Feedback weighs a query's words by how rare they are.
+        let session = workspace.json(&["search", "roof rain", "--profile", "narrow"])["sessionId"].take();
+        workspace.json(&["feedback", session.as_str().unwrap(), "--useful", "2", "--profile", "narrow"]);
+    }
+
     let table = table();
     let ways = ways_in(&full);
     let way_of = |probe: &Probe| ways.iter().find(|way| leads_through(probe, way)).map(String::as_str);
@@ -69,15 +89,29 @@ fn no_tool_route_or_command_shows_denied_data() {
     assert!(idle.is_empty(), "the rows of {idle:?} prove nothing, since a wide profile finds no more by them");
 }
 
-fn workspace(with_denied: bool) -> Workspace {
-    let workspace = Workspace::empty();
+/// Notes from a few words, so that many are equal in their score, their date or their whole text.
+fn write_random_notes(workspace: &Workspace, seed: u64, folders: &[&str]) {
+    const WORDS: [&str; 9] = ["roof", "roofer", "rooftop", "rain", "storm", "car", "doctor", "bread", "tiles"];
+    let mut random = fastrand::Rng::with_seed(seed);
+    for number in 0..40 {
+        let words: Vec<&str> = (0..random.usize(1..6)).map(|_| WORDS[random.usize(..WORDS.len())]).collect();
+        let (folder, day) = (folders[random.usize(..folders.len())], random.u8(1..4));
+        let text = format!("---\ncreated: 2026-02-0{day}\nupdated: 2026-02-0{day}\n---\n{}\n", words.join(" "));
+        workspace.write(&format!("{folder}/{}/{}.md", number % 8, number / 8), text);
+    }
+}
+
+fn workspace(with_denied: bool, seed: u64, cluster: Option<&Cluster>, embedder: &Server) -> Workspace {
+    let mut workspace = Workspace::empty();
+    workspace.unset_env("AUTORAG_SEMANTIC");
     let vault =
-        |path: &str, tag: &str| json!({"tags": [tag], "pollingIntervalMs": 0, "connector": {"vaultPath": path}});
+        |path: &str, tag: &str| json!({"tags": [tag], "pollingIntervalMs": 0, "limits": {"fileMb": 1}, "connector": {"vaultPath": path}});
     let all = json!({"allowedTags": ["work", "zqx-tag", "pii"], "allowedScopes": ["/**"]});
     let mut config = json!({
         "datasources": {"obsidian": {"instances": {"work": vault("work", "work")}}},
         "datasourceAccess": all,
         "server": {"requestsPerSecond": 0},
+        "minSync": {"embedder": {"id": "test", "baseUrl": embedder.url("/v1")}},
         "profiles": {"narrow": {
             "allowedTags": ["work"],
             "allowedScopes": ["/obsidian/*/folders/Open/**"],
@@ -90,7 +124,12 @@ fn workspace(with_denied: bool) -> Workspace {
         |day: u32, text: &str| format!("---\ncreated: 2026-03-0{day}\nupdated: 2026-03-0{day}\n---\n# Roof\n{text}\n");
     workspace.write("work/Open/Plan.md", note(2, "Clear the gutters."));
     workspace.write("work/Open/Later/Tiles.md", note(4, "Nine tiles of the roof are cracked, so order a box of them."));
+    write_random_notes(&workspace, seed, &["work/Open", "work/Open/Later"]);
     if with_denied {
+        write_random_notes(&workspace, !seed, &["work/zqx-private", "work/Open/zqx-denied"]);
+        // Copies of what is granted, and a file that leaves the refresh incomplete.
+        write_random_notes(&workspace, seed, &["work/zqx-private/copies"]);
+        workspace.write("work/zqx-private/large.txt", "roof ".repeat(300_000));
         for (day, folder) in [(1, "work/zqx-private"), (3, "work/Open/zqx-denied"), (5, "other/Open")] {
             workspace.write(&format!("{folder}/zqxtitle.md"), note(day, &format!("roof roof zqxtext {day} #zqxlabel")));
         }
@@ -107,7 +146,8 @@ fn workspace(with_denied: bool) -> Workspace {
         config["profiles"]["wide"]["allowRefresh"] = true.into();
     }
     workspace.set_config(&config);
-    workspace.refresh();
+    cluster.inspect(|cluster| cluster.adopt(&workspace));
+    assert_eq!(workspace.refresh()["complete"], !with_denied);
     workspace
 }
 
@@ -203,12 +243,12 @@ fn ask(workspace: &Workspace, profile: &str, cases: &[Case<'_>]) -> Vec<String> 
     answers
 }
 
-/// The answer without times, scores and what is made of them.
+/// The answer without times and what is made of them.
 fn steady(answer: &str) -> String {
     static UNSTEADY: LazyLock<Regex> = LazyLock::new(|| {
         let time = r"\d{4}-\d\d-\d\d[T ]\d\d:[\d:.]+Z?";
         let session = "[0-9a-f]{8}-[0-9a-f-]{27}";
-        let measure = r#"(score=|"(score|tookMs)":)[\d.e-]+|(?m:^\w*(_seconds|http_request).*\n)"#;
+        let measure = r#""tookMs":[\d.e-]+|(?m:^\w*(_seconds|http_request).*\n)"#;
         Regex::new(&format!(r#"{time}|{session}|{measure}|id=\\?"[0-9a-f]{{20}}"#)).unwrap()
     });
     UNSTEADY.replace_all(answer, "").into_owned()

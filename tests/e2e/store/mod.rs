@@ -20,6 +20,7 @@ mod history;
 mod hosts;
 mod purge;
 mod reading;
+mod twins;
 mod vectors;
 mod writing;
 
