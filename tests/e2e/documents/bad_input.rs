@@ -25,7 +25,7 @@ fn each_is_counted_by_reason_found_by_name_and_not_tried_again_until_it_changes(
     let expected = ["2 unsupported", "2 no-text", "1 encrypted", "2 damaged", "1 partly damaged"];
     let receipt = workspace.refresh();
     assert_eq!(unread(&receipt), expected);
-    assert_eq!([&receipt["ok"], &receipt["complete"], &receipt["skipped"]], [&json!(true), &json!(false), &json!(7)]);
+    assert_eq!([&receipt["ok"], &receipt["complete"], &receipt["skipped"]], [&json!(true), &json!(true), &json!(0)]);
     assert_eq!(locations(&workspace, "walnut"), ["good.docx", "half.pdf, page 1"]);
     for (name, _, reason) in &files {
         let stem = name.split('.').next().unwrap();

@@ -150,7 +150,7 @@ fn top_k_and_a_scope_have_their_bounds() {
     for scope in ["/**/*a".repeat(1300), "*a".repeat(4000)] {
         assert_eq!(workspace.json(&["search", "tiles", "--scope", &scope])["results"], json!([]));
     }
-    assert_refused(&workspace, &["search", "tiles", "--scope", &"/a".repeat(5000)], "scope: the scope pattern is too");
+    assert_refused(&workspace, &["search", "tiles", "--scope", &"/a".repeat(5000)], "scope: the scope pattern is over");
 }
 
 #[test]

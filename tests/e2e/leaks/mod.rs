@@ -104,8 +104,7 @@ fn write_random_notes(workspace: &Workspace, seed: u64, folders: &[&str]) {
 fn workspace(with_denied: bool, seed: u64, cluster: Option<&Cluster>, embedder: &Server) -> Workspace {
     let mut workspace = Workspace::empty();
     workspace.unset_env("AUTORAG_SEMANTIC");
-    let vault =
-        |path: &str, tag: &str| json!({"tags": [tag], "pollingIntervalMs": 0, "limits": {"fileMb": 1}, "connector": {"vaultPath": path}});
+    let vault = |path: &str, tag: &str| json!({"tags": [tag], "pollingIntervalMs": 0, "limits": {"fileMb": 1}, "connector": {"vaultPath": path}});
     let all = json!({"allowedTags": ["work", "zqx-tag", "pii"], "allowedScopes": ["/**"]});
     let mut config = json!({
         "datasources": {"obsidian": {"instances": {"work": vault("work", "work")}}},

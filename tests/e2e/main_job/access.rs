@@ -73,7 +73,7 @@ fn an_empty_search_says_what_to_run_or_add() {
     workspace.refresh();
     grant(&workspace, json!({}));
     let printed = advice();
-    let suggested = printed.split("\"datasourceAccess\":").nth(1).unwrap();
+    let suggested = printed.split("\"datasourceAccess\":").nth(1).unwrap().lines().next().unwrap();
     grant(&workspace, serde_json::from_str(suggested).unwrap());
     assert_eq!(workspace.titles("tiles"), ["Roof"]);
 }

@@ -74,7 +74,8 @@ fn losing_most_of_a_source_is_held_back_until_it_is_confirmed() {
     let workspace = vault_with_denial("/nothing");
     (0..50).for_each(|number| workspace.write(&format!("Notes/{}/{number}.md", number % 10), format!("note {number}")));
     workspace.refresh();
-    let hide = |from: &str, to: &str| (1..10).for_each(|n| rename(&workspace, &format!("{from}/{n}"), &format!("{to}/{n}")));
+    let hide =
+        |from: &str, to: &str| (1..10).for_each(|n| rename(&workspace, &format!("{from}/{n}"), &format!("{to}/{n}")));
     hide("Notes", "Away");
     for added in [0, 1] {
         let receipt = workspace.failing_refresh();

@@ -4,6 +4,7 @@ mod archives;
 mod callers;
 mod deletion;
 mod denials;
+mod histories;
 mod mailboxes;
 mod ownership;
 mod receipts;

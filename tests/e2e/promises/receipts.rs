@@ -12,7 +12,8 @@ fn a_source_that_is_granted_to_nobody_is_named_with_what_to_add() {
     workspace.write("Notes/Roof.md", "The roof leaks.");
     workspace.write("feed.xml", "<rss><channel><item><title>Ferry times</title></item></channel></rss>");
     workspace.json(&["init", "Notes"]);
-    workspace.edit_config(|config| config["datasources"]["rss"] = json!({"connector": {"feeds": [{"path": "feed.xml"}]}}));
+    workspace
+        .edit_config(|config| config["datasources"]["rss"] = json!({"connector": {"feeds": [{"path": "feed.xml"}]}}));
     let advice = r#"add "rss" to datasourceAccess.allowedTags and "/rss/default/**" to datasourceAccess.allowedScopes"#;
     for command in [&["config", "check"][..], &["refresh"], &["status"], &["health"], &["search", "ferry"]] {
         let output = workspace.run(command).expect_code(0);
@@ -40,8 +41,10 @@ fn a_failed_refresh_shows_the_last_success_and_a_search_says_when_that_lasts() {
     let (text, listed) = Agent::start(&workspace, &[]).both("list_datasources", json!({}));
     assert!(listed["datasources"][0]["lastSuccessAt"] == success && text.contains("failing"), "{text}");
     let metrics = Serving::start(&workspace).get("/metrics", &workspace.token("watcher", None)).body;
-    let gauge = |name: &str| metrics.lines().find(|line| line.starts_with(name)).and_then(|line| line.rsplit(' ').next());
-    let [succeeded, ended] = ["success", "refresh"].map(|kind| gauge(&format!("autorag_datasource_last_{kind}_timestamp")));
+    let gauge =
+        |name: &str| metrics.lines().find(|line| line.starts_with(name)).and_then(|line| line.rsplit(' ').next());
+    let [succeeded, ended] =
+        ["success", "refresh"].map(|kind| gauge(&format!("autorag_datasource_last_{kind}_timestamp")));
     assert!(succeeded.is_some() && succeeded != ended, "{metrics}");
 
     workspace.failing_refresh();
@@ -57,8 +60,10 @@ fn a_failed_refresh_shows_the_last_success_and_a_search_says_when_that_lasts() {
 #[test]
 fn a_caller_is_told_of_a_failure_only_in_what_it_may_see() {
     let workspace = Workspace::with(json!({"files": {"connector": {"paths": ["Private", "Shared"]}}}));
-    let profile = |folder: &str| json!({"allowedTags": ["files"], "allowedScopes": [format!("/files/*/folders/{folder}")]});
-    workspace.edit_config(|config| config["profiles"] = json!({"private": profile("Private"), "shared": profile("Shared")}));
+    let profile =
+        |folder: &str| json!({"allowedTags": ["files"], "allowedScopes": [format!("/files/*/folders/{folder}")]});
+    workspace
+        .edit_config(|config| config["profiles"] = json!({"private": profile("Private"), "shared": profile("Shared")}));
     workspace.write("Private/salary.txt", "salary");
     workspace.write("Shared/plan.txt", "plan");
     workspace.refresh();
@@ -79,7 +84,10 @@ fn a_file_that_nobody_can_mend_is_counted_once_and_leaves_the_refresh_complete()
     workspace.write("docs/cut.pdf", "%PDF-1.7\n1 0 obj");
     for added in [2, 0] {
         let receipt = workspace.refresh();
-        assert_eq!([&receipt["added"], &receipt["skipped"], &receipt["complete"]], [&json!(added), &json!(0), &json!(true)]);
+        assert_eq!(
+            [&receipt["added"], &receipt["skipped"], &receipt["complete"]],
+            [&json!(added), &json!(0), &json!(true)]
+        );
         assert_eq!(receipt["unreadFiles"], json!([{"reason": "damaged", "partial": false, "count": 1}]));
     }
     workspace.write("docs/large.txt", "word ".repeat(300_000));

@@ -77,7 +77,7 @@ fn what_the_launchd_unit_starts_gets_its_secret_from_a_file() {
     let secret_file = workspace.path(AWKWARD).with_file_name(".autorag/secrets/WORK_TOKEN");
 
     let warned = workspace.json(&install);
-    assert!(warned["diagnostics"][1]["message"].as_str().unwrap().contains("will not have $WORK_TOKEN"));
+    assert!(warned["diagnostics"].to_string().contains("will not have $WORK_TOKEN"));
     assert!(!secret_file.exists());
     let saved = workspace.json(&[&install[..], &["--save-secrets"]].concat());
     assert_eq!((&saved["savedSecrets"], codes(&saved)), (&json!(["AGENT_TOKEN", "WORK_TOKEN"]), vec![]));

@@ -33,7 +33,7 @@ fn a_backup_restores_documents_and_cursors(backend: &Backend) {
     assert_eq!(workspace.json(&["export", "backup.jsonl"])["datasources"][0]["documents"], 3);
     assert!(workspace.run(&["export", "backup.jsonl"]).expect_code(2).stderr.contains("exists"));
     assert!(workspace.run(&["import", "backup.jsonl"]).expect_code(1).stderr.contains("--replace"));
-    assert!(workspace.run(&["index", "reset"]).expect_code(2).stderr.contains("lost for good"));
+    assert!(workspace.run(&["index", "reset"]).expect_code(2).stderr.contains("fetch everything again"));
     workspace.json(&["index", "reset", "--yes"]);
 
     fs::rename(workspace.path("home"), workspace.path("away")).unwrap();
@@ -62,7 +62,7 @@ fn a_bad_backup_costs_nothing(backend: &Backend) {
         (without("\"end\""), 1, "cut short"),
         (without("The hedge"), 1, "added or taken out"),
         (good.replace("\"/folders/Health\"", "\"work/folders\""), 1, "a scope that cannot be"),
-        (good.replace("\"format\":1", "\"format\":2"), 1, "upgrade"),
+        (good.replace("\"format\":2", "\"format\":3"), 1, "upgrade"),
         (workspace.read("config.json"), 2, "not a backup"),
         (String::new(), 2, "empty"),
     ] {

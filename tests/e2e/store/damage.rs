@@ -102,7 +102,7 @@ fn a_store_of_a_later_format_is_refused_untouched() {
     workspace.refresh();
     workspace.json(&["export", "backup.jsonl"]);
     let meta = format!("{HOME}/index/meta.json");
-    workspace.write(&meta, workspace.read(&meta).replace(r#"\"format\":1"#, r#"\"format\":2"#));
+    workspace.write(&meta, workspace.read(&meta).replace(r#"\"format\":2"#, r#"\"format\":3"#));
     let files = || {
         let files = files_below(&workspace.path(HOME)).into_iter().filter(|file| !file.ends_with("lock"));
         files.map(|file| (fs::read(&file).unwrap(), file)).collect::<std::collections::BTreeSet<_>>()
@@ -120,7 +120,7 @@ fn a_store_of_a_later_format_is_refused_untouched() {
         "export -",
     ] {
         let output = workspace.run(&command.split(' ').collect::<Vec<_>>()).expect_code(1);
-        assert!(output.stderr.contains("format 2, from a later release"), "{command}: {output:#?}");
+        assert!(output.stderr.contains("format 3, from a later release"), "{command}: {output:#?}");
     }
     assert_eq!(files(), before);
 }

@@ -231,9 +231,9 @@ fn tls_and_logins_come_from_the_config_and_the_environment() {
 fn a_record_of_a_later_format_is_refused_untouched() {
     let (cluster, workspace) = refreshed();
     let record = format!("/{}-control/_doc/obsidian%2Fhome", cluster.prefix);
-    cluster.call("PUT", &record, json!({"format": 2, "other": "shape"}));
+    cluster.call("PUT", &record, json!({"format": 3, "other": "shape"}));
     for command in [&["refresh"][..], &["search", "hedge"], &["index", "reset", "obsidian/home", "--yes"]] {
         assert_says(&workspace, command, "upgrade autorag-host");
     }
-    assert_eq!(cluster.call("GET", &record, Value::Null)["_source"], json!({"format": 2, "other": "shape"}));
+    assert_eq!(cluster.call("GET", &record, Value::Null)["_source"], json!({"format": 3, "other": "shape"}));
 }

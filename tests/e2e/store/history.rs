@@ -8,8 +8,8 @@ use super::*;
 
 on_both_back_ends!(any_history_ends_as_a_simple_model_says);
 
-/// Each document's scope in each partition, and its text.
-type Model = BTreeMap<String, (BTreeMap<String, String>, String)>;
+/// Each document's scope in each partition, its text, and whether it has ever been in the denied scope.
+type Model = BTreeMap<String, (BTreeMap<String, String>, String, bool)>;
 
 fn any_history_ends_as_a_simple_model_says(backend: &Backend) {
     let first = std::env::var("PROPTEST_RNG_SEED").map_or(0, |seed| seed.parse().unwrap());
@@ -20,14 +20,14 @@ fn any_history_ends_as_a_simple_model_says(backend: &Backend) {
         let model = play(backend, &store, &mut fastrand::Rng::with_seed(seed));
         let sorted = |scopes: BTreeMap<_, String>| Vec::from_iter(BTreeSet::from_iter(scopes.into_values()));
         let expected: BTreeMap<_, _> =
-            model.into_iter().map(|(id, (scopes, text))| (id, (sorted(scopes), text))).collect();
+            model.clone().into_iter().map(|(id, (scopes, text, _))| (id, (sorted(scopes), text))).collect();
         assert_eq!(contents(&store), expected);
         store.writer(100).unwrap().verify().unwrap();
 
         let access = access("i", &["/s/i/home"], &["/s/i/0"], None).unwrap();
         let found = search(&store.snapshot().unwrap().unwrap(), &access, "common word1 word2 -word3", 10);
-        let visible = expected.iter().filter(|(_, (scopes, text))| {
-            scopes.contains(&"/home".into()) && !scopes.contains(&"/0".into()) && !text.contains("word3")
+        let visible = model.iter().filter(|(_, (scopes, text, was_denied))| {
+            scopes.values().any(|scope| scope == "/home") && !was_denied && !text.contains("word3")
         });
         assert_eq!(BTreeSet::from_iter(&found), visible.map(|(id, _)| id).collect());
     }
@@ -39,11 +39,12 @@ fn play(backend: &Backend, store: &Store, random: &mut fastrand::Rng) -> Model {
     let (mut model, mut committed, mut purged) = (Model::new(), Model::new(), BTreeSet::new());
     for _ in 0..80 {
         let (partition, id) = (random.u8(..2).to_string(), random.u8(..8).to_string());
+        writer.set_traits(ContentTraits { stable_scopes: true, ..ContentTraits::default() });
         let mut draft = writer.begin(&partition, terms(1));
         let (revision, before) = (backend.stores.revisions([store]), model.clone());
         match random.u8(..42) {
             0..18 => {
-                let text = format!("common {}", format!("word{id} ").repeat(random.usize(..60)));
+                let text = format!("common {id} {}", format!("word{id} ").repeat(random.usize(..60)));
                 writer.put(&draft, incoming(&id, "home", &text)).unwrap();
                 if !purged.contains(&id) {
                     let entry = model.entry(id).or_default();
@@ -54,9 +55,10 @@ fn play(backend: &Backend, store: &Store, random: &mut fastrand::Rng) -> Model {
             18..25 => {
                 let scope = random.bool().then(|| random.u8(..3).to_string());
                 writer.replace(&draft, std::slice::from_ref(&id), scope.as_deref().map(placed).as_ref()).unwrap();
-                if let Some((scopes, _)) = model.get_mut(&id)
+                if let Some((scopes, _, was_denied)) = model.get_mut(&id)
                     && scopes.remove(&partition).is_some()
                 {
+                    *was_denied |= scope.as_deref() == Some("0");
                     scopes.extend(scope.map(|scope| (partition, format!("/{scope}"))));
                 }
             }
@@ -67,7 +69,7 @@ fn play(backend: &Backend, store: &Store, random: &mut fastrand::Rng) -> Model {
                 writer.end_listing(&mut draft).unwrap();
                 assert!(writer.sweep(&partition, Tolerance::All).unwrap());
                 let absent = model.iter_mut().filter(|(id, _)| !present.contains(id));
-                absent.for_each(|(_, (scopes, _))| drop(scopes.remove(&partition)));
+                absent.for_each(|(_, (scopes, ..))| drop(scopes.remove(&partition)));
                 model.retain(|_, (scopes, _)| !scopes.is_empty());
                 writer.commit().unwrap();
                 committed = model.clone();

@@ -185,9 +185,10 @@ impl Workspace {
         let (mut all, mut instance) = (BTreeMap::new(), String::new());
         for line in self.run(&["export", "-"]).expect_code(0).stdout.lines() {
             let mut line: Value = serde_json::from_str(line).unwrap();
-            if line["format"] == 1 {
+            if line["format"].is_number() {
                 instance = format!("{}/{}", line["skill"].as_str().unwrap(), line["instanceId"].as_str().unwrap());
             } else if let Some(document) = line.get_mut("document") {
+                document.as_object_mut().unwrap().remove("generation");
                 for hold in document["holds"].as_array_mut().unwrap() {
                     hold.as_object_mut().unwrap().retain(|key, _| ["placement", "version"].contains(&key.as_str()));
                 }

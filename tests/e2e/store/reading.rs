@@ -192,7 +192,7 @@ fn an_unfinished_word_is_completed_from_what_the_caller_sees(backend: &Backend) 
     completions.add(&snapshot, &open).unwrap();
     let passage = KeywordQuery::completed(&Query::parse("gut"), Some(&completions)).highlight("gutenberg gutter");
     assert_eq!(passage.highlights.iter().map(|span| &passage.text[span.clone()]).collect::<Vec<_>>(), ["gutter"]);
-    assert_eq!(["gutter", "gutenberg"].map(|term| snapshot.frequency(term, &open).unwrap()), [(1, 2), (0, 2)]);
+    assert_eq!(["gutter", "gutenberg"].map(|term| snapshot.frequency(term, &open).unwrap()), [(1, 1), (0, 1)]);
 }
 
 fn the_commands_answer_alike(backend: &Backend) {

@@ -169,7 +169,7 @@ fn a_sweep_of_thousands_leaves_the_rest(backend: &Backend) {
     );
     let mut writer = store.writer(100).unwrap();
     list(&mut writer, "p", &["7"]);
-    assert!(writer.sweep("p", Tolerance::Some).unwrap());
+    assert!(writer.sweep("p", Tolerance::Most).unwrap());
     assert_eq!(writer.close().unwrap(), Changes { added: 0, updated: 1, deleted: 10_999 });
     assert_eq!((ids(&store), writer.verify().unwrap()), (vec!["7".to_owned()], (1, 1)));
 }
