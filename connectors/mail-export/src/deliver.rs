@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 
 use autorag_mail::{Content, Mail};
-use autorag_sdk::{Item, Placement, Scope, SyncRun, TimeRange, report};
+use autorag_sdk::{Item, Placement, Scope, SyncRun, report};
 
-use crate::{config::Config, tally::Tally, volume::fingerprint};
+use crate::{config::Config, plan::Mailbox, tally::Tally, volume::fingerprint};
 
 /// How much is read between checkpoints.
 pub const CHECKPOINT_BYTES: u64 = 4 << 20;
@@ -62,11 +62,8 @@ pub fn deliver(run: &mut SyncRun, config: &Config, mut offers: Vec<Offer>, tally
     }
 }
 
-/// A mailbox that was read and holds nothing but junk is not an unmounted one, so emptying it needs no `--force`.
-pub fn end_listing(run: &mut SyncRun, holds_mail: bool, tally: &Tally) {
-    if !holds_mail && tally.is_only_junk() {
-        let ids: Vec<String> = run.stored(TimeRange::ALL).into_iter().map(|item| item.id).collect();
-        run.delete(&ids);
-    }
-    run.end_listing();
+/// Neither a mail program's own mailbox nor one with nothing but junk is an unmounted one, so emptying them needs no
+/// `--force`.
+pub fn end_listing(run: &mut SyncRun, mailbox: &Mailbox, holds_mail: bool, tally: &Tally) {
+    if mailbox.is_live || !holds_mail && tally.is_only_junk() { run.end_certain_listing() } else { run.end_listing() }
 }

@@ -12,6 +12,7 @@ mod survey;
 mod tally;
 #[cfg(test)]
 mod tests;
+mod thunderbird;
 mod volume;
 
 use autorag_sdk::{ConfigError, Connector, Plan, Result, SyncRun, TimeRange, export_connector};

@@ -13,6 +13,7 @@ use crate::{
     folder::Layout,
     survey::{Recognised, Survey},
     tally::Tally,
+    volume,
 };
 
 /// What one partition's sync has to do.
@@ -35,6 +36,16 @@ pub struct Mailbox {
     pub archive: Option<String>,
     pub path: String,
     pub place: Place,
+    pub size: u64,
+    pub stamp: u64,
+    /// Whether a mail program works in it. There, losing all or most of the mail is no sign of a mishap.
+    pub is_live: bool,
+    /// Thunderbird's `.msf` file beside an mbox.
+    pub summary: Option<SummaryFile>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct SummaryFile {
     pub size: u64,
     pub stamp: u64,
 }
@@ -99,13 +110,21 @@ pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
     recognised.save()?;
     // The largest start first, so that none is left to run alone at the end.
     partitions.sort_by_key(|partition| std::cmp::Reverse(partition.size));
-    Ok(Plan::new(partitions).gone(known.iter().filter(|id| !listed.contains(*id))))
+    let gone: Vec<&String> = known.iter().filter(|id| !listed.contains(*id)).collect();
+    // A program that replaces a mailbox may take it away first. The host notices if its folder changes meanwhile.
+    let parents: HashSet<&str> =
+        gone.iter().filter_map(|id| Some(id.trim_end_matches('/').rsplit_once('/')?.0)).collect();
+    let is_granted = |folder: &&str| config.paths.iter().any(|root| lies_in(folder, root.trim_end_matches('/')));
+    volume::wait_for_writers(parents.into_iter().filter(is_granted));
+    Ok(Plan::new(partitions).gone(gone))
 }
 
 fn jobs(root: &str, survey: Survey, known: &[String]) -> Vec<(String, Job)> {
     let Survey { mut jobs, unread, mut unseen } = survey;
     let report_id = format!("{root}/.");
-    if !jobs.iter().any(|(_, job)| matches!(job, Job::Mbox(Mailbox { size: 1.., .. }) | Job::Folder(..))) {
+    if !jobs.iter().any(|(_, job)| {
+        matches!(job, Job::Mbox(Mailbox { size: 1.., .. } | Mailbox { is_live: true, .. }) | Job::Folder(..))
+    }) {
         let earlier = known.iter().filter(|id| lies_in(id, root) && *id != root && **id != report_id);
         match (jobs.is_empty() && unseen.is_empty(), earlier.clone().next()) {
             (true, Some(_)) => jobs.extend(earlier.map(|id| (id.clone(), Job::Vanished))),

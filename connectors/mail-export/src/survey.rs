@@ -1,6 +1,6 @@
 //! Finding the mailboxes under one configured path.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use autorag_mail::Junk;
 use autorag_sdk::{Error, Result, Scope, files, report, state};
@@ -10,8 +10,9 @@ use crate::{
     folder::{Layout, Listing},
     format::{self, Format, has_extension, named_as_mbox, named_as_message, named_as_zip},
     naming,
-    plan::{Failure, Job, Mailbox, Place, lies_in},
+    plan::{Failure, Job, Mailbox, Place, SummaryFile, lies_in},
     tally::Tally,
+    thunderbird,
     volume::{Kind, Node, Volume, disk_node, fingerprint},
 };
 
@@ -43,7 +44,7 @@ struct Findings {
 }
 
 impl Recognised {
-    const KEY: &str = concat!("recognised-", env!("CARGO_PKG_VERSION"));
+    const KEY: &str = concat!("findings-", env!("CARGO_PKG_VERSION"));
 
     pub fn load() -> Self {
         Self { earlier: state::get(Self::KEY).ok().flatten().unwrap_or_default(), now: Findings::default() }
@@ -91,9 +92,9 @@ impl Search<'_> {
                     let mailbox = self.mailbox(path, naming::of_file(path), None, node.size, node.fingerprint());
                     self.found.jobs.push((path.to_owned(), Job::Folder(mailbox, Layout::OneFile)));
                 }
-                Ok(Format::Mbox) => self.mbox(path, &node, None),
+                Ok(Format::Mbox) => self.mbox(path, &node, None, None),
                 Ok(Format::Other) if named_as_zip(name) => self.fail(path, Failure::BrokenZip),
-                Ok(Format::Other) if node.size == 0 => self.mbox(path, &node, None),
+                Ok(Format::Other) if node.size == 0 => self.mbox(path, &node, None, None),
                 Ok(Format::Other) => self.fail(path, Failure::NotMail),
                 Ok(Format::Unsupported) => self.fail(path, Failure::Unsupported),
                 Err(error) => self.fail_with(path, &error),
@@ -112,10 +113,15 @@ impl Search<'_> {
         };
         let is_named_as_maildir = listing.is_maildir || enclosing.is_some();
         let inherited = is_named_as_maildir.then(|| naming::of_maildir(&self.id(path), enclosing));
-        let mut holds_messages = false;
+        let summaries: HashMap<&str, &Node> =
+            listing.files.iter().filter_map(|file| Some((file.node.name.strip_suffix(".msf")?, &file.node))).collect();
+        let id = self.id(path) + "/";
+        // A Maildir that has been emptied still has its folders, which an unmounted one has not.
+        let is_live = listing.is_maildir && self.archive.is_none();
+        let mut holds_messages = is_live && self.known.contains(&id);
         let mut size = 0;
         for file in &listing.files {
-            if file.is_delivered || self.file(path, &file.node, junk) {
+            if file.is_delivered || self.file(path, &file.node, junk, summaries.get(&*file.node.name).copied()) {
                 holds_messages = true;
                 size += file.node.size;
             }
@@ -123,7 +129,7 @@ impl Search<'_> {
         if holds_messages {
             let layout = if listing.is_maildir { Layout::Maildir } else { Layout::Loose };
             let mailbox = self.mailbox(path, inherited.clone().unwrap_or_default(), junk, size, listing.stamp());
-            self.found.jobs.push((self.id(path) + "/", Job::Folder(mailbox, layout)));
+            self.found.jobs.push((id, Job::Folder(Mailbox { is_live, ..mailbox }, layout)));
         }
         // Beside its messages, Apple Mail keeps their attachments, some of which are messages too.
         let is_apples = path.contains(".mbox/") && listing.folders.iter().any(|name| name == "Messages");
@@ -136,12 +142,13 @@ impl Search<'_> {
     }
 
     /// Answers whether the file is one for its folder's partition.
-    fn file(&mut self, folder: &str, node: &Node, junk: Option<Junk>) -> bool {
+    fn file(&mut self, folder: &str, node: &Node, junk: Option<Junk>, summary: Option<&Node>) -> bool {
         let (path, name) = (&files::join(folder, &node.name), node.name.as_str());
         let id = self.id(path);
         let known = self.known;
         let is_known = || known.iter().any(|known| lies_in(known, &id));
         let is_expected = || named_as_mbox(name) || named_as_zip(name) || is_known();
+        let own_junk = || junk.or_else(|| naming::junk(name));
         let reason = match node.kind {
             Kind::Link if !is_expected() => {
                 self.found.unread.add("link");
@@ -153,16 +160,16 @@ impl Search<'_> {
             Kind::Placeholder => "placeholder",
             _ if has_extension(name, &["emlx"]) => return true,
             _ => match self.recognise(path, node) {
-                Ok(Format::Message) => return true,
+                // An mbox that is being rewritten may have only one message so far.
+                Ok(Format::Message) if !known.contains(&id) => return true,
                 Ok(Format::Other) | Err(_) if named_as_message(name) => return true,
                 Ok(Format::Unsupported) => "unsupported",
                 Ok(format) => {
                     match format {
-                        Format::Mbox => self.mbox(path, node, junk.or_else(|| naming::junk(name))),
+                        Format::Mbox | Format::Message => self.mbox(path, node, own_junk(), summary),
                         Format::Zip if self.archive.is_some() => self.found.unread.add("nested-zip"),
                         Format::Zip => self.archive(path, node, junk),
-                        // Thunderbird empties its files as a matter of course. An empty export is more likely a mishap.
-                        _ if node.size == 0 && named_as_mbox(name) && is_known() => self.mbox(path, node, junk),
+                        _ if node.size == 0 && known.contains(&id) => self.mbox(path, node, own_junk(), summary),
                         _ if node.size == 0 || !is_expected() => {}
                         _ if named_as_zip(name) => self.fail(path, Failure::BrokenZip),
                         _ => self.fail(path, Failure::NotMail),
@@ -173,6 +180,7 @@ impl Search<'_> {
                     self.fail_with(path, &error);
                     return false;
                 }
+                Err(_) if name.contains('.') => "no-access",
                 Err(_) => "unreadable",
             },
         };
@@ -217,15 +225,30 @@ impl Search<'_> {
         }
     }
 
-    fn mbox(&mut self, path: &str, node: &Node, junk: Option<Junk>) {
+    fn mbox(&mut self, path: &str, node: &Node, junk: Option<Junk>, summary: Option<&Node>) {
         let id = self.id(path);
-        let mailbox = self.mailbox(path, naming::of_file(&id), junk, node.size, node.stamp);
+        let summary = summary.filter(|file| file.kind == Kind::File && file.size <= thunderbird::MAX_BYTES);
+        let mailbox = Mailbox {
+            // Mail programs give their mboxes no extension, and exports have one.
+            is_live: self.archive.is_none()
+                && (summary.is_some() || !node.name.contains('.') && !named_as_mbox(&node.name)),
+            summary: summary.map(|file| SummaryFile { size: file.size, stamp: file.stamp }),
+            ..self.mailbox(path, naming::of_file(&id), junk, node.size, node.stamp)
+        };
         self.found.jobs.push((id, Job::Mbox(mailbox)));
     }
 
     fn mailbox(&self, path: &str, scope: Scope, junk: Option<Junk>, size: u64, stamp: u64) -> Mailbox {
         let archive = self.archive.map(str::to_owned);
-        Mailbox { archive, path: path.to_owned(), place: Place { scope, junk }, size, stamp }
+        Mailbox {
+            archive,
+            path: path.to_owned(),
+            place: Place { scope, junk },
+            size,
+            stamp,
+            is_live: false,
+            summary: None,
+        }
     }
 
     /// Counts a file as unread.

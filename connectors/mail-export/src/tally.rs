@@ -3,10 +3,14 @@
 use std::collections::BTreeMap;
 
 use autorag_mail::Junk;
-use autorag_sdk::report;
+use autorag_sdk::{report, retention};
 use serde::{Deserialize, Serialize};
 
 const ON_PURPOSE: &[&str] = &["spam", "trash", "deleted", "bookkeeping", "link", "nested-zip"];
+/// Nobody can mend these.
+const DAMAGED: &[&str] = &["broken", "not-mail"];
+/// These are no mail that another mailbox could hold a readable copy of.
+const WITHOUT_COPIES: &[&str] = &["unsupported", "no-access"];
 const CRASHED: &str = "crashed";
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -55,10 +59,21 @@ impl Tally {
     pub fn report(&self) {
         for (reason, &count) in &self.counts {
             match reason.as_str() {
-                reason if ON_PURPOSE.contains(&reason) => report::ignored(reason, count),
+                reason if ON_PURPOSE.contains(&reason) || DAMAGED.contains(&reason) => report::ignored(reason, count),
+                "cut" => report::part_unread(reason, count),
                 CRASHED => report::unread(CRASHED, count - self.fresh_crashes),
-                reason => report::unread(reason, count),
+                reason if WITHOUT_COPIES.contains(&reason) => report::unread(reason, count),
+                reason => {
+                    report::unread(reason, count);
+                    retention::mark_unfinished();
+                }
             }
         }
     }
+}
+
+/// Counts a mailbox that changed while it was read, so that some of its mail may have been missed.
+pub fn report_changing() {
+    report::part_unread("changing", 1);
+    retention::mark_unfinished();
 }

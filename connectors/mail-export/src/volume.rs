@@ -1,13 +1,16 @@
 //! The disk and the inside of a ZIP, read alike.
 
-use std::io::Read;
+use std::{io::Read, time::Duration};
 
-use autorag_archive::Archive;
+use autorag_archive::{Archive, Entry};
 use autorag_sdk::{
-    Error, ErrorKind, Result,
+    Error, ErrorKind, Result, Timestamp,
     files::{self, EntryKind, File},
 };
 use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+/// How long a program that rewrites a mailbox may pause between two writes.
+const WRITER_PAUSE_MILLIS: i64 = 1000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -48,14 +51,18 @@ impl Volume {
         }
     }
 
+    /// A file's stamp as it is now.
+    pub fn stamp(&self, path: &str) -> Result<u64> {
+        match self {
+            Self::Disk => Ok(files::stat(path)?.stamp),
+            Self::Zip(zip) => Ok(fingerprint([&zip_entry(zip, path)?.version])),
+        }
+    }
+
     pub fn open(&self, path: &str) -> Result<Box<dyn Read>> {
         match self {
             Self::Disk => Ok(Box::new(File::open(path)?)),
-            Self::Zip(zip) => {
-                let entry =
-                    zip.get(path.trim_start_matches('/')).ok_or_else(|| Error::new(ErrorKind::NotFound, path))?;
-                Ok(Box::new(entry.open()?))
-            }
+            Self::Zip(zip) => Ok(Box::new(zip_entry(zip, path)?.open()?)),
         }
     }
 
@@ -64,6 +71,17 @@ impl Volume {
         let mut bytes = Vec::new();
         append(&mut self.open(path)?, &mut bytes, length)?;
         Ok(bytes)
+    }
+}
+
+/// Waits until the last write to these files or folders is a second old. One that is half rewritten looks like one that
+/// has lost mail, and shows the difference only by changing again.
+pub fn wait_for_writers(paths: impl IntoIterator<Item = impl AsRef<str>>) {
+    let times = paths.into_iter().filter_map(|path| files::stat(path.as_ref()).ok()?.modified);
+    let Some(last_write) = times.max() else { return };
+    let age = Timestamp::now().millis().saturating_sub(last_write.millis());
+    if age.unsigned_abs() < WRITER_PAUSE_MILLIS as u64 {
+        std::thread::sleep(Duration::from_millis((WRITER_PAUSE_MILLIS - age.max(0)) as u64));
     }
 }
 
@@ -114,6 +132,10 @@ pub fn disk_node(folder: &str, entry: files::Entry) -> Option<Node> {
         },
         EntryKind::Other => return None,
     })
+}
+
+fn zip_entry<'a>(zip: &'a Archive, path: &str) -> Result<&'a Entry> {
+    zip.get(path.trim_start_matches('/')).ok_or_else(|| Error::new(ErrorKind::NotFound, path))
 }
 
 fn zip_nodes(zip: &Archive, folder: &str) -> Vec<Node> {

@@ -55,14 +55,19 @@ fn hash_without_returns(hasher: &mut Xxh3Default, bytes: &[u8]) {
     hasher.update(&bytes[start..]);
 }
 
-/// Takes off the `From ` line, the padding and the quoting that an mbox adds. Most messages need no copy.
-pub(crate) fn without_mbox_traces(raw: &[u8]) -> Cow<'_, [u8]> {
+/// Takes off the padding that an mbox adds, and mends the line endings of classic Mac OS. Most messages need no copy.
+pub(crate) fn tidy(raw: &[u8]) -> Cow<'_, [u8]> {
     let raw = raw.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(raw).trim_ascii();
     if memchr(b'\n', raw).is_none() && memchr(b'\r', raw).is_some() {
-        let with_line_feeds: Vec<u8> = raw.iter().map(|&byte| if byte == b'\r' { b'\n' } else { byte }).collect();
-        return Cow::Owned(without_mbox_traces(&with_line_feeds).into_owned());
+        return raw.iter().map(|&byte| if byte == b'\r' { b'\n' } else { byte }).collect();
     }
-    unquote(without_from_line(raw))
+    Cow::Borrowed(raw)
+}
+
+/// Takes off an mbox's `From ` line and its quoting. In a message without that line, each `>` is the author's.
+pub(crate) fn without_mbox_traces(raw: &[u8]) -> Cow<'_, [u8]> {
+    let message = without_from_line(raw);
+    if message.len() == raw.len() { Cow::Borrowed(raw) } else { unquote(message, Quotes::One) }
 }
 
 pub(crate) fn without_from_line(mut raw: &[u8]) -> &[u8] {
@@ -72,15 +77,27 @@ pub(crate) fn without_from_line(mut raw: &[u8]) -> &[u8] {
     raw
 }
 
-/// Nothing tells mboxo from mboxrd, so every `>` before a line's `From ` goes, in whatever format it was found.
-fn unquote(raw: &[u8]) -> Cow<'_, [u8]> {
+/// How many of the `>` before a line's `From ` go.
+#[derive(Clone, Copy)]
+pub(crate) enum Quotes {
+    /// The one that an mbox adds.
+    One,
+    /// All of them, which gives the same bytes for mboxo, mboxrd and the original.
+    All,
+}
+
+pub(crate) fn unquote(raw: &[u8], quotes: Quotes) -> Cow<'_, [u8]> {
     let mut unquoted = Vec::new();
     let mut copied = 0;
     for last_quote in QUOTED_FROM.find_iter(raw) {
         let line_start = raw[..last_quote].iter().rposition(|&byte| byte != b'>').map_or(0, |at| at + 1);
         if line_start > 0 && raw[line_start - 1] == b'\n' {
             unquoted.reserve(raw.len() - copied);
-            unquoted.extend_from_slice(&raw[copied..line_start]);
+            let kept_end = match quotes {
+                Quotes::One => last_quote,
+                Quotes::All => line_start,
+            };
+            unquoted.extend_from_slice(&raw[copied..kept_end]);
             copied = last_quote + 1;
         }
     }

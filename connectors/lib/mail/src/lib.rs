@@ -1,6 +1,6 @@
 //! Raw RFC 5322 bytes to a [`Document`], for every connector that reads mail.
 //!
-//! A message's id and document depend on its content alone, never on the mailbox or format it was found in.
+//! A message's id depends on its content alone, never on the mailbox or format it was found in.
 //!
 //! ```
 //! let mail = autorag_mail::Mail::new(b"From: mira@example.org\r\nSubject: Keys\r\n\r\nUnder the mat.\r\n");
@@ -37,7 +37,7 @@ pub use self::{
     content::Content,
     marks::{Junk, Marks},
 };
-use crate::headers::Headers;
+use crate::{headers::Headers, identity::Quotes};
 
 /// One message, not yet parsed. Its id and marks cost far less than its content.
 pub struct Mail<'a> {
@@ -45,15 +45,25 @@ pub struct Mail<'a> {
 }
 
 impl<'a> Mail<'a> {
-    /// Takes a message with any line endings, with or without an mbox's `From ` line and `>From ` quoting.
+    /// Takes a message with any line endings, as it is or with an mbox's `From ` line and `>From ` quoting.
     pub fn new(raw: &'a [u8]) -> Self {
-        Self { bytes: identity::without_mbox_traces(raw) }
+        let bytes = match identity::tidy(raw) {
+            Cow::Borrowed(raw) => identity::without_mbox_traces(raw),
+            Cow::Owned(raw) => identity::without_mbox_traces(&raw).into_owned().into(),
+        };
+        Self { bytes }
     }
 
     /// 24 hex digits that ignore line endings, `>From ` quoting and the headers in which mail programs keep status.
     pub fn id(&self) -> String {
-        let (headers, body) = Headers::split(&self.bytes);
+        let bytes = identity::unquote(&self.bytes, Quotes::All);
+        let (headers, body) = Headers::split(&bytes);
         identity::id(&headers, body)
+    }
+
+    /// Its `Message-ID`, without the angle brackets.
+    pub fn message_id(&self) -> Option<String> {
+        fields::message_id(&Headers::split(&self.bytes).0)
     }
 
     /// What a mail program has noted in the headers.

@@ -2,14 +2,17 @@
 //!
 //! A folder whose files are all unchanged is not looked at. Any other is listed whole, but what each file holds is
 //! recorded, so only new and changed files are read, also after a sync that was cut off.
+//!
+//! A file that is being renamed can be missing from a listing. So nothing is taken away unless the plan and the sync
+//! have seen the same files, and the folder is still the same a moment later.
 
 mod listing;
 mod record;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use autorag_mail::Mail;
-use autorag_sdk::{Error, Item, Mode, Placement, Result, SyncRun, TimeRange, files, report};
+use autorag_sdk::{Error, ErrorKind, Item, Mode, Placement, Result, SyncRun, TimeRange, files, report};
 use serde::{Deserialize, Serialize};
 
 pub use self::listing::Listing;
@@ -23,8 +26,8 @@ use crate::{
     journal::Journal,
     naming,
     plan::{Mailbox, Place},
-    tally::Tally,
-    volume::{Kind, Volume},
+    tally::{self, Tally},
+    volume::{self, Kind, Volume},
 };
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -54,10 +57,13 @@ pub fn sync(config: &Config, mailbox: &Mailbox, layout: Layout, run: &mut SyncRu
         return Ok(());
     }
     let volume = Volume::new(mailbox.archive.as_deref())?;
-    let (folder, listing) = match mailbox.path.rsplit_once('/') {
-        Some((folder, name)) if layout == Layout::OneFile => (folder, Listing::of_one_file(folder, name)?),
-        _ => (mailbox.path.as_str(), Listing::of(&volume, &mailbox.path)?),
+    let one_file = mailbox.path.rsplit_once('/').filter(|_| layout == Layout::OneFile);
+    let folder = one_file.map_or(mailbox.path.as_str(), |(folder, _)| folder);
+    let list = |volume: &Volume| match one_file {
+        Some((folder, name)) => Listing::of_one_file(folder, name),
+        None => Listing::of(volume, folder),
     };
+    let listing = list(&volume)?;
     let mut journal = Journal::<Record>::open("files/");
     if run.mode() == Mode::Full && earlier.is_none() {
         // Every file is read again. The records still say what to keep of one that cannot be.
@@ -69,10 +75,21 @@ pub fn sync(config: &Config, mailbox: &Mailbox, layout: Layout, run: &mut SyncRu
     let mut pass = Pass { config, mailbox, layout, folder, volume, journal, placements, tally, is_settled: true };
     run.begin_listing(TimeRange::ALL);
     pass.checkpoint(run)?;
-    pass.read(&listing, run)?;
-    deliver::end_listing(run, !pass.placements.is_empty(), &pass.tally);
+    let has_lost_files = pass.read(&listing, run)?;
+    if has_lost_files && mailbox.archive.is_none() && layout != Layout::OneFile {
+        volume::wait_for_writers(["", "cur", "new"].map(|part| files::join(folder, part)));
+    }
+    let is_as_planned = listing.stamp() == mailbox.stamp;
+    let is_beyond_doubt = is_as_planned && pass.is_settled && !has_lost_files;
+    let has_held_still = is_beyond_doubt || list(&pass.volume)?.stamp() == listing.stamp();
+    if !has_held_still {
+        tally::report_changing();
+    } else if is_as_planned {
+        deliver::end_listing(run, mailbox, !pass.placements.is_empty(), &pass.tally);
+    }
     pass.tally.report();
-    let settled = pass.is_settled.then(|| (listing.stamp(), mailbox.place.clone()));
+    let is_settled = pass.is_settled && is_as_planned && has_held_still;
+    let settled = is_settled.then(|| (listing.stamp(), mailbox.place.clone()));
     run.checkpoint(&Cursor { settled, tally: pass.tally })
 }
 
@@ -90,7 +107,8 @@ struct Pass<'a> {
 }
 
 impl Pass<'_> {
-    fn read(&mut self, listing: &Listing, run: &mut SyncRun) -> Result<()> {
+    /// Answers whether a file that an earlier sync read is missing.
+    fn read(&mut self, listing: &Listing, run: &mut SyncRun) -> Result<bool> {
         let recorded = self.journal.read()?;
         let by_fingerprint: HashMap<u64, &Record> = recorded.iter().map(|record| (record.1, record)).collect();
         let (mut current, mut unchanged, mut to_read, mut unseen) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
@@ -135,7 +153,9 @@ impl Pass<'_> {
                 current.push((*record).clone());
             }
         }
-        self.journal.replace(current)
+        self.journal.replace(current)?;
+        let keys: HashSet<u64> = listing.files.iter().map(Listed::key).collect();
+        Ok(recorded.iter().any(|record| !keys.contains(&record.0)))
     }
 
     /// Reads and delivers files, each with whether it is new. Answers with those that could not be read.
@@ -217,7 +237,8 @@ impl Pass<'_> {
     fn fail(&mut self, file: &Listed, path: &str, error: &Error) {
         report::log(format_args!("{path}: {error}"));
         self.is_settled = false;
-        if file.promises_a_message() || self.layout == Layout::OneFile {
+        // One that has been renamed since the listing is counted with its folder.
+        if error.kind != ErrorKind::NotFound && (file.promises_a_message() || self.layout == Layout::OneFile) {
             self.tally.add(error.reason.as_deref().unwrap_or("unreadable"));
         }
     }

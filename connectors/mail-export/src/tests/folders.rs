@@ -113,7 +113,8 @@ fn content_decides_what_a_file_is() {
         .write("outlook.pst", "!BDN");
     let mut host = disk.host();
     for receipt in [host.refresh(), host.refresh()] {
-        assert_eq!(counts(&receipt.unread), [("not-mail", 2), ("unsupported", 1)]);
+        assert_eq!(counts(&receipt.ignored), [("not-mail", 2)]);
+        assert_eq!((counts(&receipt.unread), receipt.is_unfinished), (vec![("unsupported", 1)], false));
     }
     assert_eq!(titles(&host), ["a", "b", "c", "d", "e"]);
 }
@@ -126,6 +127,6 @@ fn a_message_that_turns_to_garbage_keeps_its_text() {
     for subject in ["c", "d"] {
         disk.write(&format!("{subject}.eml"), message(subject));
         let receipt = host.refresh();
-        assert_eq!((changes(&receipt), counts(&receipt.unread)), ((1, 0, 0), vec![("not-mail", 1)]));
+        assert_eq!((changes(&receipt), counts(&receipt.ignored)), ((1, 0, 0), vec![("not-mail", 1)]));
     }
 }

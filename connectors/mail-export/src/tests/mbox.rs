@@ -74,7 +74,16 @@ fn one_message_in_every_format_is_one_document() {
     assert_eq!(changes(&host.refresh()), (0, 1, 0));
     let copies = document(&host, "a");
     assert_eq!(copies.placement.scopes.len(), 8);
-    assert_eq!((copies.id, copies.text, copies.metadata), (alone.id, alone.text, alone.metadata));
+    assert_eq!((copies.id, copies.metadata), (alone.id, alone.metadata));
+}
+
+#[test]
+fn only_the_quote_mark_that_an_mbox_adds_is_taken_off() {
+    let original = message("a") + "From here on\n>From there\n>>From afar";
+    let mboxrd = message("a") + ">From here on\n>>From there\n>>>From afar";
+    for host in [Disk::new().write("a.eml", original).indexed(), indexed(mbox([mboxrd]))] {
+        assert!(document(&host, "a").text.ends_with("\nFrom here on\n>From there\n>>From afar"));
+    }
 }
 
 #[test]
@@ -116,8 +125,8 @@ fn deleted_and_broken_messages_are_counted_in_every_receipt() {
     ]);
     let mut host = disk.write("in.mbox", text).host();
     for receipt in [host.refresh(), host.refresh(), host.reconcile(), host.force()] {
-        assert_eq!(counts(&receipt.ignored), [("bookkeeping", 1), ("deleted", 4)]);
-        assert_eq!(counts(&receipt.unread), [("broken", 1)]);
+        assert_eq!(counts(&receipt.ignored), [("bookkeeping", 1), ("broken", 1), ("deleted", 4)]);
+        assert!(receipt.complete());
     }
     assert_eq!(titles(&host), ["kept"]);
     assert_eq!(host.set_config(disk.config(&[""], json!({ "includeDeleted": true }))).refresh().added, 4);

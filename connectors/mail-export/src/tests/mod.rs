@@ -5,6 +5,7 @@ mod growth;
 mod mbox;
 mod paths;
 mod takeout;
+mod thunderbird;
 
 use std::{
     cell::Cell,
