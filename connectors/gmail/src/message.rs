@@ -1,20 +1,36 @@
 //! Raw bytes to a document, the same for every backend.
 
-use autorag_mail::Mail;
-use autorag_sdk::{Document, Error, Result, SyncRun, Timestamp, http, report};
+use autorag_mail::{Content, Mail};
+use autorag_sdk::{Document, SyncRun, Timestamp, http, report};
 
 /// A message's content never changes under its id.
 pub const VERSION: &str = "1";
 
-/// Parses a message, or counts it as unread. `received` dates one whose headers do not.
-pub fn parse(run: &SyncRun, id: &str, mail: &Mail, with_files: bool, received: Option<Timestamp>) -> Option<Document> {
-    let parsed: Result<Document> = run.guard(id, || {
-        let content = mail.parse().ok_or_else(|| Error::invalid_data("neither headers nor text").reason("broken"))?;
-        Ok(if with_files { content.into_document_with_files(id) } else { content.into_document(id) })
-    })?;
-    let mut document = parsed.inspect_err(|error| report::failed(id, error)).ok()?;
+/// Why a message gives no document.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Unparsed {
+    /// It has neither headers nor text, and never will.
+    Broken,
+    /// It has crashed the connector, which the host has counted.
+    Crashed,
+}
+
+/// `received` dates a message whose headers do not.
+pub fn parse(
+    run: &SyncRun,
+    id: &str,
+    mail: &Mail,
+    with_files: bool,
+    received: Option<Timestamp>,
+) -> Result<Document, Unparsed> {
+    let into_document = if with_files { Content::into_document_with_files } else { Content::into_document };
+    let parsed = run.guard(id, || mail.parse().map(|content| into_document(content, id)));
+    let Some(mut document) = parsed.ok_or(Unparsed::Crashed)? else {
+        report::log(format_args!("{id}: neither headers nor text"));
+        return Err(Unparsed::Broken);
+    };
     document.created = document.created.or(received);
-    Some(document.version(VERSION))
+    Ok(document.version(VERSION))
 }
 
 /// Where Gmail's web pages show a message.

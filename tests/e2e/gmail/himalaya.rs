@@ -32,9 +32,9 @@ fn reads_dovecot(program: &str, account: impl Fn(u16, &str) -> String) {
     assert_eq!(dovecot.bodies_sent(), bodies_sent + 1);
 
     dovecot.append("INBOX", &[WITH_ATTACHMENT.to_owned()]);
-    let skipped = whole(workspace.refresh())["skipped"].take();
+    let is_counted = whole(workspace.refresh()).to_string().contains("1 indexed in part");
     let is_rendered = program.starts_with("himalaya-1");
-    assert_eq!((skipped, workspace.search("gazebo").is_empty()), (json!(u8::from(is_rendered)), is_rendered));
+    assert_eq!((is_counted, workspace.search("gazebo").is_empty()), (is_rendered, is_rendered));
     assert_eq!(workspace.titles("offer"), ["quote"]);
 
     dovecot.run(&["DELETE --help"]);
@@ -62,13 +62,15 @@ fn himalaya_1_reads_dovecot() {
 #[test]
 #[ignore = "needs AUTORAG_TOOLS"]
 fn himalaya_2_reads_dovecot() {
-    reads_dovecot("himalaya-2/bin/himalaya", |port, password| {
-        format!(
-            "imap.server = 'imap://127.0.0.1:{port}'\nimap.sasl.plain.username = '{}'\n\
-             imap.sasl.plain.password.raw = '{password}'\n",
-            Dovecot::USER
-        )
-    });
+    reads_dovecot("himalaya-2/bin/himalaya", account_of_2);
+}
+
+pub fn account_of_2(port: u16, password: &str) -> String {
+    format!(
+        "imap.server = 'imap://127.0.0.1:{port}'\nimap.sasl.plain.username = '{}'\n\
+         imap.sasl.plain.password.raw = '{password}'\n",
+        Dovecot::USER
+    )
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The gmail connector against Dovecot, himalaya, and two emulators of Gmail.
 
-mod himalaya;
+pub mod himalaya;
 mod imap;
 mod rest;
 

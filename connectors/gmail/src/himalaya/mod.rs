@@ -1,23 +1,31 @@
 //! An account of the himalaya program. It has no change feed, so each sync lists every page and reads what is new.
+//!
+//! A message in two folders is two documents. Each has the other's folder as a former scope, so that a denial of either
+//! hides both. That takes the listings of all folders, which the plan makes.
 
 mod program;
 mod rendered;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use autorag_mail::Mail;
 use autorag_sdk::{
-    Error, ErrorKind, Item, Partition, Placement, Plan, Result, SyncRun, TimeRange,
+    Error, ErrorKind, Item, Partition, Placement, Plan, Result, Scope, SyncRun, TimeRange,
     command::{self, Output},
-    report,
+    report, retention, state,
 };
 
 use self::program::{Envelope, Himalaya};
-use crate::{config::Config, message};
+use crate::{
+    config::Config,
+    message::{self, Unparsed},
+};
 
 /// Each run logs in by itself. With four folders at once, this stays under the ten connections that servers allow.
 const READS_AT_ONCE: usize = 2;
 const CHECKPOINT_MESSAGES: usize = 50;
+/// What starts the state's key for each document that lacks the text of its attachments.
+const WITHOUT_FILES: &str = "without-files/";
 
 pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
     let himalaya = Himalaya::detect()?;
@@ -30,50 +38,85 @@ pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
         Err(error) if error.kind != ErrorKind::NotFound => return Err(error),
         _ => {}
     }
+    let mut seen = HashSet::new();
+    let folders = folders.into_iter().map(|(key, name)| (key, Folder { himalaya, config, name }));
+    let (keys, folders): (Vec<_>, Vec<_>) =
+        folders.filter(|(_, folder)| seen.insert(folder.shown().to_owned())).unzip();
     let mut partitions: Vec<Partition> = Vec::new();
-    for (key, name) in folders {
-        let folder = Folder { himalaya, config, name };
+    for ((key, folder), listing) in keys.into_iter().zip(&folders).zip(list_with_copies(&folders)) {
         let id = format!("himalaya:{}/{}", folder.account(), folder.shown());
-        let mut partition = Partition::new(id).name(folder.shown()).data(&name)?;
+        let mut partition = Partition::new(id).name(folder.shown()).data(&(folder.name, listing))?;
         partition.config_key = key;
-        if partitions.iter().all(|other| other.id != partition.id) {
-            partitions.push(partition);
-        }
+        partitions.push(partition);
     }
     let gone: Vec<_> = known.iter().filter(|id| partitions.iter().all(|partition| partition.id != **id)).collect();
     Plan::new(partitions).gone(gone).shared(&himalaya)
 }
 
+/// Each folder's envelopes, if there are several folders. One that cannot be listed fails alone, in its sync.
+fn list_with_copies(folders: &[Folder]) -> Vec<Option<Vec<Envelope>>> {
+    if folders.len() == 1 {
+        return vec![None];
+    }
+    let mut listings: Vec<Option<Vec<Envelope>>> = folders.iter().map(|folder| folder.list().ok()).collect();
+    let mut places: HashMap<String, BTreeSet<&str>> = HashMap::new();
+    for (folder, listing) in folders.iter().zip(&listings) {
+        for envelope in listing.iter().flatten() {
+            places.entry(envelope.fingerprint.clone()).or_default().insert(folder.shown());
+        }
+    }
+    for (folder, listing) in folders.iter().zip(&mut listings) {
+        for envelope in listing.iter_mut().flatten() {
+            for other in places[&envelope.fingerprint].iter().filter(|other| **other != folder.shown()) {
+                envelope.add_copy(other);
+            }
+        }
+    }
+    listings
+}
+
 pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
-    let name: Option<String> = run.data()?;
+    let (name, listing): (Option<String>, Option<Vec<Envelope>>) = run.data()?;
     let folder = Folder { himalaya: run.shared()?, config, name: name.as_deref() };
-    let stored: Vec<String> = run.stored(TimeRange::ALL).into_iter().map(|item| item.id).collect();
-    let mut envelopes = folder.list_steadily(&stored)?;
+    let mut envelopes = match listing {
+        Some(envelopes) => envelopes,
+        None => {
+            // Any other folder does not know of the copies in this one.
+            retention::mark_unfinished();
+            folder.list()?
+        }
+    };
+    let overlooked = folder.overlooked(&envelopes, run)?;
     let listed = envelopes.len();
     envelopes.retain(|envelope| config.include_deleted || !envelope.is_deleted());
     report::ignored("deleted", (listed - envelopes.len()) as u64);
-    if envelopes.is_empty() {
-        // An emptied inbox is no unmounted volume and needs no `--force`.
-        run.delete(&stored);
-    }
 
     run.begin_listing(TimeRange::ALL);
+    run.keep(overlooked);
     let items: Vec<Item> = envelopes.iter().map(|it| (folder.document_id(it), &it.version).into()).collect();
     let changed = run.changed(&items);
     let wanted: Vec<&Envelope> = envelopes.iter().zip(changed).filter_map(|(it, new)| new.then_some(it)).collect();
     let reads = wanted.iter().map(|envelope| folder.himalaya.read(folder.name, &envelope.id));
     for (index, (envelope, output)) in wanted.iter().zip(command::run_all(reads, READS_AT_ONCE)).enumerate() {
         match output.and_then(program::success) {
-            Ok(output) => folder.deliver(run, envelope, output),
+            Ok(output) => folder.deliver(run, envelope, output)?,
             Err(error) if error.stops_the_sync() && !folder.is_slow_message(&error) => return Err(error),
-            Err(error) => report::failed(&folder.document_id(envelope), &error),
+            Err(error) => {
+                report::failed(&folder.document_id(envelope), &error);
+                retention::mark_unfinished();
+            }
         }
         report::progress(index as u64 + 1, Some(wanted.len() as u64));
         if (index + 1).is_multiple_of(CHECKPOINT_MESSAGES) {
             run.checkpoint(&())?;
         }
     }
-    run.end_listing();
+    run.end_certain_listing();
+    let stored: HashSet<String> = run.stored(TimeRange::ALL).into_iter().map(|item| item.id).collect();
+    let (held, gone): (Vec<String>, Vec<String>) =
+        state::keys(WITHOUT_FILES).into_iter().partition(|key| stored.contains(&key[WITHOUT_FILES.len()..]));
+    gone.iter().for_each(|key| state::remove(key));
+    report::part_ignored("himalaya-attachments", held.len() as u64);
     Ok(())
 }
 
@@ -97,14 +140,22 @@ impl Folder<'_> {
         format!("{}-{}-{}", self.account(), self.shown(), envelope.id)
     }
 
-    /// Pages are positions, so a message that goes meanwhile hides another. One is gone only if two listings lack it.
-    fn list_steadily(&self, stored: &[String]) -> Result<Vec<Envelope>> {
-        let mut envelopes = self.list()?;
-        let listed: HashSet<String> = envelopes.iter().map(|envelope| self.document_id(envelope)).collect();
-        if envelopes.len() >= self.config.page_size() as usize && stored.iter().any(|id| !listed.contains(id)) {
-            envelopes.extend(self.list()?.into_iter().filter(|envelope| !listed.contains(&self.document_id(envelope))));
+    fn scope(&self, folder: &str) -> Scope {
+        let path = folder.split('/').filter(|segment| !segment.is_empty());
+        ["accounts", self.account()].into_iter().chain(path).map(str::to_owned).collect()
+    }
+
+    /// The stored documents that a listing lacks although they are there. Pages are positions, so a message that goes
+    /// meanwhile hides another. One is gone only if two listings lack it.
+    fn overlooked(&self, envelopes: &[Envelope], run: &mut SyncRun) -> Result<Vec<String>> {
+        let mut missing: HashSet<String> = run.stored(TimeRange::ALL).into_iter().map(|item| item.id).collect();
+        for envelope in envelopes {
+            missing.remove(&self.document_id(envelope));
         }
-        Ok(envelopes)
+        if missing.is_empty() || envelopes.len() < self.config.page_size() as usize {
+            return Ok(Vec::new());
+        }
+        Ok(self.list()?.iter().map(|envelope| self.document_id(envelope)).filter(|id| missing.contains(id)).collect())
     }
 
     /// A short page need not be the last, since himalaya drops an envelope that it cannot read.
@@ -129,16 +180,24 @@ impl Folder<'_> {
         error.reason.as_deref() == Some("timeout") && self.himalaya.list(self.name, 1, 1).is_ok()
     }
 
-    fn deliver(&self, run: &mut SyncRun, envelope: &Envelope, output: Output) {
+    fn deliver(&self, run: &mut SyncRun, envelope: &Envelope, output: Output) -> Result<()> {
         let (is_rendered, wants_files) = (self.himalaya == Himalaya::One, self.config.includes_attachments());
         let bytes = if is_rendered { rendered::to_message(&output.stdout) } else { output.stdout };
-        let parsed =
-            message::parse(run, &self.document_id(envelope), &Mail::new(&bytes), wants_files && !is_rendered, None);
-        let Some(document) = parsed else { return };
-        let lacks_files = wants_files && is_rendered && document.metadata.contains_key("attachments");
-        report::ignored("himalaya-attachments", lacks_files.into());
-        let path = self.shown().split('/').filter(|segment| !segment.is_empty());
-        let placement = Placement::default().scope(["accounts", self.account()].into_iter().chain(path));
+        let id = self.document_id(envelope);
+        let document = match message::parse(run, &id, &Mail::new(&bytes), wants_files && !is_rendered, None) {
+            Ok(document) => document,
+            Err(cause) => {
+                report::ignored("broken", u64::from(cause == Unparsed::Broken));
+                return Ok(());
+            }
+        };
+        if wants_files && is_rendered && document.metadata.contains_key("attachments") {
+            state::set(&format!("{WITHOUT_FILES}{id}"), &())?;
+        } else {
+            state::remove(&format!("{WITHOUT_FILES}{id}"));
+        }
+        let mut placement = Placement::default().scope(self.scope(self.shown()));
+        placement.former_scopes.extend(envelope.copies.iter().map(|folder| self.scope(folder)));
         let document = document
             .version(&envelope.version)
             .placement(placement.labels([self.shown()]))
@@ -146,5 +205,6 @@ impl Folder<'_> {
             .metadata("folder", self.shown())
             .metadata("flags", envelope.flags.clone());
         run.put(document);
+        Ok(())
     }
 }

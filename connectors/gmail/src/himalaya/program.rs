@@ -14,11 +14,17 @@ pub enum Himalaya {
     Two,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Envelope {
     pub id: String,
     pub flags: Vec<String>,
     /// An id is a UID, which a server may give to another message later. This tells them apart.
     pub version: String,
+    /// The same for the message's copies in other folders.
+    pub fingerprint: String,
+    /// Those folders.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub copies: Vec<String>,
 }
 
 impl Himalaya {
@@ -66,7 +72,14 @@ impl Envelope {
         flags.sort_unstable();
         let fields = ["message-id", "subject", "from", "to", "date", "size"].map(|field| json[field].to_string());
         let version = content_id(fields.iter().chain(&flags));
-        Some(Self { id: json["id"].as_str()?.to_owned(), flags, version })
+        let fingerprint = content_id(&fields[..5]);
+        Some(Self { id: json["id"].as_str()?.to_owned(), flags, version, fingerprint, copies: Vec::new() })
+    }
+
+    /// Notes a copy in another folder. It changes the document's placement, and so its version.
+    pub fn add_copy(&mut self, folder: &str) {
+        self.version = content_id([self.version.as_str(), folder]);
+        self.copies.push(folder.to_owned());
     }
 
     pub fn is_deleted(&self) -> bool {

@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use autorag_mail::Mail;
-use autorag_sdk::{Error, ErrorKind, Result, report};
+use autorag_sdk::{Error, ErrorKind, Result, report, retention};
 
 use super::{
     Sync, examine,
     mailbox::{Download, Mailbox},
     wire::uid_set,
 };
-use crate::message;
+use crate::message::{self, Unparsed};
 
 /// Even if no two UIDs are neighbours, the command stays under the 8,000 bytes that servers take (RFC 7162).
 const BATCH_MESSAGES: usize = 500;
@@ -46,6 +46,7 @@ impl Sync<'_> {
                     report::failed(&format!("{} UID {uid}", self.run.partition().name), &error);
                     self.ledger.entry(uid).withheld = true;
                     withheld += 1;
+                    retention::mark_unfinished();
                 }
                 Some(uid) => {
                     batches.extend([Vec::from_iter(missing), vec![uid]].into_iter().filter(|it| !it.is_empty()))
@@ -97,7 +98,13 @@ impl Sync<'_> {
         // Gmail's ids are those of its REST API, in decimal.
         let id = download.gmail_id.map_or_else(|| mail.id(), |id| format!("{id:x}"));
         let with_files = self.config.includes_attachments();
-        let Some(mut document) = message::parse(self.run, &id, &mail, with_files, download.received) else { return };
+        let mut document = match message::parse(self.run, &id, &mail, with_files, download.received) {
+            Ok(document) => document,
+            Err(cause) => {
+                self.ledger.entry(download.uid).broken = cause == Unparsed::Broken;
+                return;
+            }
+        };
         if download.gmail_id.is_some() {
             document.url = Some(message::permalink(self.config.user.as_deref(), &id));
         }

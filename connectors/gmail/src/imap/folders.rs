@@ -1,6 +1,6 @@
 //! The account's folders, their names and their counters.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use autorag_mail::{Junk, decode_folder_name};
 use autorag_sdk::Result;
@@ -94,6 +94,11 @@ impl Status {
             }
         }
         status
+    }
+
+    /// Whether some of the messages that it counts are no longer among these UIDs.
+    pub fn counts_more_than<T>(&self, present: &BTreeMap<u32, T>) -> bool {
+        self.messages.zip(self.uid_next).is_some_and(|(count, next)| present.range(..next).count() < count as usize)
     }
 
     /// Whether it would show that a message came while another went.

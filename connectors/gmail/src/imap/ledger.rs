@@ -28,6 +28,9 @@ pub struct Entry {
     pub id: Option<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub cut: bool,
+    /// It has neither headers nor text, so it is not asked for again.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub broken: bool,
     /// The server has failed on it before, so failing on it again is no sign of an outage.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub withheld: bool,
@@ -63,10 +66,6 @@ impl Ledger {
 
     pub fn entries(&self) -> &BTreeMap<u32, Entry> {
         &self.entries
-    }
-
-    pub fn ids(&self) -> impl Iterator<Item = &String> {
-        self.entries.values().filter_map(|entry| entry.id.as_ref())
     }
 
     pub fn entry(&mut self, uid: u32) -> &mut Entry {

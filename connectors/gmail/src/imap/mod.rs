@@ -9,10 +9,11 @@ mod folders;
 mod ledger;
 mod mailbox;
 mod plan;
+mod renames;
 mod session;
 mod wire;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use autorag_sdk::{Error, ErrorKind, Item, Mode, Placement, Result, Scope, SyncRun, TimeRange, report};
 use serde::{Deserialize, Serialize};
@@ -23,6 +24,7 @@ use self::{
     ledger::{Entry, Ledger, Marks},
     mailbox::Mailbox,
     plan::Target,
+    renames::LabelNames,
     session::Session,
 };
 use crate::{config::Config, message::VERSION, rest::labels};
@@ -33,6 +35,9 @@ struct Cursor {
     mod_seq: Option<u64>,
     /// The folder came back empty and with new UIDs, as when a server loses its storage.
     was_reset: bool,
+    /// The last sync left expunged messages for this one.
+    #[serde(default)]
+    has_put_off: bool,
     /// Set by a sync that left nothing to do.
     settled: Option<Settled>,
 }
@@ -44,12 +49,15 @@ struct Settled {
     excluded_labels: Vec<String>,
     deleted: u64,
     cut: u64,
+    #[serde(default)]
+    broken: u64,
 }
 
 impl Settled {
     fn report(&self) {
         report::ignored("deleted", self.deleted);
-        report::unread("cut", self.cut);
+        report::ignored("broken", self.broken);
+        report::part_unread("cut", self.cut);
     }
 }
 
@@ -57,7 +65,9 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
     let missing = || Error::new(ErrorKind::NotFound, "the server lists no such folder").reason("no-folder");
     let target: Target = run.data::<Option<Target>>()?.ok_or_else(missing)?;
     let cursor: Cursor = run.cursor()?.unwrap_or_default();
-    let is_incremental = run.mode() == Mode::Incremental;
+    let label_names = LabelNames::load()?;
+    // Renaming a label need not count as a change of its messages.
+    let is_incremental = run.mode() == Mode::Incremental && label_names.are_current(&target.labels);
     let settled = cursor.settled.filter(|it| {
         is_incremental && it.include_deleted == config.include_deleted && it.excluded_labels == target.excluded_labels
     });
@@ -79,9 +89,15 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
     report::unread("unlisted", unlisted);
 
     let was_reset = mailbox.exists == 0 && (cursor.was_reset || !has_same_uids);
-    let cursor = Cursor { mod_seq: mailbox.highest_mod_seq.filter(|_| unlisted == 0), was_reset, settled: None };
-    let mut sync = Sync { config, run, target, ledger, cursor };
-    let left = sync.take_in(present, unlisted == 0);
+    // A message that left after the plan was made may be in a folder that this refresh takes for unchanged.
+    let has_put_off =
+        has_same_uids && !cursor.has_put_off && target.status.is_some_and(|status| status.counts_more_than(&present));
+    let is_whole = unlisted == 0 && !has_put_off;
+    let mod_seq = mailbox.highest_mod_seq.filter(|_| unlisted == 0);
+    let cursor = Cursor { mod_seq, was_reset, has_put_off, settled: None };
+    let mut sync = Sync { config, run, target, ledger, label_names, cursor };
+    let renamed = sync.label_names.update(&sync.target.labels, &sync.ledger, &present)?;
+    let left = sync.take_in(present, &renamed, is_whole);
     let lists = settled.is_none() || !has_same_uids || !left.is_empty();
     if lists {
         sync.begin_listing();
@@ -89,9 +105,9 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
     sync.checkpoint()?;
     let undelivered = sync.download(mailbox)?;
     if lists {
-        sync.end_listing(&left, undelivered + unlisted == 0);
+        sync.end_listing(&left, is_whole && undelivered == 0);
     }
-    sync.settle(unlisted == 0)
+    sync.settle(is_whole)
 }
 
 fn examine(config: &Config, target: &Target) -> Result<Mailbox> {
@@ -103,6 +119,7 @@ struct Sync<'a> {
     run: &'a mut SyncRun,
     target: Target,
     ledger: Ledger,
+    label_names: LabelNames,
     cursor: Cursor,
 }
 
@@ -120,7 +137,10 @@ impl Sync<'_> {
     /// The UIDs that are still to be read, ascending.
     fn pending(&self) -> Vec<u32> {
         let entries = self.ledger.entries().iter();
-        entries.filter(|(_, entry)| entry.id.is_none() && self.is_wanted(entry)).map(|(uid, _)| *uid).collect()
+        entries
+            .filter(|(_, entry)| entry.id.is_none() && !entry.broken && self.is_wanted(entry))
+            .map(|(uid, _)| *uid)
+            .collect()
     }
 
     fn placement(&self, marks: &Marks, is_gmail: bool) -> Placement {
@@ -129,11 +149,18 @@ impl Sync<'_> {
         placement.scopes.push(scope(&self.target.path));
         placement.scopes.extend(marks.labels.iter().map(|label| labels::scope_by_name(label)));
         placement.former_scopes.extend(self.target.former_paths.iter().map(scope));
+        let former_labels = marks.labels.iter().flat_map(|label| self.label_names.former(label));
+        placement.former_scopes.extend(former_labels.map(|label| labels::scope_by_name(label)));
         placement.labels([self.target.path.join("/")]).labels(&marks.labels)
     }
 
     /// Makes the ledger match the survey. The answer is the documents that have lost a UID.
-    fn take_in(&mut self, present: BTreeMap<u32, Marks>, is_whole: bool) -> HashSet<String> {
+    fn take_in(
+        &mut self,
+        present: BTreeMap<u32, Marks>,
+        renamed: &BTreeSet<String>,
+        is_whole: bool,
+    ) -> HashSet<String> {
         let mut left = HashSet::new();
         let uids = self.ledger.entries().keys().copied();
         for uid in uids.filter(|uid| is_whole && !present.contains_key(uid)).collect::<Vec<_>>() {
@@ -143,10 +170,13 @@ impl Sync<'_> {
         for (uid, marks) in present {
             let known = self.ledger.entries().get(&uid);
             let mut entry = Entry { marks, ..known.cloned().unwrap_or_default() };
+            entry.broken &= self.run.mode() != Mode::Full;
             if !self.is_wanted(&entry) {
                 left.extend(entry.id.take());
-                entry.cut = false;
-            } else if known.is_some_and(|known| known.marks.labels != entry.marks.labels) {
+                (entry.cut, entry.broken) = (false, false);
+            } else if known.is_some_and(|known| known.marks.labels != entry.marks.labels)
+                || entry.marks.labels.iter().any(|label| renamed.contains(label))
+            {
                 relabelled.entry(entry.marks.labels.clone()).or_default().extend(entry.id.clone());
             }
             if known != Some(&entry) {
@@ -169,17 +199,13 @@ impl Sync<'_> {
         }
     }
 
-    /// Sweeps, and does not delete, so that a message on its way to another folder never leaves the index.
     fn end_listing(&mut self, left: &HashSet<String>, has_seen_all: bool) {
-        let stored = self.run.stored(TimeRange::ALL).into_iter().map(|item| item.id);
         if !has_seen_all {
             // A message that the server withheld may be any of the documents that have no UID now.
+            let stored = self.run.stored(TimeRange::ALL).into_iter().map(|item| item.id);
             self.run.keep(stored.filter(|id| !left.contains(id)));
-        } else if !self.cursor.was_reset && self.ledger.ids().next().is_none() {
-            // An emptied inbox is no unmounted volume and needs no `--force`.
-            self.run.delete(&stored.collect::<Vec<_>>());
         }
-        self.run.end_listing();
+        if self.cursor.was_reset { self.run.end_listing() } else { self.run.end_certain_listing() }
     }
 
     fn settle(&mut self, has_listed_all: bool) -> Result<()> {
@@ -190,10 +216,10 @@ impl Sync<'_> {
             excluded_labels: self.target.excluded_labels.clone(),
             deleted: entries().filter(|entry| entry.marks.deleted && !self.config.include_deleted).count() as u64,
             cut: entries().filter(|entry| entry.cut).count() as u64,
+            broken: entries().filter(|entry| entry.broken).count() as u64,
         };
         settled.report();
-        let awaits_force = self.cursor.was_reset && !self.run.stored(TimeRange::ALL).is_empty();
-        self.cursor.settled = (has_listed_all && !awaits_force && self.pending().is_empty()).then_some(settled);
+        self.cursor.settled = (has_listed_all && self.pending().is_empty()).then_some(settled);
         self.checkpoint()
     }
 }

@@ -22,6 +22,8 @@ pub struct Target {
     pub former_paths: BTreeSet<Vec<String>>,
     pub status: Option<Status>,
     pub excluded_labels: Vec<String>,
+    /// On Gmail, the names of all labels.
+    pub labels: BTreeSet<String>,
 }
 
 /// A folder as the last plan that saw it did.
@@ -50,6 +52,8 @@ pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
     let choices: Vec<(&Folder, Choice)> = folders.iter().map(|folder| (folder, chooser.choose(folder))).collect();
     let counted = choices.iter().filter(|(_, choice)| !matches!(choice, Choice::Excluded));
     let statuses = folders::statuses(&mut session, &counted.map(|(folder, _)| *folder).collect::<Vec<_>>())?;
+    let labels: BTreeSet<String> =
+        folders.iter().filter(|_| session.is_gmail()).map(|folder| folder.label.clone()).collect();
     session.log_out();
 
     let (user, host) = (config.user.as_deref().unwrap_or_default(), config.host.as_deref().unwrap_or_default());
@@ -69,6 +73,7 @@ pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
                     former_paths,
                     status,
                     excluded_labels: chooser.excluded_labels(folder),
+                    labels: labels.clone(),
                 };
                 let mut partition = Partition::new(id).name(folder.path.join("/")).data(&Some(target))?;
                 (partition.config_key, partition.size) = (key, messages);
@@ -122,10 +127,11 @@ fn follow_folders(
     for folder in folders.iter().filter(|folder| folder.is_selectable) {
         let uid_validity = statuses.get(&folder.name).and_then(|status| status.uid_validity);
         let is_same = |seen: &&Seen| uid_validity.is_some() && seen.uid_validity == uid_validity;
-        let before: Vec<&Seen> = match earlier.get(&id_of(folder)) {
-            Some(seen) => vec![seen],
-            None => earlier.iter().filter(has_left).map(|(_, seen)| seen).filter(is_same).collect(),
-        };
+        // It may have taken the name of a folder that was deleted meanwhile.
+        let mut before: Vec<&Seen> = earlier.get(&id_of(folder)).into_iter().collect();
+        if !before.iter().any(is_same) {
+            before.extend(earlier.iter().filter(has_left).map(|(_, seen)| seen).filter(is_same));
+        }
         is_same_storage |= before.iter().any(is_same);
         let paths = before.iter().flat_map(|seen| seen.former_paths.iter().chain([&seen.path]));
         let former_paths = paths.filter(|path| **path != folder.path).cloned().collect();

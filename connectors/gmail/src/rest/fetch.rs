@@ -16,7 +16,7 @@ use super::{
     held,
     labels::LabelIds,
 };
-use crate::message;
+use crate::message::{self, Unparsed};
 
 /// Gmail answers more parallel requests of one user with 429.
 const IN_FLIGHT: usize = 5;
@@ -76,23 +76,27 @@ impl Sync<'_> {
     fn deliver(&mut self, id: &str, mut message: Message) -> Result<bool> {
         let labels: LabelIds = message.label_ids.iter().flatten().cloned().collect();
         if !self.selection.admits(&labels) {
-            self.selection.junk_reason(&labels).inspect(|reason| report::ignored(reason, 1));
             self.remove(&[id.to_owned()]);
+            if let Some(reason) = self.selection.junk_reason(&labels) {
+                held::note_ignored(id, reason)?;
+            }
             return Ok(true);
         }
         let bytes =
             message.take_bytes().inspect_err(|error| report::failed(id, &error.clone().reason("not-delivered")));
-        let (with_files, received) = (self.config.includes_attachments(), message.received());
-        let parsed =
-            bytes.ok().and_then(|bytes| message::parse(self.run, id, &Mail::new(&bytes), with_files, received));
-        let Some(document) = parsed else { return Ok(false) };
+        let Ok(bytes) = bytes else { return Ok(false) };
+        let with_files = self.config.includes_attachments();
+        let document = match message::parse(self.run, id, &Mail::new(&bytes), with_files, message.received()) {
+            Ok(document) => document,
+            Err(Unparsed::Broken) => return held::note_ignored(id, "broken").map(|()| true),
+            Err(Unparsed::Crashed) => return Ok(false),
+        };
         self.learn_labels(labels.iter())?;
         let address = self.profile.as_ref().map(|profile| profile.email_address.as_str());
         let document = document
             .url(message::permalink(address, id))
             .placement(self.labels.placement(&labels))
-            .metadata("threadId", message.thread_id)
-            .metadata("labelIds", message.label_ids.unwrap_or_default());
+            .metadata("threadId", message.thread_id);
         self.run.put(document);
         held::remember(id, &labels)?;
         Ok(true)

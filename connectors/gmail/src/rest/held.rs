@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use autorag_sdk::{Result, SyncRun, state};
+use autorag_sdk::{Result, SyncRun, report, state};
 
 use super::labels::{LabelIds, Labels};
 
 const HELD: &str = "m/";
 const FAILED: &str = "failed/";
+const IGNORED: &str = "ignored/";
+const IGNORED_REASONS: [&str; 3] = ["spam", "trash", "broken"];
 
 /// The labels of a message that the host holds.
 pub fn labels(id: &str) -> Result<Option<LabelIds>> {
@@ -15,6 +17,7 @@ pub fn labels(id: &str) -> Result<Option<LabelIds>> {
 }
 
 pub fn remember(id: &str, labels: &LabelIds) -> Result<()> {
+    clear_ignored(id);
     state::set(&format!("{HELD}{id}"), labels)
 }
 
@@ -25,6 +28,27 @@ pub fn ids() -> Vec<String> {
 pub fn forget(id: &str) {
     state::remove(&format!("{HELD}{id}"));
     clear_failure(id);
+    clear_ignored(id);
+}
+
+/// Notes why a message is left out, so that each refresh can count it.
+pub fn note_ignored(id: &str, reason: &str) -> Result<()> {
+    clear_ignored(id);
+    state::set(&format!("{IGNORED}{reason}/{id}"), &())
+}
+
+fn clear_ignored(id: &str) {
+    IGNORED_REASONS.iter().for_each(|reason| state::remove(&format!("{IGNORED}{reason}/{id}")));
+}
+
+pub fn clear_all_ignored() {
+    state::keys(IGNORED).iter().for_each(|key| state::remove(key));
+}
+
+pub fn report_ignored() {
+    for reason in IGNORED_REASONS {
+        report::ignored(reason, state::keys(&format!("{IGNORED}{reason}/")).len() as u64);
+    }
 }
 
 /// The messages that could not be read, which history will not mention again.

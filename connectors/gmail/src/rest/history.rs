@@ -82,13 +82,14 @@ impl Sync<'_> {
         let mut changes: Vec<(String, Change)> = changes.0.into_iter().collect();
         changes.sort_unstable_by_key(|(_, change)| std::cmp::Reverse(change.order));
         let (mut gone, mut relabelled, mut new) = (Vec::new(), Vec::new(), Vec::new());
+        let mut junk = Vec::new();
         for (id, change) in changes {
             let stored = held::labels(&id)?;
             let labels = stored.as_ref().or(change.labels.as_ref()).map(|labels| change.applied_to(labels));
             match labels {
                 _ if change.deleted => gone.push(id),
                 Some(labels) if !self.selection.admits(&labels) => {
-                    self.selection.junk_reason(&labels).inspect(|reason| report::ignored(reason, 1));
+                    junk.extend(self.selection.junk_reason(&labels).map(|reason| (id.clone(), reason)));
                     gone.push(id);
                 }
                 // The state may still know a message that was swept.
@@ -106,6 +107,7 @@ impl Sync<'_> {
             gone.extend(misses);
         }
         self.remove(&gone);
+        junk.iter().try_for_each(|(id, reason)| held::note_ignored(id, reason))?;
         self.learn_labels(relabelled.iter().flat_map(|(_, labels)| labels))?;
         held::relabel(self.run, &self.labels, relabelled)?;
         self.fetch(&new)

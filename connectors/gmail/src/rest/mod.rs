@@ -76,7 +76,9 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
         sync.go_on_with_pass()?;
         sync.replay_history()?;
     }
-    sync.fetch(&held::failures())
+    sync.fetch(&held::failures())?;
+    held::report_ignored();
+    Ok(())
 }
 
 struct Sync<'a> {

@@ -27,6 +27,7 @@ impl Sync<'_> {
         self.cursor.pass = Some(Pass { relabels: !held::ids().is_empty(), ..Pass::default() });
         // The listing meets those of them again that are still wanted.
         held::failures().iter().filter(|id| !self.failed.contains(*id)).for_each(|id| held::clear_failure(id));
+        held::clear_all_ignored();
         self.run.begin_listing(TimeRange::ALL);
         self.checkpoint()
     }
@@ -68,9 +69,12 @@ impl Sync<'_> {
                 return Ok(());
             }
         }
-        junk.values().for_each(|reason| report::ignored(reason, 1));
         if pass.relabels {
             self.list_labels()?;
+        }
+        for (id, reason) in junk {
+            held::forget(&id);
+            held::note_ignored(&id, reason)?;
         }
         self.run.end_listing();
         self.cursor.pass = None;

@@ -54,10 +54,16 @@ impl Selection {
 
     /// Whether a message with these labels is selected, if it also matches the query.
     pub fn admits(&self, labels: &LabelIds) -> bool {
-        self.required.iter().all(|id| labels.contains(id)) && self.junk_reason(labels).is_none()
+        self.has_required(labels) && self.junk_reason(labels).is_none()
     }
 
+    /// Why a message with these labels is left out, if it would otherwise be selected.
     pub fn junk_reason(&self, labels: &LabelIds) -> Option<&'static str> {
-        self.junk.iter().find(|(label, _)| labels.contains(*label)).map(|(_, reason)| *reason)
+        let junk = self.junk.iter().find(|(label, _)| labels.contains(*label));
+        junk.filter(|_| self.has_required(labels)).map(|(_, reason)| *reason)
+    }
+
+    fn has_required(&self, labels: &LabelIds) -> bool {
+        self.required.iter().all(|id| labels.contains(id))
     }
 }

@@ -101,6 +101,7 @@ fn both_versions_give_every_page_and_then_only_changes() {
 fn the_rendering_of_version_1_is_read_as_a_message() {
     let (mut host, _) = start(1, json!({}), &["rendered", "unreadable"]);
     assert_eq!(host.refresh().unread, [("himalaya-failed".into(), 1)].into());
+    assert_eq!(host.refresh().ignored, [("himalaya-attachments".into(), 1)].into());
     let document = find(&host, "안녕");
     let words = document.text.split_whitespace().collect::<Vec<_>>().join(" ");
     assert_eq!(words, "From: 김 미라 <m@example.org> Attachments: a 견적.pdf 본문 <#part x> <#1> --=_part html only");

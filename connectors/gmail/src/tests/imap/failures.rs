@@ -96,7 +96,10 @@ fn a_large_message_is_cut_and_an_empty_one_counted() {
         assert_eq!(host.refresh().unread, [("cut".into(), 1)].into());
     }
     server.borrow_mut().append("INBOX", "").raw.clear();
-    assert_eq!(host.refresh().unread, [("broken".into(), 1), ("cut".into(), 1)].into());
+    for (receipt, downloads) in [(host.refresh(), 1), (host.refresh(), 0), (host.reconcile(), 0)] {
+        assert_eq!(sent(&receipt, "BODY.PEEK"), downloads);
+        assert_eq!((receipt.ignored, receipt.unread), ([("broken".into(), 1)].into(), [("cut".into(), 1)].into()));
+    }
     assert_eq!(titles(&host), ["large", "small"]);
 }
 

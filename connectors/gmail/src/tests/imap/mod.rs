@@ -48,6 +48,29 @@ fn appends_expunges_and_moves_show() {
 }
 
 #[test]
+fn mail_that_moves_after_the_plan_is_made_is_not_lost() {
+    let (mut host, server) = start(&["CONDSTORE"], json!({}));
+    server.borrow_mut().create("Work", "");
+    server.borrow_mut().append("INBOX", "moved");
+    whole(host.refresh());
+    server.borrow_mut().expunge("INBOX", "moved");
+    server.borrow_mut().append("Work", "moved");
+    // The plan sees both folders as they were before the move, but for a change of flags in the inbox.
+    server.borrow_mut().rewrite = Box::new(|command, answer| match command {
+        _ if command.starts_with("STATUS \"INBOX") => answer.replace("MESSAGES 0", "MESSAGES 1"),
+        _ if command.starts_with("STATUS") => {
+            "* STATUS Work (UIDVALIDITY 2 MESSAGES 0 UIDNEXT 1 HIGHESTMODSEQ 2)\r\nTAG OK done\r\n".to_owned()
+        }
+        _ => answer,
+    });
+    let receipt = whole(host.refresh());
+    assert_eq!((receipt.deleted, receipt.delivered), (0, 0));
+    server.borrow_mut().rewrite = Box::new(|_, answer| answer);
+    whole(host.refresh());
+    assert_eq!(scopes(&host, "moved"), ["folders/Work"]);
+}
+
+#[test]
 fn with_condstore_new_mail_needs_no_listing() {
     let (mut host, server) = start(&["CONDSTORE"], json!({}));
     server.borrow_mut().append("INBOX", "a");

@@ -59,7 +59,9 @@ fn a_bad_message_costs_only_itself_and_is_asked_for_again() {
         _ => None,
     });
     for _ in 0..2 {
-        assert_eq!(host.refresh().unread, [("broken".into(), 1), ("not-delivered".into(), 2)].into());
+        let receipt = host.refresh();
+        assert_eq!(receipt.unread, [("not-delivered".into(), 2)].into());
+        assert_eq!(receipt.ignored, [("broken".into(), 1)].into());
         assert_eq!(titles(&host), ["a", "z"]);
     }
     account.borrow_mut().intercept = Box::new(|_| None);

@@ -35,8 +35,9 @@ fn the_first_sync_goes_newest_first_and_leaves_out_junk() {
     assert_eq!(document.placement.labels, ["Work/Acme"]);
     assert_eq!(document.url.unwrap(), "https://mail.google.com/mail/?authuser=mira%2B1%40example.org#all/c");
     assert_eq!(document.created, Timestamp::parse("2026-03-02T01:15:00Z"));
-    assert_eq!((&document.metadata["threadId"], &document.metadata["labelIds"]), (&json!("t"), &json!(["Label_1"])));
-    assert_eq!(whole(host.refresh()).requests.len(), 3, "labels, profile and history");
+    assert_eq!(document.metadata["threadId"], "t");
+    let again = whole(host.refresh());
+    assert_eq!((again.requests.len(), &again.ignored), (3, &receipt.ignored), "labels, profile and history");
 }
 
 #[test]
@@ -66,7 +67,9 @@ fn history_brings_each_change_and_downloads_only_what_is_new() {
         );
         assert_eq!(titles(&host), ["filed", "new", "restored"]);
         assert_eq!(scopes(&host, "filed"), ["labels/Label_2", "labels/all", "labels/영수증"]);
-        assert_eq!(whole(host.refresh()).delivered, 0);
+        for again in [host.refresh(), host.reconcile()].map(whole) {
+            assert_eq!((again.delivered, again.ignored), (0, [("spam".into(), 1), ("trash".into(), 1)].into()));
+        }
     }
 }
 
