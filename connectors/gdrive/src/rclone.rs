@@ -59,6 +59,7 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
     // One byte more shows that a file of unknown size is over the limit.
     let count = config.max_bytes_per_file.map(|limit| limit.saturating_add(1));
     let commands = wanted.iter().map(|it| Command::new("rclone", "cat").slot("path", &it.path).slot_if("count", count));
+    let mut unread_versions = HashSet::new();
     for (done, (file, output)) in (1..).zip(wanted.iter().zip(command::run_all(commands, AT_ONCE))) {
         match output.and_then(success).and_then(|output| file.document(config, output.stdout)) {
             Ok(document) => run.put(document),
@@ -66,12 +67,18 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
             // One large file can time out, and one file's name can read like any error. The probe tells.
             Err(error) => {
                 report::failed(&file.path, &error);
+                unread_versions.insert(file.version());
                 if error.stops_the_sync() {
                     check_reach()?;
                 }
             }
         }
         report::progress(done, Some(wanted.len() as u64));
+    }
+    if !unread_versions.is_empty() {
+        // A file keeps its size and time when it moves. Its old document stays until the new one can be read.
+        let stored = run.stored(TimeRange::ALL).into_iter();
+        run.keep(stored.filter(|item| unread_versions.contains(&item.version)).map(|item| item.id));
     }
     match failure {
         Some(error) => Err(error),

@@ -1,7 +1,7 @@
 //! Where each page lies: `pages/<ancestors…>/<title>`, and `pages/<id>` or `databases/<id>` for each of them.
 
 use autorag_sdk::Result;
-pub use autorag_tree::{children, place};
+pub use autorag_tree::{children, place, place_parent};
 use serde::{Deserialize, Serialize};
 
 use crate::id;
@@ -36,6 +36,10 @@ impl autorag_tree::Kind for Kind {
             Self::Database => Some("databases"),
             Self::Folder => None,
         }
+    }
+
+    fn is_leaf(self) -> bool {
+        self == Self::Page
     }
 
     fn tidy(name: &str) -> String {

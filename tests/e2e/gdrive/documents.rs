@@ -30,7 +30,7 @@ fn a_pdf_and_every_sheet_are_read_and_a_video_is_found_by_name() {
     });
     let mut workspace = workspace(json!({"baseUrl": drive.url("")}));
     let receipt = workspace.set_env("GDRIVE_ACCESS_TOKEN", "a-token").refresh();
-    assert_eq!((&receipt["added"], &receipt["skipped"], &receipt["complete"]), (&json!(3), &json!(2), &json!(false)));
+    assert_eq!((&receipt["added"], &receipt["skipped"], &receipt["complete"]), (&json!(3), &json!(1), &json!(true)));
     assert!(receipt["diagnostics"].to_string().contains("10 MB"), "{receipt:#}");
     assert_eq!(workspace.hit("misfits")["location"]["page"], 1);
     assert_eq!(workspace.hit("yellow")["location"]["sheet"], "Sheet Number 2");
@@ -47,7 +47,7 @@ fn rclone_hands_over_documents_and_a_locked_one_is_found_by_name() {
     // 회의록, in CP949.
     workspace.write("drive/minutes.txt", b"\xC8\xB8\xC0\xC7\xB7\xCF ".repeat(20));
     let receipt = workspace.refresh();
-    assert_eq!((&receipt["added"], &receipt["skipped"]), (&json!(3), &json!(1)));
+    assert_eq!((&receipt["added"], &receipt["skipped"]), (&json!(3), &json!(0)));
     for (query, id) in [("misfits", "poem.pdf"), ("payroll", "payroll.pdf"), ("회의록", "minutes.txt")] {
         assert_eq!(workspace.hit(query)["documentId"], id);
     }

@@ -3,7 +3,7 @@
 mod documents;
 #[cfg(unix)]
 mod rclone;
-mod rest;
+pub mod rest;
 
 use serde_json::{Value, json};
 

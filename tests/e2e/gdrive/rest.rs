@@ -6,15 +6,15 @@ use crate::support::{Backlot, send_json};
 const FOLDER: &str = "application/vnd.google-apps.folder";
 
 /// google-drive-mock, which has a change log and no export.
-struct Mock {
-    url: String,
+pub struct Mock {
+    pub url: String,
     _daemon: Daemon,
 }
 
 impl Mock {
-    const TOKEN: &str = "valid-token";
+    pub const TOKEN: &str = "valid-token";
 
-    fn start() -> Self {
+    pub fn start() -> Self {
         let port = free_port();
         let mut node = Command::new("node");
         node.current_dir(tool("drive-mock"));
@@ -28,12 +28,12 @@ impl Mock {
         workspace
     }
 
-    fn send(&self, method: &str, path: &str, body: Value) {
+    pub fn send(&self, method: &str, path: &str, body: Value) {
         send_json(Self::TOKEN, method, &format!("{}/{path}", self.url), &body);
     }
 
     /// Adds a folder if the name has no dot, and else a text file. Its id is its name up to the dot.
-    fn add(&self, name: &str, parents: &[&str]) {
+    pub fn add(&self, name: &str, parents: &[&str]) {
         let (id, media_type) = name.split_once('.').map_or((name, FOLDER), |(id, _)| (id, "text/plain"));
         let content = format!("the text of {id}");
         let file = json!({"id": id, "name": name, "mimeType": media_type, "parents": parents, "content": content});

@@ -10,15 +10,16 @@ use autorag_sdk::{
 use super::{
     Crawl,
     export::{self, GOOGLE_TYPES},
-    ledger::{DOUBTS, FAULTS, Fault},
+    ledger::{DOUBTS, FAULTS, FIRST_SHEETS, Fault, IGNORED},
     model::{File, Person},
     requests::IN_FLIGHT,
 };
 use crate::content;
 
+const EXPORT_TOO_LARGE: &str = "exportSizeLimitExceeded";
 /// The refusals that last as long as a file stays as it is, by our reason for them.
 const REFUSALS: [(&str, &[&str]); 2] = [
-    ("export-too-large", &["exportSizeLimitExceeded"]),
+    ("export-too-large", &[EXPORT_TOO_LARGE]),
     (
         "not-downloadable",
         &["fileNotDownloadable", "cannotExportFile", "cannotDownloadAbusiveFile", "cannotDownloadFile"],
@@ -46,15 +47,19 @@ impl Crawl<'_> {
         let mut wanted = Vec::new();
         for file in files {
             let is_included = !file.trashed && self.includes(self.parent(&file))?;
-            match self.exclusion(&file) {
-                None if is_included => {
-                    wanted.push((self.place_file(&file)?, file));
-                    continue;
-                }
-                Some(reason) if is_included => report::ignored(reason, 1),
-                _ => {}
+            if !is_included {
+                self.drop_file(&file.id);
+                continue;
             }
-            self.drop_file(&file.id);
+            // One that is left out has a node too, so that it leaves the count with its folder.
+            let placement = self.place_file(&file)?;
+            if let Some(reason) = self.exclusion(&file) {
+                self.drop_file(&file.id);
+                IGNORED.set(&file.id, &reason.to_owned())?;
+            } else {
+                IGNORED.remove(&file.id);
+                wanted.push((placement, file));
+            }
         }
         self.fetch_changed(wanted)
     }
@@ -115,9 +120,11 @@ impl Crawl<'_> {
 
     fn content(&self, file: &File, mut response: Response) -> Result<Document> {
         let exported_as = export::media_type(file);
-        if response.status == 400 && exported_as == Some(export::WORKBOOK) {
+        // Pictures and formats can make a workbook too large while its cells are few.
+        let is_first_sheet = exported_as == Some(export::WORKBOOK)
+            && (response.status == 400 || Refusal::of(&response).has_any(&[EXPORT_TOO_LARGE]));
+        if is_first_sheet {
             response = autorag_google::send(&self.requests.export(&file.id, export::CSV))?;
-            report::ignored("other-sheets", u64::from(response.status == 200));
         }
         let refusal = Refusal::of(&response);
         if let Some((reason, _)) = REFUSALS.iter().find(|(_, causes)| refusal.has_any(causes)) {
@@ -125,6 +132,11 @@ impl Crawl<'_> {
         }
         let bytes = autorag_google::success(response)?.body;
         content::check_size(self.config, bytes.len() as u64)?;
+        if is_first_sheet {
+            FIRST_SHEETS.set(&file.id, &())?;
+        } else {
+            FIRST_SHEETS.remove(&file.id);
+        }
         Ok(match exported_as {
             Some(_) => export::document(file, bytes),
             None => Document::from_file(&file.id, Blob::new(&file.name, &file.mime_type, bytes)),
@@ -147,7 +159,7 @@ impl Crawl<'_> {
         report::log(format_args!("{id}: {error}"));
         self.failures_in_a_row += u32::from(may_be_an_outage && FAULTS.get(id)?.is_none());
         let reason = error.reason.clone().unwrap_or_else(|| "unreadable".to_owned());
-        let is_lasting = TOO_LARGE.contains(&&*reason) || REFUSALS.iter().any(|(lasting, _)| *lasting == reason);
+        let is_lasting = TOO_LARGE.contains(&&*reason) || is_refusal(&reason);
         FAULTS.set(id, &Fault { reason, refused: version.filter(|_| is_lasting) })?;
         if is_lasting {
             DOUBTS.remove(id);
@@ -157,6 +169,27 @@ impl Crawl<'_> {
         }
         if self.failures_in_a_row < MAX_FAILURES_IN_A_ROW { Ok(()) } else { self.checkpoint().and(Err(error)) }
     }
+}
+
+/// Counts all that the state knows to be missing, whichever sync came across it.
+pub(super) fn report_skipped() -> Result<()> {
+    for id in IGNORED.ids() {
+        IGNORED.get(&id)?.iter().for_each(|reason| report::ignored(reason, 1));
+    }
+    for id in FAULTS.ids() {
+        match FAULTS.get(&id)? {
+            // No setting and no later refresh gets past these.
+            Some(fault) if is_refusal(&fault.reason) => report::ignored(&fault.reason, 1),
+            Some(fault) => report::unread(&fault.reason, 1),
+            None => {}
+        }
+    }
+    report::part_ignored("other-sheets", FIRST_SHEETS.ids().len() as u64);
+    Ok(())
+}
+
+fn is_refusal(reason: &str) -> bool {
+    REFUSALS.iter().any(|(refusal, _)| *refusal == reason)
 }
 
 /// Adds what Drive says of a file to its content.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Crawl,
-    ledger::{DOUBTS, FAULTS, FOLDERS, Folder, LISTINGS, Listing},
+    ledger::{DOUBTS, FAULTS, FIRST_SHEETS, FOLDERS, Folder, IGNORED, LISTINGS, Listing},
     model::File,
 };
 
@@ -36,6 +36,10 @@ impl tree::Kind for Kind {
             Self::Folder | Self::TrashedFolder => Some("folders"),
             Self::File => Some("documents"),
         }
+    }
+
+    fn is_leaf(self) -> bool {
+        self == Self::File
     }
 }
 
@@ -121,6 +125,8 @@ impl Crawl<'_> {
     pub(super) fn drop_file(&mut self, id: &str) {
         FAULTS.remove(id);
         DOUBTS.remove(id);
+        IGNORED.remove(id);
+        FIRST_SHEETS.remove(id);
         self.run.delete(&[id.to_owned()]);
     }
 

@@ -14,6 +14,10 @@ pub const FOLDERS: Table<Folder> = Table::new("folder/");
 pub const DOUBTS: Table<()> = Table::new("doubt/");
 /// The files that could not be read. Each refresh counts them.
 pub const FAULTS: Table<Fault> = Table::new("fault/");
+/// The files that are left out on purpose, each with the reason.
+pub const IGNORED: Table<String> = Table::new("ignored/");
+/// The Sheets of which only the first sheet is stored.
+pub const FIRST_SHEETS: Table<()> = Table::new("first-sheet/");
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Listing {

@@ -21,7 +21,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::account::Account;
 use self::{
-    ledger::{FAULTS, LISTINGS, Listing, TOKENS},
+    ledger::{FAULTS, FIRST_SHEETS, IGNORED, LISTINGS, Listing, TOKENS},
     model::File,
     requests::Requests,
 };
@@ -75,10 +75,7 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
         files_done: 0,
     };
     crawl.catch_up()?;
-    for id in FAULTS.ids() {
-        FAULTS.get(&id)?.iter().for_each(|fault| report::unread(&fault.reason, 1));
-    }
-    Ok(())
+    fetch::report_skipped()
 }
 
 impl Crawl<'_> {
@@ -107,6 +104,8 @@ impl Crawl<'_> {
             self.cursor.is_in_pass = false;
             if !self.cursor.has_gaps {
                 self.run.end_listing();
+                let stored: HashSet<String> = self.run.stored(TimeRange::ALL).into_iter().map(|item| item.id).collect();
+                FIRST_SHEETS.ids().iter().filter(|id| !stored.contains(*id)).for_each(|id| FIRST_SHEETS.remove(id));
             }
         }
         self.checkpoint()
@@ -130,6 +129,7 @@ impl Crawl<'_> {
         self.pages.clear();
         LISTINGS.clear();
         FAULTS.clear();
+        IGNORED.clear();
         self.run.begin_listing(TimeRange::ALL);
         for drive in self.account.logs().filter(|_| self.account.folder.is_none()) {
             let listing = Listing { drive: drive.map(str::to_owned), ..Listing::default() };

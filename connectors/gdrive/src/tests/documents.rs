@@ -38,6 +38,11 @@ fn what_has_no_text_is_counted_and_never_downloaded() {
     assert_eq!(rig.ids(), "a b c d notes.MD photo.jpg presentation spreadsheet");
     assert_eq!((downloads(&receipt), receipt.ignored["no-text"], receipt.ignored["shortcut"]), (7, 1, 1));
     receipt.ignored.keys().for_each(|reason| assert_explained(reason));
+
+    assert_eq!(rig.refresh().ignored, receipt.ignored);
+    assert_eq!(rig.host.reconcile().ignored, receipt.ignored);
+    rig.fake().delete("form");
+    assert_eq!(rig.refresh().ignored, [("shortcut".to_owned(), 1)].into());
 }
 
 #[test]
@@ -48,9 +53,15 @@ fn a_sheet_is_a_workbook_or_else_its_first_sheet() {
     rig.refresh();
     assert_eq!(bytes(&rig.document("sheet")), b"PK\x03\x04");
 
-    rig.fake().write("sheet", "a,b");
-    rig.refuse("spreadsheetml", 400, "badRequest");
-    assert_eq!((rig.refresh().ignored["other-sheets"], rig.document("sheet").text.as_str()), (1, "a,b"));
+    for (status, cause) in [(400, "badRequest"), (403, "exportSizeLimitExceeded")] {
+        rig.fake().write("sheet", cause);
+        rig.refuse("spreadsheetml", status, cause);
+        for receipt in [rig.refresh(), rig.refresh(), rig.host.reconcile()] {
+            assert_eq!((receipt.ignored["other-sheets"], rig.document("sheet").text.as_str()), (1, cause));
+        }
+    }
+    rig.fake().delete("sheet");
+    assert!(rig.refresh().ignored.is_empty());
     assert_explained("other-sheets");
 }
 

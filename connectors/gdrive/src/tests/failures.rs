@@ -1,4 +1,4 @@
-//! No failure deletes a document or leaves the receipt complete.
+//! No failure deletes a document or goes uncounted.
 
 use autorag_sdk::{Error, ErrorKind};
 
@@ -9,10 +9,10 @@ fn a_file_that_drive_refuses_is_counted_at_every_refresh_and_asked_for_once() {
     for (cause, reason) in [("exportSizeLimitExceeded", "export-too-large"), ("cannotExportFile", "not-downloadable")] {
         let mut rig = Rig::new(json!({}));
         rig.refuse("/b/export", 403, cause);
-        assert_eq!((rig.host.refresh().unread[reason], rig.ids().as_str()), (1, "a c d"));
+        assert_eq!((rig.refresh().ignored[reason], rig.ids().as_str()), (1, "a c d"));
         rig.fake().set("b", "version", json!("2"));
         let receipt = rig.host.refresh();
-        assert_eq!((receipt.unread[reason], downloads(&receipt)), (1, 0));
+        assert_eq!((receipt.ignored[reason], downloads(&receipt)), (1, 0));
         rig.heal();
         rig.fake().write("b", "shorter");
         assert_eq!(rig.refresh().added, 1);

@@ -1,12 +1,13 @@
 //! Where each page or file of a source lies, and the scopes that follow from it. It is kept in the partition's state,
-//! under `node/` and `child/`.
+//! under `node/` and `child/`. A document with nothing below it is kept as that document's content instead, so that a
+//! purge takes its name along.
 //!
 //! A node knows only its own name and parent, so a rename or move changes one node, and every descendant inherits both
 //! the new scopes and the former ones, even a descendant that is written later. A document has its node's id.
 
 use std::collections::{BTreeSet, HashSet};
 
-use autorag_sdk::{Placement, Result, Scope, SyncRun, state};
+use autorag_sdk::{Placement, Result, Scope, SyncRun, retention, state};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 /// The sorts of node that a source has, and how its scopes are spelled.
@@ -16,6 +17,9 @@ pub trait Kind: Copy + Default + PartialEq + Serialize + DeserializeOwned {
 
     /// The first segment of this sort's scope by id, if it has one.
     fn collection(self) -> Option<&'static str>;
+
+    /// Whether this sort is a document that usually has nothing below it.
+    fn is_leaf(self) -> bool;
 
     /// A name as the source shows it.
     fn tidy(name: &str) -> String {
@@ -55,9 +59,22 @@ impl<K: Kind> Node<K> {
     }
 }
 
-/// The node as it was last placed.
+/// The node as it was last placed. There is none for a purged document with nothing below it.
 pub fn get<K: Kind>(id: &str) -> Result<Option<Node<K>>> {
+    match get_parent(id)? {
+        None => retention::content(id),
+        node => Ok(node),
+    }
+}
+
+fn get_parent<K: Kind>(id: &str) -> Result<Option<Node<K>>> {
     state::get(&format!("node/{id}"))
+}
+
+/// The scopes of all below a node are made of its name, which thus has to outlast a purge.
+fn set_parent<K: Kind>(id: &str, node: &Node<K>) -> Result<()> {
+    retention::remove_content(id);
+    state::set(&format!("node/{id}"), node)
 }
 
 /// The ids of the nodes directly below one.
@@ -91,7 +108,24 @@ pub fn ancestry<K: Kind>(id: &str) -> Result<Vec<(String, Node<K>)>> {
 }
 
 /// Records a node, and answers its placement. If it was renamed or moved, its stored documents are carried along.
-pub fn place<K: Kind>(run: &mut SyncRun, id: &str, mut node: Node<K>) -> Result<Placement> {
+pub fn place<K: Kind>(run: &mut SyncRun, id: &str, node: Node<K>) -> Result<Placement> {
+    if !node.kind.is_leaf() || get_parent::<K>(id)?.is_some() || !children(id).is_empty() {
+        return place_parent(run, id, node);
+    }
+    record(run, id, node, retention::set_content)
+}
+
+/// Like [`place`], for a node below which another is about to be placed.
+pub fn place_parent<K: Kind>(run: &mut SyncRun, id: &str, node: Node<K>) -> Result<Placement> {
+    record(run, id, node, set_parent)
+}
+
+fn record<K: Kind>(
+    run: &mut SyncRun,
+    id: &str,
+    mut node: Node<K>,
+    save: fn(&str, &Node<K>) -> Result<()>,
+) -> Result<Placement> {
     let previous = get::<K>(id)?;
     let mut moved = false;
     if let Some(previous) = &previous {
@@ -107,8 +141,11 @@ pub fn place<K: Kind>(run: &mut SyncRun, id: &str, mut node: Node<K>) -> Result<
         }
     }
     if previous.as_ref() != Some(&node) {
-        state::set(&format!("node/{id}"), &node)?;
+        save(id, &node)?;
         if let Some(parent) = &node.parent {
+            if let Some(leaf) = retention::content::<Node<K>>(parent)? {
+                set_parent(parent, &leaf)?;
+            }
             state::set(&format!("child/{parent}/{id}"), &())?;
         }
     }

@@ -47,6 +47,8 @@ pub(super) struct Walk {
     pub own_blocks: Vec<String>,
     /// Whether something that should be readable was not.
     pub partial: bool,
+    /// Whether there is something that cannot be opened, now or later.
+    pub has_closed_blocks: bool,
     opened: HashSet<String>,
 }
 
@@ -56,7 +58,7 @@ impl Walk {
         match children_of(api, id).all() {
             // A row that is synced from another service has properties and no blocks to open.
             Err(error) if is_refused(&error) => {
-                report::ignored("closed-block", 1);
+                self.has_closed_blocks = true;
                 Ok(Vec::new())
             }
             values => self.level(api, values?, 0, false),
@@ -97,7 +99,7 @@ impl Walk {
             self.own_blocks.push(id.to_owned());
         }
         let source = block.original().or((block.value["has_children"] == true).then_some(id))?;
-        self.partial |= depth >= MAX_DEPTH;
+        self.has_closed_blocks |= depth >= MAX_DEPTH;
         // Opening each block once also ends a cycle of synced blocks.
         (depth < MAX_DEPTH && self.opened.insert(source.to_owned())).then(|| source.to_owned())
     }
@@ -106,7 +108,7 @@ impl Walk {
     fn pass_over(&mut self, block: &Block, error: Error) -> Result<()> {
         let is_hidden = is_gone(&error) || is_restricted(&error);
         if is_refused(&error) || (is_hidden && (block.original().is_some() || block.kind() == "unsupported")) {
-            report::ignored("closed-block", 1);
+            self.has_closed_blocks = true;
         } else if is_hidden {
             report::log(format_args!("block {}: {error}", block.value["id"]));
             self.partial = true;

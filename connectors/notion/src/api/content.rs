@@ -21,6 +21,10 @@ pub struct Content {
     pub partial: bool,
     /// Whether its comments were wanted and may not be read.
     pub lacks_comments: bool,
+    /// Whether people's names may not be read.
+    pub lacks_names: bool,
+    /// Whether there is something that cannot be opened, now or later.
+    pub has_closed_blocks: bool,
     properties: Vec<(String, Value)>,
     blocks: Vec<Block>,
     comments: Vec<Value>,
@@ -46,7 +50,13 @@ impl<'a> Reader<'a> {
         let page_comments = (wants_comments && self.may_read_comments).then(|| self.comments_on(&page.id));
         let mut walk = Walk::default();
         let blocks = walk.page(self.api, &page.id)?;
-        let mut content = Content { blocks, children: walk.children, partial: walk.partial, ..self.database(page)? };
+        let mut content = Content {
+            blocks,
+            children: walk.children,
+            partial: walk.partial,
+            has_closed_blocks: walk.has_closed_blocks,
+            ..self.database(page)?
+        };
         self.add_comments(&mut content, page_comments.into_iter().collect())?;
         for batch in walk.own_blocks.chunks(IN_FLIGHT) {
             if self.comments == Comments::All && self.may_read_comments {
@@ -63,6 +73,7 @@ impl<'a> Reader<'a> {
             self.fill_in_names(&mut property)?;
             content.properties.push((name.clone(), property));
         }
+        content.lacks_names = !self.may_read_users;
         Ok(content)
     }
 
@@ -102,7 +113,7 @@ impl<'a> Reader<'a> {
                     }
                 }
                 Err(error) if is_restricted(&error) => self.may_read_comments = false,
-                Err(error) if is_refused(&error) => report::ignored("closed-block", 1),
+                Err(error) if is_refused(&error) => content.has_closed_blocks = true,
                 Err(error) if is_gone(&error) => content.partial = true,
                 Err(error) => return Err(error),
             }
@@ -154,7 +165,6 @@ impl<'a> Reader<'a> {
         // The list of users leaves out guests, so each is asked for when first met.
         match self.look_up("users", id, |user| user.field("name").as_str().map(str::to_owned)) {
             Err(error) if is_restricted(&error) => {
-                report::ignored("no-users", 1);
                 self.may_read_users = false;
                 Ok(None)
             }

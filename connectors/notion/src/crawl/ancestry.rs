@@ -29,7 +29,8 @@ impl Crawl<'_> {
             Parent::Block(id) => ("blocks", None, id),
         };
         let itself = Ancestor { id: kind.map(|_| id.clone()), in_trash: false };
-        if ledger::reading(&id)?.is_some() {
+        // A page that was purged has lost its node.
+        if ledger::reading(&id)?.is_some() && tree::get(&id)?.is_some() {
             return Ok(itself);
         }
         if let Some(known) = self.ancestors.get(&id) {
@@ -43,31 +44,20 @@ impl Crawl<'_> {
             (Some(object), None) => self.ancestor(object.parent(), depth + 1)?,
             (Some(object), Some(kind)) => {
                 let above = self.ancestor(object.parent(), depth + 1)?;
-                self.place(kind, &object, above.id)?;
+                tree::place_parent(self.run, &id, node_of(kind, &object, above.id)?)?;
                 if !self.done.contains(&id) {
                     ledger::queue(kind).insert(&id)?;
                 }
                 Ancestor { in_trash: above.in_trash, ..itself }
             }
             (None, Some(kind)) if tree::get(&id)?.is_none() => {
-                tree::place(self.run, &id, Node::new(kind, None, None))?;
+                tree::place_parent(self.run, &id, Node::new(kind, None, None))?;
                 itself
             }
             (None, _) => itself,
         };
         self.ancestors.insert(id, ancestor.clone());
         Ok(ancestor)
-    }
-
-    /// Records a name and parent, and leaves the labels as they are.
-    pub(super) fn place(&mut self, kind: Kind, object: &Object, parent: Option<String>) -> Result<Node> {
-        let previous = tree::get(&object.id)?.unwrap_or_default();
-        // A block that is no longer shared does not say which page it is in.
-        let is_hidden = parent.is_none() && object.parent() != Parent::Workspace;
-        let mut node = Node::new(kind, Some(&object.title()), if is_hidden { previous.parent } else { parent });
-        node.labels = previous.labels;
-        tree::place(self.run, &object.id, node.clone())?;
-        Ok(node)
     }
 
     pub(super) fn database_of(&self, source: &str) -> Result<Option<String>> {
@@ -84,4 +74,14 @@ impl Crawl<'_> {
             Err(error) => Err(error),
         }
     }
+}
+
+/// The object's node with its name and parent as they are now, and its labels as they were.
+pub(super) fn node_of(kind: Kind, object: &Object, parent: Option<String>) -> Result<Node> {
+    let previous = tree::get(&object.id)?.unwrap_or_default();
+    // A block that is no longer shared does not say which page it is in.
+    let is_hidden = parent.is_none() && object.parent() != Parent::Workspace;
+    let mut node = Node::new(kind, Some(&object.title()), if is_hidden { previous.parent } else { parent });
+    node.labels = previous.labels;
+    Ok(node)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use autorag_sdk::{Error, Result, Timestamp, report};
+use autorag_sdk::{Error, Result, Timestamp};
 use serde_json::{Value, json};
 
 use super::{
@@ -29,7 +29,7 @@ impl Crawl<'_> {
             match self.query(source, None, &mut rows) {
                 Ok(()) => {}
                 // Another database's source can be linked in without being shared.
-                Err(error) if api::is_gone(&error) && sources.len() > 1 => report::ignored("not-shared", 1),
+                Err(error) if api::is_gone(&error) && sources.len() > 1 => ledger::NOT_SHARED.insert(source)?,
                 Err(error) => failure = Some(error),
             }
         }
@@ -82,7 +82,7 @@ impl Crawl<'_> {
                 (Some(reached), _) if start.is_none_or(|(_, time)| reached > time) => Some(("on_or_after", reached)),
                 // One minute holds more rows than a query returns. Those after it can still be read.
                 (_, Some(("on_or_after", time))) => {
-                    report::unread("query-limit", 1);
+                    ledger::CUT_QUERIES.insert(source)?;
                     Some(("after", time))
                 }
                 _ => return Err(Error::invalid_data("the query does not get past its limit").reason("query-limit")),

@@ -1,6 +1,6 @@
 //! What has been read and what is still to do. It is state, so it commits with the documents.
 
-use autorag_sdk::{Result, Timestamp, state};
+use autorag_sdk::{Result, Timestamp, report, state};
 use serde::{Deserialize, Serialize};
 
 use crate::tree::Kind;
@@ -20,13 +20,13 @@ pub fn reading(id: &str) -> Result<Option<Reading>> {
 }
 
 pub fn record(id: &str, reading: &Reading) -> Result<()> {
-    REMOVED.remove(id);
+    [REMOVED, TRASHED, NOT_SHARED].iter().for_each(|set| set.remove(id));
     state::set(&format!("read/{id}"), reading)
 }
 
 pub fn forget(id: &str) -> Result<()> {
     state::remove(&format!("read/{id}"));
-    UNCOMMENTED.remove(id);
+    [UNCOMMENTED, WITH_CLOSED_BLOCKS, WITHOUT_NAMES].iter().for_each(|set| set.remove(id));
     REMOVED.insert(id)
 }
 
@@ -45,10 +45,41 @@ pub fn queue(kind: Kind) -> IdSet {
 
 /// The pages that are stored without their comments.
 pub const UNCOMMENTED: IdSet = IdSet("uncommented/");
+/// The pages with blocks that cannot be opened.
+pub const WITH_CLOSED_BLOCKS: IdSet = IdSet("closed/");
+/// The pages that are stored without people's names.
+pub const WITHOUT_NAMES: IdSet = IdSet("nameless/");
 /// The data sources with rows that search did not list, which every refresh has to query.
 pub const UNLISTED: IdSet = IdSet("unlisted/");
 /// What was found trashed or gone. Search may list it for a while yet, which must not bring it back.
 pub const REMOVED: IdSet = IdSet("removed/");
+
+// What has been left out since the last pass began.
+pub const TRASHED: IdSet = IdSet("skipped/trashed/");
+pub const NOT_SHARED: IdSet = IdSet("skipped/not-shared/");
+/// Results that are no objects, by their hashes.
+pub const MALFORMED: IdSet = IdSet("skipped/malformed/");
+/// The data sources whose query could not reach every row.
+pub const CUT_QUERIES: IdSet = IdSet("skipped/query-limit/");
+/// It has one entry if the search could not reach every page.
+pub const CUT_SEARCH: IdSet = IdSet("skipped/search-limit/");
+
+/// Forgets what a pass will find out again.
+pub fn begin_pass() {
+    [UNLISTED, TRASHED, NOT_SHARED, MALFORMED, CUT_QUERIES, CUT_SEARCH].iter().for_each(IdSet::clear);
+}
+
+/// Counts all that is known to be missing, whichever sync came across it.
+pub fn report_skipped() {
+    report::ignored("trashed", TRASHED.count());
+    report::ignored("not-shared", NOT_SHARED.count());
+    report::ignored("malformed", MALFORMED.count());
+    report::unread("search-limit", CUT_SEARCH.count());
+    report::part_ignored("query-limit", CUT_QUERIES.count());
+    report::part_ignored("closed-block", WITH_CLOSED_BLOCKS.count());
+    report::part_ignored("no-users", WITHOUT_NAMES.count());
+    report::part_unread("no-comments", UNCOMMENTED.count());
+}
 
 pub struct IdSet(&'static str);
 
@@ -59,6 +90,18 @@ impl IdSet {
 
     pub fn remove(&self, id: &str) {
         state::remove(&format!("{}{id}", self.0));
+    }
+
+    pub fn set(&self, id: &str, is_member: bool) -> Result<()> {
+        if is_member {
+            return self.insert(id);
+        }
+        self.remove(id);
+        Ok(())
+    }
+
+    fn count(&self) -> u64 {
+        state::keys(self.0).len() as u64
     }
 
     pub fn contains(&self, id: &str) -> Result<bool> {

@@ -100,7 +100,7 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
         }
         _ => crawl.pass()?,
     }
-    report::unread("no-comments", ledger::UNCOMMENTED.ids().len() as u64);
+    ledger::report_skipped();
     crawl.checkpoint()
 }
 
@@ -124,7 +124,7 @@ impl Crawl<'_> {
         if self.cursor.pass.is_none() {
             let pass = state::get("passes")?.unwrap_or(0) + 1;
             state::set("passes", &pass)?;
-            ledger::UNLISTED.clear();
+            ledger::begin_pass();
             self.cursor = Cursor { watermark: None, pass: Some(pass) };
             self.done.clear();
             self.run.begin_listing(TimeRange::ALL);

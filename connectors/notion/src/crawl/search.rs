@@ -1,6 +1,7 @@
 //! Finds pages through search, which is neither complete nor prompt, and is the only listing there is.
 
-use autorag_sdk::{Mode, Result, Timestamp, report, state};
+use autorag_sdk::{Mode, Result, Timestamp, content_id, report, state};
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Crawl, ledger, nothing_shared};
@@ -31,7 +32,7 @@ impl Crawl<'_> {
         let newest = self.search("descending", None)?;
         if newest.hit_limit && self.search("ascending", newest.reached)?.hit_limit && self.config.extra_pages.is_empty()
         {
-            report::unread("search-limit", 1);
+            ledger::CUT_SEARCH.insert("search")?;
         }
         Ok(())
     }
@@ -88,10 +89,11 @@ impl Crawl<'_> {
 
     /// Deals with one result of a search or query that was answered at `seen`.
     pub(super) fn meet(&mut self, result: Value, seen: Timestamp, in_search: bool) -> Result<Option<Sighting>> {
-        let object: Object = match serde_json::from_value(result) {
+        let object: Object = match Object::deserialize(&result) {
             Ok(object) => object,
             Err(error) => {
-                report::failed("a result", &error.into());
+                report::log(format_args!("a result: {error}"));
+                ledger::MALFORMED.insert(&content_id([result.to_string()]))?;
                 return Ok(None);
             }
         };

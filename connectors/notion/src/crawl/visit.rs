@@ -6,7 +6,7 @@ use autorag_sdk::{Error, Item, Result, Timestamp, content_id, report};
 
 use super::{
     Crawl,
-    ancestry::Ancestor,
+    ancestry::{Ancestor, node_of},
     ledger::{self, Reading},
 };
 use crate::{
@@ -53,15 +53,13 @@ impl Crawl<'_> {
         let is_stored = self.store(page, node, &content)?;
         self.follow(id, &content.children)?;
         if content.partial {
-            report::unread("partial-page", 1);
+            report::part_unread("partial-page", 1);
         } else {
             self.check_missing(id, &content.children.iter().map(|child| child.id.clone()).collect())?;
         }
-        if content.lacks_comments {
-            ledger::UNCOMMENTED.insert(id)?
-        } else {
-            ledger::UNCOMMENTED.remove(id)
-        }
+        ledger::UNCOMMENTED.set(id, content.lacks_comments)?;
+        ledger::WITH_CLOSED_BLOCKS.set(id, content.has_closed_blocks)?;
+        ledger::WITHOUT_NAMES.set(id, content.lacks_names)?;
         let is_settled = page.edited().is_none_or(|edited| seen.millis() - edited.millis() >= SETTLE_MILLIS);
         let stamp = (is_stored && is_settled && !content.partial).then(|| page.stamp());
         if stamp.is_some() {
@@ -82,7 +80,9 @@ impl Crawl<'_> {
         if object.in_trash() || parent.in_trash {
             return self.remove(kind, &object.id, true).map(|()| None);
         }
-        self.place(kind, object, parent.id).map(Some)
+        let node = node_of(kind, object, parent.id)?;
+        tree::place(self.run, &object.id, node.clone())?;
+        Ok(Some(node))
     }
 
     /// Answers `false` for a page that has crashed the connector before, which the host has counted.
@@ -129,7 +129,8 @@ impl Crawl<'_> {
 
     /// Its node stays, so that pages below it that are still shared keep their scopes.
     fn remove(&mut self, kind: Kind, id: &str, in_trash: bool) -> Result<()> {
-        report::ignored(if in_trash { "trashed" } else { "not-shared" }, 1);
+        ledger::TRASHED.set(id, in_trash)?;
+        ledger::NOT_SHARED.set(id, !in_trash)?;
         // A pass leaves what is not found to its sweep, which the host refuses if that would empty the index.
         if in_trash || self.cursor.pass.is_none() {
             self.run.delete(&[id.to_owned()]);

@@ -1,6 +1,6 @@
 //! Stores the pages and databases of exports.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use autorag_sdk::{Document, Item, Placement, Result, SyncRun, content_id, report, state};
 
@@ -11,6 +11,8 @@ const CHECKPOINT_PAGES: usize = 200;
 
 struct Delivery<'a> {
     run: &'a mut SyncRun,
+    /// The ids of the pages that have others below them.
+    parents: HashSet<String>,
     /// By the id of their database.
     rows: BTreeMap<String, RowPages>,
     is_clean: bool,
@@ -25,7 +27,8 @@ struct RowPages {
 
 /// Delivers pages, and then tables, which leave out the rows that have pages. Answers whether all could be read.
 pub fn deliver(pages: &[Page], run: &mut SyncRun) -> Result<bool> {
-    let mut delivery = Delivery { run, rows: BTreeMap::new(), is_clean: true };
+    let parents = pages.iter().filter_map(|page| page.parent.clone()).collect();
+    let mut delivery = Delivery { run, parents, rows: BTreeMap::new(), is_clean: true };
     let mut tables = Vec::new();
     for (page, done) in pages.iter().zip(1..) {
         let placement = delivery.page(page)?;
@@ -58,7 +61,8 @@ impl Delivery<'_> {
             let rows = self.rows.entry(parent.clone()).or_insert(RowPages { database, ..RowPages::default() });
             *rows.count_by_title.entry(tree::title(title)).or_default() += 1;
         }
-        let placement = tree::place(self.run, &page.id, Node::new(kind, Some(title), parent))?;
+        let place = if self.parents.contains(&page.id) { tree::place_parent } else { tree::place };
+        let placement = place(self.run, &page.id, Node::new(kind, Some(title), parent))?;
         match document {
             Some(document) => self.run.put(document.placement(placement.clone())),
             None => self.run.set_placement(std::slice::from_ref(&page.id), &placement),

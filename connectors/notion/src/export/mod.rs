@@ -8,7 +8,10 @@ mod parts;
 mod text;
 
 use autorag_archive::{Archive, ExportPath};
-use autorag_sdk::{Error, ErrorKind, Mode, Result, SyncRun, content_id, files, report};
+use autorag_sdk::{Error, ErrorKind, Mode, Result, SyncRun, content_id, files, report, state};
+
+/// The state key of how many attached files the exports have.
+const ATTACHMENTS: &str = "attachments";
 
 /// Succeeds if any of the exports exists. The sync counts those that do not.
 pub fn check_reach(paths: &ExportPath) -> Result<()> {
@@ -29,7 +32,10 @@ pub fn sync(paths: &ExportPath, run: &mut SyncRun) -> Result<()> {
     let versions: Option<Vec<String>> =
         archives.iter().map(|archive| archive.as_ref().ok().filter(is_whole).map(Archive::version)).collect();
     let version = versions.map(content_id);
-    if version.is_some() && run.mode() == Mode::Incremental && run.cursor::<Option<String>>()?.flatten() == version {
+    let is_unchanged =
+        version.is_some() && run.mode() == Mode::Incremental && run.cursor::<Option<String>>()?.flatten() == version;
+    if is_unchanged && let Some(count) = state::get(ATTACHMENTS)? {
+        report::ignored("attachment", count);
         return Ok(());
     }
     let mut found = parts::Found::default();
@@ -38,6 +44,7 @@ pub fn sync(paths: &ExportPath, run: &mut SyncRun) -> Result<()> {
         return found.failures.into_iter().next().map_or(Ok(()), |(_, error)| Err(error));
     }
     report::ignored("attachment", found.attachments);
+    state::set(ATTACHMENTS, &found.attachments)?;
     found.failures.iter().for_each(|(path, error)| report::failed(path, error));
     let pages = layout::merge(found.exports.into_iter().map(|(_, files)| files));
     let is_clean = delivery::deliver(&pages, run)? && found.failures.is_empty();

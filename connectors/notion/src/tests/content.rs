@@ -95,7 +95,8 @@ fn blocks_that_the_api_never_opens_cost_only_themselves() {
     let mut host = fake.host();
     let receipt = host.refresh();
     assert!(receipt.complete());
-    assert_eq!(counts(&receipt.ignored), [("closed-block", 2), ("not-shared", 1)]);
+    assert_eq!(counts(&receipt.ignored), [("closed-block", 1), ("not-shared", 1)]);
+    assert_eq!(host.refresh().ignored, receipt.ignored);
     assert_eq!(document(&host, 1).text, "Visible");
 }
 
@@ -104,7 +105,7 @@ fn nesting_without_end_is_cut_and_counted() {
     let fake = one_page();
     (2..150).for_each(|number| _ = fake.text(number, number - 1, "deeper"));
     let mut host = fake.host();
-    assert_eq!(counts(&host.refresh().unread), [("partial-page", 1)]);
+    assert_eq!(counts(&host.refresh().ignored), [("closed-block", 1)]);
     assert_eq!(document(&host, 1).text.matches("deeper").count(), 101);
 }
 
@@ -182,7 +183,8 @@ fn without_the_capability_names_are_left_out() {
     fake.fail(&format!("/users/{}", id(USER)), error(403, "restricted_resource"));
     let mut host = fake.host();
     let receipt = host.refresh();
-    assert_eq!((receipt.complete(), counts(&receipt.ignored)), (true, vec![("no-users", 1)]));
+    assert_eq!((receipt.complete(), counts(&receipt.ignored)), (true, vec![("no-users", 5)]));
+    assert_eq!(host.refresh().ignored, receipt.ignored);
     assert!(document(&host, 1).authors.is_empty());
 }
 

@@ -47,7 +47,9 @@ fn a_query_goes_on_past_its_limit() {
 #[test]
 fn a_minute_with_more_rows_than_the_limit_is_counted_and_passed() {
     let mut host = with_unlisted_rows(|number| (number >= 16).into()).host();
-    assert_eq!(counts(&host.refresh().unread), [("query-limit", 1)]);
+    for receipt in [host.refresh(), host.refresh()] {
+        assert_eq!(counts(&receipt.ignored), [("query-limit", 1)]);
+    }
     assert_eq!(host.documents().len(), 22);
 }
 

@@ -103,3 +103,16 @@ fn a_title_cannot_pass_for_an_id() {
     let host = fake.rename(6, &id(1)).synced();
     assert_eq!(scopes(&host, 6), ["pages/6".to_owned(), format!("pages/name:{}", id(1))]);
 }
+
+#[test]
+fn a_purged_title_stays_only_as_the_name_of_a_scope() {
+    let fake = Fake::sample();
+    let mut host = fake.synced();
+    host.purge(&id(2)).purge(&id(5)).purge(&id(6)).reconcile();
+    assert!(!["Ship", "Lunch"].iter().any(|title| host.saved_text().contains(title)));
+    assert_eq!(scopes(&host, 3), ["pages/1", "pages/2", "pages/3", "pages/Handbook/Leave/Parental"]);
+
+    fake.page(7, 6, "Menu").wait(5);
+    assert!(host.refresh().complete());
+    assert_eq!(scopes(&host, 7), ["pages/6", "pages/7", "pages/Lunch/Menu"]);
+}

@@ -238,6 +238,13 @@ impl Positions {
         self.changed_state.insert(place);
     }
 
+    pub(crate) fn rename_state(&mut self, place: (PartitionNumber, String), key: String) {
+        if let Some(value) = self.state.remove(&place) {
+            self.restore_state((place.0, key), value);
+            self.changed_state.insert(place);
+        }
+    }
+
     pub(crate) fn planning_draft() -> Draft {
         let (mode, began) = (Mode::Incremental, Timestamp::now());
         Draft {

@@ -137,7 +137,9 @@ impl Writer {
         }
         let mut pairs = BTreeSet::new();
         for (slot, from) in &moved {
-            let current = documents.held_placements(*slot).flat_map(|placement| &placement.scopes.current);
+            // A connector that names the former scope follows its renames itself, and in a state that a purge reaches.
+            let unaware = documents.held_placements(*slot).filter(|placement| !placement.scopes.former.contains(from));
+            let current = unaware.flat_map(|placement| &placement.scopes.current);
             pairs.extend(current.map(|to| (from, to.clone())));
         }
         for (from, to) in pairs {

@@ -2,7 +2,10 @@
 //!
 //! The store has the new format only with the last commit, so an upgrade that is cut off simply runs again.
 
+mod trees;
+
 use autorag_model::manifest::ContentTraits;
+use serde_json::Value;
 
 use super::{Incoming, Writer};
 use crate::{Changes, Result, chunked::Chunked};
@@ -17,7 +20,11 @@ impl Writer {
         self.session.check()?;
         self.session.begin_upgrade()?;
         let mut has_dropped_text = !self.purged_keys()?.is_empty();
-        snapshot.0.for_each_document(&mut |(document, mut starts)| {
+        let is_gmail = self.store.path().starts_with("gmail/");
+        snapshot.0.for_each_document(&mut |(mut document, mut starts)| {
+            if is_gmail {
+                drop_label_ids(&mut document.description.metadata);
+            }
             let slot = self.listed(&document.description.id)?;
             let Incoming { document, content, .. } = Incoming::new(document, String::new());
             let documents = self.documents()?;
@@ -47,6 +54,18 @@ impl Writer {
         let only_copy = FEEDS_AND_CHATS.contains(&skill);
         let clean_state = only_copy || OTHER_BUILT_INS.contains(&skill);
         self.pointers.traits = ContentTraits { only_copy, clean_state, ..ContentTraits::default() };
+        if matches!(skill, "gdrive" | "notion") {
+            trees::move_leaves_to_content(&mut self.positions);
+        }
         self.clear_purged_from_state()
+    }
+}
+
+/// Gmail's `labelIds` were those at the time of download, and never changed with the message's labels.
+fn drop_label_ids(metadata: &mut String) {
+    if let Ok(Value::Object(mut fields)) = serde_json::from_str(metadata)
+        && fields.remove("labelIds").is_some()
+    {
+        *metadata = Value::Object(fields).to_string();
     }
 }
