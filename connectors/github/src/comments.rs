@@ -3,7 +3,7 @@
 //! Both lists come by rising update time, and a new comment moves its issue's. So once this list has passed an issue's
 //! time, it has brought that issue's comments: a hundred to a request, where asking each issue would take one each.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use autorag_sdk::{ErrorKind, Result, Timestamp, report};
 
@@ -11,6 +11,7 @@ use crate::{
     api::{self, Api},
     feed::{Feed, Position},
     model::{Comment, Issue},
+    progress::Progress,
 };
 
 /// Beyond this, comments are let go and fetched again with their issue.
@@ -47,8 +48,8 @@ impl CommentList {
         !self.failed && !time.map_or(self.feed.is_finished(), |time| self.feed.has_passed(time))
     }
 
-    /// Reads a page, and adds the issues that it has news for to `due`.
-    pub fn read_page(&mut self, api: &Api, due: &mut BTreeSet<u64>, reads_every_issue: bool) -> Result<()> {
+    /// Reads a page, and adds the issues that it has news for to those that are due.
+    pub fn read_page(&mut self, api: &Api, progress: &mut Progress) -> Result<()> {
         let page = match self.feed.next_page(api) {
             Ok(page) => page.unwrap_or_default(),
             Err(error) if api::is_fatal(&error) => return Err(error),
@@ -56,20 +57,20 @@ impl CommentList {
                 self.failed = true;
                 report::log(format_args!("{}/comments: {error}; asking each issue instead", self.kind));
                 let is_absent = error.kind == ErrorKind::NotFound && !self.feed.has_started();
-                if !(is_absent && reads_every_issue) {
+                if !(is_absent && progress.walk.is_some()) {
                     report::unread("comment-list", 1);
                 }
                 return Ok(());
             }
         };
+        progress.note_malformed(&page.unreadable);
         let readable = page.items.into_iter().map(|comment| (comment.parent(), Some(comment)));
         for (number, comment) in readable.chain(page.unreadable.into_iter().map(|number| (number, None))) {
             let Some(number) = number else {
                 self.lost_a_comment = true;
-                report::unread("malformed", 1);
                 continue;
             };
-            due.insert(number);
+            progress.due.insert(number);
             match comment.filter(|_| self.waiting_bytes < WAITING_BYTES) {
                 Some(comment) => {
                     self.waiting_bytes += weight(&comment);

@@ -20,7 +20,7 @@ pub struct Stamp {
     pub issue: String,
     /// That of its comments of both kinds, or `None` if something could not be read.
     pub comments: Option<String>,
-    /// The ETag of its reviews if one has text that could be edited, and empty if they came without one.
+    /// The ETag of its reviews if it has any, since their text can be edited, and empty if they came without one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reviews: Option<String>,
     /// With `labels`, what it takes to place the document again without a request.

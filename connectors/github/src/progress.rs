@@ -22,6 +22,9 @@ pub struct Progress {
     pub due: BTreeSet<u64>,
     /// Stored issues that answer 404.
     pub hidden: BTreeSet<u64>,
+    /// How many entries of the lists could not be read and name no issue.
+    #[serde(default)]
+    pub malformed: u64,
     /// The ETag of the page of newest issues.
     pub newest: Option<String>,
     pub tree: files::Position,
@@ -49,8 +52,15 @@ impl Progress {
 
     pub fn begin_walk(&mut self, in_listing: bool) {
         forget_listed();
+        self.malformed = 0;
         (self.issues, self.comments, self.review_comments) = Default::default();
         self.walk = Some(Walk { in_listing, lost_an_item: false });
+    }
+
+    /// Counts such entries of one page. A walk meets each once, and other syncs may meet one again.
+    pub fn note_malformed(&mut self, unreadable: &[Option<u64>]) {
+        let count = unreadable.iter().filter(|number| number.is_none()).count() as u64;
+        self.malformed = if self.walk.is_some() { self.malformed + count } else { self.malformed.max(count) };
     }
 }
 

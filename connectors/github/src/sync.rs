@@ -61,6 +61,7 @@ pub fn sync(config: &Config, api: &Api, mut repository: Repository, run: &mut Sy
         None => sync.compare_newest()?,
     }
     sync.fetch_due()?;
+    report::unread("malformed", sync.progress.malformed);
     report::unread("hidden", sync.progress.hidden.len() as u64);
     // The host sweeps only after a sync that succeeds, so the listing ends when nothing more can fail.
     if sync.progress.walk.take().is_some_and(|walk| walk.in_listing) {
@@ -109,7 +110,7 @@ impl Syncer<'_> {
 
     fn note_page(&mut self, page: &Page<Issue>) -> Result<()> {
         self.progress.due.extend(page.unreadable.iter().flatten());
-        report::unread("malformed", page.unreadable.iter().filter(|number| number.is_none()).count() as u64);
+        self.progress.note_malformed(&page.unreadable);
         let Some(walk) = &mut self.progress.walk else { return Ok(()) };
         walk.lost_an_item |= !page.unreadable.is_empty();
         progress::note_listed(&page.items.iter().map(|issue| issue.number).collect::<Vec<_>>())
@@ -125,7 +126,7 @@ impl Syncer<'_> {
             } else {
                 return Ok(());
             };
-            list.read_page(self.api, &mut self.progress.due, self.progress.walk.is_some())?;
+            list.read_page(self.api, &mut self.progress)?;
             self.checkpoint()?;
         }
     }

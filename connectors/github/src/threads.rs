@@ -6,7 +6,7 @@ use crate::{
     api::{self, Api, Failures, PAGE_SIZE},
     comments::CommentList,
     held::{Held, Stamp},
-    model::{Change, Comment, Issue, Review},
+    model::{Change, Comment, Issue},
     render::{self, Discussion},
     repository::Repository,
 };
@@ -35,8 +35,11 @@ impl Threads<'_> {
             Ok(None) => return Ok(true),
             Ok(Some(stamp)) => stamp,
             Err(error) => {
-                let is_telling = matches!(error.reason.as_deref(), Some("no-permission" | "sso" | "malformed"));
-                report::failed(&id, &if is_telling { error } else { error.reason("discussion") });
+                report::log(format_args!("{id}: {error}"));
+                match error.reason.as_deref() {
+                    Some(reason @ ("no-permission" | "sso" | "malformed")) => report::part_unread(reason, 1),
+                    _ => report::part_unread("discussion", 1),
+                }
                 // A part is better than nothing, but must not replace the whole.
                 if stored.is_some() {
                     return Ok(false);
@@ -46,9 +49,10 @@ impl Threads<'_> {
                 self.bare_stamp(issue)
             }
         };
-        if let Some(document) = run.guard(&id, || render::thread(self.repository, issue, &discussion)) {
-            run.put(document.version(stamp.version()?));
-        }
+        let Some(document) = run.guard(&id, || render::thread(self.repository, issue, &discussion)) else {
+            return Ok(false);
+        };
+        run.put(document.version(stamp.version()?));
         let is_whole = stamp.comments.is_some();
         self.held.stamps(run, self.repository).insert(issue.number, stamp);
         Ok(is_whole)
@@ -86,7 +90,7 @@ impl Threads<'_> {
             let Some(first_page) = self.api.get_if_changed(&url, etag)? else { return Ok(None) };
             let etag = api::etag(&first_page);
             discussion.reviews = self.api.rest_of_list(first_page)?;
-            if discussion.reviews.iter().any(Review::has_text) {
+            if !discussion.reviews.is_empty() {
                 stamp.reviews = Some(etag.filter(|_| discussion.reviews.len() < PAGE_SIZE).unwrap_or_default());
             }
         }

@@ -26,8 +26,18 @@ fn a_first_sync_and_a_reconcile_read_comments_by_the_hundred() {
     assert_eq!(rig.refresh().requests.len(), 17 + 45);
     rig.assert_up_to_date();
     let reconcile = rig.reconcile();
-    assert_eq!((reconcile.requests.len(), reconcile.delivered), (17, 0));
+    assert_eq!((reconcile.requests.len(), reconcile.delivered), (17 + 45, 0));
     assert_eq!(rig.host.force().delivered, 450);
+}
+
+#[test]
+fn text_that_is_added_to_a_bare_approval_shows_at_the_next_reconcile() {
+    let mut rig = Rig::with_history(10);
+    let review = rig.fake().review(10, "bo", "APPROVED", "");
+    rig.refresh();
+    rig.fake().edit_comment(review, "With one reservation.");
+    rig.reconcile();
+    assert!(rig.document("1-10").text.contains("With one reservation."));
 }
 
 #[test]
