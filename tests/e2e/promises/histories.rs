@@ -112,7 +112,8 @@ impl World {
 
     fn move_notes(&mut self) {
         let (folders, name) = (self.entries("sources/Notes"), self.next());
-        let folder = self.random.choice(folders.iter().filter(|path| !path.ends_with(".md"))).unwrap();
+        let folders: Vec<_> = folders.iter().filter(|path| !path.ends_with(".md")).collect();
+        let folder = self.random.choice(folders).unwrap();
         rename(&self.workspace, folder, &format!("sources/Notes/moved{name}"));
     }
 

@@ -70,7 +70,7 @@ fn play(backend: &Backend, store: &Store, random: &mut fastrand::Rng) -> Model {
                 assert!(writer.sweep(&partition, Tolerance::All).unwrap());
                 let absent = model.iter_mut().filter(|(id, _)| !present.contains(id));
                 absent.for_each(|(_, (scopes, ..))| drop(scopes.remove(&partition)));
-                model.retain(|_, (scopes, _)| !scopes.is_empty());
+                model.retain(|_, (scopes, ..)| !scopes.is_empty());
                 writer.commit().unwrap();
                 committed = model.clone();
                 continue;
@@ -95,7 +95,7 @@ fn play(backend: &Backend, store: &Store, random: &mut fastrand::Rng) -> Model {
                 model = committed.clone();
             }
         }
-        model.retain(|_, (scopes, _)| !scopes.is_empty());
+        model.retain(|_, (scopes, ..)| !scopes.is_empty());
         // Moving a document that is not committed yet commits first.
         if backend.stores.revisions([store]) != revision {
             committed = before;

@@ -32,7 +32,7 @@ fn denied_documents_change_no_answer(backend: &Backend) {
         let mixed: Vec<Document> = granted.iter().zip(&denied).flat_map(|(a, b)| [b.clone(), a.clone()]).collect();
         let [full, twin] = [(format!("full{seed}"), mixed), (format!("twin{seed}"), granted)].map(|(id, documents)| {
             let store = backend.store(&id);
-            let snapshot = documents.chunks(31).map(|batch| fill(&store, batch.to_vec())).last().unwrap();
+            let snapshot = documents.chunks(31).map(|batch| fill(&store, batch.to_vec())).next_back().unwrap();
             let mut random = fastrand::Rng::with_seed(seed);
             let mut answers = Vec::new();
             for own in [None, Some("/s/*/a")] {
