@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     access::Scopes,
-    file::{CarriedFile, Location},
+    file::{CarriedFile, Location, Problem},
     scope::Hierarchy,
     text::make_nfc,
     time::Timestamp,
@@ -69,12 +69,20 @@ pub struct Description {
     /// The files that it is or carries, in the order of their text.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<CarriedFile>,
+    /// Whether a key or a token in it has been blanked.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_redacted: bool,
 }
 
 impl Description {
     /// The date by which it is shown, filtered and listed.
     pub fn date(&self) -> Option<Timestamp> {
         self.created.or(self.updated)
+    }
+
+    /// Whether a secret was blanked in it, or a credential file that it carries was emptied.
+    pub fn has_lost_secrets(&self) -> bool {
+        self.is_redacted || self.files.iter().any(|file| file.outline.problem == Some(Problem::Secret))
     }
 
     /// The file and page that a byte of the document's text comes from, if it comes from a file.

@@ -39,13 +39,15 @@ pub enum Problem {
     OutOfMemory,
     /// Its extractor panicked or trapped.
     Crashed,
+    /// It is a key or a credential file, or its document had a key or a token blanked.
+    Secret,
 }
 
 impl Problem {
     /// All of them.
-    pub const ALL: [Self; 8] = {
+    pub const ALL: [Self; 9] = {
         use Problem::*;
-        [Unsupported, NoText, Encrypted, Damaged, TooLarge, TimedOut, OutOfMemory, Crashed]
+        [Unsupported, NoText, Encrypted, Damaged, TooLarge, TimedOut, OutOfMemory, Crashed, Secret]
     };
 
     /// Its name in JSON.
@@ -59,6 +61,7 @@ impl Problem {
             Self::TimedOut => "timed-out",
             Self::OutOfMemory => "out-of-memory",
             Self::Crashed => "crashed",
+            Self::Secret => "secret",
         }
     }
 

@@ -41,7 +41,7 @@ impl Head {
 
     /// The terms by which `label:` finds the document: its own labels, and one for each problem of its files.
     pub(crate) fn label_terms(&self) -> impl Iterator<Item = [u8; 16]> {
-        let problems = self.description.files.iter().filter_map(|file| file.outline.problem);
+        let problems = self.problems().map(|(problem, _)| problem);
         let own = self.placement.labels.iter().map(|label| label_term(label));
         own.chain(problems.map(|problem| label_term(&problem.label())))
     }
@@ -53,10 +53,14 @@ impl Head {
 
     /// A [`problem_term`] for each file that has a problem.
     pub(crate) fn problem_terms(&self) -> impl Iterator<Item = String> {
-        self.description
-            .files
-            .iter()
-            .filter_map(|file| Some(problem_term(file.outline.problem?, !file.text.is_empty())))
+        self.problems().map(|(problem, gave_text)| problem_term(problem, gave_text))
+    }
+
+    /// Each problem, and whether there is text in spite of it. Blanked secrets count once for the document.
+    fn problems(&self) -> impl Iterator<Item = (Problem, bool)> {
+        let Description { files, is_redacted, .. } = &self.description;
+        let of_files = files.iter().filter_map(|file| Some((file.outline.problem?, !file.text.is_empty())));
+        of_files.chain(is_redacted.then_some((Problem::Secret, true)))
     }
 }
 

@@ -14,6 +14,7 @@ mod ids;
 mod ledger;
 mod opensearch;
 mod query;
+pub mod secrets;
 mod snapshot;
 mod store;
 mod writer;

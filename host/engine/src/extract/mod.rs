@@ -16,8 +16,10 @@ pub(crate) use assemble::assemble;
 use autorag_model::{
     config::Config,
     file::{Blob, Extracted, Problem},
+    manifest::START_BYTES,
 };
 use autorag_sandbox::{Limits, Reading, Sink, Stop};
+use autorag_store::secrets;
 pub(crate) use roster::{check_names, unpinned};
 use sha2::{Digest, Sha256};
 pub(crate) use workers::Workers;
@@ -88,6 +90,10 @@ impl Extractors {
         } else if !may_read(&file.bytes) {
             Some(Problem::Unsupported)
         } else if !file.whole || file.bytes.len() > limits.file_bytes {
+            let start = String::from_utf8_lossy(&file.bytes[..file.bytes.len().min(START_BYTES)]);
+            if secrets::is_credential_file(&file.name, &start) {
+                return Some(Problem::Secret);
+            }
             // A backup starts like a docx, and no higher limit would make it one.
             Some(if may_read(&[]) { Problem::TooLarge } else { Problem::Unsupported })
         } else {

@@ -164,7 +164,11 @@ impl<'a> Findings<'a> {
     pub(super) fn withheld(&mut self, counts: impl Iterator<Item = (Withheld, u64)>) {
         for (reason, count) in counts {
             match reason {
-                Withheld::Secret => self.skip(SkipKind::Ignored, count, "keys, credential files or backups"),
+                Withheld::Secret => self.skip(
+                    SkipKind::Ignored,
+                    count,
+                    "keys, credential files or backups; refresh --verbose names them",
+                ),
                 Withheld::TooLarge => self.skip(SkipKind::Unread, count, TOO_LARGE_FOR_CLUSTER),
             }
         }
@@ -194,8 +198,8 @@ impl<'a> Findings<'a> {
 
     pub(super) fn files_unread(&mut self, counts: &[FileCount]) {
         for files in counts {
-            // A photo or a scan has no text to miss.
-            let is_ordinary = matches!(files.reason, Problem::Unsupported | Problem::NoText);
+            // A photo or a scan has no text to miss, and a secret is left out on purpose.
+            let is_ordinary = matches!(files.reason, Problem::Unsupported | Problem::NoText | Problem::Secret);
             let (code, severity) = weigh(if is_ordinary { SkipKind::Ignored } else { SkipKind::Unread });
             self.complete &= !files.is_curable();
             self.diagnostics.push(self.instance.diagnostic(code, severity, files.message()).count(files.count));

@@ -8,13 +8,13 @@ use autorag_model::{
     text::counted,
 };
 use autorag_sandbox::{Delivery, Sink, Stop};
-use autorag_store::{Snapshot, StoreError};
+use autorag_store::{Snapshot, StoreError, Withheld};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
     job::{Job, Purpose},
-    sink::StoreSink,
+    sink::{Run, StoreSink},
 };
 use crate::extract::{Extractors, Terms, assemble};
 
@@ -44,6 +44,11 @@ impl FileCount {
 
     pub(super) fn message(&self) -> String {
         let why = match self.reason {
+            Problem::Secret if self.partial => {
+                let (documents, label) = (counted(self.count, "document"), self.reason.label());
+                return format!("keys or tokens were blanked in {documents} (search for label:{label})");
+            }
+            Problem::Secret => "a key, a credential file or a backup",
             Problem::Unsupported => "unsupported format, such as an image or an archive",
             Problem::NoText => "scanned or blank, and there is no OCR",
             Problem::Encrypted => "encrypted or protected; save a copy without the password",
@@ -56,6 +61,15 @@ impl FileCount {
         };
         let what = if self.partial { "read only in part" } else { "found by name only" };
         format!("{} {what}: {why} (search for label:{})", counted(self.count, "file"), self.reason.label())
+    }
+}
+
+impl Run {
+    /// Names every stored key and credential file, also those that this refresh did not read again.
+    pub(super) fn log_secret_files(&self) {
+        for id in self.write(|writer| writer.withheld_ids(Withheld::Secret)).unwrap_or_default() {
+            self.log(&format!("left out as a key, a credential file or a backup: {id}"));
+        }
     }
 }
 

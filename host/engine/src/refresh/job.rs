@@ -96,7 +96,11 @@ impl Job {
         };
         let snapshot = run.write(|_| store.snapshot()).ok().flatten();
         let totals = snapshot.as_ref().map(|snapshot| snapshot.totals());
-        findings.withheld(snapshot.iter().flat_map(|last| last.withheld()));
+        let withheld = snapshot.as_ref().map(|last| last.withheld()).unwrap_or_default();
+        if withheld.contains_key(&autorag_store::Withheld::Secret) {
+            run.log_secret_files();
+        }
+        findings.withheld(withheld.into_iter());
         let unread_files = snapshot.and_then(|last| run.write(|_| FileCount::of(&last, None)).ok()).unwrap_or_default();
         findings.files_unread(&unread_files);
         findings.conclude(&run, totals.is_none_or(|(documents, _)| documents == 0) && purpose != Purpose::Probe);

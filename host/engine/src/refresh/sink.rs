@@ -16,7 +16,7 @@ use autorag_model::{
     time::TimeRange,
 };
 use autorag_sandbox::{Delivery, Sink, Stop};
-use autorag_store::{Draft, Incoming, StoreError, Writer};
+use autorag_store::{Draft, Incoming, StoreError, Writer, secrets};
 use parking_lot::Mutex;
 
 use super::{
@@ -86,7 +86,9 @@ impl Run {
     }
 
     pub(super) fn log(&self, line: &str) {
-        self.job.observer.log(self.job.instance.key(), line);
+        let mut line = line.to_owned();
+        secrets::redact(&mut line);
+        self.job.observer.log(self.job.instance.key(), &line);
     }
 }
 
@@ -161,8 +163,10 @@ impl StoreSink {
     /// Stores a document that has all of its text.
     pub(super) fn store(&self, document: Document, version: String) -> Result<(), Stop> {
         let Job { instance, observer, .. } = &self.run.job;
-        observer.delivered(instance.key(), &self.partition, &document);
         let incoming = Incoming::new(document, version);
+        if let Some(document) = incoming.document() {
+            observer.delivered(instance.key(), &self.partition, document);
+        }
         let is_stored = self.write(|writer, draft| {
             if self.has_room(writer, incoming.id())? { writer.put(draft, incoming).map(|()| true) } else { Ok(false) }
         })?;

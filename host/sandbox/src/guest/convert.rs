@@ -62,7 +62,7 @@ pub(super) fn document(sent: types::Document, max_bytes: usize) -> Result<Delive
         Some(placement) => {
             let [created, updated] = [created, updated].map(|time| time.and_then(Timestamp::from_millis));
             let description =
-                Description { id, title, keywords, url, authors, created, updated, metadata, files: Vec::new() };
+                Description { id, title, keywords, url, authors, created, updated, metadata, ..Description::default() };
             let (file, attachments) = (file.map(blob), attachments.into_iter().map(blob).collect());
             return Ok(Delivery { document: Document { description, placement, text }, version, file, attachments });
         }

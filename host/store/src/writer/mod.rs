@@ -181,6 +181,13 @@ impl Writer {
         Ok(documents.find(id).is_some_and(|slot| documents.exists(slot)))
     }
 
+    /// The ids of the documents that are left out for this reason.
+    pub fn withheld_ids(&mut self, reason: Withheld) -> Result<Vec<String>> {
+        let documents = &*self.documents()?;
+        let slots = documents.all().filter(|slot| documents.content(*slot).withheld == Some(reason));
+        Ok(slots.map(|slot| documents.id(slot).to_owned()).collect())
+    }
+
     /// Adds or replaces a document. The index is not touched if it already holds the same.
     pub fn put(&mut self, draft: &Draft, incoming: Incoming) -> Result<()> {
         let Incoming { mut document, version, mut content } = incoming;

@@ -28,7 +28,7 @@ impl Writer {
             let slot = self.listed(&document.description.id)?;
             let Incoming { document, content, .. } = Incoming::new(document, String::new());
             let documents = self.documents()?;
-            has_dropped_text |= content.withheld.is_some() || content.hash != documents.content(slot).hash;
+            has_dropped_text |= content.withheld.is_some() || document.description.has_lost_secrets();
             documents.set_content(slot, content);
             // The chunks stay as they are, and so do their sources and their vectors.
             starts.push(document.text.len());
