@@ -37,6 +37,7 @@ impl Engine {
 
     /// The one instance with OAuth that `SKILL` or `SKILL/INSTANCE` names.
     pub fn account(&self, name: &str) -> Result<Account, ConfigError> {
+        self.claim_workspace()?;
         <[Account; 1]>::try_from(self.accounts(&[name.to_owned()])?).map(|[account]| account).map_err(|accounts| {
             let keys: Vec<String> = accounts.iter().map(|account| account.key.to_string()).collect();
             ConfigError::general(format!("`{name}` has several instances; name one of {}", keys.join(", ")))

@@ -35,7 +35,7 @@ pub struct Engine {
 }
 
 impl Engine {
-    /// Finds each instance's connector.
+    /// Finds each instance's connector. It refuses a default workspace that belongs to another config.
     pub fn new(config: Config) -> Result<Self, ConfigError> {
         Self::with_catalog(config, Arc::default())
     }
@@ -64,7 +64,9 @@ impl Engine {
         let private_paths = own.into_iter().flatten().chain(secret_files(&config)).collect();
         let surroundings = Surroundings { private_paths, logins, ..Surroundings::new(config.paths.clone()) };
         let models = Arc::new(Models::new(config.retrieval.clone()));
-        Ok(Self { config, instances, stores, catalog, models, surroundings })
+        let engine = Self { config, instances, stores, catalog, models, surroundings };
+        engine.check_owner()?;
+        Ok(engine)
     }
 
     /// The config.

@@ -34,6 +34,7 @@ mod semantic;
 pub mod setup;
 mod status;
 pub mod tools;
+mod workspace;
 
 pub use auth::Account;
 pub use autorag_model as model;
@@ -52,3 +53,4 @@ pub use refresh::{
 pub use schedule::{Activity, Listener, RunProgress, RunState, Scheduler};
 pub use semantic::{EmbedEvent, EmbedOptions, EmbedReceipt, EmbedWatcher};
 pub use status::{InstanceStatus, ScopeCount, SemanticSearch, Status};
+pub use workspace::workspaces_of_broken_config;

@@ -56,7 +56,7 @@ impl Live {
         let workspace = workspace.map(Path::to_owned).or_else(|| path_variable("AUTORAG_WORKSPACE"));
         let text = location.read()?;
         let engine = Engine::new(parse(text.as_deref().unwrap_or("{}"), &location, workspace.as_deref())?)?;
-        let state = State { text: Ok(text), error: None, running: Running::new(engine) };
+        let state = State { text: Ok(text), error: None, running: Running::new(take_up(engine)?) };
         Ok(Self { location, workspace, state: RwLock::new(state) })
     }
 
@@ -106,8 +106,15 @@ impl Live {
         let text = text.as_ref().map_err(Clone::clone)?.as_deref().filter(|text| !text.trim().is_empty());
         let text =
             text.ok_or_else(|| ConfigError::general("the config is gone or empty; to grant nothing, write {}"))?;
-        previous.reconfigured(parse(text, &self.location, self.workspace.as_deref())?)
+        take_up(previous.reconfigured(parse(text, &self.location, self.workspace.as_deref())?)?)
     }
+}
+
+/// A process that stays up claims its workspace at once, or another config could fill it meanwhile.
+fn take_up(engine: Engine) -> Result<Engine, ConfigError> {
+    engine.claim_workspace()?;
+    crate::workspace::remember(&engine.config);
+    Ok(engine)
 }
 
 fn parse(text: &str, location: &Location, workspace: Option<&Path>) -> Result<Config, ConfigError> {

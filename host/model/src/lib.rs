@@ -7,6 +7,7 @@ pub mod document;
 pub mod file;
 pub mod loopback;
 pub mod manifest;
+pub mod operators;
 pub mod pattern;
 pub mod query;
 pub mod schedule;

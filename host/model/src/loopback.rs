@@ -8,6 +8,13 @@ pub fn is_loopback(host: &str) -> bool {
     host.eq_ignore_ascii_case("localhost") || address.is_ok_and(|address| address.to_canonical().is_loopback())
 }
 
+/// Whether Ollama takes this for the name of a cloud model, whose requests it passes on: `NAME:cloud` or
+/// `NAME:TAG-cloud`.
+pub fn is_cloud_model(id: &str) -> bool {
+    let tag = id.rsplit_once(':').map(|(_, tag)| tag.trim().to_lowercase());
+    tag.is_some_and(|tag| tag == "cloud" || tag.ends_with("-cloud"))
+}
+
 #[test]
 fn only_this_computer_is_loopback() {
     let judge = |url| url::Url::parse(url).unwrap().host_str().is_some_and(is_loopback);

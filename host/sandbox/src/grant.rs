@@ -54,7 +54,8 @@ impl Limits {
         extract_time: Duration::ZERO,
     };
 
-    fn of(instance: &InstanceConfig) -> Self {
+    /// An instance's limits, with the defaults for those that it does not set.
+    pub fn of(instance: &InstanceConfig) -> Self {
         let limits = &instance.limits;
         let bytes = |set: Option<u32>, default: u32| (set.unwrap_or(default) as usize).saturating_mul(MIB);
         Self {

@@ -23,5 +23,5 @@ pub use connector::{Connector, LoadError, SyncRequest};
 pub use extractor::{Extractor, Reading};
 pub use grant::{Grant, Limits, Surroundings, Wrap};
 pub use room::Share;
-pub use runtime::Sandbox;
+pub use runtime::{Sandbox, cache_folder};
 pub use sink::{Crash, Delivery, Failure, Sink, Stop};

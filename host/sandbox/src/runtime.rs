@@ -34,7 +34,7 @@ impl Sandbox {
     pub fn new() -> Result<Self, LoadError> {
         let failed = |error: &dyn std::fmt::Display| LoadError::Engine(format!("{error:#}"));
         let mut config = Config::new();
-        config.epoch_interruption(true).cache(cache_folder().and_then(|folder| open_cache(&folder)));
+        config.epoch_interruption(true).cache(cache_folder().and_then(|folder| open_cache(&folder.join("compiled"))));
         let engine = Engine::new(&config).map_err(|error| failed(&error))?;
         let linker = Guest::linker(&engine).map_err(|error| failed(&error))?;
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
@@ -96,14 +96,15 @@ impl Drop for Shared {
     }
 }
 
-fn cache_folder() -> Option<PathBuf> {
+/// The user's cache for autorag-host.
+pub fn cache_folder() -> Option<PathBuf> {
     let user_cache = || {
         path_variable("XDG_CACHE_HOME")
             .or(path_variable("LOCALAPPDATA"))
             .or(std::env::home_dir().map(|home| home.join(".cache")))
     };
     let folder = path_variable("AUTORAG_CACHE").or_else(|| Some(user_cache()?.join("autorag-host")))?;
-    std::path::absolute(folder.join("compiled")).ok()
+    std::path::absolute(folder).ok()
 }
 
 fn open_cache(folder: &Path) -> Option<Cache> {

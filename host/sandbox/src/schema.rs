@@ -47,7 +47,12 @@ impl ConfigSchema {
         let config = Value::Object(instance.connector.clone());
         let unknown = if self.is_declared { unknown_keys(&self.json, &config, "connector") } else { Vec::new() };
         let unknown = unknown.into_iter().map(|key| instance.mistake(&key.key, key.message));
-        let Err(error) = self.compiled.validate(&config, self.root) else { return Ok(unknown.collect()) };
+        let Err(error) = self.compiled.validate(&config, self.root) else {
+            if let Some(known) = self.json["properties"].as_object().filter(|_| self.is_declared) {
+                instance.check_spelling(known)?;
+            }
+            return Ok(unknown.collect());
+        };
         let (key, mut message) = describe(most_specific(&error));
         // A required key is most often missing because it is misspelt.
         let suggestion = format!("`{}`?", key.rsplit('.').next().unwrap_or_default());

@@ -66,7 +66,12 @@ struct Saved {
 impl Tokens {
     /// The tokens in a config's workspace. Nothing is read or created until they are used.
     pub fn of(config: &Config) -> Self {
-        Self { folder: config.data_folder().join("tokens") }
+        Self::in_workspace(&config.workspace)
+    }
+
+    /// The same, for when there is no sound config.
+    pub fn in_workspace(workspace: &Path) -> Self {
+        Self { folder: workspace.join(".autorag/tokens") }
     }
 
     /// Makes a token, and answers with it and its secret. Without a profile it is the operator's.

@@ -59,7 +59,7 @@ pub fn configure(workspace: &Workspace, server: &Server, api: &str) {
     workspace.edit_config(|config| config["agents"] = json!({"orchestrator": model}));
 }
 
-fn reply(path: &str, first_id: usize, calls: Calls) -> Value {
+pub fn reply(path: &str, first_id: usize, calls: Calls) -> Value {
     let written = |arguments: &Value| arguments.as_str().map_or_else(|| arguments.to_string(), str::to_owned);
     let each = |shape: &dyn Fn(String, &str, &Value) -> Value| -> Vec<Value> {
         (first_id..).zip(&calls).map(|(id, (name, arguments))| shape(format!("c{id}"), name, arguments)).collect()

@@ -110,8 +110,9 @@ fn a_config_mistake_names_its_key_and_exits_with_2() {
 #[test]
 fn an_unknown_key_is_a_warning_with_the_nearest_known_one() {
     let workspace = vault(&[("Roof.md", "tiles")]);
-    workspace.edit_config(|config| config["datasources"]["obsidian"]["connector"]["exclued"] = json!(["Roof.md"]));
+    workspace
+        .edit_config(|config| config["datasources"]["obsidian"]["connector"]["includeAttachmentFiles"] = json!(true));
     let receipt = workspace.json(&["refresh"]);
     assert_eq!(codes(&receipt), ["config-unknown-key"]);
-    assert!(receipt["diagnostics"][0]["message"].as_str().unwrap().contains("`exclude`"));
+    assert!(receipt["diagnostics"][0]["message"].as_str().unwrap().contains("`includeAttachments`"));
 }

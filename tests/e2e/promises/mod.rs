@@ -2,10 +2,13 @@
 
 mod archives;
 mod callers;
+mod configs;
 mod deletion;
 mod denials;
 mod histories;
+mod large_input;
 mod mailboxes;
+mod models;
 mod ownership;
 mod receipts;
 mod secrets;

@@ -1,4 +1,4 @@
-use std::io::{Read, Write};
+use std::io::Write;
 
 use autorag_engine::{
     ContextRequest,
@@ -46,11 +46,8 @@ impl Args {
     pub fn run(self, global: &Global) -> Outcome {
         let mut request = ContextRequest::new(self.query.join(" "));
         if request.query == "-" {
-            let mut bytes = Vec::new();
-            std::io::stdin()
-                .read_to_end(&mut bytes)
-                .map_err(|error| Failure::Usage(format!("cannot read stdin: {error}")))?;
-            request.query = String::from_utf8_lossy(&bytes).into_owned();
+            request.query =
+                crate::input::read_message().map_err(|error| Failure::Usage(format!("cannot read stdin: {error}")))?;
         }
         (request.max_tokens, request.top_k, request.scope) = (self.max_tokens, self.top_k, self.scope);
         (request.citations, request.policy, request.force, request.skip) =

@@ -3,7 +3,7 @@ use std::{
     sync::Arc,
 };
 
-use autorag_server::mcp::{AGENT_PROFILE, serve_stdio};
+use autorag_server::mcp::serve_stdio;
 
 use crate::{
     args::Global,
@@ -16,8 +16,10 @@ pub struct Args {}
 impl Args {
     pub fn run(self, global: &Global) -> Outcome {
         let live = Arc::new(global.live()?);
-        let has_agent = live.engine().config().profiles.contains_key(AGENT_PROFILE);
-        let profile = global.profile.clone().or_else(|| has_agent.then(|| AGENT_PROFILE.to_owned()));
+        let profile = match &global.profile {
+            Some(named) => Some(named.clone()),
+            None => live.engine().config().agent_profile()?.map(str::to_owned),
+        };
         output::note(format_args!("Serving MCP with the grant of {}.", super::access::grant_name(profile.as_deref())));
         output::diagnostics(live.reader(profile.as_deref())?.diagnostics());
         if io::stdin().is_terminal() {

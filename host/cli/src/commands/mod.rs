@@ -57,7 +57,7 @@ pub enum Command {
     /// See or delete what feedback has taught
     #[command(subcommand)]
     Memory(memory::Command),
-    /// Serve an agent on stdin and stdout, as --profile, else as the profile `agent` if there is one
+    /// Serve an agent on stdin and stdout, as --profile, else as the profile `agent`
     Mcp(mcp::Args),
     /// Score each retrieval method on your own queries and judgments
     Eval(eval::Args),

@@ -1,13 +1,9 @@
-use std::{
-    io::{self, Write},
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{io::Write, path::PathBuf, sync::Arc};
 
 use autorag_engine::{
     Engine, Hit, Reader, RefreshOptions, Scoring, SearchRequest, SearchResponse, Silent,
     model::{
-        config::{ConfigError, json::decode},
+        config::ConfigError,
         diagnostic::{Code, Diagnostic, Severity},
         text::one_line,
     },
@@ -16,7 +12,7 @@ use serde_json::json;
 
 use crate::{
     args::Global,
-    output::{self, BOLD, DIM, DOUBTFUL, Failure, Outcome},
+    output::{self, BOLD, DIM, DOUBTFUL, Outcome},
 };
 
 #[derive(clap::Args)]
@@ -84,7 +80,7 @@ impl Args {
         let mut is_whole = true;
         match &self.queries {
             Some(file) => {
-                for query in read_queries(file)?.lines() {
+                for query in crate::input::read_lines("--queries", file)?.lines() {
                     is_whole &= match reader.search(&self.request(query)) {
                         Err(mistake) if mistake.key == "query" => refuse_line(&mistake)?,
                         response => print(&reader, &response?, true)?,
@@ -134,19 +130,6 @@ fn refuse_line(mistake: &ConfigError) -> Outcome {
     let diagnostic = Diagnostic::new(Code::QueryWarning, Severity::Error, mistake.to_string());
     output::json(&json!({"results": [], "sessionId": null, "diagnostics": [diagnostic], "tookMs": 0.0}))?;
     Ok(false)
-}
-
-fn read_queries(file: &Path) -> Result<String, Failure> {
-    let mut bytes = Vec::new();
-    let read = if file == "-" {
-        io::Read::read_to_end(&mut io::stdin(), &mut bytes).map(|_| bytes)
-    } else {
-        std::fs::read(file)
-    };
-    let bytes = read.map_err(|error| Failure::Usage(format!("--queries: cannot read {}: {error}", file.display())))?;
-    let text = decode(&bytes)
-        .map_err(|_| Failure::Usage(format!("--queries: {} is not UTF-8; save it as UTF-8", file.display())))?;
-    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 fn suggest_grant(engine: &Engine) {

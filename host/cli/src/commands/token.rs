@@ -1,6 +1,10 @@
 use std::{io::Write, time::Duration};
 
-use autorag_engine::model::{text::one_line, time::Timestamp};
+use autorag_engine::{
+    Engine,
+    model::{text::one_line, time::Timestamp},
+    workspaces_of_broken_config,
+};
 use autorag_server::{Token, Tokens};
 use serde_json::json;
 
@@ -37,16 +41,16 @@ pub struct Lifetime(Option<Duration>);
 
 impl Command {
     pub fn run(self, global: &Global) -> Outcome {
-        let engine = global.engine()?;
-        let (tokens, profile) = (Tokens::of(engine.config()), global.profile.as_deref());
         let failed = |error| Failure::Failed(format!("cannot use the workspace's .autorag/tokens: {error}"));
         match self {
             Self::Create { name, expires, operator } => {
+                let (engine, profile) = (global.engine()?, global.profile.as_deref());
                 if operator == profile.is_some() {
                     let advice = "say what the token may see, with either --profile NAME or --operator";
                     return Err(Failure::Usage(advice.to_owned()));
                 }
-                let (token, secret) = tokens.create(&name, profile, expires.0).map_err(failed)?;
+                engine.claim_workspace()?;
+                let (token, secret) = Tokens::of(engine.config()).create(&name, profile, expires.0).map_err(failed)?;
                 if global.json {
                     let mut answer = json!(token);
                     answer["token"] = secret.into();
@@ -59,7 +63,12 @@ impl Command {
                 }
             }
             Self::List => {
-                let (listed, damaged) = tokens.list().map_err(failed)?;
+                let (mut listed, mut damaged) = (Vec::new(), Vec::new());
+                for tokens in in_use(global)? {
+                    let (sound, unreadable) = tokens.list().map_err(failed)?;
+                    listed.extend(sound);
+                    damaged.extend(unreadable);
+                }
                 for file in damaged {
                     let file = file.display();
                     output::note(format_args!(
@@ -69,7 +78,10 @@ impl Command {
                 print(&listed, "tokens", global)?;
             }
             Self::Revoke { target } => {
-                let revoked = tokens.revoke(target.trim()).map_err(failed)?;
+                let mut revoked = Vec::new();
+                for tokens in in_use(global)? {
+                    revoked.extend(tokens.revoke(target.trim()).map_err(failed)?);
+                }
                 if revoked.is_empty() {
                     let advice = "no token has that id or name; `autorag-host token list` shows them";
                     return Err(Failure::Failed(advice.to_owned()));
@@ -82,6 +94,26 @@ impl Command {
         }
         Ok(true)
     }
+}
+
+/// The tokens that `serve` takes. A mistake in the config does not stop a running `serve`, so it must not stop this.
+fn in_use(global: &Global) -> Result<Vec<Tokens>, Failure> {
+    let loaded = global.engine();
+    // Without its file, the home config is loaded as an empty one.
+    if let Ok(config) = loaded.as_ref().map(Engine::config)
+        && config.paths.config_file.as_ref().is_some_and(|file| file.exists())
+    {
+        return Ok(vec![Tokens::of(config)]);
+    }
+    let workspaces = workspaces_of_broken_config(global.config.as_deref(), global.workspace.as_deref())?;
+    match loaded {
+        Err(mistake) if workspaces.is_empty() => return Err(mistake.into()),
+        Err(mistake) => {
+            output::note(format_args!("{DOUBTFUL}warning:{DOUBTFUL:#} {}", output::printable(&mistake.to_string())));
+        }
+        Ok(_) => {}
+    }
+    Ok(workspaces.iter().map(|workspace| Tokens::in_workspace(workspace)).collect())
 }
 
 fn print(tokens: &[Token], key: &str, global: &Global) -> std::io::Result<()> {

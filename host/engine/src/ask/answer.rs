@@ -1,12 +1,19 @@
 //! From the orchestrator's draft to an answer of which every result rests on a checked quotation.
 
-use std::{collections::HashMap, sync::LazyLock};
+use std::{
+    collections::HashMap,
+    sync::{LazyLock, atomic::Ordering::Relaxed},
+};
 
 use regex::{Captures, Regex};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Run, evidence::Evidence, orchestrator::Draft};
+use super::{
+    Run,
+    evidence::Evidence,
+    orchestrator::{Draft, orchestrate},
+};
 
 pub(super) const UNSUPPORTED: &str = "Nothing in the documents that were searched supports an answer.";
 const UNFINISHED: &str = "No answer was written; the diagnostics say why.";
@@ -40,7 +47,16 @@ impl AnswerResult {
     }
 }
 
-pub(super) fn check(run: &Run<'_>, draft: Draft) -> (String, Vec<AnswerResult>) {
+/// The answer and its results. That nothing supports one is said only if the models have done their work.
+pub(super) fn write(run: &Run<'_>, question: &str) -> (String, Vec<AnswerResult>) {
+    let mut found = Vec::new();
+    match orchestrate(run, question, &mut found).map(|draft| check(run, draft)) {
+        Some((answer, results)) if !results.is_empty() || !run.was_hindered() => (answer, results),
+        _ => salvage(run, found),
+    }
+}
+
+fn check(run: &Run<'_>, draft: Draft) -> (String, Vec<AnswerResult>) {
     let (mut results, mut numbers) = (Vec::new(), HashMap::new());
     for result in draft.results {
         let evidence = result.evidence.iter().filter_map(|quote| run.verify(quote)).collect();
@@ -55,7 +71,8 @@ pub(super) fn check(run: &Run<'_>, draft: Draft) -> (String, Vec<AnswerResult>) 
 }
 
 /// What there is to show of a question that got no answer.
-pub(super) fn salvage(found: Vec<Evidence>) -> (String, Vec<AnswerResult>) {
+pub(super) fn salvage(run: &Run<'_>, found: Vec<Evidence>) -> (String, Vec<AnswerResult>) {
+    run.is_unfinished.store(true, Relaxed);
     let mut results: Vec<AnswerResult> = Vec::new();
     for evidence in found {
         if results.iter().all(|result| result.source != evidence.document.source) {

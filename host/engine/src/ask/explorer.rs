@@ -1,6 +1,9 @@
 //! One assignment: a model searches and reads with the read-only tools, and reports quotations.
 
-use autorag_model::diagnostic::{Code, Diagnostic, Severity};
+use autorag_model::{
+    diagnostic::{Code, Diagnostic, Severity},
+    query::as_words,
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -31,7 +34,7 @@ const ROLE: &str = "You are an explorer. Find the passages that answer the assig
     the document is thrown away. Report evidence against as well as for, and an empty list if there is none.";
 
 /// What an explorer is to look for.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Assignment {
     /// The question, or the part of it, that this explorer is to answer.
@@ -71,6 +74,13 @@ pub(super) fn explore(run: &Run<'_>, assignment: &Assignment) -> Findings {
     Findings { evidence, is_unreviewed }
 }
 
+/// The best passages for a question that no model got to work on.
+pub(super) fn first_passages(run: &Run<'_>, question: &str) -> Vec<Evidence> {
+    let assignment = Assignment { original_query: as_words(question), ..Assignment::default() };
+    let (_, quotes) = begin(run, &run.reader, &assignment, None);
+    quotes.iter().filter_map(|quote| quote.verify(&run.reader)).collect()
+}
+
 /// The explorer's first message, and the best passages in it.
 fn begin(run: &Run<'_>, searcher: &Reader, assignment: &Assignment, lead: Option<&Lead>) -> (String, Vec<Quote>) {
     let mut text = Text::default();
@@ -103,7 +113,7 @@ fn converse(run: &Run<'_>, searcher: &Reader, task: &str) -> Option<Report> {
     let describe =
         |tool: &Tool| Offer { name: tool.name, description: tool.description, schema: tool.input_schema().into() };
     let all: Vec<Offer> = tools::READING.iter().map(describe).chain([report.clone()]).collect();
-    let mut conversation = Conversation::new(format!("{ROLE}\n\n{}", tools::INSTRUCTIONS), task);
+    let mut conversation = Conversation::new(format!("{ROLE}\n\n{}", tools::instructions(Some(&run.reader))), task);
     for turn in 1..=MAX_TURNS {
         let must_end = turn == MAX_TURNS || conversation.tokens(&all) > model.context_window / 2;
         let offers = if must_end { std::slice::from_ref(&report) } else { &all };

@@ -62,6 +62,9 @@ fn probe(model: &Model, listener: &dyn Fn(Progress<'_>)) -> Result<(), String> {
         failure.advice
     })?;
     let has_called = turn.calls.iter().any(|call| call.name == offers[0].name);
+    if turn.is_cut && !has_called {
+        return Err(format!("{}: its reply was cut off before it called a tool; check maxTokens", model.place));
+    }
     has_called
         .then_some(())
         .ok_or(format!("{}: it answers but calls no tool; choose a model that is made for tools", model.place))

@@ -15,7 +15,7 @@ mod quotation;
 
 use std::{
     collections::BTreeSet,
-    sync::atomic::{AtomicU64, Ordering::Relaxed},
+    sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
 };
 
 pub use answer::AnswerResult;
@@ -34,7 +34,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use self::{
     budget::{Budget, Purpose},
     evidence::Quote,
-    model::{Call, Conversation, Model, Offer},
+    model::{Call, Conversation, Failure, Model, Offer},
 };
 use crate::{
     Engine, Reader,
@@ -60,7 +60,7 @@ pub struct AskRequest {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Answer {
-    /// False if a model failed, or a budget ran out, before an answer was written.
+    /// False if a model failed, or a budget ran out, before an answer was written, or if a reply was cut short.
     pub ok: bool,
     /// What `feedback` takes, with the results' numbers.
     pub session_id: Option<String>,
@@ -104,12 +104,15 @@ struct Run<'a> {
     diagnostics: Mutex<Vec<Diagnostic>>,
     shown: Mutex<BTreeSet<String>>,
     dropped_quotes: AtomicU64,
+    /// A model's reply was cut, or no answer was written.
+    is_unfinished: AtomicBool,
 }
 
 /// Why a model was not asked, or did not reply. It has been noted.
 enum Stopped {
     Spent,
     Failed,
+    Cut,
 }
 
 impl AskRequest {
@@ -136,8 +139,11 @@ impl Engine {
         let (orchestrator, explorer) = (orchestrator?, explorer?);
         let busy = || ConfigError::general(format!("{} questions are being answered; ask again soon", PLACES.len()));
         let _place = PLACES.iter().find_map(Mutex::try_lock).ok_or_else(busy)?;
-        let may_see_personal = self.config.allow_remote_pii || (orchestrator.is_local() && explorer.is_local());
-        let (view, withheld) = reader.without(|instance| !may_see_personal && instance.is_personal());
+        let has_personal = reader.granted().any(|(granted, _)| granted.instance.is_personal());
+        let are_local = || Ok(orchestrator.is_local()? && explorer.is_local()?);
+        let may_see_personal = if self.config.allow_remote_pii || !has_personal { Ok(true) } else { are_local() };
+        let keeps_personal_back = matches!(may_see_personal, Ok(false));
+        let (view, withheld) = reader.without(|instance| keeps_personal_back && instance.is_personal());
         let run = Run {
             engine: self,
             diagnostics: Mutex::new(view.diagnostics().to_vec()),
@@ -148,6 +154,7 @@ impl Engine {
             listener,
             shown: Mutex::default(),
             dropped_quotes: AtomicU64::default(),
+            is_unfinished: AtomicBool::default(),
         };
         for key in withheld {
             let message =
@@ -156,10 +163,13 @@ impl Engine {
         }
 
         let has_documents = run.reader.granted().any(|(.., store)| store.is_some());
-        let (ok, (answer, results)) = match has_documents.then(|| orchestrator::orchestrate(&run, question)) {
-            Some(Ok(draft)) => (true, answer::check(&run, draft)),
-            Some(Err(found)) => (false, answer::salvage(found)),
-            None => (true, (answer::UNSUPPORTED.to_owned(), Vec::new())),
+        let (answer, results) = match may_see_personal {
+            Ok(_) if has_documents => answer::write(&run, question),
+            Ok(_) => (answer::UNSUPPORTED.to_owned(), Vec::new()),
+            Err(failure) => {
+                run.stop(failure);
+                answer::salvage(&run, Vec::new())
+            }
         };
         if let dropped @ 1.. = run.dropped_quotes.load(Relaxed) {
             let message = format!("dropped {} that the documents do not hold", counted(dropped, "quotation"));
@@ -169,7 +179,7 @@ impl Engine {
             |result: &AnswerResult| result.evidence.iter().map(|it| it.document.source.clone()).collect::<Vec<_>>();
         let shown = results.iter().map(|result| Shown { sources: sources(result), method: None });
         Ok(Answer {
-            ok,
+            ok: !run.is_unfinished.load(Relaxed),
             session_id: reader.memory().open_session(question, shown),
             sources: run.shown.into_inner().into_iter().chain(results.iter().flat_map(sources)).collect(),
             answer,
@@ -217,25 +227,48 @@ impl Run<'_> {
         offers: &[Offer],
         purpose: Purpose,
     ) -> Result<Vec<Call>, Stopped> {
-        let spent = |limit: &str| {
-            let message = format!("the work was cut short by {limit}; raise it, or ask a narrower question");
-            self.note(Diagnostic::new(Code::BudgetSpent, Severity::Warning, message));
-            Stopped::Spent
-        };
         let prompt_tokens = conversation.tokens(offers);
-        let allowance = self.budget.allow(purpose, prompt_tokens).map_err(spent)?;
+        let allowance = self.budget.allow(purpose, prompt_tokens).map_err(|limit| self.spent(limit))?;
         let room = model.context_window.saturating_sub(prompt_tokens).max(model.context_window / 8);
-        let turn = model.reply(conversation, offers, allowance.reply_tokens.min(room), allowance.deadline);
+        let limits = [
+            (model.max_tokens, format!("{}.maxTokens", model.place)),
+            (room, format!("{}.contextWindow", model.place)),
+            (allowance.reply_tokens, "agents.maxTotalTokens".to_owned()),
+        ];
+        let (max_tokens, limit) = limits.into_iter().min().unwrap_or_default();
+        let turn = model.reply(conversation, offers, max_tokens, allowance.deadline);
         let reported = turn.as_ref().ok().and_then(|turn| turn.tokens);
         self.budget.settle(allowance, reported.unwrap_or_else(|| conversation.tokens(offers)));
-        turn.map(|turn| turn.calls).map_err(|failure| {
-            if failure.is_timeout {
-                return spent(budget::TIME);
-            }
-            self.tell(Progress::Detail(&failure.detail));
-            self.fail(failure.advice);
-            Stopped::Failed
-        })
+        let turn = turn.map_err(|failure| self.stop(failure))?;
+        if turn.is_cut {
+            self.is_unfinished.store(true, Relaxed);
+            self.fail(format!(
+                "{}: its reply was cut off at a limit of tokens; raise {limit}, or the server's own limit",
+                model.place
+            ));
+            return Err(Stopped::Cut);
+        }
+        Ok(turn.calls)
+    }
+
+    fn spent(&self, limit: &str) -> Stopped {
+        let message = format!("the work was cut short by {limit}; raise it, or ask a narrower question");
+        self.note(Diagnostic::new(Code::BudgetSpent, Severity::Warning, message));
+        Stopped::Spent
+    }
+
+    fn stop(&self, failure: Failure) -> Stopped {
+        if failure.is_timeout {
+            return self.spent(budget::TIME);
+        }
+        self.tell(Progress::Detail(&failure.detail));
+        self.fail(failure.advice);
+        Stopped::Failed
+    }
+
+    /// Whether a model has failed or a budget has run out, so that the documents were not read as they should be.
+    fn was_hindered(&self) -> bool {
+        self.diagnostics.lock().iter().any(|noted| matches!(noted.code, Code::ModelFailed | Code::BudgetSpent))
     }
 
     fn verify(&self, quote: &Quote) -> Option<Evidence> {

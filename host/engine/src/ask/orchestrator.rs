@@ -8,7 +8,7 @@ use super::{
     Progress, Run, Stopped,
     budget::Purpose,
     evidence::{Evidence, Quote},
-    explorer::{Assignment, Findings, explore},
+    explorer::{Assignment, Findings, explore, first_passages},
     model::{Call, Conversation},
     offer, read_arguments,
 };
@@ -62,13 +62,13 @@ pub(super) struct DraftResult {
     pub confidence: f32,
 }
 
-/// The draft, or if there is none, all that the explorers found.
-pub(super) fn orchestrate(run: &Run<'_>, question: &str) -> Result<Draft, Vec<Evidence>> {
+/// The draft, if one is written. All that the explorers find is added to `found`.
+pub(super) fn orchestrate(run: &Run<'_>, question: &str, found: &mut Vec<Evidence>) -> Option<Draft> {
     let model = &run.orchestrator;
     let assign = offer::<Plan>(ASSIGN, "Have explorers search and read, and get their findings.");
     let emit = offer::<Draft>(EMIT, "Give the final answer.");
     let mut conversation = Conversation::new(briefing(run), question);
-    let (mut found, mut rounds, mut mistakes, mut must_end) = (Vec::new(), 0, 0, false);
+    let (mut rounds, mut mistakes, mut must_end) = (0, 0, false);
     while mistakes < MAX_MISTAKES {
         must_end |= rounds == MAX_ROUNDS || (rounds > 0 && conversation.tokens(&[]) > model.context_window / 2);
         let (offers, purpose) = match rounds {
@@ -83,7 +83,11 @@ pub(super) fn orchestrate(run: &Run<'_>, question: &str) -> Result<Draft, Vec<Ev
                 must_end = true;
                 continue;
             }
-            Err(_) => return Err(found),
+            Err(Stopped::Cut) if rounds == 0 => {
+                found.extend(first_passages(run, question));
+                return None;
+            }
+            Err(_) => return None,
         };
         mistakes += 1;
         let (mut results, mut has_assigned) = (Vec::new(), false);
@@ -91,10 +95,10 @@ pub(super) fn orchestrate(run: &Run<'_>, question: &str) -> Result<Draft, Vec<Ev
             let is_offered = offers.iter().any(|offer| offer.name == call.name) && !has_assigned;
             let result = match call.name.as_str() {
                 EMIT if is_offered => match read_arguments(call) {
-                    Ok(draft) => return Ok(draft),
+                    Ok(draft) => return Some(draft),
                     Err(mistake) => mistake,
                 },
-                ASSIGN if is_offered => dispatch(run, call, &mut found)
+                ASSIGN if is_offered => dispatch(run, call, found)
                     .inspect(|_| (rounds, mistakes, has_assigned) = (rounds + 1, 0, true))
                     .unwrap_or_else(|mistake| mistake),
                 _ => format!("Error: that cannot be called now. Make one call, of {}.", offers[offers.len() - 1].name),
@@ -107,7 +111,7 @@ pub(super) fn orchestrate(run: &Run<'_>, question: &str) -> Result<Draft, Vec<Ev
         "{}: it keeps calling tools wrongly or not at all; choose a model that is made for tools",
         model.place
     ));
-    Err(found)
+    None
 }
 
 fn briefing(run: &Run<'_>) -> String {

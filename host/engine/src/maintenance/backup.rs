@@ -3,7 +3,7 @@
 //! Each instance's records follow a line that names it, and a last line counts the instances.
 
 use std::{
-    io::{self, BufRead, Write},
+    io::{self, BufRead, Read, Write},
     sync::Arc,
 };
 
@@ -12,17 +12,22 @@ use autorag_model::{
     diagnostic::{Code, Diagnostic, Severity},
     scope::InstanceKey,
 };
+use autorag_sandbox::Limits;
 use autorag_store::{Importer, Record, StoreError};
 use serde::{Deserialize, Serialize};
 
 use super::{
     ImportOptions, StoreOutcome, StoreReport,
     holdings::Holding,
+    long_line::{self, SHORT_LINE_BYTES},
     transfer::{begin, imported},
 };
 use crate::{Engine, instance::Instance};
 
 const FORMAT: u32 = 2;
+
+/// A record may be this large however small documents have to be, since it may be a connector's state.
+const MIN_RECORD_BYTES: usize = 32 << 20;
 
 /// A line that is not a store's record.
 #[derive(Serialize, Deserialize)]
@@ -47,7 +52,11 @@ struct Checksum(u64);
 
 impl Checksum {
     fn add(&mut self, line: &[u8]) {
-        self.0 = self.0.wrapping_add(xxhash_rust::xxh3::xxh3_64(line));
+        self.add_hash(xxhash_rust::xxh3::xxh3_64(line));
+    }
+
+    fn add_hash(&mut self, hash: u64) {
+        self.0 = self.0.wrapping_add(hash);
     }
 
     fn text(&self) -> String {
@@ -86,12 +95,20 @@ impl Engine {
             outcomes: Vec::new(),
             diagnostics: Vec::new(),
         };
-        for (number, line) in (1..).zip(input.split(b'\n')) {
-            let line =
-                line.map_err(|error| ConfigError::general(format!("the backup cannot be read: {}", error.kind())))?;
-            let line = line.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&line).trim_ascii();
-            if !line.is_empty() {
-                import.read(number, line)?;
+        if !options.dry_run {
+            self.claim_workspace()?;
+        }
+        for number in 1.. {
+            let mut line = Vec::new();
+            if input.take(SHORT_LINE_BYTES as u64).read_until(b'\n', &mut line).map_err(unreadable)? == 0 {
+                break;
+            }
+            let is_whole = line.len() < SHORT_LINE_BYTES || line.ends_with(b"\n");
+            let line = line.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&line).trim_ascii_start();
+            if !is_whole {
+                import.read_long(number, line, input)?;
+            } else if !line.is_empty() {
+                import.read(number, line.trim_ascii_end())?;
             }
         }
         let (outcomes, mut diagnostics) = import.finish()?;
@@ -173,6 +190,20 @@ impl Import<'_> {
         Ok(())
     }
 
+    fn read_long(&mut self, number: u64, start: &[u8], rest: &mut dyn BufRead) -> Result<(), ConfigError> {
+        let Some(section) = &mut self.section else { return Err(not_a_backup(start)) };
+        let instance = self.wanted.iter().find(|instance| *instance.key() == section.key);
+        let Some(instance) = instance.filter(|_| matches!(section.importer, Ok(Some(_)))) else {
+            return rest.skip_until(b'\n').map(drop).map_err(unreadable);
+        };
+        // A document's text may pass its limit by that of one more file.
+        let limit = Limits::of(&instance.config).document_bytes.saturating_mul(2).max(MIN_RECORD_BYTES);
+        let (record, hash) = long_line::read(start, rest, limit).map_err(unreadable)?;
+        section.checksum.add_hash(hash);
+        self.outcomes.extend(section.take(number, record));
+        Ok(())
+    }
+
     fn open(&mut self, format: u32, key: InstanceKey) {
         self.outcomes.extend(self.section.take().and_then(Section::cut_short));
         let importer = match self.wanted.iter().find(|instance| *instance.key() == key) {
@@ -232,6 +263,10 @@ impl Section {
         }
         Some(outcome)
     }
+}
+
+fn unreadable(error: io::Error) -> ConfigError {
+    ConfigError::general(format!("the backup cannot be read: {}", error.kind()))
 }
 
 fn not_a_backup(start: &[u8]) -> ConfigError {

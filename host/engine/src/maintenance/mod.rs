@@ -3,6 +3,7 @@
 mod backup;
 mod holdings;
 mod index;
+mod long_line;
 mod purge;
 mod transfer;
 

@@ -255,10 +255,7 @@ impl Reader {
         let query = Query::parse(&request.query);
         let keywords = keywords::of(request, &query, &targets);
         let mut diagnostics = self.diagnostics.clone();
-        if query.has_unread_date {
-            let message = "after: and before: take a date such as 2026-03-02, so this one was searched as text";
-            diagnostics.push(Diagnostic::new(Code::QueryWarning, Severity::Warning, message));
-        }
+        diagnostics.extend(autorag_model::operators::warnings(&query));
 
         let rerank = request.rerank.unwrap_or(self.models.settings.rerank.enabled && !request.prefix);
         let (models, targets) = (&*self.models, &targets[..]);

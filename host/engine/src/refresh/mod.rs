@@ -170,6 +170,7 @@ impl Engine {
     /// Syncs the selected instances into their stores. One that fails does not stop the others.
     /// The `Err` is a mistake in the config, which is found before anything is synced.
     pub fn refresh(&self, options: &RefreshOptions, observer: Arc<dyn Observer>) -> Result<Receipt, ConfigError> {
+        self.claim_workspace()?;
         // System cron may ask every minute, so this answer starts no WASM and has nothing to say.
         if options.due && self.select(&options.only)?.iter().all(|instance| turn::why_due(instance).is_none()) {
             return Ok(Receipt { semantic: None, ok: true, datasources: Vec::new(), diagnostics: Vec::new() });

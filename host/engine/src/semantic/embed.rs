@@ -144,7 +144,7 @@ impl Engine {
 
 /// Replacing an instance's tags does not make its connector's text any less personal.
 fn is_withheld(instance: &Instance, semantic: &Semantic) -> bool {
-    matches!(&semantic.embedder, Embedder::Endpoint(endpoint) if !endpoint.is_loopback()) && instance.is_personal()
+    matches!(&semantic.embedder, Embedder::Endpoint(endpoint) if !endpoint.is_local()) && instance.is_personal()
 }
 
 pub(super) struct Run<'a> {

@@ -240,7 +240,7 @@ impl Answer for DatasourceList {
 impl Request for LoadDatasourceSkill {
     const NAME: &'static str = "load_datasource_skill";
     const DESCRIPTION: &'static str = "Learn how to search one datasource: what its documents are, which filters \
-        apply, and all of its scopes (channels, folders, labels) with their numbers of documents.";
+        apply, and all of its scopes with their numbers of documents.";
     type Answer = Skill;
 
     fn run(&self, context: &Context<'_>) -> Result<Skill, ToolError> {

@@ -53,6 +53,10 @@ impl Request for AskRequest {
 }
 
 impl Answer for ask::Answer {
+    fn is_unfinished(&self) -> bool {
+        !self.ok
+    }
+
     fn write(&self, text: &mut Text) {
         // The model has read untrusted text, so its words are untrusted too.
         text.heading("Answer:");

@@ -23,7 +23,7 @@ pub struct SearchDocuments {
     /// How many documents to return. The default is 20, and the most 100.
     #[schemars(range(min = 1))]
     pub top_k: Option<usize>,
-    /// Only this scope and what lies below it, or a glob over scopes, such as /slack/*/channels/eng-*.
+    /// Only this scope and what lies below it, or a glob over scopes, such as /*/*/folders/Work*.
     pub scope: Option<String>,
 }
 
@@ -126,7 +126,7 @@ fn excerpt(chunk: &str, passage: &str) -> String {
 
 impl Request for SearchDocuments {
     const NAME: &'static str = "search_datasource_documents";
-    const DESCRIPTION: &'static str = "Search the user's mail, notes, chat, feeds and files. Returns the best \
+    const DESCRIPTION: &'static str = "Search the datasources that you are granted. Returns the best \
         documents, each with an excerpt and a source to pass to get_document or get_adjacent_chunks. Any of the words \
         may match, so give several.";
     type Answer = SearchResults;

@@ -9,6 +9,7 @@ use super::{
     extractors::is_sha256,
     file::{Limits, SkillEntry},
     json::{child, schema_of, typed, unknown_keys},
+    slips,
 };
 use crate::{schedule::Timing, scope::InstanceKey, text::nfc};
 
@@ -36,7 +37,7 @@ pub struct InstanceConfig {
     /// The limits that the config sets.
     pub limits: Limits,
     /// The places of the skill's entry and of the instance's own, each with what is written there.
-    entries: Vec<(String, Value)>,
+    pub(super) entries: Vec<(String, Value)>,
 }
 
 /// A connector that is not built in.
@@ -73,6 +74,7 @@ pub(super) fn read_all(
     let mut read_entry = |value: &Value, place: String| {
         let value = value.as_bool().map_or_else(|| value.clone(), |enabled| serde_json::json!({"enabled": enabled}));
         let entry: SkillEntry = typed(&value, &place)?;
+        slips::check_entry(&value, &place)?;
         warnings.extend(unknown_keys(&schema, &value, &place));
         Ok::<_, ConfigError>((entry, (place, value)))
     };

@@ -28,6 +28,11 @@ impl Paths {
         Self { base: without_dots(&base), home: env::home_dir(), config_file: None }
     }
 
+    /// The workspace of a config that names none: its folder, or the one above if that is a `.autorag`.
+    pub fn default_workspace(&self) -> PathBuf {
+        self.base.parent().filter(|_| self.base.ends_with(".autorag")).unwrap_or(&self.base).to_owned()
+    }
+
     /// The absolute path, without `.` or `..`. It need not exist.
     pub fn resolve(&self, written: &str) -> PathBuf {
         let written = Path::new(written);

@@ -10,6 +10,7 @@ pub mod retrieval;
 mod search_paths;
 mod secret;
 mod server;
+mod slips;
 mod store;
 
 use std::{collections::BTreeMap, path::PathBuf};
@@ -22,6 +23,7 @@ pub use search_paths::LOCAL_SKILL;
 pub use secret::{SECRETS_VARIABLE, secret_variable};
 use serde_json::Value;
 pub use server::{ProfileRights, ServerConfig, parse_address};
+pub use slips::AGENT_PROFILE;
 pub use store::{StoreBackend, StoreConfig};
 
 use self::file::{ConfigFile, ProfileEntry};
@@ -67,6 +69,8 @@ pub struct Config {
     pub paths: Paths,
     /// The folder whose `.autorag` holds the stores.
     pub workspace: PathBuf,
+    /// Whether the config, a flag or a variable names the workspace. Only then may it be another config's too.
+    pub is_workspace_named: bool,
     /// What it says of extractors, by name and in the file's order.
     pub extractors: Vec<(String, ExtractorSetting)>,
     /// The enabled instances, in the file's order.
@@ -99,6 +103,8 @@ pub struct Config {
     pub retrieval: retrieval::Retrieval,
     /// What is doubtful but does not stop anything.
     pub warnings: Vec<Diagnostic>,
+    /// An unknown key that seems meant as a profile.
+    stray_profile: Option<String>,
 }
 
 impl Config {
@@ -163,11 +169,8 @@ impl Config {
             );
         }
 
-        let workspace = match (&file.workspace_path, paths.base.parent()) {
-            (Some(written), _) => paths.resolve(written),
-            (None, Some(parent)) if paths.base.ends_with(".autorag") => parent.to_owned(),
-            (None, _) => paths.base.clone(),
-        };
+        let workspace = file.workspace_path.as_ref().map_or_else(|| paths.default_workspace(), |it| paths.resolve(it));
+        let stray_profile = slips::stray_profile(value, &unknown);
         let extractors = extractors::read_all(&file.extractors, &paths)?;
         let mut warnings: Vec<_> = unknown.into_iter().map(ConfigError::into_warning).collect();
         let retrieval = retrieval::Retrieval::read(value, &paths, &mut warnings)?;
@@ -189,6 +192,7 @@ impl Config {
             memory: file.memory.unwrap_or(true),
             paths,
             workspace,
+            is_workspace_named: file.workspace_path.is_some(),
             extractors,
             instances,
             max_concurrent_refreshes,
@@ -197,6 +201,7 @@ impl Config {
             rights,
             server: file.server,
             warnings,
+            stray_profile,
         })
     }
 
@@ -208,6 +213,7 @@ impl Config {
     /// Moves the workspace, as a flag or a variable does. A relative path starts at the current folder.
     pub fn set_workspace(&mut self, folder: &std::path::Path) {
         self.workspace = Paths::starting_at(folder).base;
+        self.is_workspace_named = true;
     }
 
     /// The grant of a profile, or with `None` of the caller without one.

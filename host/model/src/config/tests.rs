@@ -88,14 +88,13 @@ fn a_mistake_names_its_key() {
 #[test]
 fn an_unknown_key_elsewhere_is_a_warning_with_the_nearest() {
     let config =
-        parse(r#"{"workspacepath": "x", "parserOptions": {"a": 1}, "datasources": {"rss": {"conector": {}}}}"#)
-            .unwrap();
+        parse(r#"{"workspacepath": "x", "parserOptions": {"a": 1}, "datasources": {"rss": {"limts": {}}}}"#).unwrap();
     let messages: Vec<_> = config.warnings.iter().map(|warning| warning.message.as_str()).collect();
     assert_eq!(
         messages,
         [
             "workspacepath: unknown key; did you mean `workspacePath`?",
-            "datasources.rss.conector: unknown key; did you mean `connector`?"
+            "datasources.rss.limts: unknown key; did you mean `limits`?"
         ]
     );
 }

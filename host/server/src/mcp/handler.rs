@@ -5,20 +5,20 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use autorag_engine::{
     Engine, Live, Reader,
     model::config::ConfigError,
-    tools::{Context, INSTRUCTIONS, READING, Reply, Tool},
+    tools::{Context, READING, Reply, Tool, instructions},
 };
 use axum::http::request::Parts;
 use parking_lot::Mutex;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
-        self, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, JsonObject,
-        ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, ToolAnnotations,
+        self, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, DiscoverResult, Implementation,
+        InitializeRequestParams, InitializeResult, JsonObject, ListToolsResult, PaginatedRequestParams,
+        ServerCapabilities, ServerConfig, ToolAnnotations,
     },
     service::RequestContext,
 };
 
-use super::AGENT_PROFILE;
 use crate::Caller;
 
 /// Made once for all callers, so it can name no datasource.
@@ -51,15 +51,17 @@ impl Local {
     pub(super) fn new(live: &Live, profile: Option<String>, warn: Box<dyn Fn(&str) + Send + Sync>) -> Self {
         let profile = profile.map_or_else(OnceLock::new, OnceLock::from);
         let local = Self { profile, warn, warned_of: Mutex::default() };
-        local.profile(live);
+        let _ = local.profile(live);
         local
     }
 
-    fn profile(&self, live: &Live) -> Option<&str> {
-        if live.engine().config().profiles.contains_key(AGENT_PROFILE) {
-            self.profile.get_or_init(|| AGENT_PROFILE.to_owned());
+    fn profile(&self, live: &Live) -> Result<Option<&str>, ConfigError> {
+        if self.profile.get().is_none()
+            && let Some(agent) = live.engine().config().agent_profile()?
+        {
+            self.profile.get_or_init(|| agent.to_owned());
         }
-        self.profile.get().map(String::as_str)
+        Ok(self.profile.get().map(String::as_str))
     }
 
     fn warn_of_broken_config(&self, live: &Live) {
@@ -78,16 +80,16 @@ impl Handler {
 
     /// The error is for the model to read.
     fn view(&self, caller: Option<&Caller>) -> Result<(Arc<Engine>, Arc<Reader>), String> {
+        // The engine's own message would suggest the names of other profiles.
+        let gone = |_| "this caller's profile is no longer in the config; ask its operator";
         let profile = match (&self.local, caller) {
             (Some(local), _) => {
                 local.warn_of_broken_config(&self.live);
-                local.profile(&self.live)
+                local.profile(&self.live).map_err(gone)?
             }
             (None, Some(caller)) => caller.profile(),
             (None, None) => return Err("the request has no bearer token".to_owned()),
         };
-        // The engine's own message would suggest the names of other profiles.
-        let gone = |_| "this caller's profile is no longer in the config; ask its operator";
         let reader = self.live.reader(profile).map_err(gone)?;
         Ok((self.live.engine(), reader))
     }
@@ -96,6 +98,12 @@ impl Handler {
     async fn offered_to(&self, context: &RequestContext<RoleServer>) -> Vec<model::Tool> {
         let (handler, caller) = (self.clone(), caller_of(context).cloned());
         tokio::task::spawn_blocking(move || handler.offered(caller.as_ref())).await.unwrap_or_default()
+    }
+
+    async fn instructions_for(&self, context: &RequestContext<RoleServer>) -> Option<String> {
+        let (handler, caller) = (self.clone(), caller_of(context).cloned());
+        let view = tokio::task::spawn_blocking(move || handler.view(caller.as_ref()).ok()).await.ok().flatten();
+        Some(instructions(view.as_ref().map(|(_, reader)| &**reader)))
     }
 
     /// A caller whose profile is gone is offered what everyone is, and learns of it at the first call.
@@ -128,7 +136,23 @@ impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("autorag-host", env!("CARGO_PKG_VERSION")))
-            .with_instructions(INSTRUCTIONS)
+    }
+
+    async fn initialize(
+        &self,
+        request: InitializeRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<InitializeResult, ErrorData> {
+        context.peer.set_peer_info(request.clone());
+        let mut info = self.negotiate_initialize(&request)?;
+        info.instructions = self.instructions_for(&context).await;
+        Ok(info)
+    }
+
+    async fn discover(&self, context: RequestContext<RoleServer>) -> Result<DiscoverResult, ErrorData> {
+        let mut info = self.get_info();
+        info.instructions = self.instructions_for(&context).await;
+        Ok(DiscoverResult::from_server_info(self.supported_protocol_versions().into_owned(), info))
     }
 
     async fn list_tools(
@@ -155,9 +179,10 @@ impl ServerHandler for Handler {
         let (handler, arguments) = (self.clone(), request.arguments.unwrap_or_default());
         let outcome = tokio::task::spawn_blocking(move || handler.call(tool, arguments, caller.as_ref())).await;
         let result = match outcome.map_err(|_| ErrorData::internal_error("the tool failed", None))? {
-            Ok(Reply { text, json, .. }) => {
+            Ok(Reply { text, json, is_unfinished, .. }) => {
                 let mut result = CallToolResult::success(vec![ContentBlock::text(text)]);
                 result.structured_content = Some(json);
+                result.is_error = Some(is_unfinished);
                 result
             }
             Err(message) => CallToolResult::error(vec![ContentBlock::text(message)]),

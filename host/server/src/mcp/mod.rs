@@ -7,6 +7,7 @@ mod handler;
 use std::{io, sync::Arc};
 
 use autorag_engine::Live;
+pub use autorag_engine::model::config::AGENT_PROFILE;
 use rmcp::{
     ServiceExt,
     service::ServerInitializeError,
@@ -17,12 +18,10 @@ use rmcp::{
 
 use self::handler::{Handler, Local};
 
-/// The profile that `mcp` takes if none is named and the config has it.
-pub const AGENT_PROFILE: &str = "agent";
-
 /// Serves one client on stdin and stdout until it closes stdin.
 ///
-/// It reads as `profile`, else as [`AGENT_PROFILE`] if the config has it, else with the grant of `datasourceAccess`.
+/// It reads as `profile`, else as [`AGENT_PROFILE`]. Only under a config without profiles does it have the grant of
+/// `datasourceAccess`.
 /// `warn` is told when the config has become broken.
 pub fn serve_stdio(
     live: Arc<Live>,

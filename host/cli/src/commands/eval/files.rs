@@ -2,10 +2,15 @@
 
 use std::{collections::HashMap, path::Path};
 
-use autorag_engine::model::{config::json::decode, text::nfc};
+use autorag_engine::model::text::nfc;
 use serde_json::Value;
 
-use crate::output::{self, Failure};
+use crate::{
+    input::read_lines,
+    output::{self, Failure},
+};
+
+const MAX_QUERIES: usize = 100_000;
 
 /// The relevant documents of a query, with their grades.
 pub type Grades = HashMap<String, f64>;
@@ -18,10 +23,15 @@ pub struct Judged {
 /// The queries that have a relevant document, of which there is at least one.
 pub fn read(queries: &Path, qrels: &Path) -> Result<Vec<Judged>, Failure> {
     let mut judgments: HashMap<String, Grades> = HashMap::new();
-    for (at, (number, line)) in lines("--qrels", qrels)?.into_iter().enumerate() {
+    for (at, (number, line)) in lines(&read_lines("--qrels", qrels)?).enumerate() {
         match judgment(&line) {
             Some((query, document, grade)) if grade > 0.0 => {
                 judgments.entry(query).or_default().insert(document, grade);
+                if judgments.len() > MAX_QUERIES {
+                    return Err(Failure::Usage(format!(
+                        "--qrels: it judges over {MAX_QUERIES} queries; take a sample"
+                    )));
+                }
             }
             Some(_) => {}
             None if at == 0 && !line.contains(|character: char| character.is_ascii_digit()) => {}
@@ -29,7 +39,7 @@ pub fn read(queries: &Path, qrels: &Path) -> Result<Vec<Judged>, Failure> {
         }
     }
     let (mut judged, mut seen) = (Vec::new(), HashMap::new());
-    for (number, line) in lines("--queries", queries)? {
+    for (number, line) in lines(&read_lines("--queries", queries)?) {
         let expected = "JSON with `_id` and `text`, or an id, a tab and a query";
         let (id, text) = query(&line).ok_or_else(|| mistake("--queries", number, expected))?;
         if let Some(earlier) = seen.insert(id.clone(), number) {
@@ -54,13 +64,9 @@ fn mistake(flag: &str, line: usize, expected: &str) -> Failure {
 }
 
 /// The lines that are not blank, with their numbers.
-fn lines(flag: &str, file: &Path) -> Result<Vec<(usize, String)>, Failure> {
-    let unreadable = |why: String| Failure::Usage(format!("{flag}: cannot read {}: {why}", file.display()));
-    let bytes = std::fs::read(file).map_err(|error| unreadable(error.to_string()))?;
-    let text = decode(&bytes).map_err(|_| unreadable("save it as UTF-8".to_owned()))?;
-    let text = nfc(&text).replace("\r\n", "\n");
-    let numbered = (1..).zip(text.split(['\n', '\r']).map(|line| line.trim().to_owned()));
-    Ok(numbered.filter(|(_, line)| !line.is_empty()).collect())
+fn lines(text: &str) -> impl Iterator<Item = (usize, String)> {
+    let numbered = (1..).zip(text.lines().map(|line| nfc(line.trim()).into_owned()));
+    numbered.filter(|(_, line)| !line.is_empty())
 }
 
 /// A cell without the quotes that a spreadsheet puts round it.

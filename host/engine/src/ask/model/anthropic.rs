@@ -41,7 +41,8 @@ impl Wire for Messages {
         }
         let used = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens"];
         let messages = Vec::from_iter((!content.is_empty()).then(|| json!({"role": "assistant", "content": content})));
-        Some(Turn { calls, tokens: sum(&answer["usage"], &used), messages })
+        let is_cut = matches!(answer["stop_reason"].as_str(), Some("max_tokens" | "model_context_window_exceeded"));
+        Some(Turn { calls, tokens: sum(&answer["usage"], &used), is_cut, messages })
     }
 
     fn results(&self, results: &[(&Call, String)]) -> Vec<Value> {

@@ -44,6 +44,7 @@ impl Wire for Completions {
         Some(Turn {
             calls,
             tokens: sum(&answer["usage"], &["prompt_tokens", "completion_tokens"]),
+            is_cut: answer["choices"][0]["finish_reason"] == "length",
             messages: vec![message.into()],
         })
     }

@@ -5,6 +5,7 @@
 
 mod anthropic;
 mod completions;
+mod relay;
 mod responses;
 
 use std::{
@@ -26,9 +27,11 @@ pub(super) struct Model {
     pub place: String,
     pub context_window: u64,
     id: String,
-    max_tokens: u64,
+    pub max_tokens: u64,
     wire: &'static dyn Wire,
     endpoint: Endpoint,
+    /// Where Ollama says whether it runs the model itself.
+    details: Option<Endpoint>,
     key_variable: String,
     is_openai: bool,
     /// Some servers and models refuse to be told that they must call a tool.
@@ -53,6 +56,8 @@ pub(super) struct Turn {
     pub calls: Vec<Call>,
     /// The tokens read and written, if the server says.
     pub tokens: Option<u64>,
+    /// Whether it ended at the limit of tokens. Its calls may then lack their ends, even where they parse.
+    pub is_cut: bool,
     /// The reply, as it is to be sent back.
     messages: Vec<Value>,
 }
@@ -112,22 +117,20 @@ impl Model {
             return Err(mistake("apiKeyEnv", format!("set the environment variable {key_variable} to the API key")));
         }
         let base = base.trim().trim_end_matches('/');
-        let endpoint = Endpoint::new(&format!("{base}{}", wire.path(base)), wire.headers(key));
+        let endpoint =
+            |url: String| Endpoint::new(&url, wire.headers(key.clone())).map_err(|why| mistake("baseUrl", why));
         Ok(Self {
             place: place.to_owned(),
             context_window: config.context_window.unwrap_or(128_000),
             id: config.id.clone(),
             max_tokens: config.max_tokens.unwrap_or(16_384),
             wire,
-            endpoint: endpoint.map_err(|message| mistake("baseUrl", message))?,
+            endpoint: endpoint(format!("{base}{}", wire.path(base)))?,
+            details: relay::details_url(config, base).map(endpoint).transpose()?,
             key_variable,
             is_openai: base.starts_with("https://api.openai.com/"),
             can_be_made_to_call: AtomicBool::new(true),
         })
-    }
-
-    pub(super) fn is_local(&self) -> bool {
-        self.endpoint.is_loopback()
     }
 
     /// The model's next turn, which is added to the conversation.
@@ -143,9 +146,13 @@ impl Model {
             let must_call = self.can_be_made_to_call.load(Relaxed);
             let request =
                 Request { model: self, conversation, offers, max_tokens: max_tokens.min(self.max_tokens), must_call };
-            let error = match self.endpoint.post_json(&self.wire.body(&request), deadline) {
+            let error = match self.endpoint.post_json::<Value>(&self.wire.body(&request), deadline) {
                 Ok(answer) => {
+                    let written =
+                        sum(&answer["usage"], &["completion_tokens"]).or(sum(&answer["usage"], &["output_tokens"]));
                     let mut turn = self.wire.turn(answer).ok_or_else(|| self.failure(EndpointError::NotJson))?;
+                    // Ollama's Responses API calls a cut reply completed.
+                    turn.is_cut |= written == Some(request.max_tokens);
                     conversation.messages.append(&mut turn.messages);
                     return Ok(turn);
                 }

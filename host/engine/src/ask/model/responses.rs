@@ -35,7 +35,8 @@ impl Wire for Responses {
             *item = json!({"type": "function_call", "call_id": call.id, "name": call.name, "arguments": arguments});
             calls.push(call);
         }
-        Some(Turn { calls, tokens: sum(&answer["usage"], &["input_tokens", "output_tokens"]), messages })
+        let is_cut = answer["status"] == "incomplete" && answer["incomplete_details"]["reason"] != "content_filter";
+        Some(Turn { calls, tokens: sum(&answer["usage"], &["input_tokens", "output_tokens"]), is_cut, messages })
     }
 
     fn results(&self, results: &[(&Call, String)]) -> Vec<Value> {

@@ -17,6 +17,9 @@ const MAX_PATTERN_SIZE: usize = 1000;
 
 const WINDOW_BYTES: usize = 16 << 10;
 
+/// A line is searched whole if its length times the pattern's size is at most this.
+const MAX_LINE_COST: usize = 64 << 20;
+
 /// How far the windows of a very long line overlap, and so the longest match that is sure to be found in one.
 const OVERLAP_BYTES: usize = 4 << 10;
 
@@ -29,7 +32,11 @@ pub(crate) enum Syntax {
     Either,
 }
 
-pub(crate) struct Matcher(Regex);
+pub(crate) struct Matcher {
+    regex: Regex,
+    /// The longest line that is searched in one piece.
+    whole_line_bytes: usize,
+}
 
 /// The outcome of looking for the next match.
 #[derive(Debug, PartialEq, Eq)]
@@ -68,7 +75,8 @@ impl Matcher {
             }
             Syntax::Literal | Syntax::Either => literal()?,
         };
-        Regex::builder().build_from_hir(&parsed).map(Self).map_err(|_| too_costly())
+        let regex = Regex::builder().build_from_hir(&parsed).map_err(|_| too_costly())?;
+        Ok(Self { regex, whole_line_bytes: MAX_LINE_COST / size(&parsed).max(1) })
     }
 
     /// The first match at or after `from`. It gets past at least one window, however late it is.
@@ -80,14 +88,21 @@ impl Matcher {
             let (end, next) = match text[from..limit].rfind('\n') {
                 _ if limit == text.len() => (limit, limit),
                 Some(newline) => (from + newline + 1, from + newline + 1),
-                None => (limit, text.floor_char_boundary(limit - OVERLAP_BYTES)),
+                None => {
+                    let limit = text.floor_char_boundary(from + self.whole_line_bytes);
+                    match text[from..limit].find('\n') {
+                        Some(newline) => (from + newline + 1, from + newline + 1),
+                        None if limit == text.len() => (limit, limit),
+                        None => (limit, text.floor_char_boundary(limit - OVERLAP_BYTES)),
+                    }
+                }
             };
             // One pass rules out most windows. Only then line by line, since `\s` and `[^x]` match a line break.
-            if self.0.is_match(input(from..end)) {
+            if self.regex.is_match(input(from..end)) {
                 let mut start = from;
                 for line in text[from..end].split_inclusive('\n') {
                     let length = line.trim_end_matches(['\n', '\r']).len();
-                    if let Some(found) = self.0.find(input(start..start + length)) {
+                    if let Some(found) = self.regex.find(input(start..start + length)) {
                         return Step::Found(found.range());
                     }
                     start += line.len();
@@ -151,12 +166,25 @@ mod tests {
 
     #[test]
     fn the_edge_of_a_window_neither_hides_nor_makes_a_match() {
+        let first = |pattern, syntax, text: &str| {
+            let matcher = Matcher { whole_line_bytes: WINDOW_BYTES, ..Matcher::new(pattern, syntax, false).unwrap() };
+            let Step::Found(found) = matcher.next(text, 0, Instant::now() + Duration::from_secs(3600)) else {
+                return None;
+            };
+            Some(found.len())
+        };
         for shift in 0..12 {
             let text =
                 format!("{}{}needle{}", "-".repeat(shift), "가".repeat(WINDOW_BYTES / 3 - 3), "s".repeat(50_000));
-            assert_eq!(first("needle", Syntax::Literal, &text), Some("needle"));
+            assert_eq!(first("needle", Syntax::Literal, &text), Some("needle".len()));
             assert_eq!(first(r"needle$|^s|가\b", Syntax::Regex, &text), None);
         }
+    }
+
+    #[test]
+    fn a_match_may_span_a_long_line() {
+        let line = format!("roof {} gutter", "x".repeat(500_000));
+        assert_eq!(first("roof.*gutter", Syntax::Regex, &format!("{line}\nmore")), Some(&*line));
     }
 
     #[test]
@@ -164,7 +192,7 @@ mod tests {
         for costly in ["(a?){1000}{1000}", r"(\w{100}){100}", r"(\b|a){900}", &"a".repeat(1001)] {
             assert!(Matcher::new(costly, Syntax::Regex, true).is_err(), "{costly}");
         }
-        let (matcher, text) = (Matcher::new("(a+)+b", Syntax::Regex, true).unwrap(), "a".repeat(100_000));
-        assert_eq!(matcher.next(&text, 0, Instant::now()), Step::OutOfTime(WINDOW_BYTES - OVERLAP_BYTES));
+        let (matcher, text) = (Matcher::new("(a+)+b{999}", Syntax::Regex, true).unwrap(), "a".repeat(100_000));
+        assert_eq!(matcher.next(&text, 0, Instant::now()), Step::OutOfTime(MAX_LINE_COST / 1000 - OVERLAP_BYTES));
     }
 }

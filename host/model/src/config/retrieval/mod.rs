@@ -80,9 +80,9 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
-    /// Whether it is on this machine.
-    pub fn is_loopback(&self) -> bool {
-        self.url.host_str().is_some_and(crate::loopback::is_loopback)
+    /// Whether its model runs on this machine. Ollama passes embedding on only for a cloud model's own name.
+    pub fn is_local(&self) -> bool {
+        self.url.host_str().is_some_and(crate::loopback::is_loopback) && !crate::loopback::is_cloud_model(&self.model)
     }
 }
 
