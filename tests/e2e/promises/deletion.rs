@@ -81,7 +81,9 @@ fn losing_most_of_a_source_is_held_back_until_it_is_confirmed() {
         let receipt = workspace.failing_refresh();
         assert!(receipt.to_string().contains("most of the source seems gone"), "{receipt:#}");
         assert_eq!(counts(&receipt), [added, 0, 0, 50]);
-        workspace.write("Notes/0/new.md", "new");
+        if added == 0 {
+            workspace.write("Notes/0/new.md", "new");
+        }
     }
     hide("Away", "Notes");
     assert_eq!(counts(&workspace.refresh()), [0, 0, 0, 51]);

@@ -8,7 +8,7 @@ use autorag_engine::{
 use super::refresh::verdict;
 use crate::{
     args::Global,
-    output::{self, BOLD, DIM, Outcome, count, printable},
+    output::{self, BAD, BOLD, DIM, Outcome, count, printable},
 };
 
 #[derive(clap::Args)]
@@ -40,7 +40,7 @@ impl Args {
             let shown = |time: Timestamp| time.local("%Y-%m-%d %H:%M");
             let success = instance.last_success_at.map_or("never".to_owned(), shown);
             let last = match instance.last_refresh_at {
-                Some(time) if !instance.ok => format!("{success}  {} at {}", verdict(false, false), shown(time)),
+                Some(time) if !instance.ok => format!("{success}  {BAD}failed{BAD:#} at {}", shown(time)),
                 Some(_) => format!("{success}  {}", verdict(true, instance.complete)),
                 None => success,
             };

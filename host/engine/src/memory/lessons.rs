@@ -91,7 +91,8 @@ impl Experience {
         for (_, (earlier, signals)) in near.into_iter().take(MAX_COMPARED) {
             let alike = cosine(&asked, earlier, |term| *rarities.entry(term).or_insert_with(|| rarity(term)));
             for signal in signals {
-                let days = (now.millis() - signal.at.millis()).max(0) as f32 / 86_400_000.0;
+                // Whole days, so that a search that is repeated gives the same scores.
+                let days = ((now.millis() - signal.at.millis()).max(0) / 86_400_000) as f32;
                 let count = |tallies: &mut HashMap<String, Tally>, key: &String, [none, full]: [f32; 2]| {
                     let weight = ((alike - none) / (full - none)).min(1.0) * (-days / HALF_LIFE_DAYS).exp2();
                     if weight > 0.0 {
