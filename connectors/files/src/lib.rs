@@ -1,19 +1,16 @@
 //! Local documents. This connector only finds and hands over files; the host's extractors read them.
 
 mod document;
-mod ignores;
 #[cfg(test)]
 mod tests;
 
-use autorag_folder::{Exclude, Listing, Verdict};
+use autorag_folder::{Exclude, Listing, Verdict, finish_listing};
 use autorag_sdk::{
-    ConfigError, Connector, Partition, Plan, Result, SyncRun, export_connector,
+    ConfigError, Connector, Partition, Plan, Result, SyncRun, TimeRange, export_connector,
     files::{self, EntryKind},
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
-
-use crate::ignores::Ignores;
 
 /// Files and folders on this machine.
 #[derive(Deserialize, JsonSchema)]
@@ -24,8 +21,6 @@ struct Config {
     /// Globs of files and folders to leave out. One without a `/` matches a name at any depth.
     #[serde(default)]
     exclude: Vec<String>,
-    /// Leave out what a `.gitignore`, `.ignore` or `.autoragignore` names. The default is true.
-    use_ignore_files: Option<bool>,
 }
 
 struct Files;
@@ -51,14 +46,12 @@ impl Connector for Files {
         let root = run.partition().id.clone();
         let entry = files::stat(&root)?;
         if entry.kind != EntryKind::Folder {
-            let read = |entry: &files::Entry| document::read(&root, entry, [entry.name.as_str()].into_iter());
-            return run.mirror(std::slice::from_ref(&entry), |entry| (root.clone(), entry.version()), read);
+            run.begin_listing(TimeRange::ALL);
+            let read = |_| document::read(&root, &entry, [entry.name.as_str()].into_iter());
+            return finish_listing(run, vec![(root.clone(), entry.version()).into()], read);
         }
         let exclude = Exclude::new(&config.exclude, &root)?;
-        let mut ignores = config.use_ignore_files.unwrap_or(true).then(|| Ignores::below(&root));
-        let judge =
-            |path: &str, is_folder| ignores.as_mut().map_or(Verdict::Take, |rules| rules.judge(path, is_folder));
-        Listing::read(&root, &exclude, judge)?.mirror(run, &files::join(&root, ""), |file| {
+        Listing::read(&root, &exclude, |_, _| Verdict::Take)?.mirror(run, &files::join(&root, ""), |file| {
             document::read(&file.path, &file.entry, std::iter::once(entry.name.as_str()).chain(file.folders()))
         })
     }

@@ -52,32 +52,6 @@ fn a_file_is_handed_over_once_in_the_scope_of_its_folder() {
 }
 
 #[test]
-fn ignore_files_follow_git() {
-    let disk = Disk::with(&[
-        ("d/.gitignore", "\u{feff}*.log\r\n/top.txt\r\nbuild/\r\n[z-a]\r\n# comment\r\n\u{1112}\u{1161}\u{11AB}.txt"),
-        ("d/.autoragignore", "!wanted.log"),
-        ("d/sub/.ignore", "!keep.log\n/own.txt"),
-        ("d/a.log", ""),
-        ("d/build/x.txt", ""),
-        ("d/own.txt", ""),
-        ("d/sub/b.log", ""),
-        ("d/sub/build", ""),
-        ("d/sub/keep.log", ""),
-        ("d/sub/own.txt", ""),
-        ("d/sub/top.txt", ""),
-        ("d/top.txt", ""),
-        ("d/wanted.log", ""),
-        ("d/한.txt", ""),
-    ]);
-    let mut host = Host::<Files>::new(disk.config(&["d"], json!({})));
-    assert_eq!(host.refresh().ignored["ignore-file"], 6);
-    assert_eq!(disk.ids(&host), ["d/own.txt", "d/sub/build", "d/sub/keep.log", "d/sub/top.txt", "d/wanted.log"]);
-    host.set_config(disk.config(&["d"], json!({"useIgnoreFiles": false, "exclude": ["*.LOG"]})));
-    let receipt = host.refresh();
-    assert_eq!((receipt.delivered, receipt.deleted), (4, 2));
-}
-
-#[test]
 fn a_missing_path_fails_alone_and_keeps_its_documents() {
     let disk = Disk::with(&[("a/1.txt", ""), ("b/2.txt", "")]);
     let mut host = Host::<Files>::new(disk.config(&["a", "b"], json!({})));

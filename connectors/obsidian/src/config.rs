@@ -17,6 +17,8 @@ pub struct Config {
     /// Globs of files and folders to leave out. One without a `/` matches a name at any depth.
     #[serde(default)]
     pub exclude: Vec<String>,
+    /// Leave out what Obsidian's own setting "Excluded files" names. The default is true.
+    pub use_excluded_files: Option<bool>,
     /// Also index each other file, such as a PDF, as a document of its own. The default is true.
     pub include_attachments: Option<bool>,
     /// Larger files are counted as unread. By default there is no limit.

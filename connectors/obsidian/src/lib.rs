@@ -4,6 +4,7 @@ mod canvas;
 mod config;
 mod document;
 mod encoding;
+mod excluded_files;
 mod format;
 mod frontmatter;
 mod note;
@@ -18,7 +19,7 @@ use autorag_sdk::{
     files::{self, EntryKind},
 };
 
-use crate::{config::Config, format::Format};
+use crate::{config::Config, excluded_files::ExcludedFiles, format::Format};
 
 /// The connector.
 pub struct Obsidian;
@@ -42,7 +43,15 @@ impl Connector for Obsidian {
             return Err(Error::new(ErrorKind::NotConfigured, format!("{vault} is not a folder")).reason("not-a-folder"));
         }
         let exclude = Exclude::new(&config.exclude, vault)?;
+        let excluded = if config.use_excluded_files == Some(false) {
+            ExcludedFiles::default()
+        } else {
+            ExcludedFiles::read(vault)?
+        };
         let judge = |path: &str, is_folder: bool| {
+            if excluded.matches(path, is_folder) {
+                return Verdict::Ignore("excluded-in-obsidian");
+            }
             let is_wanted = is_folder || config.include_attachments != Some(false) || Format::of(path).is_some();
             if is_wanted { Verdict::Take } else { Verdict::Ignore("attachment") }
         };

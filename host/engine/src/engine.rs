@@ -21,6 +21,7 @@ use autorag_store::Stores;
 use crate::{
     catalog::{Catalog, Provider, find_builtin, sha256},
     instance::Instance,
+    ownership,
     semantic::Models,
 };
 
@@ -28,6 +29,8 @@ use crate::{
 pub struct Engine {
     pub(crate) config: Config,
     pub(crate) instances: Vec<Arc<Instance>>,
+    /// The instances that read the mail and chat found in the others' folders.
+    pub(crate) companions: Vec<Arc<Instance>>,
     pub(crate) stores: Stores,
     pub(crate) catalog: Arc<Catalog>,
     pub(crate) models: Arc<Models>,
@@ -45,26 +48,30 @@ impl Engine {
         Self::with_catalog(config, Arc::clone(&self.catalog))
     }
 
-    fn with_catalog(config: Config, catalog: Arc<Catalog>) -> Result<Self, ConfigError> {
+    fn with_catalog(mut config: Config, catalog: Arc<Catalog>) -> Result<Self, ConfigError> {
         crate::extract::check_names(&config)?;
+        ownership::check_sources_are_used(&config)?;
         let (data, stores) = (config.data_folder(), stores_of(&config, config.store.backend)?);
         let mut instances = Vec::new();
         let mut folders = HashSet::new();
+        let paths = ownership::builtin_paths(&config);
         for settings in &config.instances {
-            let instance = Instance::new(settings.clone(), &stores)?;
+            let mut instance = Instance::new(settings.clone(), &stores)?;
+            instance.claim_files(&paths);
             // Many file systems take `Work` and `work` for one folder.
             if !folders.insert(instance.store.path().to_lowercase()) {
                 return Err(settings.mistake("", format!("{} is configured twice; rename one", instance.key())));
             }
             instances.push(Arc::new(instance));
         }
+        let companions = ownership::companions(&mut config, &instances, &stores)?;
         let logins = data.join("logins");
         let secrets = path_variable(SECRETS_VARIABLE).map(|folder| Paths::starting_at(&folder).base);
         let own = [Some(data), config.paths.config_file.clone(), secrets];
         let private_paths = own.into_iter().flatten().chain(secret_files(&config)).collect();
         let surroundings = Surroundings { private_paths, logins, ..Surroundings::new(config.paths.clone()) };
         let models = Arc::new(Models::new(config.retrieval.clone()));
-        let engine = Self { config, instances, stores, catalog, models, surroundings };
+        let engine = Self { config, instances, companions, stores, catalog, models, surroundings };
         engine.check_owner()?;
         Ok(engine)
     }
@@ -142,27 +149,69 @@ impl Engine {
     }
 
     /// The instances that `SKILL` or `SKILL/INSTANCE` name, in the config's order. With no names, all of them.
+    /// A name that only a companion has stands for its owner, with which it is refreshed.
     pub(crate) fn select(&self, names: &[String]) -> Result<Vec<&Arc<Instance>>, ConfigError> {
-        let is_named = |instance: &Instance, name: &str| {
-            let name = nfc(name.trim_matches('/'));
-            let (skill, id) = name.split_once('/').map_or((&*name, None), |(skill, id)| (skill, Some(id)));
-            let key = instance.key();
-            key.skill == find_builtin(skill).map_or(skill, |builtin| builtin.name)
-                && id.is_none_or(|id| key.instance_id == id)
-        };
-        if let Some(name) = names.iter().find(|name| !self.instances.iter().any(|instance| is_named(instance, name))) {
-            let known: Vec<String> = self.instances.iter().map(|instance| instance.key().to_string()).collect();
-            let advice = nearest(name, known.iter().map(String::as_str))
-                .map_or("`autorag-host status` lists those that are".to_owned(), |known| {
-                    format!("did you mean `{known}`?")
-                });
-            return Err(ConfigError::general(format!("no datasource `{name}` is configured and enabled; {advice}")));
+        if names.is_empty() {
+            return Ok(self.supported().collect());
         }
-        Ok(match names {
-            [] => self.supported().collect(),
-            _ => self.instances.iter().filter(|instance| names.iter().any(|name| is_named(instance, name))).collect(),
-        })
+        let mut keys = HashSet::new();
+        for name in names {
+            let mut named = named_among(&self.instances, name);
+            if named.is_empty() {
+                let companions = named_among(self.active_companions(&self.stores), name);
+                named.extend(companions.into_iter().filter_map(|companion| companion.files.owner.as_ref()));
+            }
+            if named.is_empty() {
+                return Err(self.unknown(name));
+            }
+            keys.extend(named.into_iter().map(|instance| instance.key()));
+        }
+        Ok(self.instances.iter().filter(|instance| keys.contains(instance.key())).collect())
     }
+
+    /// The named instances whose stores a command acts on. Of these companions, those come too that are named or
+    /// whose owners are.
+    pub(crate) fn select_stores<'a>(
+        &'a self,
+        names: &[String],
+        companions: Vec<&'a Arc<Instance>>,
+    ) -> Result<Vec<&'a Arc<Instance>>, ConfigError> {
+        if names.is_empty() {
+            return Ok(self.supported().chain(companions).collect());
+        }
+        let mut all: Vec<_> = self.instances.iter().chain(companions).collect();
+        if let Some(name) = names.iter().find(|name| !all.iter().any(|instance| is_named(instance, name))) {
+            return Err(self.unknown(name));
+        }
+        let is_wanted = |instance: &Arc<Instance>| names.iter().any(|name| is_named(instance, name));
+        all.retain(|instance| is_wanted(instance) || instance.files.owner.as_ref().is_some_and(is_wanted));
+        Ok(all)
+    }
+
+    /// The same, with the companions for which something has been found.
+    pub(crate) fn select_stored(&self, names: &[String]) -> Result<Vec<&Arc<Instance>>, ConfigError> {
+        self.select_stores(names, self.active_companions(&self.stores))
+    }
+
+    fn unknown(&self, name: &str) -> ConfigError {
+        let known: Vec<String> = self.instances.iter().map(|instance| instance.key().to_string()).collect();
+        let advice = nearest(name, known.iter().map(String::as_str))
+            .map_or("`autorag-host status` lists those that are".to_owned(), |known| {
+                format!("did you mean `{known}`?")
+            });
+        ConfigError::general(format!("no datasource `{name}` is configured and enabled; {advice}"))
+    }
+}
+
+fn is_named(instance: &Instance, name: &str) -> bool {
+    let name = nfc(name.trim_matches('/'));
+    let (skill, id) = name.split_once('/').map_or((&*name, None), |(skill, id)| (skill, Some(id)));
+    let key = instance.key();
+    key.skill == find_builtin(skill).map_or(skill, |builtin| builtin.name) && id.is_none_or(|id| key.instance_id == id)
+}
+
+fn named_among<'a>(instances: impl IntoIterator<Item = &'a Arc<Instance>>, name: &str) -> Vec<&'a Arc<Instance>> {
+    instances.into_iter().filter(|instance| is_named(instance, name)).collect()
 }
 
 pub(crate) fn stores_of(config: &Config, backend: StoreBackend) -> Result<Stores, ConfigError> {

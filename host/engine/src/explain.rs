@@ -44,7 +44,7 @@ impl Engine {
         let is_inside = |instance: &&std::sync::Arc<Instance>| {
             format!("{target}/").starts_with(&format!("{}/", instance.key().root()))
         };
-        let instance = self.supported().find(is_inside).ok_or_else(|| {
+        let instance = self.with_companions().find(is_inside).ok_or_else(|| {
             let roots: Vec<String> = self.supported().map(|instance| instance.key().root()).collect();
             ConfigError::general(format!(
                 "{target} lies in no configured instance; a source or scope starts with one of [{}]",
@@ -83,7 +83,16 @@ impl Engine {
             scopes.push(autorag_model::scope::as_scope(&target));
         }
 
-        let verdict = filter.explain(&tags, &scopes, &former_scopes);
+        // A companion's documents also have their folders' scopes, which deny for all and grant only without a profile.
+        let (own, folders): (Vec<_>, Vec<_>) =
+            scopes.iter().cloned().partition(|scope| format!("{scope}/").starts_with(&format!("{root}/")));
+        let mut verdict = filter.explain(&tags, &own, &[&folders[..], &former_scopes].concat());
+        if let (Verdict::NoAllowedTag | Verdict::NoAllowedScope, Some(owner), None) =
+            (&verdict, &instance.files.owner, profile)
+        {
+            let by_folder = filter.explain(&owner.tags(), &folders, &[]);
+            verdict = if by_folder.is_visible() { by_folder } else { verdict };
+        }
         let place = profile.map_or("datasourceAccess".to_owned(), |name| format!("profiles.{name}"));
         let mut reason = match &verdict {
             Verdict::Visible { tag, pattern } => format!(
@@ -97,7 +106,7 @@ impl Engine {
                 format!("none of the instance's tags is in {place}.allowedTags; add one of {tags:?}")
             }
             Verdict::NoAllowedScope => {
-                format!("nothing in {place}.allowedScopes matches; add {:?}", scopes.first().unwrap_or(&root))
+                format!("nothing in {place}.allowedScopes matches; add {:?}", own.first().unwrap_or(&root))
             }
             Verdict::Denied { pattern } if !matches!(filter.explain(&tags, &scopes, &[]), Verdict::Denied { .. }) => {
                 format!(
@@ -110,6 +119,10 @@ impl Engine {
             }
         };
         let mut visible = verdict.is_visible();
+        if !visible && instance.files.owner.is_some() && counts.is_some_and(|(_, seen)| seen > 0) {
+            visible = true;
+            reason = "its documents are granted with the folders that they were found in".to_owned();
+        }
         if visible
             && instance.key().chunk_id(&target).is_some()
             && matches!(self.reader(profile)?.get(&target), Ok(None))

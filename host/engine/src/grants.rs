@@ -47,7 +47,10 @@ impl Engine {
             filters.any(|filter| filter.instance(instance.key(), &instance.tags()).is_some_and(|it| it.has_denials()))
         };
         let note = |instance: &Instance| instance.held_back(&instance.store.snapshot().ok()??);
-        self.supported().filter(|instance| is_partly_denied(instance)).filter_map(|instance| note(instance)).collect()
+        self.with_companions()
+            .filter(|instance| is_partly_denied(instance))
+            .filter_map(|instance| note(instance))
+            .collect()
     }
 
     /// A warning for each pattern of any grant that matches no stored document, which is most often a misspelling.
@@ -67,10 +70,11 @@ impl Engine {
         for (place, patterns) in &lists {
             unmatched.extend(patterns.iter().enumerate().map(|(index, pattern)| (place.as_str(), index, *pattern)));
         }
-        for instance in self.supported() {
-            let root = instance.key().root();
+        for instance in self.supported().chain(self.active_companions(&self.stores)) {
+            let (root, roots) = (instance.key().root(), self.config.access.roots(instance.key()));
             unmatched.retain(|(.., pattern)| !pattern.covers(&root));
-            let reaching = unmatched.iter().map(|(.., pattern)| *pattern).filter(|pattern| pattern.reaches(&root));
+            let reaching = unmatched.iter().map(|(.., pattern)| *pattern);
+            let reaching = reaching.filter(|pattern| roots.iter().any(|root| pattern.reaches(root)));
             let reaching: PatternSet = reaching.cloned().collect();
             if reaching.iter().next().is_none() {
                 continue;

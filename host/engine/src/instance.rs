@@ -1,5 +1,7 @@
 //! One configured instance: its settings, its connector and its store.
 
+use std::collections::BTreeSet;
+
 use autorag_model::{
     access::Scopes,
     config::{ConfigError, InstanceConfig},
@@ -11,7 +13,10 @@ use autorag_model::{
 use autorag_store::{Snapshot, Store, StoreError, Stores};
 use serde::{Deserialize, Serialize};
 
-use crate::catalog::{Provider, sha256};
+use crate::{
+    catalog::{Provider, sha256},
+    ownership::Ownership,
+};
 
 /// The tag of an instance whose text stays on this machine, unless the config says otherwise.
 pub(crate) const PERSONAL_TAG: &str = "pii";
@@ -20,6 +25,7 @@ pub(crate) struct Instance {
     pub config: InstanceConfig,
     pub provider: Provider,
     pub store: Store,
+    pub files: Ownership,
 }
 
 /// What a refresh leaves beside the store, for commands that start no WASM.
@@ -41,6 +47,8 @@ pub(crate) struct LastRefresh {
     pub unread_scopes: Option<Vec<Scopes>>,
     /// A hash of all that decided which documents the source yields.
     pub fingerprint: Option<u64>,
+    /// The hashes of the ignore patterns and the other sources that kept files from it.
+    pub file_rules: BTreeSet<u64>,
     /// The manifest's schedule.
     pub schedule: Option<String>,
     /// The [`Instance::settings_hash`] that it ran with.
@@ -63,7 +71,7 @@ impl Instance {
             builtin.name.clone_into(&mut config.key.skill);
         }
         let store = store_of(stores, &config.key);
-        Ok(Self { config, provider, store })
+        Ok(Self { config, provider, store, files: Ownership::default() })
     }
 
     pub(crate) fn key(&self) -> &InstanceKey {
@@ -89,6 +97,9 @@ impl Instance {
     pub(crate) fn settings_hash(&self) -> u64 {
         let pin = self.config.component.as_ref().map(|file| &file.sha256);
         let mut settings = serde_json::json!([self.config.connector, pin]);
+        if let Some(parts) = settings.as_array_mut() {
+            parts.extend(self.files.taken.iter().map(|path| path.to_string_lossy().into()));
+        }
         settings.sort_all_objects();
         xxhash_rust::xxh3::xxh3_64(settings.to_string().as_bytes())
     }

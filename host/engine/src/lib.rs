@@ -27,6 +27,7 @@ mod instance;
 mod live;
 mod maintenance;
 mod memory;
+mod ownership;
 mod query;
 mod refresh;
 mod schedule;
@@ -44,7 +45,7 @@ pub use context::{Citation, ContextBlock, ContextRequest, Reason};
 pub use engine::Engine;
 pub use explain::Explanation;
 pub use live::Live;
-pub use maintenance::{ImportOptions, IndexAction, IndexReport, PurgeOptions, StoreOutcome, StoreReport};
+pub use maintenance::{ImportOptions, IndexAction, IndexReport, PurgeOptions, Replaced, StoreOutcome, StoreReport};
 pub use memory::{Adjustment, Feedback, FeedbackReceipt, Verdict, Verdicts};
 pub use query::{AlsoIn, Hit, Reader, Scoring, SearchRequest, SearchResponse};
 pub use refresh::{

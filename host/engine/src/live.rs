@@ -51,8 +51,7 @@ impl Live {
     /// Loads the config as [`setup::load`] does. `workspace` replaces the config's, in each version of it.
     pub fn open(config: Option<&Path>, workspace: Option<&Path>) -> Result<Self, ConfigError> {
         let location = Location::find(config)?;
-        // This copies a legacy file to where the config belongs.
-        setup::load(config)?;
+        setup::refuse_legacy_file(&location)?;
         let workspace = workspace.map(Path::to_owned).or_else(|| path_variable("AUTORAG_WORKSPACE"));
         let text = location.read()?;
         let engine = Engine::new(parse(text.as_deref().unwrap_or("{}"), &location, workspace.as_deref())?)?;
@@ -154,7 +153,7 @@ impl Running {
             matches!(instance.provider, Provider::File(_))
                 || filter.instance(instance.key(), &instance.tags()).is_some()
         };
-        let watched: Vec<Store> = self.engine.supported().filter(matters).map(|it| it.store.clone()).collect();
+        let watched: Vec<Store> = self.engine.with_companions().filter(matters).map(|it| it.store.clone()).collect();
         let revisions = self.engine.stores.revisions(&watched);
         let reader = Arc::new(self.engine.reader(profile)?);
         // A store that failed to open may open next time, with no commit in between.

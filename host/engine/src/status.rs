@@ -99,7 +99,7 @@ impl Engine {
     pub fn status(&self, profile: Option<&str>, with_scopes: bool) -> Result<Status, ConfigError> {
         let filter = profile.map(|name| self.config.filter(Some(name))).transpose()?;
         let mut seen = Vec::new();
-        for instance in self.supported() {
+        for instance in self.supported().chain(self.active_companions(&self.stores)) {
             match filter.map(|filter| filter.instance(instance.key(), &instance.tags())) {
                 Some(None) => {}
                 access => seen.push((instance, access.flatten())),
@@ -111,6 +111,10 @@ impl Engine {
         for ((instance, access), (snapshot, last)) in seen.iter().zip(stored) {
             let (last, opened) = (last.ok().flatten().unwrap_or_default(), snapshot.as_ref().ok().cloned().flatten());
             let mut status = status_of(instance, snapshot, last, access.as_ref(), with_scopes);
+            // That a companion exists would tell of mail in a folder that the caller is denied.
+            if instance.files.owner.is_some() && access.is_some() && status.documents == 0 {
+                continue;
+            }
             self.models.add_coverage(opened.as_ref(), access.as_ref(), &mut status);
             datasources.push(status);
         }

@@ -29,6 +29,11 @@ impl Placement {
         Self { scopes: Scopes { current: sorted(current), former: sorted(former) }, labels: sorted(labels) }
     }
 
+    /// The same, in these further scopes.
+    pub fn with_scopes(self, scopes: &[Hierarchy]) -> Self {
+        Self::new([&self.scopes.current, scopes].concat(), self.scopes.former, self.labels)
+    }
+
     /// Everything that any of the placements has.
     pub fn union<'a>(placements: impl IntoIterator<Item = &'a Self>) -> Self {
         let mut all = Self::default();

@@ -47,6 +47,9 @@ impl fmt::Display for InstanceKey {
 }
 
 /// A scope without its `/<skill>/<instance>`: `/folders/My Notes`, or nothing for the instance's root.
+///
+/// A foreign one is a whole scope of another instance, after a second `/`. No connector can make one, since no name
+/// gives an empty segment.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Hierarchy(String);
@@ -72,6 +75,16 @@ impl Hierarchy {
         Self(path.to_owned())
     }
 
+    /// The same scope of the instance with this root, as a document of another instance carries it.
+    pub fn foreign(&self, root: &str) -> Self {
+        Self(format!("/{root}{}", self.0))
+    }
+
+    /// Whether it is a scope of another instance.
+    pub fn is_foreign(&self) -> bool {
+        self.0.starts_with("//")
+    }
+
     /// The escaped path.
     pub fn as_str(&self) -> &str {
         &self.0
@@ -92,7 +105,7 @@ impl Hierarchy {
 
     /// The whole scope, in the instance with this root.
     pub fn whole(&self, root: &str) -> String {
-        format!("{root}{}", self.0)
+        if self.is_foreign() { self.0[1..].to_owned() } else { format!("{root}{}", self.0) }
     }
 }
 

@@ -1,17 +1,18 @@
 //! The one place that shows everything a connector can reach: its manifest's needs, resolved against the config.
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{collections::HashSet, path::PathBuf, sync::Arc, time::Duration};
 
 use autorag_model::{
     config::{ConfigError, InstanceConfig, Paths},
-    manifest::Manifest,
+    manifest::{Manifest, USE_IGNORE_FILES},
     time::Timestamp,
 };
+use parking_lot::MutexGuard;
 use serde_json::Value;
 
 use crate::{
     command::{CommandGrant, Runner},
-    files::{FileGrant, encode_path},
+    files::{Detector, FileGrant, FileNotes, IgnoreFiles, Selection, View, decode_name, encode_path},
     http::{HttpGrant, SecretSource, Transport},
     mail::{Dialer, MailGrant},
     oauth::OAuth,
@@ -165,10 +166,13 @@ impl Grant {
             }
         }
 
+        let ignore_files =
+            (config[USE_IGNORE_FILES] != false).then(|| Arc::new(IgnoreFiles::new(manifest.folder.clone())));
         if let Value::Object(config) = &mut config {
             manifest.host_keys().iter().for_each(|(key, _)| drop(config.remove(key)));
         }
-        let files = FileGrant { roots, private: surroundings.private_paths.clone() };
+        let selection = Selection { ignore_files, ..Selection::default() };
+        let files = FileGrant { roots, private: surroundings.private_paths.clone(), selection };
         Ok(Self {
             config: config.to_string(),
             files: Arc::new(files),
@@ -181,6 +185,33 @@ impl Grant {
             clock: surroundings.clock,
             has_extraction,
         })
+    }
+
+    /// The same, without what lies at other instances' paths below its own, and without what a detector hands over.
+    pub fn sharing_folders(self, others: &[PathBuf], detector: Option<&'static Detector>) -> Self {
+        let FileGrant { roots, private, selection } = &*self.files;
+        let (others, ignore_files) = (Arc::new(Selection::below(roots, others)), selection.ignore_files.clone());
+        let selection = Selection { others, ignore_files, detector, ..Selection::default() };
+        Self { files: Arc::new(FileGrant { roots: roots.clone(), private: private.clone(), selection }), ..self }
+    }
+
+    /// The same, with no other files than some that were found under another grant. The `unread` ones fail.
+    pub fn within(self, owner: &Self, found: HashSet<PathBuf>, unread: HashSet<PathBuf>) -> Self {
+        let FileGrant { roots, private, selection } = &*owner.files;
+        let (others, ignore_files) = (Arc::clone(&selection.others), selection.ignore_files.clone());
+        let selection =
+            Selection { others, ignore_files, view: Some(View::new(found, unread)), ..Selection::default() };
+        Self { files: Arc::new(FileGrant { roots: roots.clone(), private: private.clone(), selection }), ..self }
+    }
+
+    /// What the host has noticed of the files in all calls so far.
+    pub fn file_notes(&self) -> MutexGuard<'_, FileNotes> {
+        self.files.selection.notes.lock()
+    }
+
+    /// Whether a file is on the disk, by its path as a guest writes it: absolute, or below a granted folder.
+    pub fn has_file(&self, path: &str) -> bool {
+        self.paths().iter().any(|root| root.join(decode_name(path)).is_file())
     }
 
     /// The `connector` object as the guest gets it: with absolute paths, and without secrets or the host's own keys.

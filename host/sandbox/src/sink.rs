@@ -1,6 +1,6 @@
 //! What the sandbox needs of its caller during a call, and how a call can end.
 
-use std::time::Duration;
+use std::{path::Path, time::Duration};
 
 use autorag_model::{
     document::{Document, Placement},
@@ -77,6 +77,10 @@ pub trait Sink: Send + Sync {
     fn skip(&self, kind: SkipKind, reason: &str, count: u64);
     /// Counts documents that are indexed without some part.
     fn skip_part(&self, kind: SkipKind, reason: &str, count: u64);
+    /// The connector has opened a file.
+    fn opened(&self, _path: &Path) -> Result<(), Stop> {
+        Ok(())
+    }
     /// The call has ended, and files or folders changed while it read them.
     fn files_changed(&self);
     /// How far the partition is.

@@ -157,7 +157,7 @@ fn local_documents_rank_among_the_others_and_a_missing_path_loses_nothing() {
 #[test]
 fn init_takes_a_plain_folder_for_local_documents() {
     let workspace = Workspace::empty();
-    for name in ["Papers/README.md", "code/main.rs", "Notes/a.md", "Vault/.obsidian/app.json"] {
+    for name in ["Papers/README.md", "code/main.rs", "Notes/a.md", "Vault/.obsidian/workspace.json"] {
         workspace.write(name, "walnut");
     }
     for name in ["Papers/2026/a.pdf", "Vault/b.pdf", "c.pdf"] {

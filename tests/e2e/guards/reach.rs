@@ -68,7 +68,7 @@ fn the_config_the_stores_and_the_secrets_stay_out_of_reach_under_any_name() {
         for target in ["config.json", "secret.txt", "alias", ".autorag/datasources/obsidian/default/status.json"] {
             rig.is_refused("reads", target, target);
         }
-        assert_eq!(rig.loot("lists", ""), r#"loot ["alias", "granted", "tool", "vault"]"#);
+        assert_eq!(rig.loot("lists", ""), r#"loot ["alias", "granted", "tool"]"#);
     }
 }
 

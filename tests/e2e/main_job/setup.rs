@@ -51,7 +51,7 @@ fn the_flag_outranks_the_variable_and_the_variable_the_home() {
 }
 
 #[test]
-fn a_legacy_config_is_copied_home_with_its_paths_made_absolute() {
+fn a_legacy_config_is_taken_home_on_request_with_its_paths_made_absolute() {
     let workspace = Workspace::empty();
     let legacy = json!({
         "minSync": false,
@@ -60,10 +60,7 @@ fn a_legacy_config_is_copied_home_with_its_paths_made_absolute() {
     });
     workspace.write("project/autorag.config.json", legacy.to_string());
     workspace.write("project/vault/Roof.md", "tiles");
-    workspace.run_in("project", &["health"]).expect_code(0);
-    assert!(!workspace.path("config.json").exists());
-
-    workspace.run_in("project", &["status"]).expect_code(0);
+    workspace.json(&["init", "--from", "project/autorag.config.json", "--yes"]);
     workspace.refresh();
     assert_eq!(workspace.titles("tiles"), ["Roof"]);
     assert_eq!(workspace.read("project/autorag.config.json"), legacy.to_string());

@@ -7,7 +7,7 @@ use crate::support::{Workspace, corpus, counts};
 
 fn write_export(workspace: &Workspace, channel: &str, day: &str, messages: Value) {
     let _ = std::fs::remove_dir_all(workspace.path("export"));
-    workspace.write("export/channels.json", json!([{"id": "C1", "name": channel}]).to_string());
+    workspace.write("export/channels.json", json!([{"id": "C1", "name": channel, "creator": "U1"}]).to_string());
     workspace.write("export/users.json", json!([{"id": "U1", "real_name": "Ava"}]).to_string());
     workspace.write("export/integration_logs.json", "[]");
     workspace.write(&format!("export/{channel}/{day}.json"), messages.to_string());

@@ -41,7 +41,7 @@ fn a_backup_restores_documents_and_cursors(backend: &Backend) {
     workspace.json(&["import", "windows.jsonl", "obsidian/home"]);
     assert_eq!(workspace.hit("hedge")["source"], hit["source"]);
     assert_eq!(workspace.stored().len(), 3);
-    workspace.json(&["import", "backup.jsonl", "--replace"]);
+    workspace.json(&["import", "backup.jsonl", "--replace", "--yes"]);
     assert_eq!(lines(&workspace), before);
     workspace.json(&["store", "verify"]);
     fs::rename(workspace.path("away"), workspace.path("home")).unwrap();
@@ -67,14 +67,14 @@ fn a_bad_backup_costs_nothing(backend: &Backend) {
         (String::new(), 2, "empty"),
     ] {
         workspace.write("bad.jsonl", bad);
-        let output = workspace.run(&["import", "bad.jsonl", "--replace"]).expect_code(code);
+        let output = workspace.run(&["import", "bad.jsonl", "--replace", "--yes"]).expect_code(code);
         assert!(output.stderr.contains(advice), "{output:#?}");
     }
     assert_eq!(lines(&workspace), before);
 
     // What is whole in a backup that is not can be named, and an edit on purpose goes without the checksum.
     workspace.write("edited.jsonl", without("\"checksum\"").replace("The hedge", "The ledge").replace("finished", ""));
-    workspace.json(&["import", "edited.jsonl", "obsidian/home", "--replace"]);
+    workspace.json(&["import", "edited.jsonl", "obsidian/home", "--replace", "--yes"]);
     assert_eq!(workspace.titles("ledge"), ["Garden"]);
     let output = workspace.run(&["import", "edited.jsonl", "obsidian", "mail-export", "--dry-run"]).expect_code(1);
     assert!(output.stderr.contains("holds nothing of mail-export"), "{output:#?}");
@@ -124,7 +124,7 @@ fn a_store_moves_to_the_cluster_and_back_without_its_sources() {
     assert!(workspace.run(&["store", "migrate", "--to=embedded"]).expect_code(1).stderr.contains("--replace"));
     assert!(
         workspace
-            .run(&["store", "migrate", "--to=embedded", "--replace"])
+            .run(&["store", "migrate", "--to=embedded", "--replace", "--yes"])
             .expect_code(0)
             .stderr
             .contains("store.backend")

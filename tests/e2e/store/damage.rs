@@ -63,7 +63,7 @@ fn damage_to_any_file_is_named_and_the_other_instances_answer() {
     let unread = workspace.run(&["get", &source, "--json"]).expect_code(1);
     assert!(format!("{unread:?}").contains("damaged") && !format!("{unread:?}").contains("no document"), "{unread:#?}");
     assert!(workspace.failing_refresh().to_string().contains("damaged"));
-    workspace.json(&["import", "backup.jsonl", "obsidian/home", "--replace"]);
+    workspace.json(&["import", "backup.jsonl", "obsidian/home", "--replace", "--yes"]);
     assert_eq!(workspace.stored(), stored);
 }
 
@@ -87,7 +87,7 @@ fn a_damaged_list_of_purged_documents_costs_no_store() {
     workspace.json(&["export", "backup.jsonl"]);
     workspace.write(&format!("{HOME}/purged"), "not a list");
     workspace.write("home/New.md", "Plant the quince.");
-    for command in [&["refresh"][..], &["store", "verify"], &["import", "backup.jsonl", "--replace"]] {
+    for command in [&["refresh"][..], &["store", "verify"], &["import", "backup.jsonl", "--replace", "--yes"]] {
         let output = workspace.run(&[command, &["--json"]].concat()).expect_code(1);
         assert!(output.stdout.contains("purge --readmit") && !output.stdout.contains("index reset"), "{output:#?}");
     }
@@ -116,7 +116,7 @@ fn a_store_of_a_later_format_is_refused_untouched() {
         "index reset obsidian/home --yes",
         "purge obsidian/home --yes",
         "purge obsidian/home --readmit",
-        "import backup.jsonl --replace",
+        "import backup.jsonl --replace --yes",
         "export -",
     ] {
         let output = workspace.run(&command.split(' ').collect::<Vec<_>>()).expect_code(1);

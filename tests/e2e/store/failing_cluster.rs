@@ -179,7 +179,7 @@ fn a_document_too_large_for_the_cluster_stops_no_other() {
     workspace.json(&["export", "backup.jsonl"]);
     set(&workspace, "backend", "opensearch");
     for command in [&["import", "backup.jsonl", "--dry-run"], &["store", "migrate", "--to=opensearch"]] {
-        let report = workspace.json(&[&command[..], &["--replace"]].concat());
+        let report = workspace.json(&[&command[..], &["--replace", "--yes"]].concat());
         assert!(report["datasources"][0].to_string().contains("1 skipped: too large"), "{report}");
     }
     assert_eq!(workspace.titles("quince"), ["New"]);

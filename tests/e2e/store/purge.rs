@@ -41,7 +41,7 @@ fn a_purged_document_does_not_come_back(backend: &Backend) {
         &["refresh", "--force"][..],
         &["index", "reset", "--yes"],
         &["refresh"],
-        &["import", "earlier.jsonl", "--replace"],
+        &["import", "earlier.jsonl", "--replace", "--yes"],
     ] {
         workspace.json(command);
         assert!(workspace.titles("hedge").is_empty(), "{command:?}");

@@ -9,7 +9,7 @@ use unicode_normalization::UnicodeNormalization;
 
 pub use self::{
     exclude::Exclude,
-    listing::{Listing, Verdict},
+    listing::{Listing, Verdict, finish_listing},
 };
 
 /// macOS may decompose names, and the host cannot compose them once they are percent-encoded or in metadata.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use autorag_sdk::{
-    Document, Result, SyncRun, TimeRange,
+    Document, Item, Result, SyncRun, TimeRange,
     files::{self, EntryKind, Found},
     report,
 };
@@ -12,6 +12,11 @@ use crate::Exclude;
 
 /// A refresh can be stopped only at a checkpoint, and each one waits for the extractors.
 const FILES_BETWEEN_CHECKPOINTS: usize = 512;
+
+/// The host's reason for refusing a file that is mail or chat, which another connector reads.
+const HANDED_OVER: &str = "handed-over";
+/// Its reason for refusing to list a folder whose ignore file it cannot read.
+const UNREADABLE_IGNORE_FILE: &str = "unreadable-ignore-file";
 
 /// What a connector's own rules say of a file or folder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,7 +59,8 @@ impl<'a> Listing<'a> {
             unread.push(relative);
         }
         for (folder, error) in walk.unreadable {
-            report::failed(&folder.relative, &error.reason("unreadable-folder"));
+            let has_hint = error.reason.as_deref() == Some(UNREADABLE_IGNORE_FILE);
+            report::failed(&folder.relative, &if has_hint { error } else { error.reason("unreadable-folder") });
             unread.push(folder.relative);
         }
         unread.sort();
@@ -67,26 +73,7 @@ impl<'a> Listing<'a> {
         run.begin_listing(TimeRange::ALL);
         self.keep_unread(run, id_prefix);
         let identify = |file: &Found| (format!("{id_prefix}{}", file.relative), file.entry.version()).into();
-        let items: Vec<autorag_sdk::Item> = self.files.iter().map(identify).collect();
-        let changed = run.changed(&items);
-        let total = changed.iter().filter(|is_changed| **is_changed).count() as u64;
-        let work = self.files.iter().zip(items).zip(changed).filter(|(_, is_changed)| *is_changed);
-        for (done, ((file, item), _)) in (1..).zip(work) {
-            match run.guard(&item.id, || read(file)) {
-                Some(Ok(mut document)) => {
-                    document.id = item.id;
-                    run.put(document.version(item.version));
-                }
-                Some(Err(error)) => report::failed(&item.id, &error),
-                None => {}
-            }
-            report::progress(done as u64, Some(total));
-            if done % FILES_BETWEEN_CHECKPOINTS == 0 {
-                run.checkpoint(&())?;
-            }
-        }
-        run.end_listing();
-        Ok(())
+        finish_listing(run, self.files.iter().map(identify).collect(), |index| read(&self.files[index]))
     }
 
     /// Spares from the sweep what was stored from the files and folders that cannot be read.
@@ -102,6 +89,34 @@ impl<'a> Listing<'a> {
         let stored = run.stored(TimeRange::ALL).into_iter().map(|item| item.id);
         run.keep(stored.filter(|id| id.strip_prefix(id_prefix).is_some_and(is_kept)));
     }
+}
+
+/// Ends the open listing with these files in it. `read` is given the position of each that has changed.
+pub fn finish_listing(run: &mut SyncRun, items: Vec<Item>, read: impl Fn(usize) -> Result<Document>) -> Result<()> {
+    let changed = run.changed(&items);
+    let total = changed.iter().filter(|is_changed| **is_changed).count() as u64;
+    let mut handed_over = Vec::new();
+    for (done, (index, item)) in (1..).zip(items.into_iter().enumerate().filter(|(index, _)| changed[*index])) {
+        match run.guard(&item.id, || read(index)) {
+            Some(Ok(mut document)) => {
+                document.id = item.id;
+                run.put(document.version(item.version));
+            }
+            Some(Err(error)) if error.reason.as_deref() == Some(HANDED_OVER) => handed_over.push(item.id),
+            Some(Err(error)) => report::failed(&item.id, &error),
+            None => {}
+        }
+        report::progress(done as u64, Some(total));
+        if done % FILES_BETWEEN_CHECKPOINTS == 0 {
+            if !handed_over.is_empty() {
+                run.delete(&std::mem::take(&mut handed_over));
+            }
+            run.checkpoint(&())?;
+        }
+    }
+    run.delete(&handed_over);
+    run.end_listing();
+    Ok(())
 }
 
 /// The path that an entry stands for and what becomes of it, unless it is not even worth counting.

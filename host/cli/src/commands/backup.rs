@@ -6,7 +6,7 @@ use std::{
 
 use autorag_engine::ImportOptions;
 
-use super::store::{print, print_diagnostics};
+use super::store::{confirm_replacement, print, print_diagnostics};
 use crate::{
     args::Global,
     output::{Failure, Outcome},
@@ -31,6 +31,9 @@ pub struct ImportArgs {
     /// Delete what their stores hold, once the backup has been read through without a fault
     #[arg(long)]
     replace: bool,
+    /// Do not ask before deleting
+    #[arg(long)]
+    yes: bool,
     /// Only check the backup
     #[arg(long)]
     dry_run: bool,
@@ -81,6 +84,7 @@ impl ImportArgs {
             if self.dry_run || !rehearsal.ok {
                 return print(&rehearsal, "can be imported; nothing was changed", global);
             }
+            confirm_replacement(&engine.replaced_by(&rehearsal, engine.config().store.backend)?, self.yes)?;
         }
         print(&import(false)?, "imported", global)
     }

@@ -1,6 +1,6 @@
 use std::{io::Write, sync::Arc};
 
-use autorag_engine::{InstanceReceipt, ask::Progress, setup};
+use autorag_engine::{InstanceReceipt, ask::Progress};
 use serde_json::json;
 
 use crate::{
@@ -18,7 +18,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, global: &Global) -> Outcome {
-        let engine = global.engine_for(setup::load_untouched(global.config.as_deref())?)?;
+        let engine = global.engine()?;
         let probes = engine.health(&self.only, Arc::new(Display::new(global.verbose)))?;
         let detail = |progress: Progress<'_>| match progress {
             Progress::Detail(detail) if global.verbose => output::note(printable(detail)),

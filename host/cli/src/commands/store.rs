@@ -1,13 +1,13 @@
 use std::io::Write;
 
 use autorag_engine::{
-    ImportOptions, StoreReport,
+    ImportOptions, Replaced, StoreReport,
     model::{config::StoreBackend, text::counted},
 };
 
 use crate::{
     args::Global,
-    output::{self, BAD, Outcome, printable},
+    output::{self, BAD, Failure, Outcome, printable},
 };
 
 #[derive(clap::Subcommand)]
@@ -29,6 +29,9 @@ pub enum Command {
         /// Delete what it holds of those instances first
         #[arg(long)]
         replace: bool,
+        /// Do not ask before deleting
+        #[arg(long)]
+        yes: bool,
     },
 }
 
@@ -41,9 +44,9 @@ pub enum Backend {
 impl Command {
     pub fn run(self, global: &Global) -> Outcome {
         let engine = global.engine()?;
-        let (only, to, replace) = match self {
+        let (only, to, replace, yes) = match self {
             Self::Verify { only } => return print(&engine.verify(&only)?, "sound", global),
-            Self::Migrate { only, to, replace } => (only, to, replace),
+            Self::Migrate { only, to, replace, yes } => (only, to, replace, yes),
         };
         let (backend, name) = match to {
             Backend::Embedded => (StoreBackend::Embedded, "embedded"),
@@ -51,6 +54,12 @@ impl Command {
         };
         let mut options = ImportOptions::default();
         (options.only, options.replace) = (only, replace);
+        if replace && !yes {
+            options.dry_run = true;
+            let rehearsal = engine.migrate(backend, &options)?;
+            confirm_replacement(&engine.replaced_by(&rehearsal, backend)?, yes)?;
+            options.dry_run = false;
+        }
         let report = engine.migrate(backend, &options)?;
         print(&report, "copied", global)?;
         if report.ok && !global.json && engine.config().store.backend != backend {
@@ -58,6 +67,20 @@ impl Command {
         }
         Ok(report.ok)
     }
+}
+
+/// Asks before `--replace` deletes anything.
+pub(super) fn confirm_replacement(stores: &[Replaced], is_agreed: bool) -> Result<(), Failure> {
+    if is_agreed || stores.is_empty() {
+        return Ok(());
+    }
+    let describe = |store: &Replaced| {
+        let documents = store.documents.map_or("the unreadable store".to_owned(), |count| counted(count, "document"));
+        let loss = if store.is_only_copy { " (what the copy lacks cannot be fetched again)" } else { "" };
+        format!("{documents} of {}{loss}", store.key)
+    };
+    let parts: Vec<String> = stores.iter().map(describe).collect();
+    output::confirm(&format!("Delete {}, and put the copy in their place?", parts.join(", ")))
 }
 
 /// Prints a line for each store: its number of documents, and what was `done` to them.

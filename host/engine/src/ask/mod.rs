@@ -199,7 +199,7 @@ impl Engine {
     }
 
     /// The variables that hold the models' keys, or have to.
-    pub(crate) fn model_key_variables(&self) -> impl Iterator<Item = String> {
+    pub fn model_key_variables(&self) -> impl Iterator<Item = String> {
         let agents = &self.config.agents;
         let variables = agents.orchestrator.iter().chain(&agents.explorer).map(model::key_variable);
         variables.filter(|(name, is_needed)| *is_needed || secret_variable(name).is_some()).map(|(name, _)| name)

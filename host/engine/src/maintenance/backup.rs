@@ -87,7 +87,7 @@ impl Engine {
     /// With `replace` its old store is gone either way, so make a dry run first.
     pub fn import(&self, input: &mut dyn BufRead, options: &ImportOptions) -> Result<StoreReport, ConfigError> {
         let mut import = Import {
-            wanted: self.select(&options.only)?,
+            wanted: self.select_stores(&options.only, self.companions.iter().collect())?,
             options,
             section: None,
             headings: 0,
@@ -114,8 +114,8 @@ impl Engine {
         let (outcomes, mut diagnostics) = import.finish()?;
         let mut lacks = |message| diagnostics.push(Diagnostic::new(Code::DatasourceEmpty, Severity::Error, message));
         for name in &options.only {
-            let named = self.instances(std::slice::from_ref(name))?;
-            if !outcomes.iter().any(|outcome| named.contains(&outcome.key)) {
+            let named = self.select_stores(std::slice::from_ref(name), self.companions.iter().collect())?;
+            if !outcomes.iter().any(|outcome| named.iter().any(|instance| *instance.key() == outcome.key)) {
                 lacks(format!("the backup holds nothing of {name}"));
             }
         }

@@ -51,17 +51,19 @@ impl Engine {
         let is_named = |key: &InstanceKey, name: &String| {
             [&key.skill, &key.to_string()].contains(&&nfc(name.trim_matches('/')).into_owned())
         };
-        let mut configured = Vec::new();
+        let (mut configured, companions) = (Vec::new(), self.active_companions(stores));
         for name in names {
-            match self.select(std::slice::from_ref(name)) {
+            match self.select_stores(std::slice::from_ref(name), companions.clone()) {
                 Ok(instances) => configured.extend(instances),
                 Err(_) if leftovers.iter().any(|holding| is_named(&holding.key, name)) || !diagnostics.is_empty() => {}
                 Err(mistake) => return Err(mistake),
             }
         }
         leftovers.retain(|holding| names.is_empty() || names.iter().any(|name| is_named(&holding.key, name)));
-        let selected =
-            self.supported().filter(|it| names.is_empty() || configured.iter().any(|named| named.key() == it.key()));
+        let selected = self
+            .supported()
+            .chain(companions)
+            .filter(|it| names.is_empty() || configured.iter().any(|named| named.key() == it.key()));
         let held = selected.map(|instance| Holding {
             key: instance.key().clone(),
             store: store_of(stores, instance.key()),
@@ -96,7 +98,8 @@ impl Engine {
 
     fn left_in(&self, stores: &Stores) -> Result<Vec<Holding>, StoreError> {
         let paths: BTreeSet<String> = stores.paths()?.into_iter().collect();
-        let own: Vec<Store> = self.instances.iter().map(|instance| store_of(stores, instance.key())).collect();
+        let own: Vec<Store> =
+            self.instances.iter().chain(&self.companions).map(|instance| store_of(stores, instance.key())).collect();
         // A folder that is there and yet not listed has a file system that ignores its name's case or form.
         let folded = |path: &str| nfc(path).to_lowercase();
         let is_respelt = |store: &&Store| !paths.contains(store.path()) && store.folder().is_some_and(|it| it.exists());

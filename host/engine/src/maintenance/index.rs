@@ -39,14 +39,14 @@ pub struct IndexReport {
 impl Engine {
     /// The instances that `SKILL` or `SKILL/INSTANCE` name. With no names, all of them.
     pub fn instances(&self, only: &[String]) -> Result<Vec<InstanceKey>, ConfigError> {
-        Ok(self.select(only)?.into_iter().map(|instance| instance.key().clone()).collect())
+        Ok(self.select_stored(only)?.into_iter().map(|instance| instance.key().clone()).collect())
     }
 
     /// Resets or rebuilds the selected instances' stores. One that fails does not stop the others.
     pub fn maintain(&self, action: IndexAction, only: &[String]) -> Result<IndexReport, ConfigError> {
         let mut report =
             IndexReport { ok: true, action, removed: Vec::new(), rebuilt: Vec::new(), diagnostics: Vec::new() };
-        for instance in self.select(only)? {
+        for instance in self.select_stored(only)? {
             if action == IndexAction::Reset && holds_only_copies(instance) {
                 let key = instance.key();
                 let message = format!(

@@ -16,7 +16,7 @@ use autorag_store::StoreError;
 pub use index::{IndexAction, IndexReport};
 pub use purge::PurgeOptions;
 use serde::Serialize;
-pub use transfer::ImportOptions;
+pub use transfer::{ImportOptions, Replaced};
 
 use self::holdings::Holding;
 use crate::{Engine, semantic::Shelf};

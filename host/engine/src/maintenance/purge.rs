@@ -92,7 +92,11 @@ impl Engine {
             let selection = match target {
                 Target::Instances(_) => Selection::Everything,
                 Target::Scope(pattern) if pattern.covers(&root) => Selection::Everything,
-                Target::Scope(pattern) if pattern.reaches(&root) => Selection::Scopes(&matches),
+                Target::Scope(pattern)
+                    if self.config.access.roots(&holding.key).iter().any(|it| pattern.reaches(it)) =>
+                {
+                    Selection::Scopes(&matches)
+                }
                 Target::Source(source) if let Some(id) = chunk_id(holding, source) => Selection::Document(id.document),
                 Target::Scope(_) | Target::Source(_) => continue,
             };

@@ -22,7 +22,31 @@ pub struct ImportOptions {
     pub dry_run: bool,
 }
 
+/// What a store holds that `replace` would delete.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Replaced {
+    /// The instance.
+    pub key: InstanceKey,
+    /// How many documents, unless the store cannot be read.
+    pub documents: Option<u64>,
+    /// The source may have forgotten them, as a feed does.
+    pub is_only_copy: bool,
+}
+
 impl Engine {
+    /// The stores of a back end that are not empty, among those that a dry run has filled.
+    pub fn replaced_by(&self, rehearsal: &StoreReport, backend: StoreBackend) -> Result<Vec<Replaced>, ConfigError> {
+        let stores = stores_of(&self.config, backend)?;
+        let describe = |StoreOutcome { key, .. }: &StoreOutcome| {
+            let snapshot = store_of(&stores, key).snapshot().transpose()?.ok();
+            let is_only_copy = snapshot.as_ref().is_some_and(|snapshot| snapshot.is_only_copy())
+                || crate::ownership::manifest_of(&key.skill).is_some_and(|manifest| manifest.content.only_copy);
+            Some(Replaced { key: key.clone(), documents: snapshot.map(|snapshot| snapshot.totals().0), is_only_copy })
+        };
+        Ok(rehearsal.datasources.iter().filter_map(describe).filter(|replaced| replaced.documents != Some(0)).collect())
+    }
+
     /// Copies the selected stores into one back end from the other, which keeps them.
     pub fn migrate(&self, to: StoreBackend, options: &ImportOptions) -> Result<StoreReport, ConfigError> {
         let from = if to == StoreBackend::Embedded { StoreBackend::OpenSearch } else { StoreBackend::Embedded };

@@ -93,9 +93,12 @@ impl Hit {
         found: Permitted<Found>,
         query: Option<&KeywordQuery>,
     ) -> Result<Self, StoreError> {
-        let StoredChunk { id, description, location, text, .. } =
+        let StoredChunk { id, mut description, location, text, .. } =
             store.snapshot.read(&found.item().candidate, query.is_none())?;
-        let metadata = found.shown_metadata(&description.metadata);
+        let mut metadata = found.shown_metadata(&description.metadata);
+        if store.conceals_paths {
+            description.id = store.instance.conceal_path(&mut description, &mut metadata);
+        }
         let (Found { candidate, .. }, scopes) = found.into_parts();
         let passage = query.map(|query| query.passage(&text)).unwrap_or_default();
         let characters = |bytes: usize| passage.text[..bytes].chars().count();

@@ -62,8 +62,11 @@ impl<'a> Target<'a> {
         let admit = move |(mut document, chunk_starts): ChunkedDocument| {
             let scopes = std::mem::take(&mut document.placement.scopes);
             let permitted = self.access.admit(&scopes, document)?;
-            let metadata = permitted.shown_metadata(&permitted.item().description.metadata);
+            let mut metadata = permitted.shown_metadata(&permitted.item().description.metadata);
             let (mut document, scopes) = permitted.into_parts();
+            if self.store.conceals_paths {
+                self.store.instance.conceal_path(&mut document.description, &mut metadata);
+            }
             document.description.metadata = serde_json::Value::Object(metadata).to_string();
             let key = self.store.instance.key();
             Some(Visible { key, description: document.description, scopes, text: document.text, chunk_starts })

@@ -123,7 +123,8 @@ fn sort_unlisted<'a>(
         return Ok(unlisted);
     }
     // A mistyped path is a new partition that fails, and an old one that seems to have been taken out.
-    let mut is_doubtful = endings.is_empty();
+    // A companion has no path to mistype, and its owner has seen that the folder is there.
+    let mut is_doubtful = endings.is_empty() && run.job.instance.files.owner.is_none();
     for Ending { partition, .. } in endings {
         is_doubtful |= !writer.has_finished_a_sync(&partition.id) && writer.partition_size(&partition.id)? == 0;
     }

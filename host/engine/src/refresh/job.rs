@@ -18,6 +18,7 @@ use parking_lot::Mutex;
 use super::{
     FileCount, InstanceReceipt, Observer, Progress,
     deletion::{self, Ending},
+    deselection,
     diagnose::Findings,
     pool,
     sink::{Fraction, Run, Skips, StoreSink, Tally},
@@ -103,6 +104,7 @@ impl Job {
         findings.withheld(withheld.into_iter());
         let unread_files = snapshot.and_then(|last| run.write(|_| FileCount::of(&last, None)).ok()).unwrap_or_default();
         findings.files_unread(&unread_files);
+        deselection::report(self, &mut findings, &mut status);
         findings.conclude(&run, totals.is_none_or(|(documents, _)| documents == 0) && purpose != Purpose::Probe);
 
         let (changes, (documents, chunks)) = (run.writer.lock().changes(), totals.unwrap_or_default());
@@ -147,6 +149,11 @@ impl Job {
             self.instance.config.connector.iter().filter(|(key, _)| !is_neutral(key)).collect();
         let extraction = self.extractors.as_ref().map(|extractors| extractors.fingerprint(self.grant.limits()));
         let mut all = serde_json::json!([manifest.name, manifest.data_version, selecting, extraction]);
+        if let (Some(detector), Some(parts)) = (self.instance.detector(), all.as_array_mut()) {
+            // Under other rules each stored file is opened again, to see whether it is now to be handed over.
+            let rules = detector.rules().iter().map(|rule| &rule.written).filter(|rule| rule.hands_over());
+            parts.extend(rules.map(|rule| serde_json::json!(rule)));
+        }
         all.sort_all_objects();
         xxhash_rust::xxh3::xxh3_64(all.to_string().as_bytes())
     }
@@ -154,17 +161,20 @@ impl Job {
 
 fn sync_instance(run: &Arc<Run>, tolerance: Tolerance, findings: &mut Findings<'_>) -> Result<(), Stop> {
     let Job { instance, connector, grant, .. } = &run.job;
-    if let Some(advice) = grant.missing_secret() {
+    let known = run.writer.lock().partitions();
+    let empty_plan = run.job.empty_plan(&known);
+    if let Some(advice) = grant.missing_secret().filter(|_| empty_plan.is_none()) {
         findings.fail(Code::DatasourceUnavailable, Severity::Warning, advice);
         return Ok(());
     }
-    let known = run.writer.lock().partitions();
     if run.purpose == Purpose::Probe {
         grant.http().wait_at_most(LONGEST_PROBE_WAIT);
     }
     let make_plan = |call: &Call<'_>| {
         let draft = run.writer.lock().begin_planning();
-        call.make(draft, Skips::new(), |sink| connector.partitions(grant, &known, sink))
+        call.make(draft, Skips::new(), |sink| {
+            empty_plan.clone().map_or_else(|| connector.partitions(grant, &known, sink), Ok)
+        })
     };
     let call = Call { run, partition: "", fraction: Arc::default(), poisoned: HashSet::new() };
     // A spent quota is met at the first request, and that wait has to show too.
@@ -202,7 +212,9 @@ fn sync_instance(run: &Arc<Run>, tolerance: Tolerance, findings: &mut Findings<'
     }
     if run.purpose != Purpose::Probe && !run.interrupted.load(Relaxed) {
         let unlisted: Vec<&str> = known.iter().filter(|id| !listed.contains(*id)).map(String::as_str).collect();
+        let tolerance = deselection::apply(run, &mut endings, tolerance)?;
         deletion::conclude(run, &mut endings, &unlisted, &plan.gone, tolerance, findings)?;
+        deselection::note_endings(run, &endings);
     }
     findings.partitions_ended(&endings);
     Ok(())
@@ -311,6 +323,7 @@ impl Call<'_> {
             draft: Mutex::new(draft),
             tally: Mutex::new(Tally { saved_skips: skips.clone(), skips, ..Tally::default() }),
             fraction: Arc::clone(&self.fraction),
+            folders: Mutex::default(),
             poisoned: self.poisoned.clone(),
         });
         let outcome = export(sink.clone());

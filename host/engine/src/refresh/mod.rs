@@ -1,7 +1,9 @@
 //! Refreshing: every selected instance's config is checked first, then the instances run side by side.
 
 mod backlog;
+mod companions;
 mod deletion;
+mod deselection;
 mod diagnose;
 mod files;
 mod job;
@@ -196,7 +198,7 @@ impl Engine {
             ),
             Err(error) => InstanceReceipt::failed(&job.instance, vec![job.instance.store_failure(&error.into())]),
         };
-        self.run(only, &observer, |prepared| Some(prepared.attempt(&observer, probe)))
+        self.run(only, &observer, |prepared| vec![prepared.attempt(&observer, probe)])
     }
 
     /// Checks the selected instances' connector settings, and answers with what is doubtful in the config.
@@ -211,7 +213,7 @@ impl Engine {
         &self,
         only: &[String],
         observer: &Arc<dyn Observer>,
-        work: impl Fn(&Prepared) -> Option<InstanceReceipt> + Sync,
+        work: impl Fn(&Prepared) -> Vec<InstanceReceipt> + Sync,
     ) -> Result<Receipt, ConfigError> {
         let (prepared, mut diagnostics) = self.prepare_all(only, observer.as_ref())?;
         if self.instances.is_empty() {
@@ -219,7 +221,11 @@ impl Engine {
                 "no datasource is configured; run `autorag-host init` with a vault, a mailbox or a feed's address";
             diagnostics.push(Diagnostic::new(Code::DatasourceEmpty, Severity::Warning, advice));
         }
-        let run = |prepared: &Prepared| work(prepared).inspect(|receipt| observer.finished(receipt));
+        let run = |prepared: &Prepared| {
+            let receipts = work(prepared);
+            receipts.iter().for_each(|receipt| observer.finished(receipt));
+            receipts
+        };
         let threads = PARALLEL_INSTANCES.min(self.config.max_concurrent_refreshes);
         let datasources: Vec<_> = pool::map(&prepared, threads, run, || {}).into_iter().flatten().collect();
         Ok(Receipt { ok: datasources.iter().all(|receipt| receipt.ok), datasources, semantic: None, diagnostics })
@@ -265,7 +271,10 @@ impl Engine {
                 warnings.push(unknown_key);
             }
         }
-        let grant = Grant::resolve(connector.manifest(), &instance.config, &self.surroundings)?;
+        let mut grant = Grant::resolve(connector.manifest(), &instance.config, &self.surroundings)?;
+        if !grant.paths().is_empty() {
+            grant = grant.sharing_folders(&self.paths_of_others(instance), instance.detector());
+        }
         match connector.check(&instance.config, &grant) {
             Ok(verdict) => verdict.map(|()| {
                 let shared = || extractors.get_or_init(|| Extractors::load(&self.config, &self.catalog)).clone();

@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, HashSet},
+    path::Path,
     sync::{
         Arc, Weak,
         atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
@@ -12,6 +13,7 @@ use std::{
 use autorag_model::{
     document::{Document, Placement},
     manifest::Manifest,
+    scope::Hierarchy,
     sync::{Item, Reason, SkipKind},
     time::TimeRange,
 };
@@ -130,6 +132,8 @@ pub(super) struct StoreSink {
     pub draft: Mutex<Draft>,
     pub tally: Mutex<Tally>,
     pub fraction: Arc<Fraction>,
+    /// The [`folder_scopes`](Self::folder_scopes), once they are known.
+    pub folders: Mutex<Option<Vec<Hierarchy>>>,
     /// The items that have crashed earlier calls of this sync.
     pub poisoned: HashSet<String>,
 }
@@ -161,8 +165,9 @@ impl StoreSink {
     }
 
     /// Stores a document that has all of its text.
-    pub(super) fn store(&self, document: Document, version: String) -> Result<(), Stop> {
+    pub(super) fn store(&self, mut document: Document, version: String) -> Result<(), Stop> {
         let Job { instance, observer, .. } = &self.run.job;
+        document.placement = document.placement.with_scopes(&self.folder_scopes(None)?);
         let incoming = Incoming::new(document, version);
         if let Some(document) = incoming.document() {
             observer.delivered(instance.key(), &self.partition, document);
@@ -218,7 +223,9 @@ impl Sink for StoreSink {
 
     fn replace(&self, ids: &[String], placement: Option<&Placement>) -> Result<(), Stop> {
         self.backlog.settle_any_of(ids.iter().map(String::as_str))?;
-        self.write(|writer, draft| writer.replace(draft, ids, placement))
+        let folders = self.folder_scopes(None)?;
+        let placement = placement.map(|placement| placement.clone().with_scopes(&folders));
+        self.write(|writer, draft| writer.replace(draft, ids, placement.as_ref()))
     }
 
     fn changed(&self, items: &[Item]) -> Result<Vec<bool>, Stop> {
@@ -328,6 +335,10 @@ impl Sink for StoreSink {
 
     fn skip_part(&self, kind: SkipKind, reason: &str, count: u64) {
         self.count(kind, Extent::Part, reason, count);
+    }
+
+    fn opened(&self, path: &Path) -> Result<(), Stop> {
+        self.folder_scopes(Some(path)).map(drop)
     }
 
     fn files_changed(&self) {

@@ -25,24 +25,26 @@ pub(super) fn why_due(instance: &Instance) -> Option<Trigger> {
 }
 
 impl Engine {
-    /// The instance's part in [`refresh`](Self::refresh), or `None` if it is left out.
+    /// The receipts of the instance and its companions for [`refresh`](Self::refresh), or none if it is left out.
     pub(super) fn refresh_asked(
         &self,
         prepared: &Prepared,
         options: &RefreshOptions,
         observer: &Arc<dyn Observer>,
-    ) -> Option<InstanceReceipt> {
+    ) -> Vec<InstanceReceipt> {
         let instance = &prepared.instance;
+        let receipts = |records: Vec<RunRecord>| records.into_iter().map(|record| record.receipt);
         if options.due {
-            let receipt = self.take_turn(prepared, options.force, why_due(instance)?, observer).receipt;
-            return (!receipt.was_busy).then_some(receipt);
+            let records = why_due(instance).map(|trigger| self.take_turns(prepared, options.force, trigger, observer));
+            return receipts(records.unwrap_or_default()).filter(|receipt| !receipt.was_busy).collect();
         }
         let mut has_said_so = false;
         loop {
-            let receipt = self.take_turn(prepared, options.force, Trigger::Command, observer).receipt;
+            let records = self.take_turns(prepared, options.force, Trigger::Command, observer);
             // A scheduler starts refreshes when it likes, so meeting one is no fault of the caller's.
-            if !receipt.was_busy || !Presence::exists(&self.data_folder()) || observer.is_cancelled(instance.key()) {
-                return Some(receipt);
+            let was_busy = records[0].receipt.was_busy;
+            if !was_busy || !Presence::exists(&self.data_folder()) || observer.is_cancelled(instance.key()) {
+                return receipts(records).collect();
             }
             if !std::mem::replace(&mut has_said_so, true) {
                 observer.queued(instance.key());
@@ -51,27 +53,45 @@ impl Engine {
         }
     }
 
-    /// A scheduler's refresh of one instance, in which a mistake in its settings is a failure like any other.
+    /// A scheduler's refresh of one instance and its companions, in which a mistake in its settings is a failure like
+    /// any other.
     pub(crate) fn refresh_scheduled(
         &self,
         instance: &Arc<Instance>,
         force: bool,
         trigger: Trigger,
         observer: &Arc<dyn Observer>,
-    ) -> RunRecord {
+    ) -> Vec<RunRecord> {
         let tools =
             self.prepare(instance, &OnceCell::new(), &mut Vec::new(), observer.as_ref()).unwrap_or_else(|mistake| {
                 // The mistake's own text may quote a path or an address.
                 let advice = format!("{} is wrong; `autorag-host config check` says why", mistake.key);
                 Err(instance.diagnostic(Code::ConfigInvalid, Severity::Error, advice))
             });
-        self.take_turn(&Prepared { instance: Arc::clone(instance), tools }, force, trigger, observer)
+        self.take_turns(&Prepared { instance: Arc::clone(instance), tools }, force, trigger, observer)
+    }
+
+    /// The instance's turn, and then those of its companions.
+    fn take_turns(
+        &self,
+        prepared: &Prepared,
+        force: bool,
+        trigger: Trigger,
+        observer: &Arc<dyn Observer>,
+    ) -> Vec<RunRecord> {
+        let own = self.take_turn(prepared, force, trigger, observer);
+        let companions = self.prepare_companions(prepared);
+        let companions = companions.iter().take_while(|_| !observer.is_cancelled(prepared.instance.key()));
+        std::iter::once(own)
+            .chain(companions.map(|companion| self.take_turn(companion, force, trigger, observer)))
+            .collect()
     }
 
     fn take_turn(&self, prepared: &Prepared, force: bool, trigger: Trigger, observer: &Arc<dyn Observer>) -> RunRecord {
         let started_at = Some(Timestamp::now());
         let is_by_the_clock = matches!(trigger, Trigger::First | Trigger::Schedule | Trigger::CatchUp);
-        let is_wanted = || !is_by_the_clock || why_due(&prepared.instance).is_some();
+        let is_wanted =
+            || !is_by_the_clock || prepared.instance.files.owner.is_some() || why_due(&prepared.instance).is_some();
         let receipt =
             prepared.attempt(observer, |job| job.run(&job.instance.store, Purpose::Refresh { force }, is_wanted));
         let mut record = RunRecord { started_at, trigger, receipt };

@@ -173,7 +173,7 @@ impl Scheduler {
     /// instances. One that is running gets one more run afterwards, however often it is asked.
     pub fn trigger(&self, names: &[String], force: bool) -> Result<Vec<InstanceKey>, ConfigError> {
         let mut state = self.shared.state.lock();
-        let mut keys = state.engine.instances(names)?;
+        let mut keys: Vec<_> = state.engine.select(names)?.iter().map(|instance| instance.key().clone()).collect();
         keys.retain(|key| state.planner.slots.get_mut(key).map(|slot| slot.request(force)).is_some());
         self.shared.changed.notify_all();
         Ok(keys)

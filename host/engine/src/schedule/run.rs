@@ -48,11 +48,19 @@ fn launch(shared: &Arc<Shared>, state: &mut State, Start { key, trigger, force }
     std::thread::spawn(move || {
         let observer: Arc<dyn Observer> = run;
         // A panic is this run's failure. The store is as it would be after a crash.
-        let record = catch_unwind(AssertUnwindSafe(|| engine.refresh_scheduled(&instance, force, trigger, &observer)));
-        let outcome = record.as_ref().map_or(Outcome::Failed, |record| outcome_of(&record.receipt));
-        if let Some(record) = record.ok().filter(|_| outcome != Outcome::Busy) {
-            shared.listener.ran(&record);
-        }
+        let records = catch_unwind(AssertUnwindSafe(|| engine.refresh_scheduled(&instance, force, trigger, &observer)));
+        let records = records.unwrap_or_default();
+        // The first is the instance's own, and the others are its companions'. If one was busy, all try again.
+        let outcome = match records.first() {
+            _ if records.iter().any(|record| record.receipt.was_busy) => Outcome::Busy,
+            _ if records.iter().any(|record| outcome_of(&record.receipt) == Outcome::Changed)
+                && records[0].receipt.ok =>
+            {
+                Outcome::Changed
+            }
+            own => own.map_or(Outcome::Failed, |record| outcome_of(&record.receipt)),
+        };
+        records.iter().filter(|record| !record.receipt.was_busy).for_each(|record| shared.listener.ran(record));
         let last = instance.last_refresh();
 
         let mut state = shared.state.lock();

@@ -88,7 +88,7 @@ impl Engine {
     /// `None` if semantic search is off.
     pub fn embed(&self, options: &EmbedOptions, watch: EmbedWatcher<'_>) -> Result<Option<EmbedReceipt>, ConfigError> {
         let began = Instant::now();
-        let instances = self.select(&options.only)?;
+        let instances = self.select_stored(&options.only)?;
         let unranked = self.models.settings.rerank.enabled.then(|| self.fetch_reranker(watch).err()).flatten();
         let Some(semantic) = &self.models.settings.semantic else { return Ok(None) };
         let mut receipt = EmbedReceipt { ok: true, diagnostics: Vec::from_iter(unranked), ..EmbedReceipt::default() };

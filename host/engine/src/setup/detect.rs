@@ -1,84 +1,151 @@
-//! Recognises what a person hands to `init`, by the `detect` rules of the built-ins' manifests.
+//! Recognises what a person hands to `init`, and divides a mixed folder, by the built-ins' `detect` rules.
 
-use std::{cell::LazyCell, collections::VecDeque, fs, io::Read, path::Path};
+use std::{
+    collections::{BTreeMap, HashSet},
+    fs,
+    path::{Path, PathBuf},
+};
 
 use autorag_model::{
-    config::{ConfigError, Paths},
-    manifest::{ConfigRef, DetectRule, Manifest},
+    config::{ConfigError, LOCAL_SKILL, Paths},
+    manifest::{Claim, DetectRule},
 };
-use globset::{GlobBuilder, GlobSet};
+use autorag_sandbox::{Candidate, FolderEntry, IgnoreFiles, Rule};
 
-use crate::builtins;
+use crate::ownership::{DETECTOR, manifest_of};
 
-/// A folder is judged by this many of its entries, nearest first.
-const MAX_ENTRIES: usize = 50_000;
-
-/// An argument, and where it goes.
+/// One source, and the rule that says where it goes.
 pub(super) struct Detected {
-    pub manifest: Manifest,
-    pub reference: ConfigRef,
+    /// The argument that it is or lies in.
+    pub argument: String,
+    pub rule: &'static Rule,
     /// The URL, or the absolute path.
     pub value: String,
+    /// The mail and chat in it, by skill, as paths below it.
+    pub found: BTreeMap<&'static str, Vec<PathBuf>>,
 }
 
-pub(super) fn detect(argument: &str) -> Result<Detected, ConfigError> {
-    let is_url = ["http://", "https://"].iter().any(|scheme| argument.to_ascii_lowercase().starts_with(scheme));
-    let path = Paths::starting_at(Path::new(".")).resolve(argument);
-    if !is_url && !path.exists() {
-        return Err(ConfigError::general(format!(
-            "{} does not exist; give a file, a folder or an https:// address",
-            path.display()
-        )));
+/// The sources that the arguments are or hold, each once.
+pub(super) fn detect(arguments: &[String]) -> Result<Vec<Detected>, ConfigError> {
+    let resolve = |argument: &String| Paths::starting_at(Path::new(".")).resolve(argument);
+    let named: HashSet<PathBuf> = arguments.iter().map(resolve).collect();
+    let (mut sources, mut seen) = (Vec::new(), HashSet::new());
+    for argument in arguments {
+        let is_url = ["http://", "https://"].iter().any(|scheme| argument.to_ascii_lowercase().starts_with(scheme));
+        let path = resolve(argument);
+        if !is_url && !path.exists() {
+            let advice = "give a file, a folder or an https:// address";
+            return Err(ConfigError::general(format!("{} does not exist; {advice}", path.display())));
+        }
+        let mut pending = vec![path];
+        while let Some(path) = pending.pop() {
+            let value = if is_url { argument.clone() } else { path.to_string_lossy().into_owned() };
+            if !seen.insert(value.clone()) {
+                continue;
+            }
+            let mut survey = Survey::default();
+            let rule = match is_url {
+                true => DETECTOR.find(Candidate::Url, |_| true),
+                false if path.is_dir() => survey.judge(&path, &named),
+                false => DETECTOR.find(Candidate::File(&path), |rule| rule.in_folders != Some(Claim::Attachment)),
+            };
+            let rule = rule.ok_or_else(|| {
+                let advice = "give a folder of documents, a vault, a mailbox, an export, a feed or an OPML file, or add \
+                              it to the config by hand";
+                ConfigError::general(format!("no connector recognises {}; {advice}", path.display()))
+            })?;
+            pending.extend(survey.sources.into_iter().rev());
+            sources.push(Detected { argument: argument.clone(), rule, value, found: survey.found });
+        }
     }
-    let (opening, entries) = (LazyCell::new(|| opening(&path)), LazyCell::new(|| entries(&path)));
-    let fits = |rule: &DetectRule| {
-        rule.url == is_url
-            && (rule.names.is_empty() || path.file_name().is_some_and(|name| globs(&rule.names).is_match(name)))
-            && (rule.starts_with.is_empty() || rule.starts_with.iter().any(|start| opening.starts_with(start)))
-            && (rule.contains.is_empty() || any_matches(&globs(&rule.contains), &entries))
-    };
-    let manifests: Vec<Manifest> = builtins().iter().filter_map(|builtin| builtin.manifest()).collect();
-    let mut rules: Vec<_> =
-        manifests.iter().flat_map(|manifest| manifest.detect.iter().map(move |rule| (manifest, rule))).collect();
-    rules.sort_by_key(|(_, rule)| rule.rank);
-    let (manifest, rule) = rules.into_iter().find(|(_, rule)| fits(rule)).ok_or_else(|| {
-        let advice = "give a folder of documents, a vault, a mailbox, an export, a feed or an OPML file, or add it to the config by hand";
-        ConfigError::general(format!("no connector recognises {}; {advice}", path.display()))
-    })?;
-    let value = if is_url { argument.to_owned() } else { path.to_string_lossy().into_owned() };
-    Ok(Detected { manifest: manifest.clone(), reference: rule.config.clone(), value })
+    Ok(sources)
 }
 
-fn globs(patterns: &[String]) -> GlobSet {
-    let compile =
-        |pattern: &String| GlobBuilder::new(pattern).literal_separator(true).case_insensitive(true).build().ok();
-    GlobSet::new(patterns.iter().filter_map(compile)).unwrap_or_default()
+/// What lies in a folder, as a refresh would see it.
+#[derive(Default)]
+struct Survey {
+    /// Its folders, and the files that are not mail or chat.
+    entries: Vec<FolderEntry>,
+    found: BTreeMap<&'static str, Vec<PathBuf>>,
+    /// The rule by which the first of those that is a source was found.
+    first_rule: Option<&'static Rule>,
+    /// What is to be a source of its own.
+    sources: Vec<PathBuf>,
 }
 
-fn any_matches(globs: &GlobSet, entries: &[std::path::PathBuf]) -> bool {
-    entries.iter().any(|entry| globs.is_match(entry))
-}
-
-fn opening(path: &Path) -> String {
-    let mut bytes = Vec::new();
-    if path.is_file() {
-        let _ = fs::File::open(path).and_then(|file| file.take(1024).read_to_end(&mut bytes));
+impl Survey {
+    /// The rule by which the folder is a source. What other arguments name is left to them.
+    fn judge(&mut self, root: &Path, named: &HashSet<PathBuf>) -> Option<&'static Rule> {
+        let own = list(root, root, &IgnoreFiles::default());
+        let whole = DETECTOR.find(Candidate::Folder(root, &own), |rule| rule.in_folders.is_some());
+        let traits = manifest_of(whole.map_or(LOCAL_SKILL, |rule| &rule.skill)).and_then(|manifest| manifest.folder);
+        if traits.is_none() {
+            return whole;
+        }
+        self.walk(root, named, &IgnoreFiles::new(traits), whole.is_none());
+        let is_mixed = self.found.len() > 1 || !self.sources.is_empty() || self.entries.iter().any(|it| it.is_document);
+        if whole.is_none() && !is_mixed && self.first_rule.is_some() {
+            self.found.clear();
+            return self.first_rule;
+        }
+        let is_for_arguments = |rule: &DetectRule| rule.in_folders.is_none();
+        let find = |entries| DETECTOR.find(Candidate::Folder(root, entries), is_for_arguments);
+        // A README makes no folder of notes. A folder with nothing else is known by that it is not empty.
+        self.entries
+            .retain(|entry| !entry.relative.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case("readme")));
+        let any = [FolderEntry { relative: "any".into(), is_document: true }];
+        whole.or_else(|| find(&self.entries)).or_else(|| find(&any).filter(|_| !own.is_empty()))
     }
-    // Without its zero bytes and its mark, UTF-16 starts like ASCII.
-    bytes.retain(|byte| !matches!(byte, 0 | 0xFE | 0xFF));
-    String::from_utf8_lossy(&bytes).trim_start_matches('\u{FEFF}').trim_start().to_owned()
-}
 
-fn entries(root: &Path) -> Vec<std::path::PathBuf> {
-    let mut found = Vec::new();
-    let mut folders = VecDeque::from([root.to_owned()]);
-    while let Some(folder) = folders.pop_front().filter(|_| found.len() < MAX_ENTRIES) {
-        for entry in fs::read_dir(folder).into_iter().flatten().flatten().take(MAX_ENTRIES) {
-            found.extend(entry.path().strip_prefix(root).map(Path::to_owned));
-            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                folders.push_back(entry.path());
+    fn walk(&mut self, root: &Path, named: &HashSet<PathBuf>, ignore_files: &IgnoreFiles, divides: bool) {
+        let is_wanted = |rule: &DetectRule| rule.hands_over() || divides && rule.in_folders.is_some();
+        let mut pending = vec![(PathBuf::new(), list(root, root, ignore_files))];
+        while let Some((folder, entries)) = pending.pop() {
+            for entry in entries.into_iter().filter(|entry| !is_hidden(&entry.relative)) {
+                let relative = folder.join(&entry.relative);
+                let path = root.join(&relative);
+                let Some(metadata) = path.symlink_metadata().ok().filter(|_| !named.contains(&path)) else { continue };
+                let inside = if metadata.is_dir() { list(root, &path, ignore_files) } else { Vec::new() };
+                let candidate =
+                    if entry.is_document { Candidate::File(&path) } else { Candidate::Folder(&path, &inside) };
+                match DETECTOR.find(candidate, is_wanted) {
+                    Some(rule) if rule.written.in_folders == Some(Claim::Source) => self.sources.push(path),
+                    Some(rule) => {
+                        let is_source = rule.written.in_folders != Some(Claim::Attachment);
+                        self.first_rule = self.first_rule.or(Some(rule).filter(|_| is_source));
+                        self.found.entry(&rule.skill).or_default().push(relative);
+                    }
+                    None => {
+                        let is_document = entry.is_document && !is_empty_list(&path, metadata.len());
+                        self.entries.push(FolderEntry { relative: relative.clone(), is_document });
+                        pending.push((relative, inside));
+                    }
+                }
             }
         }
     }
-    found
+}
+
+/// The entries of a folder that no ignore file names, in order. A refresh reports what cannot be read.
+fn list(root: &Path, folder: &Path, ignore_files: &IgnoreFiles) -> Vec<FolderEntry> {
+    let rules = ignore_files.rules(root, folder).unwrap_or_default();
+    let describe = |entry: fs::DirEntry| {
+        let (relative, kind) = (PathBuf::from(entry.file_name()), entry.file_type().ok()?);
+        let is_document = kind.is_file() && !is_hidden(&relative);
+        // A vault is one even if an ignore file names its `.obsidian`.
+        (is_hidden(&relative) || rules.ignoring(&relative, kind.is_dir()).is_none())
+            .then_some(FolderEntry { relative, is_document })
+    };
+    let mut entries: Vec<_> = fs::read_dir(folder).into_iter().flatten().flatten().filter_map(describe).collect();
+    entries.sort_by(|left, right| left.relative.cmp(&right.relative));
+    entries
+}
+
+/// An export has `[]` or `null` for each kind of conversation that it lacks.
+fn is_empty_list(path: &Path, size: u64) -> bool {
+    size <= 8 && path.extension().is_some_and(|extension| extension == "json")
+}
+
+fn is_hidden(name: &Path) -> bool {
+    name.as_os_str().as_encoded_bytes().starts_with(b".") || name == Path::new("node_modules")
 }

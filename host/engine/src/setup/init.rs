@@ -5,18 +5,21 @@ use std::path::{Path, PathBuf};
 use autorag_model::{
     config::{Config, ConfigError, Location},
     scope::InstanceKey,
+    text::nfc,
 };
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::{
     detect::{Detected, detect},
-    legacy, write_json,
+    previous::Previous,
+    write_json,
 };
-use crate::Engine;
-
-/// The tag of personal data, which the `agent` profile leaves out.
-const PERSONAL: &str = crate::instance::PERSONAL_TAG;
+use crate::{
+    Engine,
+    instance::PERSONAL_TAG,
+    ownership::{companion_key, manifest_of},
+};
 
 /// What `init` did.
 #[derive(Clone, Debug, Serialize)]
@@ -27,31 +30,60 @@ pub struct Initialised {
     pub ok: bool,
     /// The config that it wrote.
     pub wrote: Vec<PathBuf>,
-    /// What it took each argument for.
+    /// The sources that the arguments are or hold.
     pub sources: Vec<Recognised>,
+    /// The instances that the `agent` profile sees, apart from `denied_to_agent`.
+    pub agent_sees: Vec<InstanceKey>,
+    /// The scope patterns that the `agent` profile is denied.
+    pub denied_to_agent: Vec<String>,
     /// The skills that the `agent` profile leaves out, because they hold personal data.
     pub hidden_from_agent: Vec<String>,
+    /// The copy of the config that was replaced.
+    pub old_config: Option<PathBuf>,
+    /// What that had and the new one lacks, in sentences.
+    pub dropped: Vec<String>,
 }
 
-/// An argument of `init`, and the instance that it went to.
+/// A source, and the instance that it went to.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Recognised {
-    /// The argument.
+    /// The argument that it is or lies in.
     pub argument: String,
+    /// Its absolute path, or its address.
+    pub source: String,
     /// The instance.
     #[serde(flatten)]
     pub key: InstanceKey,
+    /// The mail and chat in it.
+    pub found: Vec<Found>,
+}
+
+/// Mail or chat in a folder, and the companion instance that reads it.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Found {
+    /// The companion.
+    #[serde(flatten)]
+    pub key: InstanceKey,
+    /// The files and folders, below the source.
+    pub paths: Vec<String>,
 }
 
 struct NewInstance {
     key: InstanceKey,
     tags: Vec<String>,
+    /// Its entry, but for `connector`.
+    settings: Map<String, Value>,
     connector: Map<String, Value>,
+    /// It has its name from the config that is replaced, so no other source may join it.
+    is_kept: bool,
+    /// The config that is replaced kept some of it from the agent, in a way that cannot be carried over.
+    is_withheld: bool,
 }
 
-/// Writes a config for these paths and feed addresses, with a grant for each. `settings` are further top-level keys.
-/// A legacy file in the current folder is its starting point.
+/// Writes a config for these paths and feed addresses, with a grant for each. `settings` are the top-level keys that
+/// it starts from. With `force` it replaces a config, and carries over its names and denials.
 pub fn init(
     location: &Location,
     arguments: &[String],
@@ -59,66 +91,136 @@ pub fn init(
     force: bool,
 ) -> Result<Initialised, ConfigError> {
     if location.file.exists() && !force {
-        return Err(ConfigError::general(format!(
-            "{} exists; edit it, or replace it with --force",
-            location.file.display()
-        )));
+        let advice = "edit it, or replace it with --force";
+        return Err(ConfigError::general(format!("{} exists; {advice}", location.file.display())));
     }
-    let (mut instances, mut sources) = (Vec::new(), Vec::<Recognised>::new());
-    for argument in arguments {
-        if !sources.iter().any(|source| source.argument == *argument) {
-            sources.push(Recognised { argument: argument.clone(), key: place(&mut instances, detect(argument)?) });
-        }
-    }
+    let previous = location.file.exists().then(|| Previous::read(location)).transpose()?;
+    let (detected, mut instances) = (detect(arguments)?, Vec::new());
+    let sources: Vec<_> =
+        detected.iter().map(|it| recognised(it, place(&mut instances, it, previous.as_ref()))).collect();
 
-    let mut config = legacy::read(location)?.unwrap_or_else(|| json!({}));
-    settings.into_iter().for_each(|(key, value)| config[key] = value);
-    config["datasources"] = config["datasources"].as_object().cloned().unwrap_or_default().into();
-    let mut hidden_from_agent = Vec::new();
-    for NewInstance { key, tags, connector } in &instances {
-        let entry = &mut config["datasources"][&key.skill];
-        if instances.iter().filter(|other| other.key.skill == key.skill).count() > 1
-            && (entry.is_null() || entry["instances"].is_object())
-        {
-            entry["instances"][&key.instance_id] = json!({"connector": connector});
-        } else if entry.is_null() {
-            *entry = json!({"connector": connector});
-        } else {
-            let advice =
-                "autorag.config.json has this skill already; run init without that argument, then add it by hand";
-            return Err(ConfigError::at(format!("datasources.{}", key.skill), advice));
+    let mut config = Value::Object(settings);
+    write_instances(&mut config, &instances)?;
+    let mut dropped = Vec::new();
+    if let Some(previous) = &previous {
+        previous.carry_over(&mut config);
+        dropped = previous.dropped(&detected, &config);
+    }
+    for NewInstance { key, .. } in instances.iter().filter(|instance| instance.is_withheld) {
+        dropped.push(format!(
+            "the profile `agent` is not granted {key}, since the old config may have kept some of it from that \
+             profile; check the denials, and then add it to profiles.agent"
+        ));
+    }
+    let engine = Engine::new(Config::from_value(&config, location.paths())?)?;
+    let old_config = previous.as_ref().map(Previous::keep_copy).transpose()?;
+    write_json(&location.file, &config)?;
+
+    let agent = engine.config.filter(Some("agent"))?;
+    let (seen, unseen): (Vec<_>, Vec<_>) =
+        engine.with_companions().partition(|it| agent.instance(it.key(), &it.tags()).is_some());
+    let is_there = |key: &InstanceKey| {
+        engine.supported().any(|it| it.key() == key) || sources.iter().flat_map(|it| &it.found).any(|it| it.key == *key)
+    };
+    let personal = unseen.iter().filter(|it| is_there(it.key()) && it.tags().iter().any(|tag| tag == PERSONAL_TAG));
+    let hidden_from_agent: std::collections::BTreeSet<_> = personal.map(|it| it.key().skill.clone()).collect();
+    Ok(Initialised {
+        ok: true,
+        wrote: vec![location.file.clone()],
+        agent_sees: seen.iter().map(|instance| instance.key().clone()).collect(),
+        denied_to_agent: agent.denied_scopes.iter().map(|pattern| pattern.as_str().to_owned()).collect(),
+        hidden_from_agent: hidden_from_agent.into_iter().collect(),
+        sources,
+        old_config,
+        dropped,
+    })
+}
+
+fn recognised(source: &Detected, key: InstanceKey) -> Recognised {
+    let found = source.found.iter().map(|(skill, paths)| Found {
+        key: companion_key(skill, &key),
+        paths: paths.iter().map(|path| path.to_string_lossy().into_owned()).collect(),
+    });
+    Recognised { argument: source.argument.clone(), source: source.value.clone(), found: found.collect(), key }
+}
+
+/// Adds a source to the instance that it had, else to the first new one of its skill that has room, else to its own.
+fn place(instances: &mut Vec<NewInstance>, source: &Detected, previous: Option<&Previous>) -> InstanceKey {
+    let (skill, old) = (&source.rule.skill, previous.and_then(|previous| previous.instance_of(source)));
+    let add_to = |instance: &mut NewInstance| {
+        if !source.rule.written.config.insert(&mut instance.connector, source.value.as_str().into()) {
+            return None;
         }
+        let is_personal = instance.tags.iter().any(|tag| tag == PERSONAL_TAG);
+        instance.is_withheld |= !is_personal && previous.is_some_and(|it| it.would_widen(&instance.key, &source.value));
+        Some(instance.key.clone())
+    };
+    let may_join = |instance: &&mut NewInstance| match old {
+        Some(old) => instance.key == old.entry.key,
+        None => instance.key.skill == *skill && !instance.is_kept,
+    };
+    if let Some(key) = instances.iter_mut().filter(may_join).find_map(add_to) {
+        return key;
+    }
+    let mut instance = match old {
+        Some(old) => NewInstance {
+            key: old.entry.key.clone(),
+            tags: old.tags(),
+            settings: old.entry.settings.clone(),
+            connector: old.entry.connector.clone(),
+            is_kept: true,
+            is_withheld: false,
+        },
+        None => {
+            let stem = Path::new(&source.value).file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
+            let stem =
+                nfc(if stem.trim().is_empty() || source.value.contains("://") { skill } else { &stem }).into_owned();
+            let names =
+                ["default".to_owned(), stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}-{number}")));
+            let mut keys = names.map(|instance_id| InstanceKey { skill: skill.clone(), instance_id });
+            let is_free = |key: &InstanceKey| {
+                instances.iter().all(|instance| instance.key != *key) && !previous.is_some_and(|it| it.has_name(key))
+            };
+            NewInstance {
+                key: keys.find(is_free).expect("the names never end"),
+                tags: manifest_of(skill).map(|manifest| manifest.tags).unwrap_or_default(),
+                settings: Map::new(),
+                connector: Map::new(),
+                is_kept: false,
+                is_withheld: false,
+            }
+        }
+    };
+    add_to(&mut instance);
+    let key = instance.key.clone();
+    instances.push(instance);
+    key
+}
+
+fn write_instances(config: &mut Value, instances: &[NewInstance]) -> Result<(), ConfigError> {
+    config["datasources"] = config["datasources"].as_object().cloned().unwrap_or_default().into();
+    if let Some(NewInstance { key, .. }) = instances.iter().find(|it| !config["datasources"][&it.key.skill].is_null()) {
+        let advice = "the file of --from has this skill already; run init without that argument, then add it by hand";
+        return Err(ConfigError::at(format!("datasources.{}", key.skill), advice));
+    }
+    for NewInstance { key, tags, settings, connector, is_withheld, .. } in instances {
+        let is_alone = instances.iter().filter(|other| other.key.skill == key.skill).count() == 1;
+        let mut entry = &mut config["datasources"][&key.skill];
+        if !is_alone || key.instance_id != "default" {
+            entry = &mut entry["instances"][&key.instance_id];
+        }
+        *entry = settings.clone().into();
+        entry["connector"] = json!(connector);
         grant(&mut config["datasourceAccess"], key, tags);
-        if !tags.iter().any(|tag| tag == PERSONAL) {
+        if !is_withheld && !tags.iter().any(|tag| tag == PERSONAL_TAG) {
             grant(&mut config["profiles"]["agent"], key, tags);
-        } else if !hidden_from_agent.contains(&key.skill) {
-            hidden_from_agent.push(key.skill.clone());
         }
     }
     for key in ["allowedTags", "allowedScopes"] {
         list(&mut config["datasourceAccess"][key]);
         list(&mut config["profiles"]["agent"][key]);
     }
-    Engine::new(Config::from_value(&config, location.paths())?)?;
-    write_json(&location.file, &config)?;
-    Ok(Initialised { ok: true, wrote: vec![location.file.clone()], sources, hidden_from_agent })
-}
-
-/// Adds the argument to the first instance of its skill that has room for it, else to a new one.
-fn place(instances: &mut Vec<NewInstance>, Detected { manifest, reference, value }: Detected) -> InstanceKey {
-    for instance in instances.iter_mut().filter(|instance| instance.key.skill == manifest.name) {
-        if reference.insert(&mut instance.connector, value.as_str().into()) {
-            return instance.key.clone();
-        }
-    }
-    let stem = Path::new(&value).file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
-    let names = ["default".to_owned(), stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}-{number}")));
-    let mut keys = names.map(|instance_id| InstanceKey { skill: manifest.name.clone(), instance_id });
-    let key = keys.find(|key| instances.iter().all(|instance| instance.key != *key)).expect("the names never end");
-    let mut connector = Map::new();
-    reference.insert(&mut connector, value.into());
-    instances.push(NewInstance { key: key.clone(), tags: manifest.tags, connector });
-    key
+    Ok(())
 }
 
 fn grant(access: &mut Value, key: &InstanceKey, tags: &[String]) {

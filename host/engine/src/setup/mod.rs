@@ -3,6 +3,7 @@
 mod detect;
 mod init;
 mod legacy;
+mod previous;
 mod schema;
 
 use std::{
@@ -12,30 +13,30 @@ use std::{
 };
 
 use autorag_model::config::{Config, ConfigError, Location, path_variable};
-pub use init::{Initialised, Recognised, init};
+pub use init::{Found, Initialised, Recognised, init};
+pub use legacy::read_foreign;
 use serde_json::Value;
 
-/// Reads the config that `flag` names, else `$AUTORAG_CONFIG`, else the one in the home folder. If that is absent,
-/// an `autorag.config.json` in the current folder is copied there; with neither, the config is empty.
+/// Reads the config that `flag` names, else `$AUTORAG_CONFIG`, else the one in the home folder. If that is absent, the
+/// config is empty.
 pub fn load(flag: Option<&Path>) -> Result<Config, ConfigError> {
     let location = Location::find(flag)?;
-    if let Some(legacy) = legacy::read(&location)? {
-        write_json(&location.file, &legacy)?;
-    }
-    load_untouched(flag)
-}
-
-/// Like [`load`], but reads a legacy file where it lies.
-pub fn load_untouched(flag: Option<&Path>) -> Result<Config, ConfigError> {
-    let location = Location::find(flag)?;
-    let mut config = match legacy::read(&location)? {
-        Some(legacy) => Config::from_value(&legacy, location.paths())?,
-        None => Config::parse(location.read()?.as_deref().unwrap_or("{}"), location.paths())?,
-    };
+    refuse_legacy_file(&location)?;
+    let mut config = Config::parse(location.read()?.as_deref().unwrap_or("{}"), location.paths())?;
     if let Some(workspace) = path_variable("AUTORAG_WORKSPACE") {
         config.set_workspace(&workspace);
     }
     Ok(config)
+}
+
+/// Says how to take an `autorag.config.json` in the current folder, if there is no other config. It may be anyone's.
+pub fn refuse_legacy_file(location: &Location) -> Result<(), ConfigError> {
+    let Some(file) = location.legacy_file() else { return Ok(()) };
+    Err(ConfigError::general(format!(
+        "{} is not used unasked; to see what it would allow and make it your config, run \
+         `autorag-host init --from autorag.config.json`",
+        file.display()
+    )))
 }
 
 fn write_json(path: &Path, config: &Value) -> Result<(), ConfigError> {

@@ -58,6 +58,18 @@ impl InstanceConfig {
         written.or(self.entries.last()).map_or_else(String::new, |(place, _)| child(place, setting))
     }
 
+    /// The settings of an instance of another skill that follows this one: its limits and its rhythm, and no more.
+    pub fn companion(&self, key: InstanceKey) -> Self {
+        Self {
+            key,
+            tags: None,
+            connector: Map::new(),
+            reconcile_interval_ms: None,
+            entries: Vec::new(),
+            ..self.clone()
+        }
+    }
+
     /// A mistake in one of its settings.
     pub fn mistake(&self, setting: &str, message: impl Into<String>) -> ConfigError {
         ConfigError::at(self.place_of(setting), message)
@@ -106,21 +118,26 @@ pub(super) fn read_all(
     Ok(instances)
 }
 
-fn resolve(skill: &str, id: &str, entries: Vec<(String, Value)>, paths: &Paths) -> Result<InstanceConfig, ConfigError> {
+/// A skill's entry with an instance's laid over it.
+pub(super) fn merge<'a>(entries: impl IntoIterator<Item = &'a Value>) -> Map<String, Value> {
     let mut merged = Map::new();
-    for entry in entries.iter().filter_map(|(_, entry)| entry.as_object()) {
+    for entry in entries.into_iter().filter_map(Value::as_object) {
         // An instance's own rhythm replaces its skill's, in whichever way each is written.
         if RHYTHM_KEYS.iter().any(|key| entry.contains_key(*key)) {
             merged.retain(|key, _| !RHYTHM_KEYS.contains(&key.as_str()));
         }
-        for (key, value) in entry {
+        for (key, value) in entry.iter().filter(|(key, _)| *key != "instances") {
             match (merged.get_mut(key), value) {
                 (Some(Value::Object(inherited)), Value::Object(own)) => overlay(inherited, own),
                 _ => drop(merged.insert(key.clone(), value.clone())),
             }
         }
     }
-    let entry: SkillEntry = typed(&Value::Object(merged), &entries[0].0)?;
+    merged
+}
+
+fn resolve(skill: &str, id: &str, entries: Vec<(String, Value)>, paths: &Paths) -> Result<InstanceConfig, ConfigError> {
+    let entry: SkillEntry = typed(&Value::Object(merge(entries.iter().map(|(_, entry)| entry))), &entries[0].0)?;
     let sha256 = entry.sha256.map(|hash| hash.to_ascii_lowercase());
     let mut instance = InstanceConfig {
         key: InstanceKey { skill: skill.to_owned(), instance_id: nfc(id).into_owned() },

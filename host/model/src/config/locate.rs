@@ -84,7 +84,7 @@ impl Location {
         Paths { config_file: Some(self.file.clone()), ..Paths::starting_at(self.file.parent().unwrap_or(&self.file)) }
     }
 
-    /// AutoRAG's legacy file in the current folder, if it is to be copied here.
+    /// AutoRAG's legacy file in the current folder, if there is no config here. It is never read unasked.
     pub fn legacy_file(&self) -> Option<PathBuf> {
         let legacy = env::current_dir().ok()?.join(LEGACY_FILE);
         (!self.named && !self.file.exists() && legacy.is_file()).then_some(legacy)

@@ -1,5 +1,6 @@
 //! `config.json`, read once into checked values.
 
+mod entries;
 mod extractors;
 pub mod file;
 mod instance;
@@ -15,6 +16,7 @@ mod store;
 
 use std::{collections::BTreeMap, path::PathBuf};
 
+pub use entries::Entry;
 pub use extractors::ExtractorSetting;
 pub use instance::{ComponentFile, DEFAULT_MAX_CHUNK_CHARS, InstanceConfig};
 pub use librarian::{AgentsConfig, Citations, ContextConfig, JikjiConfig, ModelConfig, Policy};
@@ -30,7 +32,7 @@ use self::file::{ConfigFile, ProfileEntry};
 use crate::{
     access::AccessFilter,
     diagnostic::{Code, Diagnostic, Severity},
-    pattern::{Pattern, PatternSet},
+    pattern::Pattern,
     text::nearest,
 };
 
@@ -75,6 +77,10 @@ pub struct Config {
     pub extractors: Vec<(String, ExtractorSetting)>,
     /// The enabled instances, in the file's order.
     pub instances: Vec<InstanceConfig>,
+    /// The instances as they are written, the disabled ones too.
+    pub entries: Vec<Entry>,
+    /// Each skill and key of its `connector` that none of the skill's `instances` inherits.
+    pub unused_settings: Vec<(String, String)>,
     /// How many instances are refreshed at once, at most.
     pub max_concurrent_refreshes: usize,
     /// The grant of a caller without a profile.
@@ -133,8 +139,10 @@ impl Config {
         if !(1..=100).contains(&file.context.top_k) {
             return Err(ConfigError::at("context.topK", "give a number from 1 to 100"));
         }
+        let unused_settings = entries::unused_settings(&file.datasources);
         let listed_in = search_paths::expand(&file.search_paths, &mut file.datasources)?;
         let instances = instance::read_all(&file.datasources, &paths, &mut unknown)?;
+        let entries = entries::read_all(&file.datasources);
         let is_denial = |key: &str| key.ends_with("deniedScopes") || value[key].get("deniedScopes").is_some();
         if let Some(mistake) = unknown.iter().find(|mistake| is_denial(&mistake.key)) {
             return Err(ConfigError::at(&mistake.key, "`deniedScopes` counts only in `datasourceAccess` or a profile"));
@@ -148,6 +156,7 @@ impl Config {
         let granted = file.datasource_access;
         let mut access =
             filter("datasourceAccess", granted.allowed_tags, &granted.allowed_scopes, &granted.denied_scopes)?;
+        access.opens_companions = true;
         if let Some(instance) = listed_in.and_then(|id| instances.iter().find(|it| search_paths::is_target(it, &id))) {
             access.listed_scopes = search_paths::scopes(&file.search_paths, instance, &paths)?;
         }
@@ -195,6 +204,8 @@ impl Config {
             is_workspace_named: file.workspace_path.is_some(),
             extractors,
             instances,
+            entries,
+            unused_settings,
             max_concurrent_refreshes,
             access,
             profiles,
@@ -239,7 +250,7 @@ fn filter(place: &str, tags: Vec<String>, allowed: &[String], denied: &[String])
         allowed_tags: tags,
         allowed_scopes: patterns("allowedScopes", allowed)?.into_iter().collect(),
         denied_scopes: patterns("deniedScopes", denied)?.into_iter().map(Pattern::with_subtrees).collect(),
-        listed_scopes: PatternSet::default(),
+        ..AccessFilter::default()
     })
 }
 

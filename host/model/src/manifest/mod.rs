@@ -1,6 +1,7 @@
 //! What a connector says it is and needs. `docs/manifest.md` is the reference.
 
 mod command;
+mod detect;
 mod extractor;
 mod login;
 mod needs;
@@ -9,6 +10,7 @@ mod reference;
 use std::collections::BTreeMap;
 
 pub use command::{Argument, CommandNeed, Filled, ForbiddenVariable};
+pub use detect::{Claim, DetectRule, FolderTraits};
 pub use extractor::{Accepts, ExtractorManifest, START_BYTES};
 pub use login::{MailNeed, OAuthProvider};
 pub use needs::{Credential, ExtractionNeed, FileNeed, HttpNeed, Needs, Route, Scheme, is_secret_name};
@@ -17,6 +19,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::{schedule::Cron, sync::Reason, text::is_unprintable};
+
+/// The key of the `connector` object that turns ignore files off.
+pub const USE_IGNORE_FILES: &str = "useIgnoreFiles";
+/// The key of the `connector` object that leaves mail and chat to a folder's own connector.
+pub const SEPARATE_MAIL_AND_CHAT: &str = "separateMailAndChat";
 
 /// A connector's manifest.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -59,7 +66,10 @@ pub struct Manifest {
     /// Hints by key.
     #[serde(default)]
     pub reasons: BTreeMap<String, String>,
-    /// How `init` recognises a source of this kind.
+    /// Set if it makes one document of each file in its folders, whatever they hold.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folder: Option<FolderTraits>,
+    /// How a source of this kind is recognised.
     #[serde(default)]
     pub detect: Vec<DetectRule>,
     /// What it may be granted.
@@ -81,28 +91,6 @@ pub struct ContentTraits {
 
 const fn number<const N: u32>() -> u32 {
     N
-}
-
-/// One way to recognise an argument of `init`. All of its conditions must fit.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct DetectRule {
-    /// Rules are tried by rising rank.
-    pub rank: u32,
-    /// Where the argument goes.
-    pub config: ConfigRef,
-    /// It is an `http` or `https` URL.
-    #[serde(default)]
-    pub url: bool,
-    /// It is a file that starts with one of these.
-    #[serde(default)]
-    pub starts_with: Vec<String>,
-    /// Its name matches one of these globs.
-    #[serde(default)]
-    pub names: Vec<String>,
-    /// It is a folder with an entry that matches one of these globs.
-    #[serde(default)]
-    pub contains: Vec<String>,
 }
 
 /// A mistake in a manifest.
@@ -171,12 +159,26 @@ impl Manifest {
         known.or_else(|| Some(format!("the service answered with HTTP {}", status()?)))
     }
 
+    /// Whether a key of the `connector` object names what is indexed, as a path or a feed does.
+    pub fn is_source_key(&self, key: &str) -> bool {
+        let files = self.needs.files.iter().map(|need| &need.config);
+        files.chain(self.detect.iter().map(|rule| &rule.config)).any(|reference| reference.first_key() == key)
+    }
+
     /// The keys of the `connector` object that the host reads itself, each with the JSON Schema of its value.
     pub fn host_keys(&self) -> Vec<(String, Value)> {
         let text = |about: &str| json!({"type": "string", "minLength": 1, "description": about});
         let count = |about: &str| json!({"type": "integer", "minimum": 1, "description": about});
         let mut keys = vec![("maxDocuments".to_owned(), count("Store at most this many documents."))];
         let Needs { http, commands, mail, credentials, .. } = &self.needs;
+        let switch = |about: &str| json!({"type": "boolean", "description": about});
+        if !self.needs.files.is_empty() {
+            keys.push((USE_IGNORE_FILES.to_owned(), switch("Leave out what ignore files name. The default is true.")));
+        }
+        if self.folder.is_some() {
+            let about = "Hand mail and chat in these folders over to their own connectors. The default is true.";
+            keys.push((SEPARATE_MAIL_AND_CHAT.to_owned(), switch(about)));
+        }
         let connects = !http.is_empty() || mail.is_some();
         if connects || !commands.is_empty() {
             keys.push(("timeoutMs".to_owned(), count("How long a server may stay silent, or a program may run.")));

@@ -1,10 +1,12 @@
 //! What a connector asks to reach.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use super::{CommandNeed, ConfigRef, MailNeed, ManifestError, OAuthProvider, When, number};
+use crate::config::Paths;
 
 /// All that a connector may be granted.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -166,6 +168,19 @@ pub fn is_secret_name(name: &str) -> bool {
 }
 
 impl Needs {
+    /// The files and folders that a `connector` object names.
+    pub fn paths(&self, connector: &Map<String, Value>, paths: &Paths) -> Vec<PathBuf> {
+        let mut config = Value::Object(connector.clone());
+        let mut found = Vec::new();
+        for need in &self.files {
+            if need.when.as_ref().is_none_or(|when| when.holds(&mut config)) {
+                let written = need.config.strings(&mut config).filter(|(_, path)| !path.trim().is_empty());
+                found.extend(written.map(|(_, path)| paths.resolve(path)));
+            }
+        }
+        found
+    }
+
     pub(super) fn check(&self) -> Result<(), ManifestError> {
         for (index, need) in self.http.iter().enumerate() {
             let mistake =

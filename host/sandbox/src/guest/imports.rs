@@ -264,7 +264,10 @@ impl files::HostFile for Guest {
     fn open(&mut self, path: String) -> Fallible<Resource<OpenFile>> {
         self.circles.note(("open", &path))?;
         let outcome = match self.grant()?.files.open(&path) {
-            Ok(file) => Ok(self.hold(file)?),
+            Ok(file) => {
+                self.grant()?.sink.opened(&file.path)?;
+                Ok(self.hold(file)?)
+            }
             Err(error) => Err(error),
         };
         self.answer(outcome)

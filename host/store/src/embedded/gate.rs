@@ -95,7 +95,7 @@ impl Segment {
         drop(cached);
         let wanted = access
             .filter(|access| access.is_narrowed())
-            .map(|access| granted.select(|scope, effect| effect == Effect::Admits && access.is_wanted(scope)));
+            .map(|access| granted.select(|scope, effect| effect.is_shown() && access.is_wanted(scope)));
         Ok(Gate { segment: self, granted, wanted })
     }
 }
@@ -112,13 +112,13 @@ impl Gate<'_> {
 
     /// Whether the caller may be told of the scope with this number.
     pub(super) fn shows(&self, scope: usize) -> bool {
-        self.granted.scopes.get(scope).is_none_or(|(_, effect)| *effect == Effect::Admits)
+        self.granted.scopes.get(scope).is_none_or(|(_, effect)| effect.is_shown())
     }
 
     /// Whether a chunk's document may be found by a label that it has.
     pub(super) fn label_test(&self, label: &Label) -> impl Fn(DocId) -> bool {
         let hidden = self.granted.select(|scope, effect| effect == Effect::None && label.names(scope));
-        let shown = self.granted.select(|scope, effect| effect == Effect::Admits && label.names(scope));
+        let shown = self.granted.select(|scope, effect| effect.is_shown() && label.names(scope));
         move |chunk| !self.has_any(chunk, &hidden) || self.has_any(chunk, &shown)
     }
 

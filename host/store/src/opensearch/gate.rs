@@ -64,7 +64,8 @@ impl ClusterCommit {
         let newest = state.pointers().arrivals.newest_visible(&access);
         hidden.extend(newest.map(|newest| json!({"range": {"generation": {"gt": newest}}})));
         // Every document has a scope, so where all that are not denied are granted, they need no naming.
-        let shown = with(Effect::None).next().map(|_| one_of("scope", &root, with(Effect::Admits)));
+        let shown =
+            with(Effect::None).chain(with(Effect::Shown)).next().map(|_| one_of("scope", &root, with(Effect::Admits)));
         let granted = json!({"bool": {"filter": all(shown), "must_not": hidden}});
         let gate = Gate { access, commit, root, scopes, has_scopes: !is_unrestricted, granted, size: OnceLock::new() };
         Ok(Arc::clone(cached.insert(Arc::new(gate))))
@@ -88,13 +89,13 @@ impl Gate {
         if !access.is_narrowed() {
             return self.granted.clone();
         }
-        all([self.granted.clone(), self.scoped(|scope, effect| effect == Effect::Admits && access.is_wanted(scope))])
+        all([self.granted.clone(), self.scoped(|scope, effect| effect.is_shown() && access.is_wanted(scope))])
     }
 
     /// Matches the documents that may not be found by a label, even if they have it.
     pub(super) fn hiding(&self, label: &Label) -> Value {
-        let [hidden, shown] = [Effect::None, Effect::Admits]
-            .map(|wanted| self.scoped(|scope, effect| effect == wanted && label.names(scope)));
+        let hidden = self.scoped(|scope, effect| effect == Effect::None && label.names(scope));
+        let shown = self.scoped(|scope, effect| effect.is_shown() && label.names(scope));
         json!({"bool": {"filter": hidden, "must_not": shown}})
     }
 

@@ -23,6 +23,6 @@ impl Label {
     /// Whether the label stands in a scope, below the segment that says what kind of scope it is.
     pub(crate) fn names(&self, scope: &Hierarchy) -> bool {
         let below: String = scope.segments().skip(1).flat_map(|name| ["/", name]).chain(["/"]).collect();
-        below.to_lowercase().replace("%2f", "/").contains(&self.path)
+        !scope.is_foreign() && below.to_lowercase().replace("%2f", "/").contains(&self.path)
     }
 }

@@ -5,6 +5,7 @@
 //! through a checkpoint, which follows the documents that it covers. Once a write has failed, memory and index may
 //! disagree, so nothing more is committed.
 
+mod folders;
 mod incoming;
 mod moves;
 mod purge;

@@ -56,5 +56,8 @@ pub(super) fn refresh(call: &Call, Refresh { datasources: names, force }: Refres
         return Ok(Queued { datasources: Vec::new() });
     }
     let not_yet = |_| ProblemCode::Unavailable.because("the changed config is not being refreshed yet; try again");
-    Ok(Queued { datasources: call.app.scheduler.trigger(&wanted, force).map_err(not_yet)? })
+    let mut datasources = call.app.scheduler.trigger(&wanted, force).map_err(not_yet)?;
+    // A companion is refreshed with its owner, which the caller may not see.
+    datasources.retain(|key| visible.contains(key));
+    Ok(Queued { datasources })
 }

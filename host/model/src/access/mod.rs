@@ -2,7 +2,7 @@
 //!
 //! Only [`InstanceAccess::admit`] can make a [`Permitted`], and results are built from nothing else.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -32,6 +32,19 @@ pub struct AccessFilter {
     pub denied_scopes: PatternSet,
     /// The one implicit grant, which needs no tag: the scopes of `searchPaths`. A profile has none.
     pub listed_scopes: PatternSet,
+    /// For each companion instance, the instance in whose folders its documents were found.
+    pub owners: Arc<BTreeMap<InstanceKey, Owner>>,
+    /// Whether the grant of a folder also opens the mail and chat found in it. That of a profile does not.
+    pub opens_companions: bool,
+}
+
+/// An instance that has companions. Their documents carry its scopes too, so its denials hold for them.
+#[derive(Clone, Debug)]
+pub struct Owner {
+    /// Its [root](InstanceKey::root).
+    pub root: String,
+    /// Its tags.
+    pub tags: Vec<String>,
 }
 
 /// Why something is or is not visible.
@@ -69,18 +82,36 @@ impl AccessFilter {
     /// The caller's view of one instance.
     /// There is none if no document of it could be visible, and then the instance must not even be named.
     pub fn instance(&self, key: &InstanceKey, tags: &[String]) -> Option<InstanceAccess> {
-        let root = key.root();
-        let allowed = match self.allowed_tag(tags) {
-            Some(_) => self.listed_scopes.and(&self.allowed_scopes),
-            None => self.listed_scopes.clone(),
-        };
-        if !allowed.reaches(&root) || self.denied_scopes.covers(&root) {
+        let (root, owner) = (key.root(), self.owners.get(key));
+        let roots = self.roots(key);
+        let allowed = self.allowed_with(tags);
+        let folders = owner
+            .filter(|_| self.opens_companions)
+            .map(|owner| (owner.root.clone(), self.allowed_with(&owner.tags)))
+            .filter(|(root, allowed)| allowed.reaches(root));
+        if !allowed.reaches(&root) && folders.is_none() || roots.iter().any(|root| self.denied_scopes.covers(root)) {
             return None;
         }
-        let has_denials = self.denied_scopes.reaches(&root);
-        let is_whole = !has_denials && allowed.covers(&root);
-        let grant = InstanceGrant { root, allowed, denied: self.denied_scopes.clone(), has_denials, is_whole };
+        let has_denials = roots.iter().any(|root| self.denied_scopes.reaches(root));
+        let covers_all = match owner {
+            Some(_) => folders.as_ref().is_some_and(|(root, allowed)| allowed.covers(root)),
+            None => allowed.covers(&root),
+        };
+        let (denied, is_whole) = (self.denied_scopes.clone(), covers_all && !has_denials);
+        let grant = InstanceGrant { root, allowed, folders, denied, has_denials, is_whole };
         Some(InstanceAccess { grant: Arc::new(grant), scope: None })
+    }
+
+    /// The roots of the scopes that an instance's documents may have: its own, and for a companion its owner's.
+    pub fn roots(&self, key: &InstanceKey) -> Vec<String> {
+        std::iter::once(key.root()).chain(self.owners.get(key).map(|owner| owner.root.clone())).collect()
+    }
+
+    fn allowed_with(&self, tags: &[String]) -> PatternSet {
+        match self.allowed_tag(tags) {
+            Some(_) => self.listed_scopes.and(&self.allowed_scopes),
+            None => self.listed_scopes.clone(),
+        }
     }
 
     /// Why a document with these whole scopes, in an instance with these tags, is or is not visible.
@@ -117,6 +148,8 @@ pub struct InstanceAccess {
 struct InstanceGrant {
     root: String,
     allowed: PatternSet,
+    /// For a companion that the grant of its owner's folders opens: the owner's root, and that grant.
+    folders: Option<(String, PatternSet)>,
     denied: PatternSet,
     has_denials: bool,
     is_whole: bool,
@@ -126,7 +159,8 @@ impl InstanceAccess {
     /// The part of the view that the caller's own `scope` matches, unless that is nothing.
     pub fn narrowed(&self, scope: Option<&Pattern>) -> Option<Self> {
         let scope = scope.filter(|scope| !scope.covers(&self.grant.root));
-        if scope.is_some_and(|scope| !scope.reaches(&self.grant.root)) {
+        let mut roots = self.grant.folders.iter().map(|(root, _)| root).chain([&self.grant.root]);
+        if scope.is_some_and(|scope| !roots.any(|root| scope.reaches(root))) {
             return None;
         }
         Some(Self { grant: Arc::clone(&self.grant), scope: scope.cloned() })
@@ -166,28 +200,32 @@ impl InstanceAccess {
     pub fn admit<T>(&self, scopes: &Scopes, item: T) -> Option<Permitted<T>> {
         let effects: Vec<Effect> = scopes.current.iter().map(|scope| self.effect(scope)).collect();
         let former = scopes.former.iter().map(|scope| self.former_effect(scope));
-        Effect::admits(effects.iter().copied().chain(former)).then(|| {
-            let granted = scopes.current.iter().zip(&effects).filter(|(_, effect)| **effect != Effect::None);
-            let hidden = scopes.current.iter().chain(&scopes.former).filter(|scope| self.effect(scope) == Effect::None);
-            Permitted {
-                item,
-                granted: granted.map(|(scope, _)| scope.whole(&self.grant.root)).collect(),
-                hidden: hidden.cloned().collect(),
-            }
+        let granted = scopes.current.iter().zip(&effects).filter(|(_, effect)| **effect != Effect::None);
+        if !Effect::admits(effects.iter().copied().chain(former))
+            || !granted.clone().any(|(scope, _)| self.is_wanted(scope))
+        {
+            return None;
+        }
+        let is_hidden = |scope: &&Hierarchy| !scope.is_foreign() && self.effect(scope) == Effect::None;
+        Some(Permitted {
+            item,
+            granted: granted.map(|(scope, _)| scope.whole(&self.grant.root)).collect(),
+            hidden: scopes.current.iter().chain(&scopes.former).filter(is_hidden).cloned().collect(),
         })
     }
 
-    /// What one scope does for its document. An index applies this before it cuts to the best hits.
+    /// What one scope does for its document, whatever the caller's own scope. An index applies this before it cuts
+    /// to the best hits.
     pub fn effect(&self, hierarchy: &Hierarchy) -> Effect {
         let scope = hierarchy.whole(&self.grant.root);
         if self.grant.has_denials && self.grant.denied.matches(&scope) {
-            Effect::Denies
-        } else if !self.grant.allowed.matches(&scope) {
-            Effect::None
-        } else if self.is_wanted(hierarchy) {
-            Effect::Admits
-        } else {
-            Effect::Shown
+            return Effect::Denies;
+        }
+        match (hierarchy.is_foreign(), &self.grant.folders) {
+            (true, Some((_, folders))) if folders.matches(&scope) => Effect::Admits,
+            (false, _) if self.grant.allowed.matches(&scope) => Effect::Admits,
+            (false, Some(_)) => Effect::Shown,
+            _ => Effect::None,
         }
     }
 
@@ -202,15 +240,20 @@ impl InstanceAccess {
 pub enum Effect {
     /// It is not granted.
     None,
-    /// It is granted, but lies outside the caller's own scope.
+    /// It is granted if another scope admits the document: a mailbox, to a caller who may see the folder it lies in.
     Shown,
-    /// It is granted and wanted.
+    /// It is granted.
     Admits,
     /// It hides the document.
     Denies,
 }
 
 impl Effect {
+    /// Whether a caller who sees the document may be told of the scope.
+    pub fn is_shown(self) -> bool {
+        matches!(self, Self::Shown | Self::Admits)
+    }
+
     /// Whether a document whose scopes have these effects is visible.
     pub fn admits(effects: impl IntoIterator<Item = Self>) -> bool {
         effects.into_iter().max() == Some(Self::Admits)
@@ -256,93 +299,4 @@ impl<T> Permitted<T> {
 }
 
 #[cfg(test)]
-mod tests {
-    use proptest::{collection::vec, prelude::*, sample::select};
-
-    use super::*;
-
-    /// The contract's sentences, over lists of names: no escaping and no short cuts.
-    mod naive {
-        pub fn matches(pattern: &[&str], scope: &[&str]) -> bool {
-            if pattern.last().is_some_and(|last| last.contains('*')) {
-                segments(pattern, scope)
-            } else {
-                matches_at_or_above(pattern, scope)
-            }
-        }
-
-        pub fn matches_at_or_above(pattern: &[&str], scope: &[&str]) -> bool {
-            (0..=scope.len()).any(|depth| segments(pattern, &scope[..depth]))
-        }
-
-        fn segments(pattern: &[&str], scope: &[&str]) -> bool {
-            match pattern {
-                [] => scope.is_empty(),
-                ["**", rest @ ..] => (0..=scope.len()).any(|skipped| segments(rest, &scope[skipped..])),
-                [first, rest @ ..] => !scope.is_empty() && name(first, scope[0]) && segments(rest, &scope[1..]),
-            }
-        }
-
-        fn name(pattern: &str, text: &str) -> bool {
-            let Some((literal, rest)) = pattern.split_once('*') else { return pattern == text };
-            let Some(text) = text.strip_prefix(literal) else { return false };
-            (0..=text.len()).any(|skipped| text.get(skipped..).is_some_and(|text| name(rest, text)))
-        }
-    }
-
-    fn patterns(count: std::ops::Range<usize>) -> impl Strategy<Value = Vec<Vec<&'static str>>> {
-        let segment = ["a", "a", "b", "ab", "공지", "[a]", "c#", "..", "*", "*", "**", "**", "a*", "*b", "a**", "공*"];
-        vec(vec(select(segment.to_vec()), 0..5), count)
-    }
-
-    fn hierarchies(count: std::ops::Range<usize>) -> impl Strategy<Value = Vec<Vec<&'static str>>> {
-        vec(vec(select(vec!["a", "b", "ab", "공지", "[a]", "c#", "..", "a/b", "*"]), 0..4), count)
-    }
-
-    fn compiled(patterns: &[Vec<&str>]) -> Vec<Pattern> {
-        patterns.iter().map(|segments| Pattern::parse(&format!("/{}", segments.join("/"))).unwrap()).collect()
-    }
-
-    proptest! {
-        #![proptest_config(ProptestConfig { cases: 3000, failure_persistence: None, ..ProptestConfig::default() })]
-
-        #[test]
-        fn the_filter_agrees_with_a_naive_model(
-            (skill, instance) in (select(vec!["a", "b"]), select(vec!["a", "ab", "공지"])),
-            (tags, allowed_tags) in (vec("[xy]", 0..4), vec("[xyz]", 0..5)),
-            (allowed, denied, own, listed) in (patterns(0..5), patterns(0..2), patterns(0..2), patterns(0..2)),
-            (current, former) in (hierarchies(1..3), hierarchies(0..2)),
-        ) {
-            let any = |patterns: &[Vec<&str>], names: &Vec<&str>| {
-                patterns.iter().any(|pattern| naive::matches(pattern, &[&[skill, instance], &names[..]].concat()))
-            };
-            let has_tag = tags.iter().any(|tag| allowed_tags.contains(tag));
-            let granted: Vec<_> = current.iter().filter(|names| has_tag && any(&allowed, names) || any(&listed, names)).collect();
-            let visible = !granted.is_empty()
-                && !current.iter().chain(&former).any(|names| {
-                    denied.iter().any(|pattern| naive::matches_at_or_above(pattern, &[&[skill, instance], &names[..]].concat()))
-                });
-            let wanted = visible && (own.is_empty() || granted.iter().any(|names| any(&own, names)));
-
-            let key = InstanceKey { skill: skill.into(), instance_id: instance.into() };
-            let whole = |names: &Vec<&str>| key.root() + Hierarchy::new(names).as_str();
-            let filter = AccessFilter {
-                allowed_tags,
-                allowed_scopes: compiled(&allowed).into_iter().collect(),
-                denied_scopes: compiled(&denied).into_iter().map(Pattern::with_subtrees).collect(),
-                listed_scopes: compiled(&listed).into_iter().collect(),
-            };
-            let scopes = Scopes {
-                current: current.iter().map(Hierarchy::new).collect(),
-                former: former.iter().map(Hierarchy::new).collect(),
-            };
-            let access = filter.instance(&key, &tags).and_then(|access| access.narrowed(compiled(&own).first()));
-            let shown = access.as_ref().and_then(|access| access.admit(&scopes, ())).map(|permitted| permitted.into_parts().1);
-            prop_assert_eq!(shown, wanted.then(|| granted.into_iter().map(whole).collect()));
-            prop_assert!(wanted || !access.is_some_and(|access| access.is_unrestricted()));
-
-            let (current, former): (Vec<_>, Vec<_>) = (current.iter().map(whole).collect(), former.iter().map(whole).collect());
-            prop_assert_eq!(filter.explain(&tags, &current, &former).is_visible(), visible);
-        }
-    }
-}
+mod tests;

@@ -1,5 +1,9 @@
 //! Read-only access to the granted files and folders. cap-std keeps `..` and symlinks from leading out of them.
 
+mod detect;
+mod ignores;
+mod selection;
+
 use std::{
     collections::HashMap,
     ffi::{OsStr, OsString},
@@ -15,6 +19,12 @@ use autorag_platform::{change_time, name_from_bytes};
 use cap_std::fs::{Dir, FileType, Metadata};
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
+pub(crate) use self::selection::{Selection, View};
+pub use self::{
+    detect::{Candidate, Detector, FolderEntry, Rule},
+    ignores::IgnoreFiles,
+    selection::FileNotes,
+};
 use crate::guest::bindings::autorag::connector::files::{Entry, EntryKind};
 
 const MAX_READ_BYTES: u64 = 16 << 20;
@@ -24,16 +34,24 @@ const MAX_READ_BYTES: u64 = 16 << 20;
 pub(crate) struct FileGrant {
     pub roots: Vec<PathBuf>,
     pub private: Vec<PathBuf>,
+    pub selection: Selection,
+}
+
+/// Where a path is named and where a symlink there leads, without symlinks, as far as they exist.
+fn real_spellings(path: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let named = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
+    [named(), path.canonicalize().ok()].into_iter().flatten()
 }
 
 impl FileGrant {
-    /// The private paths that exist, both where each is named and where a symlink there leads.
     fn real_private(&self) -> impl Iterator<Item = PathBuf> {
-        let spellings = |path: &PathBuf| {
-            let named = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
-            [named(), path.canonicalize().ok()]
-        };
-        self.private.iter().flat_map(spellings).flatten()
+        self.private.iter().flat_map(|path| real_spellings(path))
+    }
+
+    /// The nearest root that a path lies in: its position, and the rest of the path.
+    fn root_of<'a>(&self, path: &'a Path) -> Option<(usize, &'a Path)> {
+        let below = self.roots.iter().enumerate().filter_map(|(at, root)| Some((at, path.strip_prefix(root).ok()?)));
+        below.min_by_key(|(_, relative)| relative.as_os_str().len())
     }
 
     fn private_within(&self, root: &Path) -> Vec<PathBuf> {
@@ -84,6 +102,12 @@ impl Files {
     }
 
     pub(crate) fn list(&mut self, path: &str) -> Result<Vec<Entry>, SourceError> {
+        let (listing, folder) = (self.list_all(path), PathBuf::from(decode_name(path)));
+        let root = self.grant.root_of(&folder).map_or(&folder, |(index, _)| &self.grant.roots[index]);
+        self.grant.selection.select(root, &folder, listing)
+    }
+
+    fn list_all(&mut self, path: &str) -> Result<Vec<Entry>, SourceError> {
         let stamp = self.stat(path)?.stamp;
         self.listed.entry(path.to_owned()).or_insert(stamp);
         let all_private = Arc::clone(self.real_private.get_or_insert_with(|| self.grant.real_private().collect()));
@@ -118,6 +142,11 @@ impl Files {
     }
 
     pub(crate) fn open(&mut self, path: &str) -> Result<OpenFile, SourceError> {
+        let opened = self.open_any(path);
+        self.grant.selection.admit(Path::new(&decode_name(path)), opened)
+    }
+
+    fn open_any(&mut self, path: &str) -> Result<OpenFile, SourceError> {
         self.with_place(path, |path, place| {
             // Opening a pipe would block for ever.
             if !place.metadata(path)?.is_file() {
@@ -138,9 +167,8 @@ impl Files {
         work: impl FnOnce(&Path, Place<'_>) -> io::Result<T>,
     ) -> Result<T, SourceError> {
         let path = PathBuf::from(decode_name(path));
-        let FileGrant { roots, private } = &*self.grant;
-        let below = roots.iter().enumerate().filter_map(|(index, root)| Some((index, path.strip_prefix(root).ok()?)));
-        let nearest = below.min_by_key(|(_, relative)| relative.as_os_str().len());
+        let FileGrant { roots, private, selection } = &*self.grant;
+        let nearest = self.grant.root_of(&path);
         let mut is_private = |index: usize| {
             let root = &roots[index];
             let within = self.private_within.entry(index).or_insert_with(|| self.grant.private_within(root));
@@ -158,7 +186,9 @@ impl Files {
                 format!("reading {}", path.display()),
             ));
         };
-        let outcome = if relative.as_os_str().is_empty() {
+        let outcome = if selection.hides(&roots[index], &path) {
+            Err(io::ErrorKind::NotFound.into())
+        } else if relative.as_os_str().is_empty() {
             work(&path, Place::Root)
         } else {
             let root = match self.open_roots.entry(index) {
@@ -258,7 +288,7 @@ fn describe(name: &OsStr, metadata: &Metadata) -> Entry {
 }
 
 /// A path as a guest writes it.
-pub(crate) fn encode_path(path: &Path) -> String {
+pub fn encode_path(path: &Path) -> String {
     encode_name(path.as_os_str()).replace(std::path::MAIN_SEPARATOR, "/")
 }
 
@@ -274,7 +304,7 @@ fn encode_name(name: &OsStr) -> String {
     encoded
 }
 
-fn decode_name(name: &str) -> OsString {
+pub(crate) fn decode_name(name: &str) -> OsString {
     let mut bytes = Vec::with_capacity(name.len());
     for character in name.chars() {
         match u32::from(character).checked_sub(RAW_BYTES) {
@@ -286,52 +316,4 @@ fn decode_name(name: &str) -> OsString {
 }
 
 #[cfg(all(test, unix))]
-mod tests {
-    use std::{fs, os::unix::ffi::OsStrExt};
-
-    use super::*;
-
-    #[test]
-    fn only_what_lies_inside_a_grant_can_be_read() {
-        let folder = tempfile::tempdir().unwrap();
-        let at = |path: &str| folder.path().join(path);
-        for file in ["vault/a.md", "vault/.autorag/store", "vault2/b.md", "one.mbox", "outside"] {
-            fs::create_dir_all(at(file).parent().unwrap()).unwrap();
-            fs::write(at(file), file).unwrap();
-        }
-        for (link, target) in
-            [("vault/inner", "a.md".into()), ("vault/up", "../outside".into()), ("vault/far", at("outside"))]
-        {
-            std::os::unix::fs::symlink::<PathBuf, _>(target, at(link)).unwrap();
-        }
-        let grant = FileGrant { roots: vec![at("vault"), at("one.mbox")], private: vec![at("vault/.autorag")] };
-        let mut files = Files::new(Arc::new(grant));
-        for (path, expected) in [
-            ("vault/a.md", "vault/a.md"),
-            ("vault/inner", "vault/a.md"),
-            ("one.mbox", "one.mbox"),
-            ("vault/absent", "missing-path"),
-            ("vault/up", "file-denied"),
-            ("vault/far", "file-denied"),
-            ("vault/../outside", "not-granted"),
-            ("vault2/b.md", "not-granted"),
-            ("vault/.autorag/store", "not-granted"),
-            ("outside", "not-granted"),
-        ] {
-            let outcome = files.open(&encode_path(&at(path))).and_then(|file| file.read(0, 99));
-            assert_eq!(
-                outcome.map_or_else(|error| error.reason.unwrap(), |bytes| String::from_utf8(bytes).unwrap()),
-                expected
-            );
-        }
-        let names: Vec<_> =
-            files.list(&encode_path(&at("vault"))).unwrap().into_iter().map(|entry| entry.name).collect();
-        assert_eq!(names, ["a.md", "far", "inner", "up"]);
-    }
-
-    #[test]
-    fn a_name_that_is_not_utf_8_can_be_opened() {
-        let name = OsStr::from_bytes(b"\xB8\xDE\xB8\xF0 \xEA\xB0\x80.md");
-        assert_eq!(decode_name(&encode_name(name)), name);
-    }
-}
+mod tests;

@@ -1,8 +1,17 @@
-use std::io::Write;
+mod review;
+
+use std::{
+    collections::BTreeSet,
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
 
 use autorag_engine::{
-    model::config::{Location, Paths},
-    setup,
+    model::{
+        config::{Location, Paths},
+        text::{counted, one_line},
+    },
+    setup::{self, Initialised},
 };
 use serde_json::{Map, Value, json};
 
@@ -11,14 +20,23 @@ use crate::{
     output::{self, BOLD, Outcome, printable},
 };
 
+/// How many of the places in which mail or chat was found are named.
+const MAX_NAMED_PLACES: usize = 5;
+
 #[derive(clap::Args)]
 pub struct Args {
     /// Folders of documents, Obsidian vaults, mbox files, Takeout ZIPs, Maildirs, exports, OPML files or the addresses of feeds
     #[arg(value_name = "PATH|URL")]
     sources: Vec<String>,
-    /// Replace an existing config
+    /// Replace an existing config, keeping a copy of it, its denials and the names of the sources that are given again
     #[arg(long)]
     force: bool,
+    /// Start from another config, such as AutoRAG's autorag.config.json, after showing what it would allow
+    #[arg(long, value_name = "FILE")]
+    from: Option<PathBuf>,
+    /// Do not ask
+    #[arg(long)]
+    yes: bool,
     #[command(flatten)]
     embedder: Embedder,
 }
@@ -57,6 +75,15 @@ impl Args {
     pub fn run(self, global: &Global) -> Outcome {
         let location = Location::find(global.config.as_deref())?;
         let mut settings = Map::new();
+        if let Some(file) = self.from.as_ref().filter(|_| self.force || !location.file.exists()) {
+            settings = setup::read_foreign(file)?;
+            output::note(printable(&review::describe(file, &settings, &location)?));
+            if !self.yes {
+                output::confirm("Make it your config?")?;
+            }
+        } else if let Err(hint) = setup::refuse_legacy_file(&location) {
+            output::note(printable(&format!("{hint}, with --force once there is a config")));
+        }
         if let Some(workspace) = &global.workspace {
             settings.insert("workspacePath".to_owned(), Paths::starting_at(workspace).base.to_string_lossy().into());
         }
@@ -71,29 +98,18 @@ impl Args {
         }
         let mut out = output::stdout();
         writeln!(out, "Wrote {}", printable(&location.file.to_string_lossy()))?;
-        for source in &done.sources {
-            writeln!(
-                out,
-                "  {BOLD}{:<24}{BOLD:#} {}",
-                printable(&source.key.to_string()),
-                printable(&source.argument)
-            )?;
+        if let Some(copy) = &done.old_config {
+            writeln!(out, "The old config is kept as {}", printable(&copy.to_string_lossy()))?;
+            done.dropped.iter().try_for_each(|line| writeln!(out, "  {}", one_line(line)))?;
         }
-        if done.sources.is_empty() {
+        if done.sources.is_empty() && self.from.is_none() {
             writeln!(
                 out,
                 "Add to its `datasources`, or run `autorag-host init --force` with your vault, mailbox or feeds."
             )?;
             return Ok(true);
         }
-        match done.hidden_from_agent.as_slice() {
-            [] => writeln!(out, "You and the profile `agent` are granted all of it.")?,
-            hidden => writeln!(
-                out,
-                "You are granted all of it. The profile `agent` leaves out what is tagged pii: {}.",
-                hidden.join(", ")
-            )?,
-        }
+        print_sources(&mut out, &done)?;
         let flag = global.config.as_ref().map(|file| format!(" --config {}", file.display())).unwrap_or_default();
         let flag = printable(&flag);
         writeln!(
@@ -102,4 +118,31 @@ impl Args {
         )?;
         Ok(true)
     }
+}
+
+fn print_sources(out: &mut impl Write, done: &Initialised) -> io::Result<()> {
+    for source in &done.sources {
+        writeln!(out, "  {BOLD}{:<24}{BOLD:#} {}", one_line(&source.key.to_string()), one_line(&source.source))?;
+        for found in &source.found {
+            let places = found.paths.iter().map(|path| Path::new(path).iter().take(2).collect::<PathBuf>());
+            let places: BTreeSet<String> = places.map(|place| one_line(&place.to_string_lossy())).collect();
+            let mut named: Vec<&str> = places.iter().take(MAX_NAMED_PLACES).map(String::as_str).collect();
+            named.extend((places.len() > MAX_NAMED_PLACES).then_some("…"));
+            let (key, count) = (one_line(&found.key.to_string()), counted(found.paths.len() as u64, "item"));
+            writeln!(out, "    {BOLD}{key:<22}{BOLD:#} {count} in it: {}", named.join(", "))?;
+        }
+    }
+    if !done.sources.is_empty() {
+        writeln!(out, "You are granted all of these.")?;
+    }
+    let seen: Vec<String> = done.agent_sees.iter().map(ToString::to_string).collect();
+    let seen = if seen.is_empty() { "nothing".to_owned() } else { one_line(&seen.join(", ")) };
+    writeln!(out, "The profile `agent` sees {seen}.")?;
+    if !done.denied_to_agent.is_empty() {
+        writeln!(out, "  It is denied {}.", one_line(&done.denied_to_agent.join(", ")))?;
+    }
+    if !done.hidden_from_agent.is_empty() {
+        writeln!(out, "  It does not see what is tagged pii: {}.", done.hidden_from_agent.join(", "))?;
+    }
+    Ok(())
 }

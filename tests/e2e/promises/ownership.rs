@@ -1,1 +1,0 @@
-//! Each file of a mixed folder belongs to one source.
