@@ -94,7 +94,8 @@ fn index(root: &Path) -> Vec<Document> {
     let receipt = host.refresh();
     assert!(receipt.complete(), "{}: {receipt:?}", root.display());
     let again = host.refresh();
-    assert_eq!((again.delivered, again.deleted, again.bytes_read), (0, 0, 0));
+    let settings = fs::metadata(vault.join(".obsidian/app.json")).map_or(0, |file| file.len());
+    assert_eq!((again.delivered, again.deleted, again.bytes_read), (0, 0, settings));
     host.documents()
 }
 

@@ -90,7 +90,7 @@ impl Survey {
         }
         let is_for_arguments = |rule: &DetectRule| rule.in_folders.is_none();
         let find = |entries| DETECTOR.find(Candidate::Folder(root, entries), is_for_arguments);
-        // A README makes no folder of notes. A folder with nothing else is known by that it is not empty.
+        // A README alone makes no folder of notes. If nothing else is left, any file stands for what is there.
         self.entries
             .retain(|entry| !entry.relative.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case("readme")));
         let any = [FolderEntry { relative: "any".into(), is_document: true }];
