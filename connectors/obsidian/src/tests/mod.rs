@@ -87,14 +87,14 @@ fn note(content: impl AsRef<[u8]>) -> Document {
     file("Note.md", content)
 }
 
-/// The documents of a vault that must index whole, and that a second refresh must not open.
+/// The documents of a vault that must index whole, and that a second refresh must not open, but for its settings.
 #[track_caller]
 fn index(root: &Path) -> Vec<Document> {
     let mut host = Host::<Obsidian>::new(json!({ "vaultPath": root }));
     let receipt = host.refresh();
     assert!(receipt.complete(), "{}: {receipt:?}", root.display());
     let again = host.refresh();
-    let settings = fs::metadata(vault.join(".obsidian/app.json")).map_or(0, |file| file.len());
+    let settings = fs::metadata(root.join(".obsidian/app.json")).map_or(0, |file| file.len());
     assert_eq!((again.delivered, again.deleted, again.bytes_read), (0, 0, settings));
     host.documents()
 }
