@@ -13,6 +13,11 @@ pub fn get<T: DeserializeOwned>(key: &str) -> Result<Option<T>> {
     Ok(host::state_get(key).map(|json| serde_json::from_slice(&json)).transpose()?)
 }
 
+/// The value that a partition has saved under `key`. With it the plan can tell what a known partition holds.
+pub fn of<T: DeserializeOwned>(partition: &str, key: &str) -> Result<Option<T>> {
+    Ok(host::state_of(partition, key).map(|json| serde_json::from_slice(&json)).transpose()?)
+}
+
 /// Sets the value under `key`.
 pub fn set(key: &str, value: &impl Serialize) -> Result<()> {
     host::state_set(key, Some(&serde_json::to_vec(value)?));

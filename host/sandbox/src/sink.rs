@@ -58,6 +58,8 @@ pub trait Sink: Send + Sync {
 
     /// A value of the key-value state.
     fn state(&self, key: &str) -> Option<Vec<u8>>;
+    /// A value that a partition has saved.
+    fn state_of(&self, partition: &str, key: &str) -> Option<Vec<u8>>;
     /// Sets or removes a value of the state.
     fn set_state(&self, key: String, value: Option<Vec<u8>>);
     /// The state's keys that start with `prefix`.

@@ -80,6 +80,10 @@ pub(crate) fn state_get(key: &str) -> Option<Vec<u8>> {
     active(|memory| memory.live.state.get(key).cloned())
 }
 
+pub(crate) fn state_of(partition: &str, key: &str) -> Option<Vec<u8>> {
+    active(|memory| memory.state_of(partition, key))
+}
+
 pub(crate) fn state_set(key: &str, value: Option<&[u8]>) {
     active(|memory| match value {
         Some(value) => memory.live.state.insert(key.to_owned(), value.to_vec()),

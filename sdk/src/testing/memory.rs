@@ -131,6 +131,10 @@ impl Memory {
         self.partitions.keys().cloned().collect()
     }
 
+    pub fn state_of(&self, partition: &str, key: &str) -> Option<Vec<u8>> {
+        self.partitions.get(partition)?.saved.state.get(key).cloned()
+    }
+
     pub fn resume(&mut self, partition: &str, asked: Mode) -> (Option<String>, Mode) {
         let held = self.partitions.entry(partition.to_owned()).or_default();
         let mode = match held.finished_full_sync {

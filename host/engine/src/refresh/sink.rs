@@ -301,6 +301,10 @@ impl Sink for StoreSink {
         self.run.writer.lock().state(&self.draft.lock(), key)
     }
 
+    fn state_of(&self, partition: &str, key: &str) -> Option<Vec<u8>> {
+        self.run.writer.lock().state_of(partition, key)
+    }
+
     fn set_state(&self, key: String, value: Option<Vec<u8>>) {
         self.draft.lock().set_state(key, value);
     }

@@ -186,6 +186,10 @@ impl state::Host for Guest {
     fn keys(&mut self, prefix: String) -> Result<Vec<String>> {
         Ok(self.grant()?.sink.state_keys(&prefix))
     }
+
+    fn get_of(&mut self, partition: String, key: String) -> Result<Option<Vec<u8>>> {
+        Ok(self.grant()?.sink.state_of(&partition, &key))
+    }
 }
 
 impl retention::Host for Guest {

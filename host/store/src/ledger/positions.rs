@@ -323,7 +323,11 @@ impl Positions {
     }
 
     pub(crate) fn state(&self, draft: &Draft, key: &str) -> Option<Vec<u8>> {
-        draft.state.get(key).cloned().unwrap_or_else(|| self.state.get(&(draft.partition, key.to_owned())).cloned())
+        draft.state.get(key).cloned().unwrap_or_else(|| self.saved_state(draft.partition, key).cloned())
+    }
+
+    pub(crate) fn saved_state(&self, number: PartitionNumber, key: &str) -> Option<&Vec<u8>> {
+        self.state.get(&(number, key.to_owned()))
     }
 
     pub(crate) fn state_keys(&self, draft: &Draft, prefix: &str) -> Vec<String> {

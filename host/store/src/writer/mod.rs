@@ -171,6 +171,11 @@ impl Writer {
         self.positions.state(draft, key)
     }
 
+    /// A value that a partition has saved.
+    pub fn state_of(&self, partition: &str, key: &str) -> Option<Vec<u8>> {
+        self.positions.saved_state(self.positions.find(partition)?.0, key).cloned()
+    }
+
     /// The keys of the state that start with `prefix`, in order.
     pub fn state_keys(&self, draft: &Draft, prefix: &str) -> Vec<String> {
         self.positions.state_keys(draft, prefix)
