@@ -18,6 +18,7 @@ pub struct Read {
     pub id: Snowflake,
     pub time: Timestamp,
     pub message: Option<autorag_chat::Message>,
+    pub is_notice: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -40,22 +41,31 @@ impl Tally {
             .ok()
     }
 
+    pub fn add(&mut self, more: &Self) {
+        self.with_text += more.with_text;
+        self.blank += more.blank;
+        self.wordless += more.wordless;
+        self.notices += more.notices;
+        self.unreadable += more.unreadable;
+    }
+
     /// Whether so many messages are blank that the Message Content intent must be off. Even then a few have text:
     /// the bot's own, and those that mention it.
     pub fn looks_withheld(&self) -> bool {
         self.blank >= 3 && self.blank > self.with_text
     }
 
-    /// Counts what was left out on purpose.
+    /// Counts what was left out and nobody can mend.
     pub fn report_ignored(&self) {
         report::ignored("notice", self.notices);
         report::ignored("no-text", self.wordless + if self.looks_withheld() { 0 } else { self.blank });
+        report::ignored("bad-message", self.unreadable);
     }
 
     fn sort(&mut self, message: Message, names: &Names) -> Result<Read, String> {
         let id = message.id.ok_or("it has no id")?;
         let time = message.timestamp.as_deref().and_then(Timestamp::parse).unwrap_or(id.time());
-        let left_out = Ok(Read { id, time, message: None });
+        let left_out = Ok(Read { id, time, message: None, is_notice: message.kind == Kind::Notice });
         match message.kind {
             Kind::ThreadStarter => {
                 return message
@@ -77,7 +87,7 @@ impl Tally {
         self.with_text += 1;
         let edited = message.edited_timestamp.as_deref().and_then(Timestamp::parse);
         let indexed = autorag_chat::Message::new(id.to_string(), time, message.author.display_name(), text);
-        Ok(Read { id, time, message: Some(indexed.edited(edited).files(message.files())) })
+        Ok(Read { id, time, message: Some(indexed.edited(edited).files(message.files())), is_notice: false })
     }
 }
 

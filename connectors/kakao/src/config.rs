@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use autorag_archive::ExportPath;
-use autorag_sdk::{ConfigError, report};
+use autorag_sdk::{ConfigError, content_id, report};
 use jiff::{fmt::temporal::DateTimeParser, tz::TimeZone};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -20,7 +20,7 @@ pub struct Config {
     /// The rooms to index, by name or by katok's id. Without it, all are.
     #[serde(default)]
     chats: Vec<String>,
-    /// Rooms to leave out. What is stored of them is deleted.
+    /// Rooms to leave out. What is stored of them is deleted if it can be read again.
     #[serde(default)]
     exclude_chats: Vec<String>,
     /// Where katok reads from: the "macos" app, "kakaocli", or a "fixture".
@@ -81,6 +81,18 @@ impl Config {
         )
     }
 
+    /// A hash of the settings that decide which archive katok reads.
+    pub fn archive(&self) -> String {
+        let paths = [&self.fixture_path, &self.workspace_path, &self.config_path];
+        let paths = paths.map(|path| path.as_deref().unwrap_or_default().as_bytes());
+        content_id(paths.into_iter().chain([&[self.source as u8][..]]))
+    }
+
+    /// The entries of both lists of rooms.
+    pub fn entries(&self) -> Vec<String> {
+        self.chats.iter().chain(&self.exclude_chats).map(|entry| tidy(entry)).collect()
+    }
+
     /// Whether a room that goes by these names and ids is to be indexed.
     pub fn selects(&self, names: &[&str]) -> bool {
         (self.chats.is_empty() || lists(&self.chats, names)) && !self.excludes(names)
@@ -91,7 +103,7 @@ impl Config {
     }
 
     /// Counts the entries of `chats` that are none of these names and ids, and answers whether there are any. `chats`
-    /// then removes nothing, or a typo would cost history that only the index has.
+    /// then removes nothing, or a typo would cost reading the room again.
     pub fn report_unmatched<'a>(&self, names: impl Iterator<Item = &'a str>) -> bool {
         let names: BTreeSet<&str> = names.collect();
         let unmatched = self.chats.iter().filter(|entry| !names.contains(tidy(entry).as_str())).count();

@@ -29,7 +29,7 @@ impl Connector for Kakao {
     }
 
     fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
-        if config.export_path.is_some() { export::sync(config, run) } else { katok::sync(run) }
+        if config.export_path.is_some() { export::sync(config, run) } else { katok::sync(config, run) }
     }
 }
 

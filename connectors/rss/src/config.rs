@@ -5,6 +5,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
+use crate::secrets::Secrets;
+
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Config {
@@ -137,6 +139,14 @@ impl Source {
             }
             Self::File(path) => content_id([path]),
         }
+    }
+
+    pub fn secrets(&self) -> Secrets {
+        let mut secrets = Secrets::default();
+        if let Self::Url(url) = self {
+            secrets.add(url);
+        }
+        secrets
     }
 
     /// What to call a feed that has no name: its host, or its file's name.

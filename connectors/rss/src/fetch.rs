@@ -8,7 +8,12 @@ use autorag_sdk::{
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::config::Source;
+use crate::{
+    config::Source,
+    encoding,
+    feed::{self, Feed},
+    secrets::Secrets,
+};
 
 const ACCEPT: &str =
     "application/atom+xml, application/rss+xml, application/feed+json, application/xml;q=0.9, */*;q=0.5";
@@ -34,13 +39,26 @@ pub enum Answer {
 pub struct Body {
     pub bytes: Vec<u8>,
     pub content_type: Option<String>,
-    /// What relative links start from: the final URL, without the parts where a token usually is.
-    pub base: Option<Url>,
+    /// What relative links start from: the final URL, without its login and its query.
+    base: Option<Url>,
+    /// The final URL, whole.
+    address: Option<Url>,
     pub validators: Validators,
     moved_to: Option<String>,
 }
 
 impl Body {
+    pub fn parse(&self) -> Result<Feed> {
+        feed::parse(&encoding::decode(&self.bytes, self.content_type.as_deref()), self.base.as_ref())
+    }
+
+    /// The secrets of the address that it came from, and of the configured one.
+    pub fn secrets(&self, source: &Source) -> Secrets {
+        let mut secrets = source.secrets();
+        self.address.iter().for_each(|address| secrets.add(address));
+        secrets
+    }
+
     /// Remembers a permanent redirect. Call it once the body has proved to be a feed, and not a parked domain.
     pub fn accept_address(&self) -> Result<()> {
         self.moved_to.as_ref().map_or(Ok(()), |address| state::set(MOVED_TO, address))
@@ -104,11 +122,12 @@ fn get(address: &str, validators: &Validators) -> Result<Answer> {
 
 fn body(response: Response, moved_to: Option<String>) -> Body {
     let header = |name| response.header(name).map(str::to_owned);
-    let base = Url::parse(&response.url).ok();
+    let address = Url::parse(&response.url).ok();
     Body {
         content_type: header("content-type"),
-        base: base.and_then(|url| Url::parse(&(url.origin().ascii_serialization() + url.path())).ok()),
+        base: address.as_ref().and_then(|url| Url::parse(&(url.origin().ascii_serialization() + url.path())).ok()),
         validators: Validators { etag: header("etag"), last_modified: header("last-modified") },
+        address,
         moved_to,
         bytes: response.body,
     }

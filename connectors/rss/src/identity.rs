@@ -49,16 +49,16 @@ pub fn assign(feed_id: &str, items: &[Item], window_ms: u64) -> Result<Vec<Optio
         claimed: HashSet::new(),
     };
     let mut ids: Vec<Option<String>> = vec![None; items.len()];
-    for by in [By::Guid, By::Whole, By::Heading, By::Words, By::Link] {
-        for ((id, print), item) in ids.iter_mut().zip(&prints).zip(items).filter(|((id, _), _)| id.is_none()) {
+    for by in [By::Guid, By::Whole, By::Heading, By::Words, By::Link, By::Text] {
+        for (id, print) in ids.iter_mut().zip(&prints).filter(|(id, _)| id.is_none()) {
             if let Some(stored) = poll.stored_match(print, by)? {
-                *id = Some(poll.claim(stored, print, item)?);
+                *id = Some(poll.claim(stored, print)?);
             }
         }
     }
-    for ((id, print), item) in ids.iter_mut().zip(&prints).zip(items).filter(|((id, _), _)| id.is_none()) {
+    for (id, print) in ids.iter_mut().zip(&prints).filter(|(id, _)| id.is_none()) {
         if !poll.is_repeat(print)? {
-            *id = Some(poll.claim(new_id(feed_id, print)?, print, item)?);
+            *id = Some(poll.claim(new_id(feed_id, print)?, print)?);
         }
     }
     state::set(HISTORY, &History { polls: poll.number, renamed_last_time: renamed > 0 })?;
@@ -82,6 +82,7 @@ impl Poll {
             By::Heading if has_own_guid => has_own_link && (print.date.is_some() || is_recent),
             By::Heading => true,
             By::Words => is_recent,
+            By::Text => record.poll + 1 == self.number,
             By::Link if has_own_guid => agree(&print.title, &old.title) && is_recent,
             By::Link => words_agree || (print.date.is_some() && print.date == old.date),
         };
@@ -111,9 +112,8 @@ impl Poll {
         distance < self.window_ms
     }
 
-    fn claim(&mut self, id: String, print: &Print, item: &Item) -> Result<String> {
-        let record =
-            Record { print: print.clone(), labels: item.categories.clone(), poll: self.number, seen: self.now };
+    fn claim(&mut self, id: String, print: &Print) -> Result<String> {
+        let record = Record { print: print.clone(), poll: self.number, seen: self.now };
         ledger::save(&id, &record)?;
         self.claimed.insert(id.clone());
         Ok(id)
@@ -133,7 +133,7 @@ fn mark_shared_keys(prints: &[Print]) -> Result<()> {
     let mut holders = HashMap::new();
     for print in prints {
         let whole = print.key(By::Whole);
-        for key in [By::Guid, By::Link, By::Heading].into_iter().filter_map(|by| print.key(by)) {
+        for key in [By::Guid, By::Link, By::Heading, By::Text].into_iter().filter_map(|by| print.key(by)) {
             if *holders.entry(key.clone()).or_insert_with(|| whole.clone()) != whole {
                 ledger::mark_shared(&key)?;
             }

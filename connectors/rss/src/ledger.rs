@@ -1,6 +1,7 @@
-//! What is remembered of each stored item, and the keys that find it again. It lives in the partition's state.
+//! What is remembered of each stored item, and the keys that find it again. It lives in the partition's state,
+//! and holds only hashes and times. So it outlasts a purge, and knows the purged item under any guid.
 
-use autorag_sdk::{Result, Timestamp, content_id, state};
+use autorag_sdk::{Result, Timestamp, content_id, retention, state};
 use serde::{Deserialize, Serialize};
 
 use crate::feed::Item;
@@ -31,6 +32,8 @@ pub enum By {
     Whole,
     /// Title and text, and the link too unless those are telling.
     Words,
+    /// A telling text and the date, of an item with neither guid nor link.
+    Text,
 }
 
 impl Print {
@@ -59,6 +62,8 @@ impl Print {
             By::Whole => Some(format!("a/{}", short_hash([link, title, text, &date]))),
             By::Words if title.is_empty() && text.is_empty() => None,
             By::Words => Some(format!("w/{}", short_hash([if self.telling { "" } else { link }, title, text]))),
+            By::Text if !self.telling || date.is_empty() || self.guid.is_some() || self.link.is_some() => None,
+            By::Text => Some(format!("t/{}", short_hash([text, &date]))),
         }
     }
 
@@ -68,11 +73,11 @@ impl Print {
     }
 
     fn keys(&self) -> impl Iterator<Item = String> {
-        [By::Guid, By::Link, By::Heading, By::Whole, By::Words].into_iter().filter_map(|by| self.key(by))
+        [By::Guid, By::Link, By::Heading, By::Whole, By::Words, By::Text].into_iter().filter_map(|by| self.key(by))
     }
 }
 
-fn short_hash<const N: usize>(parts: [&str; N]) -> String {
+pub fn short_hash<const N: usize>(parts: [&str; N]) -> String {
     content_id(parts)[..16].to_owned()
 }
 
@@ -94,7 +99,6 @@ fn plain_address(address: &str) -> String {
 #[derive(Serialize, Deserialize)]
 pub struct Record {
     pub print: Print,
-    pub labels: Vec<String>,
     /// The number of the last poll that had it, and when that was.
     pub poll: u64,
     pub seen: Timestamp,
@@ -156,5 +160,6 @@ pub fn withdraw(guid: &str) -> Result<Option<String>> {
     let Some(hash) = guid_hash(guid) else { return Ok(None) };
     let Some((id, _)) = find(&format!("g/{hash}"))? else { return Ok(None) };
     forget(&id)?;
+    retention::remove_content(&id);
     Ok(Some(id))
 }

@@ -11,6 +11,7 @@ mod lineage;
 mod opml;
 mod place;
 mod plan;
+mod secrets;
 mod sync;
 #[cfg(test)]
 mod tests;

@@ -1,19 +1,48 @@
 //! Which partition a subscription is.
 //!
 //! The store is the only copy of the items that have left a feed. So a feed whose address is edited keeps its
-//! partition, if it is plainly still the same feed: it has the same configured name, or only a token has changed.
+//! partition, if it is plainly still the same feed: it has the same configured name, or only a token has changed, or
+//! the new address gives the items that the former one last gave.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use autorag_sdk::{Result, content_id, state};
 use serde::{Deserialize, Serialize};
 
-use crate::config::{Source, Subscription};
+use crate::{
+    config::{Source, Subscription},
+    feed::{Feed, one_line},
+    fetch::{self, Answer, Validators},
+    ledger::short_hash,
+    secrets::is_secret_name,
+};
 
 const KEY: &str = "lineage";
+const HEADLINES_KEY: &str = "headlines";
 
-/// Parts of the names of query parameters that hold credentials.
-const TOKEN_NAMES: [&str; 7] = ["token", "key", "secret", "auth", "sig", "pass", "expires"];
+/// Hashes of a feed's title and of its items' headlines, as a partition last read them.
+#[derive(Serialize, Deserialize)]
+pub struct Headlines {
+    title: String,
+    items: BTreeSet<String>,
+}
+
+impl Headlines {
+    pub fn of(feed: &Feed) -> Self {
+        let headlines = feed.items.iter().map(|item| one_line(&item.headline)).filter(|text| !text.is_empty());
+        Self { title: short_hash([&feed.title]), items: headlines.map(|text| short_hash([&text])).collect() }
+    }
+
+    pub fn save(&self) -> Result<()> {
+        state::set(HEADLINES_KEY, self)
+    }
+
+    /// Two sections of one paper share a few items, so under another title most of them must be the same.
+    fn continues(&self, former: &Self) -> bool {
+        let shared = self.items.intersection(&former.items).count();
+        shared > 0 && (self.title == former.title || shared * 2 > self.items.len().max(former.items.len()))
+    }
+}
 
 /// What was last seen of a partition's feed, as hashes, since an address may hold a token.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -44,13 +73,37 @@ pub fn partitions(subscriptions: &[Subscription], known: &[String], lists_every_
             }
         }
     }
+    if lists_every_feed {
+        follow_moves(subscriptions, &mut now, &mut absent)?;
+    }
     let partitions = now.iter().map(|feed| feed.partition.clone()).collect();
-    // The host may keep an absent feed for a while, as when a mistyped address has taken its place.
+    // The host keeps an absent feed until it is purged.
     now.extend(absent.into_iter().filter(|feed| known.contains(&feed.partition)));
     if now != before {
         state::set(KEY, &now)?;
     }
     Ok(partitions)
+}
+
+/// Gives a feed that has never been read the partition of an absent one, if it turns out to have that one's items.
+fn follow_moves(subscriptions: &[Subscription], now: &mut [Seen], absent: &mut Vec<Seen>) -> Result<()> {
+    let mut archives: Vec<(String, Headlines)> = Vec::new();
+    for Seen { partition, .. } in absent.iter() {
+        archives.extend(state::of(partition, HEADLINES_KEY)?.map(|headlines| (partition.clone(), headlines)));
+    }
+    for (subscription, feed) in subscriptions.iter().zip(now) {
+        if archives.is_empty() || state::of::<Headlines>(&feed.partition, HEADLINES_KEY)?.is_some() {
+            continue;
+        }
+        // Its sync meets any failure again, and reports it.
+        let Ok(Answer::Body(body)) = fetch::fetch(&subscription.source, &Validators::default()) else { continue };
+        let Ok(headlines) = body.parse().map(|feed| Headlines::of(&feed)) else { continue };
+        if let Some(index) = archives.iter().position(|(_, former)| headlines.continues(former)) {
+            feed.partition = archives.remove(index).0;
+            absent.retain(|former| former.partition != feed.partition);
+        }
+    }
+    Ok(())
 }
 
 fn see(subscription: &Subscription) -> Seen {
@@ -61,7 +114,7 @@ fn see(subscription: &Subscription) -> Seen {
 
 fn without_tokens(source: &Source) -> Option<String> {
     let Source::Url(url) = source else { return None };
-    let is_token = |name: &str| TOKEN_NAMES.iter().any(|part| name.to_lowercase().contains(part));
+    let is_token = |name: &str| is_secret_name(name) || name.eq_ignore_ascii_case("expires");
     let query = url.query_pairs().filter(|(name, _)| !is_token(name)).map(|(name, value)| format!("{name}={value}"));
     Some(content_id([format!("{}{}", url.host_str()?, url.path())].into_iter().chain(query)))
 }

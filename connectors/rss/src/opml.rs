@@ -35,12 +35,11 @@ fn collect(parent: &Element, categories: &[String], list: &mut List) {
             .find(|name| !name.is_empty() && !name.contains("://"));
         let mut inner = categories.to_vec();
         match element.attribute("xmlUrl").map(str::trim).filter(|url| !url.is_empty()).map(feed_url) {
-            Some(Some(url)) => list.subscriptions.push(Subscription {
-                source: Source::Url(url),
-                categories: categories.to_vec(),
-                name,
-                index: None,
-            }),
+            Some(Some(url)) => {
+                let source = Source::Url(url);
+                let name = name.map(|name| source.secrets().redact(&name));
+                list.subscriptions.push(Subscription { source, categories: categories.to_vec(), name, index: None });
+            }
             Some(None) => list.bad_urls += 1,
             None => inner.extend(name),
         }

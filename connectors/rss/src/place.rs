@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use autorag_sdk::{Placement, Result, Scope, SyncRun, TimeRange, state};
+use autorag_sdk::{Placement, Result, Scope, SyncRun, TimeRange, retention, state};
 use serde::{Deserialize, Serialize};
 
-use crate::{config::Subscription, ledger};
+use crate::config::Subscription;
 
 const KEY: &str = "place";
 
@@ -31,6 +31,7 @@ impl Place {
     /// The second value says whether they did.
     pub fn follow_config(subscription: &Subscription, run: &mut SyncRun) -> Result<(Option<Self>, bool)> {
         let Some(mut place) = state::get::<Self>(KEY)? else { return Ok((None, false)) };
+        place.pinned_title = subscription.source.secrets().redact(&place.pinned_title);
         let wanted = scope(subscription, &place.pinned_title);
         if wanted == place.scope {
             return Ok((Some(place), false));
@@ -40,7 +41,7 @@ impl Place {
         // A placement includes the labels, so items move in groups that share them.
         let mut by_labels: BTreeMap<Vec<String>, Vec<String>> = BTreeMap::new();
         for item in run.stored(TimeRange::ALL) {
-            let labels = ledger::record(&item.id)?.map(|record| record.labels).unwrap_or_default();
+            let labels = retention::content(&item.id)?.unwrap_or_default();
             by_labels.entry(labels).or_default().push(item.id);
         }
         for (labels, ids) in by_labels {

@@ -65,7 +65,7 @@ pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
         ids.insert("opml".to_owned());
         partitions.push(Partition::new("opml").name("OPML file").config_key("opmlPath").data(&Job::Opml(faults))?);
     }
-    Ok(Plan::new(partitions).gone(known.iter().filter(|id| lists_every_feed && !ids.contains(*id))))
+    Ok(Plan::new(partitions).gone(known.iter().filter(|id| !ids.contains(*id))))
 }
 
 fn read_opml(path: &str) -> (Vec<Subscription>, OpmlFaults) {

@@ -5,16 +5,17 @@
 
 use std::cmp::Reverse;
 
-use autorag_sdk::{Document, Error, ErrorKind, Mode, Result, SyncRun, content_id, report};
+use autorag_sdk::{Document, Error, ErrorKind, Mode, Result, SyncRun, content_id, report, retention};
 use serde::{Deserialize, Serialize};
 
 use crate::{
     config::{Config, Subscription},
-    encoding,
-    feed::{self, Feed, Item},
+    feed::{Feed, Item},
     fetch::{self, Answer, Validators},
     identity, ledger,
+    lineage::Headlines,
     place::Place,
+    secrets::Secrets,
 };
 
 #[derive(Default, Serialize, Deserialize)]
@@ -24,10 +25,28 @@ struct Cursor {
     body_hash: Option<String>,
     /// The server answered 410.
     gone: bool,
+    /// What that body left out, which counts for as long as it is unchanged.
+    #[serde(default)]
+    skipped: Skipped,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+struct Skipped {
+    empty: u64,
+    unreadable: u64,
+    republished: u64,
+}
+
+impl Skipped {
+    fn report(self) {
+        report::ignored("empty-item", self.empty);
+        report::ignored("bad-item", self.unreadable);
+        report::ignored("republished", self.republished);
+    }
 }
 
 enum Polled {
-    Changed(Feed, Cursor),
+    Changed(Feed, Secrets, Cursor),
     Unchanged(Option<Cursor>),
     Gone,
 }
@@ -49,20 +68,26 @@ pub fn sync(config: &Config, subscription: &Subscription, run: &mut SyncRun) -> 
         polled => polled,
     };
     match polled? {
-        Polled::Unchanged(fresher) => run.checkpoint(&fresher.unwrap_or(cursor)),
+        Polled::Unchanged(fresher) => {
+            cursor.skipped.report();
+            run.checkpoint(&fresher.unwrap_or(cursor))
+        }
         Polled::Gone => {
             run.checkpoint(&Cursor { gone: true, ..Cursor::default() })?;
             Err(Error::new(ErrorKind::NotFound, "HTTP 410").reason("feed-gone"))
         }
-        Polled::Changed(feed, _) if feed.cut_off && feed.items.is_empty() => {
+        Polled::Changed(feed, ..) if feed.cut_off && feed.items.is_empty() => {
             // Not even the title can be trusted to be whole, so nothing is pinned.
             report::unread("cut-off", 1);
             run.checkpoint(&Cursor::default())
         }
-        Polled::Changed(feed, next) => {
+        Polled::Changed(mut feed, secrets, mut next) => {
+            Headlines::of(&feed).save()?;
+            feed.title = secrets.redact(&feed.title);
             let place = place.map_or_else(|| Place::pin(subscription, &feed.title), Ok)?;
             run.checkpoint(&Cursor::default())?;
-            let is_complete = deliver(config, feed, &place, run)?;
+            let is_complete = deliver(config, feed, &place, &secrets, &mut next.skipped, run)?;
+            next.skipped.report();
             run.checkpoint(&if is_complete { next } else { Cursor::default() })
         }
     }
@@ -79,26 +104,37 @@ fn poll(subscription: &Subscription, cursor: &Cursor) -> Result<Polled> {
     };
     let content_type = body.content_type.as_deref();
     let body_hash = Some(content_id([content_type.unwrap_or_default().as_bytes(), &body.bytes]));
-    let next = Cursor { validators: std::mem::take(&mut body.validators), body_hash, gone: false };
+    let validators = std::mem::take(&mut body.validators);
+    let next = Cursor { validators, body_hash, gone: false, skipped: cursor.skipped };
     let polled = if next.body_hash == cursor.body_hash {
         Polled::Unchanged(Some(next))
     } else {
-        Polled::Changed(feed::parse(&encoding::decode(&body.bytes, content_type), body.base.as_ref())?, next)
+        Polled::Changed(body.parse()?, body.secrets(&subscription.source), next)
     };
     body.accept_address()?;
     Ok(polled)
 }
 
 /// Delivers the items that are new or changed, and says whether the whole feed was read.
-fn deliver(config: &Config, feed: Feed, place: &Place, run: &mut SyncRun) -> Result<bool> {
+fn deliver(
+    config: &Config,
+    feed: Feed,
+    place: &Place,
+    secrets: &Secrets,
+    skipped: &mut Skipped,
+    run: &mut SyncRun,
+) -> Result<bool> {
     let listed = feed.items.len();
-    let (mut items, mut empty) = (Vec::new(), 0);
+    let (mut items, mut empty, mut unreadable) = (Vec::new(), 0, 0);
     for (index, raw) in feed.items.into_iter().enumerate() {
         let name = format!("item {}", index + 1);
         match run.guard(&name, || raw.read()) {
             Some(Ok(item)) if item.is_empty() => empty += 1,
             Some(Ok(item)) => items.push(item),
-            Some(Err(error)) => report::failed(&name, &error),
+            Some(Err(error)) => {
+                report::log(format_args!("{name}: {error}"));
+                unreadable += 1;
+            }
             None => {}
         }
         report::progress(index as u64 + 1, Some(listed as u64));
@@ -108,26 +144,41 @@ fn deliver(config: &Config, feed: Feed, place: &Place, run: &mut SyncRun) -> Res
         items.sort_by_key(|item| Reverse(item.date()));
         items.truncate(limit);
     }
-    report::ignored("empty-item", empty as u64);
     report::unread("cut-off", feed.cut_off.into());
-    let is_complete = !feed.cut_off && items.len() + empty == listed;
+    let is_complete = !feed.cut_off && items.len() as u64 + empty + unreadable == listed as u64;
 
     // An entry beside its own tombstone has been published again.
     for guid in feed.withdrawn.iter().filter(|guid| items.iter().all(|item| item.guid.as_ref() != Some(guid))) {
         run.delete(ledger::withdraw(guid)?.as_slice());
     }
     let ids = identity::assign(&run.partition().id, &items, config.dedupe_window_ms)?;
-    report::ignored("republished", ids.iter().filter(|id| id.is_none()).count() as u64);
+    *skipped = Skipped { empty, unreadable, republished: ids.iter().filter(|id| id.is_none()).count() as u64 };
     let feed_title = place.title(&feed.title);
-    let documents: Vec<Document> =
-        ids.into_iter().zip(items).filter_map(|(id, item)| Some(document(id?, item, feed_title, place))).collect();
+    let documents: Vec<Document> = ids
+        .into_iter()
+        .zip(items)
+        .filter_map(|(id, item)| Some(document(id?, redacted(item, secrets), feed_title, place)))
+        .collect();
     let versions: Vec<_> = documents.iter().map(|document| (&document.id, &document.version).into()).collect();
     for (document, changed) in documents.into_iter().zip(run.changed(&versions)) {
         if changed {
+            // A move needs the labels again, and they are the item's own words.
+            match document.placement.labels.as_slice() {
+                [] => retention::remove_content(&document.id),
+                labels => retention::set_content(&document.id, &labels)?,
+            }
             run.put(document);
         }
     }
     Ok(is_complete)
+}
+
+fn redacted(mut item: Item, secrets: &Secrets) -> Item {
+    item.link = item.link.and_then(|link| secrets.link(&link, item.has_relative_link));
+    for text in [&mut item.title, &mut item.text].into_iter().chain(&mut item.authors).chain(&mut item.categories) {
+        *text = secrets.redact(text);
+    }
+    item
 }
 
 fn document(id: String, item: Item, feed_title: &str, place: &Place) -> Document {

@@ -43,4 +43,9 @@ impl Connector for Slack {
     }
 }
 
+/// Whether the state belongs to the running full sync or a later one, which is all that the cursor says.
+fn has_cursor(run: &SyncRun) -> Result<bool> {
+    Ok(run.cursor::<Option<bool>>()?.flatten().is_some())
+}
+
 export_connector!(Slack);

@@ -37,8 +37,27 @@ const NOTICES: [&str; 18] = [
 /// As the time of its edit, this makes a deletion win over any text that another export has.
 const DELETED: Timestamp = Timestamp::from_millis(i64::MAX);
 
+/// How many messages are not indexed. Nobody can change that, so they leave a refresh complete.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Skipped {
+    pub notices: u64,
+    pub unreadable: u64,
+}
+
+impl Skipped {
+    pub fn add(&mut self, more: Self) {
+        self.notices += more.notices;
+        self.unreadable += more.unreadable;
+    }
+
+    pub fn report(self) {
+        report::ignored("notice", self.notices);
+        report::ignored("unreadable-message", self.unreadable);
+    }
+}
+
 /// A message as text, and its place among threads.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Posted {
     pub ts: Ts,
     /// It is in no thread yet: the API and exports tell differently whether it starts one.

@@ -74,7 +74,7 @@ impl Selection<'_> {
     }
 
     /// The known partitions that the config leaves out. It reports the entries of `channels` that match nothing; while
-    /// there is one, `channels` removes nothing, because a typo must not cost history that only the index still has.
+    /// there is one, `channels` removes nothing, because a typo must not cost hours of reading it again.
     pub fn gone(&self, known: &[String]) -> Vec<String> {
         let included = self.roster.0.values().filter(|seen| self.config.includes(seen.info.kind));
         let names: BTreeSet<&String> = included.flat_map(|seen| &seen.names).collect();

@@ -20,6 +20,16 @@ impl Ts {
         seconds.parse::<u64>().ok()?.checked_mul(MICROS)?.checked_add(micros).map(Self)
     }
 
+    /// The first `ts` of a millisecond.
+    pub fn at(time: Timestamp) -> Self {
+        Self(u64::try_from(time.millis()).unwrap_or_default().saturating_mul(1000))
+    }
+
+    /// The smallest `ts` that is later.
+    pub fn next(self) -> Self {
+        Self(self.0.saturating_add(1))
+    }
+
     pub fn time(self) -> Timestamp {
         Timestamp::from_millis((self.0 / 1000) as i64)
     }

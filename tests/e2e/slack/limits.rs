@@ -23,7 +23,7 @@ fn history(request: &Received) -> Value {
 }
 
 #[test]
-fn a_throttled_first_sync_is_searchable_as_it_goes_and_resumes_at_its_page() {
+fn a_throttled_first_sync_is_searchable_as_it_goes_and_resumes_at_its_day() {
     let is_down = Arc::new(AtomicBool::new(true));
     let (outage, mut pages) = (Arc::clone(&is_down), 0);
     let server = Server::start(move |request| {
@@ -46,7 +46,7 @@ fn a_throttled_first_sync_is_searchable_as_it_goes_and_resumes_at_its_page() {
     is_down.store(false, Ordering::SeqCst);
     server.take_requests();
     assert_eq!(counts(&workspace.refresh()), [91, 0, 0, 59]);
-    assert_eq!(server.take_requests().len(), 3 + 6 + 1, "the lists, the remaining pages and the newest");
+    assert_eq!(server.take_requests().len(), 3 + 7 + 1, "the lists, the 91 remaining messages and the newest page");
     assert_eq!(counts(&workspace.refresh()), [0, 0, 0, 150]);
     let requests = server.take_requests();
     assert_eq!(requests.len(), 3 + 1);

@@ -64,6 +64,7 @@ impl Reader<'_> {
         // Threads go only when Discord says that they are deleted.
         ids.retain(|id| first_message(id).is_none_or(|first| first < start.id));
         self.run.keep(ids);
+        self.delivery.ledger.keep_foreign(self.run, range);
         self.run.end_listing();
         self.cursor.listing = None;
         Ok(true)
@@ -90,11 +91,12 @@ impl Reader<'_> {
             messages_read += page.messages.len() as u64;
             report::progress(messages_read, None);
             self.run.keep(page.unreadable.iter().map(|id| format!("{}-{id}", self.job.place.id)));
+            self.cursor.counted = page.count_skipped(self.cursor.counted, &mut self.cursor.skipped);
             for read in page.messages {
                 tail.push(read.id, read.time);
                 unfinished.extend(read.message);
             }
-            let mut drafts = self.channel.drafts(unfinished.iter().cloned());
+            let mut drafts = self.delivery.ledger.conversations(self.run, unfinished.clone())?;
             let starts: Vec<Snowflake> = drafts.iter().filter_map(|it| first_message(&it.document.id)).collect();
             starts.iter().for_each(|start| tail.mark(*start));
             let anchor = tail.shorten(self.config.recent_messages);
@@ -111,7 +113,8 @@ impl Reader<'_> {
                 return Ok(false);
             }
         }
-        self.delivery.put_changed(self.run, self.channel.drafts(unfinished))?;
+        let drafts = self.delivery.ledger.conversations(self.run, unfinished)?;
+        self.delivery.put_changed(self.run, drafts)?;
         Ok(true)
     }
 }

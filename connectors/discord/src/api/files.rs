@@ -19,7 +19,7 @@ pub fn download(config: &Config, file: &File) -> Result<Vec<u8>> {
     Ok(response.map_err(|error| error.reason("file-failed"))?.body)
 }
 
-/// The start of a long thread comes from the state, which keeps no addresses.
+/// The start of a long thread comes from what was saved of it, which keeps no addresses.
 fn fresh_url(config: &Config, file: &File) -> Result<String> {
     let gone = || Error::new(ErrorKind::NotFound, "its message no longer has it").reason("file-failed");
     let request = Client::new(config).request(file.source.as_ref().ok_or_else(gone)?);

@@ -12,8 +12,8 @@ mod pages;
 mod plan;
 mod threads;
 
-use autorag_chat::{Channel, Delivery, File};
-use autorag_sdk::{Error, ErrorKind, Mode, Result, SyncRun, TimeRange, Timestamp, report, state};
+use autorag_chat::{Delivery, File, Ledger, Source};
+use autorag_sdk::{Error, ErrorKind, Mode, Result, SyncRun, TimeRange, Timestamp, report, retention, state};
 use serde::{Deserialize, Serialize};
 
 pub use self::plan::plan;
@@ -22,9 +22,11 @@ use self::{
     conversations::Anchor,
     plan::{Job, Server},
 };
-use crate::config::Config;
+use crate::{config::Config, snowflake::Snowflake, tally::Tally};
 
 const PASS_KEY: &str = "pass";
+/// Whether the bot could read all of the channel at the last sync.
+const READABLE_KEY: &str = "readable";
 
 /// Discord bans an address after 10,000 refusals in ten minutes, and a server has at most 500 channels.
 const REFUSAL_MILLIS: i64 = 10 * 60_000;
@@ -45,6 +47,11 @@ struct Cursor {
     joined_only: bool,
     /// When the channel lately refused the bot.
     refusals: Vec<Timestamp>,
+    /// What this pass has left out, in the channel and its threads. It counts in every receipt.
+    #[serde(default)]
+    skipped: Tally,
+    /// The channel's newest message that is counted there.
+    counted: Option<Snowflake>,
 }
 
 /// One partition's sync.
@@ -54,7 +61,6 @@ struct Reader<'a> {
     client: Client<'a>,
     server: Server,
     job: Job,
-    channel: Channel,
     delivery: Delivery<'a>,
     cursor: Cursor,
 }
@@ -62,7 +68,10 @@ struct Reader<'a> {
 pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
     let job: Job = run.data()?;
     let channel = job.place.open(run)?;
-    let cursor = match run.cursor::<Cursor>()? {
+    let ledger = Ledger::open(run, channel, Source::Api)?;
+    // Discord forgets nothing by itself, so what a listing lacks has been deleted.
+    retention::release([&run.partition().id]);
+    let cursor = match run.cursor::<Option<Cursor>>()?.flatten() {
         Some(cursor) if !(cursor.pass_finished && run.mode() == Mode::Reconcile) => cursor,
         _ => {
             let pass = state::get::<u64>(PASS_KEY)?.unwrap_or_default() + 1;
@@ -70,12 +79,19 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
             Cursor { pass, ..Cursor::default() }
         }
     };
-    let delivery = Delivery::new(config.include_attachments.then_some(|file: &File| files::download(config, file)));
-    Reader { config, client: Client::new(config), server: run.shared()?, run, job, channel, delivery, cursor }.sync()
+    let download = config.include_attachments.then_some(|file: &File| files::download(config, file));
+    let (server, delivery) = (run.shared()?, Delivery::new(ledger, download));
+    let mut reader = Reader { config, client: Client::new(config), server, run, job, delivery, cursor };
+    let outcome = reader.sync();
+    if outcome.is_err() {
+        // What was delivered may be purged before the next sync, so the ledger must have it.
+        reader.checkpoint()?;
+    }
+    outcome
 }
 
 impl Reader<'_> {
-    fn sync(mut self) -> Result<()> {
+    fn sync(&mut self) -> Result<()> {
         let now = Timestamp::now();
         self.cursor.refusals.retain(|time| (0..REFUSAL_MILLIS).contains(&(now.millis() - time.millis())));
         let refusal = if self.cursor.refusals.len() >= MAX_REFUSALS {
@@ -93,7 +109,9 @@ impl Reader<'_> {
             // A thread can be readable while its channel is not.
             self.read_threads(Vec::new(), false)?;
         }
-        self.delivery.report(self.run)?;
+        state::set(READABLE_KEY, &refusal.is_none())?;
+        self.cursor.skipped.report_ignored();
+        self.delivery.finish(self.run)?;
         self.checkpoint()?;
         match refusal {
             // Listing them takes the same permissions as reading the channel, whose own partition reports it.
@@ -118,6 +136,7 @@ impl Reader<'_> {
     }
 
     fn checkpoint(&mut self) -> Result<()> {
+        self.delivery.ledger.save()?;
         self.run.checkpoint(&self.cursor)
     }
 }

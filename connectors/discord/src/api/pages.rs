@@ -3,7 +3,6 @@
 use autorag_sdk::{
     Error, ErrorKind, Result, SyncRun,
     http::{Request, Response},
-    report,
 };
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::value::RawValue;
@@ -36,6 +35,21 @@ pub struct Page {
     /// From old to new.
     pub messages: Vec<Read>,
     pub unreadable: Vec<Snowflake>,
+}
+
+impl Page {
+    /// Adds what it leaves out to a tally, but for the messages up to `counted`. Answers with the newest one counted.
+    pub fn count_skipped(&self, counted: Option<Snowflake>, tally: &mut Tally) -> Option<Snowflake> {
+        for read in self.messages.iter().filter(|read| read.message.is_none() && Some(read.id) > counted) {
+            *if read.is_notice { &mut tally.notices } else { &mut tally.wordless } += 1;
+        }
+        tally.unreadable += self.unreadable.iter().filter(|id| Some(**id) > counted).count() as u64;
+        counted.max(self.newest())
+    }
+
+    fn newest(&self) -> Option<Snowflake> {
+        self.messages.last().map(|message| message.id).max(self.unreadable.iter().max().copied())
+    }
 }
 
 #[derive(Deserialize)]
@@ -82,8 +96,7 @@ impl<'a> Pages<'a> {
             return Ok(None);
         }
         let page = self.read(run, server, &list)?;
-        let newest = page.messages.last().map(|message| message.id).max(page.unreadable.iter().max().copied());
-        self.after = newest.filter(|newest| *newest > self.after).ok_or_else(|| {
+        self.after = page.newest().filter(|newest| *newest > self.after).ok_or_else(|| {
             Error::invalid_data(format!("the page after {} has no later message", self.after)).reason("not-discord")
         })?;
         // A short page alone proves nothing, but with the latest message in it, it saves asking for an empty one.
@@ -117,8 +130,6 @@ impl<'a> Pages<'a> {
             let detail = format!("{} of {} messages are empty", tally.blank, list.len());
             return Err(Error::new(ErrorKind::Permission, detail).reason("missing-intent"));
         }
-        tally.report_ignored();
-        report::unread("bad-message", tally.unreadable);
         page.messages.sort_by_key(|message| message.id);
         Ok(page)
     }

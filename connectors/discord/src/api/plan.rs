@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use autorag_sdk::{Error, ErrorKind, Plan, Result, report};
+use autorag_chat::Source;
+use autorag_sdk::{Error, ErrorKind, Plan, Result, report, retention, state};
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 
 use super::{
+    READABLE_KEY,
     client::{self, Client},
     model::{self, *},
 };
@@ -71,6 +73,10 @@ pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
     for partition in known {
         let Some(id) = Place::channel_of(partition) else { continue };
         if let Some(channel) = channels.iter().find(|channel| channel.id == id) {
+            let is_readable = state::of(partition, READABLE_KEY)? == Some(true);
+            if is_readable && gone.contains(partition) && Source::Api.gave_all_of(partition)? {
+                retention::release([partition]);
+            }
             // A text channel that became an announcement channel still has the private threads that it had.
             let private = directory.selected(id).map(Place::private).filter(|it| it.partition().id == *partition);
             if let Some(place) = private.filter(|_| channel.kind != TEXT) {
@@ -82,6 +88,9 @@ pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
             }
         } else if !gone.contains(partition) && *deleted.entry(id).or_insert_with(|| is_deleted(client, id)) {
             gone.push(partition.clone());
+            if Source::Api.gave_all_of(partition)? {
+                retention::release([partition]);
+            }
         }
     }
     Plan::new(partitions).gone(gone).shared(&Server { names, intent_confirmed })

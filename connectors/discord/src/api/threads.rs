@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use autorag_chat::Message;
-use autorag_sdk::{Error, ErrorKind, Result, TimeRange, content_id, http, report, state};
+use autorag_chat::Content;
+use autorag_sdk::{Error, ErrorKind, Result, TimeRange, content_id, http, report, retention, state};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -11,7 +11,7 @@ use super::{
     model::Channel,
     pages::{PAGE_SIZE, Pages},
 };
-use crate::snowflake::Snowflake;
+use crate::{snowflake::Snowflake, tally::Tally};
 
 /// The threads that were active or unread at the last sync, and so must be accounted for in this one.
 const WATCHED_KEY: &str = "watched-threads";
@@ -24,7 +24,9 @@ struct Seen {
     pass: u64,
     signature: String,
     newest: Option<Snowflake>,
-    /// In a long thread, where the next reading starts. The messages before it are kept in the state.
+    /// The newest message that this pass has counted if it is left out.
+    counted: Option<Snowflake>,
+    /// In a long thread, where the next reading starts. The messages before it are its document's [`Content`].
     from: Snowflake,
 }
 
@@ -54,6 +56,9 @@ impl Reader<'_> {
             } else if seen.signature == self.signature(&thread) && !recent.contains(&thread.id) && !just_archived {
                 continue;
             }
+            if seen.from != Snowflake(0) && Content::load(&self.document_id(thread.id))?.is_none() {
+                seen.from = Snowflake(0);
+            }
             due.push((thread, seen));
         }
         for batch in due.chunks(THREADS_PER_CHECKPOINT) {
@@ -81,9 +86,9 @@ impl Reader<'_> {
         let mut unlisted = watched_before.clone();
         let lists_are_whole = !self.cursor.pass_finished && self.cursor.archived_until.is_none();
         if lists_are_whole {
-            let stored = self.run.stored(TimeRange::ALL);
-            unlisted
-                .extend(stored.iter().filter_map(|item| item.id.split_once("-thread-")?.1.parse::<Snowflake>().ok()));
+            let (stored, ledger) = (self.run.stored(TimeRange::ALL), &self.delivery.ledger);
+            let own = stored.iter().filter(|item| !ledger.is_foreign(&item.id));
+            unlisted.extend(own.filter_map(|item| ledger.channel().thread_of(&item.id)?.parse::<Snowflake>().ok()));
         }
         unlisted.retain(|id| !threads.contains_key(id));
         for id in unlisted {
@@ -92,9 +97,10 @@ impl Reader<'_> {
                     threads.insert(id, thread);
                 }
                 Ok(None) => {
-                    self.run.delete(&[self.channel.thread_document_id(&id.to_string())]);
+                    let document = self.document_id(id);
+                    retention::remove_content(&document);
+                    self.run.delete(&[document]);
                     state::remove(&seen_key(id));
-                    state::remove(&earlier_key(id));
                 }
                 Err(error) => {
                     skip(id, error)?;
@@ -108,32 +114,38 @@ impl Reader<'_> {
     /// Answers whether every message could be read.
     fn read_thread(&mut self, thread: &Channel, seen: &Seen, mut pages: Pages) -> Result<bool> {
         let id = thread.id.to_string();
-        let mut messages: Vec<Message> = match seen.from {
+        let document_id = self.document_id(thread.id);
+        let mut messages = match seen.from {
             Snowflake(0) => Vec::new(),
-            _ => state::get(&earlier_key(thread.id))?.unwrap_or_default(),
+            _ => Content::load(&document_id)?.unwrap_or_default().messages,
         };
+        let mut counted = seen.counted.filter(|_| seen.pass == self.cursor.pass);
+        let mut skipped = Tally::default();
         let (mut ids, mut all_read) = (Vec::new(), true);
         while let Some(page) = pages.next(self.run, &self.server)? {
             all_read &= page.unreadable.is_empty();
+            counted = page.count_skipped(counted, &mut skipped);
             ids.extend(page.messages.iter().map(|read| read.id));
             messages.extend(page.messages.into_iter().filter_map(|read| Some(read.message?.in_thread(&id))));
         }
+        self.cursor.skipped.add(&skipped);
+        let subject = Some(thread.name.as_str()).filter(|name| !name.is_empty());
+        let draft = self.delivery.ledger.thread(self.run, &id, subject, &mut messages)?;
 
         // The next reading leaves out the start of a long thread, unless some of it is still to be read.
         let mut from = seen.from;
         let recent = self.config.recent_messages.max(1);
         if let Some(spare) = ids.len().checked_sub(recent).filter(|spare| all_read && *spare >= PAGE_SIZE) {
             from = ids[spare];
-            let mut earlier: Vec<Message> =
-                messages.iter().filter(|it| it.id.parse().ok() < Some(from)).cloned().collect();
+            messages.retain(|message| message.id.parse().ok() < Some(from));
             // The addresses will have expired.
-            earlier.iter_mut().flat_map(|message| &mut message.files).for_each(|file| file.url.clear());
-            state::set(&earlier_key(thread.id), &earlier)?;
+            messages.iter_mut().flat_map(|message| &mut message.files).for_each(|file| file.url.clear());
+            Content::of(messages).save(&document_id)?;
         } else if from == Snowflake(0) {
-            state::remove(&earlier_key(thread.id));
+            retention::remove_content(&document_id);
         }
 
-        match self.channel.thread(&id, Some(thread.name.as_str()).filter(|name| !name.is_empty()), messages) {
+        match draft {
             Some(mut draft) => {
                 let tags = self.tags(thread);
                 let version = content_id(tags.iter().chain([&draft.document.version]));
@@ -141,13 +153,22 @@ impl Reader<'_> {
                 draft.document = draft.document.version(version).keywords(tags).metadata("tags", listed);
                 self.delivery.put_changed(self.run, [draft])?;
             }
-            None if all_read => self.run.delete(&[self.channel.thread_document_id(&id)]),
+            None if all_read => self.run.delete(&[document_id]),
             None => {}
         }
-        let seen =
-            Seen { pass: self.cursor.pass, signature: self.signature(thread), newest: ids.last().copied(), from };
+        let seen = Seen {
+            pass: self.cursor.pass,
+            signature: self.signature(thread),
+            newest: ids.last().copied(),
+            counted,
+            from,
+        };
         state::set(&seen_key(thread.id), &seen)?;
         Ok(all_read)
+    }
+
+    fn document_id(&self, thread: Snowflake) -> String {
+        self.delivery.ledger.thread_document_id(&thread.to_string())
     }
 
     /// Changes with a new or deleted message, a new name and new tags. Nothing that is listed tells of an edit.
@@ -176,8 +197,4 @@ fn skip(thread: Snowflake, error: Error) -> Result<()> {
 
 fn seen_key(thread: Snowflake) -> String {
     format!("thread/{thread}")
-}
-
-fn earlier_key(thread: Snowflake) -> String {
-    format!("thread-messages/{thread}")
 }

@@ -26,11 +26,19 @@ pub struct Header {
     pub exported: Option<Timestamp>,
 }
 
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Thread {
     pub id: Snowflake,
+    /// It is not saved with the header, where no purge would reach it.
+    #[serde(skip)]
     pub name: String,
     pub private: bool,
+}
+
+impl PartialEq for Thread {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id && self.private == other.private
+    }
 }
 
 #[derive(Deserialize)]

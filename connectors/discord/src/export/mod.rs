@@ -4,18 +4,16 @@ mod file;
 mod plan;
 mod scan;
 
-use std::collections::BTreeMap;
-
 use autorag_archive::{Archive, Bookmarks, Entry};
 use autorag_chat::ExportHistory;
-use autorag_sdk::{Error, ErrorKind, Mode, Result, SyncRun, report, state};
+use autorag_sdk::{Error, ErrorKind, Mode, Result, SyncRun, content_id, report, state};
 use serde::{Deserialize, Serialize};
 
 use self::file::Header;
 pub use self::plan::plan;
 use crate::{markup::Names, place::Place, tally::Tally};
 
-const READ_PREFIX: &str = "file/";
+const READ_PREFIX: &str = "read/";
 
 /// What one partition needs to know.
 #[derive(Serialize, Deserialize)]
@@ -36,7 +34,18 @@ struct File {
     bookmark: Bookmarks,
 }
 
-/// How reading a file went. Its faults are reported for as long as it is there, without reading it again.
+impl File {
+    /// A file's name has its thread's subject, so the state knows it by a hash.
+    fn key(&self) -> String {
+        format!("{READ_PREFIX}{}", content_id([&self.root, &self.path]))
+    }
+
+    fn origin(&self) -> String {
+        content_id([&self.path, &self.version])
+    }
+}
+
+/// How reading a file went. It is reported for as long as it is there, without reading it again.
 #[derive(Default, Serialize, Deserialize)]
 struct Outcome {
     version: String,
@@ -47,26 +56,20 @@ struct Outcome {
 pub fn sync(run: &mut SyncRun) -> Result<()> {
     let job: Job = run.data()?;
     let channel = job.place.open(run)?;
-    if run.mode() == Mode::Full && run.cursor::<bool>()?.is_none() {
+    if run.mode() == Mode::Full && run.cursor::<Option<bool>>()?.flatten().is_none() {
         state::keys(READ_PREFIX).iter().for_each(|key| state::remove(key));
     }
-    let threads = job.files.iter().filter_map(|file| file.header.thread.as_ref());
-    let subjects: BTreeMap<_, _> = threads.map(|thread| (thread.id, &thread.name)).collect();
-    let mut history = ExportHistory::new(&channel);
+    let mut history = ExportHistory::open(run, channel)?;
     let mut bytes_done = 0;
     for file in &job.files {
-        let key = format!("{READ_PREFIX}{}/{}", file.root, file.path);
+        let key = file.key();
         if let Some(outcome) = state::get::<Outcome>(&key)?.filter(|outcome| outcome.version == file.version) {
-            outcome.report_faults(&file.path);
+            outcome.report(&file.path);
             continue;
         }
-        if let Some(thread) = &file.header.thread {
-            history.name_thread(&thread.id.to_string(), subjects[&thread.id])?;
-        }
-        match locate(file).and_then(|entry| read(run, &mut history, file, &entry)) {
+        match read(run, &mut history, file) {
             Ok(outcome) => {
-                outcome.tally.report_ignored();
-                outcome.report_faults(&file.path);
+                outcome.report(&file.path);
                 state::set(&key, &outcome)?;
             }
             Err(error) => report::failed(&file.path, &error),
@@ -77,12 +80,17 @@ pub fn sync(run: &mut SyncRun) -> Result<()> {
     history.finish(run)
 }
 
-fn read(run: &mut SyncRun, history: &mut ExportHistory, file: &File, entry: &Entry) -> Result<Outcome> {
+fn read(run: &mut SyncRun, history: &mut ExportHistory, file: &File) -> Result<Outcome> {
+    let (entry, header) = locate(file)?;
+    history.note_origin(file.origin());
+    if let Some(thread) = &header.thread {
+        history.name_thread(&thread.id.to_string(), &thread.name, header.exported)?;
+    }
     let mut outcome = Outcome { version: file.version.clone(), ..Outcome::default() };
     let thread = file.header.thread.as_ref().map(|thread| thread.id.to_string());
     // The exporter has put names in place of ids, unless it was told not to.
     let names = Names::default();
-    let mut messages = file::messages(entry)?;
+    let mut messages = file::messages(&entry)?;
     for number in 1u64.. {
         let json = match messages.element() {
             Ok(Some(json)) => String::from_utf8_lossy(json),
@@ -106,8 +114,8 @@ fn read(run: &mut SyncRun, history: &mut ExportHistory, file: &File, entry: &Ent
 }
 
 impl Outcome {
-    fn report_faults(&self, path: &str) {
-        report::unread("bad-message", self.tally.unreadable);
+    fn report(&self, path: &str) {
+        self.tally.report_ignored();
         if self.tally.looks_withheld() {
             report::log(format_args!("{path}: most messages are empty"));
             report::unread("empty-export", self.tally.blank);
@@ -118,12 +126,13 @@ impl Outcome {
     }
 }
 
-fn locate(file: &File) -> Result<Entry> {
+/// The file, and its header with the thread's name.
+fn locate(file: &File) -> Result<(Entry, Header)> {
+    let replaced = || Error::new(ErrorKind::NotFound, "it changed during the refresh");
+    let entry = file.bookmark.clone().open()?.pop().ok_or_else(replaced)?;
     // Another file under the same name may be another channel's.
-    match file.bookmark.clone().open()?.pop() {
-        Some(entry) if file::header(&entry)?.as_ref() == Some(&file.header) => Ok(entry),
-        _ => Err(Error::new(ErrorKind::NotFound, "it changed during the refresh")),
-    }
+    let header = file::header(&entry)?.filter(|header| *header == file.header).ok_or_else(replaced)?;
+    Ok((entry, header))
 }
 
 fn open(root: &str) -> Result<Archive> {

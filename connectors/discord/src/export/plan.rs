@@ -3,17 +3,18 @@
 use std::collections::BTreeMap;
 
 use autorag_archive::{Bookmarks, ExportPath};
-use autorag_sdk::{Error, ErrorKind, Plan, Result, report, state};
+use autorag_chat::exports_hold_all_of;
+use autorag_sdk::{Error, ErrorKind, Plan, Result, content_id, report, retention, state};
 
 use super::{
     File, Job,
     file::{self, Header},
     is_media, open,
 };
-use crate::{config::Config, directory::Directory, place::Place};
+use crate::{config::Config, directory::Directory, place::Place, snowflake::Snowflake};
 
-/// The header of each file by its path and version, so that an unchanged file is not opened.
-const HEADERS_KEY: &str = "export-headers";
+/// The header of each file by a hash of its path and version, so that an unchanged file is not opened.
+const HEADERS_KEY: &str = "headers";
 type Headers = BTreeMap<String, Option<Header>>;
 
 pub fn plan(config: &Config, exports: &ExportPath, known: &[String]) -> Result<Plan> {
@@ -26,6 +27,14 @@ pub fn plan(config: &Config, exports: &ExportPath, known: &[String]) -> Result<P
     }
     directory.save()?;
     let gone = directory.deselected(known)?;
+    let mut origins: BTreeMap<Snowflake, Vec<String>> = BTreeMap::new();
+    files.iter().for_each(|file| origins.entry(file.header.channel).or_default().push(file.origin()));
+    for id in &gone {
+        let files = Place::channel_of(id).and_then(|channel| origins.get(&channel));
+        if exports_hold_all_of(id, files.into_iter().flatten().cloned())? {
+            retention::release([id]);
+        }
+    }
 
     // A channel that no export has any more stays, since the index may hold the only copy.
     let remembered = known.iter().filter(|id| !gone.contains(id)).filter_map(|id| {
@@ -53,7 +62,7 @@ fn find(config: &Config, exports: &ExportPath) -> Result<Vec<File>> {
         failures.extend(archive.unreadable().iter().cloned());
         for entry in archive.entries().iter().filter(|entry| !is_media(entry)) {
             let (root, path, version) = (root.clone(), entry.path.clone(), entry.version.clone());
-            let key = format!("{root}/{path}/{version}");
+            let key = content_id([&root, &path, &version]);
             let header = match remembered.remove(&key) {
                 Some(header) => Ok(header),
                 None if entry.extension().as_deref() == Some("json") => file::header(entry),
@@ -70,8 +79,7 @@ fn find(config: &Config, exports: &ExportPath) -> Result<Vec<File>> {
         }
     }
     state::set(HEADERS_KEY, &headers)?;
-    files.retain(|file| config.guild().ok().is_none_or(|guild| guild == file.header.guild));
-    if files.is_empty() {
+    if !files.iter().any(|file| config.guild().ok().is_none_or(|guild| guild == file.header.guild)) {
         let nothing =
             Error::new(ErrorKind::NotFound, "no file has a guild, a channel and messages").reason("no-export");
         return Err(failures.into_iter().next().map_or(nothing, |(_, error)| error));

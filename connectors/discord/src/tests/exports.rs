@@ -168,8 +168,35 @@ fn bad_files_and_messages_cost_no_others() {
     folder.write("a.html", "<html>");
     folder.write("a.json_Files/attached.json", plain(1, 5..6));
     let receipt = folder.host.refresh();
-    assert_eq!(reasons(&receipt), ["bad-export", "bad-message", "bad-zip"]);
-    assert_eq!((receipt.unread["bad-message"], receipt.ignored["not-an-export"], folder.messages()), (2, 2, 1));
+    assert_eq!(reasons(&receipt), ["bad-export", "bad-zip"]);
+    assert_eq!((receipt.ignored["bad-message"], receipt.ignored["not-an-export"], folder.messages()), (2, 2, 1));
+    assert_eq!(folder.host.refresh().ignored, receipt.ignored);
+}
+
+#[test]
+fn an_excluded_channel_goes_only_if_its_exports_are_all_there() {
+    for is_replaced in [false, true] {
+        let mut folder = Folder::with("a.json", plain(1, 0..20));
+        complete(folder.host.refresh());
+        if is_replaced {
+            folder.write("a.json", plain(2, 10..20));
+        }
+        folder.host.set_config(json!({"exportPath": folder.root.path(), "excludeChannels": ["공지"]}));
+        assert_eq!(folder.host.refresh().orphaned.len(), usize::from(is_replaced));
+        assert_eq!(folder.messages(), if is_replaced { 20 } else { 0 });
+    }
+}
+
+#[test]
+fn a_purged_thread_leaves_no_subject_and_takes_new_replies() {
+    let mut folder = Folder::with("Layoffs [20].json", thread("GuildPublicThread", "Layoffs", 1, 0..2));
+    complete(folder.host.refresh());
+    assert!(!folder.host.purge("10-thread-20").saved_text().contains("Layoffs"));
+    folder.write("Layoffs [20].json", thread("GuildPublicThread", "Layoffs", 2, 0..3));
+    complete(folder.host.force());
+    let everything = format!("{} {:?}", folder.host.saved_text(), folder.host.documents());
+    assert!(["Layoffs", "m0 ", "m1 "].iter().all(|word| !everything.contains(word)), "{everything}");
+    assert!(find(&folder.host, "m2").title.starts_with("#공지: m2"));
 }
 
 #[test]

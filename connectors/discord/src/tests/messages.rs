@@ -3,7 +3,7 @@
 use autorag_sdk::http::Response;
 use serde_json::{Value, json};
 
-use super::{Rig, fake::*, reasons, respond};
+use super::{Rig, fake::*, respond};
 
 #[track_caller]
 fn check(fields: Value, expected: &str) {
@@ -121,7 +121,7 @@ fn a_bad_message_costs_no_other_and_deletes_nothing() {
     rig.refresh();
     rig.fake().get(rig.general).messages.get_mut(&first).unwrap()["content"] = json!([1]);
     rig.say("second");
-    assert_eq!(reasons(&rig.host.refresh()), ["bad-message"]);
+    assert_eq!([rig.reconcile(), rig.refresh()].map(|receipt| receipt.ignored["bad-message"]), [1; 2]);
     assert_eq!(rig.texts(), ["ana: first", "ana: second"]);
 }
 

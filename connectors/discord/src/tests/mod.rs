@@ -5,6 +5,7 @@ mod failures;
 mod fake;
 mod files;
 mod messages;
+mod retention;
 mod scopes;
 mod threads;
 

@@ -9,7 +9,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use jiff::civil::DateTime;
 use serde::{Deserialize, Serialize};
 
-use super::{notice, room, stamp, table, text};
+use super::{name, notice, stamp, table, text};
 
 const OPENING_BYTES: u64 = 64 << 10;
 /// How far down a heading is looked for, below whatever a person has put above it.
@@ -17,12 +17,16 @@ const HEADING_LINES: usize = 10;
 const SAVED_LABELS: [&str; 3] = ["저장한 날짜", "Date Saved", "保存した日付"];
 
 /// What the top of a file says.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Default)]
 pub struct Heading {
     /// macOS and iOS do not write it.
     pub room: Option<String>,
     /// When the export was made, in a form that sorts.
     pub saved: Option<String>,
+    /// Whether the title is certainly a group's, from Android.
+    pub is_of_group: bool,
+    /// Whether the date has the form that Windows writes.
+    pub is_from_windows: bool,
 }
 
 /// A message, at the time on the exporting device's clock.
@@ -73,9 +77,9 @@ pub struct Export {
 }
 
 impl Export {
-    /// The export, or `None` for a file that is something else.
-    pub fn open(entry: &Entry) -> Result<Option<Self>> {
-        let mut lines = decoded(entry)?;
+    /// The export in the first `max_bytes` of a file, or `None` for a file that is something else.
+    pub fn open(entry: &Entry, max_bytes: u64) -> Result<Option<Self>> {
+        let mut lines = decoded(entry, max_bytes)?;
         let mut heading = Heading::default();
         for _ in 0..HEADING_LINES {
             let mut bytes = Vec::new();
@@ -86,9 +90,13 @@ impl Export {
                 Body::Table(table::Parser::new(columns, lines))
             } else if let Some(saved) = saved(line) {
                 heading.saved = stamp::date_time(saved).map(|(time, _)| time.to_string());
+                heading.is_from_windows = saved.get(4..5) == Some("-");
                 Body::Text(lines, text::Parser::default())
             } else {
-                heading.room = heading.room.or_else(|| room::in_title(line));
+                if heading.room.is_none() {
+                    heading.room = name::in_title(line);
+                    heading.is_of_group = name::is_group_title(line);
+                }
                 continue;
             };
             return Ok(Some(Self { heading, body, reading: Reading::default() }));
@@ -136,11 +144,11 @@ fn saved(line: &str) -> Option<&str> {
 }
 
 /// The app writes UTF-8. Notepad and Excel save it again as UTF-16 or, on Korean Windows, as CP949.
-fn decoded(entry: &Entry) -> Result<Lines> {
+fn decoded(entry: &Entry, max_bytes: u64) -> Result<Lines> {
     let (mut stream, mut opening) = (entry.open()?, Vec::new());
     stream.by_ref().take(OPENING_BYTES).read_to_end(&mut opening)?;
     let encoding = Encoding::for_bom(&opening).map_or_else(|| guess(&opening), |(encoding, _)| encoding);
-    let bytes = Cursor::new(opening).chain(stream);
+    let bytes = Cursor::new(opening).chain(stream).take(max_bytes);
     let text = DecodeReaderBytesBuilder::new().encoding(Some(encoding)).strip_bom(true).build(bytes);
     Ok(Box::new(BufReader::new(text)))
 }

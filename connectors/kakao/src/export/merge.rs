@@ -29,6 +29,7 @@ pub type FormerSenders = HashMap<String, String>;
 
 pub fn merge(history: &mut ExportHistory, former: &mut FormerSenders, zone: &TimeZone, day: Vec<Said>) -> Result<()> {
     let mut minutes: BTreeMap<DateTime, Vec<Said>> = BTreeMap::new();
+    let speakers: BTreeSet<String> = day.iter().map(|said| said.sender.clone()).collect();
     for said in day {
         minutes.entry(said.time.with().second(0).build()?).or_default().push(said);
     }
@@ -36,25 +37,35 @@ pub fn merge(history: &mut ExportHistory, former: &mut FormerSenders, zone: &Tim
         let (start, prefix) = (instant(zone, minute), minute.strftime(MINUTE_FORMAT).to_string());
         let mut known = history.with_id_prefix(start, &prefix)?;
         known.sort_by_key(|message| message.sequence);
-        let fresh = said.into_iter().map(|said| {
-            let time = Timestamp::from_millis(start.millis() + 1000 * i64::from(said.time.second()));
-            Message::new(format!("{prefix}-{}", fingerprint(&said.text)), time, said.sender, said.text)
-        });
-        history.add(weave(known, fresh.collect(), former))?;
+        let mut fresh = Vec::new();
+        for said in said {
+            let id = format!("{prefix}-{}", fingerprint(&said.text));
+            // A purge takes the sender too, so the same words in that minute cannot be told from the purged ones.
+            if !history.has_purged(start, &id)? {
+                let time = Timestamp::from_millis(start.millis() + 1000 * i64::from(said.time.second()));
+                fresh.push(Message::new(id, time, said.sender, said.text));
+            }
+        }
+        let twins = pair(&known, &fresh, former, &speakers);
+        history.add(weave(known, fresh, twins, former))?;
     }
     Ok(())
 }
 
 /// When a stored message was sent, if its device's clock ran in `zone`.
-pub fn time_in(zone: &TimeZone, message: &Message) -> Timestamp {
-    let minute = message.id.get(..MINUTE_DIGITS).and_then(|digits| DateTime::strptime(MINUTE_FORMAT, digits).ok());
-    let seconds = message.time.millis().rem_euclid(60_000);
-    minute.map_or(message.time, |minute| Timestamp::from_millis(instant(zone, minute).millis() + seconds))
+pub fn time_in(zone: &TimeZone, id: &str, time: Timestamp) -> Timestamp {
+    let minute = id.get(..MINUTE_DIGITS).and_then(|digits| DateTime::strptime(MINUTE_FORMAT, digits).ok());
+    let seconds = time.millis().rem_euclid(60_000);
+    minute.map_or(time, |minute| Timestamp::from_millis(instant(zone, minute).millis() + seconds))
 }
 
 /// One minute's messages from both, each once and in order. The ids of `fresh` still lack their occurrence count.
-fn weave(mut known: Vec<Message>, fresh: Vec<Message>, former: &mut FormerSenders) -> Vec<Message> {
-    let twins = pair(&known, &fresh, former);
+fn weave(
+    mut known: Vec<Message>,
+    fresh: Vec<Message>,
+    twins: Vec<Option<usize>>,
+    former: &mut FormerSenders,
+) -> Vec<Message> {
     let mut occurrences: HashMap<String, usize> = HashMap::new();
     for message in &known {
         *occurrences.entry(stem(message).to_owned()).or_default() += 1;
@@ -89,8 +100,13 @@ fn weave(mut known: Vec<Message>, fresh: Vec<Message>, former: &mut FormerSender
     woven.collect()
 }
 
-/// For each fresh message, the known one that it repeats.
-fn pair(known: &[Message], fresh: &[Message], former: &FormerSenders) -> Vec<Option<usize>> {
+/// For each fresh message, the known one that it repeats. `speakers` are all who spoke that day in the fresh export.
+fn pair(
+    known: &[Message],
+    fresh: &[Message],
+    former: &FormerSenders,
+    speakers: &BTreeSet<String>,
+) -> Vec<Option<usize>> {
     let senders: BTreeSet<&String> = fresh.iter().map(|message| &message.author).collect();
     let mut by_sender: HashMap<(&str, &str), VecDeque<usize>> = HashMap::new();
     for (index, message) in known.iter().enumerate() {
@@ -102,7 +118,12 @@ fn pair(known: &[Message], fresh: &[Message], former: &FormerSenders) -> Vec<Opt
 
     // The same words from another sender are the same message only in the same place between those already paired.
     let mut by_text: HashMap<&str, BTreeSet<usize>> = HashMap::new();
-    by_sender.into_iter().for_each(|((stem, _), unpaired)| by_text.entry(stem).or_default().extend(unpaired));
+    for ((stem, sender), unpaired) in by_sender {
+        // Whoever still speaks under that name has not been renamed.
+        if STAND_INS.contains(&sender) || !speakers.contains(sender) {
+            by_text.entry(stem).or_default().extend(unpaired);
+        }
+    }
     let (mut floor, mut messages) = (0, fresh.iter());
     for stretch in twins.split_inclusive_mut(Option::is_some) {
         let ceiling = stretch.last().copied().flatten().unwrap_or(known.len());
@@ -122,7 +143,8 @@ fn stem(message: &Message) -> &str {
     message.id.rsplit_once('-').map_or(&message.id, |(stem, _)| stem)
 }
 
-fn fingerprint(text: &str) -> String {
+/// A hash of a message's words, the same on every device.
+pub fn fingerprint(text: &str) -> String {
     let text = PLACEHOLDERS.iter().find(|(english, _)| *english == text).map_or(text, |(_, korean)| korean);
     let mut id = content_id([text.nfc().filter(|character| !character.is_whitespace()).collect::<String>()]);
     id.truncate(12);

@@ -2,9 +2,11 @@
 
 mod file;
 mod merge;
+mod name;
 mod notice;
 mod plan;
-mod room;
+mod rooms;
+mod sample;
 mod stamp;
 mod table;
 mod text;
@@ -13,7 +15,7 @@ use std::collections::{BTreeMap, btree_map};
 
 use autorag_archive::{Archive, Entry};
 use autorag_chat::{Channel, ExportHistory};
-use autorag_sdk::{Error, ErrorKind, Mode, Result, SyncRun, report, state};
+use autorag_sdk::{Error, ErrorKind, Mode, Result, SyncRun, content_id, report, state};
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
@@ -28,7 +30,16 @@ const READ_PREFIX: &str = "file/";
 /// The zone in which the stored messages were dated.
 const ZONE_KEY: &str = "timezone";
 
-/// One of a room's files, which are its partition's data.
+/// A partition's data.
+#[derive(Serialize, Deserialize)]
+struct Job {
+    /// The room's first name, with which the ids of its documents start.
+    id: String,
+    /// Each name that it goes by.
+    names: Vec<String>,
+    files: Vec<File>,
+}
+
 #[derive(Serialize, Deserialize)]
 struct File {
     /// The entry of `exportPath` that it is in.
@@ -39,7 +50,13 @@ struct File {
     saved: Option<String>,
 }
 
-/// How reading a file went. Its faults are reported for as long as it is there, without reading it again.
+impl File {
+    fn origin(&self) -> String {
+        content_id([&self.path, &self.version])
+    }
+}
+
+/// How reading a file went. It is reported for as long as it is there, without reading it again.
 #[derive(Serialize, Deserialize)]
 struct Outcome {
     version: String,
@@ -47,11 +64,14 @@ struct Outcome {
 }
 
 pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
-    let (files, room, zone) = (run.data::<Vec<File>>()?, run.partition().name.clone(), config.zone()?);
-    let channel = Channel::new("chats", &room, &room).title(&room);
-    let mut history = ExportHistory::new(&channel);
+    let Job { id, names, files } = run.data()?;
+    let (room, zone) = (run.partition().name.clone(), config.zone()?);
+    let channel = Channel::new("chats", &id, &room).title(&room);
+    let mut channel = names.iter().fold(channel, |channel, name| channel.former_scope(["chats", name]));
+    channel.follow_renames(run)?;
+    let mut history = ExportHistory::open(run, channel)?;
     if state::get::<String>(ZONE_KEY)?.as_ref() != Some(&config.timezone) {
-        history.retime(run, |message| merge::time_in(&zone, message))?;
+        history.retime(run, |id, time| merge::time_in(&zone, id, time))?;
         state::set(ZONE_KEY, &config.timezone)?;
     }
     if run.mode() == Mode::Full && run.cursor::<bool>()?.is_none() {
@@ -63,16 +83,18 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
         let key = format!("{READ_PREFIX}{}/{}", file.root, file.path);
         let mut outcome = state::get::<Outcome>(&key)?.filter(|outcome| outcome.version == file.version);
         if outcome.is_none() {
+            history.note_origin(file.origin());
             match locate(&mut archives, file).and_then(|entry| read(run, &mut history, &mut former, &zone, &entry)) {
                 Ok(None) => {}
                 Ok(Some(tally)) => {
-                    report::ignored("notice", tally.notices);
                     state::set(&key, outcome.insert(Outcome { version: file.version.clone(), tally }))?;
                 }
                 Err(error) => report::failed(&file.path, &error),
             }
         }
-        if let Some(Outcome { tally, .. }) = outcome.filter(|outcome| outcome.tally.undated > 0) {
+        let tally = outcome.map(|outcome| outcome.tally).unwrap_or_default();
+        report::ignored("notice", tally.notices);
+        if tally.undated > 0 {
             report::log(format_args!("{}: {} lines have no date that can be read", file.path, tally.undated));
             report::unread("bad-date", tally.undated);
         }
@@ -90,7 +112,7 @@ fn read(
     zone: &TimeZone,
     entry: &Entry,
 ) -> Result<Option<Tally>> {
-    let mut export = Export::open(entry)?.ok_or_else(replaced)?;
+    let mut export = Export::open(entry, u64::MAX)?.ok_or_else(replaced)?;
     while let Some(day) = run.guard(&entry.path, || export.next_day()).transpose()? {
         if day.is_empty() {
             return Ok(Some(export.tally()));

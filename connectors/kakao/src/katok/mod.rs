@@ -1,34 +1,48 @@
 //! Copies katok's chunks, through its command line alone. Each room is a partition.
 
 mod cli;
+mod lines;
 mod window;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use autorag_chat::Channel;
 use autorag_sdk::{
     Document, Error, ErrorKind, Item, Mode, Partition, Plan, Result, SyncRun, TimeRange, Timestamp, content_id, report,
-    state,
+    retention, state,
 };
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 
-use self::cli::{Chat, Chunk};
+use self::{
+    cli::{Chat, Chunk},
+    lines::Lines,
+};
 use crate::config::{Config, tidy};
 
 const PARTITION_PREFIX: &str = "katok/";
 /// The names of each room that katok has ever listed, by id, the current one last. The config may have a former one.
 const ROOMS_KEY: &str = "katok-rooms";
+const ARCHIVE_KEY: &str = "archive";
 const BATCH_CHUNKS: usize = 500;
 
 /// An edit leaves a chunk's id and listing as they were. The app allows one for a day, and katok may see it late.
 const EDITABLE_MILLIS: i64 = 2 * 24 * 3_600_000;
 
+/// How what is stored of a room compares with katok's archive.
+#[derive(Default, Serialize, Deserialize)]
+struct Archive {
+    /// The [settings](Config::archive) of the last sync.
+    settings: String,
+    /// The chunks that only an archive of other settings had.
+    inherited: BTreeSet<String>,
+    /// Whether it had all that is stored.
+    has_all: bool,
+}
+
 #[derive(Serialize, Deserialize)]
 struct Room {
     id: String,
     name: String,
-    /// Whether the app still has it. katok's archive outlives a room.
-    is_listed: bool,
 }
 
 /// Has katok read the app, and lists the rooms.
@@ -48,14 +62,19 @@ pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
     state::set(ROOMS_KEY, &rooms)?;
     let has_typo = config.report_unmatched(rooms.keys().chain(rooms.values().flatten()).map(String::as_str));
 
-    let (mut partitions, mut gone) = (Vec::new(), Vec::new());
+    let mut partitions = Vec::new();
+    let mut gone: Vec<String> = known.iter().filter(|id| !id.starts_with(PARTITION_PREFIX)).cloned().collect();
     for (id, names) in &rooms {
         let known_as: Vec<&str> = names.iter().chain([id]).map(String::as_str).collect();
         let (id, name) = (id.clone(), names.last().unwrap_or(id).clone());
         let partition = Partition::new(format!("{PARTITION_PREFIX}{id}")).name(&name);
         if config.selects(&known_as) {
-            partitions.push(partition.data(&Room { is_listed: listed.contains_key(&id), id, name })?);
+            partitions.push(partition.data(&Room { id, name })?);
         } else if known.contains(&partition.id) && (!has_typo || config.excludes(&known_as)) {
+            let archive: Archive = state::of(&partition.id, ARCHIVE_KEY)?.unwrap_or_default();
+            if archive.has_all && archive.settings == config.archive() && listed.contains_key(&id) {
+                retention::release([&partition.id]);
+            }
             gone.push(partition.id);
         }
     }
@@ -63,7 +82,7 @@ pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
 }
 
 /// The cursor is the time at which edits were last looked for.
-pub fn sync(run: &mut SyncRun) -> Result<()> {
+pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
     let room: Room = run.data()?;
     let mut channel = Channel::new("chats", &room.id, &room.name);
     channel.follow_renames(run)?;
@@ -72,34 +91,38 @@ pub fn sync(run: &mut SyncRun) -> Result<()> {
     if chunks.iter().any(|chunk| chunk.chunk_id.is_empty()) {
         return Err(Error::invalid_data("a listed chunk has no chunk_id").reason("not-katok"));
     }
-    if chunks.is_empty() && !room.is_listed {
-        // Neither the app nor katok has the room any more, so the index holds the only copy.
-        return Ok(());
-    }
+    let all: HashMap<&str, &Chunk> = chunks.iter().map(|chunk| (chunk.chunk_id.as_str(), chunk)).collect();
+    begin_listing(config, run, &all)?;
     let now = Timestamp::now();
     let mut checked: Timestamp = run.cursor()?.unwrap_or(now);
     let may_be_edited = |chunk: &Chunk| {
         Timestamp::parse(&chunk.ended_at).is_some_and(|end| end.millis() > checked.millis() - EDITABLE_MILLIS)
     };
-    run.begin_listing(TimeRange::ALL);
     let items: Vec<Item> = chunks.iter().map(|chunk| Item::from((&chunk.chunk_id, version(&room, chunk)))).collect();
     let is_reconcile = run.mode() == Mode::Reconcile;
-    let newest_first = chunks.iter().zip(run.changed(&items)).rev();
-    let wanted = newest_first.filter(|(chunk, changed)| *changed || (is_reconcile && may_be_edited(chunk)));
-    let wanted: Vec<&Chunk> = wanted.map(|(chunk, _)| chunk).collect();
+    let ids: Vec<String> = chunks.iter().map(|chunk| chunk.chunk_id.clone()).collect();
+    let (mut wanted, mut lines) = (Vec::new(), Lines::default());
+    for ((chunk, changed), is_purged) in chunks.iter().zip(run.changed(&items)).zip(retention::purged(&ids)).rev() {
+        if changed || is_reconcile && may_be_edited(chunk) || is_purged && !lines.has(chunk)? {
+            wanted.push(chunk);
+        }
+    }
 
-    let all: HashMap<&str, &Chunk> = chunks.iter().map(|chunk| (chunk.chunk_id.as_str(), chunk)).collect();
     let (mut done, mut is_whole) = (0, true);
     for batch in wanted.chunks(BATCH_CHUNKS) {
         for (chunk, text) in batch.iter().zip(window::texts(batch, &all)?) {
             match text {
-                Ok(text) => run.put(document(&room, chunk, text).placement(channel.placement().clone())),
+                Ok(whole) => match lines.screen(chunk, &whole)? {
+                    text if text.is_empty() && !whole.is_empty() => report::ignored("purged", 1),
+                    text => run.put(document(&room, chunk, text).placement(channel.placement().clone())),
+                },
                 Err(error) => {
                     report::failed(&chunk.chunk_id, &error);
                     is_whole = false;
                 }
             }
         }
+        lines.save()?;
         run.checkpoint(&checked)?;
         done += batch.len() as u64;
         report::progress(done, Some(wanted.len() as u64));
@@ -110,6 +133,24 @@ pub fn sync(run: &mut SyncRun) -> Result<()> {
         checked = if is_reconcile { now } else { checked };
     }
     run.checkpoint(&checked)
+}
+
+/// Opens a listing that spares what the archive never had: all before its oldest chunk, and what another archive gave.
+fn begin_listing(config: &Config, run: &mut SyncRun, chunks: &HashMap<&str, &Chunk>) -> Result<()> {
+    let saved: Option<Archive> = state::get(ARCHIVE_KEY)?;
+    let settings = config.archive();
+    let is_another = saved.as_ref().map_or(run.mode() == Mode::Full, |saved| saved.settings != settings);
+    let mut inherited = saved.unwrap_or_default().inherited;
+    if is_another {
+        inherited.extend(run.stored(TimeRange::ALL).into_iter().map(|item| item.id));
+    }
+    inherited.retain(|id| !chunks.contains_key(id.as_str()));
+
+    let oldest = chunks.values().filter_map(|chunk| Timestamp::parse(&chunk.started_at)).min();
+    let has_all = inherited.is_empty() && run.stored(TimeRange { start: None, end: oldest }).is_empty();
+    run.begin_listing(TimeRange { start: oldest, end: None });
+    run.keep(&inherited);
+    state::set(ARCHIVE_KEY, &Archive { settings, inherited, has_all })
 }
 
 fn version(room: &Room, chunk: &Chunk) -> String {

@@ -32,7 +32,7 @@ fn a_refresh_with_nothing_new_reads_no_export() {
 }
 
 #[test]
-fn a_room_outlives_its_export_and_goes_when_it_is_excluded() {
+fn a_room_outlives_its_export_and_its_exclusion() {
     let mut rig = Rig::new();
     rig.write("other.csv", TABLE);
     rig.add("chat.txt", "2026. 3. 2. 15:20, a : hi\n");
@@ -42,8 +42,17 @@ fn a_room_outlives_its_export_and_goes_when_it_is_excluded() {
     rig.configure(json!({"chats": ["other", "민슈"]}));
     assert_eq!((rig.host.refresh().unread["unknown-chat"], rooms(&rig.host).len()), (1, 2));
     rig.configure(json!({"chats": ["other", "민수", "typo"], "excludeChats": ["민수"]}));
-    assert_eq!(rig.host.refresh().unread["unknown-chat"], 1);
-    assert_eq!(rooms(&rig.host), ["chats/other"]);
+    assert_eq!(rig.host.refresh().orphaned, ["export/민수"]);
+    rig.configure(json!({"excludeChats": ["other"]}));
+    complete(rig.host.refresh());
+    assert_eq!(rooms(&rig.host), ["chats/민수"], "the other one can be read again");
+}
+
+#[test]
+fn notices_count_in_every_receipt() {
+    let mut rig = Rig::new();
+    let first = rig.add("chat.txt", "2026. 3. 2. 15:20, a : hi\n2026. 3. 2. 15:21, a : 삭제된 메시지입니다.\n");
+    assert_eq!([first, rig.host.refresh()].map(|receipt| receipt.ignored["notice"]), [1, 1]);
 }
 
 #[test]

@@ -94,14 +94,36 @@ fn a_renamed_room_keeps_its_old_name_as_a_former_scope() {
 }
 
 #[test]
-fn a_room_that_was_left_stays_until_it_is_excluded() {
+fn a_room_that_was_left_stays_even_if_it_is_excluded() {
     let (fake, mut host, _) = synced();
     fake.borrow_mut().chats.pop();
     assert_eq!(complete(host.refresh()).deleted, 0);
     fake.borrow_mut().chunks.pop();
     assert_eq!(complete(host.force()).deleted, 0);
-    host.set_config(json!({"excludeChats": ["회사"]}));
+    host.set_config(json!({"excludeChats": ["회사", "가족"]}));
+    assert_eq!(host.refresh().orphaned, ["katok/72"]);
+    assert_eq!(texts(&host), ["팀장: 회의 3시"]);
+}
+
+#[test]
+fn another_archive_takes_nothing_away_and_a_pruned_chunk_goes() {
+    let (fake, mut host, _) = synced();
+    fake.borrow_mut().chunks.remove(1);
+    host.set_config(json!({"workspacePath": "new"}));
+    assert_eq!([host.refresh(), host.reconcile()].map(|receipt| complete(receipt).deleted), [0, 0]);
+    fake.borrow_mut().chunks.remove(1);
     assert_eq!(complete(host.refresh()).deleted, 1);
+}
+
+#[test]
+fn a_purged_chunk_that_grows_gives_only_its_new_lines() {
+    let (fake, mut host, _) = synced();
+    host.purge("chunk_3");
+    fake.borrow_mut().chunks[3].id = "chunk_grown".into();
+    fake.borrow_mut().chunks[3].text += "\n취소";
+    complete(host.refresh());
+    complete(host.force());
+    assert_eq!(texts(&host)[3..], ["팀장: 취소"]);
 }
 
 #[test]

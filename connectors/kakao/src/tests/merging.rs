@@ -48,6 +48,27 @@ fn the_same_words_twice_in_a_minute_stay_twice() {
 }
 
 #[test]
+fn the_same_words_from_two_people_in_two_exports_stay_two() {
+    let mut rig = Rig::new();
+    rig.add("1.txt", &lines(&[("15:00", "a", "네")]));
+    rig.add("2.txt", &lines(&[("15:00", "b", "네"), ("15:01", "a", "끝")]));
+    assert_eq!(rig.host.documents()[0].text, "a: 네\n\nb: 네\n\na: 끝");
+}
+
+#[test]
+fn a_purged_message_stays_out_whatever_the_sender_or_the_zone() {
+    let mut rig = Rig::new();
+    rig.add("1.txt", &lines(&[("08:30", "a", "비밀"), ("08:31", "b", "쉿")]));
+    let id = rig.host.documents().remove(0).id;
+    rig.host.purge(&id);
+    rig.configure(json!({"timezone": "UTC"}));
+    rig.add("2.txt", &lines(&[("08:30", "c", "먼저"), ("08:30", "renamed", "비밀"), ("08:31", "b", "쉿")]));
+    complete(rig.host.force());
+    assert_eq!(conversations(&rig.host), ["2026-03-02T08:30 08:30 c: 먼저"]);
+    assert!(!rig.host.saved_text().contains("비밀"));
+}
+
+#[test]
 fn an_old_name_that_is_read_again_makes_no_duplicate() {
     let mut rig = Rig::new();
     rig.add("1.txt", &lines(&[("15:00", "old", "네")]));

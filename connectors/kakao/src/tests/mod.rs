@@ -4,6 +4,7 @@ mod fake;
 mod katok;
 mod layouts;
 mod merging;
+mod rooms;
 
 use std::path::Path;
 

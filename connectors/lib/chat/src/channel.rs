@@ -1,6 +1,8 @@
 //! A channel's identity and scopes.
 
-use autorag_sdk::{Document, Mode, Placement, Result, SyncRun, TimeRange, state};
+use std::collections::BTreeSet;
+
+use autorag_sdk::{Document, Mode, Placement, Result, Scope, SyncRun, TimeRange, state};
 
 use crate::Message;
 
@@ -48,6 +50,12 @@ impl Channel {
         self
     }
 
+    /// Adds a scope that it once had, which counts for denials only.
+    pub fn former_scope(mut self, segments: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.placement = self.placement.former_scope(segments);
+        self
+    }
+
     /// Sets what adds the service's link and metadata to each document. It is given the document's first message.
     pub fn decorate(mut self, decorator: impl Fn(Document, &Message) -> Document + 'static) -> Self {
         self.decorator = Box::new(decorator);
@@ -64,8 +72,9 @@ impl Channel {
     pub fn follow_renames(&mut self, run: &mut SyncRun) -> Result<()> {
         let previous: Option<Placement> = state::get(PLACEMENT_KEY)?;
         let earlier = previous.iter().flat_map(|previous| previous.former_scopes.iter().chain(&previous.scopes));
-        self.placement.former_scopes =
-            earlier.filter(|scope| !self.placement.scopes.contains(scope)).cloned().collect();
+        let mut seen: BTreeSet<&Scope> = self.placement.scopes.iter().collect();
+        let former = earlier.chain(&self.placement.former_scopes).filter(|scope| seen.insert(scope));
+        self.placement.former_scopes = former.cloned().collect();
         let moved = previous.as_ref() != Some(&self.placement);
         // A crash can leave documents ahead of the state, so the slower cycles do not trust it.
         if moved || run.mode() != Mode::Incremental {

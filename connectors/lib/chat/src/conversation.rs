@@ -30,7 +30,8 @@ pub(crate) fn split(messages: &[Message]) -> impl Iterator<Item = &[Message]> {
     })
 }
 
-fn ends(length: usize, last: Timestamp, next: Timestamp) -> bool {
+/// Whether a conversation of `length` messages ends between two times.
+pub(crate) fn ends(length: usize, last: Timestamp, next: Timestamp) -> bool {
     let silence = next.millis().saturating_sub(last.millis());
     day_start(last) != day_start(next) || ENDINGS.iter().any(|&(messages, wait)| length >= messages && silence >= wait)
 }

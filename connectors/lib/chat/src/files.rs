@@ -1,12 +1,17 @@
 //! The files that people attach. Their text belongs to the conversation or thread that carries them.
 
-use autorag_sdk::{Blob, Document, Error, Item, Result, SyncRun, TimeRange, content_id, report, state};
+use std::collections::BTreeSet;
+
+use autorag_sdk::{Blob, Document, Error, ErrorKind, Item, Result, SyncRun, TimeRange, content_id, report, state};
 use serde::{Deserialize, Serialize};
 
-use crate::put_changed;
+use crate::{Ledger, Message, put_changed};
 
 /// By document, the reason for each of its files that could not be downloaded.
 const UNREAD_PREFIX: &str = "chat/unread-files/";
+
+/// By document, the reason for each of its files that nobody can have indexed.
+const IGNORED_PREFIX: &str = "chat/ignored-files/";
 
 /// Ends the version of a document that lacks a file, so that it counts as changed when it is next read.
 const LACKING: char = '!';
@@ -39,13 +44,17 @@ pub struct Draft {
     /// The document.
     pub document: Document,
     pub(crate) files: Vec<File>,
+    /// A conversation's messages, which the ledger records when it is delivered.
+    pub(crate) messages: Vec<Message>,
 }
 
 type Download<'a> = Box<dyn Fn(&File) -> Result<Vec<u8>> + 'a>;
 
 /// Delivers one partition's drafts. Only a document that is new or changed has its files downloaded, and a file that
-/// fails holds back no message. The manifest needs `extraction`, and a hint for `too-many-files`.
+/// fails holds back no message. The manifest needs `extraction`, and hints for `too-many-files` and `file-gone`.
 pub struct Delivery<'a> {
+    /// What makes the drafts.
+    pub ledger: Ledger,
     download: Option<Download<'a>>,
     faults_in_a_row: u32,
     outage: Option<Error>,
@@ -53,12 +62,14 @@ pub struct Delivery<'a> {
 
 impl<'a> Delivery<'a> {
     /// Without `download`, files are left out.
-    pub fn new(download: Option<impl Fn(&File) -> Result<Vec<u8>> + 'a>) -> Self {
-        Self { download: download.map(|download| Box::new(download) as _), faults_in_a_row: 0, outage: None }
+    pub fn new(ledger: Ledger, download: Option<impl Fn(&File) -> Result<Vec<u8>> + 'a>) -> Self {
+        Self { ledger, download: download.map(|download| Box::new(download) as _), faults_in_a_row: 0, outage: None }
     }
 
-    /// Like [`put_changed`], with the files.
+    /// Marks the documents as present, and puts those that are new or changed, with their files.
     pub fn put_changed(&mut self, run: &mut SyncRun, drafts: impl IntoIterator<Item = Draft>) -> Result<()> {
+        let drafts: Vec<Draft> = drafts.into_iter().collect();
+        drafts.iter().try_for_each(|draft| self.ledger.record(&draft.document.id, &draft.messages))?;
         if self.download.is_none() {
             put_changed(run, drafts.into_iter().map(|draft| draft.document));
             return Ok(());
@@ -69,32 +80,28 @@ impl<'a> Delivery<'a> {
             if changed {
                 self.put(run, draft)?;
             } else {
-                forget_failures(&draft.document.id)?;
+                set_reasons(UNREAD_PREFIX, &draft.document.id, &[])?;
             }
         }
         Ok(())
     }
 
-    /// Counts the files that stored documents lack, whichever sync failed to get them. Call it last.
-    pub fn report(&self, run: &mut SyncRun) -> Result<()> {
-        let keys = if self.download.is_some() { state::keys(UNREAD_PREFIX) } else { Vec::new() };
-        let mut stored = if keys.is_empty() { Vec::new() } else { run.stored(TimeRange::ALL) };
-        stored.sort_unstable_by(|left, right| left.id.cmp(&right.id));
-        for key in keys {
-            if stored.binary_search_by(|item| item.id.as_str().cmp(&key[UNREAD_PREFIX.len()..])).is_ok() {
-                state::get::<Vec<String>>(&key)?.iter().flatten().for_each(|reason| report::unread(reason, 1));
-            } else {
-                state::remove(&key);
-            }
+    /// Ends a sync, and counts the files that stored documents lack, whichever sync left them out.
+    pub fn finish(&mut self, run: &mut SyncRun) -> Result<()> {
+        let keys = [UNREAD_PREFIX, IGNORED_PREFIX].map(state::keys);
+        if self.download.is_some() && keys.iter().any(|keys| !keys.is_empty()) {
+            let stored: BTreeSet<String> = run.stored(TimeRange::ALL).into_iter().map(|item| item.id).collect();
+            count_reasons(UNREAD_PREFIX, &stored, report::part_unread)?;
+            count_reasons(IGNORED_PREFIX, &stored, report::part_ignored)?;
         }
-        Ok(())
+        self.ledger.finish(run)
     }
 
-    fn put(&mut self, run: &mut SyncRun, Draft { mut document, files }: Draft) -> Result<()> {
-        let (mut failures, mut bytes) = (Vec::new(), 0);
+    fn put(&mut self, run: &mut SyncRun, Draft { mut document, files, .. }: Draft) -> Result<()> {
+        let (mut failures, mut ignored, mut bytes) = (Vec::new(), Vec::new(), 0);
         for file in &files {
             if bytes >= MAX_DOCUMENT_BYTES {
-                report::ignored("too-many-files", 1);
+                ignored.push("too-many-files".to_owned());
                 continue;
             }
             match Blob::fetch(&file.name, &file.media_type, file.size, || self.fetch(file)) {
@@ -104,18 +111,22 @@ impl<'a> Delivery<'a> {
                 }
                 Err(error) => {
                     report::log(format_args!("{}: {}: {error}", document.id, file.name));
-                    failures.push(error.reason.unwrap_or_else(|| "unreadable".to_owned()));
+                    if error.kind == ErrorKind::NotFound {
+                        ignored.push("file-gone".to_owned());
+                    } else {
+                        failures.push(error.reason.unwrap_or_else(|| "unreadable".to_owned()));
+                    }
                 }
             }
         }
-        if failures.is_empty() {
-            forget_failures(&document.id)?;
-        } else if is_stored(run, &document) {
+        if (!failures.is_empty() || !ignored.is_empty()) && is_stored(run, &document) {
             // A full sync asks even for this, and a part must not replace the whole.
-            failures.iter().for_each(|reason| report::unread(reason, 1));
+            failures.iter().for_each(|reason| report::part_unread(reason, 1));
             return Ok(());
-        } else {
-            state::set(&format!("{UNREAD_PREFIX}{}", document.id), &failures)?;
+        }
+        set_reasons(UNREAD_PREFIX, &document.id, &failures)?;
+        set_reasons(IGNORED_PREFIX, &document.id, &ignored)?;
+        if !failures.is_empty() {
             document.version.push(LACKING);
         }
         run.put(document);
@@ -148,10 +159,23 @@ fn with_files_in_version(mut draft: Draft) -> Draft {
     draft
 }
 
-fn forget_failures(document: &str) -> Result<()> {
-    let key = format!("{UNREAD_PREFIX}{document}");
-    if state::get::<Vec<String>>(&key)?.is_some() {
+fn set_reasons(prefix: &str, document: &str, reasons: &[String]) -> Result<()> {
+    let key = format!("{prefix}{document}");
+    if !reasons.is_empty() {
+        state::set(&key, &reasons)?;
+    } else if state::get::<Vec<String>>(&key)?.is_some() {
         state::remove(&key);
+    }
+    Ok(())
+}
+
+fn count_reasons(prefix: &str, stored: &BTreeSet<String>, count: fn(&str, u64)) -> Result<()> {
+    for key in state::keys(prefix) {
+        if stored.contains(&key[prefix.len()..]) {
+            state::get::<Vec<String>>(&key)?.iter().flatten().for_each(|reason| count(reason, 1));
+        } else {
+            state::remove(&key);
+        }
     }
     Ok(())
 }

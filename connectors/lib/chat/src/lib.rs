@@ -8,43 +8,54 @@
 //! # From an API
 //!
 //! ```no_run
-//! # use autorag_chat::{Channel, Message, day_start, put_changed};
+//! # use autorag_chat::{Channel, Delivery, File, Ledger, Message, Source, day_start};
 //! # use autorag_sdk::{Result, SyncRun, TimeRange, Timestamp};
 //! # fn fetch_since(_: Timestamp) -> Result<Vec<Message>> { Ok(Vec::new()) }
+//! # fn download(_: &File) -> Result<Vec<u8>> { Ok(Vec::new()) }
 //! # fn sync(run: &mut SyncRun, last_sync: Timestamp) -> Result<()> {
 //! let mut channel = Channel::new("channels", "C024BE91L", "general")
 //!     .decorate(|document, first| document.url(format!("https://chat.example/C024BE91L/{}", first.id)));
 //! channel.follow_renames(run)?;
+//! let mut delivery = Delivery::new(Ledger::open(run, channel, Source::Api)?, Some(download));
 //!
 //! let start = day_start(last_sync);
 //! run.begin_listing(TimeRange::since(start));
-//! put_changed(run, channel.documents(fetch_since(start)?));
+//! let drafts = delivery.ledger.conversations(run, fetch_since(start)?)?;
+//! delivery.put_changed(run, drafts)?;
 //! run.end_listing();
-//! # Ok(()) }
+//! delivery.finish(run)
+//! # }
 //! ```
 //!
 //! To deliver a long history as it is read, hand over only the days that are read whole, and checkpoint that bound.
 //! Going back in time those are the messages from [`day_end`] of the oldest one seen; going forward, the ones before
 //! [`day_start`] of the newest.
 //!
-//! For the text of attached files, make [`Channel::drafts`] and hand them to a [`Delivery`].
-//!
 //! # From exports
 //!
 //! [`ExportHistory`] merges them by message id, and loses nothing when one is replaced by a shorter one.
+//!
+//! # Purges
+//!
+//! Words are saved only as a document's [`Content`], which a purge deletes. The [`Ledger`] has ids and times, and keeps a
+//! purged document's messages from coming back in another.
 
 mod channel;
+mod content;
 mod conversation;
 mod export;
 mod files;
+mod ledger;
 mod message;
 mod render;
 #[cfg(test)]
 mod tests;
 
 pub use channel::Channel;
+pub use content::Content;
 pub use conversation::{day_end, day_start};
-pub use export::ExportHistory;
+pub use export::{ExportHistory, exports_hold_all_of};
 pub use files::{Delivery, Draft, File};
+pub use ledger::{Ledger, Source};
 pub use message::Message;
-pub use render::put_changed;
+use render::put_changed;

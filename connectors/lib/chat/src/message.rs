@@ -3,7 +3,7 @@
 use autorag_sdk::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::File;
+use crate::{File, ledger::Stub};
 
 /// One message, with its markup already turned into text.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -63,6 +63,17 @@ impl Message {
 
     pub(crate) fn has_text(&self) -> bool {
         !self.text.trim().is_empty()
+    }
+
+    /// Drops all that it says, and who said it.
+    pub(crate) fn blank(&mut self) {
+        self.author.clear();
+        self.text.clear();
+        self.files.clear();
+    }
+
+    pub(crate) fn stub(&self) -> Stub {
+        (self.id.clone(), self.time)
     }
 
     /// Comparing lengths first orders numeric ids by value.

@@ -1,52 +1,49 @@
 //! Messages as documents.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use autorag_sdk::{Document, Item, SyncRun, content_id};
 
-use crate::{Channel, Draft, Message, conversation, message::put_in_order};
+use crate::{Channel, Draft, Message, conversation};
 
 const TITLE_CHARACTERS: usize = 60;
 
 impl Channel {
-    /// The conversations and threads that `messages` make, which may come in any order and more than once.
-    /// They must be all the messages of each day (see [`day_start`](crate::day_start)) and thread that they touch.
+    /// The conversations that `messages` make. They are in order, and are all of their days' messages outside threads.
     ///
-    /// A conversation's id is `<channel id>-<id of its first message>`. Each document has `name: text` paragraphs,
-    /// authors, the first message's time as `created`, a version made from all of that, and the metadata `channelId`,
-    /// `kind` (`conversation` or `thread`) and `messages` (how many).
-    pub fn documents(&self, messages: impl IntoIterator<Item = Message>) -> Vec<Document> {
-        self.drafts(messages).into_iter().map(|draft| draft.document).collect()
+    /// Each document has `name: text` paragraphs, authors, the first message's time as `created`, a version made from
+    /// all of that, and the metadata `channelId`, `kind` (`conversation` or `thread`) and `messages` (how many).
+    pub(crate) fn conversations(&self, mut messages: Vec<Message>) -> Vec<Draft> {
+        messages.retain(Message::has_text);
+        let render = |messages: &[Message]| {
+            let draft = self.render(self.conversation_id(&messages.first()?.id), "conversation", None, messages)?;
+            Some(Draft { messages: messages.to_vec(), ..draft })
+        };
+        conversation::split(&messages).filter_map(render).collect()
     }
 
-    /// The [`documents`](Self::documents), each with the files of its messages.
-    pub fn drafts(&self, messages: impl IntoIterator<Item = Message>) -> Vec<Draft> {
-        let mut loose = Vec::new();
-        let mut threads: BTreeMap<String, Vec<Message>> = BTreeMap::new();
-        for message in messages {
-            match &message.thread {
-                Some(thread) => threads.entry(thread.clone()).or_default().push(message),
-                None => loose.push(message),
-            }
+    /// A thread's messages, which are in order, as one document, unless none has text. Without a `subject`, its opening
+    /// words are its title. It is dated by its first message, even one without text.
+    pub(crate) fn thread(&self, id: String, subject: Option<&str>, messages: &[Message]) -> Option<Draft> {
+        self.render(id, "thread", subject, messages)
+    }
+
+    /// The id of the conversation that starts with a message.
+    pub(crate) fn conversation_id(&self, message: &str) -> String {
+        format!("{}-{message}", self.id)
+    }
+
+    /// The id of a thread's first document, or of the one for the replies that came after `number` were sealed.
+    pub(crate) fn thread_document_id(&self, thread: &str, number: usize) -> String {
+        match number {
+            0 => format!("{}-thread-{thread}", self.id),
+            _ => format!("{}-thread-{thread}+{number}", self.id),
         }
-        put_in_order(&mut loose);
-        loose.retain(Message::has_text);
-        let conversations = conversation::split(&loose).filter_map(|messages| {
-            self.render(format!("{}-{}", self.id, messages.first()?.id), "conversation", None, messages)
-        });
-        conversations.chain(threads.into_iter().filter_map(|(id, messages)| self.thread(&id, None, messages))).collect()
     }
 
-    /// A whole thread as one document, unless none of its messages has text. Without a `subject`, its opening words
-    /// are its title. It is dated by its first message, even one without text.
-    pub fn thread(&self, thread: &str, subject: Option<&str>, mut messages: Vec<Message>) -> Option<Draft> {
-        put_in_order(&mut messages);
-        self.render(self.thread_document_id(thread), "thread", subject, &messages)
-    }
-
-    /// The id of a thread's document, by which to [`keep`](SyncRun::keep) one that is not read again.
-    pub fn thread_document_id(&self, thread: &str) -> String {
-        format!("{}-thread-{thread}", self.id)
+    /// The thread that a document's id names, unless it is a conversation's.
+    pub fn thread_of<'a>(&self, document: &'a str) -> Option<&'a str> {
+        document.strip_prefix(&self.id)?.strip_prefix("-thread-")?.split('+').next()
     }
 
     fn render(&self, id: String, kind: &str, subject: Option<&str>, messages: &[Message]) -> Option<Draft> {
@@ -68,12 +65,12 @@ impl Channel {
         let document = (self.decorator)(document, first);
         let version = version(&document);
         let files = shown.iter().flat_map(|message| message.files.iter().cloned()).collect();
-        Some(Draft { document: document.version(version), files })
+        Some(Draft { document: document.version(version), files, messages: Vec::new() })
     }
 }
 
 /// Marks the documents as present, and puts those that are new or differ from what is stored.
-pub fn put_changed(run: &mut SyncRun, documents: impl IntoIterator<Item = Document>) {
+pub(crate) fn put_changed(run: &mut SyncRun, documents: impl IntoIterator<Item = Document>) {
     let documents: Vec<Document> = documents.into_iter().collect();
     let items: Vec<Item> = documents.iter().map(|document| Item::from((&document.id, &document.version))).collect();
     for (document, changed) in documents.into_iter().zip(run.changed(&items)) {

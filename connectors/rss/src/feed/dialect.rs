@@ -6,7 +6,7 @@
 use autorag_sdk::Result;
 use url::Url;
 
-use super::{Feed, RawItem, not_a_feed, text};
+use super::{Feed, RawItem, item::is_relative, not_a_feed, text};
 use crate::{
     dates,
     xml::{Element, escape},
@@ -83,8 +83,9 @@ fn rewrite(item: &Element, feed_authors: &[String], is_atom: bool, base: Option<
     if let Some(id) = item.filled(&["guid", "id", "atom:id"]).map(|id| id.text.as_str()).or(item.attribute("about")) {
         write("id", &[], id);
     }
-    if let Some(title) = field(item, TITLE) {
-        write("title", &[], &Field::of(title, is_atom).into_title());
+    let title = field(item, TITLE).map(|title| Field::of(title, is_atom).into_title());
+    if let Some(title) = &title {
+        write("title", &[], title);
     }
     for (name, sources) in [("content", CONTENT), ("summary", SUMMARY)] {
         if let Some(source) = field(item, sources) {
@@ -110,6 +111,10 @@ fn rewrite(item: &Element, feed_authors: &[String], is_atom: bool, base: Option<
     let credited = [item].into_iter().chain(item.named(&["source"]));
     RawItem {
         document: entry,
+        headline: title
+            .or_else(|| Some(field(item, SUMMARY).or(field(item, CONTENT))?.text.clone()))
+            .unwrap_or_default(),
+        has_relative_link: link(item).is_some_and(|(_, href)| is_relative(href)),
         base,
         authors: credited.map(authors).find(|authors| !authors.is_empty()).unwrap_or_else(|| feed_authors.to_vec()),
         enclosure: item.named(&["enclosure", "media:content"]).find_map(|file| Some(file.attribute("url")?.into())),

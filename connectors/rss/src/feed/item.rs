@@ -15,6 +15,10 @@ pub struct RawItem {
     /// Read beside feed-rs, which panics on some names that stand next to an address.
     pub(super) authors: Vec<String>,
     pub(super) enclosure: Option<String>,
+    /// Its title, else its text as it stands in the feed.
+    pub headline: String,
+    /// Whether its link takes its folder from the feed's address.
+    pub(super) has_relative_link: bool,
 }
 
 #[derive(Debug)]
@@ -22,6 +26,7 @@ pub struct Item {
     /// The publisher's id, which may be shared with other items or change at every build.
     pub guid: Option<String>,
     pub link: Option<String>,
+    pub has_relative_link: bool,
     /// The address of its media file. It tells episodes apart, and is not delivered because it may hold a token.
     pub enclosure: Option<String>,
     /// Empty if it has none.
@@ -49,6 +54,7 @@ impl RawItem {
             guid: Some(entry.id.trim().to_owned()).filter(|id| !id.is_empty()),
             // A person will click it, so `javascript:` and the like are left out.
             link: link.filter(|url| matches!(url.scheme(), "http" | "https" | "ftp" | "gemini")).map(String::from),
+            has_relative_link: self.has_relative_link,
             enclosure: self.enclosure,
             title: entry.title.as_ref().map(|title| text::one_line(&title.content)).unwrap_or_default(),
             text: body(&entry),
@@ -75,6 +81,11 @@ impl Item {
     pub fn heading(&self) -> String {
         if self.title.is_empty() { text::opening(&self.text) } else { self.title.clone() }
     }
+}
+
+/// Whether a link starts from the folder of its base, and not from a host or its root.
+pub(super) fn is_relative(link: &str) -> bool {
+    !link.starts_with('/') && Url::parse(link).is_err()
 }
 
 /// The full content, or the summary where that has no text.

@@ -4,7 +4,7 @@ use autorag_sdk::Result;
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{Feed, RawItem, not_a_feed, one_line};
+use super::{Feed, RawItem, item::is_relative, not_a_feed, one_line};
 
 const TEXT_KEYS: [&str; 8] =
     ["url", "external_url", "title", "content_html", "content_text", "summary", "date_published", "date_modified"];
@@ -55,6 +55,11 @@ fn rewrite(item: &Value, header: &Value, base: Option<&Url>) -> RawItem {
     }
     RawItem {
         document: json!({"version": "https://jsonfeed.org/version/1.1", "title": "", "items": [tidy]}).to_string(),
+        headline: ["title", "content_text", "content_html"]
+            .iter()
+            .find_map(|key| as_text(&item[key]))
+            .unwrap_or_default(),
+        has_relative_link: item["url"].as_str().or(item["external_url"].as_str()).is_some_and(is_relative),
         base: base.cloned(),
         authors: [item, header].into_iter().map(authors).find(|names| !names.is_empty()).unwrap_or_default(),
         enclosure: item["attachments"][0]["url"].as_str().map(Into::into),

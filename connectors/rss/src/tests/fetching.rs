@@ -43,7 +43,10 @@ fn an_equal_body_is_not_read_again() {
     let mut host = host();
     let body = rss(&[post("a"), post("a")]);
     assert_eq!(poll(&mut host, &*body).ignored.len(), 1);
-    assert_eq!(poll(&mut host, body).ignored.len(), 0);
+    for receipt in [poll(&mut host, &*body), poll(&mut host, body)] {
+        assert_eq!((receipt.delivered, receipt.ignored["republished"]), (0, 1));
+    }
+    assert!(host.saved_text().contains(r#""polls":1,"#));
 }
 
 #[test]
@@ -143,4 +146,46 @@ fn a_token_in_the_url_shows_nowhere() {
     host.serve(|request| Err(Error::new(ErrorKind::Unavailable, format!("no route for ({})", request.url))));
     let shown = format!("{} {:?} {echoed:?} {:?}", partition.id, host.documents(), host.refresh().errors);
     assert!(!shown.contains("s3cret"), "{shown}");
+}
+
+#[test]
+fn no_secret_of_the_address_reaches_a_document() {
+    const HEX: &str = "9f86d081884c7d659a2feaa0c55ad015";
+    for (address, secret) in [
+        ("https://news.test/private/TOKEN/feed.xml".to_owned(), "TOKEN"),
+        ("https://news.test/private/sesame/feed.xml".to_owned(), "sesame"),
+        (format!("https://news.test/u/{HEX}/feed.xml"), HEX),
+        (format!("https://news.test/feeds/{HEX}.rss"), HEX),
+        (format!("https://news.test/feed?u={HEX}"), HEX),
+        ("https://news.test/feed?api_key=a%2Bb9cD".to_owned(), "b9cD"),
+        ("https://ava:hunter2@news.test/feed".to_owned(), "hunter2"),
+    ] {
+        let echo = format!("<category>{address}</category><author>{address}</author>");
+        let items =
+            [item("a", "1.html", "a", ""), item("b", "#b", "b", ""), item("c", &address, &address, &address) + &echo];
+        let mut host = Host::<Rss>::new(json!({"feeds": [address]}));
+        poll(&mut host, rss(&items).replace("Town notes", &format!("Yours {}", address.replace("https:", "feed:"))));
+        let shown = format!("{:?}", host.documents());
+        assert!(host.documents().len() == 3 && !shown.contains(secret), "{shown}");
+    }
+}
+
+#[test]
+fn a_link_keeps_what_is_no_secret() {
+    for (address, link, expected) in [
+        ("https://a.test/blog/2026/feed.xml", "one.html", Some("https://a.test/blog/2026/one.html")),
+        ("https://a.test/s/Xy7kQ/feed.xml", "one.html", None),
+        ("https://a.test/s/Xy7kQ/feed.xml", "/one.html", Some("https://a.test/one.html")),
+        ("https://a.test/f?token=abc123", "/p?id=7&amp;token=abc123", Some("https://a.test/p?id=7")),
+        ("https://a.test/f?author=johnsmith", "/johnsmith/1", Some("https://a.test/johnsmith/1")),
+        (
+            "https://a.test/r/AskScienceDiscussion/.rss",
+            "/r/AskScienceDiscussion/1",
+            Some("https://a.test/r/AskScienceDiscussion/1"),
+        ),
+    ] {
+        let mut host = Host::<Rss>::new(json!({"feeds": [address]}));
+        poll(&mut host, rss(&[item("a", link, "a", "")]));
+        assert_eq!(host.documents()[0].url.as_deref(), expected, "{address}");
+    }
 }

@@ -140,7 +140,7 @@ fn a_bad_json_item_costs_only_itself() {
          "date_modified": "2026-03-02T00:00:00Z"}]}"#;
     for _ in 0..2 {
         let receipt = poll(&mut host, body);
-        assert_eq!((faults(&receipt), receipt.unread["bad-item"]), (vec!["bad-item"], 3));
+        assert_eq!((receipt.complete(), receipt.ignored["bad-item"]), (true, 3));
     }
     let [document] = &host.documents()[..] else { panic!() };
     assert_eq!(

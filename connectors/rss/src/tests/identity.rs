@@ -158,3 +158,24 @@ fn the_cap_keeps_the_newest_and_is_reported_each_time() {
     }
     assert_eq!(titles(&host), ["b"]);
 }
+
+#[test]
+fn an_item_without_guid_or_link_outlasts_an_edit_of_its_title() {
+    let mut host = host();
+    let text = "The library on Mill Road is closed all of next week.";
+    for title in ["Libary closed", "Library closed"] {
+        poll(&mut host, rss(&[item("", "", title, text) + "<pubDate>Mon, 02 Mar 2026 09:00:00 GMT</pubDate>"]));
+    }
+    assert_eq!(titles(&host), ["Library closed"]);
+}
+
+#[test]
+fn a_purged_item_leaves_no_word_and_stays_out_under_a_new_guid() {
+    let mut host = host();
+    let entry = |guid| rss(&[item(guid, "/1", "walrus", "narwhal") + "<category>ocelot</category>"]);
+    poll(&mut host, entry("a"));
+    let id = host.documents().remove(0).id;
+    host.purge(&id);
+    assert_eq!(poll(&mut host, entry("b")).added, 0);
+    assert!(["walrus", "narwhal", "ocelot"].iter().all(|word| !host.saved_text().contains(word)));
+}

@@ -31,33 +31,48 @@ fn a_config_mistake_names_its_key() {
 }
 
 #[test]
-fn the_same_url_is_one_feed_and_a_removed_one_goes() {
+fn the_same_url_is_one_feed_and_a_removed_one_is_kept() {
     let mut host =
         Host::new(json!({"feeds": [URL, {"url": "HTTPS://News.test:443/blog/feed.xml#x"}, "https://b.test/"]}));
     assert_eq!(poll(&mut host, rss(&[post("a")])).requests.len(), 2);
     let receipt = host.set_config(json!({"feeds": ["https://b.test"]})).refresh();
-    assert_eq!((changes(&receipt), receipt.delivered, receipt.complete()), ((0, 0, 1), 0, true));
+    assert_eq!((changes(&receipt), receipt.delivered, receipt.orphaned.len()), ((0, 0, 0), 0, 1));
 }
 
 #[test]
 fn an_edited_address_keeps_the_archive_if_it_is_the_same_feed() {
     let named = |url: &str| json!({"url": url, "name": "Town"});
-    for (before, after, kept) in [
-        (json!("https://a.test/f?id=1&feed_token=old"), json!("https://a.test/f?id=1&feed_token=new"), true),
-        (json!("http://a.test/f"), json!("https://a.test/f"), true),
-        (named("https://a.test/old-token/f"), named("https://b.test/new-token/f"), true),
-        (json!("https://a.test/f?id=1"), json!("https://a.test/f?id=2"), false),
+    for (before, after) in [
+        (json!("https://a.test/f?id=1&feed_token=old"), json!("https://a.test/f?id=1&feed_token=new")),
+        (json!("http://a.test/f"), json!("https://a.test/f")),
+        (named("https://a.test/old-token/f"), named("https://b.test/new-token/f")),
+        (json!("https://a.test/rss"), json!("https://b.test/feed")),
     ] {
         let mut host = Host::new(json!({"feeds": [before]}));
         answer(&mut host, Response::new(200, rss(&[post("a"), post("b")])).with_header("etag", "one"));
         host.set_config(json!({"feeds": [after]}));
         let receipt = poll(&mut host, rss(&[post("b"), post("c")]));
         assert!(!format!("{:?}", receipt.requests).contains("\"one\""), "another address has other validators");
-        assert_eq!((receipt.added, receipt.deleted), if kept { (1, 0) } else { (2, 2) }, "{after}");
+        assert_eq!((receipt.added, receipt.deleted), (1, 0), "{after}");
         // The former address beside the new one is a feed of its own.
         host.set_config(json!({"feeds": [before, after]}));
         assert_eq!(changes(&poll(&mut host, rss(&[post("c")]))), (1, 0, 0), "{after}");
     }
+}
+
+#[test]
+fn a_corrected_address_is_known_whenever_it_answers_and_another_feed_is_not_taken_for_it() {
+    let mut host = host();
+    poll(&mut host, rss(&[post("a"), post("b"), post("c")]));
+    host.set_config(json!({"feeds": ["https://news.test/sport"]}));
+    let receipt = poll(&mut host, rss(&[post("c"), post("d")]).replace("Town notes", "Sport"));
+    assert_eq!((receipt.added, receipt.orphaned.len()), (2, 1));
+
+    host.set_config(json!({"feeds": ["https://town.test/"]}));
+    answer(&mut host, Response::new(503, ""));
+    let receipt = poll(&mut host, rss(&[post("c"), post("e")]));
+    assert_eq!((receipt.added, receipt.orphaned.len()), (1, 1));
+    assert_eq!(scopes(&host), [&["feeds/Sport"; 2][..], &["feeds/Town notes"; 4]].concat());
 }
 
 #[test]
@@ -135,7 +150,7 @@ fn an_opml_file_gives_feeds_and_its_faults_delete_nothing() {
 
     fs::write(&path, OPML.replace("feed://b.test/", "file:///feed.xml")).unwrap();
     let receipt = host.refresh();
-    assert_eq!((faults(&receipt), receipt.deleted), (vec!["opml-bad-url"], 1));
+    assert_eq!((faults(&receipt), receipt.deleted), (vec!["opml-bad-url"], 0));
     fs::write(&path, OPML).unwrap();
     assert!(host.refresh().complete());
 }

@@ -12,13 +12,13 @@ mod people;
 mod plan;
 mod threads;
 
-use autorag_chat::{Channel, Delivery, File};
+use autorag_chat::{Delivery, File, Ledger, Source};
 use autorag_sdk::{Mode, Result, SyncRun, Timestamp, report, state};
 use serde::{Deserialize, Serialize};
 
 pub use self::plan::plan;
 use self::{pass::Pass, people::People, threads::Threads};
-use crate::{channel::ChannelInfo, config::Config, ts::Ts};
+use crate::{channel::ChannelInfo, config::Config, message::Skipped, ts::Ts};
 
 const PROGRESS_KEY: &str = "progress";
 
@@ -39,8 +39,17 @@ struct Progress {
     window: Option<String>,
     unfinished: Option<Pass>,
     threads: Threads,
-    /// Messages that could not be read. They count in every receipt until a pass over everything reads them.
-    unreadable: u64,
+    /// What history has left out since the last pass over everything began. It counts in every receipt.
+    #[serde(default)]
+    skipped: Skipped,
+    /// The oldest message that history had when it was last read to its start.
+    oldest: Option<Ts>,
+    /// Whether the plan hid older ones then.
+    #[serde(default)]
+    is_limited: bool,
+    /// Whether it ever did. A free plan deletes in the end what it has hidden, and then says so no more.
+    #[serde(default)]
+    was_limited: bool,
 }
 
 /// One channel's sync.
@@ -48,10 +57,10 @@ struct ChannelSync<'a> {
     config: &'a Config,
     run: &'a mut SyncRun,
     info: ChannelInfo,
-    channel: Channel,
     delivery: Delivery<'a>,
     people: People<'a>,
     progress: Progress,
+    has_cursor: bool,
 }
 
 pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
@@ -63,14 +72,21 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
         return Ok(());
     }
     let progress = state::get(PROGRESS_KEY)?.unwrap_or_default();
-    let delivery =
-        Delivery::new(config.include_attachments.then_some(|file: &File| files::download(config.files_url(), file)));
-    let outcome = ChannelSync { config, run, info, channel, delivery, people, progress }.read();
+    let download = config.include_attachments.then_some(|file: &File| files::download(config.files_url(), file));
+    let delivery = Delivery::new(Ledger::open(run, channel, Source::Api)?, download);
+    let has_cursor = crate::has_cursor(run)?;
+    let mut sync = ChannelSync { config, run, info, delivery, people, progress, has_cursor };
+    let outcome = sync.read();
+    if outcome.is_err() {
+        // What was delivered may be purged before the next sync, so the ledger must have it.
+        sync.delivery.ledger.save()?;
+        sync.run.checkpoint(&sync.has_cursor.then_some(true))?;
+    }
     match outcome {
         Err(error)
             if matches!(error.reason.as_deref(), Some("not-in-channel" | "channel-closed" | "missing-scope")) =>
         {
-            report::failed(&run.partition().name, &error);
+            report::failed(&sync.run.partition().name, &error);
             Ok(())
         }
         outcome => outcome,
@@ -79,7 +95,7 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
 
 impl ChannelSync<'_> {
     fn read(&mut self) -> Result<()> {
-        let is_first = self.run.cursor::<bool>()?.is_none();
+        let is_first = !self.has_cursor;
         let mut wants_everything = is_first || self.run.mode() == Mode::Reconcile;
         if let Some(pass) = self.progress.unfinished.take().filter(|_| !is_first) {
             wants_everything &= !pass.reads_everything();
@@ -87,15 +103,17 @@ impl ChannelSync<'_> {
         }
         if wants_everything { self.read_everything() } else { self.read_recent() }?;
         self.revisit_threads()?;
-        report::unread("unreadable-message", self.progress.unreadable);
-        self.delivery.report(self.run)?;
+        self.progress.skipped.report();
+        report::ignored("hidden-history", self.progress.is_limited.into());
+        self.delivery.finish(self.run)?;
         self.checkpoint()
     }
 
-    /// The cursor only says that the state belongs to this full sync or a later one.
     fn checkpoint(&mut self) -> Result<()> {
         state::set(PROGRESS_KEY, &self.progress)?;
         self.people.save()?;
+        self.delivery.ledger.save()?;
+        self.has_cursor = true;
         self.run.checkpoint(&true)
     }
 

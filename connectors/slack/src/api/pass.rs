@@ -1,14 +1,17 @@
 //! One walk back through a channel's history.
 
-use autorag_chat::{day_end, day_start};
-use autorag_sdk::{Mode, Result, TimeRange, Timestamp, content_id, report};
+use autorag_chat::{Message, day_end, day_start};
+use autorag_sdk::{Mode, Result, TimeRange, Timestamp, content_id, report, retention};
 use serde::{Deserialize, Serialize};
 
 use super::{ChannelSync, history::History};
-use crate::{message::Posted, ts::Ts};
+use crate::{
+    message::{Posted, Skipped},
+    ts::Ts,
+};
 
 /// Where a pass stands. It holds times, never Slack's cursors, which expire.
-#[derive(Clone, Default, Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Pass {
     /// It ends once this message's day is read whole. Without one it goes to the start of the channel.
     floor: Option<Ts>,
@@ -16,9 +19,13 @@ pub struct Pass {
     rereads_threads: bool,
     newest: Option<Ts>,
     oldest: Option<Ts>,
+    /// What is left out from here on has been counted.
+    counted_from: Option<Ts>,
     /// Everything from here on is delivered.
     delivered_from: Option<Timestamp>,
-    /// What is read and not delivered, because its day may have more.
+    /// What is read and not delivered, because its day may have more. No purge would reach it in the state, so a pass
+    /// that resumes reads that day again.
+    #[serde(skip)]
     held: Vec<Posted>,
     window: Window,
     is_limited: bool,
@@ -38,11 +45,17 @@ impl Pass {
     pub fn reads_everything(&self) -> bool {
         self.floor.is_none()
     }
+
+    /// What a checkpoint saves of it.
+    fn without_held(&self) -> Self {
+        Self { oldest: self.delivered_from.map(Ts::at), held: Vec::new(), window: self.window.clone(), ..*self }
+    }
 }
 
 impl ChannelSync<'_> {
     pub(super) fn read_everything(&mut self) -> Result<()> {
-        (self.progress.unreadable, self.progress.window) = (0, None);
+        self.progress.skipped = Skipped::default();
+        self.progress.window = None;
         self.resume_pass(Pass { rereads_threads: self.run.mode() == Mode::Reconcile, ..Pass::default() })
     }
 
@@ -74,20 +87,18 @@ impl ChannelSync<'_> {
                 if pass.floor.is_some_and(|floor| whole_from <= floor.time()) {
                     break;
                 }
-                self.progress.unfinished = Some(pass.clone());
+                self.progress.unfinished = Some(pass.without_held());
                 self.checkpoint()?;
             }
             is_last = self.read_page(&mut history, &mut pass)?;
         }
-        if is_last && pass.is_limited {
-            self.deliver_visible(&mut pass)?;
-        } else if is_last {
-            self.deliver(&mut pass, None)?;
+        if is_last {
+            self.deliver_the_start(&mut pass)?;
         }
         self.progress.newest = self.progress.newest.max(pass.newest);
         let is_whole = pass.unreadable == 0 && !self.progress.threads.has_failed_since(pass.oldest);
         self.progress.window = is_whole.then_some(pass.window.fingerprint);
-        self.progress.unreadable = self.progress.unreadable.max(pass.unreadable);
+        self.progress.skipped.unreadable = self.progress.skipped.unreadable.max(pass.unreadable);
         self.progress.unfinished = None;
         self.checkpoint()
     }
@@ -101,7 +112,12 @@ impl ChannelSync<'_> {
         pass.newest = pass.newest.or(messages.iter().map(|posted| posted.ts).max());
         pass.oldest = messages.iter().map(|posted| posted.ts).min().or(pass.oldest);
         pass.is_limited |= page.is_limited;
-        pass.unreadable += unreadable;
+        let counted_from = pass.counted_from;
+        let is_uncounted = |ts: Option<Ts>| counted_from.is_none() || ts < counted_from;
+        if messages.is_empty() || is_uncounted(pass.oldest) {
+            pass.unreadable += unreadable;
+        }
+        pass.counted_from = counted_from.into_iter().chain(pass.oldest).min();
         pass.read += messages.len() as u64;
         report::progress(pass.read, None);
 
@@ -116,7 +132,8 @@ impl ChannelSync<'_> {
         window.is_closed |= page.is_last;
 
         let is_new = |posted: &&Posted| pass.reads_everything() || Some(posted.ts) > self.progress.newest;
-        report::ignored("notice", messages.iter().filter(is_new).filter(|posted| posted.is_notice).count() as u64);
+        let notices = messages.iter().filter(is_new).filter(|posted| posted.is_notice && is_uncounted(Some(posted.ts)));
+        self.progress.skipped.notices += notices.count() as u64;
         let broadcast_roots: Vec<Ts> = messages.iter().filter(is_new).filter_map(Posted::answers).collect();
         self.progress.threads.expect(broadcast_roots);
         pass.held.extend(messages.into_iter().filter(|posted| posted.answers().is_none()));
@@ -126,21 +143,32 @@ impl ChannelSync<'_> {
     /// Delivers what is held from `start` on, and sweeps what else is stored there.
     fn deliver(&mut self, pass: &mut Pass, start: Option<Timestamp>) -> Result<()> {
         let range = TimeRange { start, end: pass.delivered_from };
-        if start.is_some() && start == range.end {
+        if range.end.is_some() && start >= range.end {
             return Ok(());
         }
         let due = pass.held.extract_if(.., |posted| range.contains(Some(posted.message.time)));
-        let (roots, mut loose): (Vec<Posted>, Vec<Posted>) = due.partition(Posted::has_replies);
+        let (roots, loose): (Vec<Posted>, Vec<Posted>) = due.partition(Posted::has_replies);
+        let mut messages: Vec<Message> = loose.into_iter().map(|posted| posted.message).collect();
+        let in_threads = roots.iter().map(|root| root.message.clone().in_thread(&root.message.id));
+        // This comes before the threads, since it finds the roots that were purged with a conversation.
+        let mut drafts =
+            self.delivery.ledger.conversations(self.run, messages.iter().cloned().chain(in_threads).collect())?;
         self.update_threads(&roots, range, pass.rereads_threads)?;
-        loose.extend(self.roots_without_thread(&roots, range));
+        let unanswered = self.roots_without_thread(&roots, range);
+        if !unanswered.is_empty() {
+            messages.extend(unanswered.into_iter().map(|posted| posted.message));
+            drafts = self.delivery.ledger.conversations(self.run, messages)?;
+        }
 
         // A message that cannot be read has no known time, and may be what a stored document is made of.
         let sweeps = pass.unreadable == 0;
         if sweeps {
             self.run.begin_listing(range);
         }
-        self.delivery.put_changed(self.run, self.channel.drafts(loose.into_iter().map(|posted| posted.message)))?;
-        self.run.keep(roots.iter().map(|root| self.channel.thread_document_id(&root.message.id)));
+        self.delivery.put_changed(self.run, drafts)?;
+        let ledger = &self.delivery.ledger;
+        ledger.keep_foreign(self.run, range);
+        self.run.keep(roots.iter().map(|root| ledger.thread_document_id(&root.message.id)));
         if sweeps {
             self.run.end_listing();
         }
@@ -148,10 +176,21 @@ impl ChannelSync<'_> {
         Ok(())
     }
 
+    /// Delivers the rest once history has been read to its start.
+    fn deliver_the_start(&mut self, pass: &mut Pass) -> Result<()> {
+        self.progress.oldest = pass.oldest;
+        self.progress.is_limited = pass.is_limited;
+        self.progress.was_limited |= pass.is_limited;
+        if self.progress.was_limited {
+            return self.deliver_visible(pass);
+        }
+        retention::release([&self.info.id]);
+        self.deliver(pass, None)
+    }
+
     /// Delivers the end of a history whose older part the plan hides. Hidden is not deleted, so nothing before the
     /// oldest visible message is swept, and a stored conversation that begins there is left as it is.
     fn deliver_visible(&mut self, pass: &mut Pass) -> Result<()> {
-        report::ignored("hidden-history", 1);
         let Some(oldest) = pass.oldest.map(Ts::time) else { return Ok(()) };
         let prefix = format!("{}-", self.info.id);
         let stored = self.run.stored(TimeRange::between(day_start(oldest), day_end(oldest)));

@@ -1,10 +1,11 @@
 //! Proves the token and lists the channels.
 
-use autorag_sdk::{Plan, Result, report};
+use autorag_chat::Source;
+use autorag_sdk::{Plan, Result, report, retention, state};
 use serde_json::Value;
 
 use super::{
-    Listed,
+    Listed, PROGRESS_KEY, Progress,
     client::{self, List, all_pages, call, has_code},
     people::Workspace,
 };
@@ -48,7 +49,25 @@ pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
     let selection = roster.selection(config);
     let selected = listed.iter().filter(|listed| selection.contains(&listed.info.id));
     let partitions = selected.map(|listed| listed.info.partition().data(listed)).collect::<Result<Vec<_>>>()?;
-    Plan::new(partitions).gone(selection.gone(known)).shared(&workspace)
+    let gone = selection.gone(known);
+    for id in &gone {
+        if still_has_all_of(config, id)? {
+            retention::release([id]);
+        }
+    }
+    Plan::new(partitions).gone(gone).shared(&workspace)
+}
+
+/// Whether Slack can give again all that is stored of a channel: the token may read it, back to its oldest message.
+fn still_has_all_of(config: &Config, channel: &str) -> Result<bool> {
+    let progress: Progress = state::of(channel, PROGRESS_KEY)?.unwrap_or_default();
+    let Some(oldest) = progress.oldest.filter(|_| !progress.was_limited) else { return Ok(false) };
+    if !Source::Api.gave_all_of(channel)? {
+        return Ok(false);
+    }
+    let history = client::method(config.base_url(), "conversations.history").query("channel", channel);
+    let answer = call(&history.query("latest", oldest.next()).query("limit", 1));
+    Ok(answer.is_ok_and(|it| it.is_limited != Some(true) && it.messages.is_some_and(|list| !list.is_empty())))
 }
 
 /// One missing scope fails the list of all kinds, so each is then asked for alone.

@@ -32,6 +32,9 @@ pub struct Threads {
     expected: BTreeSet<Ts>,
     /// The most recently answered ones, with their latest replies.
     lively: BTreeMap<Ts, Ts>,
+    /// How many replies of each are not in a form that can be read.
+    #[serde(default)]
+    unreadable: BTreeMap<Ts, u64>,
     #[serde(skip)]
     asked: BTreeSet<Ts>,
 }
@@ -60,6 +63,7 @@ impl ChannelSync<'_> {
         let threads = &mut self.progress.threads;
         let failed: BTreeSet<Ts> = threads.failed.extract_if(.., |root| range.contains(Some(root.time()))).collect();
         threads.lively.retain(|root, _| !range.contains(Some(root.time())));
+        threads.unreadable.retain(|ts, _| !range.contains(Some(ts.time())) || roots.iter().any(|root| root.ts == *ts));
         for root in roots {
             threads.expected.remove(&root.ts);
             threads.note_activity(root, self.config.recent_threads);
@@ -72,14 +76,23 @@ impl ChannelSync<'_> {
         let marks: Vec<String> = roots.iter().map(|root| self.mark(root)).collect();
         // The host is asked too, because in a full sync it wants even what has not changed.
         let items = roots.iter().zip(&marks).map(|(root, mark)| {
-            let id = self.channel.thread_document_id(&root.message.id);
+            let id = self.delivery.ledger.thread_document_id(&root.message.id);
             let version = stored.remove(&id).filter(|version| version.starts_with(mark));
             Item::from((id, version.unwrap_or_default()))
         });
         let changed = self.run.changed(&items.collect::<Vec<_>>());
-        let due = roots.iter().zip(marks).zip(changed);
-        let due = due.filter(|((root, _), changed)| *changed || rereads || failed.contains(&root.ts));
-        self.read_threads(due.map(|((root, mark), _)| (root.ts, Some(mark))).collect())
+        let mut due = Vec::new();
+        for ((root, mark), changed) in roots.iter().zip(marks).zip(changed) {
+            if rereads || failed.contains(&root.ts) || changed && !self.ends_sealed(root)? {
+                due.push((root.ts, Some(mark)));
+            }
+        }
+        self.read_threads(due)
+    }
+
+    /// Whether the latest reply is purged or came from an export, so that the thread has nothing to add.
+    fn ends_sealed(&mut self, root: &Posted) -> Result<bool> {
+        root.latest_reply.map_or(Ok(false), |reply| self.delivery.ledger.is_sealed(&reply.to_string(), reply.time()))
     }
 
     /// The roots whose replies could never be read. They stay in their conversations, or the failure would lose them.
@@ -88,7 +101,7 @@ impl ChannelSync<'_> {
         let mut failed: Vec<Posted> = failed.cloned().collect();
         if !failed.is_empty() {
             let stored: BTreeSet<String> = self.run.stored(range).into_iter().map(|item| item.id).collect();
-            failed.retain(|root| !stored.contains(&self.channel.thread_document_id(&root.message.id)));
+            failed.retain(|root| !stored.contains(&self.delivery.ledger.thread_document_id(&root.message.id)));
         }
         failed
     }
@@ -101,6 +114,7 @@ impl ChannelSync<'_> {
         self.read_threads(due.difference(&threads.asked).map(|root| (*root, None)).collect())?;
         self.progress.threads.expected.clear();
         report::unread("unreadable-thread", self.progress.threads.failed.len() as u64);
+        report::ignored("unreadable-message", self.progress.threads.unreadable.values().sum());
         Ok(())
     }
 
@@ -140,8 +154,9 @@ impl ChannelSync<'_> {
         let head = messages.iter().find(|posted| posted.ts == root).ok_or_else(|| not_slack("it lacks its root"))?;
         self.progress.threads.note_activity(head, self.config.recent_threads);
         let mark = mark.unwrap_or_else(|| self.mark(head));
-        let (thread, id) = (root.to_string(), self.channel.thread_document_id(&head.message.id));
-        match self.channel.thread(&thread, None, messages.into_iter().map(|posted| posted.message).collect()) {
+        let (thread, id) = (root.to_string(), self.delivery.ledger.thread_document_id(&head.message.id));
+        let mut messages = messages.into_iter().map(|posted| posted.message).collect();
+        match self.delivery.ledger.thread(self.run, &thread, None, &mut messages)? {
             Some(mut draft) => {
                 draft.document.version.insert_str(0, &mark);
                 self.delivery.put_changed(self.run, [draft])?;
@@ -151,7 +166,11 @@ impl ChannelSync<'_> {
             None if unreadable == 0 => self.run.delete(&[id]),
             None => {}
         }
-        if unreadable == 0 { Ok(()) } else { Err(not_slack("some replies cannot be read")) }
+        match unreadable {
+            0 => self.progress.threads.unreadable.remove(&root),
+            _ => self.progress.threads.unreadable.insert(root, unreadable),
+        };
+        Ok(())
     }
 
     fn mark(&self, root: &Posted) -> String {

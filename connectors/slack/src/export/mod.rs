@@ -3,7 +3,7 @@
 mod layout;
 mod plan;
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use autorag_archive::{Bookmarks, Entry};
 use autorag_chat::ExportHistory;
@@ -11,9 +11,13 @@ use autorag_sdk::{Mode, Result, SyncRun, content_id, report, state};
 use serde::{Deserialize, Serialize};
 
 pub use self::plan::plan;
-use crate::{channel::ChannelInfo, message::Posted, names::Directory};
+use crate::{
+    channel::ChannelInfo,
+    message::{Posted, Skipped},
+    names::Directory,
+};
 
-const READ_KEY: &str = "files";
+const READ_KEY: &str = "read-files";
 
 /// A partition's data.
 #[derive(Serialize, Deserialize)]
@@ -30,43 +34,52 @@ struct Folder {
     version: String,
 }
 
-/// The versions of the folders and files that are merged, without a fault, since the last full sync began.
-type Read = BTreeSet<String>;
+/// The folders and files that are merged since the last full sync began, by version, with what each left out.
+type Read = BTreeMap<String, Skipped>;
 
 pub fn sync(run: &mut SyncRun) -> Result<()> {
     let Exported { info, folders } = run.data()?;
     let mut directory: Directory = run.shared()?;
     let channel = info.open(run, &directory)?;
-    let starts_over = run.mode() == Mode::Full && run.cursor::<bool>()?.is_none();
+    let starts_over = run.mode() == Mode::Full && !crate::has_cursor(run)?;
     let mut read: Read = if starts_over { None } else { state::get(READ_KEY)? }.unwrap_or_default();
-    let mut history = ExportHistory::new(&channel);
-    let mut bytes_read = 0;
+    let mut history = ExportHistory::open(run, channel)?;
+    let (mut bytes_read, mut has_news) = (0, starts_over);
     for folder in folders {
-        if read.contains(&folder.version) {
+        if let Some(skipped) = read.get(&folder.version) {
+            skipped.report();
             continue;
         }
-        let mut is_whole = true;
+        let (mut skipped, mut is_whole) = (Skipped::default(), true);
+        has_news = true;
         for day in folder.days.open()? {
-            let version = content_id([day.name(), &day.version]);
-            if read.contains(&version) {
-                continue;
+            let version = day_version(&day);
+            if !read.contains_key(&version) {
+                history.note_origin(version.clone());
+                read.extend(merge_day(run, &day, &mut directory, &mut history)?.map(|it| (version.clone(), it)));
+                bytes_read += day.size;
+                report::progress(bytes_read, run.partition().size);
             }
-            if merge_day(run, &day, &mut directory, &mut history)? {
-                read.insert(version);
-            } else {
-                is_whole = false;
+            match read.get(&version) {
+                Some(of_day) => skipped.add(*of_day),
+                None => is_whole = false,
             }
-            bytes_read += day.size;
-            report::progress(bytes_read, run.partition().size);
             if history.is_full() {
                 history.deliver(run)?;
                 checkpoint(run, &read)?;
             }
         }
-        read.extend(is_whole.then_some(folder.version));
+        skipped.report();
+        if is_whole {
+            read.insert(folder.version, skipped);
+        }
     }
     history.finish(run)?;
-    if starts_over || bytes_read > 0 { checkpoint(run, &read) } else { Ok(()) }
+    if has_news { checkpoint(run, &read) } else { Ok(()) }
+}
+
+fn day_version(day: &Entry) -> String {
+    content_id([day.name(), &day.version])
 }
 
 fn checkpoint(run: &mut SyncRun, read: &Read) -> Result<()> {
@@ -74,19 +87,23 @@ fn checkpoint(run: &mut SyncRun, read: &Read) -> Result<()> {
     run.checkpoint(&true)
 }
 
-/// Adds the messages of a day's file, and says whether all of them could be read.
-fn merge_day(run: &SyncRun, day: &Entry, directory: &mut Directory, history: &mut ExportHistory) -> Result<bool> {
+/// Adds the messages of a day's file. The answer is `None` if the file cannot be read, which has been counted.
+fn merge_day(
+    run: &SyncRun,
+    day: &Entry,
+    directory: &mut Directory,
+    history: &mut ExportHistory,
+) -> Result<Option<Skipped>> {
     let list = match run.guard(&day.path, || layout::read_list(day)) {
         Some(Ok(list)) => list,
         Some(Err(error)) => {
             report::failed(&day.path, &error);
-            return Ok(false);
+            return Ok(None);
         }
-        None => return Ok(false),
+        None => return Ok(None),
     };
     let (messages, unreadable) = Posted::read_all(run, list.iter().map(Box::as_ref), directory);
-    report::unread("unreadable-message", unreadable);
-    report::ignored("notice", messages.iter().filter(|posted| posted.is_notice).count() as u64);
+    let notices = messages.iter().filter(|posted| posted.is_notice).count() as u64;
     for posted in messages.into_iter().filter(|posted| !posted.is_notice) {
         if let Some(root) = posted.answers() {
             history.join_thread(&root.to_string(), root.time())?;
@@ -96,5 +113,5 @@ fn merge_day(run: &SyncRun, day: &Entry, directory: &mut Directory, history: &mu
         message.thread = thread.map(|root| root.to_string());
         history.add([message])?;
     }
-    Ok(unreadable == 0)
+    Ok(Some(Skipped { notices, unreadable }))
 }

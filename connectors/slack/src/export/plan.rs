@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use autorag_archive::{Archive, Bookmarks, Entry, ExportPath};
-use autorag_sdk::{Error, ErrorKind, Plan, Result, content_id, report, state};
+use autorag_chat::exports_hold_all_of;
+use autorag_sdk::{Error, ErrorKind, Plan, Result, content_id, report, retention, state};
 use serde_json::Value;
 
 use super::{
-    Exported, Folder,
+    Exported, Folder, day_version,
     layout::{self, LISTS, child, days, is_day, parent},
 };
 use crate::{channel::ChannelInfo, config::Config, json, names::Directory, roster::Roster};
@@ -54,13 +55,19 @@ pub fn plan(config: &Config, paths: &ExportPath, known: &[String]) -> Result<Pla
     report_unlisted(&archives, &listed);
 
     let selection = roster.selection(config);
+    let gone = selection.gone(known);
+    for id in &gone {
+        if exports_hold_all_of(id, folders.get(id).into_iter().flatten().flatten().map(|day| day_version(day)))? {
+            retention::release([id]);
+        }
+    }
     let partitions = roster.exported().filter(|info| selection.contains(&info.id)).map(|info| {
         let folders = folders.remove(&info.id).unwrap_or_default();
         let size = folders.iter().flatten().map(|day| day.size).fold(0, u64::saturating_add);
         let folders = folders.into_iter().map(Folder::of).collect();
         info.partition().size(size).data(&Exported { info: info.clone(), folders })
     });
-    Plan::new(partitions.collect::<Result<Vec<_>>>()?).gone(selection.gone(known)).shared(&directory)
+    Plan::new(partitions.collect::<Result<Vec<_>>>()?).gone(gone).shared(&directory)
 }
 
 /// Opens each path. One that fails is counted, unless all do.

@@ -12,9 +12,9 @@ use super::{
 };
 use crate::Slack;
 
-type Files = Vec<(String, String)>;
+pub type Files = Vec<(String, String)>;
 
-fn said(ago: i64, text: &str) -> Value {
+pub fn said(ago: i64, text: &str) -> Value {
     json!({"ts": ts(ago), "user": "U1", "text": text})
 }
 
@@ -24,7 +24,7 @@ fn with(mut message: Value, key: &str, value: impl Into<Value>) -> Value {
 }
 
 /// An export with `#general`, unless `files` has other lists.
-fn export(files: &[(&str, Value)]) -> Files {
+pub fn export(files: &[(&str, Value)]) -> Files {
     let lists = [
         ("channels.json", json!([{"id": "C1", "name": "general"}])),
         ("users.json", json!([{"id": "U1", "real_name": "Ava Kim"}, {"id": "U2", "name": "bo"}])),
@@ -33,7 +33,7 @@ fn export(files: &[(&str, Value)]) -> Files {
     lists.chain(files).map(|(name, content)| (name.to_string(), content.to_string())).collect()
 }
 
-fn unpack(folder: &Path, files: &Files) {
+pub fn unpack(folder: &Path, files: &Files) {
     for (name, content) in files {
         fs::create_dir_all(folder.join(name).parent().unwrap()).unwrap();
         fs::write(folder.join(name), content).unwrap();
@@ -155,7 +155,8 @@ fn a_damaged_or_missing_export_is_reported_each_time_and_deletes_nothing() {
     fs::write(path.join(days[1].0), format!("\u{FEFF}{}", json!([{"text": "no ts"}, said(-1, "c")]))).unwrap();
     unpack(&path, &vec![("stray/2024-10-04.json".into(), json!([said(0, "whose?")]).to_string())]);
     for receipt in [host.refresh(), host.refresh(), host.force()] {
-        assert_eq!(json!(receipt.unread), json!({"bad-export-file": 1, "unlisted-folder": 1, "unreadable-message": 1}));
+        assert_eq!(json!(receipt.unread), json!({"bad-export-file": 1, "unlisted-folder": 1}));
+        assert_eq!(receipt.ignored["unreadable-message"], 1);
     }
     let mut reason = || host.force().errors[0].reason.clone().unwrap();
     fs::remove_file(path.join("channels.json")).unwrap();

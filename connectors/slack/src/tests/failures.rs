@@ -127,7 +127,7 @@ fn an_unreadable_message_costs_only_itself_and_stops_the_sweep() {
         format!(r#"{{"ok":true,"messages":[7,{{"ts":"x"}},{{"ts":"{}","user":null,"text":"cut \ud83d"}}]}}"#, ts(9));
     slack.fail(move |method, _| method.ends_with("history").then(|| Response::new(200, page.clone())));
     for _ in 0..2 {
-        assert_eq!(host.refresh().unread["unreadable-message"], 2);
+        assert_eq!(host.refresh().ignored["unreadable-message"], 2);
     }
     assert_eq!(texts(&host), ["stored", "cut \u{FFFD}"]);
 }

@@ -46,12 +46,9 @@ fn uploads_are_downloaded_on_request_and_only_when_their_document_changes() {
 #[test]
 fn a_file_that_fails_holds_back_no_message_and_counts_until_it_is_read() {
     let sign_in = Response::new(200, "<html>Sign in</html>").with_header("content-type", "text/html; charset=utf-8");
-    for (answer, reason) in [
-        (sign_in, "file-refused"),
-        (Response::new(401, ""), "file-refused"),
-        (Response::new(404, ""), "file-failed"),
-        (Response::new(503, ""), "file-failed"),
-    ] {
+    for (answer, reason) in
+        [(sign_in, "file-refused"), (Response::new(401, ""), "file-refused"), (Response::new(503, ""), "file-failed")]
+    {
         let fake = Fake::new();
         upload(&fake, DAY, json!([file("bad.pdf"), file("good.pdf")]));
         let fail = || {
@@ -70,6 +67,17 @@ fn a_file_that_fails_holds_back_no_message_and_counts_until_it_is_read() {
         fail();
         assert!(!host.force().complete());
         assert_eq!(carried(&find(&host, "bad.pdf")), ["bad.pdf", "good.pdf"]);
+    }
+}
+
+#[test]
+fn a_file_that_is_gone_counts_and_leaves_the_refresh_complete() {
+    let fake = Fake::new();
+    upload(&fake, DAY, json!([file("gone.pdf")]));
+    fake.fail(|path, _| path.ends_with("gone.pdf").then(|| Response::new(404, "")));
+    let mut host = fake.host(json!({"includeAttachments": true}));
+    for receipt in [host.refresh(), host.refresh(), host.force()] {
+        assert_eq!((receipt.complete(), receipt.ignored["file-gone"]), (true, 1));
     }
 }
 

@@ -6,6 +6,7 @@ mod failures;
 mod fake;
 mod files;
 mod paging;
+mod retention;
 mod text;
 
 use autorag_sdk::{Document, testing::Host};

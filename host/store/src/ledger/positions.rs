@@ -245,6 +245,11 @@ impl Positions {
         }
     }
 
+    pub(crate) fn remove_value(&mut self, place: (PartitionNumber, String)) {
+        self.state.remove(&place);
+        self.changed_state.insert(place);
+    }
+
     pub(crate) fn planning_draft() -> Draft {
         let (mode, began) = (Mode::Incremental, Timestamp::now());
         Draft {

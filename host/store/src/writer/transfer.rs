@@ -11,7 +11,7 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Incoming, LeftOut, Writer};
+use super::{Incoming, LeftOut, Writer, upgrade::Conversion};
 use crate::{
     DocumentKey, Result, StoreError, Withheld,
     ledger::{Arrivals, Content, Hold, PLANNING, PartitionNumber, Pointers, Position, Rename, Tick, is_default},
@@ -131,6 +131,8 @@ pub struct Importer {
     status: Option<Value>,
     purged: Vec<DocumentKey>,
     is_first_format: bool,
+    /// How a backup of format 1 changes, once its state has been taken.
+    conversion: Option<Conversion>,
     is_rehearsal: bool,
 }
 
@@ -139,7 +141,15 @@ impl Importer {
         if writer.pointers != Pointers::default() {
             return Err(StoreError::NotEmpty);
         }
-        Ok(Self { writer, records: 0, status: None, purged: Vec::new(), is_first_format: false, is_rehearsal: false })
+        Ok(Self {
+            writer,
+            records: 0,
+            status: None,
+            purged: Vec::new(),
+            is_first_format: false,
+            conversion: None,
+            is_rehearsal: false,
+        })
     }
 
     pub(crate) fn rehearsing(self) -> Self {
@@ -148,6 +158,10 @@ impl Importer {
 
     /// Takes the next record. The last one commits. A document that this store has purged, or cannot hold, is left out.
     pub fn take(&mut self, Record(kind): Record) -> Result<()> {
+        if self.is_first_format && self.conversion.is_none() && matches!(kind, Kind::Document { .. } | Kind::End { .. })
+        {
+            self.conversion = Some(self.writer.plan_conversion(&self.purged)?);
+        }
         let Writer { pointers, positions, .. } = &mut self.writer;
         match kind {
             Kind::Counters { clock, last_partition, traits, arrivals } => {
@@ -218,8 +232,13 @@ impl Importer {
         self.check(&description.id, holds)?;
         let writer = &mut self.writer;
         let placement = Placement::union(holds.iter().map(|hold| &hold.placement));
-        let Incoming { mut document, mut content, .. } =
-            Incoming::new(Document { description, placement, text }, String::new());
+        let document = Document { description, placement, text };
+        let document = match &self.conversion {
+            Some(conversion) => conversion.mend(document),
+            None => Some(document),
+        };
+        let Some(document) = document else { return Ok(()) };
+        let Incoming { mut document, mut content, .. } = Incoming::new(document, String::new());
         // By its id alone: a backup may well have a copy of what was purged, which that purge had spared.
         if writer.turns_away_id(&document.description.id)? {
             return Ok(());
@@ -243,11 +262,12 @@ impl Importer {
             self.writer.share_purged(&self.purged)?;
         }
         self.writer.add_purged(std::mem::take(&mut self.purged))?;
-        if self.is_first_format {
-            self.writer.upgrade_state()?;
+        if let Some(conversion) = self.conversion.take() {
+            self.writer.upgrade_state(conversion)?;
         }
         self.writer.clear_purged_from_state()?;
-        self.writer.attempt(|writer| writer.write_commit(false))?;
+        // A journal that is not compacted names the keys that were removed, and those of format 1 had words in them.
+        self.writer.attempt(|writer| writer.write_commit(self.is_first_format))?;
         self.status.take().map_or(Ok(()), |status| self.writer.write_status(&status))?;
         self.writer.session.close()
     }

@@ -1,4 +1,4 @@
-//! Which chat room a file belongs to. Exports have no ids, so the name is all there is.
+//! What an export calls its room.
 
 use autorag_archive::Entry;
 
@@ -12,6 +12,17 @@ pub fn in_title(line: &str) -> Option<String> {
     let line = tidy(line);
     let korean = TITLE_ENDINGS.iter().find_map(|ending| line.strip_suffix(ending));
     korean.or_else(|| line.strip_prefix("KakaoTalk Chats with ")).map(tidy)
+}
+
+/// Whether that line has the form that Android gives a group alone, which does not say "with".
+pub fn is_group_title(line: &str) -> bool {
+    line.ends_with("카카오톡 대화") && !line.ends_with("님과 카카오톡 대화")
+}
+
+/// A name that ends in what could be a member count, without it.
+pub fn without_number(name: &str) -> Option<&str> {
+    let (rest, number) = name.rsplit_once(' ')?;
+    Some(rest).filter(|_| !number.starts_with(['0', '+']) && number.parse::<u16>().is_ok())
 }
 
 /// The room of a file that does not name it inside. `root` is the entry of `exportPath` that led to it.

@@ -1,0 +1,125 @@
+//! Every room that an export was ever of, and which of them a new file belongs to.
+//!
+//! A name alone does not tell: Android adds a group's member count to it, people rename rooms and contacts, and two
+//! rooms may share one. So a room keeps the id that it first had, and each name counts for the config and for denials.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use autorag_sdk::{Result, state};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    name::without_number,
+    sample::{Openings, Overlap, Sample},
+};
+
+const KEY: &str = "export-rooms";
+
+pub struct Rooms {
+    pub by_id: BTreeMap<String, Room>,
+    /// The rooms in which a day began with a message, so that a file is compared with few. The first new file fills it.
+    by_opening: BTreeMap<String, BTreeSet<String>>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Room {
+    /// What its latest export calls it, without a member count.
+    pub name: String,
+    /// When that export was made.
+    named_at: Option<String>,
+    /// Each name that it has had, with and without counts.
+    pub names: BTreeSet<String>,
+    /// Whether a title of it had a member count. It is unknown until a file of it has been seen.
+    pub has_count: Option<bool>,
+    openings: Openings,
+}
+
+/// What a file calls its room.
+pub struct Title {
+    pub whole: String,
+    /// Without the member count, if it has one.
+    pub name: String,
+    pub saved: Option<String>,
+}
+
+impl Rooms {
+    pub fn load() -> Result<Self> {
+        Ok(Self { by_id: state::get(KEY)?.unwrap_or_default(), by_opening: BTreeMap::new() })
+    }
+
+    pub fn save(&self) -> Result<()> {
+        state::set(KEY, &self.by_id)
+    }
+
+    /// Notes a new file, and answers with its room's id.
+    pub fn add(&mut self, title: Title, sample: Sample) -> String {
+        let mut matches: Vec<(usize, bool, String)> = Vec::new();
+        if self.by_opening.is_empty() {
+            self.by_id.iter().for_each(|(id, room)| index(&mut self.by_opening, id, &room.openings));
+        }
+        let alike: BTreeSet<&String> =
+            first_messages(&sample.openings).filter_map(|it| self.by_opening.get(&it)).flatten().collect();
+        for (id, room) in self.by_id.iter().filter(|(id, room)| alike.contains(id) || room.is_called(&title)) {
+            let overlap = sample.overlap(&room.openings);
+            if room.is_named_by(&title, &overlap) || overlap.proves_same() {
+                matches.push((overlap.same_days, room.names.contains(&title.whole), id.clone()));
+            }
+        }
+        matches.sort();
+        let id = matches.last().map_or_else(|| self.unused_id(&title.name), |(.., id)| id.clone());
+
+        // A store from before counts were known has a room for each count. They all get each other's names.
+        let mut same = vec![id.clone()];
+        same.extend(matches.into_iter().map(|(.., id)| id).filter(|id| self.by_id[id].has_count.is_none()));
+        let known = same.iter().filter_map(|id| self.by_id.get(id)).flat_map(|room| &room.names);
+        let names: BTreeSet<String> = known.chain([&title.whole, &title.name]).cloned().collect();
+        for id in same {
+            let room = self.by_id.entry(id).or_default();
+            room.names.clone_from(&names);
+            room.has_count = room.has_count.max(Some(title.whole != title.name));
+            if title.saved >= room.named_at {
+                room.name.clone_from(&title.name);
+                room.named_at.clone_from(&title.saved);
+            }
+        }
+        index(&mut self.by_opening, &id, &sample.openings);
+        sample.add_to(&mut self.by_id.entry(id.clone()).or_default().openings);
+        id
+    }
+
+    fn unused_id(&self, name: &str) -> String {
+        let (mut id, mut number) = (name.to_owned(), 1);
+        while self.by_id.contains_key(&id) {
+            number += 1;
+            id = format!("{name} ({number})");
+        }
+        id
+    }
+}
+
+impl Room {
+    fn is_called(&self, title: &Title) -> bool {
+        let may_be_a_count = self.has_count.is_none() && title.whole != title.name;
+        self.name == title.name || may_be_a_count && without_number(&self.name) == Some(&title.name)
+    }
+
+    fn is_named_by(&self, title: &Title, overlap: &Overlap) -> bool {
+        let stem = |name| without_number(name).unwrap_or(name);
+        if self.is_called(title) {
+            return !overlap.proves_other();
+        }
+        // Another room may have taken a former name, and a number may be part of a name, so these need a day in common.
+        overlap.is_mostly_same() && (self.names.contains(&title.name) || stem(&self.name) == stem(&title.name))
+    }
+}
+
+fn index(by_opening: &mut BTreeMap<String, BTreeSet<String>>, room: &str, openings: &Openings) {
+    for message in first_messages(openings) {
+        by_opening.entry(message).or_default().insert(room.to_owned());
+    }
+}
+
+fn first_messages(openings: &Openings) -> impl Iterator<Item = String> {
+    openings.iter().filter_map(|(date, marks)| Some(format!("{date}{}", marks.first()?)))
+}
