@@ -95,6 +95,17 @@ fn a_chat_export_that_moves_into_a_denied_folder_is_denied() {
 }
 
 #[test]
+fn found_chat_outlives_its_export() {
+    let workspace = documents();
+    workspace.write("Documents/family.txt", KAKAO);
+    refresh_all(&workspace);
+    let before = found(&workspace, &[]);
+    fs::remove_file(workspace.path("Documents/family.txt")).unwrap();
+    assert!(refresh_all(&workspace)[1]["diagnostics"].to_string().contains("purge"));
+    assert_eq!((before.len(), found(&workspace, &[])), (2, before));
+}
+
+#[test]
 fn mail_that_was_indexed_as_plain_files_leaves_their_source_at_once() {
     let workspace = documents();
     fs::remove_file(workspace.path("Documents/survey.txt")).unwrap();
