@@ -3,7 +3,7 @@
 //! A `reason` is a key of the manifest's `reasons`, or one of the host's own: `unreadable`, `too-large`, `cap`.
 //! The host remembers no count, so give it in each sync for as long as it holds.
 
-use std::fmt::Display;
+use std::{fmt::Display, time::Duration};
 
 use crate::{Error, host};
 
@@ -51,6 +51,12 @@ pub fn failed(item: &str, error: &Error) {
 /// Says how far this partition is.
 pub fn progress(done: u64, total: Option<u64>) {
     host::progress(done, total);
+}
+
+/// Says about how long the source's limits will keep the rest of this partition unread, later refreshes included.
+/// The operator is told a long time at once. The receipt has the last one given, unless the refresh is complete.
+pub fn time_left(duration: Duration) {
+    host::time_left(duration.as_secs());
 }
 
 /// Writes a line that the operator sees with `--verbose`.

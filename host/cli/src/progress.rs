@@ -9,7 +9,10 @@ use std::{
 
 use autorag_engine::{
     InstanceReceipt, Observer, Progress,
-    model::{scope::InstanceKey, text::one_line},
+    model::{
+        scope::InstanceKey,
+        text::{self, one_line},
+    },
 };
 use indicatif::{HumanDuration, MultiProgress, ProgressBar, ProgressStyle};
 
@@ -30,11 +33,19 @@ pub struct Display {
     bars: Mutex<HashMap<InstanceKey, ProgressBar>>,
     /// The instances whose first long wait has been told.
     waited: Mutex<HashSet<InstanceKey>>,
+    /// The instances whose first estimate has been told.
+    estimated: Mutex<HashSet<InstanceKey>>,
 }
 
 impl Display {
     pub fn new(verbose: bool) -> Self {
-        Self { verbose, screen: MultiProgress::new(), bars: Mutex::default(), waited: Mutex::default() }
+        Self {
+            verbose,
+            screen: MultiProgress::new(),
+            bars: Mutex::default(),
+            waited: Mutex::default(),
+            estimated: Mutex::default(),
+        }
     }
 
     /// One line for each instance, since a sync under a tight limit waits a thousand times a day.
@@ -78,6 +89,14 @@ impl Observer for Display {
             None => String::new(),
         };
         bar.set_message(format!("{} read{outlook}", output::count(progress.delivered)));
+    }
+
+    fn time_left(&self, instance: &InstanceKey, duration: Duration) {
+        if let Some(message) = text::time_left(duration)
+            && self.estimated.lock().unwrap_or_else(PoisonError::into_inner).insert(instance.clone())
+        {
+            self.screen.suspend(|| output::note(one_line(&format!("{instance}: {message}"))));
+        }
     }
 
     fn log(&self, instance: &InstanceKey, line: &str) {

@@ -47,3 +47,15 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
 pub fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
+
+/// Words a connector's estimate of the time left, unless that is too short to mention.
+pub fn time_left(duration: std::time::Duration) -> Option<String> {
+    let minutes = duration.as_secs() / 60;
+    let time = match minutes {
+        0..5 => return None,
+        5..120 => counted(minutes, "minute"),
+        120..2880 => counted(minutes.div_ceil(60), "hour"),
+        _ => counted(minutes.div_ceil(1440), "day"),
+    };
+    Some(format!("the rest will take about {time} within the service's limits; what has been read is searchable"))
+}

@@ -87,6 +87,8 @@ pub trait Sink: Send + Sync {
     fn files_changed(&self);
     /// How far the partition is.
     fn progress(&self, done: u64, total: Option<u64>);
+    /// How long the source's limits will keep the rest of the partition unread.
+    fn time_left(&self, duration: Duration);
     /// A request is held back this long by a rate limit or a backoff.
     fn waiting(&self, duration: Duration);
     /// A line for the operator's terminal. It may hold content and paths, and never a secret.

@@ -131,7 +131,7 @@ pub(crate) fn set_placement(ids: &[String], placement: &Placement) {
     sink::set_placement(ids, &export_placement(placement.clone()));
 }
 
-pub(crate) use report::{log, progress};
+pub(crate) use report::{log, progress, time_left};
 pub(crate) use retention::{get_content, mark_unfinished, purged, release, set_content};
 pub(crate) use sink::{attempt, checkpoint, delete, end_listing, wanted};
 pub(crate) use state::{get as state_get, get_of as state_of, keys as state_keys, set as state_set};

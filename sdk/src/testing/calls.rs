@@ -134,6 +134,10 @@ pub(crate) fn skip_part(kind: SkipKind, reason: &str, count: u64) {
 
 pub(crate) fn progress(_done: u64, _total: Option<u64>) {}
 
+pub(crate) fn time_left(seconds: u64) {
+    active(|memory| memory.receipt.time_left.push(Duration::from_secs(seconds)));
+}
+
 pub(crate) fn log(message: &str) {
     eprintln!("{message}");
 }

@@ -59,6 +59,8 @@ pub struct Receipt {
     pub mail_commands: Vec<String>,
     /// The pauses that the connector asked for, none of which is waited.
     pub throttles: Vec<Duration>,
+    /// Each estimate that the connector gave with [`time_left`](crate::report::time_left).
+    pub time_left: Vec<Duration>,
     /// How many bytes of files the connector read.
     pub bytes_read: u64,
 }

@@ -3,7 +3,7 @@
 //! A message is made of counts, config keys, and hints that were fixed before the connector saw any content.
 //! Nothing that a guest says at run time gets into one.
 
-use std::{collections::BTreeMap, sync::atomic::Ordering::Relaxed};
+use std::{collections::BTreeMap, sync::atomic::Ordering::Relaxed, time::Duration};
 
 use autorag_model::{
     access::Scopes,
@@ -11,7 +11,7 @@ use autorag_model::{
     file::Problem,
     manifest::Manifest,
     sync::{ErrorKind, Partition, Reason, SkipKind, SourceError},
-    text::counted,
+    text::{counted, time_left},
 };
 use autorag_sandbox::{Crash, Failure, Grant, oauth::OAuth};
 use autorag_store::{LeftOut, Withheld};
@@ -36,6 +36,8 @@ pub(super) struct Findings<'a> {
     manifest: &'a Manifest,
     grant: &'a Grant,
     skips: Skips,
+    /// The longest of the partitions' last estimates.
+    pub time_left: Duration,
     pub ok: bool,
     pub complete: bool,
     pub skipped: u64,
@@ -53,6 +55,7 @@ impl<'a> Findings<'a> {
             manifest,
             grant,
             skips: Skips::new(),
+            time_left: Duration::ZERO,
             ok: true,
             complete: true,
             skipped: 0,
@@ -233,6 +236,9 @@ impl<'a> Findings<'a> {
         if run.interrupted.load(Relaxed) {
             let message = "the refresh was stopped at a checkpoint; the next one goes on from there";
             self.miss(self.instance.diagnostic(Code::DatasourceSkipped, Severity::Info, message));
+        }
+        if let Some(message) = time_left(self.time_left).filter(|_| !self.complete) {
+            self.diagnostics.push(self.instance.diagnostic(Code::DatasourceSkipped, Severity::Info, message));
         }
         if let Some(error) = &*run.store_error.lock() {
             self.fail(Code::StoreError, Severity::Error, error.advice());

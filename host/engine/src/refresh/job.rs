@@ -180,6 +180,7 @@ fn sync_instance(run: &Arc<Run>, tolerance: Tolerance, findings: &mut Findings<'
     // A spent quota is met at the first request, and that wait has to show too.
     let (plan, tally) = pool::map(&[call], 1, make_plan, || report_progress(run, 0.0)).remove(0);
     findings.count(tally.skips);
+    findings.time_left = tally.time_left;
     // A folder that changed while the plan was made may hide a partition, or the place that a document has moved to.
     let was_plan_disturbed = tally.was_disturbed;
     let mut plan = match plan {
@@ -202,6 +203,7 @@ fn sync_instance(run: &Arc<Run>, tolerance: Tolerance, findings: &mut Findings<'
     let mut endings = Vec::new();
     for (partition, (outcome, tally)) in plan.partitions.iter().zip(sync_partitions(run, &plan)) {
         findings.count(tally.skips);
+        findings.time_left = findings.time_left.max(tally.time_left);
         endings.push(Ending {
             partition,
             is_unfinished: tally.is_unfinished && (plan.partitions.len() > 1 || outcome.is_err()),

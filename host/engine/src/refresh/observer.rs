@@ -27,6 +27,9 @@ pub trait Observer: Send + Sync {
     /// Called about ten times a second while the instance syncs.
     fn progress(&self, instance: &InstanceKey, progress: Progress) {}
 
+    /// The connector estimates how long the source's limits will keep the rest of a partition unread.
+    fn time_left(&self, instance: &InstanceKey, duration: Duration) {}
+
     /// Detail for the operator's own terminal. It may hold content and paths, and never a secret.
     fn log(&self, instance: &InstanceKey, line: &str) {}
 

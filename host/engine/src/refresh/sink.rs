@@ -120,6 +120,8 @@ pub(super) struct Tally {
     pub was_disturbed: bool,
     /// The connector could not read something that another partition may hold too.
     pub is_unfinished: bool,
+    /// The connector's last estimate.
+    pub time_left: Duration,
 }
 
 /// The sink of one call.
@@ -353,6 +355,11 @@ impl Sink for StoreSink {
         if let Some(total) = total.filter(|total| *total > 0) {
             self.fraction.set(done as f64 / total as f64);
         }
+    }
+
+    fn time_left(&self, duration: Duration) {
+        self.tally.lock().time_left = duration;
+        self.run.job.observer.time_left(self.run.job.instance.key(), duration);
     }
 
     fn waiting(&self, duration: Duration) {

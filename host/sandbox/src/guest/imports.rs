@@ -244,6 +244,11 @@ impl report::Host for Guest {
         Ok(())
     }
 
+    fn time_left(&mut self, seconds: u64) -> Result<()> {
+        self.grant()?.sink.time_left(std::time::Duration::from_secs(seconds));
+        Ok(())
+    }
+
     fn log(&mut self, message: String) -> Result<()> {
         self.log_line(&message);
         Ok(())
