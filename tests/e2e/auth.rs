@@ -65,7 +65,8 @@ impl Google {
         let mut lines = BufReader::new(login.stderr.take().unwrap()).lines().map(Result::unwrap);
         let page = lines.find(|line| line.starts_with("http")).unwrap();
         assert!(curl(&["--fail", &page]).contains("me@example.com"));
-        assert!(page.contains("gmail.readonly") && page.contains("access_type=offline") && !page.contains(SECRET));
+        assert!(page.contains("gmail.readonly") && !page.contains(SECRET));
+        assert!(!page.contains("prompt="), "Google's parameters go to Google alone");
 
         let form = format!("{}&email=me@example.com", page.split_once('?').unwrap().1);
         let consent = format!("{}/o/oauth2/v2/auth/callback", self.emulate.url);

@@ -39,7 +39,7 @@ pub struct Config {
     /// REST: the most pages of 500 messages that one refresh lists. The next goes on from there.
     pub max_pages: Option<NonZeroU32>,
 
-    /// IMAP: the server's name.
+    /// IMAP: the server's name. For a well-known provider, the address in `user` is enough.
     pub host: Option<String>,
     /// IMAP: the server's port. By default it is 993, or 143 without implicit TLS.
     port: Option<u16>,
@@ -76,11 +76,8 @@ impl Config {
         if self.backend() != Backend::Imap {
             return Ok(());
         }
-        for (key, value, example) in [("host", &self.host, "imap.gmail.com"), ("user", &self.user, "mira@example.org")]
-        {
-            if value.as_ref().is_none_or(|value| value.trim().is_empty()) {
-                return Err(ConfigError::new(key, format!("the imap backend needs it, such as \"{example}\"")));
-            }
+        if self.user.as_ref().is_none_or(|user| user.trim().is_empty()) {
+            return Err(ConfigError::new("user", "the imap backend needs it, such as \"mira@example.org\""));
         }
         if self.port == Some(0) {
             return Err(ConfigError::new("port", "write the server's port, usually 993 or 143"));
@@ -97,8 +94,9 @@ impl Config {
         let by_folder = "write \"backend\": \"imap\" or \"himalaya\", or select Gmail's labels with labelIds";
         let by_label = "only Gmail's REST API has this; remove it and use folders, or remove backend";
         let imap_only = "only IMAP has this; write \"backend\": \"imap\", or remove it";
-        let keys: [(&str, bool, &[Backend], &str); 5] = [
+        let keys: [(&str, bool, &[Backend], &str); 6] = [
             ("host", self.host.is_some(), &[Imap], imap_only),
+            ("user", self.user.is_some(), &[Imap, Himalaya], imap_only),
             ("excludeFolders", !self.exclude_folders.is_empty(), &[Imap], imap_only),
             ("folders", !self.folders.is_empty(), &[Imap, Himalaya], by_folder),
             // AutoRAG accepts these beside himalaya, which reads one folder unless told more.

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 
 use autorag_engine::model::{
-    manifest::{Argument, CommandNeed, Credential, Filled, HttpNeed, MailNeed, Manifest, When},
+    manifest::{
+        Argument, CommandNeed, Credential, Filled, HttpNeed, MailNeed, MailProvider, Manifest, OAuthProvider, When,
+    },
     text::one_line,
 };
 use serde_json::{Map, Value};
@@ -22,6 +24,7 @@ pub fn describe(manifest: &Manifest) -> Vec<String> {
     lines.extend(needs.http.iter().map(requests));
     lines.extend(needs.commands.iter().flat_map(|(program, need)| commands(program, need)));
     lines.extend(needs.mail.iter().map(mail));
+    lines.extend(needs.mail.iter().flat_map(|need| &need.providers).flat_map(mail_provider));
     lines.extend(needs.credentials.iter().flat_map(|(name, credential)| secret(name, credential)));
     lines.extend(
         needs
@@ -29,7 +32,8 @@ pub fn describe(manifest: &Manifest) -> Vec<String> {
             .iter()
             .map(|need| format!("have the host turn the files that it delivers into text{}", condition(&need.when))),
     );
-    let reaches_its_own_choice = needs.http.iter().any(|need| need.public || need.url.is_some());
+    let reaches_its_own_choice = needs.http.iter().any(|need| need.public || need.url.is_some())
+        || needs.mail.iter().any(|need| !need.providers.is_empty());
     let sources = needs.files.len() + needs.http.len() + needs.commands.len() + needs.mail.iter().len();
     if reaches_its_own_choice && sources > 1 {
         lines.push("pass on what it reads from one of these, inside its requests to another".to_owned());
@@ -96,27 +100,40 @@ fn mail(need: &MailNeed) -> String {
     )
 }
 
+fn mail_provider(MailProvider { host, domains, oauth, .. }: &MailProvider) -> Vec<String> {
+    let domains = domains.join(", ");
+    let login =
+        format!("have the host send your password or token to {host}, without `host` and for a `user` at {domains}");
+    let tokens = oauth.iter().flat_map(|provider| oauth_login(&format!("the token for {host}"), provider));
+    [login].into_iter().chain(tokens).collect()
+}
+
 fn secret(name: &str, credential: &Credential) -> Vec<String> {
     let default =
         credential.env.as_ref().map(|variable| format!(", or else the one in ${variable}")).unwrap_or_default();
     let mut lines = vec![format!(
         "have the host use, without showing it, the secret `{name}` that `{name}Env` or `{name}File` names{default}"
     )];
-    if let Some(provider) = &credential.oauth {
-        let place =
-            |url: &Option<String>| url.as_deref().map_or("the address that you name in `oauth`".to_owned(), address);
-        let scopes = if provider.scopes.is_empty() { "no scope".to_owned() } else { provider.scopes.join(", ") };
-        let params: String = provider.params.iter().map(|(name, value)| format!(", with {name}={value}")).collect();
-        let (consent, issuer) = (place(&provider.auth_url), place(&provider.token_url));
-        lines.push(format!("get `{name}` by OAuth, if you set `oauth`: you consent at {consent} to {scopes}{params}"));
-        lines.push(format!("have the host send your OAuth client's secret and your login to {issuer}"));
-        lines.extend(
-            provider
-                .revoke_url
-                .iter()
-                .map(|url| format!("have the host send your login to {}, when you log out", address(url))),
-        );
-    }
+    lines.extend(credential.oauth.iter().flat_map(|provider| oauth_login(&format!("`{name}`"), provider)));
+    lines
+}
+
+fn oauth_login(token: &str, provider: &OAuthProvider) -> Vec<String> {
+    let place =
+        |url: &Option<String>| url.as_deref().map_or("the address that you name in `oauth`".to_owned(), address);
+    let scopes = if provider.scopes.is_empty() { "no scope".to_owned() } else { provider.scopes.join(", ") };
+    let params: String = provider.params.iter().map(|(name, value)| format!(", with {name}={value}")).collect();
+    let (consent, issuer) = (place(&provider.auth_url), place(&provider.token_url));
+    let mut lines = vec![
+        format!("get {token} by OAuth, if you set `oauth`: you consent at {consent} to {scopes}{params}"),
+        format!("have the host send your OAuth client's secret and your login to {issuer}"),
+    ];
+    lines.extend(
+        provider
+            .revoke_url
+            .iter()
+            .map(|url| format!("have the host send your login to {}, when you log out", address(url))),
+    );
     lines
 }
 

@@ -84,7 +84,7 @@ fn config_mistakes_name_their_key() {
         (json!({"messagesPerMinute": 0}), "messagesPerMinute"),
         (json!({"backend": "imaps", "host": "mail.test"}), "host"),
         (json!({"folders": ["Work"]}), "folders"),
-        (json!({"backend": "imap", "user": "mira"}), "host"),
+        (json!({"user": "mira@example.org"}), "user"),
         (json!({"backend": "imap", "host": "mail.test"}), "user"),
         (json!({"backend": "imap", "host": "mail.test", "user": "mira", "tls": "ssl"}), "tls"),
         (json!({"backend": "imap", "host": "mail.test", "user": "mira", "port": 70000}), "port"),

@@ -36,7 +36,7 @@ pub(super) fn harmless_settings(
 ) -> (Map<String, Value>, Vec<String>) {
     let needs = &manifest.needs;
     let mut reaching: BTreeSet<String> = manifest.host_keys().into_iter().map(|(key, _)| key).collect();
-    reaching.extend(needs.mail.as_ref().map(|_| "host".to_owned()));
+    reaching.extend(needs.mail.iter().flat_map(|_| ["host", "user"].map(str::to_owned)));
     collect_references(&json!([needs.http, needs.commands]), &mut reaching);
 
     let settings = with_absolute_paths(manifest, settings, folder);

@@ -15,8 +15,52 @@ pub struct MailNeed {
     pub credential: Option<String>,
     /// The OAuth scopes that IMAP needs, in place of the credential's.
     pub scopes: Option<Vec<String>>,
+    /// Well-known providers, for which the config need not name the server.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub providers: Vec<MailProvider>,
     /// A condition.
     pub when: Option<When>,
+}
+
+/// How one provider's accounts are reached.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct MailProvider {
+    /// Its IMAP server.
+    pub host: String,
+    /// What its addresses have after the `@`.
+    pub domains: Vec<String>,
+    /// Whether the login takes only what an address has before the `@`.
+    #[serde(default)]
+    pub local_part: bool,
+    /// Its own OAuth provider, in place of the credential's.
+    pub oauth: Option<OAuthProvider>,
+}
+
+impl MailNeed {
+    /// The provider of the config's `host`, or without that key, of the address in `user`.
+    pub fn provider(&self, config: &Value) -> Option<&MailProvider> {
+        if let Some(host) = config.get("host").filter(|host| !host.is_null()) {
+            let host = host.as_str()?;
+            return self.providers.iter().find(|provider| provider.host.eq_ignore_ascii_case(host));
+        }
+        let domain = config["user"].as_str()?.rsplit_once('@')?.1.to_ascii_lowercase();
+        self.providers.iter().find(|provider| provider.domains.contains(&domain))
+    }
+
+    pub(super) fn check(&self) -> Result<(), ManifestError> {
+        let is_name = |name: &String| {
+            name.contains('.') && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'.' | b'-'))
+        };
+        for (index, MailProvider { host, domains, oauth, .. }) in self.providers.iter().enumerate() {
+            let key = format!("needs.mail.providers[{index}]");
+            if !domains.iter().chain([host]).all(is_name) {
+                return Err(ManifestError::new(key, "write `host` and `domains` as lower-case names like example.org"));
+            }
+            oauth.iter().try_for_each(|oauth| oauth.check(&key))?;
+        }
+        Ok(())
+    }
 }
 
 /// An OAuth 2.0 provider. The config's `oauth` object may replace each address and the scopes.
@@ -29,6 +73,9 @@ pub struct OAuthProvider {
     pub token_url: Option<String>,
     /// Where `auth logout` revokes a token.
     pub revoke_url: Option<String>,
+    /// The loopback URL that its clients are registered with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub redirect_uri: Option<String>,
     /// The scopes to ask for.
     #[serde(default)]
     pub scopes: Vec<String>,
@@ -42,10 +89,8 @@ impl OAuthProvider {
     const HOST_PARAMS: [&str; 7] =
         ["client_id", "redirect_uri", "response_type", "scope", "state", "code_challenge", "code_challenge_method"];
 
-    pub(super) fn check(&self, credential: &str) -> Result<(), ManifestError> {
-        let mistake = |key: &str, message: &str| {
-            Err(ManifestError::new(format!("needs.credentials.{credential}.oauth.{key}"), message))
-        };
+    pub(super) fn check(&self, place: &str) -> Result<(), ManifestError> {
+        let mistake = |key: &str, message: &str| Err(ManifestError::new(format!("{place}.oauth.{key}"), message));
         let is_plain = |text: &String| !text.is_empty() && text.chars().all(|character| character.is_ascii_graphic());
         for (key, url) in [("authUrl", &self.auth_url), ("tokenUrl", &self.token_url), ("revokeUrl", &self.revoke_url)]
         {

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 pub use command::{Argument, CommandNeed, Filled, ForbiddenVariable};
 pub use detect::{Claim, DetectRule, FolderTraits};
 pub use extractor::{Accepts, ExtractorManifest, START_BYTES};
-pub use login::{MailNeed, OAuthProvider};
+pub use login::{MailNeed, MailProvider, OAuthProvider};
 pub use needs::{Credential, ExtractionNeed, FileNeed, HttpNeed, Needs, Route, Scheme, is_secret_name};
 pub use reference::{ConfigRef, When};
 use serde::{Deserialize, Serialize};
@@ -245,6 +245,10 @@ mod tests {
             (template(json!({"solt": "id"})), "needs.commands.tool.templates.get[1]"),
             (template(json!({"flag": "id", "slot": "id"})), "needs.commands.tool.templates.get[1]"),
             (json!({"needs": {"mail": {"credential": "token"}}}), "needs.mail.credential"),
+            (
+                json!({"needs": {"mail": {"providers": [{"host": "localhost", "domains": []}]}}}),
+                "needs.mail.providers[0]",
+            ),
             (json!({"needs": {"credentials": {"cookie": {"scheme": "bearer"}}}}), "needs.credentials.cookie"),
             (oauth(Value::Null), "needs.credentials.token.oauth"),
             (oauth(json!({"tokenUrl": "http://a.test"})), "needs.credentials.token.oauth.tokenUrl"),

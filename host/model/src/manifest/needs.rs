@@ -218,7 +218,10 @@ impl Needs {
                 scheme if (scheme == Scheme::OAuth) != credential.oauth.is_some() => {
                     return mistake(".oauth", "the scheme `oauth` and this key go together");
                 }
-                _ => credential.oauth.iter().try_for_each(|provider| provider.check(name))?,
+                _ => credential
+                    .oauth
+                    .iter()
+                    .try_for_each(|provider| provider.check(&format!("needs.credentials.{name}")))?,
             }
         }
         if self.credentials.values().filter(|credential| credential.oauth.is_some()).count() > 1 {
@@ -229,6 +232,7 @@ impl Needs {
         {
             return Err(ManifestError::new("needs.mail.credential", "name a credential with the scheme `oauth`"));
         }
+        self.mail.iter().try_for_each(MailNeed::check)?;
         self.commands.iter().try_for_each(|(program, need)| need.check(program))
     }
 }

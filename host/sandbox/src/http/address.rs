@@ -7,7 +7,7 @@ use reqwest::dns::{Name, Resolve, Resolving};
 use url::{Host, Url};
 
 /// Whether the address is one of the public internet's.
-pub(super) fn is_public(address: IpAddr) -> bool {
+pub(crate) fn is_public(address: IpAddr) -> bool {
     let embedded = |high: u16, low: u16| is_public(Ipv4Addr::from_bits(u32::from(high) << 16 | u32::from(low)).into());
     match address.to_canonical() {
         IpAddr::V4(address) => !matches!(

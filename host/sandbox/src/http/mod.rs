@@ -16,7 +16,7 @@ use std::{
     time::Duration,
 };
 
-pub(crate) use address::check_literal;
+pub(crate) use address::{check_literal, is_public};
 use autorag_model::{
     config::{ConfigError, InstanceConfig},
     manifest::Manifest,

@@ -37,13 +37,22 @@ impl Account {
     pub(super) fn resolve(
         need: &MailNeed,
         instance: &InstanceConfig,
-        config: &Value,
+        config: &mut Value,
         oauth: Option<&OAuth>,
         paths: &Paths,
     ) -> Result<(Self, SecretSource), ConfigError> {
-        let server = Arc::new(server(instance, config, paths)?);
+        let provider = need.provider(config).filter(|_| config["host"].is_null());
+        if let Some(provider) = provider {
+            config["host"] = provider.host.as_str().into();
+        }
+        let config = &*config;
+        let server = Arc::new(Server { may_be_private: provider.is_none(), ..server(instance, config, paths)? });
         let user = config["user"].as_str().filter(|user| !user.is_empty() && !user.contains(char::is_control));
         let user = user.ok_or_else(|| instance.mistake("connector.user", "give the account's name, on one line"))?;
+        let user = match user.rsplit_once('@') {
+            Some((name, _)) if provider.is_some_and(|provider| provider.local_part) => name,
+            _ => user,
+        };
 
         let is_named = |name: &str| ["", "Env", "File"].iter().any(|place| !config[format!("{name}{place}")].is_null());
         let fixed = |name: &str, proof: fn(String) -> Proof| {
@@ -92,7 +101,7 @@ fn server(instance: &InstanceConfig, config: &Value, paths: &Paths) -> Result<Se
     let mistake = |key: &str, message: &str| instance.mistake(&format!("connector.{key}"), message);
     let host = config["host"].as_str().unwrap_or_default().trim_matches(['[', ']']);
     let name = ServerName::try_from(host.to_owned())
-        .map_err(|_| mistake("host", "give the IMAP server's name or address, without a scheme or a port"))?;
+        .map_err(|_| mistake("host", "give the IMAP server's name, without a scheme or a port; only a well-known provider's address in `user` does without"))?;
     let tls = match if config["tls"].is_null() { Some("implicit") } else { config["tls"].as_str() } {
         Some("implicit") => Tls::Implicit,
         Some("starttls") => Tls::Upgraded,
@@ -118,6 +127,7 @@ fn server(instance: &InstanceConfig, config: &Value, paths: &Paths) -> Result<Se
         name,
         port: port.ok_or_else(|| mistake("port", "give a number from 1 to 65535"))?,
         tls,
+        may_be_private: true,
         authorities,
         timeout: Duration::from_millis(config["timeoutMs"].as_u64().unwrap_or(30_000).max(1)),
         tls_config: Default::default(),

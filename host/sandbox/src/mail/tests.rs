@@ -211,3 +211,46 @@ fn a_mistake_in_the_config_names_its_key() {
     assert!(grant(json!({"passwordFile": null})).unwrap().missing_secret().unwrap().contains("passwordEnv"));
     assert_eq!(reason(block_on(MailGrant::default().open())), "not-granted");
 }
+
+#[test]
+fn a_known_address_names_its_server_which_must_be_public() {
+    let folder = secret("pw");
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    listener.set_nonblocking(true).unwrap();
+    let needs = json!({"mail": {"providers": [{"host": "127.0.0.1", "domains": ["known.test"]}]}});
+    let port = listener.local_addr().unwrap().port();
+    let connector = json!({"user": "Mira@Known.test", "port": port, "passwordFile": "secret"});
+    let grant = |change: Value| folder.grant(needs.clone(), merged(connector.clone(), change));
+
+    let known = grant(json!({})).unwrap();
+    assert!(known.config().contains(r#""host":"127.0.0.1""#));
+    assert_eq!(reason(block_on(known.mail.open())), "network");
+    assert!(listener.accept().is_err(), "nothing was dialled");
+    assert!(grant(json!({"host": "mail.test"})).unwrap().config().contains(r#""host":"mail.test""#));
+    assert!(grant(json!({"user": "mira@sub.known.test"})).is_err());
+}
+
+#[test]
+fn a_mail_provider_has_its_own_consent_page_and_parameters() {
+    let page =
+        |host: &str| json!({"authUrl": format!("https://{host}/auth"), "tokenUrl": format!("https://{host}/token")});
+    let usual = merged(page("usual.test"), json!({"params": {"prompt": "consent"}}));
+    let own = merged(page("own.test"), json!({"scopes": ["imap"], "redirectUri": "http://localhost"}));
+    let needs = json!({
+        "mail": {"credential": "token", "providers": [{"host": "imap.own.test", "domains": ["own.test"], "oauth": own}]},
+        "credentials": {"token": {"scheme": "oauth", "oauth": usual}},
+    });
+    let consent_page = |change: Value| {
+        let connector = merged(json!({"user": "mira@own.test", "oauth": {"clientId": "id"}}), change);
+        let grant = secret("").grant(needs.clone(), connector).unwrap();
+        grant.oauth().unwrap().begin_login().unwrap().url().to_owned()
+    };
+    for change in [json!({}), json!({"host": "imap.own.test", "user": "mira@firm.test"})] {
+        let url = consent_page(change);
+        assert!(url.starts_with("https://own.test/auth") && url.contains("=http%3A%2F%2Flocalhost%3A"), "{url}");
+        assert!(url.contains("scope=imap") && !url.contains("prompt"), "{url}");
+    }
+    assert!(consent_page(json!({"host": "mail.test"})).contains("prompt=consent"));
+    let elsewhere = merged(page("third.test"), json!({"clientId": "id"}));
+    assert!(!consent_page(json!({"host": "mail.test", "oauth": elsewhere})).contains("prompt"));
+}

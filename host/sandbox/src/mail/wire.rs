@@ -15,6 +15,7 @@ use rustls::{
 use rustls_platform_verifier::Verifier;
 
 use super::Connection;
+use crate::http::is_public;
 
 /// The longest response before the guest takes over.
 const MAX_RESPONSE_BYTES: usize = 64 << 10;
@@ -32,6 +33,8 @@ pub(super) struct Server {
     pub name: ServerName<'static>,
     pub port: u16,
     pub tls: Tls,
+    /// Whether the operator named it, and not the manifest.
+    pub may_be_private: bool,
     pub authorities: Vec<CertificateDer<'static>>,
     pub timeout: Duration,
     /// Built on first use, since loading the system's certificates is slow.
@@ -47,7 +50,8 @@ impl Server {
         let mut outcome = Err(io::Error::other("the name has no address that may be used"));
         for address in (self.name.to_str().as_ref(), self.port).to_socket_addrs()? {
             // Even `localhost` is only what the resolver says it is.
-            if outcome.is_err() && (self.tls != Tls::None || address.ip().to_canonical().is_loopback()) {
+            let is_protected = self.tls != Tls::None || address.ip().to_canonical().is_loopback();
+            if outcome.is_err() && is_protected && (self.may_be_private || is_public(address.ip())) {
                 outcome = TcpStream::connect_timeout(&address, self.timeout);
             }
         }

@@ -112,9 +112,15 @@ impl Client {
         let is_providers =
             provider.token_url.as_deref().and_then(|url| Url::parse(url).ok()) == Some(token_url.clone());
         let revoke_url = url("revokeUrl", provider.revoke_url.as_deref().filter(|_| is_providers))?;
-        if text("redirectUri").is_some_and(|uri| !Url::parse(uri).is_ok_and(|uri| is_local(&uri))) {
+        let redirect_uri =
+            text("redirectUri").or(provider.redirect_uri.as_deref().filter(|_| text("authUrl").is_none()));
+        if redirect_uri.is_some_and(|uri| !Url::parse(uri).is_ok_and(|uri| is_local(&uri))) {
             return Err(mistake("redirectUri", "give a loopback URL such as http://127.0.0.1:4999/callback"));
         }
+
+        // One provider's parameters can break another's consent page, as Google's `prompt=consent` does Microsoft's.
+        let own_page = provider.auth_url.as_deref().and_then(|url| Url::parse(url).ok());
+        let is_own_page = own_page.is_none_or(|own| auth_url.as_ref().is_some_and(|url| url.origin() == own.origin()));
 
         let chosen = settings["scopes"].as_array().map(|scopes| scopes.iter().filter_map(Value::as_str));
         let key = &instance.key;
@@ -126,11 +132,11 @@ impl Client {
             service_account,
             missing,
             scopes: chosen.map_or(scopes, |chosen| chosen.flat_map(str::split_whitespace).map(str::to_owned).collect()),
-            params: provider.params.clone(),
+            params: if is_own_page { provider.params.clone() } else { BTreeMap::new() },
             auth_url,
             token_url,
             revoke_url,
-            redirect_uri: text("redirectUri").map(str::to_owned),
+            redirect_uri: redirect_uri.map(str::to_owned),
             may_be_private,
             file: LoginFile::new(&surroundings.logins, key),
             login_command: format!("autorag-host auth login {}", shell_word(&key.to_string())),
@@ -149,6 +155,9 @@ fn in_use<'a>(needs: &'a Needs, config: &mut Value) -> Option<(&'a OAuthProvider
     };
     let for_http = needs.http.iter().any(|need| uses(&need.credential, &need.when)).then_some(&provider.scopes);
     let mail = needs.mail.as_ref().filter(|need| !has_password && uses(&need.credential, &need.when));
+    if let Some(own) = mail.and_then(|need| need.provider(config)?.oauth.as_ref()).filter(|_| for_http.is_none()) {
+        return Some((own, own.scopes.clone()));
+    }
     let for_mail = mail.map(|need| need.scopes.as_ref().unwrap_or(&provider.scopes));
     let mut scopes = for_http.or(for_mail)?.clone();
     let more: Vec<String> = for_mail.into_iter().flatten().filter(|scope| !scopes.contains(scope)).cloned().collect();

@@ -101,6 +101,11 @@ fn add_defaults(lines: &mut Lines, engine: &Engine, instance: &InstanceConfig) {
     for (program, _) in manifest.needs.commands.iter().filter(|(_, need)| holds(&need.when)) {
         add(Kind::Program, program.clone());
     }
+    let mail =
+        manifest.needs.mail.as_ref().filter(|need| holds(&need.when) && !instance.connector.contains_key("host"));
+    if let Some(provider) = mail.and_then(|need| need.provider(&instance.connector.clone().into())) {
+        add(Kind::Address, provider.host.clone());
+    }
     for need in manifest.needs.http.iter().filter(|need| holds(&need.when)) {
         let is_set = |key: &str| instance.connector.contains_key(key);
         if let Some(url) = need.url.as_ref().filter(|_| !need.config.as_ref().is_some_and(|it| is_set(it.first_key())))
