@@ -27,6 +27,8 @@ pub struct Config {
     pub include_trash: bool,
     /// IMAP and himalaya: whether mail that is marked as deleted, and not yet expunged, is indexed.
     pub include_deleted: bool,
+    /// REST and IMAP: the most megabytes downloaded in 24 hours. By default 2000 for Gmail, and else no limit.
+    megabytes_per_day: Option<NonZeroU32>,
 
     /// REST: the address of the API. By default it is `https://gmail.googleapis.com/gmail/v1`.
     base_url: Option<String>,
@@ -54,6 +56,8 @@ pub struct Config {
     folder: Option<String>,
     /// IMAP: folders to leave out, with all below them.
     pub exclude_folders: Vec<String>,
+    /// IMAP: whether the server shows every message of a folder, or only the newest. By default that is detected.
+    pub whole_folders: Option<bool>,
     /// IMAP: a larger message is indexed from its start. By default it is 64 MiB.
     max_message_bytes: Option<NonZeroU32>,
 
@@ -94,9 +98,15 @@ impl Config {
         let by_folder = "write \"backend\": \"imap\" or \"himalaya\", or select Gmail's labels with labelIds";
         let by_label = "only Gmail's REST API has this; remove it and use folders, or remove backend";
         let imap_only = "only IMAP has this; write \"backend\": \"imap\", or remove it";
-        let keys: [(&str, bool, &[Backend], &str); 6] = [
+        let keys: [(&str, bool, &[Backend], &str); 7] = [
             ("host", self.host.is_some(), &[Imap], imap_only),
             ("user", self.user.is_some(), &[Imap, Himalaya], imap_only),
+            (
+                "megabytesPerDay",
+                self.megabytes_per_day.is_some(),
+                &[Rest, Imap],
+                "himalaya has no such limit; remove it",
+            ),
             ("excludeFolders", !self.exclude_folders.is_empty(), &[Imap], imap_only),
             ("folders", !self.folders.is_empty(), &[Imap, Himalaya], by_folder),
             // AutoRAG accepts these beside himalaya, which reads one folder unless told more.
@@ -129,6 +139,12 @@ impl Config {
         let listed = self.folders.iter().enumerate().map(|(index, name)| (format!("folders[{index}]"), name.as_str()));
         let single = self.folder.as_deref().filter(|name| !name.is_empty()).map(|name| ("folder".to_owned(), name));
         listed.chain(single).collect()
+    }
+
+    /// Gmail allows 2,500 MB, of which a fifth is left to the account's other programs.
+    pub fn daily_bytes(&self, is_gmail: bool) -> Option<u64> {
+        let default = if is_gmail { Some(2000) } else { None };
+        self.megabytes_per_day.map(NonZeroU32::get).or(default).map(|megabytes| u64::from(megabytes) * 1_000_000)
     }
 
     pub fn max_message_bytes(&self) -> u64 {

@@ -1,5 +1,6 @@
 //! A live mail account, through Gmail's REST API, IMAP or the himalaya program. No backend changes a mailbox.
 
+mod budget;
 mod config;
 mod himalaya;
 mod imap;

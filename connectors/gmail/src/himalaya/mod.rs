@@ -23,6 +23,7 @@ use crate::{
 
 /// Each run logs in by itself. With four folders at once, this stays under the ten connections that servers allow.
 const READS_AT_ONCE: usize = 2;
+const SMALL_PAGE: u32 = 50;
 const CHECKPOINT_MESSAGES: usize = 50;
 /// What starts the state's key for each document that lacks the text of its attachments.
 const WITHOUT_FILES: &str = "without-files/";
@@ -152,17 +153,27 @@ impl Folder<'_> {
         for envelope in envelopes {
             missing.remove(&self.document_id(envelope));
         }
-        if missing.is_empty() || envelopes.len() < self.config.page_size() as usize {
+        if missing.is_empty() || envelopes.len() < self.config.page_size().min(SMALL_PAGE) as usize {
             return Ok(Vec::new());
         }
         Ok(self.list()?.iter().map(|envelope| self.document_id(envelope)).filter(|id| missing.contains(id)).collect())
     }
 
-    /// A short page need not be the last, since himalaya drops an envelope that it cannot read.
+    /// Over Gmail's API, himalaya makes a request for each envelope, and a full page outlasts its time.
     fn list(&self) -> Result<Vec<Envelope>> {
+        match self.list_in_pages(self.config.page_size()) {
+            Err(error) if error.reason.as_deref() == Some("timeout") && self.config.page_size() > SMALL_PAGE => {
+                self.list_in_pages(SMALL_PAGE)
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// A short page need not be the last, since himalaya drops an envelope that it cannot read.
+    fn list_in_pages(&self, page_size: u32) -> Result<Vec<Envelope>> {
         let (mut envelopes, mut seen, mut repeats) = (Vec::new(), HashSet::new(), 0);
         for number in 1.. {
-            let (page, before) = (self.himalaya.list(self.name, number, self.config.page_size())?, seen.len());
+            let (page, before) = (self.himalaya.list(self.name, number, page_size)?, seen.len());
             if page.is_empty() {
                 break;
             }

@@ -101,6 +101,8 @@ pub fn success(output: Output) -> Result<Output> {
     } else if is_unknown_account || has(&["cannot find configuration", "no configuration", "not a tty", "parse config"])
     {
         (ErrorKind::NotConfigured, "himalaya-config")
+    } else if has(&["quota exceeded", "rate limit", "ratelimitexceeded", "bandwidth limits", "too many simultaneous"]) {
+        (ErrorKind::RateLimited, "himalaya-quota")
     } else if has(&["cannot connect", "connection refused", "lookup address", "timed out", "unreachable"]) {
         (ErrorKind::Unavailable, "himalaya-offline")
     } else if has(&["auth", "login", "credential", "password"]) {

@@ -1,16 +1,22 @@
 //! Reading the pending messages, newest first. One that the server fails on costs only itself.
 
-use std::collections::BTreeSet;
+use std::{
+    collections::{BTreeSet, HashMap},
+    time::Duration,
+};
 
 use autorag_mail::Mail;
-use autorag_sdk::{Error, ErrorKind, Result, report, retention};
+use autorag_sdk::{Document, Error, ErrorKind, Result, report, retention};
 
 use super::{
     Sync, examine,
     mailbox::{Download, Mailbox},
     wire::uid_set,
 };
-use crate::message::{self, Unparsed};
+use crate::{
+    budget::Priority,
+    message::{self, Unparsed},
+};
 
 /// Even if no two UIDs are neighbours, the command stays under the 8,000 bytes that servers take (RFC 7162).
 const BATCH_MESSAGES: usize = 500;
@@ -18,15 +24,55 @@ const CHECKPOINT_BYTES: usize = 8 << 20;
 /// Servers drop busy connections, and Dovecot does so on a message that it cannot read.
 const MAX_DROPS_IN_A_ROW: u32 = 10;
 
+/// The sizes of the messages that are read next.
+#[derive(Default)]
+struct Sizes {
+    by_uid: HashMap<u32, u32>,
+    total: u64,
+}
+
+impl Sizes {
+    fn learn(&mut self, mailbox: &mut Mailbox, batch: &[u32]) -> Result<()> {
+        // A batch is either new, or part of an earlier one.
+        if batch.first().is_some_and(|uid| !self.by_uid.contains_key(uid)) {
+            let found = mailbox.sizes(batch)?;
+            for uid in batch {
+                let size = found.get(uid).copied().unwrap_or(0);
+                self.by_uid.insert(*uid, size);
+                self.total += u64::from(size);
+            }
+        }
+        Ok(())
+    }
+
+    fn mean(&self) -> u64 {
+        self.total / self.by_uid.len().max(1) as u64
+    }
+}
+
 impl Sync<'_> {
-    /// The answer is how many messages the server withheld.
+    /// The answer is how many messages are left: those that the server withheld, and those that wait for another day.
     pub(super) fn download(&mut self, mut mailbox: Mailbox) -> Result<u64> {
         let pending = self.pending();
-        let mut batches: Vec<Vec<u32>> = pending.rchunks(BATCH_MESSAGES).rev().map(<[u32]>::to_vec).collect();
+        let batch_size = mailbox.message_limit().map_or(BATCH_MESSAGES, |limit| BATCH_MESSAGES.min(limit as usize));
+        let mut sizes = Sizes::default();
+        self.budget.spend(mailbox.take_bytes_received(), 0)?;
+        let mut batches: Vec<Vec<u32>> = pending.rchunks(batch_size).rev().map(<[u32]>::to_vec).collect();
         let (mut done, mut withheld, mut drops) = (0, 0, 0);
-        while let Some(batch) = batches.pop() {
+        while let Some(mut batch) = batches.pop() {
+            if self.budget.is_limited() {
+                sizes.learn(&mut mailbox, &batch)?;
+                self.budget.spend(mailbox.take_bytes_received(), 0)?;
+                let later = Vec::from_iter(batch.drain(..batch.len() - self.affordable(&batch, &sizes)?));
+                batches.extend(Some(later).filter(|later| !later.is_empty()));
+            }
+            self.budget.report_time_left((pending.len() - done) as u64 - withheld, sizes.mean())?;
+            if batch.is_empty() {
+                break;
+            }
             let mut missing: BTreeSet<u32> = batch.iter().copied().collect();
             let outcome = self.download_batch(&mut mailbox, &batch, &mut missing);
+            self.budget.spend(mailbox.take_bytes_received(), (batch.len() - missing.len()) as u64)?;
             self.checkpoint()?;
             done += batch.len() - missing.len();
             drops = if missing.len() < batch.len() { 0 } else { drops };
@@ -56,7 +102,29 @@ impl Sync<'_> {
             report::progress(done as u64 + withheld, Some(pending.len() as u64));
         }
         mailbox.close();
-        Ok(withheld)
+        let waiting = batches.iter().map(Vec::len).sum::<usize>() as u64;
+        if waiting > 0 {
+            report::unread("daily-bytes", waiting);
+            retention::mark_unfinished();
+        } else {
+            report::time_left(Duration::ZERO);
+        }
+        Ok(withheld + waiting)
+    }
+
+    /// How many of a batch's newest messages to read now. Few enough that a crash leaves few bytes uncounted.
+    fn affordable(&self, batch: &[u32], sizes: &Sizes) -> Result<usize> {
+        let (for_new, for_backlog) = (self.budget.room(Priority::New)?, self.budget.room(Priority::Backlog)?);
+        let (mut count, mut bytes) = (0, 0);
+        for uid in batch.iter().rev() {
+            let room = if *uid > self.last_known_uid { for_new } else { for_backlog };
+            if bytes >= room.min(CHECKPOINT_BYTES as u64) {
+                break;
+            }
+            count += 1;
+            bytes += u64::from(sizes.by_uid[uid]);
+        }
+        Ok(count)
     }
 
     /// Takes out of `missing` each message that arrives, and each that turns out to be expunged.
@@ -101,17 +169,31 @@ impl Sync<'_> {
         let mut document = match message::parse(self.run, &id, &mail, with_files, download.received) {
             Ok(document) => document,
             Err(cause) => {
-                self.ledger.entry(download.uid).broken = cause == Unparsed::Broken;
+                let entry = self.ledger.entry(download.uid);
+                (entry.id, entry.broken) = (None, cause == Unparsed::Broken);
                 return;
             }
         };
+        if is_placeholder(&document) {
+            let entry = self.ledger.entry(download.uid);
+            (entry.id, entry.placeholder) = (None, true);
+            return self.run.delete(&[id]);
+        }
         if download.gmail_id.is_some() {
             document.url = Some(message::permalink(self.config.user.as_deref(), &id));
         }
         let entry = self.ledger.entry(download.uid);
         (entry.id, entry.cut) = (Some(id), download.is_cut);
+        entry.outdated = false;
         let marks = entry.marks.clone();
         let document = document.placement(self.placement(&marks, download.gmail_id.is_some()));
         self.run.put(document.metadata("threadId", download.gmail_thread.map(|id| format!("{id:x}"))));
     }
+}
+
+/// Exchange lists calendars, contacts and tasks as ordinary folders, under names in the account's language, and gives
+/// this notice for each entry. No real mail has a sender without an address.
+fn is_placeholder(document: &Document) -> bool {
+    let is_exchange = |sender: &String| sender.starts_with("Microsoft Exchange Server") && !sender.contains('@');
+    document.title.contains("IMAP4") && document.authors.iter().any(is_exchange)
 }

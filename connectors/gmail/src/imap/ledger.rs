@@ -31,6 +31,12 @@ pub struct Entry {
     /// It has neither headers nor text, so it is not asked for again.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub broken: bool,
+    /// It is Exchange's notice in place of something that it cannot give as mail.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub placeholder: bool,
+    /// The host wants its document again.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub outdated: bool,
     /// The server has failed on it before, so failing on it again is no sign of an outage.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub withheld: bool,

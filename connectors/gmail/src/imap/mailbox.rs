@@ -1,6 +1,6 @@
 //! An examined folder: which messages it holds, and their bytes.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use autorag_mail::decode_folder_name;
 use autorag_sdk::{Error, ErrorKind, Result, Timestamp};
@@ -19,6 +19,8 @@ pub struct Mailbox {
     pub highest_mod_seq: Option<u64>,
     /// How many messages it held when it was opened, less those expunged since. Later arrivals wait for the next sync.
     pub exists: u32,
+    /// How many it held when it was opened.
+    pub opened_with: u32,
 }
 
 /// One message of a download.
@@ -54,11 +56,24 @@ impl Mailbox {
         })?;
         let exists = exists.ok_or_else(|| Error::invalid_data("the folder has no count").reason("garbled"))?;
         let highest_mod_seq = highest_mod_seq.filter(|mod_seq| session.has_condstore() && *mod_seq > 0);
-        Ok(Self { session, uid_validity, highest_mod_seq, exists })
+        Ok(Self { session, uid_validity, highest_mod_seq, exists, opened_with: exists })
     }
 
     pub fn close(self) {
         self.session.log_out();
+    }
+
+    pub fn message_limit(&self) -> Option<u32> {
+        self.session.message_limit()
+    }
+
+    pub fn is_uid_only(&self) -> bool {
+        self.session.is_uid_only
+    }
+
+    /// The bytes that the server has sent since the last call.
+    pub fn take_bytes_received(&mut self) -> u64 {
+        std::mem::take(&mut self.session.bytes_received)
     }
 
     /// The marks of each message. With `since`, the ledger is trusted for those that have not changed after it.
@@ -66,9 +81,12 @@ impl Mailbox {
         if self.exists == 0 {
             return Ok(BTreeMap::new());
         }
+        if let Some(limit) = self.message_limit() {
+            return self.marks_by_pages(limit);
+        }
         if let Some(since) = since.filter(|since| self.highest_mod_seq.is_some_and(|highest| highest >= *since)) {
             let mut all: BTreeMap<_, _> = ledger.entries().iter().map(|(uid, it)| (*uid, it.marks.clone())).collect();
-            all.extend(self.marks(&format!(" (CHANGEDSINCE {since})"))?);
+            all.extend(self.marks("1:*", &format!(" (CHANGEDSINCE {since})"))?);
             // CONDSTORE is silent on removals, but they show in the count.
             if all.len() == self.exists as usize {
                 return Ok(all);
@@ -80,16 +98,29 @@ impl Mailbox {
             }
         }
         if self.session.is_gmail() {
-            return self.marks("");
+            return self.marks("1:*", "");
         }
         let (present, deleted) = (self.search("ALL")?, self.search("DELETED")?);
         let marks = |uid: u32| (uid, Marks { deleted: deleted.contains(&uid), labels: Vec::new() });
         Ok(present.into_iter().map(marks).collect())
     }
 
-    fn marks(&mut self, modifier: &str) -> Result<BTreeMap<u32, Marks>> {
+    /// Each answer has the newest `limit` messages of its range, with `PARTIAL` (RFC 9394) or without.
+    fn marks_by_pages(&mut self, limit: u32) -> Result<BTreeMap<u32, Marks>> {
+        let modifier = if self.session.offers("PARTIAL") { format!(" (PARTIAL -1:-{limit})") } else { String::new() };
+        let mut all = self.marks("1:*", &modifier)?;
+        while let Some(&lowest) = all.keys().next().filter(|lowest| **lowest > 1) {
+            all.extend(self.marks(&format!("1:{}", lowest - 1), &modifier)?);
+            if all.keys().next() == Some(&lowest) {
+                break;
+            }
+        }
+        Ok(all)
+    }
+
+    fn marks(&mut self, uids: &str, modifier: &str) -> Result<BTreeMap<u32, Marks>> {
         let is_gmail = self.session.is_gmail();
-        let command = format!("UID FETCH 1:* (UID FLAGS{}){modifier}", if is_gmail { " X-GM-LABELS" } else { "" });
+        let command = format!("UID FETCH {uids} (UID FLAGS{}){modifier}", if is_gmail { " X-GM-LABELS" } else { "" });
         let mut found = BTreeMap::new();
         self.run_whole(&command, |response| {
             let Response::Fetch(_, attributes) = response else { return };
@@ -112,6 +143,41 @@ impl Mailbox {
         Ok(found)
     }
 
+    /// The size of each of these messages that the server gives one for.
+    pub fn sizes(&mut self, uids: &[u32]) -> Result<HashMap<u32, u32>> {
+        self.attribute(uids, "RFC822.SIZE", |attribute| match attribute {
+            AttributeValue::Rfc822Size(size) => Some(*size),
+            _ => None,
+        })
+    }
+
+    pub fn arrival(&mut self, uid: u32) -> Result<Option<Timestamp>> {
+        let arrivals = self.attribute(&[uid], "INTERNALDATE", |attribute| match attribute {
+            AttributeValue::InternalDate(date) => internal_date(date),
+            _ => None,
+        });
+        Ok(arrivals?.remove(&uid))
+    }
+
+    fn attribute<T>(
+        &mut self,
+        uids: &[u32],
+        name: &str,
+        read: fn(&AttributeValue) -> Option<T>,
+    ) -> Result<HashMap<u32, T>> {
+        let mut found = HashMap::new();
+        let outcome = self.session.run(&format!("UID FETCH {} (UID {name})", uid_set(uids)), |response, _| {
+            if let Response::Fetch(_, attributes) = response {
+                let uid =
+                    attributes.iter().find_map(|it| if let AttributeValue::Uid(uid) = it { Some(*uid) } else { None });
+                found.extend(uid.zip(attributes.iter().find_map(read)));
+            }
+            Ok(())
+        });
+        outcome?.unless_busy()?;
+        Ok(found)
+    }
+
     pub fn search(&mut self, criteria: &str) -> Result<BTreeSet<u32>> {
         let mut uids = BTreeSet::new();
         self.run_whole(&format!("UID SEARCH {criteria}"), |response| {
@@ -127,6 +193,10 @@ impl Mailbox {
         let outcome = self.session.run(command, |response, _| {
             match response {
                 Response::Expunge(_) => self.exists = self.exists.saturating_sub(1),
+                Response::Vanished { earlier: false, uids } => {
+                    let counts = uids.iter().map(|range| range.start().abs_diff(*range.end()).saturating_add(1));
+                    self.exists = counts.fold(self.exists, u32::saturating_sub);
+                }
                 response => receive(response),
             }
             Ok(())

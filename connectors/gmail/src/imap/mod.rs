@@ -9,8 +9,10 @@ mod folders;
 mod ledger;
 mod mailbox;
 mod plan;
+mod refusal;
 mod renames;
 mod session;
+mod window;
 mod wire;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -23,11 +25,12 @@ use self::{
     folders::Status,
     ledger::{Entry, Ledger, Marks},
     mailbox::Mailbox,
-    plan::Target,
+    plan::{Account, Target},
     renames::LabelNames,
     session::Session,
+    window::{View, Window},
 };
-use crate::{config::Config, message::VERSION, rest::labels};
+use crate::{budget::Budget, config::Config, message::VERSION, rest::labels};
 
 #[derive(Default, Serialize, Deserialize)]
 struct Cursor {
@@ -51,10 +54,26 @@ struct Settled {
     cut: u64,
     #[serde(default)]
     broken: u64,
+    #[serde(default)]
+    placeholders: u64,
+    #[serde(default)]
+    has_window: bool,
+    whole_folders: Option<bool>,
+    /// The first release did not look for a window.
+    #[serde(default)]
+    has_looked_for_window: bool,
 }
 
 impl Settled {
+    fn holds_for(&self, config: &Config, target: &Target) -> bool {
+        self.has_looked_for_window
+            && self.whole_folders == config.whole_folders
+            && self.include_deleted == config.include_deleted
+            && self.excluded_labels == target.excluded_labels
+    }
+
     fn report(&self) {
+        report::ignored("placeholder", self.placeholders);
         report::ignored("deleted", self.deleted);
         report::ignored("broken", self.broken);
         report::part_unread("cut", self.cut);
@@ -64,14 +83,14 @@ impl Settled {
 pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
     let missing = || Error::new(ErrorKind::NotFound, "the server lists no such folder").reason("no-folder");
     let target: Target = run.data::<Option<Target>>()?.ok_or_else(missing)?;
+    let account: Account = run.shared()?;
     let cursor: Cursor = run.cursor()?.unwrap_or_default();
     let label_names = LabelNames::load()?;
     // Renaming a label need not count as a change of its messages.
     let is_incremental = run.mode() == Mode::Incremental && label_names.are_current(&target.labels);
-    let settled = cursor.settled.filter(|it| {
-        is_incremental && it.include_deleted == config.include_deleted && it.excluded_labels == target.excluded_labels
-    });
-    if let Some(settled) = &settled
+    let settled = cursor.settled.filter(|it| is_incremental && it.holds_for(config, &target));
+    // A window fills up again after a deletion, which leaves its status as it was.
+    if let Some(settled) = settled.as_ref().filter(|settled| !settled.has_window)
         && target.status.is_some_and(|status| status.is_telling())
         && settled.status == target.status
     {
@@ -83,8 +102,11 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
     let ledger = Ledger::load(mailbox.uid_validity)?;
     let has_same_uids = ledger.is_some();
     let ledger = ledger.unwrap_or_default();
-    let present = mailbox.survey(&ledger, cursor.mod_seq.filter(|_| is_incremental && has_same_uids))?;
-    // Some servers show only so many messages. What is not shown is not gone.
+    let mut window = Window::load()?;
+    // Mail enters and leaves a window without a change of its own.
+    let since = cursor.mod_seq.filter(|_| is_incremental && has_same_uids && window.is_none());
+    let mut present = mailbox.survey(&ledger, since)?;
+    // What the server counts and does not list is not gone.
     let unlisted = u64::from(mailbox.exists).saturating_sub(present.len() as u64);
     report::unread("unlisted", unlisted);
 
@@ -95,19 +117,56 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
     let is_whole = unlisted == 0 && !has_put_off;
     let mod_seq = mailbox.highest_mod_seq.filter(|_| unlisted == 0);
     let cursor = Cursor { mod_seq, was_reset, has_put_off, settled: None };
-    let mut sync = Sync { config, run, target, ledger, label_names, cursor };
+
+    if unlisted == 0 {
+        window = Window::detect(config, &view(&mailbox, &present, &target, &account), &ledger, window);
+        Window::save(window)?;
+    }
+    if let Some(window) = window {
+        let oldest = if present.is_empty() { None } else { mailbox.arrival(window.first_uid)? };
+        let (folder, since) = (target.path.join("/"), oldest.map_or("them".to_owned(), |time| time.to_string()));
+        report::log(format_args!(
+            "{folder}: {} messages are shown; any before {since} are out of reach",
+            present.len()
+        ));
+        window::report(config, account.is_gmail);
+    }
+    // What lies before a window stays as it was last seen.
+    let first_shown_uid = window.map_or(0, |window| window.first_uid);
+    for (uid, entry) in ledger.entries().range(..first_shown_uid) {
+        present.entry(*uid).or_insert_with(|| entry.marks.clone());
+    }
+
+    let others = account.partitions.iter().filter(|id| **id != run.partition().id).cloned().collect();
+    let budget = Budget::load(config.daily_bytes(account.is_gmail), others)?;
+    let last_known_uid =
+        if has_same_uids { ledger.entries().keys().next_back().map_or(0, |uid| *uid) } else { u32::MAX };
+    let mut sync = Sync { config, run, target, ledger, label_names, cursor, budget, first_shown_uid, last_known_uid };
     let renamed = sync.label_names.update(&sync.target.labels, &sync.ledger, &present)?;
     let left = sync.take_in(present, &renamed, is_whole);
     let lists = settled.is_none() || !has_same_uids || !left.is_empty();
     if lists {
         sync.begin_listing();
     }
+    sync.delete(&left);
     sync.checkpoint()?;
     let undelivered = sync.download(mailbox)?;
     if lists {
-        sync.end_listing(&left, is_whole && undelivered == 0);
+        sync.end_listing(is_whole && undelivered == 0 && window.is_none());
     }
-    sync.settle(is_whole)
+    sync.settle(is_whole, window.is_some())
+}
+
+fn view(mailbox: &Mailbox, present: &BTreeMap<u32, Marks>, target: &Target, account: &Account) -> View {
+    let listed = present.len() as u32;
+    View {
+        // Mail may have come or gone between the two.
+        size: if window::is_near(listed, mailbox.opened_with) { mailbox.opened_with } else { listed },
+        first_uid: present.keys().next().copied(),
+        counted: target.status.and_then(|status| status.messages),
+        largest: account.largest_folder,
+        limit: mailbox.message_limit().filter(|_| !mailbox.is_uid_only()),
+    }
 }
 
 fn examine(config: &Config, target: &Target) -> Result<Mailbox> {
@@ -121,6 +180,11 @@ struct Sync<'a> {
     ledger: Ledger,
     label_names: LabelNames,
     cursor: Cursor,
+    budget: Budget,
+    /// Messages before it are outside the server's window.
+    first_shown_uid: u32,
+    /// Messages after it have arrived since the last sync.
+    last_known_uid: u32,
 }
 
 impl Sync<'_> {
@@ -136,11 +200,9 @@ impl Sync<'_> {
 
     /// The UIDs that are still to be read, ascending.
     fn pending(&self) -> Vec<u32> {
-        let entries = self.ledger.entries().iter();
-        entries
-            .filter(|(_, entry)| entry.id.is_none() && !entry.broken && self.is_wanted(entry))
-            .map(|(uid, _)| *uid)
-            .collect()
+        let is_due = |entry: &Entry| (entry.id.is_none() || entry.outdated) && !entry.broken && !entry.placeholder;
+        let shown = self.ledger.entries().range(self.first_shown_uid..);
+        shown.filter(|(_, entry)| is_due(entry) && self.is_wanted(entry)).map(|(uid, _)| *uid).collect()
     }
 
     fn placement(&self, marks: &Marks, is_gmail: bool) -> Placement {
@@ -171,6 +233,7 @@ impl Sync<'_> {
             let known = self.ledger.entries().get(&uid);
             let mut entry = Entry { marks, ..known.cloned().unwrap_or_default() };
             entry.broken &= self.run.mode() != Mode::Full;
+            entry.placeholder &= self.run.mode() != Mode::Full;
             if !self.is_wanted(&entry) {
                 left.extend(entry.id.take());
                 (entry.cut, entry.broken) = (false, false);
@@ -189,26 +252,35 @@ impl Sync<'_> {
         left
     }
 
+    /// Deletes the documents that have lost their last UID. A listing with gaps would not, once a crash had lost `left`.
+    fn delete(&mut self, left: &HashSet<String>) {
+        let mut gone = left.clone();
+        for id in self.ledger.entries().values().filter_map(|entry| entry.id.as_ref()) {
+            gone.remove(id);
+        }
+        self.run.delete(&Vec::from_iter(gone));
+    }
+
     /// Marks the ledger's documents as present, and notes as pending those that the host wants again.
     fn begin_listing(&mut self) {
         self.run.begin_listing(TimeRange::ALL);
         let held = self.ledger.entries().iter().filter_map(|(uid, it)| Some((*uid, (it.id.as_ref()?, VERSION).into())));
         let (uids, items): (Vec<u32>, Vec<Item>) = held.unzip();
         for (uid, _) in uids.into_iter().zip(self.run.changed(&items)).filter(|(_, changed)| *changed) {
-            self.ledger.entry(uid).id = None;
+            self.ledger.entry(uid).outdated = true;
         }
     }
 
-    fn end_listing(&mut self, left: &HashSet<String>, has_seen_all: bool) {
+    fn end_listing(&mut self, has_seen_all: bool) {
         if !has_seen_all {
-            // A message that the server withheld may be any of the documents that have no UID now.
+            // A message that was not read may be any of the documents that have no UID now.
             let stored = self.run.stored(TimeRange::ALL).into_iter().map(|item| item.id);
-            self.run.keep(stored.filter(|id| !left.contains(id)));
+            self.run.keep(stored);
         }
         if self.cursor.was_reset { self.run.end_listing() } else { self.run.end_certain_listing() }
     }
 
-    fn settle(&mut self, has_listed_all: bool) -> Result<()> {
+    fn settle(&mut self, has_listed_all: bool, has_window: bool) -> Result<()> {
         let entries = || self.ledger.entries().values();
         let settled = Settled {
             status: self.target.status,
@@ -217,6 +289,10 @@ impl Sync<'_> {
             deleted: entries().filter(|entry| entry.marks.deleted && !self.config.include_deleted).count() as u64,
             cut: entries().filter(|entry| entry.cut).count() as u64,
             broken: entries().filter(|entry| entry.broken).count() as u64,
+            placeholders: entries().filter(|entry| entry.placeholder).count() as u64,
+            has_window,
+            whole_folders: self.config.whole_folders,
+            has_looked_for_window: true,
         };
         settled.report();
         self.cursor.settled = (has_listed_all && self.pending().is_empty()).then_some(settled);

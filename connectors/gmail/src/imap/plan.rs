@@ -9,6 +9,7 @@ use super::{
     choice::{Choice, Chooser},
     folders::{self, Folder, Status},
     session::Session,
+    window::Window,
 };
 use crate::config::Config;
 
@@ -24,6 +25,16 @@ pub struct Target {
     pub excluded_labels: Vec<String>,
     /// On Gmail, the names of all labels.
     pub labels: BTreeSet<String>,
+}
+
+/// What every folder's sync needs.
+#[derive(Serialize, Deserialize)]
+pub struct Account {
+    pub is_gmail: bool,
+    /// The size of its largest folder.
+    pub largest_folder: u32,
+    /// The partitions that share its daily bytes.
+    pub partitions: BTreeSet<String>,
 }
 
 /// A folder as the last plan that saw it did.
@@ -54,6 +65,7 @@ pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
     let statuses = folders::statuses(&mut session, &counted.map(|(folder, _)| *folder).collect::<Vec<_>>())?;
     let labels: BTreeSet<String> =
         folders.iter().filter(|_| session.is_gmail()).map(|folder| folder.label.clone()).collect();
+    let is_gmail = session.is_gmail();
     session.log_out();
 
     let (user, host) = (config.user.as_deref().unwrap_or_default(), config.host.as_deref().unwrap_or_default());
@@ -96,11 +108,17 @@ pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
         let Some(seen) = seen.get(id) else { return false };
         let folder = Folder::remembered(&id[prefix.len()..], &seen.path);
         let is_wanted = !matches!(chooser.choose(&folder), Choice::Excluded);
-        missing.iter().any(|(_, pattern)| folder.matches(pattern)) || (seen.vanished_with_all && is_wanted)
+        // It may have been renamed, and what lies before its window cannot be read again under the new name.
+        let has_left_with_window = folders.iter().all(|it| it.name != folder.name) && Window::was_seen_in(id);
+        let may_still_exist = seen.vanished_with_all || has_left_with_window;
+        missing.iter().any(|(_, pattern)| folder.matches(pattern)) || (may_still_exist && is_wanted)
     };
     let is_planned = |id: &str| partitions.iter().any(|partition| partition.id == id);
     let gone: Vec<&String> = known.iter().filter(|id| !is_planned(id) && !is_in_doubt(id)).collect();
-    Ok(Plan::new(partitions).gone(gone))
+    let largest_folder = statuses.values().filter_map(|status| status.messages).max().unwrap_or(0);
+    let ids = partitions.iter().map(|partition| &partition.id).chain(known);
+    let sharing = ids.filter(|_| config.daily_bytes(is_gmail).is_some()).cloned().collect();
+    Plan::new(partitions).gone(gone).shared(&Account { is_gmail, largest_folder, partitions: sharing })
 }
 
 /// Brings the memory of folders up to date. A renamed folder keeps its `UIDVALIDITY`, by which it is recognised.

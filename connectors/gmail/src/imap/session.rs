@@ -5,7 +5,7 @@ use std::io::BufReader;
 use autorag_sdk::{Error, ErrorKind, Result, mail::Stream, report};
 use imap_proto::Response;
 
-use super::wire::Frame;
+use super::{refusal, wire::Frame};
 
 const BUFFER_BYTES: usize = 256 << 10;
 
@@ -14,6 +14,8 @@ pub struct Session {
     capabilities: Vec<String>,
     commands_sent: u64,
     max_message_bytes: u64,
+    pub is_uid_only: bool,
+    pub bytes_received: u64,
 }
 
 /// How commands ended.
@@ -38,31 +40,41 @@ impl Outcome {
 
     /// Fails if the next command would be refused too.
     pub fn unless_busy(&self) -> Result<()> {
-        let Some(refusal) = &self.refusal else { return Ok(()) };
-        let has = |codes: &[&str]| codes.iter().any(|code| refusal.to_ascii_uppercase().contains(code));
-        if has(&["[THROTTLED]", "[OVERQUOTA]", "[LIMIT]", "IS THROTTLED"]) {
-            Err(Error::new(ErrorKind::RateLimited, refusal).reason("throttled"))
-        } else if has(&["[UNAVAILABLE]", "[INUSE]"]) {
-            Err(Error::new(ErrorKind::Unavailable, refusal).reason("refused"))
-        } else {
-            Ok(())
-        }
+        self.refusal.as_deref().and_then(refusal::lasting).map_or(Ok(()), Err)
     }
 }
 
 impl Session {
     pub fn open(max_message_bytes: u64) -> Result<Self> {
-        let stream = Stream::open()?;
-        let capabilities = stream.capabilities();
-        Ok(Self {
+        // The host takes a refused login for a wrong password, unless it has a response code.
+        let stream = Stream::open().map_err(|error| match error.kind {
+            ErrorKind::Auth => refusal::lasting(&error.detail).unwrap_or(error),
+            _ => error,
+        })?;
+        let mut session = Self {
+            capabilities: stream.capabilities(),
             stream: BufReader::with_capacity(BUFFER_BYTES, stream),
-            capabilities,
             commands_sent: 0,
             max_message_bytes,
-        })
+            is_uid_only: false,
+            bytes_received: 0,
+        };
+        // Yahoo and AOL show all of a large folder only in this mode (RFC 9586).
+        if session.offers("UIDONLY") && session.message_limit().is_some() {
+            let outcome = session.run("ENABLE UIDONLY", |_, _| Ok(()))?;
+            outcome.unless_busy()?;
+            session.is_uid_only = outcome.refusal.is_none();
+        }
+        Ok(session)
     }
 
-    fn offers(&self, capability: &str) -> bool {
+    /// The most messages that one command may cover (RFC 9738).
+    pub fn message_limit(&self) -> Option<u32> {
+        let limit = self.capabilities.iter().find_map(|offered| offered.strip_prefix("MESSAGELIMIT="))?;
+        limit.parse().ok().filter(|limit| *limit > 0)
+    }
+
+    pub fn offers(&self, capability: &str) -> bool {
         self.capabilities.iter().any(|offered| offered == capability)
     }
 
@@ -94,6 +106,7 @@ impl Session {
         let mut outcome = Outcome::default();
         while !open_tags.is_empty() {
             let mut frame = Frame::read(&mut self.stream, self.max_message_bytes)?;
+            self.bytes_received += frame.text.len() as u64 + frame.body_bytes;
             match frame.status() {
                 Some((_, "BYE")) => {
                     Outcome { refusal: Some(frame.opening()), garbled: None }.unless_busy()?;
@@ -106,6 +119,7 @@ impl Session {
                 }
                 _ => defuse(&mut frame),
             }
+            rewrite_uid_fetch(&mut frame);
             match Response::parse(&frame.text) {
                 Ok((_, response)) => receive(response, &frame)?,
                 Err(_) if carries_data(&frame) => {
@@ -136,6 +150,16 @@ fn defuse(frame: &mut Frame) {
         while let Some(at) = frame.text.windows(NO_DATE.len()).position(|text| text.eq_ignore_ascii_case(NO_DATE)) {
             frame.text.splice(at..at + NO_DATE.len(), *b"INTERNALDATE \"\"");
         }
+    }
+}
+
+/// imap-proto does not know `* 7 UIDFETCH (…)`, which says what `* 7 FETCH (UID 7 …)` does.
+fn rewrite_uid_fetch(frame: &mut Frame) {
+    const NAME: &[u8] = b" UIDFETCH (";
+    let Some(rest) = frame.text.strip_prefix(b"* ") else { return };
+    let (uid, rest) = rest.split_at(rest.iter().take_while(|byte| byte.is_ascii_digit()).count());
+    if rest.get(..NAME.len()).is_some_and(|name| name.eq_ignore_ascii_case(NAME)) {
+        frame.text = [b"* ", uid, b" FETCH (UID ", uid, b" ", &rest[NAME.len()..]].concat();
     }
 }
 

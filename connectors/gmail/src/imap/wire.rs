@@ -15,6 +15,8 @@ pub struct Frame {
     pub body: Option<Vec<u8>>,
     /// Whether `body` is only the start of the message.
     pub is_cut: bool,
+    /// The size of the whole message.
+    pub body_bytes: u64,
 }
 
 impl Frame {
@@ -38,6 +40,7 @@ impl Frame {
             if frame.text.trim_ascii_end().ends_with(b"[]") {
                 frame.body = Some(read_literal(stream, length, max_body_bytes)?);
                 frame.is_cut = length > max_body_bytes;
+                frame.body_bytes = length;
                 frame.text.extend(b"NIL");
             } else if length > room {
                 return Err(too_long());

@@ -1,6 +1,6 @@
 //! Downloading messages, which is what Gmail's quota is spent on.
 
-use std::time::Duration;
+use std::{cell::Cell, time::Duration};
 
 use autorag_google as google;
 use autorag_mail::Mail;
@@ -16,7 +16,10 @@ use super::{
     held,
     labels::LabelIds,
 };
-use crate::message::{self, Unparsed};
+use crate::{
+    budget::Priority,
+    message::{self, Unparsed},
+};
 
 /// Gmail answers more parallel requests of one user with 429.
 const IN_FLIGHT: usize = 5;
@@ -25,16 +28,25 @@ const CHECKPOINT_MESSAGES: usize = 50;
 const MAX_FAULTS_IN_A_ROW: u32 = 10;
 
 impl Sync<'_> {
-    /// Downloads and delivers these messages, in this order.
-    pub(super) fn fetch(&mut self, ids: &[String]) -> Result<()> {
+    /// Downloads and delivers these messages, in this order. The answer is those for which the day has no bytes left.
+    pub(super) fn fetch(&mut self, ids: &[String], priority: Priority) -> Result<Vec<String>> {
         let ids: Vec<&String> = ids.iter().filter(|id| !self.failed.contains(*id)).collect();
+        let (room, mut done) = (Cell::new(self.budget.room(priority)?), 0);
         let pace = self.config.messages_per_minute.map(|pace| pace.get());
         // At a set pace, no burst is more than a few seconds' worth.
         let batch_size = pace.map_or(CHECKPOINT_MESSAGES, |pace| (pace as usize / 20).clamp(1, CHECKPOINT_MESSAGES));
         for batch in ids.chunks(batch_size) {
+            if room.get() == 0 {
+                break;
+            }
             let started = Timestamp::now();
             let requests: Vec<_> = batch.iter().map(|id| self.api.message(id, "raw")).collect();
+            let requests = requests.into_iter().take_while(|_| room.get() > 0);
             for (id, answer) in batch.iter().zip(google::send_all(requests, IN_FLIGHT)) {
+                let bytes = answer.as_ref().map_or(0, |response| response.body.len() as u64);
+                self.budget.spend(bytes, 1)?;
+                room.set(room.get().saturating_sub(bytes));
+                done += 1;
                 if self.receive(id, answer)? {
                     held::clear_failure(id);
                 } else {
@@ -49,7 +61,7 @@ impl Sync<'_> {
                 http::throttle(self.api.base_url, Duration::from_millis(due.saturating_sub(spent)))?;
             }
         }
-        Ok(())
+        Ok(ids[done..].iter().map(|id| (*id).clone()).collect())
     }
 
     /// Whether the message is dealt with. If not, it has been counted.

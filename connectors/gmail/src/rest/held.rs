@@ -51,7 +51,7 @@ pub fn report_ignored() {
     }
 }
 
-/// The messages that could not be read, which history will not mention again.
+/// The messages that could not be read or had to wait, which history will not mention again.
 pub fn failures() -> Vec<String> {
     under(FAILED)
 }

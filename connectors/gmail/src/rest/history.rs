@@ -10,7 +10,7 @@ use super::{
     held,
     labels::LabelIds,
 };
-use crate::message::VERSION;
+use crate::{budget::Priority, message::VERSION};
 
 /// All that happened to one message.
 #[derive(Default)]
@@ -92,8 +92,11 @@ impl Sync<'_> {
                     junk.extend(self.selection.junk_reason(&labels).map(|reason| (id.clone(), reason)));
                     gone.push(id);
                 }
-                // The state may still know a message that was swept.
-                Some(labels) if stored.is_some() && self.run.changed(&[(&id, VERSION).into()]) == [false] => {
+                Some(labels) if stored.is_some() => {
+                    // The state may still know a message that was swept, or that a full sync wants again.
+                    if self.run.changed(&[(&id, VERSION).into()]) == [true] {
+                        new.push(id.clone());
+                    }
                     relabelled.push((id, labels));
                 }
                 _ => new.push(id),
@@ -110,7 +113,7 @@ impl Sync<'_> {
         junk.iter().try_for_each(|(id, reason)| held::note_ignored(id, reason))?;
         self.learn_labels(relabelled.iter().flat_map(|(_, labels)| labels))?;
         held::relabel(self.run, &self.labels, relabelled)?;
-        self.fetch(&new)
+        self.fetch(&new, Priority::New)?.iter().try_for_each(|id| held::note_failure(id))
     }
 
     /// History takes no query, and only Gmail can evaluate one.

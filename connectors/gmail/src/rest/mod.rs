@@ -8,12 +8,13 @@ mod fetch;
 mod held;
 mod history;
 pub mod labels;
+mod lock;
 mod pass;
 mod selection;
 
 use std::collections::HashSet;
 
-use autorag_sdk::{Mode, Partition, Plan, Result, SyncRun, state};
+use autorag_sdk::{Mode, Partition, Plan, Result, SyncRun, report, state};
 use serde::{Deserialize, Serialize};
 
 use self::{
@@ -22,7 +23,10 @@ use self::{
     pass::Pass,
     selection::Selection,
 };
-use crate::config::Config;
+use crate::{
+    budget::{Budget, Priority},
+    config::Config,
+};
 
 const LABELS_KEY: &str = "labels";
 
@@ -43,7 +47,8 @@ struct Cursor {
 /// The account is one partition, named by its address: a token of another account must not sweep this one's mail.
 pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
     let api = Api { base_url: config.base_url() };
-    let account = Account { labels: api.labels()?, profile: api.profile()? };
+    lock::check(known)?;
+    let account = Account { labels: api.labels().map_err(lock::note)?, profile: api.profile().map_err(lock::note)? };
     Selection::new(config, &account.labels)?;
     let address = account.profile.as_ref().map_or("me", |profile| &profile.email_address);
     let mut partition = Partition::new(format!("rest:{}", address.to_lowercase())).name(address);
@@ -62,23 +67,17 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
         profile: account.profile,
         cursor: run.cursor()?.unwrap_or_default(),
         run,
+        budget: Budget::load(config.daily_bytes(true), Vec::new())?,
         failed: HashSet::new(),
         faults_in_a_row: 0,
     };
     sync.follow_renames(&earlier)?;
-
-    // History comes first, so that new mail does not wait for a pass that takes hours.
-    let is_current = sync.cursor.selection == sync.selection.fingerprint() && sync.replay_history()?;
-    if !is_current || (sync.cursor.pass.is_none() && sync.run.mode() != Mode::Incremental) {
-        sync.begin_pass()?;
+    let outcome = sync.catch_up().map_err(lock::note);
+    if outcome.is_err() {
+        // The bytes that were spent count, and so does a lock.
+        sync.checkpoint()?;
     }
-    if sync.cursor.pass.is_some() {
-        sync.go_on_with_pass()?;
-        sync.replay_history()?;
-    }
-    sync.fetch(&held::failures())?;
-    held::report_ignored();
-    Ok(())
+    outcome
 }
 
 struct Sync<'a> {
@@ -89,12 +88,34 @@ struct Sync<'a> {
     labels: Labels,
     profile: Option<Profile>,
     cursor: Cursor,
+    budget: Budget,
     /// The messages that failed in this sync, each of which is counted once.
     failed: HashSet<String>,
     faults_in_a_row: u32,
 }
 
 impl Sync<'_> {
+    fn catch_up(&mut self) -> Result<()> {
+        // History comes first, so that new mail does not wait for a pass that takes days.
+        let is_current = self.cursor.selection == self.selection.fingerprint() && self.replay_history()?;
+        if !is_current || (self.cursor.pass.is_none() && self.run.mode() != Mode::Incremental) {
+            self.begin_pass()?;
+        }
+        // Gmail's ids rise with time.
+        self.fetch(&Vec::from_iter(held::failures().into_iter().rev()), Priority::Backlog)?;
+        if self.cursor.pass.is_some() {
+            self.go_on_with_pass()?;
+            self.replay_history()?;
+        }
+        let waiting = held::failures().iter().filter(|id| !self.failed.contains(*id)).count() as u64;
+        report::unread("daily-bytes", waiting);
+        if waiting > 0 && self.cursor.pass.is_none() {
+            self.budget.report_time_left(waiting, self.budget.mean_bytes()?)?;
+        }
+        held::report_ignored();
+        Ok(())
+    }
+
     fn checkpoint(&mut self) -> Result<()> {
         self.run.checkpoint(&self.cursor)
     }

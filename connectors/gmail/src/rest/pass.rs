@@ -6,7 +6,7 @@ use autorag_sdk::{Item, Result, TimeRange, report};
 use serde::{Deserialize, Serialize};
 
 use super::{Sync, api::Filter, held, labels::LabelIds};
-use crate::message::VERSION;
+use crate::{budget::Priority, message::VERSION};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Pass {
@@ -15,6 +15,9 @@ pub struct Pass {
     listed: u64,
     /// Whether messages were held before it began, whose labels may have changed unseen.
     relabels: bool,
+    /// How many messages a narrowed selection holds, once an estimate has needed that.
+    #[serde(default)]
+    selected: Option<u64>,
 }
 
 impl Sync<'_> {
@@ -55,7 +58,18 @@ impl Sync<'_> {
                 // The junk was listed only to be counted, and this listing is the later word.
                 ids.iter().for_each(|id| _ = junk.remove(id));
             }
-            self.fetch_missing(ids)?;
+            let missing = self.missing(&ids)?;
+            let waiting = self.fetch(&missing, Priority::Backlog)?.len() as u64;
+            // A reconcile finds little missing, and what it has still to list says nothing of its downloads.
+            if waiting > 0 || next.is_some() && missing.len() > ids.len() / 2 {
+                let unlisted =
+                    if next.is_some() { self.count_selected(&mut pass)?.saturating_sub(pass.listed) } else { 0 };
+                self.budget.report_time_left(waiting + unlisted, self.budget.mean_bytes()?)?;
+                if waiting > 0 {
+                    report::unread("daily-bytes", waiting + unlisted);
+                    return self.checkpoint();
+                }
+            }
             report::progress(pass.listed, total.map(|total| total.max(pass.listed)));
             pages_read += 1;
             if next.is_none() {
@@ -92,16 +106,30 @@ impl Sync<'_> {
         Ok(junk)
     }
 
-    fn fetch_missing(&mut self, ids: Vec<String>) -> Result<()> {
+    /// Gmail counts only the whole account. Listing costs little beside the downloads that follow.
+    fn count_selected(&mut self, pass: &mut Pass) -> Result<u64> {
+        let filter = self.selection.filter();
+        if filter.label_ids.is_empty() && filter.query.is_none() {
+            return Ok(self.profile.as_ref().and_then(|profile| profile.messages_total).unwrap_or(0));
+        }
+        if pass.selected.is_none() {
+            pass.selected = Some(self.api.all_ids(&filter)?.len() as u64);
+            self.cursor.pass.iter_mut().for_each(|saved| saved.selected = pass.selected);
+        }
+        Ok(pass.selected.unwrap_or(0))
+    }
+
+    /// Marks these messages as present, and answers with those that the host lacks.
+    fn missing(&mut self, ids: &[String]) -> Result<Vec<String>> {
         let items: Vec<Item> = ids.iter().map(|id| Item::from((id, VERSION))).collect();
         let mut missing = Vec::new();
-        for (id, changed) in ids.into_iter().zip(self.run.changed(&items)) {
+        for (id, changed) in ids.iter().zip(self.run.changed(&items)) {
             // A crash can leave a document ahead of the state.
-            if changed || held::labels(&id)?.is_none() {
-                missing.push(id);
+            if changed || held::labels(id)?.is_none() {
+                missing.push(id.clone());
             }
         }
-        self.fetch(&missing)
+        Ok(missing)
     }
 
     /// Lists each label's messages, which costs a two-thousandth of the quota of asking each message for its labels.

@@ -147,3 +147,20 @@ fn each_failure_has_its_kind_and_deletes_nothing() {
 fn a_crash_at_any_checkpoint_loses_nothing() {
     survives_each_crash(|| start(2, json!({}), &["same"; 120]).0, 2);
 }
+
+#[test]
+fn slow_pages_are_made_smaller_and_a_quota_is_named() {
+    let messages = (1..=120).map(|id| (id, "hello", "Seen")).collect();
+    let mut program = Program { major: 2, messages, ..Program::default() };
+    let mut host = Host::<Gmail>::new(json!({"backend": "himalaya"}));
+    host.serve_commands(move |invocation| match invocation.command.slots.get("pageSize").map(String::as_str) {
+        Some("500") => Err(autorag_sdk::Error::new(ErrorKind::Unavailable, "killed").reason("timeout")),
+        _ => Ok(program.run(invocation)),
+    });
+    assert_eq!(whole(host.refresh()).added, 120);
+
+    let quota = error_of_2("Gmail API error", "HTTP 403: Quota exceeded for quota metric 'Total Query Cost'");
+    let mut program = Program { major: 2, failure: Some(quota), ..Program::default() };
+    host.serve_commands(move |invocation| Ok(program.run(invocation)));
+    assert_eq!(failure(&host.refresh()), "himalaya-quota");
+}

@@ -3,7 +3,7 @@ mod imap;
 mod rest;
 
 use autorag_sdk::{
-    Document, Scope,
+    Document, Scope, Timestamp,
     testing::{Host, Receipt},
 };
 use serde_json::{Value, json};
@@ -12,6 +12,15 @@ use crate::Gmail;
 
 fn mail(subject: &str) -> String {
     format!("From: Mira <mira@example.org>\r\nSubject: {subject}\r\n\r\nAbout {subject}.\r\n")
+}
+
+/// With it a message has about 20 kB.
+fn padding() -> String {
+    "x".repeat(20_000)
+}
+
+fn hour(number: i64) -> Timestamp {
+    Timestamp::from_seconds(1_772_409_600 + number * 3600)
 }
 
 fn titles(host: &Host<Gmail>) -> Vec<String> {

@@ -1,6 +1,7 @@
 //! What Gmail and Drive share: Google's error bodies, and its rate limits that arrive as 403.
 //!
-//! A connector that uses this crate has a hint in its manifest for each of [`REASONS`].
+//! A connector that uses this crate has a hint in its manifest for each of [`REASONS`], and `ownBackoff` on its
+//! HTTP need.
 
 mod refusal;
 #[cfg(test)]
@@ -9,12 +10,12 @@ mod tests;
 use std::{collections::VecDeque, time::Duration};
 
 use autorag_sdk::{
-    Error, Result,
+    Error, Result, Timestamp,
     http::{self, Pending, Request, Response},
 };
 use serde::de::DeserializeOwned;
 
-pub use self::refusal::Refusal;
+pub use self::refusal::{Refusal, retry_time};
 
 /// Every reason that an error of this crate can have, besides the host's `http-NNN`.
 pub const REASONS: [&str; 7] =
@@ -22,6 +23,9 @@ pub const REASONS: [&str; 7] =
 
 /// Seconds. Quotas are counted by the minute, so together they outlast two windows.
 const RATE_LIMIT_WAITS: [u64; 7] = [1, 2, 4, 8, 16, 32, 64];
+
+/// Gmail often names a time a quarter of an hour away. A later one is left to a later refresh.
+const LONGEST_WAIT: Duration = Duration::from_secs(20 * 60);
 
 /// Sends a request and waits out rate limits. Any other status is `Ok`: see [`success`] and [`Refusal`].
 pub fn send(request: &Request) -> Result<Response> {
@@ -61,14 +65,21 @@ pub fn json<T: DeserializeOwned>(request: &Request) -> Result<T> {
     parse(send(request)?)
 }
 
-/// The host has already waited out a 429, but a 403 is a rate limit only by its body.
+/// Google names the time to wait in its message, if at all, and a 403 is a rate limit only by its body.
 fn wait_out_limits(request: &Request, mut response: Response) -> Result<Response> {
+    let mut waited = Duration::ZERO;
     for seconds in RATE_LIMIT_WAITS {
-        if !Refusal::of(&response).is_rate_limit() {
+        let refusal = Refusal::of(&response);
+        // The host has obeyed a `Retry-After` again and again before it gives such an answer.
+        if !refusal.is_rate_limit() || response.header("retry-after").is_some() {
             break;
         }
-        let asked = response.header("retry-after").and_then(|seconds| seconds.trim().parse().ok());
-        let wait = Duration::from_secs(asked.unwrap_or(0).max(seconds));
+        let asked = retry_time(&refusal.message).map_or(0, |time| time.millis() - Timestamp::now().millis());
+        let wait = Duration::from_millis(asked.try_into().unwrap_or(0)).max(Duration::from_secs(seconds));
+        waited += wait;
+        if waited > LONGEST_WAIT {
+            break;
+        }
         http::throttle(&request.url, wait).map_err(|error| error.reason("rate-limit"))?;
         response = request.send()?;
     }

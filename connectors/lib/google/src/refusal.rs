@@ -1,6 +1,6 @@
 //! Google's error body, in its older form (`errors[]`) and its newer one (`details[]`).
 
-use autorag_sdk::{Error, ErrorKind, http::Response};
+use autorag_sdk::{Error, ErrorKind, Timestamp, http::Response};
 use serde::Deserialize;
 
 /// Why Google refused a request. It is empty for a success, and for a body that is not Google's.
@@ -9,7 +9,7 @@ use serde::Deserialize;
 pub struct Refusal {
     #[serde(skip)]
     http_status: u16,
-    message: String,
+    pub(crate) message: String,
     status: String,
     errors: Vec<Cause>,
     details: Vec<Cause>,
@@ -69,4 +69,9 @@ impl Refusal {
         };
         Error::new(kind, error.detail).reason(reason)
     }
+}
+
+/// The time in "User-rate limit exceeded. Retry after 2026-06-12T19:16:46.648Z", which an error's detail also holds.
+pub fn retry_time(message: &str) -> Option<Timestamp> {
+    Timestamp::parse(message.split_once("Retry after ")?.1.split_whitespace().next()?)
 }

@@ -67,3 +67,15 @@ fn a_lasting_rate_limit_fails_after_more_than_two_minutes() {
     assert_eq!(receipt.errors[0].kind, ErrorKind::RateLimited);
     assert!(receipt.throttles.iter().sum::<Duration>() > Duration::from_secs(120));
 }
+
+#[test]
+fn a_time_in_the_message_is_waited_for_if_it_is_near() {
+    for (time, waits) in [("00:15:00.000Z (Mail sending)", vec![900]), ("03:00:00.000Z", vec![])] {
+        let body = json!({"error": {"message": format!("User-rate limit exceeded.  Retry after 1970-01-01T{time}")}});
+        let mut host = Host::<ThreeRequests>::new(json!({}));
+        let receipt =
+            host.set_now(Timestamp::default()).serve(move |_| Ok(Response::new(429, body.to_string()))).refresh();
+        assert_eq!(Vec::from_iter(receipt.throttles.iter().map(Duration::as_secs)), waits);
+        assert!(retry_time(&receipt.errors[0].detail).is_some());
+    }
+}

@@ -140,3 +140,36 @@ fn many_messages_that_drop_the_connection_hold_up_no_new_mail() {
     let receipt = host.refresh();
     assert_eq!((receipt.errors, receipt.added), (vec![], 1));
 }
+
+#[test]
+fn a_refusal_that_is_not_about_the_password_says_so() {
+    use autorag_sdk::{Error, ErrorKind};
+    for (answer, reason, kind) in [
+        ("NO [ALERT] Too many simultaneous connections. (Failure)", "connections", ErrorKind::RateLimited),
+        ("NO [ALERT] Account exceeded command or bandwidth limits. (Failure)", "throttled", ErrorKind::RateLimited),
+        ("NO User is authenticated but not connected.", "not-connected", ErrorKind::Auth),
+        ("NO [AUTHENTICATIONFAILED] Invalid credentials (Failure)", "mail-login", ErrorKind::Auth),
+    ] {
+        let (mut host, _) = start(GMAIL, json!({}));
+        let receipt = host.serve_mail(move || Err(Error::new(ErrorKind::Auth, answer).reason("mail-login"))).refresh();
+        assert_eq!((failure(&receipt), receipt.errors[0].kind), (reason, kind));
+    }
+    let (mut host, server) = start(&[], json!({}));
+    server.borrow_mut().rewrite = Box::new(|_, _| "TAG BAD User is authenticated but not connected.\r\n".into());
+    assert_eq!(failure(&host.refresh()), "not-connected");
+}
+
+#[test]
+fn exchanges_notices_for_calendar_entries_are_left_out() {
+    let (mut host, server) = start(&[], json!({}));
+    let subject = "Retrieval using the IMAP4 protocol failed for the following message: 2";
+    server.borrow_mut().create("Kalender", "");
+    server.borrow_mut().append("Kalender", "").raw =
+        format!("From: Microsoft Exchange Server\r\nSubject: {subject}\r\n\r\nThe server couldn't retrieve it.\r\n");
+    server.borrow_mut().append("INBOX", subject);
+    for (receipt, downloads) in [(host.refresh(), 2), (host.refresh(), 0), (host.reconcile(), 0)] {
+        assert_eq!(sent(&receipt, "BODY.PEEK"), downloads);
+        assert_eq!(whole(receipt).ignored, [("placeholder".into(), 1)].into());
+    }
+    assert_eq!(scopes(&host, subject), ["folders/INBOX"]);
+}

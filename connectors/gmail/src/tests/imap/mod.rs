@@ -1,8 +1,8 @@
+mod budget;
 mod failures;
 mod fake;
 mod folders;
-
-use autorag_sdk::Timestamp;
+mod windows;
 
 use self::fake::{config, start};
 use super::*;

@@ -66,7 +66,7 @@ fn a_bad_message_costs_only_itself_and_is_asked_for_again() {
     }
     account.borrow_mut().intercept = Box::new(|_| None);
     account.borrow_mut().delete("empty");
-    assert_eq!(downloads(&whole(host.refresh())), ["faulty", "garbled"]);
+    assert_eq!(downloads(&whole(host.refresh())), ["garbled", "faulty"]);
 }
 
 #[test]
