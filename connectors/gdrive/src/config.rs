@@ -48,10 +48,14 @@ fn default_base_url() -> String {
     "https://www.googleapis.com/drive/v3".to_owned()
 }
 
+/// Whether it has the form of Drive's ids and resource keys.
+pub fn is_id(text: &str) -> bool {
+    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
+}
+
 impl Config {
     pub fn check(&self) -> Result<(), ConfigError> {
         let is_rclone = self.backend == Backend::Rclone;
-        let is_id = |id: &str| !id.is_empty() && id.bytes().all(|it| it.is_ascii_alphanumeric() || b"-_".contains(&it));
         let (key, message) = if is_rclone && self.remote.as_ref().is_none_or(|remote| remote.trim().is_empty()) {
             ("remote", "name an rclone remote, such as \"drive:\" or \"drive:Projects\"; rclone listremotes shows them")
         } else if is_rclone && self.folder_id.is_some() {
@@ -70,6 +74,11 @@ impl Config {
             return Ok(());
         };
         Err(ConfigError::new(key, message))
+    }
+
+    /// The key in the link of `folderId`.
+    pub fn resource_key(&self) -> Option<&str> {
+        self.folder_id.as_deref()?.trim().split(['?', '&', '#']).find_map(|part| part.strip_prefix("resourcekey="))
     }
 
     /// The id in `folderId`.

@@ -34,7 +34,7 @@ pub fn check_reach() -> Result<()> {
 }
 
 pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
-    let output = Command::new("rclone", "list").run()?;
+    let output = Command::new("rclone", if asks_for_each_file()? { "list-cheaply" } else { "list" }).run()?;
     // After a folder that it cannot read, rclone lists the others and then fails.
     let (listed, failure) = (output.json::<Vec<File>>(), success(output).err());
     let files = match (listed, &failure) {
@@ -89,6 +89,12 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
     }
 }
 
+/// Whether a file's own time and media type cost a request each, as on S3 and Swift.
+fn asks_for_each_file() -> Result<bool> {
+    let about = Command::new("rclone", "features").run()?.json::<serde_json::Value>();
+    Ok(about.is_ok_and(|about| about["Features"]["SlowModTime"] == true))
+}
+
 /// The files to read, newest first.
 fn readable(config: &Config, mut files: Vec<File>) -> Vec<File> {
     files.sort_by_cached_key(|file| std::cmp::Reverse(Timestamp::parse(&file.mod_time)));
@@ -138,7 +144,7 @@ impl File {
             .version(self.version())
             .scope(["files"].into_iter().chain(folders))
             .updated(Timestamp::parse(&self.mod_time))
-            .metadata("mimeType", self.media_type())
+            .metadata("mimeType", Some(self.media_type()).filter(|media_type| !media_type.is_empty()))
             .metadata("path", self.path.as_str())
             .metadata("size", size)
     }

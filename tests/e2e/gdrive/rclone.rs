@@ -75,3 +75,24 @@ fn a_missing_rclone_says_how_to_get_it() {
     let workspace = super::workspace(json!({"backend": "rclone", "remote": "drive", "binaryPath": "bin/absent"}));
     assert_fails(&workspace, "datasource-unavailable", "rclone.org");
 }
+
+#[test]
+#[ignore = "needs AUTORAG_TOOLS"]
+fn a_bucket_is_listed_without_a_request_for_each_object() {
+    let (workspace, port) = (workspace("cloud:bucket"), free_port());
+    (0..20).for_each(|number| _ = workspace.write(&format!("served/bucket/note{number}.txt"), "the gutter leaks"));
+    workspace.write("served/bucket/film.mp4", "never read");
+    let mut serve = Command::new(tool("rclone/bin/rclone"));
+    serve.env("HOME", workspace.path("")).args(["serve", "s3", "--read-only", "-vv", "--log-file"]);
+    serve.arg(workspace.path("log")).args(["--addr", &format!("127.0.0.1:{port}")]).arg(workspace.path("served"));
+    let _server = Daemon::start(&mut serve, port);
+    let remote = format!("[cloud]\ntype = s3\nprovider = Rclone\nendpoint = http://127.0.0.1:{port}\n");
+    workspace.write(".config/rclone/rclone.conf", remote);
+
+    assert_eq!((counts(&whole(workspace.refresh()))[0], downloads(&workspace)), (21, 20));
+    let heads = || workspace.read("log").matches("HEAD OBJECT").count();
+    let before = heads();
+    assert!(before > 0, "the log shows such requests");
+    assert_eq!(counts(&whole(workspace.refresh())), [0, 0, 0, 21]);
+    assert_eq!(heads(), before);
+}

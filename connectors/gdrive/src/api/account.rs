@@ -1,15 +1,17 @@
 //! What a refresh learns of the account before it syncs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use autorag_sdk::{Error, ErrorKind, Result, content_id};
+use autorag_sdk::{Error, ErrorKind, Result, content_id, state};
 use serde::{Deserialize, Serialize};
 
 use super::{
     model::{File, FilePage},
-    requests::{Requests, all_pages},
+    requests::{Requests, all_pages, note_resource_key},
 };
 use crate::config::Config;
+
+const LISTS_DRIVES_KEY: &str = "lists-drives";
 
 #[derive(Serialize, Deserialize)]
 pub struct Account {
@@ -19,6 +21,9 @@ pub struct Account {
     pub folder: Option<File>,
     /// The names of the shared drives to index, by id.
     pub drives: BTreeMap<String, String>,
+    /// The shared drives that the account is a member of and that are not to be indexed.
+    pub other_drives: BTreeSet<String>,
+    /// Whether to ask for files that lie in shared drives, as some that are shared with the account do.
     pub all_drives: bool,
 }
 
@@ -33,11 +38,25 @@ impl Account {
                 _ => error,
             })?;
         }
+        note_resource_key(config.folder().unwrap_or_default(), config.resource_key())?;
         let folder = config.folder().map(|id| folder(requests, id)).transpose()?;
-        let all_drives = folder.as_ref().map_or(config.include_shared_drives, |folder| folder.drive_id.is_some());
-        let mut drives = if all_drives { drives(requests)? } else { BTreeMap::new() };
-        drives.retain(|id, _| folder.as_ref().is_none_or(|folder| folder.drive_id.as_ref() == Some(id)));
-        Ok(Self { root, folder, drives, all_drives })
+        let wants_drives = folder.as_ref().map_or(config.include_shared_drives, |folder| folder.drive_id.is_some());
+        let has_listed_drives = state::get::<bool>(LISTS_DRIVES_KEY)?.is_some();
+        let listed = match &folder {
+            Some(_) if !wants_drives => None,
+            _ => match drives(requests) {
+                // A token for single files may never list drives. Then none is told from another, and all stay out.
+                Err(error) if !wants_drives && is_denial(&error) && !has_listed_drives => None,
+                listed => Some(listed?),
+            },
+        };
+        let all_drives = listed.is_some();
+        if all_drives && !has_listed_drives {
+            state::set(LISTS_DRIVES_KEY, &true)?;
+        }
+        let is_wanted = |id: &String| wants_drives && folder.as_ref().is_none_or(|it| it.drive_id.as_ref() == Some(id));
+        let (drives, others): (_, BTreeMap<_, _>) = listed.into_iter().flatten().partition(|(id, _)| is_wanted(id));
+        Ok(Self { root, folder, drives, other_drives: others.into_keys().collect(), all_drives })
     }
 
     /// Each change log: the account's own, then that of each shared drive.
@@ -49,6 +68,11 @@ impl Account {
     pub fn identity(&self) -> String {
         content_id(self.root.iter().chain(self.drives.keys()).chain([&self.all_drives.to_string()]))
     }
+}
+
+fn is_denial(error: &Error) -> bool {
+    matches!(error.kind, ErrorKind::NotFound | ErrorKind::Permission)
+        || error.reason.as_deref() == Some("missing-scope")
 }
 
 fn folder(requests: Requests, id: &str) -> Result<File> {

@@ -12,7 +12,7 @@ use super::{
     export::{self, GOOGLE_TYPES},
     ledger::{DOUBTS, FAULTS, FIRST_SHEETS, Fault, IGNORED},
     model::{File, Person},
-    requests::IN_FLIGHT,
+    requests::{IN_FLIGHT, note_resource_key},
 };
 use crate::content;
 
@@ -33,6 +33,18 @@ const MAX_FAILURES_IN_A_ROW: u32 = 10;
 impl Crawl<'_> {
     /// Makes the index agree with what Drive has just said of these files and folders.
     pub(super) fn visit(&mut self, entries: Vec<File>) -> Result<()> {
+        let is_elsewhere =
+            |file: &File| file.drive_id.as_ref().is_some_and(|id| self.account.other_drives.contains(id));
+        let (elsewhere, entries): (Vec<File>, Vec<File>) = entries.into_iter().partition(is_elsewhere);
+        for file in elsewhere {
+            self.remove(&file.id)?;
+            if file.shared_with_me_time.is_some() && !file.trashed && self.account.folder.is_none() {
+                IGNORED.set(&file.id, &"shared-drive".to_owned())?;
+            }
+        }
+        for file in &entries {
+            note_resource_key(&file.id, file.resource_key.as_deref())?;
+        }
         let (folders, files): (Vec<File>, Vec<File>) = entries.into_iter().partition(File::is_folder);
         let ids: Vec<String> = folders.iter().map(|folder| folder.id.clone()).collect();
         folders.into_iter().for_each(|folder| self.describe(folder));

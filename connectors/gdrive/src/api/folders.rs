@@ -8,6 +8,7 @@ use super::{
     Crawl,
     ledger::{DOUBTS, FAULTS, FIRST_SHEETS, FOLDERS, Folder, IGNORED, LISTINGS, Listing},
     model::File,
+    requests::note_resource_key,
 };
 
 /// The nodes at the top, whose names are ours. They are their own ids, since no id of Drive's has a space.
@@ -52,11 +53,14 @@ impl Crawl<'_> {
         let account = self.account;
         let mine = account.root.iter().map(|id| (id, None, MY_DRIVE));
         for (id, name, top) in mine.chain(account.drives.iter().map(|(id, name)| (id, Some(&**name), SHARED_DRIVES))) {
-            self.lists_everything = account.folder.is_none();
             let drive = name.map(|_| id.as_str());
-            self.place_folder(id, Node::new(Kind::Folder, name, Some(top.to_owned())), drive)?;
+            self.place_folder(
+                id,
+                Node::new(Kind::Folder, name, Some(top.to_owned())),
+                drive,
+                account.folder.is_none(),
+            )?;
         }
-        self.lists_everything = false;
         if let Some(folder) = &account.folder {
             self.describe(folder.clone());
             self.settle(&folder.id)?;
@@ -96,7 +100,11 @@ impl Crawl<'_> {
             };
             let kind = if folder.trashed { Kind::TrashedFolder } else { Kind::Folder };
             let node = Node::new(kind, Some(&folder.name), Some(self.parent(&folder).to_owned()));
-            self.place_folder(&id, node, folder.drive_id.as_deref())?;
+            // Of another's folder, the listing of the account may have only the files that it has opened.
+            let has_drive_listing = folder.drive_id.as_ref().is_some_and(|id| self.account.drives.contains_key(id));
+            let is_covered = self.lists_everything && (has_drive_listing || !folder.is_foreign());
+            note_resource_key(&id, folder.resource_key.as_deref())?;
+            self.place_folder(&id, node, folder.drive_id.as_deref(), is_covered)?;
         }
         Ok(())
     }
@@ -104,8 +112,11 @@ impl Crawl<'_> {
     /// The id of the node that a file or folder lies in.
     pub(super) fn parent<'f>(&self, file: &'f File) -> &'f str {
         let drive = file.drive_id.as_deref().filter(|id| self.account.drives.contains_key(*id));
-        let is_foreign = file.owned_by_me == Some(false) || file.drive_id.is_some();
-        file.parents.first().map(String::as_str).or(drive).unwrap_or(if is_foreign { SHARED_WITH_ME } else { MY_DRIVE })
+        file.parents.first().map(String::as_str).or(drive).unwrap_or(if file.is_foreign() {
+            SHARED_WITH_ME
+        } else {
+            MY_DRIVE
+        })
     }
 
     /// Whether what a settled folder holds belongs in the index.
@@ -143,11 +154,12 @@ impl Crawl<'_> {
     }
 
     /// The change log names a folder that is moved, restored or newly shared, and not what it holds.
-    fn place_folder(&mut self, id: &str, node: Node, drive: Option<&str>) -> Result<()> {
+    /// So it is listed, unless a listing of everything covers it.
+    fn place_folder(&mut self, id: &str, node: Node, drive: Option<&str>, is_covered: bool) -> Result<()> {
         tree::place(self.run, id, node)?;
         let (known, is_included) = (FOLDERS.get(id)?.unwrap_or_default(), self.includes(id)?);
         let is_listed = known.is_listed && known.pass == self.pass;
-        if is_included && !is_listed && !self.lists_everything {
+        if is_included && !is_listed && !is_covered {
             let drive = drive.filter(|id| self.account.drives.contains_key(*id)).map(str::to_owned);
             LISTINGS.set(id, &Listing { drive, folder: Some(id.to_owned()), page: None })?;
         } else if !is_included && known.is_listed {

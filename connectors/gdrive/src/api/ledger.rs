@@ -16,6 +16,8 @@ pub const DOUBTS: Table<()> = Table::new("doubt/");
 pub const FAULTS: Table<Fault> = Table::new("fault/");
 /// The files that are left out on purpose, each with the reason.
 pub const IGNORED: Table<String> = Table::new("ignored/");
+/// The keys without which Drive hides older files and folders that are shared by link.
+pub const RESOURCE_KEYS: Table<String> = Table::new("resource-key/");
 /// The Sheets of which only the first sheet is stored.
 pub const FIRST_SHEETS: Table<()> = Table::new("first-sheet/");
 

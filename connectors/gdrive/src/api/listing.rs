@@ -10,7 +10,7 @@ use super::{
     Crawl,
     ledger::{LISTINGS, Listing},
     model::{FOLDER_TYPE, File, FilePage},
-    requests::{IN_FLIGHT, all_pages},
+    requests::{IN_FLIGHT, all_pages, with_resource_key},
 };
 
 impl Crawl<'_> {
@@ -40,7 +40,8 @@ impl Crawl<'_> {
     fn page_request(&self, listing: &Listing) -> Request {
         let quoted = listing.folder.as_ref().map(|id| id.replace('\\', "\\\\").replace('\'', "\\'"));
         let condition = quoted.map(|id| format!("'{id}' in parents"));
-        self.requests.files(listing.drive.as_deref(), condition.as_deref(), listing.page.as_ref())
+        let request = self.requests.files(listing.drive.as_deref(), condition.as_deref(), listing.page.as_ref());
+        with_resource_key(request, listing.folder.as_deref().unwrap_or_default())
     }
 
     fn read_page(&mut self, id: &str, listing: &Listing, response: Response) -> Result<()> {

@@ -48,7 +48,7 @@ struct Crawl<'a> {
     pass: u64,
     /// Folders that Drive has just described and that are not placed yet.
     described: HashMap<String, File>,
-    /// Whether the page at hand is from a listing of a whole drive, so that its folders need none of their own.
+    /// Whether the page at hand is from a listing of a whole drive, so that its own folders need none of theirs.
     lists_everything: bool,
     /// How many pages of each listing this sync has read.
     pages: HashMap<String, u64>,
@@ -60,6 +60,9 @@ struct Crawl<'a> {
 
 pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
     let account: Account = run.data()?;
+    if let Some(folder) = &account.folder {
+        requests::note_resource_key(&folder.id, folder.resource_key.as_deref().or(config.resource_key()))?;
+    }
     let mut crawl = Crawl {
         config,
         account: &account,

@@ -8,7 +8,8 @@ pub const FOLDER_TYPE: &str = "application/vnd.google-apps.folder";
 
 /// The `fields` that fill a [`File`].
 pub const FILE_FIELDS: &str = "id,name,mimeType,parents,driveId,trashed,ownedByMe,createdTime,modifiedTime,\
-    md5Checksum,size,description,webViewLink,owners(displayName,emailAddress),lastModifyingUser(displayName,emailAddress)";
+    sharedWithMeTime,resourceKey,md5Checksum,size,description,webViewLink,\
+    owners(displayName,emailAddress),lastModifyingUser(displayName,emailAddress)";
 
 /// A file or folder.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -24,6 +25,8 @@ pub struct File {
     pub owned_by_me: Option<bool>,
     pub created_time: Option<String>,
     pub modified_time: Option<String>,
+    pub shared_with_me_time: Option<String>,
+    pub resource_key: Option<String>,
     md5_checksum: Option<String>,
     size: Value,
     pub description: Option<String>,
@@ -77,6 +80,11 @@ impl File {
 
     pub fn is_folder(&self) -> bool {
         self.mime_type == FOLDER_TYPE
+    }
+
+    /// Whether it is another account's, or a shared drive's.
+    pub fn is_foreign(&self) -> bool {
+        self.owned_by_me == Some(false) || self.drive_id.is_some()
     }
 
     pub fn size(&self) -> Option<u64> {

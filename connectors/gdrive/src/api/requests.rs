@@ -6,7 +6,11 @@ use autorag_sdk::{
 };
 use serde::Deserialize;
 
-use super::model::{FILE_FIELDS, File};
+use super::{
+    ledger::RESOURCE_KEYS,
+    model::{FILE_FIELDS, File},
+};
+use crate::config::is_id;
 
 const PAGE_SIZE: u32 = 1000;
 
@@ -23,15 +27,15 @@ pub struct Requests<'a> {
 
 impl Requests<'_> {
     pub fn file(self, id: &str) -> Request {
-        self.get(&format!("files/{}", http::encode(id))).query("supportsAllDrives", true).query("fields", FILE_FIELDS)
+        self.about(id, "").query("supportsAllDrives", true).query("fields", FILE_FIELDS)
     }
 
     pub fn download(self, id: &str) -> Request {
-        self.get(&format!("files/{}", http::encode(id))).query("supportsAllDrives", true).query("alt", "media")
+        self.about(id, "").query("supportsAllDrives", true).query("alt", "media")
     }
 
     pub fn export(self, id: &str, media_type: &str) -> Request {
-        self.get(&format!("files/{}/export", http::encode(id))).query("mimeType", media_type)
+        self.about(id, "/export").query("mimeType", media_type)
     }
 
     /// The files outside the trash that meet a condition.
@@ -85,8 +89,29 @@ impl Requests<'_> {
             .query_if("driveId", drive)
     }
 
+    fn about(self, id: &str, action: &str) -> Request {
+        with_resource_key(self.get(&format!("files/{}{action}", http::encode(id))), id)
+    }
+
     fn get(self, path: &str) -> Request {
         Request::get(http::join(self.base_url, path))
+    }
+}
+
+/// Keeps a resource key for all later requests about its file or folder.
+pub fn note_resource_key(id: &str, key: Option<&str>) -> Result<()> {
+    match key {
+        Some(key) if is_id(id) && is_id(key) && RESOURCE_KEYS.get(id)?.as_deref() != Some(key) => {
+            RESOURCE_KEYS.set(id, &key.to_owned())
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn with_resource_key(request: Request, id: &str) -> Request {
+    match RESOURCE_KEYS.get(id) {
+        Ok(Some(key)) => request.header("X-Goog-Drive-Resource-Keys", format!("{id}/{key}")),
+        _ => request,
     }
 }
 

@@ -3,9 +3,9 @@
 use super::*;
 
 #[test]
-fn nothing_new_costs_two_requests_and_a_reconcile_no_download() {
+fn nothing_new_costs_three_requests_and_a_reconcile_no_download() {
     let mut rig = Rig::synced(json!({}));
-    assert_eq!(rig.refresh().requests.len(), 2);
+    assert_eq!(rig.refresh().requests.len(), 3);
     rig.fake().set("b", "version", json!("2"));
     assert_eq!(downloads(&rig.refresh()), 0);
     assert_eq!(downloads(&complete(rig.host.reconcile())), 0);

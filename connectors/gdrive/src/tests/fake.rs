@@ -73,6 +73,13 @@ impl Fake {
         let visible = |id: &str| {
             self.files.get(id).filter(|file| file["driveId"].is_null() || query.contains_key("supportsAllDrives"))
         };
+        let parent = query.get("q").and_then(|q| q.strip_suffix("' in parents")?.rsplit('\'').next());
+        if let Some(id) = path.get(1).copied().or(parent)
+            && let Some(key) = self.files.get(id).and_then(|file| file["resourceKey"].as_str())
+            && !request.headers.contains(&("X-Goog-Drive-Resource-Keys".into(), format!("{id}/{key}")))
+        {
+            return refusal(404, "notFound");
+        }
         let is_googles = |file: &Value| file["mimeType"].as_str().unwrap().contains("google-apps");
         let mut body = match path[..] {
             ["files"] => self.list(&query),
@@ -117,7 +124,14 @@ impl Fake {
             ["", parent, " in parents"] => file["parents"][0] == parent,
             _ => panic!("Drive does not know {condition}"),
         };
-        let files = self.files.values().filter(|file| is_asked_for(&file["driveId"], query));
+        // The account's listing has of shared drives what is shared with it, and lacks what it has not opened.
+        let is_by_parent = conditions.iter().any(|condition| condition.ends_with("in parents"));
+        let is_shared = |file: &Value| {
+            let is_known = is_by_parent || file["sharedWithMeTime"].is_string();
+            is_known && !query.contains_key("driveId") && query["includeItemsFromAllDrives"] == "true"
+        };
+        let files = self.files.values().filter(|file| is_asked_for(&file["driveId"], query) || is_shared(file));
+        let files = files.filter(|file| is_by_parent || file["unopened"] != true);
         let files = files.filter(|file| conditions.iter().all(|condition| fits(file, condition)));
         let mut body = page("files", files.map(|file| self.shown(file)), query);
         body["incompleteSearch"] = json!(self.incomplete);

@@ -4,6 +4,7 @@ mod failures;
 mod fake;
 mod folders;
 mod rclone;
+mod sharing;
 
 use std::{
     cell::{RefCell, RefMut},

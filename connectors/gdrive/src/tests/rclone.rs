@@ -22,6 +22,7 @@ fn serve(host: &mut Host<Drive>, files: &[(&'static str, &'static str)], complai
         let text = || files.iter().find(|(path, _)| *path == run.command.slots["path"]).unwrap().1;
         Ok(match run.command.template.as_str() {
             "probe" => Output::success("[]"),
+            "features" => Output::success(r#"{"Features": {"SlowModTime": false}}"#),
             "list" => Output {
                 stdout: files.iter().map(entry).collect::<Value>().to_string().into(),
                 ..complaint.map_or(Output::success(""), |complaint| Output::failure(6, complaint))
@@ -37,17 +38,17 @@ fn only_what_changed_is_fetched() {
     let mut host = host(json!({}));
     serve(&mut host, &[("--config=x.txt", "one"), ("a/; rm/b.md", "two"), ("c.txt", "three"), ("d.png", "")], None);
     let receipt = complete(host.refresh());
-    assert_eq!(receipt.commands[2].arguments, ["cat", "drive:--config=x.txt", "--drive-export-formats", "txt,csv"]);
-    assert_eq!((receipt.added, receipt.commands.len()), (4, 5), "the picture is not downloaded");
+    assert_eq!(receipt.commands[3].arguments, ["cat", "drive:--config=x.txt", "--drive-export-formats", "txt,csv"]);
+    assert_eq!((receipt.added, receipt.commands.len()), (4, 6), "the picture is not downloaded");
     let document = &host.documents()[1];
     assert_eq!((&*document.id, &*document.title, bytes(document)), ("a/; rm/b.md", "b.md", &b"two"[..]));
     assert_eq!(paths(&document.placement.scopes), ["files/a/; rm"]);
     assert_eq!(document.updated.unwrap().to_string(), "2026-03-02T10:00:00.5Z");
-    assert_eq!(complete(host.refresh()).commands.len(), 2);
+    assert_eq!(complete(host.refresh()).commands.len(), 3);
 
     serve(&mut host, &[("--config=x.txt", "one"), ("c.txt", "longer now")], None);
     let receipt = complete(host.refresh());
-    assert_eq!((receipt.updated, receipt.deleted, receipt.commands.len()), (1, 2, 3));
+    assert_eq!((receipt.updated, receipt.deleted, receipt.commands.len()), (1, 2, 4));
 }
 
 #[test]
