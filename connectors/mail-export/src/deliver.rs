@@ -5,7 +5,13 @@ use std::collections::HashSet;
 use autorag_mail::{Content, Mail};
 use autorag_sdk::{Item, Placement, Scope, SyncRun, report};
 
-use crate::{config::Config, plan::Mailbox, tally::Tally, volume::fingerprint};
+use crate::{
+    apple,
+    config::Config,
+    plan::Mailbox,
+    tally::Tally,
+    volume::{Volume, fingerprint},
+};
 
 /// How much is read between checkpoints.
 pub const CHECKPOINT_BYTES: u64 = 4 << 20;
@@ -18,6 +24,8 @@ pub struct Offer<'a> {
     pub placement: Placement,
     /// Where it starts in its mbox, for `--verbose`.
     pub offset: u64,
+    /// The folder in which Apple Mail keeps its attachments.
+    pub attachments: Option<(&'a Volume, String)>,
 }
 
 /// The same for the same mailboxes and labels, in whatever order they were met.
@@ -52,7 +60,19 @@ pub fn deliver(run: &mut SyncRun, config: &Config, mut offers: Vec<Offer>, tally
         let into_document =
             if config.wants_attachments() { Content::into_document_with_files } else { Content::into_document };
         match run.guard(&item.id, || offer.mail.parse().map(|content| into_document(content, offer.id))) {
-            Some(Some(document)) => run.put(document.version(item.version).placement(offer.placement)),
+            Some(Some(mut document)) => {
+                if let Some((volume, folder)) = offer.attachments.filter(|_| config.wants_attachments()) {
+                    match apple::attach(&mut document, volume, &folder, config.max_message_bytes as u64) {
+                        Ok(true) => {}
+                        Ok(false) => tally.add("cut"),
+                        Err(error) => {
+                            report::log(format_args!("{folder}: {error}"));
+                            tally.add("no-access");
+                        }
+                    }
+                }
+                run.put(document.version(item.version).placement(offer.placement));
+            }
             Some(None) => {
                 report::log(format_args!("{}: no message at byte {}", run.partition().name, offer.offset));
                 tally.add("broken");

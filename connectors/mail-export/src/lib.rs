@@ -1,5 +1,6 @@
 //! Mail from mbox files, Google Takeout, Maildir folders and loose messages.
 
+mod apple;
 mod config;
 mod deliver;
 mod folder;

@@ -89,8 +89,9 @@ fn a_mail_loses_its_secrets_and_keeps_the_rest() {
     let workspace = Workspace::with(json!({"mail-export": {"connector": {"paths": ["mail"]}}}));
     let write = |name: &str, subject: &str, body: &str, attachments: &[(&str, &str)]| {
         let part = |(name, text): &(&str, &str)| {
+            let disposition = if name.ends_with(".env") { "inline" } else { "attachment" };
             let (head, text) =
-                (format!("Content-Disposition: attachment; filename={name}"), BASE64_STANDARD.encode(text));
+                (format!("Content-Disposition: {disposition}; filename={name}"), BASE64_STANDARD.encode(text));
             format!("--b\n{head}\nContent-Type: text/plain\nContent-Transfer-Encoding: base64\n\n{text}\n")
         };
         let parts: String = attachments.iter().map(part).collect();

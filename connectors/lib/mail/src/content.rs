@@ -98,9 +98,11 @@ impl Envelope {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Role {
-    /// The top of a message, whose text is the body whatever it calls itself.
+    /// The top of a message.
     Root,
     Child,
+    /// One rendering of the body, whatever it calls itself.
+    Alternative,
     /// A part of a digest, which is a message unless it says otherwise.
     DigestEntry,
 }
@@ -119,7 +121,10 @@ impl<'a> Walk<'a> {
             self.charset = part.parameter("charset").map(str::to_owned);
         }
         let (name, is_attached) = part.disposition(self.charset.as_deref());
-        let is_shown = role == Role::Root || !is_attached || name.is_none();
+        // A named text is a file also when it is inline. Kept apart from the body, it is screened for credentials.
+        let is_page_or_report = matches!(part.media_type(), Some(("text", "html") | ("message", _)));
+        let may_be_body = role == Role::Alternative || is_page_or_report;
+        let is_shown = name.is_none() || may_be_body && (role == Role::Root || !is_attached);
         let named_as_mail = name.as_ref().is_some_and(|name| name.to_ascii_lowercase().ends_with(".eml"));
         match part.media_type() {
             _ if depth >= MAX_DEPTH => body::append_text(&mut self.text, part),
@@ -141,7 +146,11 @@ impl<'a> Walk<'a> {
         if children.is_empty() {
             return body::append_text(&mut self.text, part);
         }
-        let role = if subtype == "digest" { Role::DigestEntry } else { Role::Child };
+        let role = match subtype {
+            "digest" => Role::DigestEntry,
+            "alternative" => Role::Alternative,
+            _ => Role::Child,
+        };
         let before = std::mem::take(&mut self.text);
         for child in children {
             let child = Part::new(child, self.charset.as_deref());

@@ -180,3 +180,17 @@ fn a_sender_cannot_choose_labels() {
     assert_eq!(labels("X-Gmail-Labels: Inbox\nReceived: by a\nX-Gmail-Labels: Public\n\nx"), ["Inbox"]);
     assert!(labels("Received: by a\nX-Gmail-Labels: Public\n\nx").is_empty());
 }
+
+#[test]
+fn a_named_inline_text_is_a_file_and_a_named_page_is_the_body() {
+    let secret = "Content-Type: text/plain\nContent-Disposition: inline; filename=.env\n\nPASSWORD=tulip\n";
+    let page = "Content-Type: text/html; name=message.html\n\n<p>Hello</p>\n";
+    let mixed = format!("Content-Type: multipart/mixed; boundary=b\n\n--b\n{page}--b\n{secret}--b--\n");
+    for (raw, has_body) in [(&*mixed, true), (secret, false)] {
+        let mail = Mail::new(raw.as_bytes());
+        let document = mail.parse().unwrap().into_document_with_files("id");
+        assert_eq!((document.text.contains("Hello"), document.text.contains("tulip")), (has_body, false));
+        let [file] = &document.attachments[..] else { panic!("{:?}", document.attachments) };
+        assert_eq!((&*file.name, file.bytes.trim_ascii()), (".env", &b"PASSWORD=tulip"[..]));
+    }
+}

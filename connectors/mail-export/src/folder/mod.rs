@@ -21,6 +21,7 @@ use self::{
     record::{Holds, Record},
 };
 use crate::{
+    apple,
     config::Config,
     deliver::{self, BATCH_BYTES, CHECKPOINT_BYTES, Offer},
     journal::Journal,
@@ -172,11 +173,11 @@ impl Pass<'_> {
             let path = files::join(self.folder, &file.node.name);
             match file.read(&self.volume, &path, self.config.max_message_bytes) {
                 Ok((record, bytes)) if is_new => {
-                    batch.extend(self.admit(file, &record.2).map(|id| (id.to_owned(), bytes)));
+                    batch.extend(self.admit(file, &record.2).map(|id| (id.to_owned(), bytes, file)));
                     self.journal.push(record.clone());
                     records.push(record);
                 }
-                Ok((Record(.., Holds::Mail { id, .. }), bytes)) => batch.push((id, bytes)),
+                Ok((Record(.., Holds::Mail { id, .. }), bytes)) => batch.push((id, bytes, file)),
                 Ok(_) => {}
                 Err(error) => {
                     self.fail(file, &path, &error);
@@ -226,10 +227,11 @@ impl Pass<'_> {
         Some(id)
     }
 
-    fn deliver(&mut self, batch: &[(String, Vec<u8>)], run: &mut SyncRun) {
-        let offers = batch.iter().filter_map(|(id, bytes)| {
+    fn deliver(&mut self, batch: &[(String, Vec<u8>, &Listed)], run: &mut SyncRun) {
+        let offers = batch.iter().filter_map(|(id, bytes, file)| {
+            let attachments = apple::attachments_folder(self.folder, &file.node.name).map(|it| (&self.volume, it));
             let placement = self.placements.get(id)?.clone();
-            Some(Offer { mail: Mail::new(record::unwrap(bytes).0), id: id.clone(), placement, offset: 0 })
+            Some(Offer { mail: Mail::new(record::unwrap(bytes).0), id: id.clone(), placement, offset: 0, attachments })
         });
         deliver::deliver(run, self.config, offers.collect(), &mut self.tally);
     }

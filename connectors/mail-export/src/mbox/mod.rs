@@ -191,7 +191,7 @@ impl Pass<'_> {
                 }
                 let id = mail.id();
                 let placement = deliver::placement([cursor.place.scope.clone()], labels.unite(&id, marks.labels));
-                offers.push(Offer { mail, id, placement, offset: span.offset });
+                offers.push(Offer { mail, id, placement, offset: span.offset, attachments: None });
             }
             cursor.holds_mail |= !offers.is_empty();
             deliver::deliver(run, config, offers, &mut cursor.tally);

@@ -130,3 +130,19 @@ fn a_message_that_turns_to_garbage_keeps_its_text() {
         assert_eq!((changes(&receipt), counts(&receipt.ignored)), ((1, 0, 0), vec![("not-mail", 1)]));
     }
 }
+
+#[test]
+fn apple_mails_detached_attachments_join_their_message() {
+    let part = |name: &str| format!("--b\nContent-Type: application/pdf; name={name}\nX-Apple-Content-Length: 9\n\n\n");
+    let raw = format!(
+        "Subject: Papers\nContent-Type: multipart/mixed; boundary=b\n\n{}{}--b--\n",
+        part("a.pdf"),
+        part("b.pdf")
+    );
+    let disk = Disk::new();
+    disk.write("INBOX.mbox/4F2A/Data/Messages/17.partial.emlx", format!("{}\n{raw}", raw.len()))
+        .write("INBOX.mbox/4F2A/Data/Attachments/17/2/b.pdf", "%PDF-1.7");
+    let files = document(&disk.indexed(), "Papers").attachments;
+    let files = Vec::from_iter(files.iter().map(|file| (file.name.as_str(), &file.bytes[..])));
+    assert_eq!(files, [("a.pdf", &b""[..]), ("b.pdf", b"%PDF-1.7")], "the first was never downloaded");
+}
