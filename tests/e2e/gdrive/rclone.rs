@@ -80,7 +80,7 @@ fn a_missing_rclone_says_how_to_get_it() {
 #[ignore = "needs AUTORAG_TOOLS"]
 fn a_bucket_is_listed_without_a_request_for_each_object() {
     let (workspace, port) = (workspace("cloud:bucket"), free_port());
-    (0..20).for_each(|number| _ = workspace.write(&format!("served/bucket/note{number}.txt"), "the gutter leaks"));
+    (0..20).for_each(|number| workspace.write(&format!("served/bucket/note{number}.txt"), "the gutter leaks"));
     workspace.write("served/bucket/film.mp4", "never read");
     let mut serve = Command::new(tool("rclone/bin/rclone"));
     serve.env("HOME", workspace.path("")).args(["serve", "s3", "--read-only", "-vv", "--log-file"]);

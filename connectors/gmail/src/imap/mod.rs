@@ -59,7 +59,7 @@ struct Settled {
     #[serde(default)]
     has_window: bool,
     whole_folders: Option<bool>,
-    /// The first release did not look for a window.
+    /// It is false in a cursor of version 0.1.0, whose folder has to be surveyed once more.
     #[serde(default)]
     has_looked_for_window: bool,
 }

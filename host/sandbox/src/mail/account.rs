@@ -101,7 +101,7 @@ fn server(instance: &InstanceConfig, config: &Value, paths: &Paths) -> Result<Se
     let mistake = |key: &str, message: &str| instance.mistake(&format!("connector.{key}"), message);
     let host = config["host"].as_str().unwrap_or_default().trim_matches(['[', ']']);
     let name = ServerName::try_from(host.to_owned())
-        .map_err(|_| mistake("host", "give the IMAP server's name, without a scheme or a port; only a well-known provider's address in `user` does without"))?;
+        .map_err(|_| mistake("host", "give the IMAP server's name, without a scheme or a port; it may be left out only if `user` is at a well-known provider"))?;
     let tls = match if config["tls"].is_null() { Some("implicit") } else { config["tls"].as_str() } {
         Some("implicit") => Tls::Implicit,
         Some("starttls") => Tls::Upgraded,
