@@ -92,6 +92,14 @@ impl Request {
     pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
         self.send()?.success()?.json()
     }
+
+    /// Sends the request, and answers whether what it names does not exist (404 or 410). Other failures are errors.
+    pub fn is_gone(&self) -> Result<bool> {
+        match self.send()?.success() {
+            Err(error) if error.kind == ErrorKind::NotFound => Ok(true),
+            answer => answer.map(|_| false),
+        }
+    }
 }
 
 /// A request in flight. Dropping it cancels the request.

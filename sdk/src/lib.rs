@@ -12,6 +12,7 @@ mod host;
 pub mod html;
 pub mod http;
 pub mod json;
+mod listing;
 pub mod mail;
 pub mod report;
 pub mod retention;
@@ -25,6 +26,7 @@ pub use blob::Blob;
 pub use connector::{ConfigError, Connector, Partition, Plan};
 pub use document::{Document, Item, Placement, Scope, content_id};
 pub use error::{Error, ErrorKind, Result};
+pub use listing::list_all;
 pub use run::{Mode, SyncRun};
 pub use time::{TimeRange, Timestamp};
 

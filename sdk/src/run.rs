@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde::{Serialize, de::DeserializeOwned};
 
-use crate::{Document, Item, Partition, Placement, Result, TimeRange, host, report};
+use crate::{Document, Error, Item, Partition, Placement, Result, TimeRange, host, listing::OpenListing, report};
 
 /// A call into the host is cheap, so small batches lose nothing and keep the indexer fed.
 const BATCH_DOCUMENTS: usize = 64;
@@ -29,6 +29,8 @@ pub struct SyncRun {
     partition: Partition,
     shared: String,
     cursor: Option<String>,
+    /// Where [`list_all`](crate::list_all) stands. The host saves it as a second line after the cursor.
+    pub(crate) listing: Option<OpenListing>,
     mode: Mode,
     batch: Vec<Document>,
     batch_bytes: usize,
@@ -36,7 +38,10 @@ pub struct SyncRun {
 
 impl SyncRun {
     pub(crate) fn new(partition: Partition, shared: String, cursor: Option<String>, mode: Mode) -> Self {
-        Self { partition, shared, cursor, mode, batch: Vec::new(), batch_bytes: 0 }
+        let mut lines = cursor.as_deref().unwrap_or_default().lines();
+        let cursor = lines.next().filter(|line| !line.is_empty()).map(str::to_owned);
+        let listing = lines.next().and_then(|line| serde_json::from_str(line).ok());
+        Self { partition, shared, cursor, listing, mode, batch: Vec::new(), batch_bytes: 0 }
     }
 
     /// The partition to sync.
@@ -59,16 +64,45 @@ impl SyncRun {
         self.mode
     }
 
-    /// The last checkpoint of the previous sync. Raise the manifest's `dataVersion` when its type changes.
+    /// Whether [`list_all`](crate::list_all) has a listing under way.
+    pub fn is_listing(&self) -> bool {
+        self.listing.is_some()
+    }
+
+    /// Whether to leave the rest of a first sync or a reconcile for later. Ask before each step, once what is new has
+    /// been delivered. On `true`, checkpoint and return `Ok`: the host syncs the partition again, in the same mode.
+    pub fn should_pause(&self) -> bool {
+        host::should_pause()
+    }
+
+    /// The last checkpoint, of this sync or an earlier one. Raise the manifest's `dataVersion` when its type changes.
     pub fn cursor<T: DeserializeOwned>(&self) -> Result<Option<T>> {
         Ok(self.cursor.as_deref().map(serde_json::from_str).transpose()?)
     }
 
     /// Says where the next sync starts, should this one go no further. At most 64 KiB as JSON.
     pub fn checkpoint(&mut self, cursor: &impl Serialize) -> Result<()> {
+        // Raw JSON may have line breaks, and only between its tokens.
+        self.cursor = Some(serde_json::to_string(cursor)?.replace('\n', " "));
+        self.save()
+    }
+
+    pub(crate) fn save(&mut self) -> Result<()> {
         self.flush();
-        host::checkpoint(&serde_json::to_string(cursor)?);
+        let mut lines = self.cursor.clone().unwrap_or_default();
+        if let Some(listing) = &self.listing {
+            lines = format!("{lines}\n{}", serde_json::to_string(listing)?);
+        }
+        host::checkpoint(&lines);
         Ok(())
+    }
+
+    /// Counts an item as unread, in this sync and in those that go on with the open listing.
+    pub(crate) fn count_failure(&mut self, id: &str, error: &Error) {
+        report::failed(id, error);
+        if let Some(listing) = &mut self.listing {
+            *listing.unread.entry(error.reason.as_deref().unwrap_or("unreadable").to_owned()).or_default() += 1;
+        }
     }
 
     /// Makes the partition hold exactly `items`: fetches those whose id or version is new, and sweeps the rest.
@@ -102,7 +136,7 @@ impl SyncRun {
             match self.guard(&identity.id, || fetch(item)) {
                 Some(Ok(document)) => self.put(Document { id: identity.id, version: identity.version, ..document }),
                 Some(Err(error)) if error.stops_the_sync() => return Err(error),
-                Some(Err(error)) => report::failed(&identity.id, &error),
+                Some(Err(error)) => self.count_failure(&identity.id, &error),
                 None => {}
             }
             report::progress(index as u64 + 1, Some(total));

@@ -1,6 +1,6 @@
 //! One partition a feed, and which feeds have gone.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use autorag_sdk::{Error, ErrorKind, Partition, Plan, Result, files, report};
 use serde::{Deserialize, Serialize};
@@ -52,15 +52,21 @@ pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
     subscriptions.retain(|subscription| addresses.insert(subscription.source.id()));
     let lists_every_feed = !faults.may_hide_feeds();
     let mut ids = HashSet::new();
-    let mut partitions = Vec::new();
+    let mut feeds_of_host: HashMap<String, usize> = HashMap::new();
+    let mut ranked = Vec::new();
     for (id, subscription) in
         lineage::partitions(&subscriptions, known, lists_every_feed)?.into_iter().zip(subscriptions)
     {
         ids.insert(id.clone());
         let name = subscription.name.as_deref().unwrap_or(subscription.source.label());
         let key = subscription.index.map_or("opmlPath".to_owned(), |index| format!("feeds[{index}]"));
-        partitions.push(Partition::new(id).name(name).config_key(key).data(&Job::Feed(subscription))?);
+        let rank = feeds_of_host.entry(subscription.source.label().to_owned()).or_default();
+        *rank += 1;
+        ranked.push((*rank, Partition::new(id).name(name).config_key(key).data(&Job::Feed(subscription))?));
     }
+    // Hosts take turns, so that the feeds of one that allows a request a minute do not hold up the others.
+    ranked.sort_by_key(|(rank, _)| *rank);
+    let mut partitions: Vec<Partition> = ranked.into_iter().map(|(_, partition)| partition).collect();
     if faults != OpmlFaults::default() {
         ids.insert("opml".to_owned());
         partitions.push(Partition::new("opml").name("OPML file").config_key("opmlPath").data(&Job::Opml(faults))?);

@@ -57,6 +57,12 @@ pub(crate) struct LastRefresh {
     pub failures: u32,
     /// It was stopped at a checkpoint.
     pub interrupted: bool,
+    /// It ran out of time for a first sync or a reconcile.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub continuation: Option<crate::refresh::Continuation>,
+    /// The hashes of the partitions that got no turn, those that have waited longest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub waiting: Vec<u64>,
     /// The partitions that the source no longer listed, and that were kept.
     pub orphaned: Vec<String>,
     pub ok: bool,

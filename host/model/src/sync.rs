@@ -141,6 +141,7 @@ reasons! {
     Redirects "redirects" "the address redirects in a loop, or to one that the connector may not reach; run with --verbose",
     BadUrl "bad-url" "an address is not an http or https URL",
     LongWait "long-wait" "the service asks for a longer wait than limits.maxWaitSeconds; the next refresh goes on from here",
+    RefusedCursor "refused-cursor" "the service refused its own cursor to the next page, so the rest is unread and nothing was deleted; the next refresh tries again",
     Busy "busy" "the service's rate limit is spent just now, so the check could not finish; try again later",
     MissingProgram "missing-program" "a program that the connector runs is not installed; install it, or set connector.binaryPath",
     ProgramFailed "program-failed" "a program could not be started; check that its file may be executed",

@@ -49,10 +49,14 @@ pub trait Sink: Send + Sync {
     fn begin_listing(&self, range: TimeRange) -> Result<(), Stop>;
     /// Ends the open listing, and answers whether there was one.
     fn end_listing(&self) -> Result<bool, Stop>;
+    /// The ids that the open listing has not mentioned.
+    fn unlisted(&self) -> Result<Vec<String>, Stop>;
     /// What the partition holds in a range.
     fn stored(&self, range: TimeRange) -> Result<Vec<Item>, Stop>;
     /// Saves the cursor, the state and the open listing.
     fn checkpoint(&self, cursor: String) -> Result<(), Stop>;
+    /// Whether the sync is to leave its backlog for later.
+    fn should_pause(&self) -> bool;
     /// Whether the item may be parsed, or has crashed the connector before.
     fn may_attempt(&self, item: &str) -> bool;
 

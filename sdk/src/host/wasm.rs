@@ -133,7 +133,7 @@ pub(crate) fn set_placement(ids: &[String], placement: &Placement) {
 
 pub(crate) use report::{log, progress, time_left};
 pub(crate) use retention::{get_content, mark_unfinished, purged, release, set_content};
-pub(crate) use sink::{attempt, checkpoint, delete, end_listing, wanted};
+pub(crate) use sink::{attempt, checkpoint, delete, end_listing, should_pause, unlisted, wanted};
 pub(crate) use state::{get as state_get, get_of as state_of, keys as state_keys, set as state_set};
 
 pub(crate) fn skip(kind: SkipKind, reason: &str, count: u64) {

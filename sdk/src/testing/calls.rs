@@ -43,11 +43,23 @@ pub(crate) fn changed(items: &[Item]) -> Vec<bool> {
 }
 
 pub(crate) fn begin_listing(range: TimeRange) {
-    active(|memory| memory.live.listing = Some((range, Default::default())));
+    active(|memory| {
+        memory.ticks += 1;
+        memory.live.listing = Some((range, memory.ticks));
+    });
 }
 
 pub(crate) fn end_listing() {
     active(|memory| memory.end_listing());
+}
+
+pub(crate) fn unlisted() -> Vec<String> {
+    active(|memory| memory.unlisted())
+}
+
+pub(crate) fn should_pause() -> bool {
+    let now = now();
+    active(|memory| memory.budget.should_pause(now))
 }
 
 pub(crate) fn stored(range: TimeRange) -> Vec<Item> {
@@ -85,14 +97,20 @@ pub(crate) fn state_of(partition: &str, key: &str) -> Option<Vec<u8>> {
 }
 
 pub(crate) fn state_set(key: &str, value: Option<&[u8]>) {
-    active(|memory| match value {
-        Some(value) => memory.live.state.insert(key.to_owned(), value.to_vec()),
-        None => memory.live.state.remove(key),
+    active(|memory| {
+        memory.unsaved_keys.insert(key.to_owned());
+        match value {
+            Some(value) => memory.live.state.insert(key.to_owned(), value.to_vec()),
+            None => memory.live.state.remove(key),
+        }
     });
 }
 
 pub(crate) fn state_keys(prefix: &str) -> Vec<String> {
-    active(|memory| memory.live.state.keys().filter(|key| key.starts_with(prefix)).cloned().collect())
+    active(|memory| {
+        let from_prefix = memory.live.state.range(prefix.to_owned()..).map(|(key, _)| key);
+        from_prefix.take_while(|key| key.starts_with(prefix)).cloned().collect()
+    })
 }
 
 pub(crate) fn release(partitions: &[String]) {

@@ -7,7 +7,7 @@ use std::{
 
 use serde_json::Value;
 
-use super::{Receipt, mailbox::Dialer, programs::Program};
+use super::{Receipt, budget::Budget, mailbox::Dialer, programs::Program};
 use crate::{
     Document, Error, ErrorKind, Item, Mode, Placement, Result, TimeRange, Timestamp,
     http::{Request, Response},
@@ -43,10 +43,14 @@ pub(super) struct Memory {
     pub released: BTreeSet<String>,
     pub purged: BTreeSet<String>,
     pub now: Option<Timestamp>,
+    pub budget: Budget,
+    /// Counts the listings that have begun.
+    pub ticks: u64,
     pub receipt: Receipt,
     pub checkpoints_until_crash: Option<usize>,
     /// What the running call has changed since its last checkpoint.
     pub live: Position,
+    pub unsaved_keys: BTreeSet<String>,
     contents: BTreeMap<String, Document>,
     partitions: BTreeMap<String, Held>,
     planning: Position,
@@ -59,13 +63,15 @@ pub(super) struct Position {
     pub cursor: Option<String>,
     pub state: BTreeMap<String, Vec<u8>>,
     pub contents: BTreeMap<String, Vec<u8>>,
-    pub listing: Option<(TimeRange, BTreeSet<String>)>,
+    /// Its range, and the tick at which it began.
+    pub listing: Option<(TimeRange, u64)>,
 }
 
 #[derive(Default)]
 struct Held {
     saved: Position,
     finished_full_sync: bool,
+    is_reconciling: bool,
     members: BTreeMap<String, Member>,
 }
 
@@ -73,6 +79,8 @@ struct Member {
     version: String,
     placement: Placement,
     stale: bool,
+    /// The tick at which it was last marked as present.
+    marked: u64,
     /// Why the next sweep takes it, if it does.
     doom: Option<Doom>,
 }
@@ -116,7 +124,16 @@ impl Memory {
     }
 
     pub fn save(&mut self) {
-        *self.saved() = self.live.clone();
+        // Copying all of the state at each checkpoint would make a test of a large source slow.
+        let mut state = std::mem::take(&mut self.saved().state);
+        for key in std::mem::take(&mut self.unsaved_keys) {
+            match self.live.state.get(&key) {
+                Some(value) => state.insert(key, value.clone()),
+                None => state.remove(&key),
+            };
+        }
+        let Position { cursor, contents, listing, .. } = &self.live;
+        *self.saved() = Position { cursor: cursor.clone(), state, contents: contents.clone(), listing: *listing };
     }
 
     fn saved(&mut self) -> &mut Position {
@@ -139,15 +156,18 @@ impl Memory {
         let held = self.partitions.entry(partition.to_owned()).or_default();
         let mode = match held.finished_full_sync {
             false => Mode::Full,
-            true if held.looks_empty() => Mode::Reconcile,
+            true if held.is_reconciling || held.looks_empty() => Mode::Reconcile,
             true => asked,
         };
         (held.saved.cursor.clone(), mode)
     }
 
     /// Notes that the last sync has returned without error.
-    pub fn finish(&mut self) {
-        self.held().finished_full_sync = true;
+    pub fn finish(&mut self, mode: Mode) {
+        let is_paused = self.budget.has_paused;
+        let held = self.held();
+        held.finished_full_sync |= !is_paused;
+        held.is_reconciling = is_paused && mode == Mode::Reconcile;
     }
 
     pub fn start_over(&mut self) {
@@ -162,9 +182,9 @@ impl Memory {
         if self.discards || self.purged.contains(&document.id) {
             return;
         }
-        self.mark(&document.id);
         let placement = std::mem::take(&mut document.placement);
-        let member = Member { version: document.version.clone(), placement, stale: false, doom: None };
+        let member =
+            Member { version: document.version.clone(), placement, stale: false, marked: self.ticks, doom: None };
         self.held().members.insert(document.id.clone(), member);
         self.contents.insert(document.id.clone(), document);
     }
@@ -190,10 +210,9 @@ impl Memory {
     }
 
     fn mark(&mut self, id: &str) {
-        if let Some((_, marked)) = &mut self.live.listing {
-            marked.insert(id.to_owned());
-        }
+        let now = self.ticks;
         if let Some(member) = self.held().members.get_mut(id) {
+            member.marked = now;
             member.doom = None;
         }
     }
@@ -205,13 +224,21 @@ impl Memory {
         items
     }
 
+    pub fn unlisted(&mut self) -> Vec<String> {
+        let Some((range, since)) = self.live.listing else { return Vec::new() };
+        let stored = self.stored(range).into_iter().map(|item| item.id);
+        let members = &self.held().members;
+        stored.filter(|id| members[id].marked < since).collect()
+    }
+
     pub fn end_listing(&mut self) {
-        let (range, marked) = self.live.listing.take().expect("end_listing needs an open listing");
+        let unlisted = self.unlisted();
+        let (range, _) = self.live.listing.take().expect("end_listing needs an open listing");
         if range.start.is_none() && self.current.as_ref().is_some_and(|partition| self.is_protected(partition)) {
             return;
         }
-        for item in self.stored(range).into_iter().filter(|item| !marked.contains(&item.id)) {
-            self.held().members.entry(item.id).and_modify(|member| member.doom = Some(Doom::Unlisted));
+        for id in unlisted {
+            self.held().members.entry(id).and_modify(|member| member.doom = Some(Doom::Unlisted));
         }
     }
 

@@ -6,10 +6,12 @@
 //! Files are read where they lie, and requests, commands and mail go to closures.
 //! `autorag-host connector test` runs the real thing.
 
+mod budget;
 pub(crate) mod calls;
 mod mailbox;
 mod memory;
 mod programs;
+mod refresh;
 
 use std::{collections::BTreeMap, marker::PhantomData, time::Duration};
 
@@ -18,7 +20,7 @@ use serde_json::Value;
 use self::memory::Memory;
 pub use self::{mailbox::MailConnection, programs::Invocation};
 use crate::{
-    ConfigError, Connector, Document, Error, ErrorKind, Mode, Result, SyncRun, Timestamp,
+    ConfigError, Connector, Document, Error, Mode, Result, Timestamp,
     command::Output,
     connector,
     http::{Request, Response},
@@ -27,6 +29,12 @@ use crate::{
 /// The manifest that the component would export, with its `configSchema`.
 pub fn manifest<C: Connector>() -> String {
     connector::manifest::<C>()
+}
+
+/// Moves the clock of [`Host::set_now`] on. A fake server calls it to stand for slow answers and rate limits.
+pub fn advance_clock(duration: Duration) {
+    let later = |now: Timestamp| Timestamp::from_millis(now.millis() + duration.as_millis() as i64);
+    memory::active(|memory| memory.now = memory.now.map(later));
 }
 
 /// What one refresh did.
@@ -51,6 +59,8 @@ pub struct Receipt {
     pub errors: Vec<Error>,
     /// Known partitions that were neither listed nor confirmed as gone, or whose documents are kept all the same.
     pub orphaned: Vec<String>,
+    /// The partitions that paused, and whose first sync or reconcile the next refresh goes on with.
+    pub paused: Vec<String>,
     /// The requests, in the order they were started.
     pub requests: Vec<Request>,
     /// The commands, in the order they were started.
@@ -68,7 +78,7 @@ pub struct Receipt {
 impl Receipt {
     /// Whether nothing failed and nothing was left unread.
     pub fn complete(&self) -> bool {
-        self.errors.is_empty() && self.unread.is_empty() && self.orphaned.is_empty()
+        self.errors.is_empty() && self.unread.is_empty() && self.orphaned.is_empty() && self.paused.is_empty()
     }
 }
 
@@ -125,6 +135,13 @@ impl<C: Connector> Host<C> {
         self
     }
 
+    /// Makes a sync [pause](crate::SyncRun::should_pause) once the next refresh is due by this interval. With zero and a fixed
+    /// clock, each refresh takes one step of a backlog. By default a refresh runs to the end.
+    pub fn set_interval(&mut self, interval: Duration) -> &mut Self {
+        self.memory.budget.interval = Some(interval);
+        self
+    }
+
     /// Checks the config as the real host does before a refresh.
     pub fn check(&self) -> Result<(), ConfigError> {
         connector::check::<C>(&self.config)
@@ -175,56 +192,9 @@ impl<C: Connector> Host<C> {
         self.memory.documents().into_values().collect()
     }
 
-    fn run(&mut self, mode: Mode) -> Receipt {
-        let before = self.memory.documents();
-        self.memory.receipt = Receipt::default();
-        if let Err(error) = self.sync_partitions(mode) {
-            self.memory.receipt.errors.push(error);
-        }
-        let after = self.memory.documents();
-        let differs = |old: &Document, new: &Document| old.clone().version(&new.version) != *new;
-        Receipt {
-            added: after.keys().filter(|id| !before.contains_key(*id)).count(),
-            updated: after.iter().filter(|(id, new)| before.get(*id).is_some_and(|old| differs(old, new))).count(),
-            deleted: before.keys().filter(|id| !after.contains_key(*id)).count(),
-            ..std::mem::take(&mut self.memory.receipt)
-        }
-    }
-
-    fn sync_partitions(&mut self, asked: Mode) -> Result<()> {
-        let config = connector::parse_config::<C>(&self.config)?;
-        C::check(&config)?;
-        let manifest: Value = serde_json::from_str(C::MANIFEST)?;
-        self.memory.needs = manifest["needs"].clone();
-        self.memory.is_only_copy = manifest["content"]["onlyCopy"] == true;
-        self.memory.has_stable_scopes = manifest["content"]["stableScopes"] == true;
-        self.memory.released.clear();
-        self.memory.config = serde_json::from_str(&self.config)?;
-        let known = self.memory.known_partitions();
-        let mut plan = self.memory.enter(None, || C::partitions(&config, &known))?;
-        let mut succeeded = Vec::new();
-        for partition in &plan.partitions {
-            let (cursor, mode) = self.memory.resume(&partition.id, asked);
-            let run = SyncRun::new(partition.clone(), plan.shared.clone(), cursor, mode);
-            match self.memory.enter(Some(&partition.id), || connector::sync::<C>(&self.config, run)) {
-                Ok(()) => {
-                    self.memory.finish();
-                    succeeded.push(partition.id.clone());
-                }
-                Err(error) => self.memory.receipt.errors.push(error),
-            }
-        }
-        let Receipt { errors, is_unfinished, .. } = &self.memory.receipt;
-        let may_hide_a_move =
-            errors.iter().any(|error| error.kind != ErrorKind::NotFound) || *is_unfinished && plan.partitions.len() > 1;
-        let must_wait = may_hide_a_move && !self.memory.has_stable_scopes && asked != Mode::Full;
-        plan.gone.retain(|id| !must_wait && !self.memory.is_protected(id));
-        let listed = |id: &String| plan.partitions.iter().any(|partition| partition.id == *id);
-        self.memory.receipt.orphaned = known.into_iter().filter(|id| !listed(id) && !plan.gone.contains(id)).collect();
-        if !must_wait {
-            self.memory.sweep(&succeeded, &plan.gone, asked == Mode::Full);
-        }
-        Ok(())
+    /// What [`Timestamp::now`] answers in this host.
+    pub fn now(&self) -> Timestamp {
+        self.memory.now.unwrap_or_else(calls::now)
     }
 }
 

@@ -23,9 +23,9 @@ fn tracker(tickets: Arc<Mutex<BTreeMap<&'static str, u8>>>) -> Server {
             return Answer::new(401, "");
         }
         if let Some(key) = request.target.strip_prefix("/support/rest/tickets/") {
+            let Some(day) = tickets.get(key) else { return Answer::new(404, "") };
             let text = format!(
-                "Edit {} at http://{1}/support or {1}, with {login} or {TOKEN}",
-                tickets[key],
+                "Edit {day} at http://{0}/support or {0}, with {login} or {TOKEN}",
                 request.header("host").unwrap()
             );
             let ticket =

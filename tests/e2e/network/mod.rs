@@ -4,6 +4,7 @@ mod attachments;
 mod failures;
 mod limits;
 mod proxies;
+mod turns;
 
 use serde_json::{Value, json};
 

@@ -1,8 +1,9 @@
 //! A ticket tracker: Basic authentication, the customer's own base URL, and a POST search that is paged in its body.
 
 use autorag_sdk::{
-    ConfigError, Connector, Document, Result, SyncRun, TimeRange, Timestamp, export_connector, html,
+    ConfigError, Connector, Document, Result, SyncRun, Timestamp, export_connector, html,
     http::{self, Request},
+    list_all,
 };
 use serde::Deserialize;
 use serde_json::json;
@@ -58,31 +59,24 @@ impl Connector for Tracker {
     }
 
     fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
-        // The cursor is the next page's token, while a listing is under way.
-        let resume = run.cursor::<Option<String>>()?.flatten();
-        if resume.is_none() {
-            run.begin_listing(TimeRange::ALL);
-        }
-        let search = |token: Option<&String>| {
+        let read_page = |run: &mut SyncRun, token: Option<&String>| {
             let body = json!({"query": "order by key", "pageToken": token});
             let page: Page = Request::post_json(http::join(&config.base_url, "rest/search"), &body)?.json()?;
-            Ok((page.tickets, page.next_page_token))
+            run.fetch_changed(&page.tickets, |row| (row.key.clone(), row.updated.clone()), |row| fetch(config, row))?;
+            Ok(page.next_page_token)
         };
-        for page in http::pages_by_cursor(resume, search) {
-            let (rows, next) = page?;
-            run.fetch_changed(&rows, |row| (row.key.clone(), row.updated.clone()), |row| fetch(config, row))?;
-            if next.is_none() {
-                run.end_listing();
-            }
-            run.checkpoint(&next)?;
-        }
+        // A search may lag behind or stop early, so a ticket that it lacks is asked for.
+        list_all(run, read_page, |_, key| Request::get(link(config, "rest/tickets", key)).is_gone())?;
         Ok(())
     }
 }
 
+fn link(config: &Config, path: &str, key: &str) -> String {
+    http::join(&config.base_url, &format!("{path}/{}", http::encode(key)))
+}
+
 fn fetch(config: &Config, row: &Row) -> Result<Document> {
-    let link = |path: &str| http::join(&config.base_url, &format!("{path}/{}", http::encode(&row.key)));
-    let ticket: Ticket = Request::get(link("rest/tickets")).json()?;
+    let ticket: Ticket = Request::get(link(config, "rest/tickets", &row.key)).json()?;
     let mut text = html::to_text(&ticket.description);
     for comment in &ticket.comments {
         text += &format!("\n\n{}: {}", comment.author, html::to_text(&comment.body));
@@ -91,7 +85,7 @@ fn fetch(config: &Config, row: &Row) -> Result<Document> {
         .scope(["projects", row.key.split('-').next().unwrap_or_default()])
         .labels([ticket.status])
         .author(ticket.reporter)
-        .url(link("browse"))
+        .url(link(config, "browse", &row.key))
         .updated(Timestamp::parse(&row.updated)))
 }
 

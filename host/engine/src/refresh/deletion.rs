@@ -10,7 +10,7 @@ use autorag_model::sync::{ErrorKind, Partition, Reason, SourceError};
 use autorag_sandbox::{Failure, Stop};
 use autorag_store::{StoreError, Tolerance, Writer};
 
-use super::{diagnose::Findings, sink::Run};
+use super::{budget::Round, diagnose::Findings, sink::Run};
 
 /// How one partition's sync ended.
 pub(super) struct Ending<'a> {
@@ -22,6 +22,8 @@ pub(super) struct Ending<'a> {
     pub was_disturbed: bool,
     /// It could not read something that another partition may hold too.
     pub is_unfinished: bool,
+    /// The round in which it last left its backlog for later, if it still has one.
+    pub paused_in: Option<Round>,
 }
 
 impl Ending<'_> {
@@ -69,8 +71,10 @@ pub(super) fn conclude(
             has_unknown_scopes |=
                 !writer.has_finished_a_sync(&partition.id) || writer.partition_size(&partition.id)? == 0;
         }
-        let is_due =
-            |ending: &&mut Ending<'_>| ending.outcome.is_ok() && writer.has_pending_sweep(&ending.partition.id);
+        let is_due = |ending: &&mut Ending<'_>| {
+            let is_relisting = ending.paused_in.is_some() && writer.must_relist(&ending.partition.id);
+            ending.outcome.is_ok() && !is_relisting && writer.has_pending_sweep(&ending.partition.id)
+        };
         let due: Vec<&mut Ending<'_>> = endings.iter_mut().filter(is_due).collect();
         let ids: Vec<&str> = due.iter().map(|ending| ending.partition.id.as_str()).collect();
         let loses_most = tolerance == Tolerance::Some && writer.would_lose_most(&ids, &unlisted.removed)?;

@@ -36,8 +36,12 @@ pub(super) struct Findings<'a> {
     manifest: &'a Manifest,
     grant: &'a Grant,
     skips: Skips,
-    /// The longest of the partitions' last estimates.
+    /// The longest of the partitions' last estimates, or the sum of those of the paused ones.
     pub time_left: Duration,
+    /// The partitions that the next refresh is to begin with.
+    pub waiting: Vec<u64>,
+    /// The budget ran out before a first sync or a reconcile ended.
+    pub has_backlog: bool,
     pub ok: bool,
     pub complete: bool,
     pub skipped: u64,
@@ -56,6 +60,8 @@ impl<'a> Findings<'a> {
             grant,
             skips: Skips::new(),
             time_left: Duration::ZERO,
+            waiting: Vec::new(),
+            has_backlog: false,
             ok: true,
             complete: true,
             skipped: 0,
@@ -100,6 +106,14 @@ impl<'a> Findings<'a> {
     }
 
     pub(super) fn partitions_ended(&mut self, endings: &[Ending<'_>]) {
+        let paused = endings.iter().filter(|ending| ending.paused_in.is_some()).count() as u64;
+        if paused > 0 {
+            let message = format!(
+                "a first sync or a reconcile is under way in {}; the next refresh reads what is new and then goes on",
+                counted(paused, "partition")
+            );
+            self.miss(self.instance.diagnostic(Code::DatasourceSkipped, Severity::Info, message).count(paused));
+        }
         let all_failed = !endings.is_empty() && endings.iter().all(|ending| ending.outcome.is_err());
         let mut groups: BTreeMap<String, (&Failure, Vec<&Partition>)> = BTreeMap::new();
         for Ending { partition, outcome, .. } in endings {

@@ -8,28 +8,26 @@ use std::{
 
 use autorag_model::{
     diagnostic::{Code, Severity},
-    sync::{ErrorKind, Partition, Plan},
+    sync::{Partition, Plan},
     time::Timestamp,
 };
-use autorag_sandbox::{Connector, Failure, Grant, Sink, Stop, SyncRequest};
-use autorag_store::{Draft, Store, StoreError, SyncTerms, Tolerance};
-use parking_lot::Mutex;
+use autorag_sandbox::{Connector, Grant, Stop};
+use autorag_store::{Store, StoreError, SyncTerms, Tolerance};
 
 use super::{
     FileCount, InstanceReceipt, Observer, Progress,
+    budget::{self, Budget, Continuation, Round},
+    call::{Call, Outcome, sync_partition},
     deletion::{self, Ending},
     deselection,
     diagnose::Findings,
     pool,
-    sink::{Fraction, Run, Skips, StoreSink, Tally},
+    sink::{Fraction, Run, Skips, Tally},
 };
 use crate::{
     extract::Extractors,
     instance::{Instance, LastRefresh},
 };
-
-/// After so many items have each crashed the connector, the fault is the connector's and not the items'.
-const MAX_POISONED_ITEMS: usize = 50;
 
 /// A probe of each of a thousand channels would spend the quota that the refresh needs.
 const MAX_PROBED_PARTITIONS: usize = 25;
@@ -73,10 +71,13 @@ impl Job {
         };
         let manifest = self.connector.manifest();
         writer.set_traits(manifest.content);
-        let run = Arc::new(Run::new(self.clone(), purpose, writer));
         let (tags, description) = (manifest.tags.clone(), manifest.description.clone());
-        let (instance_id, began_at) = (Some(instance.key().instance_id.clone()), Some(Timestamp::now()));
+        let began = Timestamp::now();
+        let (instance_id, began_at) = (Some(instance.key().instance_id.clone()), Some(began));
         let mut status = LastRefresh { instance_id, tags, description, began_at, ..instance.last_refresh() };
+        status.schedule.clone_from(&manifest.schedule);
+        let next_refresh = instance.schedule(&status).after(began, began).filter(|_| purpose != Purpose::Probe);
+        let run = Arc::new(Run::new(self.clone(), purpose, Budget::new(began, next_refresh), writer));
 
         let mut findings = Findings::new(instance, manifest, &self.grant);
         let settings = (Some(instance.settings_hash()), Some(self.fingerprint()));
@@ -85,10 +86,13 @@ impl Job {
             _ if settings != (status.settings, status.fingerprint) => Tolerance::Most,
             _ => Tolerance::Some,
         };
+        let earlier = status.continuation.take().unwrap_or(Continuation { since: began, tolerance });
+        let continuation = Continuation { tolerance: tolerance.max(earlier.tolerance), ..earlier };
+        findings.waiting.clone_from(&status.waiting);
         // A stop is the store's failure or the observer's wish, and both are read from `run` below.
         let _ = run
             .write(|writer| writer.write_status(&status))
-            .and_then(|()| sync_instance(&run, tolerance, &mut findings));
+            .and_then(|()| sync_instance(&run, continuation, &mut findings));
         let _ = match purpose {
             Purpose::Probe => Ok(()),
             // Whoever stops a refresh is not to wait for its merges, which the next one begins again.
@@ -114,10 +118,11 @@ impl Job {
         status.ok = findings.ok;
         status.complete = findings.complete;
         status.unread_scopes = findings.unread_scopes.take();
-        status.schedule.clone_from(&manifest.schedule);
         (status.settings, status.fingerprint) = settings;
         status.failures = if findings.ok { 0 } else { status.failures.saturating_add(1) };
         status.interrupted = run.interrupted.load(Relaxed);
+        status.continuation = findings.has_backlog.then_some(continuation);
+        status.waiting = std::mem::take(&mut findings.waiting);
         status.orphaned = findings.orphaned.take().unwrap_or(status.orphaned);
         status.diagnostics.clone_from(&findings.diagnostics);
         let _ = run.write(|writer| writer.write_status(&status));
@@ -135,6 +140,7 @@ impl Job {
             chunks,
             took_ms: 0,
             was_busy: false,
+            has_backlog: findings.has_backlog,
             diagnostics: findings.diagnostics,
         }
     }
@@ -159,7 +165,7 @@ impl Job {
     }
 }
 
-fn sync_instance(run: &Arc<Run>, tolerance: Tolerance, findings: &mut Findings<'_>) -> Result<(), Stop> {
+fn sync_instance(run: &Arc<Run>, continuation: Continuation, findings: &mut Findings<'_>) -> Result<(), Stop> {
     let Job { instance, connector, grant, .. } = &run.job;
     let known = run.writer.lock().partitions();
     let empty_plan = run.job.empty_plan(&known);
@@ -176,9 +182,8 @@ fn sync_instance(run: &Arc<Run>, tolerance: Tolerance, findings: &mut Findings<'
             empty_plan.clone().map_or_else(|| connector.partitions(grant, &known, sink), Ok)
         })
     };
-    let call = Call { run, partition: "", fraction: Arc::default(), poisoned: HashSet::new() };
     // A spent quota is met at the first request, and that wait has to show too.
-    let (plan, tally) = pool::map(&[call], 1, make_plan, || report_progress(run, 0.0)).remove(0);
+    let (plan, tally) = pool::map(&[Call::for_plan(run)], 1, make_plan, || report_progress(run, 0.0)).remove(0);
     findings.count(tally.skips);
     findings.time_left = tally.time_left;
     // A folder that changed while the plan was made may hide a partition, or the place that a document has moved to.
@@ -200,21 +205,30 @@ fn sync_instance(run: &Arc<Run>, tolerance: Tolerance, findings: &mut Findings<'
         plan.partitions.truncate(MAX_PROBED_PARTITIONS);
     }
 
+    budget::longest_waiting_first(&mut plan.partitions, &findings.waiting);
+    let ended = sync_partitions(run, &plan, continuation.since);
+    findings.time_left = findings.time_left.max(time_for_backlogs(&ended));
     let mut endings = Vec::new();
-    for (partition, (outcome, tally)) in plan.partitions.iter().zip(sync_partitions(run, &plan)) {
+    for (partition, (outcome, tally)) in plan.partitions.iter().zip(ended) {
         findings.count(tally.skips);
         findings.time_left = findings.time_left.max(tally.time_left);
+        let paused_in = tally.paused_in.filter(|_| outcome.is_ok());
+        let is_backfilling = paused_in.is_some() && !run.writer.lock().has_finished_a_sync(&partition.id);
         endings.push(Ending {
             partition,
-            is_unfinished: tally.is_unfinished && (plan.partitions.len() > 1 || outcome.is_err()),
+            paused_in,
+            is_unfinished: (tally.is_unfinished || is_backfilling) && (plan.partitions.len() > 1 || outcome.is_err()),
             outcome,
             was_capped: tally.capped,
             was_disturbed: tally.was_disturbed || was_plan_disturbed,
         });
     }
+    findings.waiting = budget::still_waiting(&endings);
+    findings.has_backlog =
+        endings.iter().any(|ending| ending.paused_in.is_some() && !ending.was_capped) && !run.halted.load(Relaxed);
     if run.purpose != Purpose::Probe && !run.interrupted.load(Relaxed) {
         let unlisted: Vec<&str> = known.iter().filter(|id| !listed.contains(*id)).map(String::as_str).collect();
-        let tolerance = deselection::apply(run, &mut endings, tolerance)?;
+        let tolerance = deselection::apply(run, &mut endings, continuation.tolerance)?;
         deletion::conclude(run, &mut endings, &unlisted, &plan.gone, tolerance, findings)?;
         deselection::note_endings(run, &endings);
     }
@@ -228,27 +242,31 @@ fn report_progress(run: &Run, fraction: f64) {
     run.job.observer.progress(run.job.instance.key(), progress);
 }
 
-type Outcome = Result<(), Failure>;
+/// Paused partitions take turns, so their estimates add up.
+fn time_for_backlogs(ended: &[(Outcome, Tally)]) -> Duration {
+    let paused = ended.iter().filter(|(_, tally)| tally.paused_in.is_some());
+    paused.fold(Duration::ZERO, |sum, (_, tally)| sum.saturating_add(tally.time_left))
+}
 
-fn sync_partitions(run: &Arc<Run>, plan: &Plan) -> Vec<(Outcome, Tally)> {
+/// Syncs every partition for its news, and then those with a backlog for as long as the budget lasts.
+fn sync_partitions(run: &Arc<Run>, plan: &Plan, since: Timestamp) -> Vec<(Outcome, Tally)> {
     let Job { instance, connector, grant, .. } = &run.job;
     let manifest = connector.manifest();
+    let now = run.budget.began;
+    let interval = instance.config.reconcile_interval_ms.unwrap_or(u64::from(manifest.reconcile_hours) * 3_600_000);
     let terms = SyncTerms {
         fingerprint: run.job.fingerprint(),
         force: run.purpose == Purpose::Refresh { force: true },
-        reconcile_interval_ms: instance
-            .config
-            .reconcile_interval_ms
-            .unwrap_or(u64::from(manifest.reconcile_hours) * 3_600_000),
+        reconcile_interval_ms: interval.saturating_add(now.millis().abs_diff(since.millis())),
         reads_files: !grant.paths().is_empty(),
-        now: Timestamp::now(),
+        now,
     };
     let work: Vec<(&Partition, Arc<Fraction>)> =
         plan.partitions.iter().map(|partition| (partition, Arc::default())).collect();
-    let sync = |(partition, fraction): &(&Partition, Arc<Fraction>)| {
-        let ended = sync_partition(run, partition, &plan.shared, terms, fraction);
-        fraction.set(1.0);
-        ended
+    let sync = |(partition, fraction): &(&Partition, Arc<Fraction>), terms, round| {
+        let (outcome, tally) = sync_partition(run, partition, &plan.shared, terms, round, fraction);
+        fraction.set(if tally.paused_in.is_some() { 0.0 } else { 1.0 });
+        (outcome, tally)
     };
     let weight = |partition: &Partition| partition.size.unwrap_or(1).max(1) as f64;
     let whole: f64 = plan.partitions.iter().map(weight).sum();
@@ -259,85 +277,21 @@ fn sync_partitions(run: &Arc<Run>, plan: &Plan) -> Vec<(Outcome, Tally)> {
             let _ = run.write(|writer| writer.commit_if_due());
         }
     };
-    pool::map(&work, instance.config.limits.parallelism.unwrap_or(manifest.parallelism) as usize, sync, keep_house)
-}
+    let threads = instance.config.limits.parallelism.unwrap_or(manifest.parallelism) as usize;
+    let round = if work.len() == 1 || run.purpose == Purpose::Probe { Round::Backlog } else { Round::News };
+    let mut ended = pool::map(&work, threads, |item| sync(item, terms, round), keep_house);
+    run.job.observer.time_left(instance.key(), time_for_backlogs(&ended));
 
-/// Syncs one partition. An item that crashes the connector is set aside, and the sync starts again without it.
-fn sync_partition(
-    run: &Arc<Run>,
-    partition: &Partition,
-    shared: &str,
-    mut terms: SyncTerms,
-    fraction: &Arc<Fraction>,
-) -> (Outcome, Tally) {
-    let Job { connector, grant, .. } = &run.job;
-    let mut call = Call { run, partition: &partition.id, fraction: Arc::clone(fraction), poisoned: HashSet::new() };
-    let mut skips = Skips::new();
-    while !run.halted.load(Relaxed) {
-        let draft = run.writer.lock().begin(&partition.id, terms);
-        terms.force = false;
-        let (cursor, mode) = (draft.cursor.clone(), draft.mode);
-        let request = SyncRequest { partition, shared, cursor: cursor.as_deref(), mode };
-        let (outcome, tally) = call.make(draft, skips, |sink| connector.sync(grant, request, sink));
-        match &outcome {
-            Ok(()) => {}
-            Err(Failure::Stopped(_)) if run.purpose == Purpose::Probe => return (Ok(()), tally),
-            Err(failure @ Failure::Crashed { item: Some(item), .. })
-                if call.poisoned.len() < MAX_POISONED_ITEMS && !call.poisoned.contains(item) =>
-            {
-                run.log(&format!("{}: {item}: {failure}", partition.name));
-                call.poisoned.insert(item.clone());
-                skips = tally.saved_skips;
-                continue;
-            }
-            Err(failure) => {
-                run.log(&format!("{}: {failure}", partition.name));
-                // Services ban an address that keeps sending refused credentials.
-                run.halted
-                    .fetch_or(matches!(failure, Failure::Source(error) if error.kind == ErrorKind::Auth), Relaxed);
-            }
-        }
-        return (outcome, tally);
+    let is_waiting =
+        |(outcome, tally): &(Outcome, Tally)| outcome.is_ok() && tally.paused_in == Some(Round::News) && !tally.capped;
+    let waiting: Vec<usize> = (0..ended.len()).filter(|index| is_waiting(&ended[*index])).collect();
+    let take_turn = |index: &usize| {
+        let may_start = !run.halted.load(Relaxed) && (!run.budget.is_spent() || *index == waiting[0]);
+        may_start.then(|| (*index, sync(&work[*index], SyncTerms { force: false, ..terms }, Round::Backlog)))
+    };
+    for (index, (outcome, mut tally)) in pool::map(&waiting, threads, take_turn, keep_house).into_iter().flatten() {
+        tally.was_disturbed |= ended[index].1.was_disturbed;
+        ended[index] = (outcome, tally);
     }
-    (Err(Failure::Stopped(Stop)), Tally { skips, ..Tally::default() })
-}
-
-/// What the calls for one partition, or for the plan, have in common.
-struct Call<'a> {
-    run: &'a Arc<Run>,
-    partition: &'a str,
-    fraction: Arc<Fraction>,
-    poisoned: HashSet<String>,
-}
-
-impl Call<'_> {
-    fn make<T>(
-        &self,
-        draft: Draft,
-        skips: Skips,
-        export: impl FnOnce(Arc<dyn Sink>) -> Result<T, Failure>,
-    ) -> (Result<T, Failure>, Tally) {
-        let sink = Arc::new_cyclic(|this| StoreSink {
-            this: this.clone(),
-            backlog: Arc::default(),
-            run: Arc::clone(self.run),
-            partition: self.partition.to_owned(),
-            draft: Mutex::new(draft),
-            tally: Mutex::new(Tally { saved_skips: skips.clone(), skips, ..Tally::default() }),
-            fraction: Arc::clone(&self.fraction),
-            folders: Mutex::default(),
-            poisoned: self.poisoned.clone(),
-        });
-        let outcome = export(sink.clone());
-        let settled = sink.backlog.settle();
-        let mut outcome = outcome.and_then(|value| settled.map(|()| value).map_err(Failure::Stopped));
-        let tally = std::mem::take(&mut *sink.tally.lock());
-        if outcome.is_ok()
-            && !tally.capped
-            && let Err(stop) = self.run.write(|writer| writer.finish(&mut sink.draft.lock()))
-        {
-            outcome = Err(Failure::Stopped(stop));
-        }
-        (outcome, tally)
-    }
+    ended
 }

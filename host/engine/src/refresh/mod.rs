@@ -1,6 +1,8 @@
 //! Refreshing: every selected instance's config is checked first, then the instances run side by side.
 
 mod backlog;
+mod budget;
+mod call;
 mod companions;
 mod deletion;
 mod deselection;
@@ -24,6 +26,7 @@ use autorag_model::{
 };
 use autorag_sandbox::{Connector, Grant};
 use autorag_store::Stores;
+pub(crate) use budget::Continuation;
 pub use files::FileCount;
 pub(crate) use log::RunLog;
 pub use log::{RunRecord, Trigger};
@@ -113,9 +116,21 @@ pub struct InstanceReceipt {
     /// Another process held the store or had just refreshed it, so nothing was tried.
     #[serde(skip)]
     pub(crate) was_busy: bool,
+    /// It ran out of time for a first sync or a reconcile, which the next refresh continues.
+    #[serde(skip)]
+    pub(crate) has_backlog: bool,
 }
 
 impl InstanceReceipt {
+    /// Adds the changes and the time of the refresh that this one continued.
+    fn add_earlier(&mut self, earlier: &Self) {
+        self.added += earlier.added;
+        self.updated += earlier.updated;
+        self.deleted += earlier.deleted;
+        self.unchanged = self.documents.saturating_sub(self.added + self.updated);
+        self.took_ms += earlier.took_ms;
+    }
+
     /// The receipt of a refresh that changed nothing and failed.
     fn failed(instance: &Instance, diagnostics: Vec<Diagnostic>) -> Self {
         let snapshot = instance.store.snapshot().ok().flatten();
@@ -136,6 +151,7 @@ impl InstanceReceipt {
             chunks,
             took_ms,
             was_busy: false,
+            has_backlog: false,
             diagnostics,
         }
     }

@@ -23,6 +23,7 @@ use parking_lot::Mutex;
 
 use super::{
     backlog::Backlog,
+    budget::{Budget, Round},
     job::{Job, Purpose},
     room::Room,
 };
@@ -41,6 +42,7 @@ pub(super) enum Extent {
 pub(super) struct Run {
     pub job: Job,
     pub purpose: Purpose,
+    pub budget: Budget,
     pub writer: Mutex<Writer>,
     /// The first failure of the store, after which every call is stopped.
     pub store_error: Mutex<Option<StoreError>>,
@@ -57,11 +59,12 @@ pub(super) struct Run {
 }
 
 impl Run {
-    pub(super) fn new(job: Job, purpose: Purpose, writer: Writer) -> Self {
+    pub(super) fn new(job: Job, purpose: Purpose, budget: Budget, writer: Writer) -> Self {
         Self {
             room: Room::new(&job.instance.store, job.instance.config.limits.store_mb),
             job,
             purpose,
+            budget,
             writer: Mutex::new(writer),
             store_error: Mutex::default(),
             halted: AtomicBool::default(),
@@ -120,6 +123,10 @@ pub(super) struct Tally {
     pub was_disturbed: bool,
     /// The connector could not read something that another partition may hold too.
     pub is_unfinished: bool,
+    /// The connector has asked whether to pause.
+    pub has_asked_to_pause: bool,
+    /// The round in which it was told to.
+    pub paused_in: Option<Round>,
     /// The connector's last estimate.
     pub time_left: Duration,
 }
@@ -131,6 +138,7 @@ pub(super) struct StoreSink {
     pub backlog: Arc<Backlog>,
     pub run: Arc<Run>,
     pub partition: String,
+    pub round: Round,
     pub draft: Mutex<Draft>,
     pub tally: Mutex<Tally>,
     pub fraction: Arc<Fraction>,
@@ -259,6 +267,11 @@ impl Sink for StoreSink {
         })
     }
 
+    fn unlisted(&self) -> Result<Vec<String>, Stop> {
+        self.backlog.settle()?;
+        self.write(|writer, draft| writer.unlisted(draft))
+    }
+
     fn stored(&self, range: TimeRange) -> Result<Vec<Item>, Stop> {
         self.backlog.settle()?;
         self.write(|writer, draft| writer.stored(draft, range))
@@ -281,6 +294,16 @@ impl Sink for StoreSink {
             return Err(Stop);
         }
         Ok(())
+    }
+
+    fn should_pause(&self) -> bool {
+        let mut tally = self.tally.lock();
+        // Each turn gets one step, however late it is.
+        let has_had_a_step = std::mem::replace(&mut tally.has_asked_to_pause, true);
+        if self.round == Round::News || self.run.budget.is_spent() && has_had_a_step {
+            tally.paused_in = Some(self.round);
+        }
+        tally.paused_in.is_some()
     }
 
     fn is_cancelled(&self) -> bool {
@@ -358,8 +381,12 @@ impl Sink for StoreSink {
     }
 
     fn time_left(&self, duration: Duration) {
-        self.tally.lock().time_left = duration;
-        self.run.job.observer.time_left(self.run.job.instance.key(), duration);
+        let mut tally = self.tally.lock();
+        tally.time_left = duration;
+        // The estimates of paused partitions are added up first.
+        if tally.paused_in.is_none() {
+            self.run.job.observer.time_left(self.run.job.instance.key(), duration);
+        }
     }
 
     fn waiting(&self, duration: Duration) {

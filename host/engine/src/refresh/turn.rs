@@ -39,8 +39,16 @@ impl Engine {
             return receipts(records.unwrap_or_default()).filter(|receipt| !receipt.was_busy).collect();
         }
         let mut has_said_so = false;
+        let mut earlier: Option<InstanceReceipt> = None;
         loop {
-            let records = self.take_turns(prepared, options.force, Trigger::Command, observer);
+            let force = options.force && earlier.is_none();
+            let mut records = self.take_turns(prepared, force, Trigger::Command, observer);
+            earlier.iter().for_each(|earlier| records[0].receipt.add_earlier(earlier));
+            // Whoever asks for a refresh expects all of it, and may have no scheduler to finish a backlog.
+            if records[0].receipt.has_backlog {
+                earlier = Some(records.swap_remove(0).receipt);
+                continue;
+            }
             // A scheduler starts refreshes when it likes, so meeting one is no fault of the caller's.
             let was_busy = records[0].receipt.was_busy;
             if !was_busy || !Presence::exists(&self.data_folder()) || observer.is_cancelled(instance.key()) {

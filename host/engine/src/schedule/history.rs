@@ -30,6 +30,8 @@ pub(crate) struct History {
     /// The service turned it away, so asking sooner than usual would do harm.
     pub was_refused: bool,
     pub was_interrupted: bool,
+    /// It ran out of time for a first sync or a reconcile.
+    pub has_backlog: bool,
     /// It ran with other settings than the instance has now.
     pub is_outdated: bool,
 }
@@ -52,6 +54,7 @@ impl History {
             failures: last.failures,
             was_refused: !last.ok && last.diagnostics.iter().any(is_refusal),
             was_interrupted: last.interrupted,
+            has_backlog: last.continuation.is_some(),
             is_outdated: last.settings.is_some_and(|settings| settings != instance.settings_hash()),
         }
     }
@@ -66,6 +69,9 @@ impl History {
             (Some(began), Some(ended)) if began <= ended && ended <= now.plus(TOLERANCE_MS) => (began, ended),
             _ => return at_once(Trigger::CatchUp),
         };
+        if self.has_backlog && !self.was_refused {
+            return at_once(Trigger::CatchUp);
+        }
         let regular = schedule.after(began, ended)?;
         if self.failures > 0 {
             let backoff = self.backoff_ms();

@@ -164,6 +164,7 @@ fn what_the_store_remembers_decides_the_first_run_after_a_restart() {
         (History { began: Some(at(-DAY)), ended: Some(at(-DAY)), ..done }, (0, CatchUp)),
         (History { began: Some(at(-MINUTE)), ..done }, (0, CatchUp)),
         (History { was_interrupted: true, ..done }, (0, CatchUp)),
+        (History { has_backlog: true, failures: 6, ..done }, (0, CatchUp)),
         (History { failures: 6, ..done }, (7 * MINUTE, Retry)),
         (History { failures: 9, was_refused: true, is_outdated: true, ..done }, (0, Config)),
     ] {

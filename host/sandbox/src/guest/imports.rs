@@ -143,6 +143,11 @@ impl sink::Host for Guest {
         }
     }
 
+    fn unlisted(&mut self) -> Result<Vec<String>> {
+        self.circles.note("unlisted")?;
+        self.deliver(|sink| sink.unlisted())
+    }
+
     fn stored(&mut self, range: types::TimeRange) -> Result<Vec<types::Item>> {
         self.circles.note(("stored", range.start, range.end))?;
         let items = self.deliver(|sink| sink.stored(range.into()))?;
@@ -161,6 +166,12 @@ impl sink::Host for Guest {
         }
         self.circles.note(("checkpoint", &cursor))?;
         self.deliver(|sink| sink.checkpoint(cursor))
+    }
+
+    fn should_pause(&mut self) -> Result<bool> {
+        // Asking is no progress, so it does not reset the watchdog.
+        let granted = self.grant()?;
+        Ok(granted.phase == Phase::Syncing && granted.sink.should_pause())
     }
 
     fn attempt(&mut self, item: Option<String>) -> Result<bool> {

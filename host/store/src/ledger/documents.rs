@@ -408,6 +408,14 @@ impl Documents {
         any
     }
 
+    /// The ids that the partition holds in a range and has neither let go nor mentioned since a tick.
+    pub(crate) fn unmentioned(&mut self, partition: PartitionNumber, range: TimeRange, since: Tick) -> Vec<String> {
+        let is_unmentioned = |held: &Membership| held.partition == partition && !held.doomed && held.mentioned < since;
+        let mut slots = self.slots(partition, range);
+        slots.retain(|slot| self.entries[*slot].memberships.iter().any(is_unmentioned));
+        slots.into_iter().map(|slot| self.id(slot).to_owned()).collect()
+    }
+
     pub(crate) fn is_doomed(&self, slot: Slot, partition: PartitionNumber) -> bool {
         self.entries[slot].memberships.iter().any(|held| held.partition == partition && held.doomed)
     }

@@ -56,7 +56,7 @@ pub(crate) struct Position {
     pub fingerprint: u64,
     /// What was written before this tick predates the latest full sync.
     pub full_since: Tick,
-    /// When the last full sync or reconcile that finished had begun. There is none while a full sync is unfinished.
+    /// When the last full sync or reconcile ended. There is none while a full sync is unfinished.
     pub reconciled_at: Option<Timestamp>,
     pub cursor: Option<String>,
     pub listing: Option<Listing>,
@@ -78,7 +78,6 @@ pub struct Draft {
     /// Where the sync starts; then what its next checkpoint saves.
     pub cursor: Option<String>,
     pub(crate) reads_files: bool,
-    began: Timestamp,
     state: BTreeMap<String, Option<Vec<u8>>>,
 }
 
@@ -251,15 +250,13 @@ impl Positions {
     }
 
     pub(crate) fn planning_draft() -> Draft {
-        let (mode, began) = (Mode::Incremental, Timestamp::now());
         Draft {
             partition: PLANNING,
             full_since: 0,
             listing: None,
-            mode,
+            mode: Mode::Incremental,
             cursor: None,
             reads_files: false,
-            began,
             state: BTreeMap::new(),
         }
     }
@@ -299,7 +296,6 @@ impl Positions {
             mode,
             cursor: position.cursor.clone(),
             reads_files: terms.reads_files,
-            began: terms.now,
             state: BTreeMap::new(),
         }
     }
@@ -323,7 +319,7 @@ impl Positions {
     pub(crate) fn finish(&mut self, draft: &mut Draft) {
         self.checkpoint(draft);
         if draft.mode != Mode::Incremental {
-            self.update(draft.partition, |position| position.reconciled_at = Some(draft.began));
+            self.update(draft.partition, |position| position.reconciled_at = Some(Timestamp::now()));
         }
     }
 

@@ -9,6 +9,7 @@
 use std::collections::HashSet;
 
 use autorag_model::{access::Scopes, time::TimeRange};
+use serde::{Deserialize, Serialize};
 
 use super::Writer;
 use crate::{
@@ -21,7 +22,7 @@ use crate::{
 const FEWEST_FOR_MOST: usize = 10;
 
 /// How much a sweep may delete. A source that looks empty is more often unmounted than emptied.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Tolerance {
     /// Less than most of the documents.
     Some,
@@ -46,6 +47,17 @@ impl Writer {
             self.plan_sweep(draft.partition, looks_empty || draft.reads_files);
         }
         Ok(true)
+    }
+
+    /// The ids that the open listing has not mentioned.
+    pub fn unlisted(&mut self, draft: &Draft) -> Result<Vec<String>> {
+        let Some(Listing { range, since }) = draft.listing else { return Ok(Vec::new()) };
+        Ok(self.documents()?.unmentioned(draft.partition, range, since))
+    }
+
+    /// Whether what the partition has let go is in doubt until it has been listed again.
+    pub fn must_relist(&self, partition: &str) -> bool {
+        self.positions.find(partition).is_some_and(|(_, position)| position.must_relist)
     }
 
     /// Leaves these documents to the sweep, since they may turn up in another partition.
@@ -99,7 +111,7 @@ impl Writer {
     /// Deletes what the partition has let go. If that is more than is tolerated, it deletes nothing and answers `false`.
     pub fn sweep(&mut self, partition: &str, tolerance: Tolerance) -> Result<bool> {
         let Some(number) = self.pending(partition) else { return Ok(true) };
-        let is_in_doubt = self.positions.find(partition).is_some_and(|(_, position)| position.must_relist);
+        let is_in_doubt = self.must_relist(partition);
         let documents = self.documents()?;
         let mut doomed = documents.slots(number, TimeRange::default());
         let held = doomed.len();

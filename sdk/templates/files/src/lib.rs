@@ -3,11 +3,12 @@
 use std::num::NonZeroUsize;
 
 use autorag_sdk::{
-    Connector, Document, Result, SyncRun, TimeRange, export_connector,
+    Connector, Document, Result, SyncRun, export_connector,
     files::{self, EntryKind, Found},
+    list_all,
 };
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 /// The `connector` object of the config. These comments are what `connector inspect` shows.
 #[derive(Deserialize, JsonSchema)]
@@ -17,13 +18,6 @@ struct Config {
     path: String,
     /// How many files are read between two checkpoints. The default is 200.
     page_size: Option<NonZeroUsize>,
-}
-
-/// Where the next sync starts. Raise `dataVersion` in the manifest when this type changes.
-#[derive(Default, Serialize, Deserialize)]
-struct Cursor {
-    /// The last file that was read, while a listing is under way.
-    after: Option<String>,
 }
 
 struct Source;
@@ -36,18 +30,16 @@ impl Connector for Source {
         let mut found = files::walk(&config.path, is_wanted)?.into_files()?;
         found.sort_by(|left, right| left.relative.cmp(&right.relative));
 
-        // What a listing does not mention is deleted at its end. One that was cut off is still open.
-        match run.cursor::<Cursor>()?.unwrap_or_default().after {
-            Some(last) => found.retain(|file| file.relative > last),
-            None => run.begin_listing(TimeRange::ALL),
-        }
-        for page in found.chunks(config.page_size.map_or(200, NonZeroUsize::get)) {
+        let read_page = |run: &mut SyncRun, after: Option<&String>| {
+            let rest = &found[found.partition_point(|file| Some(&file.relative) <= after)..];
+            let page = &rest[..rest.len().min(config.page_size.map_or(200, NonZeroUsize::get))];
             // Only a file whose id or version is new to the host is read.
             run.fetch_changed(page, |file| (file.relative.clone(), file.entry.version()), read)?;
-            run.checkpoint(&Cursor { after: page.last().map(|file| file.relative.clone()) })?;
-        }
-        run.end_listing();
-        run.checkpoint(&Cursor::default())
+            Ok(page.last().filter(|_| page.len() < rest.len()).map(|file| file.relative.clone()))
+        };
+        // A listing that was cut off goes on after its last page. A walk misses nothing, so what it lacks is gone.
+        list_all(run, read_page, |_, _| Ok(true))?;
+        Ok(())
     }
 }
 

@@ -1,11 +1,15 @@
-//! Indexes the items of a JSON API that lists them in pages, the oldest change first.
+//! Indexes the items of a JSON API that lists them in pages.
 
 use autorag_sdk::{
-    Connector, Document, Mode, Result, SyncRun, TimeRange, Timestamp, export_connector,
+    Connector, Document, Mode, Result, SyncRun, Timestamp, export_connector,
     http::{self, Request},
+    list_all,
 };
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+
+/// The service's clock may be behind ours, so changes are asked for from a little earlier.
+const OVERLAP_MILLIS: i64 = 15 * 60_000;
 
 /// The `connector` object of the config. These comments are what `connector inspect` shows.
 #[derive(Deserialize, JsonSchema)]
@@ -13,17 +17,6 @@ use serde::{Deserialize, Serialize};
 struct Config {
     /// The API's address, such as `https://api.example/v1`.
     base_url: String,
-}
-
-/// Where the next sync starts. Raise `dataVersion` in the manifest when this type changes.
-#[derive(Default, Serialize, Deserialize)]
-struct Cursor {
-    /// Only what has changed since then is asked for. Without it, everything is listed.
-    since: Option<Timestamp>,
-    /// The next page, while a pass is under way.
-    page: Option<String>,
-    /// The latest change seen, which becomes `since` when the pass ends.
-    newest: Option<Timestamp>,
 }
 
 #[derive(Deserialize)]
@@ -48,40 +41,38 @@ impl Connector for Source {
     const MANIFEST: &str = include_str!("../manifest.json");
 
     fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
-        let mut cursor: Cursor = run.cursor()?.unwrap_or_default();
+        // What is new comes first. The cursor is the time since which changes are asked for.
+        let began = Timestamp::from_millis(Timestamp::now().millis() - OVERLAP_MILLIS);
+        if let Some(since) = run.cursor::<Timestamp>()? {
+            let changes = |page: Option<&String>| Ok(((), read_page(config, run, Some(since), page)?));
+            http::pages_by_cursor(None, changes).try_for_each(|page| page.map(drop))?;
+        }
+        run.checkpoint(&began)?;
+
         // A list of changes leaves out deletions, so now and then the host asks for everything.
-        if run.mode() != Mode::Incremental && cursor.since.is_some() {
-            cursor = Cursor::default();
+        if run.mode() != Mode::Incremental {
+            list_all(
+                run,
+                |run, page| read_page(config, run, None, page),
+                // An item that is edited meanwhile can push another past a page, so a missing one is asked for.
+                |_, id| Request::get(http::join(&config.base_url, &format!("items/{id}"))).is_gone(),
+            )?;
         }
-        // What a listing does not mention is deleted at its end. One that was cut off is still open.
-        let since = cursor.since;
-        if since.is_none() && cursor.page.is_none() {
-            run.begin_listing(TimeRange::ALL);
-        }
-
-        // The host adds the token, retries and waits out rate limits.
-        let pages = http::pages_by_cursor(cursor.page.clone(), |page| {
-            let request = Request::get(http::join(&config.base_url, "items"));
-            let Page { items, next } = request.query_if("since", since).query_if("page", page).json()?;
-            Ok((items, next))
-        });
-        for page in pages {
-            let (items, next) = page?;
-            for document in items.into_iter().map(document) {
-                cursor.newest = cursor.newest.max(document.updated);
-                run.put(document);
-            }
-            if next.is_some() {
-                cursor.page = next;
-                run.checkpoint(&cursor)?;
-            }
-        }
-
-        if since.is_none() {
-            run.end_listing();
-        }
-        run.checkpoint(&Cursor { since: cursor.newest, page: None, newest: cursor.newest })
+        Ok(())
     }
+}
+
+/// Delivers one page, and answers with the next. The host adds the token, retries and waits out rate limits.
+fn read_page(
+    config: &Config,
+    run: &mut SyncRun,
+    since: Option<Timestamp>,
+    page: Option<&String>,
+) -> Result<Option<String>> {
+    let request = Request::get(http::join(&config.base_url, "items"));
+    let Page { items, next } = request.query_if("since", since).query_if("page", page).json()?;
+    items.into_iter().for_each(|item| run.put(document(item)));
+    Ok(next)
 }
 
 fn document(item: Item) -> Document {
@@ -103,6 +94,7 @@ mod tests {
     fn a_second_sync_asks_only_for_changes() {
         let item = json!({"id": 1, "project": "house", "title": "Roof", "body": "", "updated": "2026-03-02T09:00:00Z"});
         let mut host = Host::<Source>::new(json!({"baseUrl": "https://api.example/v1"}));
+        host.set_now(Timestamp::parse("2026-03-02T09:15:00Z").unwrap());
         host.serve(move |_| Ok(Response::new(200, json!({"items": [item]}).to_string())));
 
         assert_eq!(host.refresh().added, 1);
