@@ -130,7 +130,7 @@ impl Store {
     }
 
     /// The last commit, if there has been one. It takes no lock and writes nothing, unless the store has an earlier
-    /// format and has to be upgraded first.
+    /// format and has to be upgraded first, or a purge was cut off.
     pub fn snapshot(&self) -> Result<Option<Snapshot>> {
         self.upgraded(self.last_commit()?)
     }
@@ -142,6 +142,11 @@ impl Store {
 
     fn upgraded(&self, last: Option<Snapshot>) -> Result<Option<Snapshot>> {
         let is_current = |last: &Option<Snapshot>| last.as_ref().is_none_or(|last| !last.0.pointers().is_outdated);
+        if last.as_ref().is_some_and(|last| last.0.pointers().must_erase) {
+            // Opening the writer erases. If another process has it, that one does.
+            self.writer(DEFAULT_MAX_CHUNK_CHARS).ok();
+            return self.last_commit();
+        }
         if is_current(&last) {
             return Ok(last);
         }

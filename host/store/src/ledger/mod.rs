@@ -43,6 +43,9 @@ pub(crate) struct Pointers {
     /// How many documents the ledger lists and the index does not have, by reason.
     #[serde(default, skip_serializing_if = "is_default")]
     pub withheld: BTreeMap<Withheld, u64>,
+    /// Whether text that this commit dropped may still be in the files, for the next command to erase.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub must_erase: bool,
     /// Whether the store still has an earlier format. Each back end keeps the number in its own way.
     #[serde(skip)]
     pub is_outdated: bool,

@@ -111,6 +111,9 @@ impl Writer {
         };
         if writer.pointers.is_outdated {
             writer.upgrade()?;
+        } else if writer.pointers.must_erase {
+            // A failure must not stop the refresh. The mark stays, and the next command tries again.
+            writer.commit_and_erase().ok();
         }
         Ok(writer)
     }

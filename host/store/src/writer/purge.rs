@@ -87,8 +87,17 @@ impl Writer {
             Selection::Document(_) | Selection::Scopes(_) => Vec::new(),
         };
         partitions.iter().try_for_each(|partition| self.remove_partition(partition))?;
-        self.attempt(|writer| writer.write_commit(true).and_then(|()| writer.session.erase_deleted()))?;
+        self.attempt(Self::commit_and_erase)?;
         Ok(count)
+    }
+
+    /// Commits, and erases what was deleted from the files. If that is cut off, the next command finishes it.
+    pub(super) fn commit_and_erase(&mut self) -> Result<()> {
+        self.pointers.must_erase = true;
+        self.write_commit(true)?;
+        self.session.erase_deleted()?;
+        self.pointers.must_erase = false;
+        self.write_commit(false)
     }
 
     /// The keys of all documents that have been purged.

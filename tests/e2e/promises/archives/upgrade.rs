@@ -138,10 +138,6 @@ fn an_upgrade_that_is_killed_is_finished_by_the_next_command() {
         let changes: usize = String::from_utf8(output.stderr).unwrap().lines().last().unwrap().parse().unwrap();
         println!("killed at {number}");
         assert_eq!(texts(&workspace), KEPT);
-        // A kill just after the last commit leaves the old journal, which the next commit removes.
-        write_slack(&workspace, "1", &[said(0, "pumpkin")]);
-        workspace.json(&["refresh", "slack"]);
-        assert_eq!(texts(&workspace), KEPT);
         assert_erased(&workspace, &ERASED);
         changes
     };

@@ -44,12 +44,13 @@ impl<'a> OldState<'a> {
 /// It is worked out before the documents are rewritten and applied after, so an upgrade that runs again finds the same.
 #[derive(Default)]
 pub(in crate::writer) struct Conversion {
-    values: Vec<(StateKey, Option<Vec<u8>>)>,
-    positions: Vec<(PartitionNumber, Position)>,
+    pub(super) values: Vec<(StateKey, Option<Vec<u8>>)>,
+    pub(super) positions: Vec<(PartitionNumber, Position)>,
     /// By id, what is left of each chat document in which purged messages had come back.
     pub(super) remainders: HashMap<String, Remainder>,
     /// The hashes of the feeds' addresses.
     pub(super) feed_addresses: HashSet<String>,
+    pub(super) drops_label_ids: bool,
 }
 
 impl Conversion {
@@ -73,6 +74,9 @@ impl Conversion {
 
     /// The document without what it must not hold, unless nothing is left of it.
     pub(in crate::writer) fn mend(&self, mut document: Document) -> Option<Document> {
+        if self.drops_label_ids {
+            drop_label_ids(&mut document.description.metadata);
+        }
         if !self.feed_addresses.is_empty() {
             let url = document.description.url.take();
             document.description.url = url.and_then(|url| feeds::without_secrets(url, &self.feed_addresses));
@@ -93,5 +97,14 @@ impl Conversion {
         for (number, position) in self.positions {
             positions.restore(number, position);
         }
+    }
+}
+
+/// Gmail's `labelIds` were those at the time of download, and never changed with the message's labels.
+fn drop_label_ids(metadata: &mut String) {
+    if let Ok(Value::Object(mut fields)) = serde_json::from_str(metadata)
+        && fields.remove("labelIds").is_some()
+    {
+        *metadata = Value::Object(fields).to_string();
     }
 }

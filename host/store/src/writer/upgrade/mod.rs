@@ -10,7 +10,6 @@ mod trees;
 use autorag_model::manifest::ContentTraits;
 pub(super) use conversion::Conversion;
 use conversion::OldState;
-use serde_json::Value;
 
 use super::{Incoming, Writer};
 use crate::{Changes, DocumentKey, Result, chunked::Chunked};
@@ -25,12 +24,8 @@ impl Writer {
         self.session.check()?;
         self.session.begin_upgrade()?;
         let mut has_dropped_text = !self.purged_keys()?.is_empty();
-        let is_gmail = self.skill() == "gmail";
         let conversion = self.plan_conversion(&[])?;
-        snapshot.0.for_each_document(&mut |(mut document, mut starts)| {
-            if is_gmail {
-                drop_label_ids(&mut document.description.metadata);
-            }
+        snapshot.0.for_each_document(&mut |(document, mut starts)| {
             let slot = self.listed(&document.description.id)?;
             let length = document.text.len();
             let Some(document) = conversion.mend(document) else {
@@ -53,9 +48,9 @@ impl Writer {
         self.upgrade_state(conversion)?;
         self.pointers.is_outdated = false;
         self.documents()?;
-        self.write_commit(true)?;
-        if has_dropped_text {
-            self.session.erase_deleted()?;
+        match has_dropped_text {
+            true => self.commit_and_erase()?,
+            false => self.write_commit(true)?,
         }
         // None of this is a change for the refresh that may follow to report.
         self.documents = None;
@@ -73,6 +68,7 @@ impl Writer {
             skill if FEEDS_AND_CHATS.contains(&skill) => {
                 chat::convert(skill, &OldState::all(&self.positions), &is_purged)
             }
+            "gmail" => Conversion { drops_label_ids: true, ..Conversion::default() },
             _ => Conversion::default(),
         })
     }
@@ -92,14 +88,5 @@ impl Writer {
 
     fn skill(&self) -> &str {
         self.store.path().split('/').next().unwrap_or_default()
-    }
-}
-
-/// Gmail's `labelIds` were those at the time of download, and never changed with the message's labels.
-fn drop_label_ids(metadata: &mut String) {
-    if let Ok(Value::Object(mut fields)) = serde_json::from_str(metadata)
-        && fields.remove("labelIds").is_some()
-    {
-        *metadata = Value::Object(fields).to_string();
     }
 }
