@@ -1,19 +1,16 @@
 //! One file of DiscordChatExporter: a channel or thread, and some of its messages.
 
-use std::io::{BufRead, Cursor};
-
-use autorag_archive::Entry;
+use autorag_archive::{
+    Entry,
+    scan::{Scanner, damaged},
+};
 use autorag_sdk::{Result, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::scan::{Scanner, damaged};
 use crate::{
     message::{Type, or_default},
     snowflake::Snowflake,
 };
-
-/// UTF-16 is what some Windows tools save, never the exporter, so it is decoded whole.
-const MAX_UTF16_BYTES: u64 = 128 << 20;
 
 /// What a file says before its messages.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -61,7 +58,7 @@ struct Channel {
 
 /// The file's header, or `None` if it is JSON of another kind.
 pub fn header(entry: &Entry) -> Result<Option<Header>> {
-    let mut scanner = open(entry)?;
+    let mut scanner = Scanner::new(entry.open_text(0)?);
     if !scanner.take(b'{')? {
         return if scanner.take(b'[')? { Ok(None) } else { Err(damaged("it is not JSON")) };
     }
@@ -102,7 +99,7 @@ pub fn header(entry: &Entry) -> Result<Option<Header>> {
 
 /// A scanner whose [`element`](Scanner::element)s are the file's messages.
 pub fn messages(entry: &Entry) -> Result<Scanner> {
-    let mut scanner = open(entry)?;
+    let mut scanner = Scanner::new(entry.open_text(0)?);
     scanner.take(b'{')?;
     while let Some(key) = scanner.key()? {
         if key == "messages" && scanner.take(b'[')? {
@@ -111,16 +108,4 @@ pub fn messages(entry: &Entry) -> Result<Scanner> {
         scanner.value()?;
     }
     Err(damaged("it has no list of messages"))
-}
-
-fn open(entry: &Entry) -> Result<Scanner> {
-    let mut source = entry.open()?;
-    match source.fill_buf()? {
-        [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => {
-            return Ok(Scanner::new(Box::new(Cursor::new(entry.read_to_string(MAX_UTF16_BYTES)?))));
-        }
-        [0xEF, 0xBB, 0xBF, ..] => source.consume(3),
-        _ => {}
-    }
-    Ok(Scanner::new(Box::new(source)))
 }

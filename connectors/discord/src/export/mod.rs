@@ -2,9 +2,8 @@
 
 mod file;
 mod plan;
-mod scan;
 
-use autorag_archive::{Archive, Bookmarks, Entry};
+use autorag_archive::{Archive, Bookmarks, Entry, scan};
 use autorag_chat::ExportHistory;
 use autorag_sdk::{Error, ErrorKind, Mode, Result, SyncRun, content_id, report, state};
 use serde::{Deserialize, Serialize};
@@ -95,7 +94,7 @@ fn read(run: &mut SyncRun, history: &mut ExportHistory, file: &File) -> Result<O
         let json = match messages.element() {
             Ok(Some(json)) => String::from_utf8_lossy(json),
             Ok(None) => break,
-            Err(error) if error.reason.as_deref() == Some("bad-export") => {
+            Err(error) if error.reason.as_deref() == Some(scan::BAD_EXPORT) => {
                 outcome.damage = Some(format!("message {number}: {error}"));
                 break;
             }

@@ -3,11 +3,14 @@
 use std::io::{BufRead, BufReader, Cursor, Read};
 
 use autorag_archive::Entry;
+use autorag_export::{
+    Tally,
+    transcript::{Said, Transcript, fingerprint},
+};
 use autorag_sdk::Result;
 use encoding_rs::{EUC_KR, Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use jiff::civil::DateTime;
-use serde::{Deserialize, Serialize};
 
 use super::{name, notice, stamp, table, text};
 
@@ -15,6 +18,10 @@ const OPENING_BYTES: u64 = 64 << 10;
 /// How far down a heading is looked for, below whatever a person has put above it.
 const HEADING_LINES: usize = 10;
 const SAVED_LABELS: [&str; 3] = ["저장한 날짜", "Date Saved", "保存した日付"];
+
+/// The placeholders for media, in English and in Korean.
+const PLACEHOLDERS: [(&str, &str); 4] =
+    [("Photo", "사진"), ("Video", "동영상"), ("Emoticon", "이모티콘"), ("Emoticons", "이모티콘")];
 
 /// What the top of a file says.
 #[derive(Default)]
@@ -27,21 +34,6 @@ pub struct Heading {
     pub is_of_group: bool,
     /// Whether the date has the form that Windows writes.
     pub is_from_windows: bool,
-}
-
-/// A message, at the time on the exporting device's clock.
-pub struct Said {
-    pub time: DateTime,
-    pub sender: String,
-    pub text: String,
-}
-
-/// What a file holds beside messages.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub struct Tally {
-    pub notices: u64,
-    /// Lines and rows with text and no readable date.
-    pub undated: u64,
 }
 
 /// What has been read and not yet handed on.
@@ -57,7 +49,9 @@ impl Reading {
         if notice::is_deletion(text) || (sender.is_empty() && text.lines().all(notice::is_unsigned_notice)) {
             self.tally.notices += text.lines().count() as u64;
         } else if !text.is_empty() {
-            self.messages.push(Said { time, sender: sender.to_owned(), text: text.to_owned() });
+            let words = PLACEHOLDERS.iter().find(|(english, _)| *english == text).map_or(text, |(_, korean)| korean);
+            let fingerprint = fingerprint(words);
+            self.messages.push(Said { time, sender: sender.into(), text: text.into(), fingerprint, is_edited: false });
         }
     }
 }
@@ -103,9 +97,13 @@ impl Export {
         }
         Ok(None)
     }
+}
 
-    /// The messages up to the next change of date. There are none at the end of the file.
-    pub fn next_day(&mut self) -> Result<Vec<Said>> {
+impl Transcript for Export {
+    /// For the app's own user, and for someone who has left.
+    const STAND_INS: &[&str] = &["회원님", "you", "(알 수 없음)", "(알수없음)", "(Unknown)"];
+
+    fn next_day(&mut self) -> Result<Vec<Said>> {
         let mut line = String::new();
         loop {
             let messages = &mut self.reading.messages;
@@ -133,7 +131,7 @@ impl Export {
         }
     }
 
-    pub fn tally(&self) -> Tally {
+    fn tally(&self) -> Tally {
         self.reading.tally
     }
 }

@@ -1,8 +1,7 @@
 //! What an export calls its room.
 
 use autorag_archive::Entry;
-
-use crate::config::tidy;
+use autorag_export::tidy;
 
 const TITLE_ENDINGS: [&str; 3] = [" 님과 카카오톡 대화", "님과 카카오톡 대화", " 카카오톡 대화"];
 const FILE_PREFIX: &str = "kakaotalk_chat_";
@@ -17,12 +16,6 @@ pub fn in_title(line: &str) -> Option<String> {
 /// Whether that line has the form that Android gives a group alone, which does not say "with".
 pub fn is_group_title(line: &str) -> bool {
     line.ends_with("카카오톡 대화") && !line.ends_with("님과 카카오톡 대화")
-}
-
-/// A name that ends in what could be a member count, without it.
-pub fn without_number(name: &str) -> Option<&str> {
-    let (rest, number) = name.rsplit_once(' ')?;
-    Some(rest).filter(|_| !number.starts_with(['0', '+']) && number.parse::<u16>().is_ok())
 }
 
 /// The room of a file that does not name it inside. `root` is the entry of `exportPath` that led to it.

@@ -7,6 +7,7 @@ mod window;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use autorag_chat::Channel;
+use autorag_export::tidy;
 use autorag_sdk::{
     Document, Error, ErrorKind, Item, Mode, Partition, Plan, Result, SyncRun, TimeRange, Timestamp, content_id, report,
     retention, state,
@@ -17,7 +18,7 @@ use self::{
     cli::{Chat, Chunk},
     lines::Lines,
 };
-use crate::config::{Config, tidy};
+use crate::config::Config;
 
 const PARTITION_PREFIX: &str = "katok/";
 /// The names of each room that katok has ever listed, by id, the current one last. The config may have a former one.
@@ -60,7 +61,8 @@ pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
         names.push(name.clone());
     }
     state::set(ROOMS_KEY, &rooms)?;
-    let has_typo = config.report_unmatched(rooms.keys().chain(rooms.values().flatten()).map(String::as_str));
+    let selection = config.selection();
+    let has_typo = selection.report_unmatched(rooms.keys().chain(rooms.values().flatten()).map(String::as_str));
 
     let mut partitions = Vec::new();
     let mut gone: Vec<String> = known.iter().filter(|id| !id.starts_with(PARTITION_PREFIX)).cloned().collect();
@@ -68,9 +70,9 @@ pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
         let known_as: Vec<&str> = names.iter().chain([id]).map(String::as_str).collect();
         let (id, name) = (id.clone(), names.last().unwrap_or(id).clone());
         let partition = Partition::new(format!("{PARTITION_PREFIX}{id}")).name(&name);
-        if config.selects(&known_as) {
+        if selection.selects(&known_as) {
             partitions.push(partition.data(&Room { id, name })?);
-        } else if known.contains(&partition.id) && (!has_typo || config.excludes(&known_as)) {
+        } else if known.contains(&partition.id) && (!has_typo || selection.excludes(&known_as)) {
             let archive: Archive = state::of(&partition.id, ARCHIVE_KEY)?.unwrap_or_default();
             if archive.has_all && archive.settings == config.archive() && listed.contains_key(&id) {
                 retention::release([&partition.id]);

@@ -2,7 +2,7 @@
 
 use std::{
     fmt,
-    io::{BufRead, BufReader, Read},
+    io::{self, BufRead, BufReader, Cursor, Read, Seek, SeekFrom},
 };
 
 use autorag_sdk::{
@@ -16,6 +16,9 @@ use crate::{
 };
 
 const STREAM_BUFFER_BYTES: u64 = 64 << 10;
+
+/// UTF-16 is what some Windows tools save, never an exporter, so it is decoded whole.
+const MAX_UTF16_BYTES: u64 = 128 << 20;
 
 /// A file in an [`Archive`]. It is cheap to clone, and can be read after the archive is dropped.
 #[derive(Clone)]
@@ -69,6 +72,42 @@ impl Entry {
             Origin::File(_) => 0,
             Origin::Zip(member) => member.index,
         }
+    }
+
+    /// Whether it is still the version that was listed. An entry of a ZIP that is not fails its checksum.
+    pub fn is_current(&self) -> bool {
+        match &self.origin {
+            Origin::File(location) => files::stat(location).is_ok_and(|stat| stat.version() == self.version),
+            Origin::Zip(_) => true,
+        }
+    }
+
+    /// Whether it lies in a ZIP, where reading from an offset means unpacking all that comes before.
+    pub fn is_packed(&self) -> bool {
+        matches!(self.origin, Origin::Zip(_))
+    }
+
+    /// The text of [`read_to_string`](Self::read_to_string) as a stream, from a byte of it on. It may not be valid UTF-8.
+    pub fn open_text(&self, offset: u64) -> Result<Box<dyn BufRead>> {
+        let mut stream = self.open()?;
+        let start = match stream.fill_buf()? {
+            [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => {
+                let mut text = Cursor::new(self.read_to_string(MAX_UTF16_BYTES)?);
+                text.set_position(offset);
+                return Ok(Box::new(text));
+            }
+            [0xEF, 0xBB, 0xBF, ..] => offset + 3,
+            _ => offset,
+        };
+        if let Origin::File(location) = &self.origin
+            && start > STREAM_BUFFER_BYTES
+        {
+            let mut file = File::open(location)?;
+            file.seek(SeekFrom::Start(start))?;
+            return Ok(Box::new(BufReader::with_capacity(STREAM_BUFFER_BYTES as usize, file)));
+        }
+        io::copy(&mut stream.by_ref().take(start), &mut io::sink())?;
+        Ok(Box::new(stream))
     }
 
     /// The content as a buffered stream. Several may be open at once. `?` on its errors keeps their kind and reason.

@@ -27,6 +27,7 @@ mod bytes;
 mod config;
 mod entry;
 mod inflated;
+pub mod scan;
 #[cfg(not(target_family = "wasm"))]
 pub mod testing;
 #[cfg(test)]

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, btree_map::Entry};
 
 use autorag_sdk::{Mode, Result, SyncRun, Timestamp, retention, state};
 
-use crate::{Channel, Content, Ledger, Message, Source, day_start, ledger::Threaded, put_changed};
+use crate::{Channel, Content, Ledger, Message, Source, day_end, day_start, ledger::Threaded, put_changed};
 
 /// The files that the channel's messages have come from.
 const ORIGINS_KEY: &str = "chat/origins";
@@ -103,6 +103,23 @@ impl ExportHistory {
     /// Merges messages in, in any order.
     pub fn add(&mut self, messages: impl IntoIterator<Item = Message>) -> Result<()> {
         messages.into_iter().try_for_each(|message| self.merge(message))
+    }
+
+    /// Merges a message of a channel without threads that may be stored under a time up to a day apart, as when an export
+    /// gave no time zone. It takes this message's time.
+    pub fn add_or_move(&mut self, message: Message) -> Result<()> {
+        let start = day_start(message.time);
+        for other in [day_start(Timestamp::from_millis(start.millis() - 1)), day_end(start)] {
+            if self.ledger.is_sealed(&message.id, other)? {
+                return Ok(());
+            }
+            let day = self.day(other)?;
+            if let Some(known) = day.loose.remove(&message.id) {
+                day.is_changed = true;
+                self.merge(Message { time: message.time, ..known })?;
+            }
+        }
+        self.merge(message)
     }
 
     /// Puts the message that was sent at `time` into the thread of the same id, whichever export holds it. Call it for

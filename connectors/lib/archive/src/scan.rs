@@ -3,25 +3,36 @@
 
 use std::io::BufRead;
 
-use autorag_sdk::{Error, Result};
+use autorag_sdk::{Error, Result, json};
 
-/// Far more than Discord allows a message.
+/// The reason of an error for JSON that is cut off or damaged.
+pub const BAD_EXPORT: &str = "bad-export";
+
+/// Far more than any service allows a message.
 const MAX_VALUE_BYTES: usize = 16 << 20;
 
+/// A place in a JSON stream.
 pub struct Scanner {
     source: Box<dyn BufRead>,
     value: Vec<u8>,
+    position: u64,
 }
 
 impl Scanner {
+    /// Starts at the beginning of `source`.
     pub fn new(source: Box<dyn BufRead>) -> Self {
-        Self { source, value: Vec::new() }
+        Self { source, value: Vec::new(), position: 0 }
+    }
+
+    /// How many bytes it has passed.
+    pub fn position(&self) -> u64 {
+        self.position
     }
 
     /// Passes `mark` if it comes next.
     pub fn take(&mut self, mark: u8) -> Result<bool> {
         let found = self.peek()? == mark;
-        self.source.consume(usize::from(found));
+        self.consume(usize::from(found));
         Ok(found)
     }
 
@@ -30,7 +41,7 @@ impl Scanner {
         if self.take(b'}')? {
             return Ok(None);
         }
-        Ok(Some(serde_json::from_slice(self.value()?).map_err(damaged)?))
+        Ok(Some(json::parse(self.value()?).map_err(damaged)?))
     }
 
     /// The next element of the open array, or `None` at its end.
@@ -51,11 +62,34 @@ impl Scanner {
             let end = nesting.end(block);
             let length = end.unwrap_or(block.len());
             self.value.extend_from_slice(&block[..length]);
-            self.source.consume(length);
+            self.consume(length);
             if end.is_some() {
                 return if self.value.is_empty() { Err(damaged("a bracket is out of place")) } else { Ok(&self.value) };
             }
         }
+    }
+
+    /// Passes the next value, which may be of any size.
+    pub fn skip(&mut self) -> Result<()> {
+        if !matches!(self.peek()?, b'{' | b'[') {
+            return self.value().map(drop);
+        }
+        let mut nesting = Nesting::default();
+        loop {
+            let block = self.source.fill_buf()?;
+            let (end, length) = (nesting.end(block), block.len());
+            self.consume(end.unwrap_or(length));
+            match end {
+                Some(_) => return Ok(()),
+                None if length == 0 => return Err(damaged("the file is cut off")),
+                None => {}
+            }
+        }
+    }
+
+    fn consume(&mut self, length: usize) {
+        self.source.consume(length);
+        self.position += length as u64;
     }
 
     /// The next byte that is no space or separator.
@@ -63,7 +97,7 @@ impl Scanner {
         loop {
             match self.source.fill_buf()?.first() {
                 None => return Err(damaged("the file is cut off")),
-                Some(b' ' | b'\t' | b'\r' | b'\n' | b',' | b':') => self.source.consume(1),
+                Some(b' ' | b'\t' | b'\r' | b'\n' | b',' | b':') => self.consume(1),
                 Some(byte) => return Ok(*byte),
             }
         }
@@ -97,6 +131,7 @@ impl Nesting {
     }
 }
 
+/// An error with the reason [`BAD_EXPORT`].
 pub fn damaged(detail: impl ToString) -> Error {
-    Error::invalid_data(detail.to_string()).reason("bad-export")
+    Error::invalid_data(detail.to_string()).reason(BAD_EXPORT)
 }

@@ -1,6 +1,6 @@
 //! Every room that an export was ever of, and which of them a new file belongs to.
 //!
-//! A name alone does not tell: Android adds a group's member count to it, people rename rooms and contacts, and two
+//! A name alone does not tell: KakaoTalk adds a group's member count to it, people rename rooms and contacts, and two
 //! rooms may share one. So a room keeps the id that it first had, and each name counts for the config and for denials.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -8,10 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use autorag_sdk::{Result, state};
 use serde::{Deserialize, Serialize};
 
-use super::{
-    name::without_number,
-    sample::{Openings, Overlap, Sample},
-};
+use super::sample::{Marks, Overlap, Sample};
 
 const KEY: &str = "export-rooms";
 
@@ -32,15 +29,22 @@ pub struct Room {
     pub names: BTreeSet<String>,
     /// Whether a title of it had a member count. It is unknown until a file of it has been seen.
     pub has_count: Option<bool>,
-    openings: Openings,
+    /// The first messages of each day.
+    openings: Marks,
+    /// The last messages of each export.
+    endings: Marks,
 }
 
 /// What a file calls its room.
 pub struct Title {
+    /// The name as the file has it.
     pub whole: String,
     /// Without the member count, if it has one.
     pub name: String,
+    /// When the export was made, in a form that sorts.
     pub saved: Option<String>,
+    /// The app did not give this name, so other rooms' files may well have it too.
+    pub is_guess: bool,
 }
 
 impl Rooms {
@@ -59,9 +63,9 @@ impl Rooms {
             self.by_id.iter().for_each(|(id, room)| index(&mut self.by_opening, id, &room.openings));
         }
         let alike: BTreeSet<&String> =
-            first_messages(&sample.openings).filter_map(|it| self.by_opening.get(&it)).flatten().collect();
-        for (id, room) in self.by_id.iter().filter(|(id, room)| alike.contains(id) || room.is_called(&title)) {
-            let overlap = sample.overlap(&room.openings);
+            first_messages(&sample.days).filter_map(|it| self.by_opening.get(&it)).flatten().collect();
+        for (id, room) in self.by_id.iter().filter(|(id, room)| alike.contains(id) || room.is_or_was_called(&title)) {
+            let overlap = sample.overlap(&room.openings, &room.endings);
             if room.is_named_by(&title, &overlap) || overlap.proves_same() {
                 matches.push((overlap.same_days, room.names.contains(&title.whole), id.clone()));
             }
@@ -78,13 +82,18 @@ impl Rooms {
             let room = self.by_id.entry(id).or_default();
             room.names.clone_from(&names);
             room.has_count = room.has_count.max(Some(title.whole != title.name));
-            if title.saved >= room.named_at {
+            if title.is_guess {
+                if room.name.is_empty() {
+                    room.name.clone_from(&title.name);
+                }
+            } else if title.saved >= room.named_at {
                 room.name.clone_from(&title.name);
                 room.named_at.clone_from(&title.saved);
             }
         }
-        index(&mut self.by_opening, &id, &sample.openings);
-        sample.add_to(&mut self.by_id.entry(id.clone()).or_default().openings);
+        index(&mut self.by_opening, &id, &sample.days);
+        let room = self.by_id.entry(id.clone()).or_default();
+        sample.add_to(&mut room.openings, &mut room.endings);
         id
     }
 
@@ -104,22 +113,33 @@ impl Room {
         self.name == title.name || may_be_a_count && without_number(&self.name) == Some(&title.name)
     }
 
+    fn is_or_was_called(&self, title: &Title) -> bool {
+        self.is_called(title) || self.names.contains(&title.name)
+    }
+
     fn is_named_by(&self, title: &Title, overlap: &Overlap) -> bool {
         let stem = |name| without_number(name).unwrap_or(name);
-        if self.is_called(title) {
+        if self.is_called(title) && !title.is_guess {
             return !overlap.proves_other();
         }
-        // Another room may have taken a former name, and a number may be part of a name, so these need a day in common.
+        // Another room may have a guessed or a former name, and a number may be part of a name, so these need a day in
+        // common.
         overlap.is_mostly_same() && (self.names.contains(&title.name) || stem(&self.name) == stem(&title.name))
     }
 }
 
-fn index(by_opening: &mut BTreeMap<String, BTreeSet<String>>, room: &str, openings: &Openings) {
+/// A name that ends in what could be a member count, without it.
+pub fn without_number(name: &str) -> Option<&str> {
+    let (rest, number) = name.rsplit_once(' ')?;
+    Some(rest).filter(|_| !number.starts_with(['0', '+']) && number.parse::<u16>().is_ok())
+}
+
+fn index(by_opening: &mut BTreeMap<String, BTreeSet<String>>, room: &str, openings: &Marks) {
     for message in first_messages(openings) {
         by_opening.entry(message).or_default().insert(room.to_owned());
     }
 }
 
-fn first_messages(openings: &Openings) -> impl Iterator<Item = String> {
+fn first_messages(openings: &Marks) -> impl Iterator<Item = String> {
     openings.iter().filter_map(|(date, marks)| Some(format!("{date}{}", marks.first()?)))
 }
