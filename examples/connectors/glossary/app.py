@@ -16,6 +16,7 @@ MANIFEST = {
     "version": "0.1.0",
     "description": "Terms and their definitions, one document each.",
     "tags": ["glossary"],
+    "content": {"cleanState": True},
     "configSchema": {
         "type": "object",
         "required": ["path"],

@@ -13,7 +13,8 @@ use sha2::{Digest, Sha256};
 
 static BUILTINS: &[Builtin] = include!(concat!(env!("OUT_DIR"), "/connectors.rs"));
 
-/// Skills of AutoRAG for which there is no connector. A config that names one loads, with a diagnostic.
+/// Skills of AutoRAG that run a program for which there is no connector. A config that names one loads, with a
+/// diagnostic, unless it names a source of the built-in of that name.
 const UNSUPPORTED_SKILLS: &str = include_str!("unsupported-skills.txt");
 
 /// A component that is embedded in the binary.
@@ -29,6 +30,11 @@ impl Builtin {
     /// Its manifest, without the config schema. Reading it starts no WASM.
     pub fn manifest(&self) -> Option<Manifest> {
         Manifest::parse(self.manifest).ok()
+    }
+
+    fn has_source_in(&self, instance: &InstanceConfig) -> bool {
+        instance.is_companion()
+            || self.manifest().is_some_and(|manifest| instance.connector.keys().any(|key| manifest.is_source_key(key)))
     }
 }
 
@@ -61,16 +67,16 @@ impl Provider {
     pub(crate) fn of(instance: &InstanceConfig) -> Result<Self, ConfigError> {
         let skill = instance.key.skill.as_str();
         let mistake = |message: String| Err(ConfigError::at(format!("datasources.{skill}"), message));
+        let is_unsupported = UNSUPPORTED_SKILLS.lines().any(|name| name == skill);
         match (find_builtin(skill), &instance.component) {
+            (Some(builtin), None) if is_unsupported && !builtin.has_source_in(instance) => Ok(Self::Unsupported),
             (Some(builtin), None) => Ok(Self::Builtin(builtin)),
-            (Some(_), Some(_)) => {
-                mistake("this is a built-in skill's name; list the component under another".to_owned())
-            }
-            (None, Some(file)) if is_skill_name(skill) => Ok(Self::File(file.clone())),
-            (None, Some(_)) => {
+            // A component keeps its name when a later release has a built-in of that name.
+            (_, Some(file)) if is_skill_name(skill) => Ok(Self::File(file.clone())),
+            (_, Some(_)) => {
                 mistake("a skill's name has lower-case letters, digits and `-`, and starts with a letter".to_owned())
             }
-            (None, None) if UNSUPPORTED_SKILLS.lines().any(|name| name == skill) => Ok(Self::Unsupported),
+            (None, None) if is_unsupported => Ok(Self::Unsupported),
             (None, None) => {
                 let names = || BUILTINS.iter().map(|builtin| builtin.name);
                 mistake(match nearest(skill, names()) {
@@ -88,7 +94,10 @@ impl Provider {
 /// Why an instance's connector cannot be run. The text is fit for a diagnostic.
 #[derive(Clone, Debug, thiserror::Error)]
 pub(crate) enum Unloadable {
-    #[error("autorag-host has no connector for this skill; remove it, or set \"enabled\": false")]
+    #[error(
+        "autorag-host has no connector for this skill's program; remove it, set \"enabled\": false, or for whatsapp \
+         and telegram set connector.exportPath to the app's exports"
+    )]
     Unsupported,
     #[error("the file that `component` names cannot be read ({0}); check the setting")]
     Unreadable(std::io::ErrorKind),

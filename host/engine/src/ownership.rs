@@ -52,7 +52,7 @@ pub(crate) fn manifest_of(skill: &str) -> Option<Manifest> {
 /// The paths of each instance with a built-in connector, enabled or not.
 pub(crate) fn builtin_paths(config: &Config) -> Vec<(InstanceKey, Vec<PathBuf>)> {
     let paths_of = |entry: &Entry| {
-        let manifest = manifest_of(&entry.key.skill)?;
+        let manifest = manifest_of(&entry.key.skill).filter(|_| entry.component(&config.paths).is_none())?;
         let paths = manifest.needs.paths(&entry.connector, &config.paths);
         Some((InstanceKey { skill: manifest.name, ..entry.key.clone() }, paths))
     };
@@ -76,7 +76,8 @@ impl Instance {
         let folders: HashSet<&Path> = paths.iter().map(PathBuf::as_path).collect();
         let is_below = |path: &&PathBuf| path.ancestors().skip(1).any(|folder| folders.contains(folder));
         let taken = others.into_iter().flat_map(|(_, paths)| paths).filter(is_below).cloned().collect();
-        let folder = manifest_of(&self.key().skill).and_then(|manifest| manifest.folder);
+        let builtin = manifest_of(&self.key().skill).filter(|_| self.config.component.is_none());
+        let folder = builtin.and_then(|manifest| manifest.folder);
         self.files = Ownership { paths, taken, folder, owner: None };
     }
 

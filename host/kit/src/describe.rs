@@ -32,6 +32,9 @@ pub fn describe(manifest: &Manifest) -> Vec<String> {
             .iter()
             .map(|need| format!("have the host turn the files that it delivers into text{}", condition(&need.when))),
     );
+    if needs.timezone {
+        lines.push("know this machine's time zone".to_owned());
+    }
     let reaches_its_own_choice = needs.http.iter().any(|need| need.public || need.url.is_some())
         || needs.mail.iter().any(|need| !need.providers.is_empty());
     let sources = needs.files.len() + needs.http.len() + needs.commands.len() + needs.mail.iter().len();

@@ -11,6 +11,13 @@ static SHOWN_ZONE: LazyLock<TimeZone> = LazyLock::new(|| {
     file.and_then(|rules| TimeZone::tzif("local", &rules).ok()).unwrap_or_else(TimeZone::system)
 });
 
+/// The system's zone by its IANA name or, if it has none, as its present offset.
+pub fn system_zone_name() -> String {
+    let zone = TimeZone::system();
+    let offset = || jiff::Timestamp::now().to_zoned(zone.clone()).strftime("%:z").to_string();
+    zone.iana_name().map_or_else(offset, str::to_owned)
+}
+
 /// Milliseconds since 1970-01-01T00:00:00Z. It serialises as that number; see [`rfc3339`] for output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]

@@ -170,6 +170,9 @@ impl Grant {
             (config[USE_IGNORE_FILES] != false).then(|| Arc::new(IgnoreFiles::new(manifest.folder.clone())));
         if let Value::Object(config) = &mut config {
             manifest.host_keys().iter().for_each(|(key, _)| drop(config.remove(key)));
+            if manifest.needs.timezone {
+                config.insert("systemTimezone".to_owned(), autorag_model::time::system_zone_name().into());
+            }
         }
         let selection = Selection { ignore_files, ..Selection::default() };
         let files = FileGrant { roots, private: surroundings.private_paths.clone(), selection };

@@ -259,3 +259,18 @@ fn an_unpinned_entry_is_not_handed_to_another_connector() {
     let other = workspace.run(&["connector", "update", SKILL, guest("guest-faulty").to_str().unwrap(), "--yes"]);
     assert!(other.expect_code(2).stderr.contains("is not a version of what was added"));
 }
+
+#[test]
+fn a_component_keeps_a_name_that_a_built_in_has_since_taken() {
+    let workspace = workspace();
+    let entry = json!({"component": "notes.wasm", "connector": {"path": "notes"}});
+    // AutoRAG's skill of this name runs a program.
+    workspace.set_datasources(json!({"telegram": entry, "whatsapp": {"connector": {"binaryPath": "wacrawl"}}}));
+    let refreshed = workspace.json(&["refresh"]);
+    assert_eq!(refreshed["datasources"][0]["added"], 1, "{refreshed:#}");
+    assert!(refreshed["diagnostics"].to_string().contains("set connector.exportPath"), "{refreshed:#}");
+    assert_eq!(workspace.titles("ebbs"), ["Tide"]);
+    workspace.json(&["connector", "update", "telegram", "--yes"]);
+    workspace.json(&["connector", "remove", "telegram"]);
+    assert!(!workspace.read("config.json").contains("notes.wasm"));
+}

@@ -1,4 +1,4 @@
-//! Exports of Slack, Discord and KakaoTalk, with their markup.
+//! Exports of Slack, Discord, KakaoTalk, WhatsApp and Telegram, with their markup.
 #![no_main]
 
 use autorag_fuzz::{check_refreshes, files, first_line, folder_of};
@@ -6,12 +6,16 @@ use autorag_sdk::{Connector, testing::Host};
 use fuzzed_discord::Discord;
 use fuzzed_kakao::Kakao;
 use fuzzed_slack::Slack;
+use fuzzed_telegram::Telegram;
+use fuzzed_whatsapp::WhatsApp;
 use serde_json::json;
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| match first_line(input) {
     ("slack", bytes) => export::<Slack>(bytes),
     ("discord", bytes) => export::<Discord>(bytes),
     ("kakao", bytes) => export::<Kakao>(bytes),
+    ("whatsapp", bytes) => export::<WhatsApp>(bytes),
+    ("telegram", bytes) => export::<Telegram>(bytes),
     ("mrkdwn", bytes) => mrkdwn(&String::from_utf8_lossy(bytes)),
     _ => {}
 });

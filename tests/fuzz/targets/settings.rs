@@ -7,10 +7,10 @@ use autorag_fuzz::first_line;
 use autorag_model::{
     config::{Config, Paths, json},
     manifest::{ExtractorManifest, Manifest},
+    pattern::Pattern,
     query::{Condition, Query},
     schedule::Timing,
     scope::{Hierarchy, InstanceKey, as_scope},
-    pattern::Pattern,
     text::nfc,
     time::Timestamp,
 };

@@ -57,6 +57,7 @@ pub fn plan(config: &Config, exports: &ExportPath, known: &[String]) -> Result<P
 fn find(config: &Config, exports: &ExportPath) -> Result<Vec<File>> {
     let mut remembered: Headers = state::get(HEADERS_KEY)?.unwrap_or_default();
     let (mut headers, mut files, mut failures) = (Headers::new(), Vec::new(), Vec::new());
+    let mut names_another_format = false;
     for root in exports.paths() {
         let Ok(archive) = open(root).map_err(|error| failures.push((root.clone(), error))) else { continue };
         failures.extend(archive.unreadable().iter().cloned());
@@ -74,12 +75,18 @@ fn find(config: &Config, exports: &ExportPath) -> Result<Vec<File>> {
                 Some(header) => {
                     files.push(File { root, path, version, size: entry.size, header, bookmark: Bookmarks::of([entry]) })
                 }
+                None if matches!(entry.extension().as_deref(), Some("html" | "htm" | "txt" | "csv" | "tsv")) => {
+                    report::ignored("other-format", 1);
+                    names_another_format |= archive.entries().len() == 1;
+                }
                 None => report::ignored("not-an-export", 1),
             }
         }
     }
     state::set(HEADERS_KEY, &headers)?;
-    if !files.iter().any(|file| config.guild().ok().is_none_or(|guild| guild == file.header.guild)) {
+    let has_export = files.iter().any(|file| config.guild().ok().is_none_or(|guild| guild == file.header.guild));
+    // A folder of documents hands over files of another format one by one, and its refresh must not fail for them.
+    if !has_export && !names_another_format {
         let nothing =
             Error::new(ErrorKind::NotFound, "no file has a guild, a channel and messages").reason("no-export");
         return Err(failures.into_iter().next().map_or(nothing, |(_, error)| error));

@@ -172,7 +172,8 @@ impl Previous {
 
 impl OldInstance {
     fn new(mut entry: Entry, config: &Config) -> Self {
-        let (manifest, mut sources) = (manifest_of(&entry.key.skill), Vec::new());
+        let manifest = manifest_of(&entry.key.skill).filter(|_| entry.component(&config.paths).is_none());
+        let mut sources = Vec::new();
         if let Some(manifest) = &manifest {
             entry.key.skill.clone_from(&manifest.name);
             let paths = manifest.needs.paths(&entry.connector, &config.paths);

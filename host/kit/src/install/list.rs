@@ -86,8 +86,10 @@ fn entries(text: &ConfigText) -> Vec<Entry> {
 }
 
 pub(super) fn find(text: &ConfigText, name: &str) -> Result<Entry> {
-    check_name(name, "it comes with autorag-host, and is switched off in the config")?;
     let entry = entries(text).into_iter().find(|entry| entry.name == name);
+    if entry.is_none() {
+        check_name(name, "it comes with autorag-host, and is switched off in the config")?;
+    }
     entry.ok_or_else(|| {
         Error::Mistake(format!("no connector `{name}` has been added; see `autorag-host connector list`"))
     })

@@ -70,6 +70,11 @@ impl InstanceConfig {
         }
     }
 
+    /// Whether it is a [`companion`](Self::companion), which no config names.
+    pub fn is_companion(&self) -> bool {
+        self.entries.is_empty()
+    }
+
     /// A mistake in one of its settings.
     pub fn mistake(&self, setting: &str, message: impl Into<String>) -> ConfigError {
         ConfigError::at(self.place_of(setting), message)

@@ -27,6 +27,9 @@ pub struct DetectRule {
     /// Its path ends in one of these globs.
     #[serde(default)]
     pub names: Vec<String>,
+    /// It is a file beside one that matches one of these globs, and that another rule of the connector recognises.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub beside: Vec<String>,
     /// It is a folder with an entry that matches one of these globs.
     #[serde(default)]
     pub contains: Vec<String>,

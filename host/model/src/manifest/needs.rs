@@ -25,6 +25,9 @@ pub struct Needs {
     pub credentials: BTreeMap<String, Credential>,
     /// Text from the files that its documents carry.
     pub extraction: Option<ExtractionNeed>,
+    /// The system's time zone, as `systemTimezone` in its config.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub timezone: bool,
 }
 
 /// Having the host turn files into text.

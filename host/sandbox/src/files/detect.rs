@@ -15,6 +15,8 @@ use autorag_model::{
 use globset::{GlobBuilder, GlobSet};
 use regex::bytes::{Regex, RegexBuilder};
 
+use super::neighbours::Neighbours;
+
 const OPENING_BYTES: u64 = 16 << 10;
 /// A ZIP lists the names of its files at its end.
 const ZIP_END_BYTES: u64 = 1 << 20;
@@ -38,6 +40,7 @@ pub struct Rule {
 #[derive(Debug)]
 struct Globs {
     names: GlobSet,
+    beside: Vec<Neighbours>,
     contains: GlobSet,
     contains_all: Vec<GlobSet>,
     contains_only: GlobSet,
@@ -87,13 +90,30 @@ impl Detector {
             Candidate::File(path) => File::open(path).and_then(|file| opening(&file)).unwrap_or_default(),
             _ => Vec::new(),
         });
-        self.0.iter().find(|rule| is_wanted(&rule.written) && rule.fits(candidate, &|| &opening))
+        self.0.iter().find(|rule| {
+            is_wanted(&rule.written) && rule.fits(candidate, &|| &opening) && self.is_accompanied(rule, candidate)
+        })
     }
 
     /// The first rule by which a file that is open is handed over.
     pub(super) fn claim(&self, path: &Path, file: &File) -> io::Result<Option<&Rule>> {
         let opening = opening(file)?;
-        Ok(self.0.iter().find(|rule| rule.written.hands_over() && rule.fits(Candidate::File(path), &|| &opening)))
+        let candidate = Candidate::File(path);
+        let fits = |rule: &Rule| rule.fits(candidate, &|| &opening) && self.is_accompanied(rule, candidate);
+        Ok(self.0.iter().find(|rule| rule.written.hands_over() && fits(rule)))
+    }
+
+    /// Whether the rule's `beside` holds.
+    fn is_accompanied(&self, rule: &Rule, candidate: Candidate<'_>) -> bool {
+        if rule.written.beside.is_empty() {
+            return true;
+        }
+        let Candidate::File(path) = candidate else { return false };
+        let is_export = |neighbour: PathBuf| {
+            let found = self.find(Candidate::File(&neighbour), |other| other.hands_over() && other.beside.is_empty());
+            found.is_some_and(|found| found.skill == rule.skill)
+        };
+        rule.globs().beside.iter().filter_map(|neighbours| neighbours.of(path)).flatten().any(is_export)
     }
 }
 
@@ -128,6 +148,7 @@ impl Rule {
     fn globs(&self) -> &Globs {
         self.globs.get_or_init(|| Globs {
             names: glob_set(self.written.names.iter().map(|name| format!("**/{name}"))),
+            beside: self.written.beside.iter().map(|pattern| Neighbours::new(pattern)).collect(),
             contains: glob_set(&self.written.contains),
             contains_all: self.written.contains_all.iter().map(|glob| glob_set([glob])).collect(),
             contains_only: glob_set(&self.written.contains_only),
@@ -141,7 +162,7 @@ impl Rule {
     }
 }
 
-fn glob_set(patterns: impl IntoIterator<Item = impl AsRef<str>>) -> GlobSet {
+pub(super) fn glob_set(patterns: impl IntoIterator<Item = impl AsRef<str>>) -> GlobSet {
     let compile = |pattern: &str| GlobBuilder::new(pattern).literal_separator(true).case_insensitive(true).build().ok();
     GlobSet::new(patterns.into_iter().filter_map(|pattern| compile(pattern.as_ref()))).unwrap_or_default()
 }

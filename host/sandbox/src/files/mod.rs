@@ -2,6 +2,7 @@
 
 mod detect;
 mod ignores;
+mod neighbours;
 mod selection;
 
 use std::{

@@ -1,5 +1,6 @@
 //! Each file of a mixed folder belongs to one source.
 
+mod chats;
 mod companions;
 mod ignoring;
 mod init;

@@ -72,7 +72,8 @@ impl Sample {
             }
             // Either export may start in the middle of this day.
             let known: Vec<&String> = known.iter().chain(endings.get(date).into_iter().flatten()).collect();
-            if known.contains(&&own[0]) || own.iter().filter(|mark| known.contains(mark)).count() >= 2 {
+            let do_ends_meet = known.contains(&&own[0]) || own.last() == known.first().copied();
+            if do_ends_meet || own.iter().filter(|mark| known.contains(mark)).count() >= 2 {
                 overlap.same_days += 1;
             } else {
                 overlap.other_days += 1;
