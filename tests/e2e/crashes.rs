@@ -32,6 +32,12 @@ impl Scene {
         }));
         workspace.set_env("AUTORAG_COMMIT_MS", "0");
         (0..12).for_each(|number| workspace.write(&format!("vault/{number}.md"), format!("note {number}")));
+        workspace.write("vault/private/diary.md", "confidential");
+        workspace.edit_config(|config| {
+            config["profiles"] = json!({"guest": {
+                "allowedTags": ["obsidian"], "allowedScopes": ["/**"], "deniedScopes": ["/**/private"],
+            }});
+        });
         workspace.json(&["refresh", "obsidian"]);
         let before = workspace.stored();
         copy_tree(&workspace.path(STORES), &workspace.path("behind"));
@@ -39,6 +45,7 @@ impl Scene {
         workspace.write("vault/0.md", "note edited");
         workspace.write("vault/folder/new.md", "note added");
         fs::rename(workspace.path("vault/1.md"), workspace.path("vault/folder/1.md")).unwrap();
+        fs::rename(workspace.path("vault/private/diary.md"), workspace.path("vault/folder/diary.md")).unwrap();
         fs::remove_file(workspace.path("vault/2.md")).unwrap();
         let message = |number| {
             let text = format!("word{number} and other{} words\n", number % 97).repeat(40);
@@ -65,11 +72,11 @@ impl Scene {
         self.workspace.json(&["store", "verify"]);
         let stored = self.workspace.stored();
         for (id, document) in &stored {
-            assert!(
-                [&self.before, &self.after].iter().any(|state| state.get(id) == Some(document)),
-                "{id}: {document}"
-            );
+            let mut whole = [&self.before, &self.after].into_iter().filter_map(|state| state.get(id));
+            assert!(whole.any(|whole| without_moves(whole) == without_moves(document)), "{id}: {document}");
         }
+        let seen = self.workspace.json(&["search", "--profile", "guest", "confidential"]);
+        assert_eq!(seen["results"], json!([]), "a note that was moved out of a denied folder is shown");
         assert!(
             self.before.keys().all(|id| stored.contains_key(id) || !self.after.contains_key(id)),
             "a document is lost"
@@ -106,6 +113,15 @@ impl Scene {
         }
         (code, stderr.lines().last().and_then(|count| count.parse().ok()).unwrap_or_else(|| panic!("{stderr}")))
     }
+}
+
+/// A moved document gets its former scopes only when the refresh has read everything.
+fn without_moves(document: &Value) -> Value {
+    let mut document = document.clone();
+    for hold in document["holds"].as_array_mut().unwrap() {
+        hold["placement"]["scopes"]["former"].take();
+    }
+    document
 }
 
 fn is_thorough() -> bool {

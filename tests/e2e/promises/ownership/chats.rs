@@ -100,7 +100,7 @@ fn a_chat_whose_dates_are_unclear_stays_from_the_agent_and_says_what_to_set() {
         config["datasourceAccess"] = json!({"allowedTags": ["whatsapp"], "allowedScopes": ["/**"]});
     });
     refresh_all(&workspace);
-    assert_eq!(workspace.titles("roof after:2024-01-31"), ["Ava: roof"]);
+    assert_eq!(workspace.titles("roof after:2024-01-31 before:2024-02-03"), ["Ava: roof"]);
     assert_eq!(found_by_agent(&workspace), [SURVEY]);
 }
 
