@@ -2,8 +2,9 @@
 
 use std::{ffi::OsString, path::PathBuf};
 
+use autorag_builtins::BUILTINS;
 use autorag_engine::{
-    Engine, Live,
+    Caller, Engine, Live,
     model::config::{Config, ConfigError},
     setup,
 };
@@ -39,16 +40,23 @@ pub struct Global {
     /// Print detail that may hold paths and content, and never a secret
     #[arg(long, global = true, alias = "debug")]
     pub verbose: bool,
+    /// The least level that is logged: error, warn, info, debug (each HTTP request) or trace (as --verbose)
+    #[arg(long, global = true, value_name = "LEVEL", env = "AUTORAG_LOG", default_value = "info")]
+    pub log_level: tracing::Level,
 }
 
 impl Global {
+    pub fn caller(&self) -> Caller {
+        self.profile.as_deref().into()
+    }
+
     pub fn engine(&self) -> Result<Engine, ConfigError> {
         self.engine_for(setup::load(self.config.as_deref())?)
     }
 
     /// For commands that stay up.
     pub fn live(&self) -> Result<Live, ConfigError> {
-        let live = Live::open(self.config.as_deref(), self.workspace.as_deref())?;
+        let live = Live::with_builtins(self.config.as_deref(), self.workspace.as_deref(), &BUILTINS)?;
         live.engine().config().filter(self.profile.as_deref())?;
         Ok(live)
     }
@@ -58,7 +66,7 @@ impl Global {
             config.set_workspace(workspace);
         }
         config.filter(self.profile.as_deref())?;
-        Engine::new(config)
+        Engine::with_builtins(config, &BUILTINS)
     }
 }
 

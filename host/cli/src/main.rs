@@ -3,6 +3,7 @@
 mod args;
 mod commands;
 mod input;
+mod log;
 mod output;
 mod progress;
 mod signal;
@@ -14,5 +15,6 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     let args::Cli { global, command } = args::parse();
+    log::start(&global);
     output::exit_code(command.run(&global), global.json)
 }

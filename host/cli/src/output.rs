@@ -7,10 +7,13 @@ use std::{
 };
 
 use anstyle::{AnsiColor, Style};
-use autorag_engine::model::{
-    config::ConfigError,
-    diagnostic::{Diagnostic, Severity},
-    text::is_unprintable,
+use autorag_engine::{
+    Error, ErrorKind,
+    model::{
+        config::ConfigError,
+        diagnostic::{Diagnostic, Severity},
+        text::is_unprintable,
+    },
 };
 use serde::Serialize;
 
@@ -35,6 +38,17 @@ pub enum Failure {
 impl From<ConfigError> for Failure {
     fn from(error: ConfigError) -> Self {
         Self::Usage(error.to_string())
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        match error.kind {
+            ErrorKind::Query | ErrorKind::Argument | ErrorKind::Config | ErrorKind::UnknownProfile => {
+                Self::Usage(error.message)
+            }
+            ErrorKind::Forbidden | ErrorKind::NotFound | ErrorKind::Unavailable => Self::Failed(error.message),
+        }
     }
 }
 

@@ -1,9 +1,9 @@
-//! Progress bars on a terminal, and the lines of `--verbose`.
+//! Progress bars on a terminal.
 
 use std::{
     collections::{HashMap, HashSet},
     ops::ControlFlow,
-    sync::{Mutex, PoisonError},
+    sync::{LazyLock, Mutex, PoisonError},
     time::Duration,
 };
 
@@ -16,20 +16,19 @@ use autorag_engine::{
 };
 use indicatif::{HumanDuration, MultiProgress, ProgressBar, ProgressStyle};
 
-use crate::{
-    output::{self, DIM},
-    signal,
-};
+use crate::{output, signal};
 
 const STEPS: u64 = 10_000;
 
 /// Without a terminal, a silence this long would look like a hang.
 const LONG_WAIT: Duration = Duration::from_secs(30);
 
-/// Shows a refresh. indicatif draws nothing unless stderr is a terminal.
+/// All bars, so that a line can be printed above them. Nothing is drawn unless stderr is a terminal.
+pub static SCREEN: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+
+/// Shows a refresh.
+#[derive(Default)]
 pub struct Display {
-    verbose: bool,
-    screen: MultiProgress,
     bars: Mutex<HashMap<InstanceKey, ProgressBar>>,
     /// The instances whose first long wait has been told.
     waited: Mutex<HashSet<InstanceKey>>,
@@ -38,16 +37,6 @@ pub struct Display {
 }
 
 impl Display {
-    pub fn new(verbose: bool) -> Self {
-        Self {
-            verbose,
-            screen: MultiProgress::new(),
-            bars: Mutex::default(),
-            waited: Mutex::default(),
-            estimated: Mutex::default(),
-        }
-    }
-
     /// One line for each instance, since a sync under a tight limit waits a thousand times a day.
     fn tell_long_wait(&self, instance: &InstanceKey, wait: Option<Duration>) {
         if let Some(wait) = wait.filter(|wait| *wait >= LONG_WAIT)
@@ -62,13 +51,13 @@ impl Display {
         let new = || {
             let style =
                 ProgressStyle::with_template("{spinner} {prefix:<24.bold} {bar:24.cyan/dim} {wide_msg}").ok()?;
-            let bar = self.screen.add(ProgressBar::new(STEPS).with_style(style.progress_chars("━╸─")));
+            let bar = SCREEN.add(ProgressBar::new(STEPS).with_style(style.progress_chars("━╸─")));
             bar.set_prefix(one_line(&instance.to_string()));
             bar.enable_steady_tick(Duration::from_millis(120));
             Some(bar)
         };
         let mut bars = self.bars.lock().unwrap_or_else(PoisonError::into_inner);
-        if !self.screen.is_hidden() && !bars.contains_key(instance) {
+        if !SCREEN.is_hidden() && !bars.contains_key(instance) {
             bars.insert(instance.clone(), new()?);
         }
         bars.get(instance).cloned()
@@ -95,14 +84,7 @@ impl Observer for Display {
         if let Some(message) = text::time_left(duration)
             && self.estimated.lock().unwrap_or_else(PoisonError::into_inner).insert(instance.clone())
         {
-            self.screen.suspend(|| output::note(one_line(&format!("{instance}: {message}"))));
-        }
-    }
-
-    fn log(&self, instance: &InstanceKey, line: &str) {
-        if self.verbose {
-            self.screen
-                .suspend(|| output::note(format_args!("{DIM}{}{DIM:#}", one_line(&format!("{instance}: {line}")))));
+            SCREEN.suspend(|| output::note(one_line(&format!("{instance}: {message}"))));
         }
     }
 
@@ -116,7 +98,7 @@ impl Observer for Display {
 
     fn queued(&self, _: &InstanceKey) {
         let line = "waiting for a refresh that is already running";
-        self.screen.suspend(|| output::note(line));
+        SCREEN.suspend(|| output::note(line));
     }
 
     fn finished(&self, receipt: &InstanceReceipt) {

@@ -14,44 +14,26 @@
 //!
 //! Every call blocks. From async code, use your runtime's `spawn_blocking`.
 
-pub mod ask;
-mod auth;
-mod catalog;
-mod context;
 mod engine;
-mod explain;
-mod extract;
-mod freshness;
-mod grants;
-mod instance;
+mod last_used;
 mod live;
-mod maintenance;
-mod memory;
-mod ownership;
-mod query;
-mod refresh;
-mod schedule;
-mod semantic;
+mod schema;
 pub mod setup;
-mod status;
-pub mod tools;
-mod workspace;
 
-pub use auth::Account;
-pub use autorag_model as model;
-pub use autorag_sandbox as sandbox;
-pub use catalog::{Builtin, builtins, find_builtin, sha256};
-pub use context::{Citation, ContextBlock, ContextRequest, Reason};
-pub use engine::Engine;
-pub use explain::Explanation;
-pub use live::Live;
-pub use maintenance::{ImportOptions, IndexAction, IndexReport, PurgeOptions, Replaced, StoreOutcome, StoreReport};
-pub use memory::{Adjustment, Feedback, FeedbackReceipt, Verdict, Verdicts};
-pub use query::{AlsoIn, Hit, Reader, Scoring, SearchRequest, SearchResponse};
-pub use refresh::{
-    FileCount, InstanceReceipt, Observer, Progress, Receipt, RefreshOptions, RunRecord, Silent, Stopper, Trigger,
+pub use autorag_agent::{Citation, ContextBlock, ContextRequest, Reader, Reason, ask, tools};
+pub use autorag_model::{
+    self as model,
+    error::{Error, ErrorKind},
+    text::sha256,
 };
-pub use schedule::{Activity, Listener, RunProgress, RunState, Scheduler};
-pub use semantic::{EmbedEvent, EmbedOptions, EmbedReceipt, EmbedWatcher};
-pub use status::{InstanceStatus, ScopeCount, SemanticSearch, Status};
-pub use workspace::workspaces_of_broken_config;
+pub use autorag_sandbox as sandbox;
+pub use autorag_search::{
+    Adjustment, AlsoIn, Bearer, Caller, Channel, Explanation, Feedback, FeedbackReceipt, Hit, InstanceStatus, Right,
+    Role, ScopeCount, Scoring, SearchRequest, SearchResponse, Status, Verdict, Verdicts,
+};
+pub use autorag_semantic::{EmbedEvent, EmbedWatcher};
+pub use autorag_sync::*;
+pub use autorag_workspace::{FileCount, Trigger};
+pub use engine::Engine;
+pub use last_used::workspaces_of_broken_config;
+pub use live::Live;

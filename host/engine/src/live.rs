@@ -9,14 +9,19 @@ use std::{
     sync::Arc,
 };
 
+use autorag_agent::Reader;
 use autorag_model::{
+    builtins::Builtins,
     config::{Config, ConfigError, Location, path_variable},
     diagnostic::Severity,
+    error::Error,
 };
-use autorag_store::Store;
+use autorag_search::Caller;
+use autorag_sync::{RunRecord, Scheduler};
+use autorag_workspace::{Instance, Provider};
 use parking_lot::{Mutex, RwLock};
 
-use crate::{Engine, Reader, catalog::Provider, instance::Instance, setup};
+use crate::{engine::Engine, last_used, setup};
 
 /// The engine and the readers of a config file, kept up to date. Share it between threads.
 pub struct Live {
@@ -40,21 +45,32 @@ struct Running {
 }
 
 struct Cached {
-    reader: Arc<Reader>,
-    /// The stores that the reader depends on.
-    watched: Vec<Store>,
-    /// Theirs, just before it opened them.
+    reader: Reader,
+    /// The instances whose stores the reader depends on.
+    watched: Vec<Arc<Instance>>,
+    /// The stores' revisions just before the reader opened them.
     revisions: Vec<u64>,
 }
 
 impl Live {
     /// Loads the config as [`setup::load`] does. `workspace` replaces the config's, in each version of it.
+    #[cfg(feature = "builtins")]
     pub fn open(config: Option<&Path>, workspace: Option<&Path>) -> Result<Self, ConfigError> {
+        Self::with_builtins(config, workspace, &autorag_builtins::BUILTINS)
+    }
+
+    /// The same, with this catalogue of built-in components.
+    pub fn with_builtins(
+        config: Option<&Path>,
+        workspace: Option<&Path>,
+        builtins: &'static Builtins,
+    ) -> Result<Self, ConfigError> {
         let location = Location::find(config)?;
         setup::refuse_legacy_file(&location)?;
         let workspace = workspace.map(Path::to_owned).or_else(|| path_variable("AUTORAG_WORKSPACE"));
         let text = location.read()?;
-        let engine = Engine::new(parse(text.as_deref().unwrap_or("{}"), &location, workspace.as_deref())?)?;
+        let engine =
+            Engine::with_builtins(parse(text.as_deref().unwrap_or("{}"), &location, workspace.as_deref())?, builtins)?;
         let state = State { text: Ok(text), error: None, running: Running::new(take_up(engine)?) };
         Ok(Self { location, workspace, state: RwLock::new(state) })
     }
@@ -75,9 +91,14 @@ impl Live {
         self.state.read().error.clone()
     }
 
-    /// The current view of a profile, or with `None` of the caller without one. Ask again for each request.
-    pub fn reader(&self, profile: Option<&str>) -> Result<Arc<Reader>, ConfigError> {
-        self.running().reader(profile)
+    /// What a caller may read now, as [`Engine::reader`] gives it. Ask again for each request.
+    pub fn reader(&self, caller: impl Into<Caller>) -> Result<Reader, Error> {
+        self.running().reader(&caller.into())
+    }
+
+    /// Keeps every instance fresh in the background, and tells `on_run` of each refresh that ends.
+    pub fn schedule(self: Arc<Self>, on_run: impl Fn(&RunRecord) + Send + Sync + 'static) -> Scheduler {
+        Scheduler::start(move || Arc::clone(self.engine().indexer()), on_run)
     }
 
     fn running(&self) -> Arc<Running> {
@@ -92,8 +113,16 @@ impl Live {
         let text = self.location.read();
         if state.text != text {
             match self.load(&text, &state.running.engine) {
-                Ok(engine) => (state.running, state.error) = (Running::new(engine), None),
-                Err(error) => state.error = Some(error),
+                Ok(engine) => {
+                    autorag_agent::ask::model_warnings(engine.config()).iter().for_each(|warning| warning.log());
+                    state.running = Running::new(engine);
+                    state.error = None;
+                }
+                Err(error) if state.error.as_ref() == Some(&error) => {}
+                Err(error) => {
+                    tracing::error!("the config has a mistake, so the previous config stays in effect: {error}");
+                    state.error = Some(error);
+                }
             }
             state.text = text;
         }
@@ -112,7 +141,7 @@ impl Live {
 /// A process that stays up claims its workspace at once, or another config could fill it meanwhile.
 fn take_up(engine: Engine) -> Result<Engine, ConfigError> {
     engine.claim_workspace()?;
-    crate::workspace::remember(&engine.config);
+    last_used::remember(engine.config());
     Ok(engine)
 }
 
@@ -126,17 +155,25 @@ fn parse(text: &str, location: &Location, workspace: Option<&Path>) -> Result<Co
 
 impl Running {
     fn new(engine: Engine) -> Arc<Self> {
-        let profiles = engine.config.profiles.keys().cloned().map(Some).chain([None]);
+        let profiles = engine.config().profiles.keys().cloned().map(Some).chain([None]);
         let readers = profiles.map(|profile| (profile, Mutex::default())).collect();
         Arc::new(Self { engine: Arc::new(engine), readers })
     }
 
-    fn reader(&self, profile: Option<&str>) -> Result<Arc<Reader>, ConfigError> {
-        let filter = self.engine.config.filter(profile)?;
-        let place = &self.readers[&profile.map(str::to_owned)];
+    fn reader(&self, caller: &Caller) -> Result<Reader, Error> {
+        let filter = caller.grant(self.engine.config())?;
+        let place = &self.readers[&caller.profile().map(str::to_owned)];
+        let share = |cached: &Option<Arc<Cached>>| {
+            cached
+                .as_ref()
+                .filter(|cached| cached.is_current(&self.engine))?
+                .reader
+                .shared_with(caller)
+                .map(Reader::from)
+        };
         let cached = place.lock().clone();
-        if let Some(cached) = cached.filter(|cached| cached.is_current(&self.engine)) {
-            return Ok(Arc::clone(&cached.reader));
+        if let Some(reader) = share(&cached) {
+            return Ok(reader);
         }
         // An idle profile's reader would keep merged-away files on the disk.
         for mut other in self.readers.values().filter_map(Mutex::try_lock) {
@@ -145,26 +182,30 @@ impl Running {
 
         // Of many threads that notice a commit, one opens the stores and the others share its reader.
         let mut place = place.lock();
-        if let Some(cached) = place.as_ref().filter(|cached| cached.is_current(&self.engine)) {
-            return Ok(Arc::clone(&cached.reader));
+        if let Some(reader) = share(&place) {
+            return Ok(reader);
         }
         // A component from a file gets its tags, and so perhaps a grant, from its first refresh.
         let matters = |instance: &&Arc<Instance>| {
             matches!(instance.provider, Provider::File(_))
                 || filter.instance(instance.key(), &instance.tags()).is_some()
         };
-        let watched: Vec<Store> = self.engine.with_companions().filter(matters).map(|it| it.store.clone()).collect();
-        let revisions = self.engine.stores.revisions(&watched);
-        let reader = Arc::new(self.engine.reader(profile)?);
+        let watched: Vec<_> = self.engine.workspace.with_companions().filter(matters).cloned().collect();
+        let revisions = revisions(&self.engine, &watched);
+        let reader = self.engine.reader(caller.clone())?;
         // A store that failed to open may open next time, with no commit in between.
         let is_whole = reader.diagnostics().iter().all(|diagnostic| diagnostic.severity != Severity::Error);
-        *place = is_whole.then(|| Arc::new(Cached { reader: Arc::clone(&reader), watched, revisions }));
+        *place = is_whole.then(|| Arc::new(Cached { reader: reader.clone(), watched, revisions }));
         Ok(reader)
     }
 }
 
 impl Cached {
     fn is_current(&self, engine: &Engine) -> bool {
-        engine.stores.revisions(&self.watched) == self.revisions
+        revisions(engine, &self.watched) == self.revisions
     }
+}
+
+fn revisions(engine: &Engine, instances: &[Arc<Instance>]) -> Vec<u64> {
+    engine.workspace.stores.revisions(instances.iter().map(|instance| &instance.store))
 }

@@ -45,7 +45,7 @@ pub fn build(engine: &Engine, folder: &Path) -> Result<PathBuf> {
 
     let bytes = fs::read(&built).at(&built)?;
     // Beside the source it outlives `cargo clean`, which an installed component has to.
-    let component = folder.join(format!("{}.wasm", engine.load(&bytes)?.manifest().name));
+    let component = folder.join(format!("{}.wasm", engine.indexer().load(&bytes)?.manifest().name));
     fs::write(&component, bytes).at(&component)?;
     Ok(Paths::starting_at(&component).base)
 }

@@ -52,6 +52,12 @@ impl From<ConfigError> for Error {
     }
 }
 
+impl From<autorag_engine::Error> for Error {
+    fn from(error: autorag_engine::Error) -> Self {
+        Self::Failed(error.to_string())
+    }
+}
+
 impl From<LoadError> for Error {
     fn from(error: LoadError) -> Self {
         match error {

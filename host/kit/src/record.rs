@@ -40,7 +40,7 @@ pub fn record(
 ) -> Result<Trial> {
     let paths = Paths::starting_at(base);
     let configured = subject.engine(engine, json!({"connector": settings}), base, scratch()?.path())?;
-    configured.check(&[])?;
+    configured.check()?;
     let manifest = subject.connector.manifest();
     let (mut surroundings, runner) = (Surroundings::new(paths.clone()), Arc::new(OnceLock::new()));
     let noted = Arc::clone(&runner);

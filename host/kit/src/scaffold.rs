@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use autorag_engine::{find_builtin, model::manifest::is_skill_name};
+use autorag_engine::model::{builtins::Builtins, manifest::is_skill_name};
 use include_dir::{Dir, DirEntry, File, include_dir};
 
 use crate::{Error, Result, tree};
@@ -32,19 +32,20 @@ pub enum Template {
 }
 
 /// Refuses a name that cannot be a third party's skill.
-pub(crate) fn check_name(name: &str, advice: &str) -> Result<()> {
+pub(crate) fn check_name(name: &str, advice: &str, builtins: &Builtins) -> Result<()> {
     if !is_skill_name(name) {
         return Err(Error::Mistake(format!(
             "{name:?} cannot be a skill's name; use lower-case letters, digits and `-`, and start with a letter"
         )));
     }
-    find_builtin(name)
+    builtins
+        .find(name)
         .map_or(Ok(()), |_| Err(Error::Mistake(format!("`{name}` is the name of a built-in connector; {advice}"))))
 }
 
 /// Writes the connector `name` into a new folder of that name below `parent`.
-pub fn scaffold(parent: &Path, name: &str, template: Template) -> Result<()> {
-    check_name(name, "choose another")?;
+pub fn scaffold(parent: &Path, name: &str, template: Template, builtins: &Builtins) -> Result<()> {
+    check_name(name, "choose another", builtins)?;
     let root = parent.join(name);
     if root.exists() && !root.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
         return Err(Error::Mistake(format!("{} exists; choose another name, or remove it", root.display())));

@@ -7,7 +7,7 @@ use std::{
 };
 
 use autorag_engine::{
-    Engine, find_builtin,
+    Engine,
     model::config::{ExtractorSetting, Paths},
     sandbox::Connector,
     sha256,
@@ -40,7 +40,7 @@ impl Subject {
     /// The component in this file, else the configured or built-in connector of this name.
     pub fn find(engine: &Engine, name: &str) -> Result<Self> {
         let (bytes, file) = locate(engine, name)?;
-        Ok(Self { connector: engine.load(&bytes)?, file, sha256: sha256(&bytes) })
+        Ok(Self { connector: engine.indexer().load(&bytes)?, file, sha256: sha256(&bytes) })
     }
 
     /// Whether it can reach a program, a secret or an address that its settings do not name.
@@ -53,12 +53,12 @@ impl Subject {
     }
 
     /// A config with one instance of the connector, all of it granted.
-    pub(crate) fn config(&self, mut entry: Value, workspace: &Path) -> Value {
+    pub(crate) fn config(&self, engine: &Engine, mut entry: Value, workspace: &Path) -> Value {
         let mut skill = self.connector.manifest().name.clone();
         if let Some(file) = &self.file {
             (entry["component"], entry["sha256"]) = (json!(file), json!(self.sha256));
             // A built-in is developed from its file too.
-            if find_builtin(&skill).is_some() {
+            if engine.builtins().find(&skill).is_some() {
                 skill.push_str("-trial");
             }
         }
@@ -77,7 +77,7 @@ pub(crate) fn locate(engine: &Engine, name: &str) -> Result<(Vec<u8>, Option<Pat
             _ => None,
         })
     });
-    let file = match (added, find_builtin(name)) {
+    let file = match (added, engine.builtins().find(name)) {
         _ if Path::new(name).is_file() => Paths::starting_at(Path::new(".")).resolve(name),
         (Some(component), _) => component.path.clone(),
         (None, Some(builtin)) => return Ok((builtin.component.to_vec(), None)),

@@ -121,6 +121,18 @@ pub struct Diagnostic {
 }
 
 impl Diagnostic {
+    /// Writes it to the log, at the level of its severity.
+    pub fn log(&self) {
+        let instance = self.skill.as_ref().zip(self.instance_id.as_ref()).map(|(skill, id)| format!("{skill}/{id}"));
+        let (code, message) = (serde_json::json!(self.code), &self.message);
+        let (instance, code) = (instance.map(tracing::field::display), code.as_str());
+        match self.severity {
+            Severity::Info => tracing::info!(instance, code, "{message}"),
+            Severity::Warning => tracing::warn!(instance, code, "{message}"),
+            Severity::Error => tracing::error!(instance, code, "{message}"),
+        }
+    }
+
     /// A diagnostic about no instance in particular.
     pub fn new(code: Code, severity: Severity, message: impl Into<String>) -> Self {
         Self { code, severity, message: message.into(), skill: None, instance_id: None, count: None }

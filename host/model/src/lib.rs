@@ -1,9 +1,11 @@
 //! The vocabulary that every layer of autorag-host shares. It knows neither WASM nor the index.
 
 pub mod access;
+pub mod builtins;
 pub mod config;
 pub mod diagnostic;
 pub mod document;
+pub mod error;
 pub mod file;
 pub mod loopback;
 pub mod manifest;

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use sha2::{Digest, Sha256};
 use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
 
 /// The text in NFC, without a copy if it already is.
@@ -58,4 +59,14 @@ pub fn time_left(duration: std::time::Duration) -> Option<String> {
         _ => counted(minutes.div_ceil(1440), "day"),
     };
     Some(format!("the rest will take about {time} within the service's limits; what has been read is searchable"))
+}
+
+/// At most `bytes` of the text, with `…` if there was more.
+pub fn clip(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes { text.to_owned() } else { format!("{}…", &text[..text.floor_char_boundary(bytes)]) }
+}
+
+/// The SHA-256 of some bytes, in lower-case hex.
+pub fn sha256(bytes: &[u8]) -> String {
+    format!("{:x}", Sha256::digest(bytes))
 }

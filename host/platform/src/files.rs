@@ -1,7 +1,6 @@
 //! What only some file systems can tell or promise.
 
 use std::{
-    ffi::OsString,
     fs::{File, Metadata},
     io,
     path::Path,
@@ -42,13 +41,5 @@ pub fn change_time(metadata: &cap_std::fs::Metadata) -> u64 {
             (metadata.ctime() as u64).wrapping_mul(1_000_000_000).wrapping_add(metadata.ctime_nsec() as u64)
         }
         _ => 0,
-    }
-}
-
-/// A file's name or path from its bytes. Only on Unix may they be other than UTF-8.
-pub fn name_from_bytes(bytes: Vec<u8>) -> OsString {
-    cfg_select! {
-        unix => std::os::unix::ffi::OsStringExt::from_vec(bytes),
-        _ => String::from_utf8_lossy(&bytes).into_owned().into(),
     }
 }

@@ -3,13 +3,17 @@
 mod desktop;
 mod files;
 mod lock;
+mod names;
 mod private;
 mod process;
+mod run;
 
 pub use self::{
     desktop::{HAS_LAUNCHD, browser_opener},
-    files::{FileIdentity, change_time, name_from_bytes, sync_folder},
+    files::{FileIdentity, change_time, sync_folder},
     lock::FileLock,
+    names::{decode_name, encode_name, encode_path},
     private::{create_private_folder, make_folder_private, open_private, private_file_options},
-    process::{BASIC_VARIABLES, ProcessGroup, lower_thread_priority},
+    process::{BASIC_VARIABLES, lower_thread_priority},
+    run::{Output, run_bounded},
 };

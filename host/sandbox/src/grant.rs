@@ -7,12 +7,13 @@ use autorag_model::{
     manifest::{Manifest, USE_IGNORE_FILES},
     time::Timestamp,
 };
+use autorag_platform::{decode_name, encode_path};
 use parking_lot::MutexGuard;
 use serde_json::Value;
 
 use crate::{
     command::{CommandGrant, Runner},
-    files::{Detector, FileGrant, FileNotes, IgnoreFiles, Selection, View, decode_name, encode_path},
+    files::{Detector, FileGrant, FileNotes, IgnoreFiles, Selection, View},
     http::{HttpGrant, SecretSource, Transport},
     mail::{Dialer, MailGrant},
     oauth::OAuth,
@@ -190,8 +191,13 @@ impl Grant {
         })
     }
 
+    /// What recognises the files that the connector hands over, if it does.
+    pub fn detector(&self) -> Option<&Detector> {
+        self.files.selection.detector.as_deref()
+    }
+
     /// The same, without what lies at other instances' paths below its own, and without what a detector hands over.
-    pub fn sharing_folders(self, others: &[PathBuf], detector: Option<&'static Detector>) -> Self {
+    pub fn sharing_folders(self, others: &[PathBuf], detector: Option<Arc<Detector>>) -> Self {
         let FileGrant { roots, private, selection } = &*self.files;
         let (others, ignore_files) = (Arc::new(Selection::below(roots, others)), selection.ignore_files.clone());
         let selection = Selection { others, ignore_files, detector, ..Selection::default() };

@@ -21,8 +21,8 @@ mod testing;
 
 pub use connector::{Connector, LoadError, SyncRequest};
 pub use extractor::{Extractor, Reading};
-pub use files::{Candidate, Detector, FileNotes, FolderEntry, IgnoreFiles, Rule, encode_path};
+pub use files::{Candidate, Detector, FileNotes, FolderEntry, IgnoreFiles, Rule};
 pub use grant::{Grant, Limits, Surroundings, Wrap};
 pub use room::Share;
-pub use runtime::{Sandbox, cache_folder};
+pub use runtime::Sandbox;
 pub use sink::{Crash, Delivery, Failure, Sink, Stop};

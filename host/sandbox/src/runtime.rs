@@ -1,12 +1,8 @@
-//! The engine that all connectors of a process share: wasmtime, its cache of compiled code, and tokio.
+//! The engine that all connectors of a process share: wasmtime and its cache of compiled code.
 
-use std::{
-    path::{Path, PathBuf},
-    sync::Arc,
-    time::Duration,
-};
+use std::{path::Path, sync::Arc, time::Duration};
 
-use autorag_model::config::path_variable;
+use autorag_model::config::cache_folder;
 use wasmtime::{
     Cache, CacheConfig, Config, Engine, Store,
     component::{Component, Linker},
@@ -24,8 +20,6 @@ pub struct Sandbox(pub(crate) Arc<Shared>);
 pub(crate) struct Shared {
     pub engine: Engine,
     pub linker: Linker<Guest>,
-    pub tokio: tokio::runtime::Handle,
-    runtime: Option<tokio::runtime::Runtime>,
 }
 
 impl Sandbox {
@@ -37,16 +31,14 @@ impl Sandbox {
         config.epoch_interruption(true).cache(cache_folder().and_then(|folder| open_cache(&folder.join("compiled"))));
         let engine = Engine::new(&config).map_err(|error| failed(&error))?;
         let linker = Guest::linker(&engine).map_err(|error| failed(&error))?;
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
-        let runtime = runtime.map_err(|error| failed(&error))?;
-        let ticking = engine.clone();
-        runtime.spawn(async move {
-            loop {
+        let ticking = engine.weak();
+        autorag_net::runtime().spawn(async move {
+            while let Some(engine) = ticking.upgrade() {
                 tokio::time::sleep(EPOCH).await;
-                ticking.increment_epoch();
+                engine.increment_epoch();
             }
         });
-        Ok(Self(Arc::new(Shared { engine, linker, tokio: runtime.handle().clone(), runtime: Some(runtime) })))
+        Ok(Self(Arc::new(Shared { engine, linker })))
     }
 
     /// Compiles a component and reads its manifest, with nothing granted.
@@ -76,7 +68,7 @@ impl Sandbox {
     ) -> Result<T, Failure> {
         let (watchdog, cancellation) = (guest.watchdog(), guest.cancellation());
         let mut store = guest.into_store(&self.0.engine);
-        let outcome = self.0.tokio.block_on(async {
+        let outcome = autorag_net::runtime().block_on(async {
             // An epoch interrupts a guest that computes, and this a guest that sleeps.
             tokio::select! {
                 biased;
@@ -87,24 +79,6 @@ impl Sandbox {
         });
         store.into_data().conclude(outcome)
     }
-}
-
-impl Drop for Shared {
-    fn drop(&mut self) {
-        // A plain drop waits for stray name look-ups, and panics inside an embedder's own runtime.
-        self.runtime.take().into_iter().for_each(tokio::runtime::Runtime::shutdown_background);
-    }
-}
-
-/// The user's cache for autorag-host.
-pub fn cache_folder() -> Option<PathBuf> {
-    let user_cache = || {
-        path_variable("XDG_CACHE_HOME")
-            .or(path_variable("LOCALAPPDATA"))
-            .or(std::env::home_dir().map(|home| home.join(".cache")))
-    };
-    let folder = path_variable("AUTORAG_CACHE").or_else(|| Some(user_cache()?.join("autorag-host")))?;
-    std::path::absolute(folder).ok()
 }
 
 fn open_cache(folder: &Path) -> Option<Cache> {

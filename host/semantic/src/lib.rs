@@ -1,11 +1,16 @@
-//! Embeddings and the vector index of autorag-host. This crate knows no store, no config and no network.
+//! The models that embed and rerank text. This crate knows no store.
 //!
-//! [`Embedder`] and [`Reranker`] run BERT and XLM-RoBERTa models from a folder in Hugging Face's layout.
-//! [`VectorWriter`] keeps vectors by the hash of their text, and [`VectorIndex`] finds the nearest.
+//! [`Models`] runs BERT and XLM-RoBERTa models in this process, or calls an embedding server.
 
+mod endpoint;
+mod error;
+mod hub;
 mod model;
+mod models;
+mod progress;
 mod simd;
-mod vectors;
 
-pub use model::{Embedder, ModelError, OPTIONAL_FILES, Precision, REQUIRED_FILES, Reranker, fingerprint};
-pub use vectors::{Coverage, Nearest, VectorIndex, VectorWriter, Vectors};
+pub use error::ModelError;
+pub use model::Reranker;
+pub use models::{Encoder, Models};
+pub use progress::{EmbedEvent, EmbedWatcher};

@@ -10,9 +10,6 @@ use autorag_engine::{Live, Scheduler, model::diagnostic::Diagnostic, sha256};
 
 use crate::{http, tokens::new_secret};
 
-/// Enough that a few slow calls hold up nobody. Searches are work for the processor, so more would only take turns.
-const THREADS_PER_CORE: usize = 8;
-
 /// The HTTP API, the web page and `/mcp`, on a socket that is already open.
 pub struct Server {
     live: Arc<Live>,
@@ -58,23 +55,16 @@ impl Server {
 
     /// Answers requests until `stop` returns, and then those that are in flight. `stop` gets a thread of its own.
     pub fn run(self, scheduler: Arc<Scheduler>, stop: impl FnOnce() + Send + 'static) -> io::Result<()> {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let runtime = tokio::runtime::Builder::new_multi_thread()
-            .max_blocking_threads(cores.max(2) * THREADS_PER_CORE)
-            .enable_all()
-            .build()?;
         let (stopping, stopped) = tokio::sync::oneshot::channel();
         std::thread::Builder::new().spawn(move || {
             stop();
             let _ = stopping.send(());
         })?;
-        let outcome = runtime.block_on(async {
+        autorag_net::runtime().block_on(async {
             let listener = tokio::net::TcpListener::from_std(self.listener)?;
             let router = http::router(self.live, scheduler, self.sign_in);
             http::connections::serve(listener, router, async { _ = stopped.await }).await;
             Ok(())
-        });
-        runtime.shutdown_background();
-        outcome
+        })
     }
 }

@@ -2,11 +2,11 @@
 
 use std::{any::Any, collections::BTreeMap, path::PathBuf, sync::Arc};
 
-use autorag_model::{access::InstanceAccess, document::Document, time::TimeRange};
+use autorag_model::{access::InstanceAccess, diagnostic::Diagnostic, document::Document, time::TimeRange};
 
 use crate::{
-    Candidate, Census, ChunkId, ChunkedDocument, DocumentKey, Entry, KeywordQuery, Place, Result, StoredChunk,
-    chunked::Chunked, ledger::Pointers,
+    Candidate, Census, ChunkId, ChunkedDocument, DocumentKey, Embedding, Entry, KeywordQuery, Place, Result,
+    StoredChunk, Vectors, chunked::Chunked, ledger::Pointers,
 };
 
 /// The store format that this release writes, in either back end.
@@ -99,6 +99,11 @@ pub(crate) trait Session: Send {
     /// Replaces the keys of the purged documents, at once and durably.
     fn set_purged(&mut self, keys: &[DocumentKey]) -> Result<()>;
 
+    /// Keeps others from embedding until [`erase_deleted`](Self::erase_deleted) has run, or fails if one is at it.
+    fn lock_vectors(&mut self) -> Result<()> {
+        Ok(())
+    }
+
     /// Rewrites whatever still holds a trace of a deleted document. Everything must have been committed.
     fn erase_deleted(&mut self) -> Result<()>;
 
@@ -141,6 +146,27 @@ pub(crate) trait Commit: Any + Send + Sync {
     /// About the `count` commonest terms that are longer than `start` and begin with it, in documents that the caller
     /// may see, each with how common it is. A term may come more than once.
     fn completions(&self, start: &str, access: &InstanceAccess, count: usize) -> Result<Vec<(String, u64)>>;
+
+    fn may_have_vectors(&self) -> bool {
+        true
+    }
+
+    /// The vectors of commits that are all of this one's back end.
+    fn vectors<'a>(&self, commits: &[&'a dyn Commit], model: Option<u64>) -> Vec<Result<Box<dyn Vectors + 'a>>>;
+
+    fn embedding(self: Arc<Self>, model: u64) -> Result<Option<Box<dyn Embedding>>>;
+
+    fn has_sound_vectors(&self) -> bool {
+        true
+    }
+
+    fn embedding_problems(&self) -> Vec<Diagnostic> {
+        Vec::new()
+    }
+
+    fn set_embedding_problems(&self, _problems: &[Diagnostic]) -> Result<()> {
+        Ok(())
+    }
 }
 
 pub(crate) type Target<'a> = (&'a dyn Commit, &'a InstanceAccess);
@@ -150,9 +176,9 @@ pub(crate) type Documents<'a> = Box<dyn Iterator<Item = Result<Option<ChunkedDoc
 
 /// The targets of [`Commit::search`] as what they are.
 pub(crate) fn downcast<'a, C: Commit>(targets: &[Target<'a>]) -> Vec<(&'a C, &'a InstanceAccess)> {
-    let own = |(commit, access): &Target<'a>| {
-        let commit: &'a dyn Any = *commit;
-        (commit.downcast_ref().expect("the stores of one search have one back end"), *access)
-    };
-    targets.iter().map(own).collect()
+    targets.iter().map(|(commit, access)| (downcast_commit(*commit), *access)).collect()
+}
+
+pub(crate) fn downcast_commit<C: Commit>(commit: &dyn Commit) -> &C {
+    (commit as &dyn Any).downcast_ref().expect("the stores of one search have one back end")
 }

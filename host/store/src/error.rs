@@ -52,6 +52,12 @@ pub enum StoreError {
     /// The list of purged documents is not what was written. A reset keeps it, so it has a cure of its own.
     #[error("the list of purged documents is damaged")]
     PurgedListDamaged,
+    /// A file of vectors is not what was written. The text is not affected.
+    #[error("the vectors are damaged")]
+    VectorsDamaged,
+    /// New vectors do not have the length of the stored ones.
+    #[error("the vectors differ in length")]
+    OtherDimension,
     /// The store's folder leads somewhere else, so it is not deleted.
     #[error("the store's folder is a symlink")]
     Symlink,
@@ -107,6 +113,10 @@ impl StoreError {
             }
             Self::PurgedListDamaged => "the list of purged documents is damaged, and nothing else need be; `purge \
                                         --readmit` starts it again, and then purge again what comes back"
+                .to_owned(),
+            Self::VectorsDamaged => "its vectors are damaged; `autorag-host refresh` makes them again".to_owned(),
+            Self::OtherDimension => "the server's vectors differ in length from the stored ones; set \
+                                     minSync.embedder.id or dimension to its new model's, and refresh"
                 .to_owned(),
             Self::Symlink => "the store's folder is a symlink, so it was left alone; remove it by hand".to_owned(),
             Self::Io(error) => io(error),

@@ -1,4 +1,4 @@
-//! Each instance's documents, cursors and keyword index, in a folder or in an OpenSearch cluster. It knows no WASM.
+//! Each instance's documents, cursors, keyword index and vectors, in a folder or in an OpenSearch cluster. It knows no WASM.
 //!
 //! Analysis, chunking, query planning and all that a refresh decides are the same for both. Only what lies behind the
 //! traits of `backend` differs.
@@ -17,14 +17,15 @@ mod query;
 pub mod secrets;
 mod snapshot;
 mod store;
+mod vectors;
 mod writer;
 
-pub use embedded::EmbeddedCommit;
 pub use error::{Result, StoreError};
 pub use ids::{ChunkId, DocumentKey};
 pub use ledger::{Changes, Draft, SyncTerms, Withheld};
-pub use opensearch::{ClusterCommit, ClusterError, ClusterVectors, EmbeddingPage, EmbeddingPass, Trouble};
+pub use opensearch::{ClusterError, ClusterErrorKind};
 pub use query::{Completions, KeywordQuery, Passage};
 pub use snapshot::{Candidate, Census, ChunkedDocument, Entry, Place, Snapshot, StoredChunk};
 pub use store::{Store, Stores};
+pub use vectors::{Embedding, EmbeddingPage, Neighbours, VectorQuery, Vectors};
 pub use writer::{Importer, Incoming, LeftOut, Record, Selection, Tolerance, Writer};

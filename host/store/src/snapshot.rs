@@ -1,7 +1,6 @@
 //! Reading a store.
 
 use std::{
-    any::Any,
     cmp::{Ordering, Reverse},
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
@@ -16,7 +15,7 @@ use autorag_model::{
 };
 
 use crate::{
-    ChunkId, ClusterCommit, DocumentKey, EmbeddedCommit, KeywordQuery, Result, Withheld,
+    ChunkId, DocumentKey, KeywordQuery, Result, Withheld,
     backend::{Commit, Target},
     chunked::problem_term,
     error::guarded,
@@ -213,23 +212,8 @@ impl Snapshot {
         Ok(kinds.filter_map(count).filter(|(.., count)| *count > 0).collect())
     }
 
-    /// The commit, if it is embedded. Vectors lie beside such a one, and are joined to its chunks by number.
-    pub fn embedded(&self) -> Option<Arc<EmbeddedCommit>> {
-        self.downcast()
-    }
-
-    /// The commit, if it is in a cluster, which keeps its vectors too.
-    pub fn in_cluster(&self) -> Option<Arc<ClusterCommit>> {
-        self.downcast()
-    }
-
     pub(crate) fn document(&self, key: DocumentKey) -> Result<Option<Document>> {
         guarded(|| self.0.document(key))
-    }
-
-    fn downcast<C: Commit>(&self) -> Option<Arc<C>> {
-        let commit: Arc<dyn Any + Send + Sync> = self.0.clone();
-        commit.downcast().ok()
     }
 }
 

@@ -44,9 +44,9 @@ impl Stores {
         Self(Arc::new(Folders(folder)))
     }
 
-    /// The stores in a cluster. `http` begins its client, with TLS set up.
-    pub fn opensearch(settings: &StoreConfig, http: fn() -> reqwest::ClientBuilder) -> Result<Self, ConfigError> {
-        Ok(Self(Arc::new(Cluster::new(settings, http)?)))
+    /// The stores in a cluster.
+    pub fn opensearch(settings: &StoreConfig) -> Result<Self, ConfigError> {
+        Ok(Self(Arc::new(Cluster::new(settings)?)))
     }
 
     /// The store at a `path` of the form `<skill>/<folder>`, for the instance whose scopes start with `root`.

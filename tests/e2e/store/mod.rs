@@ -26,18 +26,15 @@ mod writing;
 
 use std::collections::BTreeMap;
 
-use autorag_engine::{
-    model::{
-        access::{AccessFilter, InstanceAccess},
-        document::{Description, Document, Placement},
-        manifest::ContentTraits,
-        pattern::Pattern,
-        query::Query,
-        scope::{Hierarchy, InstanceKey},
-        sync::Item,
-        time::{TimeRange, Timestamp},
-    },
-    sandbox::http::Network,
+use autorag_engine::model::{
+    access::{AccessFilter, InstanceAccess},
+    document::{Description, Document, Placement},
+    manifest::ContentTraits,
+    pattern::Pattern,
+    query::Query,
+    scope::{Hierarchy, InstanceKey},
+    sync::Item,
+    time::{TimeRange, Timestamp},
 };
 use autorag_store::{Incoming, KeywordQuery, Snapshot, Store, Stores, SyncTerms, Tolerance, Writer};
 use serde_json::{Value, json};
@@ -74,7 +71,7 @@ impl Backend {
 }
 
 fn connect(settings: Value) -> Stores {
-    Stores::opensearch(&serde_json::from_value(settings).unwrap(), Network::client_builder).unwrap()
+    Stores::opensearch(&serde_json::from_value(settings).unwrap()).unwrap()
 }
 
 fn terms(fingerprint: u64) -> SyncTerms {

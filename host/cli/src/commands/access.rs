@@ -31,9 +31,11 @@ impl Command {
         match self {
             Self::Show => show(global),
             Self::Explain { target } => explain(&target, global),
-            Self::ForgetMoves { target } => {
-                super::store::print(&global.engine()?.forget_moves(&target)?, "now count only where they lie", global)
-            }
+            Self::ForgetMoves { target } => super::store::print(
+                &global.engine()?.maintenance().forget_moves(&target)?,
+                "now count only where they lie",
+                global,
+            ),
         }
     }
 }
@@ -71,7 +73,7 @@ fn show(global: &Global) -> Outcome {
 }
 
 fn explain(target: &str, global: &Global) -> Outcome {
-    let explanation = global.engine()?.explain(global.profile.as_deref(), target)?;
+    let explanation = global.engine()?.explain(&global.caller(), target)?;
     if global.json {
         output::json(&explanation)?;
         return Ok(true);

@@ -24,8 +24,8 @@ pub struct Args {
 impl Args {
     pub fn run(self, global: &Global) -> Outcome {
         let engine = global.engine()?;
-        let reader = engine.reader(global.profile.as_deref())?;
-        let spinner = ProgressBar::new_spinner();
+        let reader = engine.reader(global.caller())?;
+        let spinner = crate::progress::SCREEN.add(ProgressBar::new_spinner());
         spinner.enable_steady_tick(Duration::from_millis(120));
         let show = |progress: Progress<'_>| {
             let line = one_line(&match progress {
@@ -33,15 +33,12 @@ impl Args {
                 Progress::Exploring(assignment) => format!("exploring: {assignment:.60}"),
                 Progress::Using(tool) => format!("using {tool}"),
                 Progress::Answering => "weighing the findings".to_owned(),
-                Progress::Detail(detail) if global.verbose => detail.to_owned(),
                 _ => return,
             });
-            if global.verbose {
-                spinner.suspend(|| output::note(format_args!("{DIM}{line}{DIM:#}")));
-            }
+            tracing::trace!("{line}");
             spinner.set_message(line);
         };
-        let answer = engine.ask(&reader, &AskRequest::new(self.question.join(" ")), &show);
+        let answer = reader.ask(&AskRequest::new(self.question.join(" ")), &show);
         spinner.finish_and_clear();
         let answer = answer?;
         if global.json {

@@ -43,9 +43,9 @@ impl Command {
     pub fn run(self, global: &Global) -> Outcome {
         let engine = global.engine()?;
         match self {
-            Self::Login { name, no_browser } => log_in(&engine.account(&name)?, no_browser, global.json),
-            Self::Status { only } => status(&engine.accounts(&only)?, global.json),
-            Self::Logout { name } => log_out(&engine.account(&name)?, global.json),
+            Self::Login { name, no_browser } => log_in(&engine.indexer().account(&name)?, no_browser, global.json),
+            Self::Status { only } => status(&engine.indexer().accounts(&only)?, global.json),
+            Self::Logout { name } => log_out(&engine.indexer().account(&name)?, global.json),
         }
     }
 }

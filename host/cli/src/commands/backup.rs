@@ -48,14 +48,14 @@ impl ExportArgs {
                     "a backup holds text that could drive a terminal; name a file, or use a pipe".to_owned(),
                 ));
             }
-            let report = engine.export(&self.only, &mut BufWriter::new(io::stdout().lock()))?;
+            let report = engine.maintenance().export(&self.only, &mut BufWriter::new(io::stdout().lock()))?;
             print_diagnostics(&report);
             return Ok(report.ok);
         }
         // An export that fails is not to have destroyed the last one that did not.
         let file = autorag_platform::private_file_options().write(true).create_new(true).open(&self.file);
         let file = file.map_err(|error| Failure::Usage(format!("cannot create {}: {error}", self.file.display())))?;
-        let report = engine.export(&self.only, &mut BufWriter::new(&file));
+        let report = engine.maintenance().export(&self.only, &mut BufWriter::new(&file));
         let report = report.inspect_err(|_| drop(std::fs::remove_file(&self.file)))?;
         file.sync_all()?;
         print(&report, "exported", global)
@@ -69,10 +69,12 @@ impl ImportArgs {
             let mut options = ImportOptions::default();
             (options.only, options.replace, options.dry_run) = (self.only.clone(), self.replace, dry_run);
             if is_stdin {
-                return Ok::<_, Failure>(engine.import(&mut io::stdin().lock(), &options)?);
+                return Ok::<_, Failure>(engine.maintenance().import(&mut io::stdin().lock(), &options)?);
             }
             let unreadable = |error| Failure::Usage(format!("cannot read {}: {error}", self.file.display()));
-            Ok(engine.import(&mut BufReader::new(File::open(&self.file).map_err(unreadable)?), &options)?)
+            Ok(engine
+                .maintenance()
+                .import(&mut BufReader::new(File::open(&self.file).map_err(unreadable)?), &options)?)
         };
         if self.replace && !self.dry_run && !self.file.is_file() && (is_stdin || self.file.exists()) {
             return Err(Failure::Usage(
@@ -84,7 +86,10 @@ impl ImportArgs {
             if self.dry_run || !rehearsal.ok {
                 return print(&rehearsal, "can be imported; nothing was changed", global);
             }
-            confirm_replacement(&engine.replaced_by(&rehearsal, engine.config().store.backend)?, self.yes)?;
+            confirm_replacement(
+                &engine.maintenance().replaced_by(&rehearsal, engine.config().store.backend)?,
+                self.yes,
+            )?;
         }
         print(&import(false)?, "imported", global)
     }

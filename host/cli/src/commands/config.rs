@@ -20,7 +20,7 @@ impl Command {
             writeln!(std::io::stdout(), "{}", output::printable_json(format!("{:#}", engine.config_schema()?)))?;
             return Ok(true);
         }
-        let diagnostics = engine.check(&[])?;
+        let diagnostics = engine.check()?;
         let ok = output::has_no_error(&diagnostics);
         if global.json {
             output::json(&serde_json::json!({"ok": ok, "diagnostics": diagnostics}))?;

@@ -53,7 +53,7 @@ impl Args {
         (request.citations, request.policy, request.force, request.skip) =
             (self.citations, self.policy, self.force, self.skip);
         let engine = global.engine()?;
-        let block = engine.reader(global.profile.as_deref())?.context(&request, &engine.config().context)?;
+        let block = engine.reader(global.caller())?.context(&request, &engine.config().context)?;
         if global.json {
             output::json(&block)?;
         } else {

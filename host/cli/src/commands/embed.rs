@@ -10,8 +10,8 @@ use autorag_engine::{EmbedEvent, EmbedOptions, EmbedReceipt, Engine};
 use indicatif::{HumanBytes, HumanDuration, ProgressBar, ProgressStyle};
 
 use crate::{
-    args::Global,
     output::{self, DIM, Failure, count},
+    progress::SCREEN,
 };
 
 /// How often a log, which cannot show a bar, gets a line.
@@ -21,16 +21,16 @@ const LOG_INTERVAL: Duration = Duration::from_secs(30);
 const NOTABLE_BYTES: u64 = 1 << 20;
 
 /// `None` if semantic search is off.
-pub(super) fn embed(engine: &Engine, only: Vec<String>, global: &Global) -> Result<Option<EmbedReceipt>, Failure> {
+pub(super) fn embed(engine: &Engine, only: Vec<String>) -> Result<Option<EmbedReceipt>, Failure> {
     let mut options = EmbedOptions::default();
     options.only = only;
-    let display = Display { verbose: global.verbose, stage: Mutex::default() };
-    Ok(engine.embed(&options, &|event| display.show(event))?)
+    let display = Display::default();
+    Ok(engine.indexer().embed(&options, &|event| display.show(event))?)
 }
 
-pub(super) fn fetch_reranker(engine: &Engine, global: &Global) {
-    let display = Display { verbose: global.verbose, stage: Mutex::default() };
-    output::diagnostics(&engine.fetch_reranker(&|event| display.show(event)).err());
+pub(super) fn fetch_reranker(engine: &Engine) {
+    let display = Display::default();
+    output::diagnostics(&engine.indexer().fetch_reranker(&|event| display.show(event)).err());
 }
 
 pub(super) fn print(receipt: &EmbedReceipt) -> io::Result<()> {
@@ -46,8 +46,8 @@ pub(super) fn print(receipt: &EmbedReceipt) -> io::Result<()> {
     Ok(())
 }
 
+#[derive(Default)]
 struct Display {
-    verbose: bool,
     stage: Mutex<Option<Stage>>,
 }
 
@@ -75,9 +75,6 @@ impl Display {
                 );
                 self.advance(title, done, total, &format!("{} embedded", count(done)));
             }
-            EmbedEvent::Detail(detail) if self.verbose && !detail.is_empty() => {
-                output::note(format_args!("{DIM}{}{DIM:#}", output::printable(detail)));
-            }
             _ => {}
         }
         !crate::signal::stopper().is_stopping()
@@ -91,6 +88,7 @@ impl Display {
             let style = ProgressStyle::with_template("{bar:24.cyan/dim} {percent:>3}% {wide_msg}");
             let bar =
                 ProgressBar::new(total).with_style(style.unwrap_or(ProgressStyle::default_bar()).progress_chars("━╸─"));
+            let bar = SCREEN.add(bar);
             // A log gets its first estimate early.
             let logged = Instant::now().checked_sub(LOG_INTERVAL * 5 / 6).unwrap_or_else(Instant::now);
             Stage { title, bar, began: (Instant::now(), done), logged }

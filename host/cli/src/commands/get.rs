@@ -15,7 +15,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, global: &Global) -> Outcome {
-        let reader = global.engine()?.reader(global.profile.as_deref())?;
+        let reader = global.engine()?.reader(global.caller())?;
         let found = reader.get(&self.source).map_err(|diagnostic| Failure::Failed(diagnostic.message))?;
         let Some(document) = found else {
             if !global.json {

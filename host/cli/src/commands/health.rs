@@ -1,6 +1,6 @@
 use std::{io::Write, sync::Arc};
 
-use autorag_engine::{InstanceReceipt, ask::Progress};
+use autorag_engine::{InstanceReceipt, ask::model_health};
 use serde_json::json;
 
 use crate::{
@@ -19,12 +19,8 @@ pub struct Args {
 impl Args {
     pub fn run(self, global: &Global) -> Outcome {
         let engine = global.engine()?;
-        let probes = engine.health(&self.only, Arc::new(Display::new(global.verbose)))?;
-        let detail = |progress: Progress<'_>| match progress {
-            Progress::Detail(detail) if global.verbose => output::note(printable(detail)),
-            _ => {}
-        };
-        let models = if self.only.is_empty() { engine.model_health(&detail) } else { Vec::new() };
+        let probes = engine.indexer().health(&self.only, Arc::new(Display::default()))?;
+        let models = if self.only.is_empty() { model_health(engine.config()) } else { Vec::new() };
         let ok = probes.ok && models.iter().all(|model| model.ok);
         if global.json {
             let describe = |InstanceReceipt { key, ok, complete, diagnostics, .. }: &InstanceReceipt| json!({"skill": key.skill, "instanceId": key.instance_id, "ok": ok, "complete": complete, "diagnostics": diagnostics});

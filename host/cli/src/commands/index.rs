@@ -33,11 +33,11 @@ impl Command {
         };
         let engine = global.engine()?;
         if action == IndexAction::Reset && !yes {
-            let names: Vec<String> = engine.instances(&only)?.iter().map(ToString::to_string).collect();
+            let names: Vec<String> = engine.maintenance().instances(&only)?.iter().map(ToString::to_string).collect();
             let loss = "The next refresh has to fetch everything again.";
             output::confirm(&format!("Delete the stores of {}? {loss}", names.join(", ")))?;
         }
-        let report = engine.maintain(action, &only)?;
+        let report = engine.maintenance().maintain(action, &only)?;
         if global.json {
             output::json(&report)?;
             return Ok(report.ok);

@@ -7,7 +7,7 @@ use autorag_server::mcp::serve_stdio;
 
 use crate::{
     args::Global,
-    output::{self, DOUBTFUL, Failure, Outcome, printable},
+    output::{self, Failure, Outcome},
 };
 
 #[derive(clap::Args)]
@@ -25,9 +25,7 @@ impl Args {
         if io::stdin().is_terminal() {
             output::note("An agent starts this command itself, and talks to it on stdin and stdout. Ctrl-D ends it.");
         }
-        let warn = |message: &str| output::note(format_args!("{DOUBTFUL}warning:{DOUBTFUL:#} {}", printable(message)));
-        serve_stdio(live, profile, warn)
-            .map_err(|error| Failure::Failed(format!("the MCP connection failed: {error}")))?;
+        serve_stdio(live, profile).map_err(|error| Failure::Failed(format!("the MCP connection failed: {error}")))?;
         Ok(true)
     }
 }

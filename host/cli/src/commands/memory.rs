@@ -3,13 +3,12 @@ use std::io::{IsTerminal, Write};
 use autorag_engine::{
     Feedback,
     model::text::{counted, one_line},
-    tools::ToolError,
 };
 use serde_json::json;
 
 use crate::{
     args::Global,
-    output::{self, BAD, DIM, Failure, GOOD, Outcome},
+    output::{self, BAD, DIM, GOOD, Outcome},
 };
 
 #[derive(clap::Args)]
@@ -40,8 +39,7 @@ impl FeedbackArgs {
     pub fn run(self, global: &Global) -> Outcome {
         let mut feedback = Feedback::default();
         (feedback.session_id, feedback.useful, feedback.not_useful) = (self.session, self.useful, self.not_useful);
-        let receipt =
-            global.engine()?.reader(global.profile.as_deref())?.record_feedback(&feedback).map_err(failure)?;
+        let receipt = global.engine()?.reader(global.caller())?.record_feedback(&feedback)?;
         if global.json {
             output::json(&receipt)?;
             return Ok(output::has_no_error(&receipt.diagnostics));
@@ -60,12 +58,12 @@ impl FeedbackArgs {
 
 impl Command {
     pub fn run(self, global: &Global) -> Outcome {
-        let reader = global.engine()?.reader(global.profile.as_deref())?;
+        let reader = global.engine()?.reader(global.caller())?;
         if let Self::Reset { yes } = self {
             if !yes {
                 output::confirm("Delete this caller's verdicts and recent queries?")?;
             }
-            reader.reset_memory().map_err(failure)?;
+            reader.reset_memory()?;
             if global.json {
                 output::json(&json!({"ok": true}))?
             } else {
@@ -73,7 +71,7 @@ impl Command {
             }
             return Ok(true);
         }
-        let memory = reader.verdicts().map_err(failure)?;
+        let memory = reader.verdicts()?;
         let is_whole = output::has_no_error(&memory.diagnostics);
         if global.json {
             output::json(&memory)?;
@@ -100,12 +98,5 @@ impl Command {
 pub(super) fn offer_feedback(session: Option<&str>) {
     if let Some(session) = session.filter(|_| std::io::stderr().is_terminal()) {
         output::note(format_args!("\n{DIM}To say what helped: autorag-host feedback {session} --useful 1{DIM:#}"));
-    }
-}
-
-fn failure(error: ToolError) -> Failure {
-    match error {
-        ToolError::Argument(mistake) => mistake.into(),
-        other => Failure::Failed(other.to_string()),
     }
 }

@@ -101,19 +101,16 @@ pub enum Command {
 }
 
 impl Command {
-    /// Whether it acts on every datasource and reports on each, whatever any grant says.
-    fn is_for_the_operator(&self) -> bool {
-        use Command::{Auth, Config, Connector, Eval, Health, Index, Init, Refresh, Serve, Service, Token, Watch};
-        matches!(
-            self,
-            Init(_) | Refresh(_) | Watch(_) | Service(_) | Health(_) | Auth(_) | Index(_) | Config(_) | Connector(_)
-        ) || matches!(self, Eval(_) | Serve(_) | Token(token::Command::List | token::Command::Revoke { .. }))
-            || matches!(self, Self::Store(_) | Self::Export(_) | Self::Import(_) | Self::Purge(_))
-            || matches!(self, Self::Access(access::Command::ForgetMoves { .. }))
+    /// Whether it keeps to a profile's grant. A command is the operator's until it is listed here.
+    fn takes_a_profile(&self) -> bool {
+        use Command::{Access, Ask, Completions, Context, Feedback, Get, Man, Mcp, Memory, Search, Status, Token};
+        matches!(self, Search(_) | Get(_) | Context(_) | Ask(_) | Feedback(_) | Memory(_) | Mcp(_) | Status(_))
+            || matches!(self, Access(access::Command::Show | access::Command::Explain { .. }))
+            || matches!(self, Token(token::Command::Create { .. }) | Completions(_) | Man(_))
     }
 
     pub fn run(self, global: &Global) -> Outcome {
-        if global.profile.is_some() && self.is_for_the_operator() {
+        if global.profile.is_some() && !self.takes_a_profile() {
             let advice = "this command is the operator's and covers every datasource, so it takes no --profile";
             return Err(Failure::Usage(advice.to_owned()));
         }

@@ -28,12 +28,16 @@ impl Args {
     pub fn run(self, global: &Global) -> Outcome {
         let engine = global.engine()?;
         if self.readmit {
-            return print(&engine.readmit(&[self.target])?, "may come back, with `refresh --force`", global);
+            return print(
+                &engine.maintenance().readmit(&[self.target])?,
+                "may come back, with `refresh --force`",
+                global,
+            );
         }
         let mut options = PurgeOptions::default();
         (options.target, options.orphaned, options.dry_run) = (self.target, self.orphaned, true);
         if self.dry_run || !self.yes {
-            let plan = engine.purge(&options)?;
+            let plan = engine.maintenance().purge(&options)?;
             if self.dry_run || !plan.ok {
                 return print(&plan, "would be purged", global);
             }
@@ -43,6 +47,6 @@ impl Args {
             output::confirm(&format!("Delete {} for good?", parts.join(", ")))?;
         }
         options.dry_run = false;
-        print(&engine.purge(&options)?, "purged", global)
+        print(&engine.maintenance().purge(&options)?, "purged", global)
     }
 }

@@ -59,7 +59,7 @@ fn prepare_jikji(global: &Global) -> Outcome {
         return Err(Failure::Usage("--method: the config has no `jikji`; use bm25, semantic or all".to_owned()));
     }
     let mut receipt = Receipt::default();
-    receipt.diagnostics = engine.prepare_jikji();
+    receipt.diagnostics = autorag_engine::ask::prepare_jikji(engine.config());
     receipt.ok = receipt.diagnostics.is_empty();
     if global.json {
         output::json(&receipt)?
@@ -85,12 +85,12 @@ pub(super) fn report(options: &RefreshOptions, global: &Global) -> Outcome {
 fn run(options: &RefreshOptions, Steps { reads_sources, embeds, insists }: Steps, global: &Global) -> Outcome {
     let engine = global.engine()?;
     signal::listen();
-    let mut receipt = if reads_sources { refresh(&engine, options, global)? } else { Receipt::default() };
+    let mut receipt = if reads_sources { refresh(&engine, options)? } else { Receipt::default() };
     if !global.json {
         print(&receipt)?;
     }
     if embeds && !signal::stopper().is_stopping() {
-        receipt.semantic = super::embed::embed(&engine, options.only.clone(), global)?;
+        receipt.semantic = super::embed::embed(&engine, options.only.clone())?;
         if !reads_sources && receipt.semantic.is_none() {
             let switches = "\"semantic\": false, \"minSync\": false or AUTORAG_SEMANTIC";
             return Err(Failure::Usage(format!("--method: semantic search is switched off by {switches}")));
@@ -107,8 +107,8 @@ fn run(options: &RefreshOptions, Steps { reads_sources, embeds, insists }: Steps
 }
 
 /// Refreshes with a progress display.
-pub(super) fn refresh(engine: &Engine, options: &RefreshOptions, global: &Global) -> Result<Receipt, Failure> {
-    Ok(engine.refresh(options, Arc::new(Display::new(global.verbose)))?)
+pub(super) fn refresh(engine: &Engine, options: &RefreshOptions) -> Result<Receipt, Failure> {
+    Ok(engine.refresh(options, Arc::new(Display::default()))?)
 }
 
 pub(super) fn print(receipt: &Receipt) -> io::Result<()> {

@@ -1,9 +1,8 @@
 use std::{io::Write, path::PathBuf, sync::Arc};
 
 use autorag_engine::{
-    Engine, Hit, Reader, RefreshOptions, Scoring, SearchRequest, SearchResponse, Silent,
+    Engine, Error, ErrorKind, Hit, Reader, RefreshOptions, Scoring, SearchRequest, SearchResponse, Silent,
     model::{
-        config::ConfigError,
         diagnostic::{Code, Diagnostic, Severity},
         text::one_line,
     },
@@ -52,24 +51,24 @@ impl Args {
         let mut is_fresh = true;
         if self.refresh && global.profile.is_some() {
             // A profile refreshes what it may see. It is shown no progress, which counts whole instances.
-            let seen = engine.reader(global.profile.as_deref())?.datasources().datasources;
+            let seen = engine.reader(global.caller())?.datasources().datasources;
             let only: Vec<String> = seen.iter().map(|datasource| datasource.key.to_string()).collect();
             is_fresh = only.is_empty() || engine.refresh(&RefreshOptions::new(only, false), Arc::new(Silent))?.ok;
             if !is_fresh {
                 // The failure may lie in what the profile is denied.
-                is_fresh = engine.status(global.profile.as_deref(), false)?.datasources.iter().all(|it| it.ok);
+                is_fresh = engine.status(&global.caller(), false)?.datasources.iter().all(|it| it.ok);
             }
         } else if self.refresh {
-            let receipt = super::refresh::refresh(&engine, &RefreshOptions::default(), global)?;
+            let receipt = super::refresh::refresh(&engine, &RefreshOptions::default())?;
             output::diagnostics(receipt.datasources.iter().flat_map(|instance| &instance.diagnostics));
             is_fresh = receipt.ok;
         } else if global.profile.is_none() {
             output::diagnostics(&engine.config().warnings);
         }
         if self.rerank {
-            super::embed::fetch_reranker(&engine, global);
+            super::embed::fetch_reranker(&engine);
         }
-        let reader = engine.reader(global.profile.as_deref())?;
+        let reader = engine.reader(global.caller())?;
         output::diagnostics(reader.diagnostics());
         if global.profile.is_none()
             && reader.diagnostics().iter().any(|diagnostic| diagnostic.code == Code::AccessNothingGranted)
@@ -82,16 +81,13 @@ impl Args {
             Some(file) => {
                 for query in crate::input::read_lines("--queries", file)?.lines() {
                     is_whole &= match reader.search(&self.request(query)) {
-                        Err(mistake) if mistake.key == "query" => refuse_line(&mistake)?,
+                        Err(mistake) if mistake.kind == ErrorKind::Query => refuse_line(&mistake)?,
                         response => print(&reader, &response?, true)?,
                     };
                 }
             }
             None => {
-                let mut response = reader.search(&self.request(&self.query.join(" ")))?;
-                if response.results.is_empty() && global.profile.is_none() {
-                    response.diagnostics.extend(engine.ungranted());
-                }
+                let response = reader.search(&self.request(&self.query.join(" ")))?;
                 is_whole = print(&reader, &response, global.json)?;
             }
         }
@@ -126,7 +122,7 @@ fn print(reader: &Reader, response: &SearchResponse, json: bool) -> Outcome {
 }
 
 /// Answers one line of `--queries` that cannot be searched for, so that the lines after it still are.
-fn refuse_line(mistake: &ConfigError) -> Outcome {
+fn refuse_line(mistake: &Error) -> Outcome {
     let diagnostic = Diagnostic::new(Code::QueryWarning, Severity::Error, mistake.to_string());
     output::json(&json!({"results": [], "sessionId": null, "diagnostics": [diagnostic], "tookMs": 0.0}))?;
     Ok(false)

@@ -4,13 +4,12 @@ use std::{
     sync::Arc,
 };
 
-use autorag_engine::{Scheduler, model::config::parse_address};
+use autorag_engine::model::{config::parse_address, diagnostic::Diagnostic};
 use autorag_server::Server;
 
-use super::watch::Journal;
 use crate::{
     args::Global,
-    output::{self, BOLD, DOUBTFUL, Failure, Outcome},
+    output::{self, BOLD, Failure, Outcome},
     signal,
 };
 
@@ -28,12 +27,12 @@ impl Args {
         let mut server = Server::bind(Arc::clone(&live), address).map_err(|error| {
             Failure::Failed(format!("cannot listen on {address} ({error}); give another address with --listen"))
         })?;
-        output::diagnostics(live.engine().check(&[])?.iter().chain(&server.warnings()));
+        live.engine().check()?.iter().chain(&server.warnings()).for_each(Diagnostic::log);
         signal::listen();
         let failed = |error| Failure::Failed(format!("cannot serve: {error}"));
         announce(&mut server, global).map_err(failed)?;
 
-        let scheduler = Arc::new(Scheduler::start(live, Arc::new(Journal::new(global))));
+        let scheduler = Arc::new(super::watch::schedule(live, global));
         let outcome = server.run(Arc::clone(&scheduler), signal::wait);
         scheduler.stop();
         outcome.map(|()| true).map_err(failed)
@@ -44,13 +43,12 @@ fn announce(server: &mut Server, global: &Global) -> io::Result<()> {
     if global.json {
         output::json(&serde_json::json!({"url": server.url(), "address": server.address()}))?;
     }
-    output::note(format_args!("listening on {}, with MCP at /mcp; Ctrl-C stops at a checkpoint", server.url()));
+    tracing::info!("listening on {}, with MCP at /mcp; Ctrl-C stops at a checkpoint", server.url());
     if !server.address().ip().is_loopback() {
-        output::note(format_args!(
-            "{DOUBTFUL}warning:{DOUBTFUL:#} {} is open to other machines, and tokens and text travel unencrypted; \
-             put a TLS proxy in front",
-            server.address()
-        ));
+        let address = server.address();
+        tracing::warn!(
+            "{address} is open to other machines, and tokens and text travel unencrypted; put a TLS proxy in front"
+        );
     }
     // Anything but a terminal may be a log, which others read.
     if io::stderr().is_terminal() {

@@ -1,8 +1,8 @@
 use std::io::Write;
 
-use autorag_engine::{
-    SemanticSearch,
-    model::{config::StoreBackend, time::Timestamp},
+use autorag_engine::model::{
+    config::{StoreBackend, retrieval::SemanticSearch},
+    time::Timestamp,
 };
 
 use super::refresh::verdict;
@@ -20,7 +20,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, global: &Global) -> Outcome {
-        let status = global.engine()?.status(global.profile.as_deref(), self.scopes)?;
+        let status = global.engine()?.status(&global.caller(), self.scopes)?;
         if global.json {
             output::json(&status)?;
             return Ok(true);

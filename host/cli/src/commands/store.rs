@@ -45,7 +45,7 @@ impl Command {
     pub fn run(self, global: &Global) -> Outcome {
         let engine = global.engine()?;
         let (only, to, replace, yes) = match self {
-            Self::Verify { only } => return print(&engine.verify(&only)?, "sound", global),
+            Self::Verify { only } => return print(&engine.maintenance().verify(&only)?, "sound", global),
             Self::Migrate { only, to, replace, yes } => (only, to, replace, yes),
         };
         let (backend, name) = match to {
@@ -56,11 +56,11 @@ impl Command {
         (options.only, options.replace) = (only, replace);
         if replace && !yes {
             options.dry_run = true;
-            let rehearsal = engine.migrate(backend, &options)?;
-            confirm_replacement(&engine.replaced_by(&rehearsal, backend)?, yes)?;
+            let rehearsal = engine.maintenance().migrate(backend, &options)?;
+            confirm_replacement(&engine.maintenance().replaced_by(&rehearsal, backend)?, yes)?;
             options.dry_run = false;
         }
-        let report = engine.migrate(backend, &options)?;
+        let report = engine.maintenance().migrate(backend, &options)?;
         print(&report, "copied", global)?;
         if report.ok && !global.json && engine.config().store.backend != backend {
             output::note(format_args!("To use the copy, set store.backend to \"{name}\"."));
@@ -99,9 +99,6 @@ pub(super) fn print(report: &StoreReport, done: &str, global: &Global) -> Outcom
             }
         }
         print_diagnostics(report);
-    }
-    for (name, outcome) in names.iter().zip(&report.datasources).filter(|_| global.verbose) {
-        outcome.detail.iter().for_each(|detail| output::note(format_args!("{name}: {}", printable(detail))));
     }
     Ok(report.ok)
 }

@@ -6,13 +6,8 @@ use std::{
 };
 
 use autorag_engine::{
-    Listener, RefreshOptions, RunRecord, Scheduler, Trigger,
-    model::{
-        diagnostic::Diagnostic,
-        scope::InstanceKey,
-        text::{counted, one_line},
-        time::Timestamp,
-    },
+    Live, RefreshOptions, RunRecord, Scheduler, Trigger,
+    model::{diagnostic::Diagnostic, scope::InstanceKey, text::counted, time::Timestamp},
 };
 
 use super::refresh;
@@ -44,9 +39,9 @@ impl Args {
             return refresh::report(&RefreshOptions::new(Vec::new(), self.force), global);
         }
         let live = Arc::new(global.live()?);
-        output::diagnostics(&live.engine().check(&[])?);
+        live.engine().check()?.iter().for_each(Diagnostic::log);
         signal::listen();
-        let scheduler = Scheduler::start(live, Arc::new(Journal::new(global)));
+        let scheduler = schedule(live, global);
         if let Some(debounce) = self.debounce_ms {
             scheduler.set_debounce(Duration::from_millis(debounce.into()));
         }
@@ -54,29 +49,27 @@ impl Args {
             scheduler.trigger(&[], self.force)?;
         }
         let instances = counted(scheduler.activity().len() as u64, "datasource");
-        output::note(format_args!("keeping {instances} fresh; Ctrl-C stops at a checkpoint"));
+        tracing::info!("keeping {instances} fresh; Ctrl-C stops at a checkpoint");
         signal::wait();
         scheduler.stop();
         Ok(true)
     }
 }
 
-/// Prints what a scheduler does: a line on stdout for each run, and the rest on stderr.
-pub struct Journal {
+/// Starts a scheduler that prints a line on stdout for each run.
+pub(super) fn schedule(live: Arc<Live>, global: &Global) -> Scheduler {
+    let printer = RunPrinter { json: global.json, said: Mutex::default() };
+    live.schedule(move |run| printer.print(run))
+}
+
+struct RunPrinter {
     json: bool,
-    verbose: bool,
     /// Each instance's last diagnostics, which are not printed again while they stay the same.
     said: Mutex<HashMap<InstanceKey, Vec<Diagnostic>>>,
 }
 
-impl Journal {
-    pub fn new(global: &Global) -> Self {
-        Self { json: global.json, verbose: global.verbose, said: Mutex::default() }
-    }
-}
-
-impl Listener for Journal {
-    fn ran(&self, run: &RunRecord) {
+impl RunPrinter {
+    fn print(&self, run: &RunRecord) {
         let receipt = &run.receipt;
         // The output may be going to a watched folder, where each line would start the next run.
         if run.trigger == Trigger::Change && receipt.ok && receipt.added + receipt.updated + receipt.deleted == 0 {
@@ -92,23 +85,6 @@ impl Listener for Journal {
         let _ = writeln!(output::stdout(), "{DIM}{time}  {trigger:<8}{DIM:#}  {summary}");
         let mut said = self.said.lock().unwrap_or_else(PoisonError::into_inner);
         let before = said.insert(receipt.key.clone(), receipt.diagnostics.clone()).unwrap_or_default();
-        output::diagnostics(
-            receipt.diagnostics.iter().filter(|diagnostic| !receipt.ok || !before.contains(diagnostic)),
-        );
-    }
-
-    fn reloaded(&self, warnings: &[Diagnostic]) {
-        output::note("the changed config is in effect");
-        output::diagnostics(warnings);
-    }
-
-    fn notice(&self, diagnostic: &Diagnostic) {
-        output::diagnostics([diagnostic]);
-    }
-
-    fn log(&self, instance: &InstanceKey, line: &str) {
-        if self.verbose {
-            output::note(format_args!("{DIM}{}{DIM:#}", one_line(&format!("{instance}: {line}"))));
-        }
+        receipt.diagnostics.iter().filter(|it| !receipt.ok || !before.contains(it)).for_each(Diagnostic::log);
     }
 }

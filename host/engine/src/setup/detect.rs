@@ -4,29 +4,30 @@ use std::{
     collections::{BTreeMap, HashSet},
     fs,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use autorag_model::{
+    builtins::Builtins,
     config::{ConfigError, LOCAL_SKILL, Paths},
     manifest::{Claim, DetectRule},
 };
-use autorag_sandbox::{Candidate, FolderEntry, IgnoreFiles, Rule};
-
-use crate::ownership::{DETECTOR, manifest_of};
+use autorag_sandbox::{Candidate, Detector, FolderEntry, IgnoreFiles, Rule};
 
 /// One source, and the rule that says where it goes.
 pub(super) struct Detected {
     /// The argument that it is or lies in.
     pub argument: String,
-    pub rule: &'static Rule,
+    pub rule: Arc<Rule>,
     /// The URL, or the absolute path.
     pub value: String,
     /// The mail and chat in it, by skill, as paths below it.
-    pub found: BTreeMap<&'static str, Vec<PathBuf>>,
+    pub found: BTreeMap<String, Vec<PathBuf>>,
 }
 
 /// The sources that the arguments are or hold, each once.
-pub(super) fn detect(arguments: &[String]) -> Result<Vec<Detected>, ConfigError> {
+pub(super) fn detect(arguments: &[String], builtins: &Builtins) -> Result<Vec<Detected>, ConfigError> {
+    let detector = &Detector::new(builtins.manifests());
     let resolve = |argument: &String| Paths::starting_at(Path::new(".")).resolve(argument);
     let named: HashSet<PathBuf> = arguments.iter().map(resolve).collect();
     let (mut sources, mut seen) = (Vec::new(), HashSet::new());
@@ -45,9 +46,9 @@ pub(super) fn detect(arguments: &[String]) -> Result<Vec<Detected>, ConfigError>
             }
             let mut survey = Survey::default();
             let rule = match is_url {
-                true => DETECTOR.find(Candidate::Url, |_| true),
-                false if path.is_dir() => survey.judge(&path, &named),
-                false => DETECTOR.find(Candidate::File(&path), |rule| rule.in_folders != Some(Claim::Attachment)),
+                true => detector.find(Candidate::Url, |_| true),
+                false if path.is_dir() => survey.judge(&path, &named, builtins, detector),
+                false => detector.find(Candidate::File(&path), |rule| rule.in_folders != Some(Claim::Attachment)),
             };
             let rule = rule.ok_or_else(|| {
                 let advice = "give a folder of documents, a vault, a mailbox, an export, a feed or an OPML file, or add \
@@ -66,30 +67,38 @@ pub(super) fn detect(arguments: &[String]) -> Result<Vec<Detected>, ConfigError>
 struct Survey {
     /// Its folders, and the files that are not mail or chat.
     entries: Vec<FolderEntry>,
-    found: BTreeMap<&'static str, Vec<PathBuf>>,
+    found: BTreeMap<String, Vec<PathBuf>>,
     /// The rule by which the first of those that is a source was found.
-    first_rule: Option<&'static Rule>,
+    first_rule: Option<Arc<Rule>>,
     /// What is to be a source of its own.
     sources: Vec<PathBuf>,
 }
 
 impl Survey {
     /// The rule by which the folder is a source. What other arguments name is left to them.
-    fn judge(&mut self, root: &Path, named: &HashSet<PathBuf>) -> Option<&'static Rule> {
+    fn judge(
+        &mut self,
+        root: &Path,
+        named: &HashSet<PathBuf>,
+        builtins: &Builtins,
+        detector: &Detector,
+    ) -> Option<Arc<Rule>> {
         let own = list(root, root, &IgnoreFiles::default());
-        let whole = DETECTOR.find(Candidate::Folder(root, &own), |rule| rule.in_folders.is_some());
-        let traits = manifest_of(whole.map_or(LOCAL_SKILL, |rule| &rule.skill)).and_then(|manifest| manifest.folder);
+        let whole = detector.find(Candidate::Folder(root, &own), |rule| rule.in_folders.is_some());
+        let traits = builtins
+            .manifest(whole.as_ref().map_or(LOCAL_SKILL, |rule| &rule.skill))
+            .and_then(|manifest| manifest.folder.clone());
         if traits.is_none() {
             return whole;
         }
-        self.walk(root, named, &IgnoreFiles::new(traits), whole.is_none());
+        self.walk(root, named, detector, &IgnoreFiles::new(traits), whole.is_none());
         let is_mixed = self.found.len() > 1 || !self.sources.is_empty() || self.entries.iter().any(|it| it.is_document);
         if whole.is_none() && !is_mixed && self.first_rule.is_some() {
             self.found.clear();
-            return self.first_rule;
+            return self.first_rule.take();
         }
         let is_for_arguments = |rule: &DetectRule| rule.in_folders.is_none();
-        let find = |entries| DETECTOR.find(Candidate::Folder(root, entries), is_for_arguments);
+        let find = |entries| detector.find(Candidate::Folder(root, entries), is_for_arguments);
         // A README alone makes no folder of notes. If nothing else is left, any file stands for what is there.
         self.entries
             .retain(|entry| !entry.relative.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case("readme")));
@@ -97,7 +106,14 @@ impl Survey {
         whole.or_else(|| find(&self.entries)).or_else(|| find(&any).filter(|_| !own.is_empty()))
     }
 
-    fn walk(&mut self, root: &Path, named: &HashSet<PathBuf>, ignore_files: &IgnoreFiles, divides: bool) {
+    fn walk(
+        &mut self,
+        root: &Path,
+        named: &HashSet<PathBuf>,
+        detector: &Detector,
+        ignore_files: &IgnoreFiles,
+        divides: bool,
+    ) {
         let is_wanted = |rule: &DetectRule| rule.hands_over() || divides && rule.in_folders.is_some();
         let mut pending = vec![(PathBuf::new(), list(root, root, ignore_files))];
         while let Some((folder, entries)) = pending.pop() {
@@ -108,12 +124,14 @@ impl Survey {
                 let inside = if metadata.is_dir() { list(root, &path, ignore_files) } else { Vec::new() };
                 let candidate =
                     if entry.is_document { Candidate::File(&path) } else { Candidate::Folder(&path, &inside) };
-                match DETECTOR.find(candidate, is_wanted) {
+                match detector.find(candidate, is_wanted) {
                     Some(rule) if rule.written.in_folders == Some(Claim::Source) => self.sources.push(path),
                     Some(rule) => {
                         let is_source = rule.written.in_folders != Some(Claim::Attachment);
-                        self.first_rule = self.first_rule.or(Some(rule).filter(|_| is_source));
-                        self.found.entry(&rule.skill).or_default().push(relative);
+                        self.found.entry(rule.skill.clone()).or_default().push(relative);
+                        if is_source {
+                            self.first_rule.get_or_insert(rule);
+                        }
                     }
                     None => {
                         let is_document = entry.is_document && !is_empty_list(&path, metadata.len());

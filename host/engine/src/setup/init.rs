@@ -3,10 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use autorag_model::{
+    builtins::Builtins,
     config::{Config, ConfigError, Location},
     scope::InstanceKey,
     text::nfc,
 };
+use autorag_workspace::{PERSONAL_TAG, companion_key};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
@@ -15,11 +17,7 @@ use super::{
     previous::Previous,
     write_json,
 };
-use crate::{
-    Engine,
-    instance::PERSONAL_TAG,
-    ownership::{companion_key, manifest_of},
-};
+use crate::engine::Engine;
 
 /// What `init` did.
 #[derive(Clone, Debug, Serialize)]
@@ -89,15 +87,16 @@ pub fn init(
     arguments: &[String],
     settings: Map<String, Value>,
     force: bool,
+    builtins: &'static Builtins,
 ) -> Result<Initialised, ConfigError> {
     if location.file.exists() && !force {
         let advice = "edit it, or replace it with --force";
         return Err(ConfigError::general(format!("{} exists; {advice}", location.file.display())));
     }
-    let previous = location.file.exists().then(|| Previous::read(location)).transpose()?;
-    let (detected, mut instances) = (detect(arguments)?, Vec::new());
+    let previous = location.file.exists().then(|| Previous::read(location, builtins)).transpose()?;
+    let (detected, mut instances) = (detect(arguments, builtins)?, Vec::new());
     let sources: Vec<_> =
-        detected.iter().map(|it| recognised(it, place(&mut instances, it, previous.as_ref()))).collect();
+        detected.iter().map(|it| recognised(it, place(&mut instances, it, previous.as_ref(), builtins))).collect();
 
     let mut config = Value::Object(settings);
     write_instances(&mut config, &instances)?;
@@ -112,15 +111,16 @@ pub fn init(
              profile; check the denials, and then add it to profiles.agent"
         ));
     }
-    let engine = Engine::new(Config::from_value(&config, location.paths())?)?;
+    let workspace = Engine::with_builtins(Config::from_value(&config, location.paths())?, builtins)?.workspace;
     let old_config = previous.as_ref().map(Previous::keep_copy).transpose()?;
     write_json(&location.file, &config)?;
 
-    let agent = engine.config.filter(Some("agent"))?;
+    let agent = workspace.config.filter(Some("agent"))?;
     let (seen, unseen): (Vec<_>, Vec<_>) =
-        engine.with_companions().partition(|it| agent.instance(it.key(), &it.tags()).is_some());
+        workspace.with_companions().partition(|it| agent.instance(it.key(), &it.tags()).is_some());
     let is_there = |key: &InstanceKey| {
-        engine.supported().any(|it| it.key() == key) || sources.iter().flat_map(|it| &it.found).any(|it| it.key == *key)
+        workspace.supported().any(|it| it.key() == key)
+            || sources.iter().flat_map(|it| &it.found).any(|it| it.key == *key)
     };
     let personal = unseen.iter().filter(|it| is_there(it.key()) && it.tags().iter().any(|tag| tag == PERSONAL_TAG));
     let hidden_from_agent: std::collections::BTreeSet<_> = personal.map(|it| it.key().skill.clone()).collect();
@@ -145,7 +145,12 @@ fn recognised(source: &Detected, key: InstanceKey) -> Recognised {
 }
 
 /// Adds a source to the instance that it had, else to the first new one of its skill that has room, else to its own.
-fn place(instances: &mut Vec<NewInstance>, source: &Detected, previous: Option<&Previous>) -> InstanceKey {
+fn place(
+    instances: &mut Vec<NewInstance>,
+    source: &Detected,
+    previous: Option<&Previous>,
+    builtins: &Builtins,
+) -> InstanceKey {
     let (skill, old) = (&source.rule.skill, previous.and_then(|previous| previous.instance_of(source)));
     let add_to = |instance: &mut NewInstance| {
         if !source.rule.written.config.insert(&mut instance.connector, source.value.as_str().into()) {
@@ -183,7 +188,7 @@ fn place(instances: &mut Vec<NewInstance>, source: &Detected, previous: Option<&
             };
             NewInstance {
                 key: keys.find(is_free).expect("the names never end"),
-                tags: manifest_of(skill).map(|manifest| manifest.tags).unwrap_or_default(),
+                tags: builtins.manifest(skill).map(|manifest| manifest.tags.clone()).unwrap_or_default(),
                 settings: Map::new(),
                 connector: Map::new(),
                 is_kept: false,

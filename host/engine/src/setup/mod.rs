@@ -1,10 +1,9 @@
 //! Finding, writing and describing the config.
 
 mod detect;
+mod foreign;
 mod init;
-mod legacy;
 mod previous;
-mod schema;
 
 use std::{
     fs,
@@ -13,8 +12,8 @@ use std::{
 };
 
 use autorag_model::config::{Config, ConfigError, Location, path_variable};
+pub use foreign::read_foreign;
 pub use init::{Found, Initialised, Recognised, init};
-pub use legacy::read_foreign;
 use serde_json::Value;
 
 /// Reads the config that `flag` names, else `$AUTORAG_CONFIG`, else the one in the home folder. If that is absent, the

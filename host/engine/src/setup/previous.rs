@@ -9,19 +9,17 @@ use std::{
 
 use autorag_model::{
     access::AccessFilter,
+    builtins::Builtins,
     config::{Config, ConfigError, Entry, Location, json},
     manifest::Manifest,
     pattern::PatternSet,
     scope::InstanceKey,
     time::Timestamp,
 };
+use autorag_workspace::{PERSONAL_TAG, folder_name};
 use serde_json::{Map, Value};
 
 use super::detect::Detected;
-use crate::{
-    instance::{PERSONAL_TAG, folder_name},
-    ownership::manifest_of,
-};
 
 /// These say where the stores are.
 const KEPT_KEYS: [&str; 2] = ["workspacePath", "store"];
@@ -39,13 +37,13 @@ pub(super) struct Previous {
 
 pub(super) struct OldInstance {
     pub entry: Entry,
-    manifest: Option<Manifest>,
+    manifest: Option<&'static Manifest>,
     /// Its absolute paths and its addresses.
     sources: Vec<String>,
 }
 
 impl Previous {
-    pub(super) fn read(location: &Location) -> Result<Self, ConfigError> {
+    pub(super) fn read(location: &Location, builtins: &Builtins) -> Result<Self, ConfigError> {
         let bytes = std::fs::read(&location.file)
             .map_err(|error| ConfigError::general(format!("cannot read {}: {error}", location.file.display())))?;
         let parsed = json::decode(&bytes).and_then(|text| json::parse(&text));
@@ -58,7 +56,7 @@ impl Previous {
         let is_understood = parsed.is_ok() && whole.is_ok() || bytes.trim_ascii().is_empty();
         let config =
             whole.or_else(|_| with_keys(&["datasources"])).or_else(|_| Config::parse("{}", location.paths()))?;
-        let instances = config.entries.iter().map(|entry| OldInstance::new(entry.clone(), &config)).collect();
+        let instances = config.entries.iter().map(|entry| OldInstance::new(entry.clone(), &config, builtins)).collect();
         Ok(Self { bytes, written, config, is_understood, instances })
     }
 
@@ -171,8 +169,8 @@ impl Previous {
 }
 
 impl OldInstance {
-    fn new(mut entry: Entry, config: &Config) -> Self {
-        let manifest = manifest_of(&entry.key.skill).filter(|_| entry.component(&config.paths).is_none());
+    fn new(mut entry: Entry, config: &Config, builtins: &Builtins) -> Self {
+        let manifest = builtins.manifest(&entry.key.skill).filter(|_| entry.component(&config.paths).is_none());
         let mut sources = Vec::new();
         if let Some(manifest) = &manifest {
             entry.key.skill.clone_from(&manifest.name);

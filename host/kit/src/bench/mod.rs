@@ -70,7 +70,7 @@ impl Subject {
     }
 
     pub(crate) fn engine(&self, engine: &Engine, entry: Value, folder: &Path, store: &Path) -> Result<Engine> {
-        Ok(engine.reconfigured(Config::from_value(&self.config(entry, store), Paths::starting_at(folder))?)?)
+        Ok(engine.reconfigured(Config::from_value(&self.config(engine, entry, store), Paths::starting_at(folder))?)?)
     }
 }
 

@@ -21,7 +21,7 @@ enum Reception {
 
 fn receive(bench: &Bench<'_>, settings: &Map<String, Value>) -> Result<Reception> {
     let store = scratch()?;
-    match bench.engine_with(settings, &store).and_then(|engine| Ok(engine.check(&[])?)) {
+    match bench.engine_with(settings, &store).and_then(|engine| Ok(engine.check()?)) {
         Ok(diagnostics) if diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error) => {
             Ok(Reception::Crashed)
         }

@@ -13,7 +13,7 @@ use autorag_engine::{
         manifest::{Accepts, ExtractorManifest, Manifest},
         text::one_line,
     },
-    sandbox::{Connector, LoadError, http::Network},
+    sandbox::{Connector, LoadError},
     sha256,
 };
 use serde::Serialize;
@@ -142,7 +142,7 @@ impl Component {
         let file = (!is_url(place)).then(|| Paths::starting_at(Path::new(".")).resolve(place));
         let bytes = match &file {
             Some(file) => subject::read(file)?,
-            None => Network::download(place, MAX_COMPONENT_BYTES)
+            None => autorag_net::download(place, MAX_COMPONENT_BYTES)
                 .map_err(|why| Error::Failed(format!("the download failed: {why}")))?,
         };
         // Before any of it is compiled or run.
@@ -156,9 +156,11 @@ impl Component {
     }
 
     fn load(engine: &Engine, bytes: Vec<u8>, file: Option<PathBuf>) -> Result<Self> {
-        let (summary, connector) = match engine.load(&bytes) {
+        let (summary, connector) = match engine.indexer().load(&bytes) {
             Ok(connector) => (Summary::of_connector(connector.manifest()), Some(connector)),
-            Err(LoadError::IsExtractor) => (Summary::of_extractor(engine.load_extractor(&bytes)?.manifest()), None),
+            Err(LoadError::IsExtractor) => {
+                (Summary::of_extractor(engine.indexer().load_extractor(&bytes)?.manifest()), None)
+            }
             Err(error) => return Err(error.into()),
         };
         Ok(Self { summary, sha256: sha256(&bytes), connector, file, bytes })

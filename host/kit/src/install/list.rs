@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use autorag_engine::{builtins, model::config::Location};
+use autorag_engine::model::{builtins::Builtins, config::Location};
 use serde::Serialize;
 
 use super::{Kind, component::hash_of, edit::ConfigText};
@@ -44,8 +44,8 @@ pub enum Standing {
 }
 
 /// The built-in connectors, and all components that the config names. None of them is started.
-pub fn list(location: &Location) -> Result<Vec<Listed>> {
-    let built_in = builtins().iter().filter_map(|builtin| builtin.manifest()).map(|manifest| Listed {
+pub fn list(location: &Location, builtins: &Builtins) -> Result<Vec<Listed>> {
+    let built_in = builtins.manifests().cloned().map(|manifest| Listed {
         name: manifest.name,
         kind: Kind::Connector,
         state: Standing::BuiltIn,
@@ -85,10 +85,10 @@ fn entries(text: &ConfigText) -> Vec<Entry> {
     entries
 }
 
-pub(super) fn find(text: &ConfigText, name: &str) -> Result<Entry> {
+pub(super) fn find(text: &ConfigText, name: &str, builtins: &Builtins) -> Result<Entry> {
     let entry = entries(text).into_iter().find(|entry| entry.name == name);
     if entry.is_none() {
-        check_name(name, "it comes with autorag-host, and is switched off in the config")?;
+        check_name(name, "it comes with autorag-host, and is switched off in the config", builtins)?;
     }
     entry.ok_or_else(|| {
         Error::Mistake(format!("no connector `{name}` has been added; see `autorag-host connector list`"))

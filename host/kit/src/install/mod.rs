@@ -118,7 +118,7 @@ fn approved_manifest(engine: &Engine, sha256: &str) -> PathBuf {
 pub fn add(engine: &Engine, location: &Location, source: Source<'_>, options: AddOptions) -> Result<Proposal> {
     let component = Component::fetch(engine, source)?;
     let name = options.name.clone().unwrap_or_else(|| component.summary.name.clone());
-    check_name(&name, "add it under another with --name")?;
+    check_name(&name, "add it under another with --name", engine.builtins())?;
     let text = ConfigText::read(location)?;
     if Kind::ALL.iter().any(|kind| text.get(&[kind.section(), &name]).is_some()) {
         return Err(Error::Mistake(format!(
@@ -164,7 +164,7 @@ pub fn update(
     sha256: Option<&str>,
 ) -> Result<Proposal> {
     let text = ConfigText::read(location)?;
-    let entry = list::find(&text, name)?;
+    let entry = list::find(&text, name, engine.builtins())?;
     let (file, pinned) = (entry.file.to_string_lossy(), entry.sha256.unwrap_or_default());
     let approved = fs::read_to_string(approved_manifest(engine, &pinned)).ok().and_then(|json| Summary::parse(&json));
     // Without a pin, what runs now is whatever its file holds.

@@ -1,6 +1,10 @@
 //! Taking a component out again, so that a later one of the same name inherits no login and no grant.
 
-use autorag_engine::{Engine, PurgeOptions, model::config::Location, sandbox::oauth::forget_logins};
+use autorag_engine::{
+    Engine, PurgeOptions,
+    model::{builtins::Builtins, config::Location},
+    sandbox::oauth::forget_logins,
+};
 
 use super::{
     Kind,
@@ -20,9 +24,9 @@ pub struct Removal {
 }
 
 /// Proposes to remove an entry, and the scope that `add` granted for it. The component's file is left alone.
-pub fn remove(location: &Location, name: &str) -> Result<Removal> {
+pub fn remove(location: &Location, name: &str, builtins: &Builtins) -> Result<Removal> {
     let text = ConfigText::read(location)?;
-    let kind = list::find(&text, name)?.kind;
+    let kind = list::find(&text, name, builtins)?.kind;
     text.remove(&[kind.section(), name]);
     text.exclude(&["datasourceAccess", "allowedScopes"], &format!("/{name}/**"));
     Ok(Removal { kind, name: name.to_owned(), config: text.finish()?.0 })
@@ -48,7 +52,7 @@ impl Removal {
         config.instances.retain(|instance| instance.key.skill != self.name);
         options.target.clone_from(&self.name);
         // The one mistake that there can be is that nothing is stored.
-        let Ok(report) = engine.reconfigured(config)?.purge(&options) else { return Ok(()) };
+        let Ok(report) = engine.reconfigured(config)?.maintenance().purge(&options) else { return Ok(()) };
         let mut diagnostics =
             report.datasources.iter().flat_map(|outcome| &outcome.diagnostics).chain(&report.diagnostics);
         match diagnostics.next().filter(|_| !report.ok) {

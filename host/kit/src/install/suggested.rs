@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, fs, path::Path};
 
 use autorag_engine::{
-    Engine, builtins,
+    Engine,
     model::{config::Paths, manifest::Manifest},
 };
 use serde_json::{Map, Value, json};
@@ -16,7 +16,7 @@ pub(super) fn harmless_tags(engine: &Engine, manifest: &Manifest, name: &str, is
     let is_granted =
         |tag: &String| config.profiles.values().chain([&config.access]).any(|grant| grant.allowed_tags.contains(tag));
     let configured = config.instances.iter().flat_map(|instance| instance.tags.clone().unwrap_or_default());
-    let defaults = builtins().iter().filter_map(|builtin| builtin.manifest()).flat_map(|manifest| manifest.tags);
+    let defaults = engine.builtins().manifests().flat_map(|manifest| manifest.tags.clone());
     let in_use: Vec<String> = configured.chain(defaults).collect();
     let is_in_a_profile = |tag: &String| config.profiles.values().any(|grant| grant.allowed_tags.contains(tag));
     let mut own = name.to_owned();

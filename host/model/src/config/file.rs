@@ -4,9 +4,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::retrieval::entries::{Bm25Entry, MinSyncEntry, RerankEntry, SemanticEntry, Switch};
-
-use super::ServerConfig;
+use super::{
+    ServerConfig,
+    retrieval::entries::{Bm25Entry, MinSyncEntry, RerankEntry, SemanticEntry, Switch},
+};
 
 /// The configuration of autorag-host.
 #[derive(Debug, Default, Deserialize, JsonSchema)]

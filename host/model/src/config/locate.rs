@@ -110,3 +110,14 @@ impl Location {
 pub fn path_variable(name: &str) -> Option<PathBuf> {
     env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
+
+/// The user's cache for autorag-host.
+pub fn cache_folder() -> Option<PathBuf> {
+    let user_cache = || {
+        path_variable("XDG_CACHE_HOME")
+            .or(path_variable("LOCALAPPDATA"))
+            .or(env::home_dir().map(|home| home.join(".cache")))
+    };
+    let folder = path_variable("AUTORAG_CACHE").or_else(|| Some(user_cache()?.join("autorag-host")))?;
+    std::path::absolute(folder).ok()
+}

@@ -20,7 +20,7 @@ pub use entries::Entry;
 pub use extractors::ExtractorSetting;
 pub use instance::{ComponentFile, DEFAULT_MAX_CHUNK_CHARS, InstanceConfig};
 pub use librarian::{AgentsConfig, Citations, ContextConfig, JikjiConfig, ModelConfig, Policy};
-pub use locate::{Location, Paths, path_variable};
+pub use locate::{Location, Paths, cache_folder, path_variable};
 pub use search_paths::LOCAL_SKILL;
 pub use secret::{SECRETS_VARIABLE, secret_variable};
 use serde_json::Value;

@@ -62,15 +62,6 @@ impl ServerConfig {
         parse_address(self.listen.as_deref().unwrap_or("7870")).map_err(|why| ConfigError::at("server.listen", why))
     }
 
-    /// Refuses a request for more hits than `maxTopK`.
-    pub fn limit_top_k(&self, top_k: Option<usize>) -> Result<(), ConfigError> {
-        let most = self.max_top_k;
-        if top_k.is_some_and(|top_k| top_k > most) {
-            return Err(ConfigError::at("topK", format!("give a number from 1 to {most} (server.maxTopK)")));
-        }
-        Ok(())
-    }
-
     pub(super) fn check(&self) -> Result<(), ConfigError> {
         self.address()?;
         for (key, limit) in [("server.maxBodyBytes", self.max_body_bytes), ("server.maxTopK", self.max_top_k)] {

@@ -21,12 +21,13 @@ use autorag_model::{
     sync::{ErrorKind, Reason, SourceError},
 };
 use autorag_platform::BASIC_VARIABLES;
+pub use autorag_platform::Output;
 use parking_lot::{Condvar, Mutex};
 use serde_json::Value;
 
 use self::{
     arguments::Template,
-    process::{Processes, Program, TICK},
+    process::{Processes, Program},
 };
 use crate::{Share, Surroundings};
 
@@ -42,37 +43,10 @@ pub struct Launch {
     pub arguments: Vec<String>,
 }
 
-/// What a program that has ended left behind.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Output {
-    /// Its exit status, or `None` if a signal ended it.
-    pub status: Option<i32>,
-    /// All of its standard output.
-    pub stdout: Vec<u8>,
-    /// The end of its standard error.
-    pub stderr: String,
-}
-
 /// Runs programs: real processes, or a recording of them.
 pub trait Runner: Send + Sync {
     /// Blocks until the program has ended, or soon after `cancelled` is set. Its output is charged to `share`.
     fn run(&self, launch: &Launch, share: &Share, cancelled: &AtomicBool) -> Result<Output, SourceError>;
-}
-
-/// Runs a program that the host itself uses, as a connector's is run: with no shell and few variables, and killed with
-/// its group when it takes too long or prints too much.
-pub fn run_own(
-    file: &std::path::Path,
-    arguments: &[String],
-    variables: &BTreeMap<String, String>,
-    timeout: Duration,
-    max_output_bytes: usize,
-) -> std::io::Result<Output> {
-    let mut command = std::process::Command::new(file);
-    let basic = BASIC_VARIABLES.iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
-    command.args(arguments).env_clear().envs(basic).envs(variables);
-    let started = std::time::Instant::now();
-    process::collect(&mut command, max_output_bytes, Share::unlimited(), &|| started.elapsed() > timeout)
 }
 
 /// The programs that one instance may run.
@@ -151,7 +125,7 @@ impl CommandGrant {
         let mut running = self.running.lock();
         // The runner does not start one that is cancelled, so that needs no turn.
         while *running >= MAX_RUNNING && !cancelled.load(Ordering::Relaxed) {
-            self.ended.wait_for(&mut running, TICK);
+            self.ended.wait_for(&mut running, Duration::from_millis(20));
         }
         *running += 1;
         drop(running);

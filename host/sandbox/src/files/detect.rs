@@ -5,7 +5,7 @@ use std::{
     fs::File,
     io::{self, Read, Seek, SeekFrom},
     path::{Path, PathBuf},
-    sync::OnceLock,
+    sync::{Arc, OnceLock},
 };
 
 use autorag_model::{
@@ -23,7 +23,7 @@ const ZIP_END_BYTES: u64 = 1 << 20;
 
 /// The rules of some connectors, by rising rank.
 #[derive(Debug)]
-pub struct Detector(Vec<Rule>);
+pub struct Detector(Vec<Arc<Rule>>);
 
 /// One rule of one connector.
 #[derive(Debug)]
@@ -68,39 +68,42 @@ pub struct FolderEntry {
 
 impl Detector {
     /// Gathers the rules.
-    pub fn new(manifests: impl IntoIterator<Item = Manifest>) -> Self {
+    pub fn new<'a>(manifests: impl IntoIterator<Item = &'a Manifest>) -> Self {
         let mut rules = Vec::new();
         for Manifest { name, detect, .. } in manifests {
             let rule =
                 |written| Rule { skill: name.clone(), written, globs: OnceLock::new(), expressions: OnceLock::new() };
-            rules.extend(detect.into_iter().map(rule));
+            rules.extend(detect.iter().cloned().map(rule).map(Arc::new));
         }
         rules.sort_by_key(|rule| rule.written.rank);
         Self(rules)
     }
 
     /// The rules, by rising rank.
-    pub fn rules(&self) -> &[Rule] {
+    pub fn rules(&self) -> &[Arc<Rule>] {
         &self.0
     }
 
     /// The first of the wanted rules that fits. A file that cannot be read is judged by its name.
-    pub fn find(&self, candidate: Candidate<'_>, is_wanted: impl Fn(&DetectRule) -> bool) -> Option<&Rule> {
+    pub fn find(&self, candidate: Candidate<'_>, is_wanted: impl Fn(&DetectRule) -> bool) -> Option<Arc<Rule>> {
         let opening = LazyCell::new(|| match candidate {
             Candidate::File(path) => File::open(path).and_then(|file| opening(&file)).unwrap_or_default(),
             _ => Vec::new(),
         });
-        self.0.iter().find(|rule| {
-            is_wanted(&rule.written) && rule.fits(candidate, &|| &opening) && self.is_accompanied(rule, candidate)
-        })
+        self.0
+            .iter()
+            .find(|rule| {
+                is_wanted(&rule.written) && rule.fits(candidate, &|| &opening) && self.is_accompanied(rule, candidate)
+            })
+            .cloned()
     }
 
     /// The first rule by which a file that is open is handed over.
-    pub(super) fn claim(&self, path: &Path, file: &File) -> io::Result<Option<&Rule>> {
+    pub(super) fn claim(&self, path: &Path, file: &File) -> io::Result<Option<Arc<Rule>>> {
         let opening = opening(file)?;
         let candidate = Candidate::File(path);
         let fits = |rule: &Rule| rule.fits(candidate, &|| &opening) && self.is_accompanied(rule, candidate);
-        Ok(self.0.iter().find(|rule| rule.written.hands_over() && fits(rule)))
+        Ok(self.0.iter().find(|rule| rule.written.hands_over() && fits(rule)).cloned())
     }
 
     /// Whether the rule's `beside` holds.

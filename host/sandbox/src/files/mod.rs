@@ -7,7 +7,7 @@ mod selection;
 
 use std::{
     collections::HashMap,
-    ffi::{OsStr, OsString},
+    ffi::OsStr,
     fs::File,
     io::{self, Read, Seek, SeekFrom},
     path::{Component, Path, PathBuf},
@@ -16,7 +16,7 @@ use std::{
 };
 
 use autorag_model::sync::{ErrorKind, Reason, SourceError};
-use autorag_platform::{change_time, name_from_bytes};
+use autorag_platform::{change_time, decode_name, encode_name};
 use cap_std::fs::{Dir, FileType, Metadata};
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
@@ -286,34 +286,6 @@ fn describe(name: &OsStr, metadata: &Metadata) -> Entry {
         modified: modified.map(|time| time.as_millis() as i64),
         stamp: xxh3_64(facts.map(u64::to_le_bytes).as_flattened()),
     }
-}
-
-/// A path as a guest writes it.
-pub fn encode_path(path: &Path) -> String {
-    encode_name(path.as_os_str()).replace(std::path::MAIN_SEPARATOR, "/")
-}
-
-/// A byte that is not UTF-8 appears as this private-use character plus its value.
-const RAW_BYTES: u32 = 0x10_FE00;
-
-fn encode_name(name: &OsStr) -> String {
-    let mut encoded = String::with_capacity(name.len());
-    for chunk in name.as_encoded_bytes().utf8_chunks() {
-        encoded.push_str(chunk.valid());
-        encoded.extend(chunk.invalid().iter().filter_map(|byte| char::from_u32(RAW_BYTES + u32::from(*byte))));
-    }
-    encoded
-}
-
-pub(crate) fn decode_name(name: &str) -> OsString {
-    let mut bytes = Vec::with_capacity(name.len());
-    for character in name.chars() {
-        match u32::from(character).checked_sub(RAW_BYTES) {
-            Some(byte @ 0x80..=0xFF) => bytes.push(byte as u8),
-            _ => bytes.extend(character.encode_utf8(&mut [0; 4]).as_bytes()),
-        }
-    }
-    name_from_bytes(bytes)
 }
 
 #[cfg(all(test, unix))]

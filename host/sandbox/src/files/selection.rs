@@ -12,13 +12,11 @@ use std::{
 };
 
 use autorag_model::sync::{ErrorKind, Reason, SourceError};
+use autorag_platform::decode_name;
 use parking_lot::Mutex;
 use xxhash_rust::xxh3::Xxh3Default;
 
-use super::{
-    Candidate, Detector, Entry, EntryKind, FolderEntry, IgnoreFiles, OpenFile, Rule, decode_name, failure,
-    real_spellings,
-};
+use super::{Candidate, Detector, Entry, EntryKind, FolderEntry, IgnoreFiles, OpenFile, Rule, failure, real_spellings};
 
 #[derive(Debug, Default)]
 pub(crate) struct Selection {
@@ -26,7 +24,7 @@ pub(crate) struct Selection {
     pub others: Arc<HashMap<PathBuf, HashSet<PathBuf>>>,
     pub ignore_files: Option<Arc<IgnoreFiles>>,
     /// Recognises what is handed over.
-    pub detector: Option<&'static Detector>,
+    pub detector: Option<Arc<Detector>>,
     /// All that a companion sees.
     pub view: Option<View>,
     pub notes: Mutex<FileNotes>,
@@ -40,7 +38,7 @@ pub struct FileNotes {
     /// A hash of each ignore pattern, and of each other instance's path, that has hidden something.
     pub rules: BTreeSet<u64>,
     /// The files and folders that were handed over.
-    pub found: BTreeMap<PathBuf, &'static Rule>,
+    pub found: BTreeMap<PathBuf, Arc<Rule>>,
     /// What could not be looked into, each with whether it is a folder.
     pub unread: BTreeMap<PathBuf, bool>,
     /// The granted folders with nothing in them, as an unmounted drive leaves them.
@@ -110,7 +108,7 @@ impl Selection {
     /// Lets the connector have a file that has been opened, unless it is handed over.
     pub(super) fn admit(&self, path: &Path, opened: Result<OpenFile, SourceError>) -> Result<OpenFile, SourceError> {
         self.check_readable(path)?;
-        let Some(detector) = self.detector else { return opened };
+        let Some(detector) = &self.detector else { return opened };
         let judged = opened.and_then(|opened| {
             let rule = detector.claim(path, &opened.file).map_err(|error| failure(path, &error))?;
             Ok((opened, rule))
@@ -118,7 +116,7 @@ impl Selection {
         match judged.inspect_err(|error| self.note_unread(path, false, error))? {
             (opened, None) => Ok(opened),
             (_, Some(rule)) => {
-                self.notes.lock().found.insert(path.to_owned(), rule);
+                self.notes.lock().found.insert(path.to_owned(), rule.clone());
                 Err(SourceError::new(ErrorKind::Other, Reason::HandedOver, format!("it is for {}", rule.skill)))
             }
         }
@@ -152,7 +150,7 @@ impl Selection {
                 false
             });
         }
-        let Some(detector) = self.detector else { return Ok(entries) };
+        let Some(detector) = &self.detector else { return Ok(entries) };
         let describe =
             |entry: &Entry| FolderEntry { relative: name_of(entry), is_document: entry.kind == EntryKind::File };
         let described: Vec<FolderEntry> = entries.iter().map(describe).collect();

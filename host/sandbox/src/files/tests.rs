@@ -1,5 +1,7 @@
 use std::{fs, os::unix::ffi::OsStrExt};
 
+use autorag_platform::encode_path;
+
 use super::*;
 
 #[test]

@@ -2,7 +2,6 @@
 
 mod address;
 mod echo;
-mod endpoint;
 mod network;
 mod pace;
 mod rules;
@@ -22,19 +21,20 @@ use autorag_model::{
     manifest::Manifest,
     sync::{ErrorKind, Reason, SourceError},
 };
-pub use endpoint::{Endpoint, EndpointError};
+use autorag_net::backoff;
 pub use network::Network;
 pub use secret::{Secret, SecretSource};
 use serde_json::Value;
 use url::Url;
 
 use self::{
-    pace::{Pacer, backoff},
+    pace::Pacer,
     rules::{Rule, Rules},
 };
 use crate::{Share, Surroundings, oauth::OAuth};
 
 const MAX_REDIRECTS: usize = 10;
+const FIRST_WAIT: Duration = Duration::from_millis(500);
 
 /// How many of one instance's requests are on the wire at once.
 const MAX_IN_FLIGHT: usize = 16;
@@ -249,7 +249,10 @@ impl HttpGrant {
                 self.transport.send(hop).await
             };
             // A rate limit is the service's word that it did nothing, so any method may be sent again.
-            if outcome.as_ref().is_ok_and(|response| self.pacer.observe(rule, url, response, backoff(refusals + 1))) {
+            if outcome
+                .as_ref()
+                .is_ok_and(|response| self.pacer.observe(rule, url, response, backoff(FIRST_WAIT, refusals + 1)))
+            {
                 refusals += 1;
                 if refusals <= rule.retries.saturating_mul(3) {
                     continue;
@@ -266,7 +269,7 @@ impl HttpGrant {
             if !is_passing || !may_repeat || failures >= rule.retries {
                 return outcome;
             }
-            let pause = backoff(failures);
+            let pause = backoff(FIRST_WAIT, failures);
             on_wait(pause);
             self.transport.sleep(pause).await;
             failures += 1;

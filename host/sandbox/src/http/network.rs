@@ -11,6 +11,7 @@ use autorag_model::{
     config::{ConfigError, InstanceConfig, Paths, json::read_text},
     sync::{ErrorKind, Reason, SourceError},
 };
+use autorag_net::{causes, client_builder, read_body};
 use hyper_util::client::proxy::matcher::Matcher;
 use reqwest::{Certificate, Client, Method};
 use serde_json::Value;
@@ -19,7 +20,6 @@ use super::{
     Hop, Pending, Response, Secret, Transport,
     address::{NoPublicAddress, PublicResolver, public_addresses, refusal},
 };
-use crate::Share;
 
 /// A server that sends a byte now and then is never silent, so the whole answer gets this many timeouts.
 const TIMEOUTS_PER_ANSWER: u32 = 30;
@@ -54,40 +54,8 @@ impl Network {
         Self::new(timeout, ca_file.as_deref()).map_err(|message| instance.mistake("connector.caFile", message))
     }
 
-    /// Fetches what the operator has named on the command line, following redirects.
-    pub fn download(url: &str, max_bytes: usize) -> Result<Vec<u8>, String> {
-        let network = Self::new(Duration::from_secs(60), None)?;
-        let runtime =
-            tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|error| error.to_string())?;
-        runtime.block_on(async {
-            let client =
-                network.builder().https_only(url.starts_with("https:")).build().map_err(|error| causes(&error))?;
-            let answer = client
-                .get(url)
-                .send()
-                .await
-                .and_then(reqwest::Response::error_for_status)
-                .map_err(|error| causes(&error))?;
-            read_body(answer, max_bytes, &Share::unlimited())
-                .await
-                .map_err(|error| causes(&error))?
-                .ok_or_else(|| format!("it is over {max_bytes} bytes"))
-        })
-    }
-
-    /// The start of every client: the system's certificates, and the host's name for itself.
-    pub fn client_builder() -> reqwest::ClientBuilder {
-        // It fails only if a provider is installed already, which serves as well.
-        #[allow(
-            deprecated,
-            reason = "ring has no post-quantum key exchange, but the alternative takes minutes to build"
-        )]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        Client::builder().user_agent(concat!("autorag-host/", env!("CARGO_PKG_VERSION"))).referer(false)
-    }
-
-    pub(super) fn builder(&self) -> reqwest::ClientBuilder {
-        Self::client_builder()
+    fn builder(&self) -> reqwest::ClientBuilder {
+        client_builder()
             .connect_timeout(self.timeout)
             .read_timeout(self.timeout)
             .timeout(self.timeout.saturating_mul(TIMEOUTS_PER_ANSWER))
@@ -153,7 +121,8 @@ impl Network {
             (name.to_string(), String::from_utf8_lossy(&redact(value.as_bytes().to_vec())).into_owned())
         });
         let (status, headers) = (answer.status().as_u16(), headers.collect());
-        let body = read_body(answer, hop.max_bytes, hop.share).await.map_err(|error| failure(hop, error))?;
+        let allows = |size| size <= hop.max_bytes && hop.share.grow_to(size).is_ok();
+        let body = read_body(answer, allows).await.map_err(|error| failure(hop, error))?;
         let body = body.ok_or_else(|| {
             SourceError::new(ErrorKind::InvalidData, Reason::TooLarge, "the answer is larger than limits.responseMb")
         })?;
@@ -167,23 +136,6 @@ impl Transport for Network {
     }
 }
 
-/// The decompressed body, unless it is larger than `max_bytes` or than `share` can grow.
-pub(super) async fn read_body(
-    mut answer: reqwest::Response,
-    max_bytes: usize,
-    share: &Share,
-) -> reqwest::Result<Option<Vec<u8>>> {
-    let mut body = Vec::new();
-    while let Some(chunk) = answer.chunk().await? {
-        let size = body.len() + chunk.len();
-        if size > max_bytes || share.grow_to(size).is_err() {
-            return Ok(None);
-        }
-        body.extend_from_slice(&chunk);
-    }
-    Ok(Some(body))
-}
-
 fn chain<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
     std::iter::successors(Some(error), |error| (*error).source())
 }
@@ -193,10 +145,6 @@ fn is_bad_certificate(error: &(dyn Error + 'static)) -> bool {
     let wrapped = error.downcast_ref::<std::io::Error>().and_then(std::io::Error::get_ref);
     matches!(error.downcast_ref(), Some(rustls::Error::InvalidCertificate(_)))
         || wrapped.is_some_and(|wrapped| is_bad_certificate(wrapped))
-}
-
-pub(super) fn causes(error: &reqwest::Error) -> String {
-    chain(error).map(ToString::to_string).collect::<Vec<_>>().join(": ")
 }
 
 fn failure(hop: Hop<'_>, error: reqwest::Error) -> SourceError {

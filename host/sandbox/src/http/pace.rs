@@ -1,4 +1,4 @@
-//! When the next request to an origin may go: its pace, its rate limits, and backoff.
+//! When the next request to an origin may go: its pace and its rate limits.
 
 use std::{
     collections::HashMap,
@@ -13,11 +13,6 @@ use super::{MAX_IN_FLIGHT, Response, rules::Rule};
 
 /// Longer than any wait that is sat out, and short enough to add to an `Instant`.
 const FOR_EVER: Duration = Duration::from_secs(365 * 24 * 3600);
-
-/// Doubles from half a second up to a minute. The jitter keeps parallel partitions from returning together.
-pub(super) fn backoff(failures: u32) -> Duration {
-    Duration::from_millis(500 << failures.min(7)).mul_f64(0.5 + fastrand::f64() / 2.0)
-}
 
 #[derive(Clone, Copy)]
 pub(super) struct Pause {

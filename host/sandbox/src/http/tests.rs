@@ -263,11 +263,3 @@ fn a_line_forms_at_a_refusal_and_ends_when_the_service_is_calm() {
     }
     assert!(!has_line());
 }
-
-#[test]
-fn backoff_doubles_with_jitter() {
-    for (failures, longest) in [(0, 500), (3, 4000), (30, 64_000)] {
-        let pauses: std::collections::BTreeSet<u128> = (0..50).map(|_| backoff(failures).as_millis()).collect();
-        assert!(pauses.len() > 10 && pauses.iter().all(|pause| (longest / 2..=longest).contains(pause)));
-    }
-}

@@ -111,7 +111,7 @@ impl OAuth {
         let renewable = login.as_ref().filter(|login| login.refresh_token.is_some());
         let problem = self.source().missing.or_else(|| {
             let saved = renewable.map(|login| login.access.value.clone());
-            let error = block_on(async { Ok(self.access_token(saved).await?) }).err()?;
+            let error = autorag_net::runtime().block_on(async { Ok(self.access_token(saved).await?) }).err()?;
             Some(match &error {
                 LoginError::Provider(error) if error.reason.as_deref() == Some(Reason::LoginExpired.key()) => {
                     format!("the login has expired or was revoked; run `{}`", client.login_command)
@@ -128,7 +128,7 @@ impl OAuth {
     pub fn log_out(&self) -> Result<Logout, LoginError> {
         let client = &self.client;
         let not_deleted = |error| LoginError::Io("delete the saved login", error);
-        block_on(async {
+        autorag_net::runtime().block_on(async {
             let lock = client.file.lock().await.map_err(not_deleted)?;
             let login = client.file.read().ok().flatten().filter(|login| login.token_url == client.token_url.as_str());
             let mut is_revoked = false;
@@ -156,7 +156,7 @@ impl Consent {
         let code = self.code(pasted)?;
         let client = &self.oauth.client;
         let not_saved = |error| LoginError::Io("save the login", error);
-        block_on(async {
+        autorag_net::runtime().block_on(async {
             let lock = client.file.lock().await.map_err(not_saved)?;
             let draft = lock.draft().map_err(not_saved)?;
             let grant = [
@@ -220,9 +220,4 @@ fn random() -> Result<String, LoginError> {
     let bytes = rand::generate::<[u8; 32]>(&rand::SystemRandom::new());
     let bytes = bytes.map_err(|_| LoginError::Io("get random bytes", io::ErrorKind::Other.into()))?;
     Ok(URL_SAFE_NO_PAD.encode(bytes.expose()))
-}
-
-fn block_on<T>(work: impl Future<Output = Result<T, LoginError>>) -> Result<T, LoginError> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    runtime.map_err(|error| LoginError::Io("start the network", error))?.block_on(work)
 }

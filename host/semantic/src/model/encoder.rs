@@ -8,7 +8,7 @@ use rten_vecmath::{Gelu, Normalize, NormalizeOptions, Softmax, Sum, SumSquareSub
 use serde_json::Value;
 
 use super::{
-    CONFIG, ModelError, Result,
+    CONFIG, InferenceError, Result,
     linear::{Linear, Precision},
     tokens::Token,
     weights::{Tensor, Weights},
@@ -57,19 +57,19 @@ impl Encoder {
         let first_position = match config["model_type"].as_str() {
             Some("bert") => 0,
             Some("roberta" | "xlm-roberta") => config["pad_token_id"].as_u64().unwrap_or(1).min(8) as usize + 1,
-            _ => return Err(ModelError::of(CONFIG, "has a model_type other than bert, roberta and xlm-roberta")),
+            _ => return Err(InferenceError::of(CONFIG, "has a model_type other than bert, roberta and xlm-roberta")),
         };
         let is = |key: &str, usual: &str| config[key].is_null() || config[key] == usual;
         if !is("hidden_act", "gelu") || !is("position_embedding_type", "absolute") {
-            return Err(ModelError::of(CONFIG, "asks for something other than GELU and absolute positions"));
+            return Err(InferenceError::of(CONFIG, "asks for something other than GELU and absolute positions"));
         }
         let size = |key: &str| match config[key].as_u64() {
             Some(size @ 1..=65_536) => Ok(size as usize),
-            _ => Err(ModelError::of(CONFIG, format_args!("has no usable {key}"))),
+            _ => Err(InferenceError::of(CONFIG, format_args!("has no usable {key}"))),
         };
         let (width, inner, heads) = (size("hidden_size")?, size("intermediate_size")?, size("num_attention_heads")?);
         if width % heads != 0 {
-            return Err(ModelError::of(CONFIG, "has heads that do not divide hidden_size"));
+            return Err(InferenceError::of(CONFIG, "has heads that do not divide hidden_size"));
         }
         let epsilon = config["layer_norm_eps"].as_f64().unwrap_or(1e-12) as f32;
         let norm = |name: &str| -> Result<Norm> {
@@ -118,7 +118,7 @@ impl Encoder {
     /// The last layer's states, one row for each token that is wanted.
     pub(super) fn run(&self, tokens: &[Token], wanted: Rows) -> Result<Vec<f32>> {
         if tokens.is_empty() {
-            return Err(ModelError::failed("the text has no tokens"));
+            return Err(InferenceError::failed("the text has no tokens"));
         }
         let (mut states, mut placings) = (Vec::new(), Vec::new());
         for (position, token) in (self.first_position..).zip(tokens) {
@@ -157,14 +157,14 @@ impl Layer {
         let multiply = |output: &mut [f32], left: Matrix<'_>, right: Matrix<'_>, alpha: f32| {
             let options = GemmOptions { alpha, ..GemmOptions::default() };
             gemm.gemm(output, GemmInputA::Unpacked(left), GemmInputB::Unpacked(right), options)
-                .map_err(ModelError::failed)
+                .map_err(InferenceError::failed)
         };
         let mut mixed = vec![0.0; queries.len()];
         let (mut attention, mut of_head) = (vec![0.0; rows * tokens], vec![0.0; rows * size]);
         for start in (0..width).step_by(size) {
             let [queries, keys, values] = [queries, keys, values].map(|all| {
                 Matrix::from_slice_with_strides([all.len() / width, size], &all[start..], [width, 1])
-                    .map_err(ModelError::failed)
+                    .map_err(InferenceError::failed)
             });
             multiply(&mut attention, queries?, keys?.transposed(), 1.0 / (size as f32).sqrt())?;
             attention.chunks_exact_mut(tokens).for_each(|row| _ = Softmax::new_mut(row).dispatch());

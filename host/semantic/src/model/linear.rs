@@ -5,7 +5,7 @@ use rten_simd::SimdOp;
 use rten_tensor::Matrix;
 use rten_vecmath::MinMax;
 
-use super::{ModelError, Result, weights::Weights};
+use super::{InferenceError, Result, weights::Weights};
 use crate::simd::{peak, round_to_byte, widest};
 
 /// The arithmetic of a model's dense layers.
@@ -76,7 +76,7 @@ impl Linear {
                 let options = GemmOptions { bias: Some(BiasVector::Row(&self.bias)), ..GemmOptions::default() };
                 let input = GemmInputA::Unpacked(Matrix::from_data(shape, input));
                 let done = GemmExecutor::<f32>::new().gemm(&mut output, input, GemmInputB::Packed(matrix), options);
-                done.map(|()| output).map_err(ModelError::failed)
+                done.map(|()| output).map_err(InferenceError::failed)
             }
             Packed::Int8 { matrix, scales, sums } => {
                 let (rounded, ranges) = quantise(input, self.inputs);
@@ -84,7 +84,7 @@ impl Linear {
                 let input = GemmInputA::Unpacked(Matrix::from_data(shape, &rounded[..]));
                 let done =
                     IntegerGemm::new().gemm(&mut products, input, GemmInputB::Packed(matrix), Default::default());
-                done.map_err(ModelError::failed)?;
+                done.map_err(InferenceError::failed)?;
                 for (row, (least, step)) in products.chunks_exact_mut(self.bias.len()).zip(ranges) {
                     restore(row, least, step, [scales, sums, &self.bias]);
                 }

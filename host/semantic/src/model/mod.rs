@@ -40,9 +40,9 @@ pub const OPTIONAL_FILES: [&str; 3] = [MODULES, POOLING, SENTENCE_CONFIG];
 /// Why a model cannot be used. It names files within the model's folder, and never the folder.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
-pub struct ModelError(String);
+pub struct InferenceError(String);
 
-impl ModelError {
+impl InferenceError {
     fn of(file: &str, problem: impl std::fmt::Display) -> Self {
         Self(format!("its {file} {problem}"))
     }
@@ -56,7 +56,7 @@ impl ModelError {
     }
 }
 
-type Result<T> = std::result::Result<T, ModelError>;
+type Result<T> = std::result::Result<T, InferenceError>;
 
 /// Tells one model from another wherever it lies, by reading very little of it.
 pub fn fingerprint(folder: &Path) -> Result<u64> {
@@ -71,9 +71,9 @@ pub fn fingerprint(folder: &Path) -> Result<u64> {
 /// A file's JSON, which for an optional file that is absent is null.
 fn read_json(folder: &Path, file: &str) -> Result<Value> {
     match fs::read(folder.join(file)) {
-        Ok(bytes) => serde_json::from_slice(&bytes).map_err(|_| ModelError::of(file, "is not JSON")),
+        Ok(bytes) => serde_json::from_slice(&bytes).map_err(|_| InferenceError::of(file, "is not JSON")),
         Err(error) if error.kind() == io::ErrorKind::NotFound && OPTIONAL_FILES.contains(&file) => Ok(Value::Null),
-        Err(error) => Err(ModelError::unreadable(file, &error)),
+        Err(error) => Err(InferenceError::unreadable(file, &error)),
     }
 }
 
@@ -101,7 +101,7 @@ impl Embedder {
             [".Transformer", ".Pooling", ".Normalize"].iter().any(|known| kind.ends_with(known))
         };
         if !read_json(folder, MODULES)?.as_array().into_iter().flatten().all(is_known) {
-            return Err(ModelError::of(MODULES, "has a module other than Transformer, Pooling and Normalize"));
+            return Err(InferenceError::of(MODULES, "has a module other than Transformer, Pooling and Normalize"));
         }
         let pooling = read_json(folder, POOLING)?;
         let pooled = if pooling["pooling_mode_cls_token"] == true || pooling["pooling_mode"] == "cls" {
@@ -110,7 +110,7 @@ impl Embedder {
         {
             Rows::All
         } else {
-            return Err(ModelError::of(POOLING, "asks for neither mean nor CLS pooling"));
+            return Err(InferenceError::of(POOLING, "asks for neither mean nor CLS pooling"));
         };
         let (encoder, tokens) = load(folder, precision)?;
         let trained = read_json(folder, SENTENCE_CONFIG)?["max_seq_length"].as_u64().unwrap_or(u64::MAX);
@@ -173,7 +173,7 @@ impl Reranker {
         };
         let (pooler, classifier) = head(["pooler.dense", "classifier"])
             .or_else(|_| head(["classifier.dense", "classifier.out_proj"]))
-            .map_err(|_| ModelError("it is not a cross-encoder with one label".to_owned()))?;
+            .map_err(|_| InferenceError("it is not a cross-encoder with one label".to_owned()))?;
         Ok(Self { encoder, tokens, pooler, classifier })
     }
 

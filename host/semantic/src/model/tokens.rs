@@ -7,7 +7,7 @@ use tokenizers::{
     Encoding, Model, Normalizer, OffsetReferential, OffsetType, PreTokenizedString, PreTokenizer, Tokenizer,
 };
 
-use super::{ModelError, Result, TOKENIZER, unigram::Unigram};
+use super::{InferenceError, Result, TOKENIZER, unigram::Unigram};
 
 /// The members of a JSON object, not yet parsed.
 pub(super) type Members<'a> = BTreeMap<&'a str, &'a RawValue>;
@@ -27,8 +27,8 @@ pub(super) struct Tokens {
 impl Tokens {
     pub(super) fn load(folder: &Path) -> Result<Self> {
         let json = fs::read_to_string(folder.join(TOKENIZER));
-        Self::parse(&json.map_err(|error| ModelError::unreadable(TOKENIZER, &error))?)
-            .map_err(|error| ModelError::of(TOKENIZER, format_args!("is not understood: {error}")))
+        Self::parse(&json.map_err(|error| InferenceError::unreadable(TOKENIZER, &error))?)
+            .map_err(|error| InferenceError::of(TOKENIZER, format_args!("is not understood: {error}")))
     }
 
     fn parse(json: &str) -> tokenizers::Result<Self> {
@@ -46,17 +46,17 @@ impl Tokens {
     pub(super) fn split(&self, text: &str) -> Result<Vec<u32>> {
         let mut words = PreTokenizedString::from(text);
         if let Some(normalizer) = self.pipeline.get_normalizer() {
-            words.normalize(|text| normalizer.normalize(text)).map_err(ModelError::failed)?;
+            words.normalize(|text| normalizer.normalize(text)).map_err(InferenceError::failed)?;
         }
         if let Some(splitter) = self.pipeline.get_pre_tokenizer() {
-            splitter.pre_tokenize(&mut words).map_err(ModelError::failed)?;
+            splitter.pre_tokenize(&mut words).map_err(InferenceError::failed)?;
         }
         let mut ids = Vec::new();
         for (word, ..) in words.get_splits(OffsetReferential::Normalized, OffsetType::None) {
             match &self.unigram {
                 Some(unigram) => unigram.split(word, &mut ids),
                 None => {
-                    let tokens = self.pipeline.get_model().tokenize(word).map_err(ModelError::failed)?;
+                    let tokens = self.pipeline.get_model().tokenize(word).map_err(InferenceError::failed)?;
                     ids.extend(tokens.iter().map(|token| token.id));
                 }
             }
@@ -71,7 +71,7 @@ impl Tokens {
             Encoding::from_tokens(tokens.collect(), segment)
         };
         let framed = self.pipeline.post_process(encoding(first, 0), second.map(|ids| encoding(ids, 1)), true);
-        let framed = framed.map_err(ModelError::failed)?;
+        let framed = framed.map_err(InferenceError::failed)?;
         Ok(framed.get_ids().iter().zip(framed.get_type_ids()).map(|(&id, &segment)| Token { id, segment }).collect())
     }
 }

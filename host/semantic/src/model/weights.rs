@@ -5,7 +5,7 @@ use std::{collections::HashMap, fs::File, ops::Range, path::Path};
 use memmap2::Mmap;
 use serde_json::Value;
 
-use super::{ModelError, Result, WEIGHTS};
+use super::{InferenceError, Result, WEIGHTS};
 
 pub(super) struct Weights {
     map: Mmap,
@@ -31,7 +31,7 @@ enum Number {
 pub(super) fn map(folder: &Path) -> Result<Mmap> {
     // SAFETY: a model is replaced by renaming, as downloads here and by Hugging Face's clients do, and not in place.
     let map = File::open(folder.join(WEIGHTS)).and_then(|file| unsafe { Mmap::map(&file) });
-    map.map_err(|error| ModelError::unreadable(WEIGHTS, &error))
+    map.map_err(|error| InferenceError::unreadable(WEIGHTS, &error))
 }
 
 impl Weights {
@@ -48,7 +48,7 @@ impl Weights {
             let tensors: HashMap<_, _> = tensors.collect();
             tensors.values().all(|tensor| tensor.bytes.end <= map.len()).then_some(tensors)
         };
-        let tensors = read_header().ok_or_else(|| ModelError::of(WEIGHTS, "is damaged or cut short"))?;
+        let tensors = read_header().ok_or_else(|| InferenceError::of(WEIGHTS, "is damaged or cut short"))?;
         Ok(Self { map, tensors })
     }
 
@@ -67,12 +67,14 @@ impl Weights {
         let bytes = self.map[table.bytes.clone()].chunks_exact(table.bytes.len() / table.shape[0]).nth(row);
         bytes
             .map(|bytes| table.number.decode(bytes))
-            .ok_or_else(|| ModelError::of(WEIGHTS, "does not fit its tokenizer"))
+            .ok_or_else(|| InferenceError::of(WEIGHTS, "does not fit its tokenizer"))
     }
 
     fn find(&self, name: &str, fits: impl Fn(&[usize]) -> bool) -> Result<&Tensor> {
         let tensor = self.tensors.get(name).filter(|tensor| fits(&tensor.shape));
-        tensor.ok_or_else(|| ModelError::of(WEIGHTS, format_args!("has no {name} of the shape that its config gives")))
+        tensor.ok_or_else(|| {
+            InferenceError::of(WEIGHTS, format_args!("has no {name} of the shape that its config gives"))
+        })
     }
 }
 

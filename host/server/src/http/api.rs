@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use autorag_engine::{Engine, Reader, model::config::json};
+use autorag_engine::{Caller, Engine, Error, Reader, model::config::json};
 use axum::{
     Extension, Json, Router,
     body::Bytes,
@@ -20,7 +20,7 @@ use super::{
     openapi::{Description, Operation},
     problem::{Problem, ProblemCode},
 };
-use crate::Caller;
+use crate::workers;
 
 /// One request of one caller.
 pub(super) struct Call {
@@ -32,13 +32,13 @@ pub(super) struct Call {
 
 impl Call {
     /// All that the caller may read.
-    pub(super) fn reader(&self) -> Result<Arc<Reader>, Problem> {
-        self.app.live.reader(self.caller.profile()).map_err(Problem::profile_gone)
+    pub(super) fn reader(&self) -> Result<Reader, Error> {
+        self.app.live.reader(self.caller.clone())
     }
 
     /// Notes in the audit log what the caller is about to be given.
-    pub(super) fn record<'a>(&self, action: &str, sources: impl Iterator<Item = &'a String>) -> Result<(), Problem> {
-        self.caller.record(action, sources).map_err(Problem::unrecorded)
+    pub(super) fn audit<'a>(&self, action: &str, sources: impl IntoIterator<Item = &'a String>) -> Result<(), Error> {
+        self.caller.audit(self.engine.config(), action, sources)
     }
 }
 
@@ -154,6 +154,6 @@ async fn off_the_reactor(
     Extension(caller): Extension<Caller>,
     respond: impl FnOnce(&Call) -> Result<Response, Problem> + Send + 'static,
 ) -> Result<Response, Problem> {
-    let outcome = tokio::task::spawn_blocking(move || respond(&Call { engine: app.live.engine(), app, caller })).await;
+    let outcome = workers::run(move || respond(&Call { engine: app.live.engine(), app, caller })).await;
     outcome.unwrap_or_else(|_| Err(ProblemCode::Unavailable.because("the request was cut off; try it again")))
 }

@@ -6,6 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use autorag_engine::{Bearer, Caller, Channel};
 use axum::{
     body::{Body, to_bytes},
     extract::{ConnectInfo, MatchedPath, Request, State},
@@ -13,6 +14,7 @@ use axum::{
     middleware::Next,
     response::{IntoResponse, Response},
 };
+use tracing::Instrument;
 
 use super::{
     App,
@@ -21,7 +23,6 @@ use super::{
     rate::{RateLimiter, network_of},
     site,
 };
-use crate::{Caller, audit::AuditLog};
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -34,8 +35,11 @@ const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; st
 pub(super) async fn every_request(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
     let began = Instant::now();
     let route = request.extensions().get::<MatchedPath>().cloned();
+    // Only the route's pattern is logged, never anything that the caller sent.
+    let route = route.as_ref().map_or("other", MatchedPath::as_str);
+    let span = tracing::info_span!("request", route);
     let mut response = match site::check(request.headers(), &app.live.engine().config().server.allowed_hosts) {
-        Ok(()) => next.run(request).await,
+        Ok(()) => next.run(request).instrument(span.clone()).await,
         Err(problem) => problem.into_response(),
     };
     let headers = response.headers_mut();
@@ -49,7 +53,8 @@ pub(super) async fn every_request(State(app): State<Arc<App>>, request: Request,
         headers.insert(name, HeaderValue::from_static(value));
     }
     headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
-    app.traffic.count(route.as_ref().map_or("other", MatchedPath::as_str), response.status(), began.elapsed());
+    tracing::debug!(parent: &span, status = response.status().as_u16(), took_ms = began.elapsed().as_millis() as u64, "answered");
+    app.traffic.count(route, response.status(), began.elapsed());
     response
 }
 
@@ -87,6 +92,7 @@ pub(super) async fn callers_only(
             ProblemCode::BodyTooLarge
                 .because(format!("the body is cut off or over {limit} bytes (server.maxBodyBytes)"))
         })?;
-    head.extensions.insert(Caller { identity: Arc::new(identity), address: peer.ip(), audit: AuditLog::of(config) });
+    let bearer = Bearer { token: identity.token, name: identity.name, address: peer.ip() };
+    head.extensions.insert(Caller { role: identity.role, channel: Channel::Http(Arc::new(bearer)) });
     Ok(next.run(Request::from_parts(head, Body::from(body))).await)
 }

@@ -3,6 +3,7 @@
 //! Only hashes are compared, so the time that a comparison takes says nothing of a secret.
 
 use autorag_engine::{
+    Role,
     model::{
         config::{Config, secret_variable},
         diagnostic::{Code, Diagnostic, Severity},
@@ -12,10 +13,21 @@ use autorag_engine::{
 use axum::http::{HeaderMap, header};
 
 use super::problem::{Problem, ProblemCode};
-use crate::{Tokens, caller::Identity};
+use crate::tokens::Tokens;
 
 /// A shorter token from the environment might be guessed.
 const SAFE_LENGTH: usize = 20;
+
+/// What a token stands for.
+pub(super) struct Identity {
+    /// The token's id, which is no secret.
+    pub token: String,
+    /// The person or program that it was made for.
+    pub name: String,
+    pub role: Role,
+    /// Whether the token is short enough to be guessed.
+    pub is_guessable: bool,
+}
 
 pub(super) fn identify(headers: &HeaderMap, config: &Config, sign_in: Option<&str>) -> Result<Identity, Problem> {
     let refuse = |why: &str| ProblemCode::Unauthorized.because(why);
@@ -25,7 +37,12 @@ pub(super) fn identify(headers: &HeaderMap, config: &Config, sign_in: Option<&st
 
     let mut from_environment = environment_tokens(config).filter(|token| sha256(token.secret.as_bytes()) == hash);
     let identity = if sign_in == Some(hash.as_str()) {
-        Identity { token: "sign-in-link".to_owned(), name: "operator".to_owned(), profile: None, is_guessable: false }
+        Identity {
+            token: "sign-in-link".to_owned(),
+            name: "operator".to_owned(),
+            role: Role::Operator,
+            is_guessable: false,
+        }
     } else if let Some(EnvironmentToken { profile, variable, .. }) = from_environment.next() {
         if from_environment.next().is_some() {
             return Err(refuse("several profiles have this token in their tokenEnv; give each its own"));
@@ -33,7 +50,7 @@ pub(super) fn identify(headers: &HeaderMap, config: &Config, sign_in: Option<&st
         Identity {
             token: format!("${variable}"),
             name: profile.to_owned(),
-            profile: Some(profile.to_owned()),
+            role: Role::Profile(profile.to_owned()),
             is_guessable: secret.len() < SAFE_LENGTH,
         }
     } else {
@@ -43,10 +60,17 @@ pub(super) fn identify(headers: &HeaderMap, config: &Config, sign_in: Option<&st
         match Tokens::of(config).find(&hash).map_err(unreadable)? {
             None => return Err(refuse("this token is unknown or has been revoked")),
             Some(token) if token.expired => return Err(refuse("this token has expired; ask for a new one")),
-            Some(token) => Identity { token: token.id, name: token.name, profile: token.profile, is_guessable: false },
+            Some(token) => Identity {
+                token: token.id,
+                name: token.name,
+                role: token.profile.map_or(Role::Operator, Role::Profile),
+                is_guessable: false,
+            },
         }
     };
-    config.filter(identity.profile.as_deref()).map_err(Problem::profile_gone)?;
+    if matches!(&identity.role, Role::Profile(name) if !config.profiles.contains_key(name)) {
+        return Err(refuse("this token's profile is no longer configured"));
+    }
     Ok(identity)
 }
 

@@ -1,11 +1,8 @@
 //! Why a request was refused, as JSON.
 
-use std::{io, time::Duration};
+use std::time::Duration;
 
-use autorag_engine::{
-    model::{config::ConfigError, diagnostic::Diagnostic},
-    tools::ToolError,
-};
+use autorag_engine::{Error, ErrorKind};
 use axum::{
     Json,
     http::{HeaderValue, StatusCode, header},
@@ -68,38 +65,18 @@ impl Problem {
     pub(crate) fn retry_after(self, wait: Duration) -> Self {
         Self { retry_after: Some(wait), ..self }
     }
-
-    /// The error itself would name other profiles.
-    pub(crate) fn profile_gone(_: ConfigError) -> Self {
-        ProblemCode::Unauthorized.because("this token's profile is no longer configured")
-    }
-
-    pub(crate) fn unrecorded(error: io::Error) -> Self {
-        let kind = error.kind();
-        ProblemCode::Unavailable.because(format!("the audit log cannot be written ({kind}), so nothing is given out"))
-    }
 }
 
-impl From<ConfigError> for Problem {
-    fn from(mistake: ConfigError) -> Self {
-        ProblemCode::BadRequest.because(mistake.to_string())
-    }
-}
-
-impl From<Diagnostic> for Problem {
-    fn from(failure: Diagnostic) -> Self {
-        ProblemCode::Unavailable.because(failure.message)
-    }
-}
-
-impl From<ToolError> for Problem {
-    fn from(error: ToolError) -> Self {
-        let code = match error {
-            ToolError::Argument(_) => ProblemCode::BadRequest,
-            ToolError::NotFound => ProblemCode::NotFound,
-            _ => ProblemCode::Unavailable,
+impl From<Error> for Problem {
+    fn from(error: Error) -> Self {
+        let code = match error.kind {
+            ErrorKind::Query | ErrorKind::Argument => ProblemCode::BadRequest,
+            ErrorKind::UnknownProfile => ProblemCode::Unauthorized,
+            ErrorKind::Forbidden => ProblemCode::Forbidden,
+            ErrorKind::NotFound => ProblemCode::NotFound,
+            ErrorKind::Config | ErrorKind::Unavailable => ProblemCode::Unavailable,
         };
-        code.because(error.to_string())
+        code.because(error.message)
     }
 }
 

@@ -3,23 +3,21 @@
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use autorag_engine::{
-    Engine, Live, Reader,
-    model::config::ConfigError,
-    tools::{Context, READING, Reply, Tool, instructions},
+    Caller, Channel, Error, ErrorKind, Live, Reader, Role,
+    tools::{READING, Reply, Tool, instructions},
 };
 use axum::http::request::Parts;
-use parking_lot::Mutex;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
         self, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, DiscoverResult, Implementation,
-        InitializeRequestParams, InitializeResult, JsonObject, ListToolsResult, PaginatedRequestParams,
-        ServerCapabilities, ServerConfig, ToolAnnotations,
+        InitializeRequestParams, InitializeResult, ListToolsResult, PaginatedRequestParams, ServerCapabilities,
+        ServerConfig, ToolAnnotations,
     },
     service::RequestContext,
 };
 
-use crate::Caller;
+use crate::workers;
 
 /// Made once for all callers, so it can name no datasource.
 static LISTED: LazyLock<Vec<model::Tool>> = LazyLock::new(|| {
@@ -35,100 +33,65 @@ static LISTED: LazyLock<Vec<model::Tool>> = LazyLock::new(|| {
 #[derive(Clone)]
 pub(super) struct Handler {
     live: Arc<Live>,
-    /// Without it, each request must bring its [`Caller`].
-    local: Option<Arc<Local>>,
-}
-
-/// The client on the standard streams.
-pub(super) struct Local {
-    /// Set for good: a client never gains the wider `datasourceAccess` because `agent` was removed or renamed.
-    profile: OnceLock<String>,
-    warn: Box<dyn Fn(&str) + Send + Sync>,
-    warned_of: Mutex<Option<ConfigError>>,
-}
-
-impl Local {
-    pub(super) fn new(live: &Live, profile: Option<String>, warn: Box<dyn Fn(&str) + Send + Sync>) -> Self {
-        let profile = profile.map_or_else(OnceLock::new, OnceLock::from);
-        let local = Self { profile, warn, warned_of: Mutex::default() };
-        let _ = local.profile(live);
-        local
-    }
-
-    fn profile(&self, live: &Live) -> Result<Option<&str>, ConfigError> {
-        if self.profile.get().is_none()
-            && let Some(agent) = live.engine().config().agent_profile()?
-        {
-            self.profile.get_or_init(|| agent.to_owned());
-        }
-        Ok(self.profile.get().map(String::as_str))
-    }
-
-    fn warn_of_broken_config(&self, live: &Live) {
-        let (error, mut warned_of) = (live.config_error(), self.warned_of.lock());
-        if let Some(error) = error.as_ref().filter(|_| error != *warned_of) {
-            (self.warn)(&format!("the previous config stays in effect: {error}"));
-        }
-        *warned_of = error;
-    }
+    /// The profile of the client on standard streams. Over HTTP there is none, and each request brings its [`Caller`].
+    /// It is set for good: a client never gains the wider `datasourceAccess` because `agent` was removed or renamed.
+    stdio_profile: Option<Arc<OnceLock<String>>>,
 }
 
 impl Handler {
-    pub(super) fn new(live: Arc<Live>, local: Option<Local>) -> Self {
-        Self { live, local: local.map(Arc::new) }
+    pub(super) fn for_http(live: Arc<Live>) -> Self {
+        Self { live, stdio_profile: None }
     }
 
-    /// The error is for the model to read.
-    fn view(&self, caller: Option<&Caller>) -> Result<(Arc<Engine>, Arc<Reader>), String> {
-        // The engine's own message would suggest the names of other profiles.
-        let gone = |_| "this caller's profile is no longer in the config; ask its operator";
-        let profile = match (&self.local, caller) {
-            (Some(local), _) => {
-                local.warn_of_broken_config(&self.live);
-                local.profile(&self.live).map_err(gone)?
-            }
-            (None, Some(caller)) => caller.profile(),
-            (None, None) => return Err("the request has no bearer token".to_owned()),
+    pub(super) fn for_stdio(live: Arc<Live>, profile: Option<String>) -> Self {
+        let handler = Self { live, stdio_profile: Some(Arc::new(profile.map_or_else(OnceLock::new, OnceLock::from))) };
+        let _ = handler.stdio_caller();
+        handler
+    }
+
+    fn stdio_caller(&self) -> Result<Caller, Error> {
+        let profile = self.stdio_profile.as_ref();
+        let profile = profile.ok_or_else(|| ErrorKind::Forbidden.because("the request has no bearer token"))?;
+        // The config's own message would name other profiles.
+        let gone =
+            |_| ErrorKind::UnknownProfile.because("this caller's profile is no longer in the config; ask its operator");
+        if profile.get().is_none()
+            && let Some(agent) = self.live.engine().config().agent_profile().map_err(gone)?
+        {
+            profile.get_or_init(|| agent.to_owned());
+        }
+        Ok(Caller { role: profile.get().cloned().map_or(Role::DefaultAgent, Role::Profile), channel: Channel::Stdio })
+    }
+
+    /// Runs `work` on the caller's reader, off the runtime, since making one may wait for a cluster.
+    async fn with_reader<T: Send + 'static>(
+        &self,
+        context: &RequestContext<RoleServer>,
+        work: impl FnOnce(Result<Reader, Error>) -> T + Send + 'static,
+    ) -> Result<T, ErrorData> {
+        let bearer = context.extensions.get::<Parts>().and_then(|parts| parts.extensions.get::<Caller>()).cloned();
+        let handler = self.clone();
+        let read = move || {
+            let caller = bearer.map_or_else(|| handler.stdio_caller(), Ok);
+            work(caller.and_then(|caller| handler.live.reader(caller)))
         };
-        let reader = self.live.reader(profile).map_err(gone)?;
-        Ok((self.live.engine(), reader))
-    }
-
-    /// Making a reader may wait for a cluster.
-    async fn offered_to(&self, context: &RequestContext<RoleServer>) -> Vec<model::Tool> {
-        let (handler, caller) = (self.clone(), caller_of(context).cloned());
-        tokio::task::spawn_blocking(move || handler.offered(caller.as_ref())).await.unwrap_or_default()
-    }
-
-    async fn instructions_for(&self, context: &RequestContext<RoleServer>) -> Option<String> {
-        let (handler, caller) = (self.clone(), caller_of(context).cloned());
-        let view = tokio::task::spawn_blocking(move || handler.view(caller.as_ref()).ok()).await.ok().flatten();
-        Some(instructions(view.as_ref().map(|(_, reader)| &**reader)))
+        workers::run(read).await.map_err(|_| ErrorData::internal_error("the tool failed", None))
     }
 
     /// A caller whose profile is gone is offered what everyone is, and learns of it at the first call.
-    fn offered(&self, caller: Option<&Caller>) -> Vec<model::Tool> {
-        let view = self.view(caller).ok();
-        let is_offered = |tool: &Tool| match &view {
-            Some((engine, reader)) => tool.is_offered(&Context::new(engine, reader)),
-            None => READING.iter().any(|reading| reading.name == tool.name),
+    async fn offered_to(&self, context: &RequestContext<RoleServer>) -> Result<Vec<model::Tool>, ErrorData> {
+        let offered = |reader: Result<Reader, Error>| {
+            let is_offered = |tool: &Tool| match &reader {
+                Ok(reader) => tool.is_offered(reader),
+                Err(_) => READING.iter().any(|reading| reading.name == tool.name),
+            };
+            Tool::all().zip(&*LISTED).filter(|(tool, _)| is_offered(tool)).map(|(_, listed)| listed.clone()).collect()
         };
-        Tool::all().zip(&*LISTED).filter(|(tool, _)| is_offered(tool)).map(|(_, listed)| listed.clone()).collect()
+        self.with_reader(context, offered).await
     }
 
-    fn call(&self, tool: &Tool, arguments: JsonObject, caller: Option<&Caller>) -> Result<Reply, String> {
-        let (engine, reader) = self.view(caller)?;
-        let unrecorded = |_| "the audit log cannot be written, so nothing is served; ask the operator";
-        let record = |sources: &[String]| caller.map_or(Ok(()), |it| it.record(tool.name, sources).map_err(unrecorded));
-        if !tool.read_only {
-            record(&[])?;
-        }
-        let reply = tool.call(&Context::new(&engine, &reader), arguments);
-        let sources = reply.as_ref().map_or(&[][..], |reply| &reply.sources);
-        if tool.read_only || !sources.is_empty() {
-            record(sources)?;
-        }
-        reply.map_err(|error| error.to_string())
+    async fn instructions_for(&self, context: &RequestContext<RoleServer>) -> Option<String> {
+        self.with_reader(context, |reader| instructions(reader.as_ref().ok())).await.ok()
     }
 }
 
@@ -160,7 +123,7 @@ impl ServerHandler for Handler {
         _page: Option<PaginatedRequestParams>,
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(self.offered_to(&context).await))
+        Ok(ListToolsResult::with_all_items(self.offered_to(&context).await?))
     }
 
     async fn call_tool(
@@ -169,28 +132,22 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let Some(tool) = Tool::named(&request.name) else {
-            let names: Vec<_> = self.offered_to(&context).await.into_iter().map(|tool| tool.name).collect();
+            let names: Vec<_> = self.offered_to(&context).await?.into_iter().map(|tool| tool.name).collect();
             return Err(ErrorData::invalid_params(
                 format!("there is no such tool; use one of {}", names.join(", ")),
                 None,
             ));
         };
-        let caller = caller_of(&context).cloned();
-        let (handler, arguments) = (self.clone(), request.arguments.unwrap_or_default());
-        let outcome = tokio::task::spawn_blocking(move || handler.call(tool, arguments, caller.as_ref())).await;
-        let result = match outcome.map_err(|_| ErrorData::internal_error("the tool failed", None))? {
+        let arguments = request.arguments.unwrap_or_default();
+        let result = match self.with_reader(&context, |reader| tool.call(&reader?, arguments)).await? {
             Ok(Reply { text, json, is_unfinished, .. }) => {
                 let mut result = CallToolResult::success(vec![ContentBlock::text(text)]);
                 result.structured_content = Some(json);
                 result.is_error = Some(is_unfinished);
                 result
             }
-            Err(message) => CallToolResult::error(vec![ContentBlock::text(message)]),
+            Err(error) => CallToolResult::error(vec![ContentBlock::text(error.message)]),
         };
         Ok(result.into())
     }
-}
-
-fn caller_of(context: &RequestContext<RoleServer>) -> Option<&Caller> {
-    context.extensions.get::<Parts>()?.extensions.get()
 }

@@ -16,31 +16,21 @@ use rmcp::{
     },
 };
 
-use self::handler::{Handler, Local};
+use self::handler::Handler;
 
 /// Serves one client on stdin and stdout until it closes stdin.
 ///
 /// It reads as `profile`, else as [`AGENT_PROFILE`]. Only under a config without profiles does it have the grant of
 /// `datasourceAccess`.
-/// `warn` is told when the config has become broken.
-pub fn serve_stdio(
-    live: Arc<Live>,
-    profile: Option<String>,
-    warn: impl Fn(&str) + Send + Sync + 'static,
-) -> io::Result<()> {
-    let local = Local::new(&live, profile, Box::new(warn));
-    let handler = Handler::new(live, Some(local));
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let outcome = runtime.block_on(async {
+pub fn serve_stdio(live: Arc<Live>, profile: Option<String>) -> io::Result<()> {
+    let handler = Handler::for_stdio(live, profile);
+    autorag_net::runtime().block_on(async {
         match handler.serve(rmcp::transport::stdio()).await {
             Ok(running) => running.waiting().await.map(drop).map_err(io::Error::other),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(io::Error::other(error)),
         }
-    });
-    // A read of stdin cannot be cancelled, and would keep the process alive.
-    runtime.shutdown_background();
-    outcome
+    })
 }
 
 /// The service for `/mcp`. It belongs behind the guard, which checks `Host`, `Origin` and the token.
@@ -52,7 +42,7 @@ pub(crate) fn service(live: Arc<Live>) -> axum::Router {
         // The guard has the limit that the config sets.
         .with_max_request_body_bytes(usize::MAX)
         .disable_allowed_hosts();
-    let handler = move || Ok(Handler::new(Arc::clone(&live), None));
+    let handler = move || Ok(Handler::for_http(Arc::clone(&live)));
     let service = StreamableHttpService::new(handler, Arc::new(NeverSessionManager::default()), config);
     axum::Router::new().fallback_service(service)
 }

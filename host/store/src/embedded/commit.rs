@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use autorag_model::{access::InstanceAccess, document::Document, time::TimeRange};
+use autorag_model::{access::InstanceAccess, diagnostic::Diagnostic, document::Document, time::TimeRange};
 use tantivy::{
     DocAddress, DocSet, Index, ReloadPolicy, Searcher, TERMINATED, TantivyDocument, TantivyError, Term,
     directory::error::OpenReadError,
@@ -14,17 +14,18 @@ use tantivy::{
 };
 
 use super::{
-    INDEX_FOLDER, VECTORS_FOLDER, census,
+    INDEX_FOLDER, census,
     directory::IndexFolder,
     keyword, listing,
     schema::{FIELDS, Payload, key_term},
     segment::Segment,
     terms,
+    vectors::{FolderEmbedding, FolderVectors, IndexCache, VectorFolder},
 };
 use crate::{
-    Candidate, Census, ChunkId, ChunkedDocument, DocumentKey, Entry, KeywordQuery, Place, Result, StoreError,
-    StoredChunk,
-    backend::{Commit, Documents, Target, downcast},
+    Candidate, Census, ChunkId, ChunkedDocument, DocumentKey, Embedding, Entry, KeywordQuery, Place, Result,
+    StoreError, StoredChunk, Vectors,
+    backend::{Commit, Documents, Target, downcast, downcast_commit},
     chunked::Head,
     error::guarded,
     ledger::{Arrivals, Pointers},
@@ -34,10 +35,11 @@ use crate::{
 const OPEN_ATTEMPTS: usize = 20;
 
 /// One commit of an embedded store. Later commits do not change it.
-pub struct EmbeddedCommit {
+pub(crate) struct EmbeddedCommit {
     pub(super) searcher: Searcher,
     pub(super) segments: Vec<Segment>,
-    folder: PathBuf,
+    pub(super) folder: PathBuf,
+    pub(super) vector_index: IndexCache,
     pointers: Pointers,
 }
 
@@ -50,14 +52,15 @@ impl EmbeddedCommit {
             let vanished = matches!(outcome, Err(TantivyError::OpenReadError(OpenReadError::FileDoesNotExist(_))));
             if !vanished || attempts.next().is_none() {
                 let (searcher, segments) = outcome?;
-                return Ok(Some(Self { searcher, segments, folder, pointers: payload.ledger }));
+                return Ok(Some(Self {
+                    searcher,
+                    segments,
+                    folder,
+                    vector_index: IndexCache::default(),
+                    pointers: payload.ledger,
+                }));
             }
         }
-    }
-
-    /// Where what a model derives from the chunks is kept. A reset deletes it.
-    pub fn vectors_folder(&self) -> PathBuf {
-        self.folder.join(VECTORS_FOLDER)
     }
 
     pub(super) fn candidate(&self, head: DocAddress, ordinal: u32, score: f32) -> Result<Candidate> {
@@ -197,6 +200,30 @@ impl Commit for EmbeddedCommit {
 
     fn completions(&self, start: &str, access: &InstanceAccess, count: usize) -> Result<Vec<(String, u64)>> {
         terms::completions(&self.segments, start, access, count)
+    }
+
+    fn may_have_vectors(&self) -> bool {
+        VectorFolder::of(&self.folder).exists()
+    }
+
+    fn vectors<'a>(&self, commits: &[&'a dyn Commit], model: Option<u64>) -> Vec<Result<Box<dyn Vectors + 'a>>> {
+        commits.iter().map(|commit| Ok(Box::new(FolderVectors::open(downcast_commit(*commit), model)?) as _)).collect()
+    }
+
+    fn embedding(self: Arc<Self>, model: u64) -> Result<Option<Box<dyn Embedding>>> {
+        Ok(guarded(|| FolderEmbedding::begin(&self.folder, model))?.map(|pass| Box::new(pass) as _))
+    }
+
+    fn has_sound_vectors(&self) -> bool {
+        VectorFolder::of(&self.folder).is_sound()
+    }
+
+    fn embedding_problems(&self) -> Vec<Diagnostic> {
+        VectorFolder::of(&self.folder).problems()
+    }
+
+    fn set_embedding_problems(&self, problems: &[Diagnostic]) -> Result<()> {
+        Ok(VectorFolder::of(&self.folder).set_problems(problems)?)
     }
 }
 

@@ -5,7 +5,7 @@
 //! documents-N.log   which partitions hold which documents, in which versions
 //! positions-N.log   each partition's cursor, open listing and key-value state
 //! purged            the keys of the documents that are not to come back
-//! vectors/          the chunks' embeddings, which the engine keeps and can make again
+//! vectors/          the chunks' embeddings, which can be made again
 //! status.json       the last receipt; nothing depends on it
 //! lock              held by the one writer; readers take no lock
 //! ```
@@ -17,7 +17,6 @@ mod gate;
 mod journals;
 mod keyword;
 mod listing;
-mod places;
 mod plan;
 mod purged;
 mod schema;
@@ -25,6 +24,7 @@ mod segment;
 mod session;
 mod terms;
 mod tokenizer;
+mod vectors;
 mod write;
 
 use std::{
@@ -35,10 +35,9 @@ use std::{
 };
 
 use autorag_platform::FileLock;
-pub use commit::EmbeddedCommit;
 use rayon::prelude::*;
 
-use self::{schema::Payload, session::FolderSession};
+use self::{commit::EmbeddedCommit, schema::Payload, session::FolderSession};
 use crate::{
     DocumentKey, Result, StoreError,
     backend::{Backend, Commit, Name, Session},
@@ -46,10 +45,10 @@ use crate::{
 };
 
 const INDEX_FOLDER: &str = "index";
+const VECTORS_FOLDER: &str = "vectors";
 const DISCARDED_FOLDER: &str = "index.old";
 const COMMIT_POINT: &str = "index/meta.json";
 const STATUS_FILE: &str = "status.json";
-const VECTORS_FOLDER: &str = "vectors";
 
 /// The folder of all stores.
 pub(crate) struct Folders(pub PathBuf);

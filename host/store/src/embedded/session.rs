@@ -9,11 +9,12 @@ use autorag_platform::{FileLock, sync_folder};
 use tantivy::TantivyError;
 
 use super::{
-    COMMIT_POINT, DISCARDED_FOLDER, INDEX_FOLDER, STATUS_FILE, absent_is_fine,
+    COMMIT_POINT, DISCARDED_FOLDER, EmbeddedCommit, INDEX_FOLDER, STATUS_FILE, absent_is_fine,
     directory::STAGED_COMMIT_POINT,
     journals::{self, Unsynced},
     purged,
     schema::Payload,
+    vectors::VectorFolder,
     write::{self, ChunkWriter},
 };
 use crate::{DocumentKey, Result, StoreError, backend::Session, chunked::Chunked, error::guarded, ledger::Pointers};
@@ -25,12 +26,27 @@ pub(super) struct FolderSession {
     /// Whether `chunks` builds an index of this format beside the old one.
     is_upgrading: bool,
     journals: Unsynced,
+    vectors_lock: Option<FileLock>,
     _lock: FileLock,
 }
 
 impl FolderSession {
     pub(super) fn new(lock: FileLock, folder: PathBuf) -> Self {
-        Self { folder, chunks: None, is_upgrading: false, journals: Unsynced::default(), _lock: lock }
+        Self {
+            folder,
+            chunks: None,
+            is_upgrading: false,
+            journals: Unsynced::default(),
+            vectors_lock: None,
+            _lock: lock,
+        }
+    }
+
+    fn erase_deleted_text(&mut self) -> Result<()> {
+        self.close()?;
+        absent_is_fine(fs::remove_dir_all(self.folder.join(DISCARDED_FOLDER)))?;
+        ChunkWriter::open(&self.folder.join(INDEX_FOLDER)).and_then(ChunkWriter::erase_deleted).map_err(unwritten)?;
+        Ok(sync_folder(&self.folder.join(INDEX_FOLDER))?)
     }
 
     fn chunks(&mut self) -> Result<&mut ChunkWriter> {
@@ -77,7 +93,7 @@ impl Session for FolderSession {
             self.close()?;
             fs::rename(self.folder.join(INDEX_FOLDER).join(STAGED_COMMIT_POINT), self.folder.join(COMMIT_POINT))?;
             sync_folder(&self.folder.join(INDEX_FOLDER))?;
-            self.erase_deleted()?;
+            self.erase_deleted_text()?;
         }
         // Until the new commit point is on the disk, a loss of power brings back the old one, which needs its journals.
         sync_folder(&self.folder.join(INDEX_FOLDER))?;
@@ -98,11 +114,23 @@ impl Session for FolderSession {
         Ok(purged::write(&self.folder, keys)?)
     }
 
+    fn lock_vectors(&mut self) -> Result<()> {
+        let vectors = VectorFolder::of(&self.folder);
+        if self.vectors_lock.is_none() && vectors.exists() {
+            self.vectors_lock = Some(vectors.lock()?);
+        }
+        Ok(())
+    }
+
     fn erase_deleted(&mut self) -> Result<()> {
-        self.close()?;
-        absent_is_fine(fs::remove_dir_all(self.folder.join(DISCARDED_FOLDER)))?;
-        ChunkWriter::open(&self.folder.join(INDEX_FOLDER)).and_then(ChunkWriter::erase_deleted).map_err(unwritten)?;
-        Ok(sync_folder(&self.folder.join(INDEX_FOLDER))?)
+        self.erase_deleted_text()?;
+        self.lock_vectors()?;
+        if let Some(_lock) = self.vectors_lock.take()
+            && let Some(commit) = guarded(|| EmbeddedCommit::open(self.folder.clone()))?
+        {
+            VectorFolder::of(&self.folder).erase_all_but(&commit)?;
+        }
+        Ok(())
     }
 
     fn check(&self) -> Result<()> {

@@ -6,7 +6,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::{
-    ClusterError, Trouble,
+    ClusterError, ClusterErrorKind,
     client::{Pending, Result, Shared, list},
 };
 
@@ -105,7 +105,7 @@ impl Bulk {
 fn keep_failed(actions: &mut Vec<String>, answer: &Value) -> Result<()> {
     let items = list(&answer["items"]);
     if items.len() != actions.len() {
-        return Err(ClusterError::new(Trouble::Unexpected, "a bulk answer lacks items"));
+        return Err(ClusterError::new(ClusterErrorKind::Unexpected, "a bulk answer lacks items"));
     }
     let (mut items, mut errors) = (items.iter(), Vec::new());
     actions.retain(|_| {
@@ -120,5 +120,5 @@ fn keep_failed(actions: &mut Vec<String>, answer: &Value) -> Result<()> {
             }
         }
     });
-    errors.into_iter().min_by_key(ClusterError::is_passing).map_or(Ok(()), Err)
+    errors.into_iter().min_by_key(autorag_net::Transient::is_transient).map_or(Ok(()), Err)
 }

@@ -1,22 +1,22 @@
 //! HTTP to the cluster. Every request that the store makes is safe to repeat, so passing failures are tried again.
 
 use std::{
-    error::Error,
-    sync::{Arc, LazyLock, OnceLock, mpsc},
+    sync::{Arc, OnceLock, mpsc},
     time::{Duration, Instant},
 };
 
 use autorag_model::config::{ConfigError, StoreConfig, secret_variable};
+use autorag_net::{Retry, Transient, causes, client_builder, runtime};
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use parking_lot::Mutex;
 use reqwest::{
-    Certificate, ClientBuilder, Method,
+    Certificate, Method,
     header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue},
 };
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{ClusterError, Trouble};
+use super::{ClusterError, ClusterErrorKind};
 
 pub(super) type Result<T> = std::result::Result<T, ClusterError>;
 
@@ -28,7 +28,6 @@ const READ_PATIENCE: Duration = Duration::from_millis(500);
 pub(super) struct Client {
     pub settings: StoreConfig,
     base: Url,
-    begin: fn() -> ClientBuilder,
     /// It is built on first use, since loading the system's certificates is slow.
     http: OnceLock<reqwest::Client>,
     /// When a write last ran out of patience. Those that clean up after it do not each wait as long again.
@@ -41,15 +40,14 @@ pub(super) struct Pending(mpsc::Receiver<Result<Value>>);
 /// The waits between the attempts at one request.
 pub(super) struct Backoff<'a> {
     client: &'a Client,
-    deadline: Instant,
-    wait: Duration,
+    retry: Retry<'static>,
     is_write: bool,
 }
 
 impl Client {
-    pub(super) fn new(settings: &StoreConfig, begin: fn() -> ClientBuilder) -> std::result::Result<Self, ConfigError> {
+    pub(super) fn new(settings: &StoreConfig) -> std::result::Result<Self, ConfigError> {
         let (base, http, gave_up) = (settings.address()?, OnceLock::new(), Mutex::default());
-        Ok(Self { settings: settings.clone(), base, begin, http, gave_up })
+        Ok(Self { settings: settings.clone(), base, http, gave_up })
     }
 
     pub(super) fn control_index(&self) -> String {
@@ -90,7 +88,7 @@ impl Client {
                 None => Err(ClusterError::answered(500, &document["error"])),
             };
             found
-                .ok_or_else(|| ClusterError::new(Trouble::Unexpected, "no list of documents"))?
+                .ok_or_else(|| ClusterError::new(ClusterErrorKind::Unexpected, "no list of documents"))?
                 .iter_mut()
                 .map(read)
                 .collect()
@@ -103,11 +101,11 @@ impl Client {
             Some(replicas) => definition["settings"]["number_of_replicas"] = replicas.into(),
             None => definition["settings"]["auto_expand_replicas"] = "0-1".into(),
         }
-        ignoring(Trouble::Conflict, self.write(Method::PUT, index, &definition))
+        ignoring(ClusterErrorKind::Conflict, self.write(Method::PUT, index, &definition))
     }
 
     pub(super) fn delete_index(&self, index: &str) -> Result<()> {
-        ignoring(Trouble::Missing, self.write(Method::DELETE, index, &Value::Null))
+        ignoring(ClusterErrorKind::Missing, self.write(Method::DELETE, index, &Value::Null))
     }
 
     /// The names of the indices that start with `start`, also closed ones.
@@ -129,17 +127,14 @@ impl Client {
     pub(super) fn backoff(&self, is_write: bool) -> Backoff<'_> {
         let is_patient = is_write && self.gave_up.lock().is_none_or(|then| then.elapsed() > self.timeout());
         let deadline = Instant::now() + if is_patient { self.timeout() } else { READ_PATIENCE };
-        Backoff { client: self, deadline, wait: Duration::from_millis(50), is_write }
+        Backoff { client: self, retry: Retry::new(Duration::from_millis(50)).until(deadline), is_write }
     }
 
     /// Sends once, without waiting. The work is on a thread of its own, so any thread may wait for it, an async one too.
     pub(super) fn start(&self, method: Method, path: &str, body: String) -> Pending {
-        static RUNTIME: LazyLock<std::io::Result<tokio::runtime::Runtime>> =
-            LazyLock::new(|| tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build());
         let (sender, receiver) = mpsc::channel();
-        let runtime = RUNTIME.as_ref().map_err(|error| ClusterError::new(Trouble::Unreachable, error));
-        match runtime.and_then(|runtime| Ok((runtime, self.http()?))) {
-            Ok((runtime, http)) => {
+        match self.http() {
+            Ok(http) => {
                 let kind = if body.ends_with('\n') { "application/x-ndjson" } else { "application/json" };
                 let url = format!("{}/{path}", self.base.as_str().trim_end_matches('/'));
                 let mut request = http.request(method, url).header(CONTENT_TYPE, kind).body(body);
@@ -147,7 +142,7 @@ impl Client {
                 if !path.contains("/_forcemerge") {
                     request = request.timeout(self.timeout());
                 }
-                runtime.spawn(async move { drop(sender.send(exchange(request).await)) });
+                runtime().spawn(async move { drop(sender.send(exchange(request).await)) });
             }
             Err(error) => drop(sender.send(Err(error))),
         }
@@ -162,7 +157,7 @@ impl Client {
         if let Some(http) = self.http.get() {
             return Ok(http);
         }
-        let unusable = |advice: String| ClusterError::new(Trouble::Settings(advice.clone()), advice);
+        let unusable = |advice: String| ClusterError::new(ClusterErrorKind::Settings(advice.clone()), advice);
         let secret = |key: &str, name: &String| {
             secret_variable(name).ok_or_else(|| unusable(format!("set {name}, which store.{key} names")))
         };
@@ -181,7 +176,7 @@ impl Client {
             value.set_sensitive(true);
             headers.insert(AUTHORIZATION, value);
         }
-        let mut builder = (self.begin)().default_headers(headers).connect_timeout(CONNECT_TIMEOUT);
+        let mut builder = client_builder().default_headers(headers).connect_timeout(CONNECT_TIMEOUT);
         if let Some(path) = &self.settings.ca_file {
             let authorities = std::fs::read(path).ok().and_then(|pem| Certificate::from_pem_bundle(&pem).ok());
             let authorities = authorities.filter(|authorities| !authorities.is_empty());
@@ -200,26 +195,20 @@ impl Client {
 
 impl Pending {
     pub(super) fn wait(self) -> Result<Value> {
-        self.0.recv().unwrap_or_else(|error| Err(ClusterError::new(Trouble::Unreachable, error)))
+        self.0.recv().unwrap_or_else(|error| Err(ClusterError::new(ClusterErrorKind::Unreachable, error)))
     }
 }
 
 impl Backoff<'_> {
     /// Waits if another attempt is worth making, and else gives the error back.
     pub(super) fn after(&mut self, error: ClusterError) -> Result<()> {
-        if !error.is_passing() {
-            return Err(error);
-        }
-        if Instant::now() + self.wait > self.deadline {
+        self.retry.wait_after(error).inspect_err(|error| {
             let mut gave_up = self.client.gave_up.lock();
-            if self.is_write && gave_up.is_none_or(|then| then.elapsed() > self.client.timeout()) {
+            let is_recent = gave_up.is_some_and(|then| then.elapsed() <= self.client.timeout());
+            if self.is_write && error.is_transient() && !is_recent {
                 *gave_up = Some(Instant::now());
             }
-            return Err(error);
-        }
-        std::thread::sleep(self.wait.mul_f32(0.5 + fastrand::f32() / 2.0));
-        self.wait = (self.wait * 2).min(Duration::from_secs(5));
-        Ok(())
+        })
     }
 
     fn retry<T>(mut self, attempt: impl Fn() -> Result<T>) -> Result<T> {
@@ -245,10 +234,11 @@ async fn exchange(request: reqwest::RequestBuilder) -> Result<Value> {
 }
 
 fn unanswered(error: reqwest::Error) -> ClusterError {
-    let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source());
-    let detail = causes.map(ToString::to_string).collect::<Vec<_>>().join(": ");
-    ClusterError::new(if detail.contains("certificate") { Trouble::Certificate } else { Trouble::Unreachable }, detail)
+    let detail = causes(&error.without_url());
+    ClusterError::new(
+        if detail.contains("certificate") { ClusterErrorKind::Certificate } else { ClusterErrorKind::Unreachable },
+        detail,
+    )
 }
 
 /// A success that left out a shard is none.
@@ -257,7 +247,10 @@ fn whole(answer: Value) -> Result<Value> {
     let is_short = answer["hits"].is_object() && answer["_shards"]["successful"] != answer["_shards"]["total"];
     let has_no_shard = answer["_shards"]["successful"] == 0 && answer["_shards"]["total"] != 0;
     if has_failed || is_short || has_no_shard || answer["timed_out"] == true || answer["failures"][0].is_object() {
-        return Err(ClusterError::new(Trouble::Shards, format!("{} {}", answer["_shards"], answer["failures"][0])));
+        return Err(ClusterError::new(
+            ClusterErrorKind::Shards,
+            format!("{} {}", answer["_shards"], answer["failures"][0]),
+        ));
     }
     Ok(answer)
 }
@@ -266,8 +259,8 @@ fn json_body(body: &Value) -> String {
     if body.is_null() { String::new() } else { body.to_string() }
 }
 
-fn ignoring<T>(trouble: Trouble, outcome: Result<T>) -> Result<()> {
-    outcome.map(drop).or_else(|error| if error.trouble == trouble { Ok(()) } else { Err(error) })
+fn ignoring<T>(kind: ClusterErrorKind, outcome: Result<T>) -> Result<()> {
+    outcome.map(drop).or_else(|error| if error.kind == kind { Ok(()) } else { Err(error) })
 }
 
 pub(super) fn hits(answer: &Value) -> &[Value] {

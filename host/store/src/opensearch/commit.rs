@@ -18,7 +18,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::{
-    ClusterError, Trouble,
+    ClusterError, ClusterErrorKind,
     client::{Shared, hits, list, number},
     filter::{all, conditions, dated},
     gate::Gate,
@@ -28,8 +28,8 @@ use super::{
     state::State,
 };
 use crate::{
-    Candidate, Census, ChunkId, ChunkedDocument, DocumentKey, Entry, KeywordQuery, Place, Result, StoreError,
-    StoredChunk,
+    Candidate, Census, ChunkId, ChunkedDocument, DocumentKey, Embedding, Entry, KeywordQuery, Place, Result,
+    StoreError, StoredChunk, Vectors,
     analysis::analyse,
     backend::{Commit, Documents, Name, Target, downcast},
     chunked::Head,
@@ -45,7 +45,7 @@ const ROWS_PER_REQUEST: usize = 5000;
 const COMPLETION_SAMPLE: usize = 40;
 
 /// A store in a cluster, as of its latest commit that has been seen.
-pub struct ClusterCommit {
+pub(crate) struct ClusterCommit {
     pub(super) client: Shared,
     pub(super) name: Name,
     state: Mutex<Arc<State>>,
@@ -116,7 +116,7 @@ pub(super) fn consistently<T>(commits: &[&ClusterCommit], read: impl Fn(&[Arc<St
     for _ in 0..ATTEMPTS {
         let before: Vec<Arc<State>> = commits.iter().map(|commit| commit.state()).collect();
         let outcome = match read(&before) {
-            Err(StoreError::Cluster(error)) if error.trouble != Trouble::Missing => return Err(error.into()),
+            Err(StoreError::Cluster(error)) if error.kind != ClusterErrorKind::Missing => return Err(error.into()),
             outcome => outcome,
         };
         let Some(any) = commits.first() else { return outcome };
@@ -130,7 +130,7 @@ pub(super) fn consistently<T>(commits: &[&ClusterCommit], read: impl Fn(&[Arc<St
             return outcome;
         }
     }
-    Err(ClusterError::new(Trouble::Restless, "commits kept superseding what was read").into())
+    Err(ClusterError::new(ClusterErrorKind::Restless, "commits kept superseding what was read").into())
 }
 
 /// Matches the documents of a commit, and not the frames of its journals.
@@ -235,6 +235,14 @@ impl ClusterCommit {
 }
 
 impl Commit for ClusterCommit {
+    fn vectors<'a>(&self, commits: &[&'a dyn Commit], model: Option<u64>) -> Vec<Result<Box<dyn Vectors + 'a>>> {
+        super::vectors::open(&self.client, commits, model)
+    }
+
+    fn embedding(self: Arc<Self>, model: u64) -> Result<Option<Box<dyn Embedding>>> {
+        Ok(super::embedding::begin(self, model)?.map(|pass| Box::new(pass) as _))
+    }
+
     fn totals(&self) -> (u64, u64) {
         self.state().commit.as_ref().map_or((0, 0), |commit| (commit.ledger.document_count, commit.chunks))
     }

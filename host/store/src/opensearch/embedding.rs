@@ -22,7 +22,7 @@ use super::{
     state::State,
     vectors::{Stored, quantise},
 };
-use crate::{ChunkId, DocumentKey, Result, backend::Name, hashes};
+use crate::{ChunkId, DocumentKey, Embedding, EmbeddingPage, Result, StoreError, backend::Name, hashes};
 
 const VECTORS_PER_REQUEST: usize = 5000;
 
@@ -31,17 +31,19 @@ const MAX_REFUSED: usize = 5000;
 
 /// A store's indices of vectors.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Shelves {
+pub(super) struct VectorIndices {
     /// It grows with each holder of the lease.
     epoch: u64,
     /// The newest last. An earlier model's stay until the next one's are whole, so that a mistyped change costs nothing.
-    shelves: Vec<Shelf>,
+    #[serde(rename = "shelves")]
+    all: Vec<VectorIndex>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct Shelf {
+pub(super) struct VectorIndex {
     model: String,
-    pub index: String,
+    #[serde(rename = "index")]
+    pub name: String,
     pub knn: bool,
     /// It is 0 until the first vector has made the index.
     pub dimension: usize,
@@ -51,18 +53,18 @@ pub(super) struct Shelf {
     refused: BTreeSet<DocumentKey>,
 }
 
-impl Shelf {
+impl VectorIndex {
     /// Matches the documents that may lack a vector, and the vectors that they have.
     pub(super) fn outstanding(&self) -> Value {
         any(vec![json!({"range": {"stamp": {"gt": self.through}}}), json!({"terms": {"key": self.refused}})])
     }
 }
 
-impl Shelves {
-    pub(super) fn find(self, state: &State, model: Option<u64>) -> Option<Shelf> {
+impl VectorIndices {
+    pub(super) fn find(self, state: &State, model: Option<u64>) -> Option<VectorIndex> {
         let start = all_indices(state.index.as_deref()?);
-        let is_wanted = |shelf: &Shelf| model.is_none_or(|model| shelf.model == format!("{model:016x}"));
-        self.shelves.into_iter().rfind(|shelf| shelf.index.starts_with(start.trim_end_matches('*')) && is_wanted(shelf))
+        let is_wanted = |index: &VectorIndex| model.is_none_or(|model| index.model == format!("{model:016x}"));
+        self.all.into_iter().rfind(|index| index.name.starts_with(start.trim_end_matches('*')) && is_wanted(index))
     }
 }
 
@@ -76,83 +78,78 @@ pub(super) fn all_indices(index: &str) -> String {
 }
 
 /// One pass over the documents that have changed since the last, newest first.
-pub struct EmbeddingPass {
+pub(super) struct ClusterEmbedding {
     commit: Arc<ClusterCommit>,
-    lease: Lease<Shelves>,
-    shelf: Shelf,
+    lease: Lease<VectorIndices>,
+    index: VectorIndex,
     /// The stamp of the commit that the pass began at.
     goal: u64,
     refused: BTreeSet<DocumentKey>,
     bulk: Bulk,
     after: Option<Value>,
+    page: Page,
 }
 
-/// Some documents of a pass.
-pub struct EmbeddingPage {
-    /// The texts that have no vector yet.
-    pub texts: Vec<String>,
-    /// How many chunks the documents have.
-    pub chunks: u64,
+/// The documents of the page that was last handed out.
+#[derive(Default)]
+struct Page {
+    /// Of the texts that have no vector yet.
     hashes: Vec<u64>,
     documents: Vec<Fetched>,
     stored: HashMap<ChunkId, Stored>,
 }
 
-impl ClusterCommit {
-    /// Whether the cluster has the k-NN plugin.
-    pub fn has_knn(&self) -> Result<bool> {
-        let answer = self.client.read(Method::GET, "_nodes/plugins?filter_path=nodes.*.plugins.name", &Value::Null)?;
-        let nodes = answer["nodes"].as_object().into_iter().flat_map(|nodes| nodes.values());
-        Ok(nodes.flat_map(|node| list(&node["plugins"])).any(|plugin| plugin["name"] == "opensearch-knn"))
-    }
-
-    /// Begins to embed with a model, unless its vectors are up to date. The error is busy if another host is at it.
-    pub fn embedding(self: Arc<Self>, model: u64) -> Result<Option<EmbeddingPass>> {
-        let (state, id) = (self.state(), record_id(&self.name));
-        let known = lease::peek::<Shelves>(&self.client, &[&id]).remove(0)?;
-        let is_alone = known.shelves.len() == 1;
-        let is_done = known
-            .find(&state, Some(model))
-            .is_some_and(|shelf| shelf.through >= state.committed && shelf.refused.is_empty() && is_alone);
-        let Some(documents) = state.index.as_ref().filter(|_| !is_done) else { return Ok(None) };
-
-        let knn = self.has_knn()?;
-        let lease = Lease::take(&self.client, id, |shelves: &mut Shelves, _| shelves.epoch += 1)?;
-        let (shelves, epoch) = lease.state(|shelves| (shelves.clone(), shelves.epoch))?;
-        let shelf = shelves.find(&state, Some(model)).filter(|shelf| shelf.knn == knn).unwrap_or_else(|| Shelf {
-            model: format!("{model:016x}"),
-            index: format!("{documents}-v{epoch}"),
-            knn,
-            dimension: 0,
-            through: 0,
-            refused: BTreeSet::new(),
-        });
-        let bulk = Bulk::new(&self.client, &shelf.index, epoch);
-        Ok(Some(EmbeddingPass {
-            commit: self,
-            lease,
-            shelf,
-            goal: state.committed,
-            refused: BTreeSet::new(),
-            bulk,
-            after: None,
-        }))
-    }
+/// Whether the cluster has the k-NN plugin.
+pub(super) fn has_knn(client: &Client) -> Result<bool> {
+    let answer = client.read(Method::GET, "_nodes/plugins?filter_path=nodes.*.plugins.name", &Value::Null)?;
+    let nodes = answer["nodes"].as_object().into_iter().flat_map(|nodes| nodes.values());
+    Ok(nodes.flat_map(|node| list(&node["plugins"])).any(|plugin| plugin["name"] == "opensearch-knn"))
 }
 
-impl EmbeddingPass {
-    /// How many chunks the pass has to look at.
-    pub fn chunks(&self) -> Result<u64> {
+/// Begins to embed with a model, unless its vectors are up to date. The error is busy if another host is at it.
+pub(super) fn begin(commit: Arc<ClusterCommit>, model: u64) -> Result<Option<ClusterEmbedding>> {
+    let (state, id) = (commit.state(), record_id(&commit.name));
+    let known = lease::peek::<VectorIndices>(&commit.client, &[&id]).remove(0)?;
+    let is_alone = known.all.len() == 1;
+    let is_done = known
+        .find(&state, Some(model))
+        .is_some_and(|index| index.through >= state.committed && index.refused.is_empty() && is_alone);
+    let Some(documents) = state.index.as_ref().filter(|_| !is_done) else { return Ok(None) };
+
+    let knn = has_knn(&commit.client)?;
+    let lease = Lease::take(&commit.client, id, |indices: &mut VectorIndices, _| indices.epoch += 1)?;
+    let (indices, epoch) = lease.state(|indices| (indices.clone(), indices.epoch))?;
+    let index = indices.find(&state, Some(model)).filter(|index| index.knn == knn).unwrap_or_else(|| VectorIndex {
+        model: format!("{model:016x}"),
+        name: format!("{documents}-v{epoch}"),
+        knn,
+        dimension: 0,
+        through: 0,
+        refused: BTreeSet::new(),
+    });
+    let bulk = Bulk::new(&commit.client, &index.name, epoch);
+    Ok(Some(ClusterEmbedding {
+        commit,
+        lease,
+        index,
+        goal: state.committed,
+        refused: BTreeSet::new(),
+        bulk,
+        after: None,
+        page: Page::default(),
+    }))
+}
+
+impl Embedding for ClusterEmbedding {
+    fn chunks(&self) -> Result<u64> {
         Ok(self.commit.count(None, &self.changed())?.1)
     }
 
-    /// How many numbers each stored vector has, if there is one.
-    pub fn dimension(&self) -> Option<usize> {
-        Some(self.shelf.dimension).filter(|dimension| *dimension > 0)
+    fn next_date(&self) -> Option<i64> {
+        self.after.as_ref().map_or(Some(i64::MAX), |after| after[0].as_i64())
     }
 
-    /// The next documents, until there are no more.
-    pub fn next_page(&mut self) -> Result<Option<EmbeddingPage>> {
+    fn next_page(&mut self, _size: usize) -> Result<Option<EmbeddingPage>> {
         let mut body =
             json!({"size": DOCUMENTS_PER_REQUEST, "sort": [{"date": "desc"}, "key"], "track_total_hits": false});
         self.after.iter().for_each(|after| body["search_after"] = after.clone());
@@ -173,18 +170,22 @@ impl EmbeddingPass {
             wanted.push(hash);
         }
         let chunks = documents.iter().map(|document| u64::from(document.head.chunks)).sum();
-        Ok(Some(EmbeddingPage { texts, chunks, hashes: wanted, documents, stored }))
+        self.page = Page { hashes: wanted, documents, stored };
+        Ok(Some(EmbeddingPage { texts, chunks }))
     }
 
-    /// Stores the vector of each of a page's texts that has one. All have to be of one [dimension](Self::dimension).
-    pub fn save(&mut self, page: EmbeddingPage, vectors: &[Option<Vec<f32>>]) -> Result<()> {
-        let EmbeddingPage { hashes, documents, mut stored, .. } = page;
-        if let Some(first) = vectors.iter().flatten().next().filter(|_| self.shelf.dimension == 0) {
-            self.shelf.dimension = first.len();
-            self.commit.client.create_index(&self.shelf.index, definition(&self.commit.client, &self.shelf))?;
+    fn save(&mut self, vectors: Vec<Option<Vec<f32>>>) -> Result<()> {
+        let Page { hashes, documents, mut stored } = std::mem::take(&mut self.page);
+        let mut lengths = vectors.iter().flatten().map(Vec::len).chain(Some(self.index.dimension).filter(|it| *it > 0));
+        if lengths.next().is_some_and(|first| lengths.any(|length| length != first)) {
+            return Err(StoreError::OtherDimension);
+        }
+        if let Some(first) = vectors.iter().flatten().next().filter(|_| self.index.dimension == 0) {
+            self.index.dimension = first.len();
+            self.commit.client.create_index(&self.index.name, definition(&self.commit.client, &self.index))?;
             self.lease.update(|known| {
-                known.shelves.retain(|shelf| shelf.index != self.shelf.index);
-                known.shelves.push(self.shelf.clone());
+                known.all.retain(|index| index.name != self.index.name);
+                known.all.push(self.index.clone());
             })?;
         }
         self.lease.state(|_| ())?;
@@ -206,40 +207,41 @@ impl EmbeddingPass {
         }
         stored.keys().try_for_each(|id| self.bulk.delete(&id.to_string()))?;
         self.bulk.flush()?;
-        if self.shelf.dimension > 0 {
-            self.commit.client.refresh(&self.shelf.index)?;
+        if self.index.dimension > 0 {
+            self.commit.client.refresh(&self.index.name)?;
         }
         Ok(())
     }
 
-    /// Notes that every page has been saved, and deletes other models' vectors.
-    pub fn finish(mut self) -> Result<()> {
-        if self.shelf.dimension == 0 {
+    fn finish(&mut self) -> Result<()> {
+        if self.index.dimension == 0 {
             return Ok(());
         }
-        if self.refused.len() <= MAX_REFUSED && self.goal >= self.shelf.through {
-            (self.shelf.through, self.shelf.refused) = (self.goal, std::mem::take(&mut self.refused));
+        if self.refused.len() <= MAX_REFUSED && self.goal >= self.index.through {
+            (self.index.through, self.index.refused) = (self.goal, std::mem::take(&mut self.refused));
         }
-        let start = self.shelf.index.trim_end_matches(|character: char| character.is_ascii_digit());
+        let start = self.index.name.trim_end_matches(|character: char| character.is_ascii_digit());
         let indices = self.commit.client.indices(start)?;
-        self.lease.update(|known| known.shelves = vec![self.shelf.clone()])?;
-        let mut others = indices.iter().filter(|index| **index != self.shelf.index);
+        self.lease.update(|known| known.all = vec![self.index.clone()])?;
+        let mut others = indices.iter().filter(|name| **name != self.index.name);
         Ok(others.try_for_each(|index| self.commit.client.delete_index(index))?)
     }
+}
 
+impl ClusterEmbedding {
     fn changed(&self) -> Value {
-        all([self.shelf.outstanding(), json!({"range": {"stamp": {"lte": self.goal}}})])
+        all([self.index.outstanding(), json!({"range": {"stamp": {"lte": self.goal}}})])
     }
 
     fn stored(&self, keys: &[DocumentKey]) -> Result<HashMap<ChunkId, Stored>> {
         let mut body =
             json!({"query": {"terms": {"key": keys}}, "sort": ["key", "ordinal"], "size": VECTORS_PER_REQUEST});
         let mut stored = HashMap::new();
-        if self.shelf.dimension == 0 {
+        if self.index.dimension == 0 {
             return Ok(stored);
         }
         loop {
-            let answer = self.commit.client.search(&[&self.shelf.index], &body)?;
+            let answer = self.commit.client.search(&[&self.index.name], &body)?;
             let vectors = hits(&answer).iter().filter_map(Stored::of);
             stored.extend(vectors.map(|vector| (ChunkId { document: vector.key, ordinal: vector.ordinal }, vector)));
             match hits(&answer).get(VECTORS_PER_REQUEST - 1) {
@@ -255,7 +257,7 @@ impl EmbeddingPass {
         source["generation"] = document.head.generation.into();
         source["scope"] = mapping::whole_scopes(&self.commit.name.root, &scopes.current).into();
         source["former"] = mapping::whole_scopes(&self.commit.name.root, &scopes.former).into();
-        if self.shelf.knn {
+        if self.index.knn {
             let code = BASE64_STANDARD.decode(&vector.code).unwrap_or_default();
             source["vector"] = code.into_iter().map(u8::cast_signed).collect();
         }
@@ -263,7 +265,7 @@ impl EmbeddingPass {
     }
 }
 
-impl Drop for EmbeddingPass {
+impl Drop for ClusterEmbedding {
     fn drop(&mut self) {
         self.lease.release(|_| {});
     }
@@ -277,17 +279,17 @@ fn chunks_of(documents: &[Fetched]) -> impl Iterator<Item = (&Fetched, u32, u64)
     hashed.filter(|(.., hash)| *hash != 0)
 }
 
-fn definition(client: &Client, shelf: &Shelf) -> Value {
-    let mut definition = mapping::filtered_index(client, &shelf.index);
+fn definition(client: &Client, index: &VectorIndex) -> Value {
+    let mut definition = mapping::filtered_index(client, &index.name);
     let fields = &mut definition["mappings"]["properties"];
     fields["ordinal"] = json!({"type": "integer"});
     for kept in ["hash", "code"] {
         fields[kept] = json!({"type": "object", "enabled": false});
     }
-    if shelf.knn {
+    if index.knn {
         let method = json!({"name": "hnsw", "engine": "lucene", "space_type": "cosinesimil"});
         fields["vector"] =
-            json!({"type": "knn_vector", "dimension": shelf.dimension, "data_type": "byte", "method": method});
+            json!({"type": "knn_vector", "dimension": index.dimension, "data_type": "byte", "method": method});
         definition["mappings"]["_source"] = json!({"excludes": ["vector"]});
         definition["settings"]["knn"] = true.into();
     }

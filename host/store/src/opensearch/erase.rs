@@ -9,7 +9,7 @@ use reqwest::Method;
 use serde_json::Value;
 
 use super::{
-    ClusterError, Trouble,
+    ClusterError, ClusterErrorKind,
     client::{Client, list},
 };
 use crate::Result;
@@ -30,7 +30,7 @@ pub(super) fn deleted_documents(client: &Client, index: &str) -> Result<()> {
             return Ok(());
         }
         if Instant::now() > deadline {
-            return Err(ClusterError::new(Trouble::Retaining, "deleted documents are still retained").into());
+            return Err(ClusterError::new(ClusterErrorKind::Retaining, "deleted documents are still retained").into());
         }
         if unclean.into_iter().all(has_let_go) {
             for step in ["_flush?force=true", "_forcemerge?only_expunge_deletes=true", "_refresh", "_flush?force=true"]

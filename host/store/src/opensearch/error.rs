@@ -9,14 +9,14 @@ const MAX_DETAIL_CHARS: usize = 600;
 #[error("OpenSearch: {detail}")]
 pub struct ClusterError {
     /// What kind of failure it is.
-    pub trouble: Trouble,
+    pub kind: ClusterErrorKind,
     detail: String,
 }
 
 /// What is wrong with a cluster.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Trouble {
+pub enum ClusterErrorKind {
     /// The config cannot be used, as this advice says.
     Settings(String),
     /// It does not answer.
@@ -49,9 +49,15 @@ pub enum Trouble {
     Unexpected,
 }
 
+impl autorag_net::Transient for ClusterError {
+    fn is_transient(&self) -> bool {
+        matches!(self.kind, ClusterErrorKind::Unreachable | ClusterErrorKind::Throttled | ClusterErrorKind::Shards)
+    }
+}
+
 impl ClusterError {
-    pub(super) fn new(trouble: Trouble, detail: impl ToString) -> Self {
-        Self { trouble, detail: detail.to_string().chars().take(MAX_DETAIL_CHARS).collect() }
+    pub(super) fn new(kind: ClusterErrorKind, detail: impl ToString) -> Self {
+        Self { kind, detail: detail.to_string().chars().take(MAX_DETAIL_CHARS).collect() }
     }
 
     /// The failure that a status and an `error` object stand for, whether of a request or of one item in it.
@@ -59,50 +65,46 @@ impl ClusterError {
         let mut kinds = Vec::new();
         collect_kinds(error, &mut kinds);
         let has = |part: &str| kinds.iter().any(|kind| kind.contains(part));
-        let trouble = match status {
-            403 | 429 if has("cluster_block") || has("index_create_block") => Trouble::ReadOnly,
-            401 => Trouble::Login,
-            403 => Trouble::Forbidden,
-            413 => Trouble::TooLarge,
-            429 => Trouble::Throttled,
-            _ if has("rejected_execution") || has("circuit_breaking") => Trouble::Throttled,
-            _ if has("version_conflict") || has("resource_already_exists") => Trouble::Conflict,
-            _ if has("index_not_found") => Trouble::Missing,
-            _ if has("too_many_") || has("too_complex") => Trouble::TooComplex,
-            _ if has("index_closed") || has("shard") && !has("query_shard") => Trouble::Shards,
-            500.. if has("search_phase_execution") => Trouble::Shards,
-            502..=504 => Trouble::Unreachable,
-            _ => Trouble::Unexpected,
+        let kind = match status {
+            403 | 429 if has("cluster_block") || has("index_create_block") => ClusterErrorKind::ReadOnly,
+            401 => ClusterErrorKind::Login,
+            403 => ClusterErrorKind::Forbidden,
+            413 => ClusterErrorKind::TooLarge,
+            429 => ClusterErrorKind::Throttled,
+            _ if has("rejected_execution") || has("circuit_breaking") => ClusterErrorKind::Throttled,
+            _ if has("version_conflict") || has("resource_already_exists") => ClusterErrorKind::Conflict,
+            _ if has("index_not_found") => ClusterErrorKind::Missing,
+            _ if has("too_many_") || has("too_complex") => ClusterErrorKind::TooComplex,
+            _ if has("index_closed") || has("shard") && !has("query_shard") => ClusterErrorKind::Shards,
+            500.. if has("search_phase_execution") => ClusterErrorKind::Shards,
+            502..=504 => ClusterErrorKind::Unreachable,
+            _ => ClusterErrorKind::Unexpected,
         };
-        Self::new(trouble, format!("HTTP {status} {}: {}", kinds.join(", "), error["reason"].as_str().unwrap_or("")))
+        Self::new(kind, format!("HTTP {status} {}: {}", kinds.join(", "), error["reason"].as_str().unwrap_or("")))
     }
 
     /// Whether the same request may well work a moment later.
-    pub(super) fn is_passing(&self) -> bool {
-        matches!(self.trouble, Trouble::Unreachable | Trouble::Throttled | Trouble::Shards)
-    }
-
     pub(crate) fn advice(&self) -> String {
-        match &self.trouble {
-            Trouble::Settings(advice) => advice,
-            Trouble::Unreachable => "the cluster does not answer; see that it runs, and check store.url",
-            Trouble::Certificate => "the cluster's certificate is not trusted; name its authority in store.caFile",
-            Trouble::Login => "the cluster refused the login; check store.username and passwordEnv, or tokenEnv",
-            Trouble::Forbidden => "the cluster's user lacks a right; docs/scaling.md lists those that it needs",
-            Trouble::ReadOnly => "the cluster is read-only, most often for lack of disk space; free some, or lift its block",
-            Trouble::Throttled => "the cluster is overloaded and turned the request away; try again later",
-            Trouble::Shards => "shards of the cluster are failing or closed, so any answer would be partial; check its health",
-            Trouble::TooLarge => "the cluster refused a request as too large; set store.maxRequestMb to its limit",
-            Trouble::TooComplex => "the query or the grant has more parts than the cluster allows; shorten it",
-            Trouble::Missing => {
+        match &self.kind {
+            ClusterErrorKind::Settings(advice) => advice,
+            ClusterErrorKind::Unreachable => "the cluster does not answer; see that it runs, and check store.url",
+            ClusterErrorKind::Certificate => "the cluster's certificate is not trusted; name its authority in store.caFile",
+            ClusterErrorKind::Login => "the cluster refused the login; check store.username and passwordEnv, or tokenEnv",
+            ClusterErrorKind::Forbidden => "the cluster's user lacks a right; docs/scaling.md lists those that it needs",
+            ClusterErrorKind::ReadOnly => "the cluster is read-only, most often for lack of disk space; free some, or lift its block",
+            ClusterErrorKind::Throttled => "the cluster is overloaded and turned the request away; try again later",
+            ClusterErrorKind::Shards => "shards of the cluster are failing or closed, so any answer would be partial; check its health",
+            ClusterErrorKind::TooLarge => "the cluster refused a request as too large; set store.maxRequestMb to its limit",
+            ClusterErrorKind::TooComplex => "the query or the grant has more parts than the cluster allows; shorten it",
+            ClusterErrorKind::Missing => {
                 "an index has been deleted from the cluster; `import --replace` a backup, or run `index reset` and refresh"
             }
-            Trouble::Retaining => {
+            ClusterErrorKind::Retaining => {
                 "the documents are gone from every answer, but a shard keeps them for a copy that is away; when the \
                  cluster is green, run the purge again"
             }
-            Trouble::Conflict | Trouble::Restless => "the store kept changing while it was read; try again",
-            Trouble::Unexpected => "the answer is not one of OpenSearch 3; check store.url, and run `store verify`",
+            ClusterErrorKind::Conflict | ClusterErrorKind::Restless => "the store kept changing while it was read; try again",
+            ClusterErrorKind::Unexpected => "the answer is not one of OpenSearch 3; check store.url, and run `store verify`",
         }
         .to_owned()
     }

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use super::{
-    Trouble,
+    ClusterErrorKind,
     client::{Client, Shared},
     mapping,
 };
@@ -59,7 +59,7 @@ struct Held<T> {
 pub(super) fn peek<T: Content>(client: &Client, ids: &[&str]) -> Vec<Result<T>> {
     match client.get(&client.control_index(), ids) {
         Ok(found) => found.into_iter().map(|document| Ok(parse(document)?.state)).collect(),
-        Err(error) if error.trouble == Trouble::Missing => ids.iter().map(|_| Ok(T::default())).collect(),
+        Err(error) if error.kind == ClusterErrorKind::Missing => ids.iter().map(|_| Ok(T::default())).collect(),
         Err(error) => ids.iter().map(|_| Err(error.clone().into())).collect(),
     }
 }
@@ -153,7 +153,7 @@ impl<T: Content> Held<T> {
         let body = json!({"id": self.id, "format": FORMAT, "holder": record.holder, "state": record.state});
         match self.client.write(Method::PUT, &format!("{}&{condition}", address(&self.client, &self.id)), &body) {
             Ok(answer) => Ok(Record { version: version_of(&answer), ..record.clone() }),
-            Err(error) if error.trouble == Trouble::Conflict => self.read(),
+            Err(error) if error.kind == ClusterErrorKind::Conflict => self.read(),
             Err(error) => Err(error.into()),
         }
     }
@@ -162,12 +162,12 @@ impl<T: Content> Held<T> {
         let mut backoff = self.client.backoff(true);
         loop {
             match self.read() {
-                Err(StoreError::Cluster(error)) if error.trouble == Trouble::Missing => {
+                Err(StoreError::Cluster(error)) if error.kind == ClusterErrorKind::Missing => {
                     self.client.create_index(&self.client.control_index(), mapping::control(&self.client))?;
                     return Ok(Record::default());
                 }
                 // Another host may be making the index this moment.
-                Err(StoreError::Cluster(error)) if error.trouble == Trouble::Shards => backoff.after(error)?,
+                Err(StoreError::Cluster(error)) if error.kind == ClusterErrorKind::Shards => backoff.after(error)?,
                 record => return record,
             }
         }

@@ -32,13 +32,11 @@ use autorag_model::{
     config::{ConfigError, StoreConfig},
     document::Document,
 };
-pub use commit::ClusterCommit;
+use commit::ClusterCommit;
 pub(crate) use commit::Fetched;
-pub use embedding::{EmbeddingPage, EmbeddingPass};
-pub use error::{ClusterError, Trouble};
+pub use error::{ClusterError, ClusterErrorKind};
 use reqwest::Method;
 use serde_json::{Value, json};
-pub use vectors::ClusterVectors;
 
 use self::{client::Client, session::ClusterSession, state::State};
 use crate::{
@@ -49,8 +47,8 @@ use crate::{
 pub(crate) struct Cluster(Arc<Client>);
 
 impl Cluster {
-    pub(crate) fn new(settings: &StoreConfig, http: fn() -> reqwest::ClientBuilder) -> Result<Self, ConfigError> {
-        Ok(Self(Arc::new(Client::new(settings, http)?)))
+    pub(crate) fn new(settings: &StoreConfig) -> Result<Self, ConfigError> {
+        Ok(Self(Arc::new(Client::new(settings)?)))
     }
 
     fn states(&self, names: &[&Name]) -> Vec<Result<State>> {
@@ -88,7 +86,7 @@ impl Backend for Cluster {
             body["_source"] = false.into();
             paths.last().into_iter().for_each(|last| body["search_after"] = json!([last]));
             let answer = match self.0.search(&[&self.0.control_index()], &body) {
-                Err(error) if error.trouble == Trouble::Missing => return Ok(paths),
+                Err(error) if error.kind == ClusterErrorKind::Missing => return Ok(paths),
                 answer => answer?,
             };
             let page = client::hits(&answer);

@@ -4,7 +4,7 @@ use reqwest::Method;
 use serde_json::json;
 
 use super::{
-    Trouble,
+    ClusterErrorKind,
     client::{Client, list},
     lease,
 };
@@ -16,7 +16,7 @@ fn record_id(name: &Name) -> String {
 
 pub(super) fn read(client: &Client, name: &Name) -> Result<Vec<DocumentKey>> {
     let found = match client.get(&client.control_index(), &[&record_id(name)]) {
-        Err(error) if error.trouble == Trouble::Missing => return Ok(Vec::new()),
+        Err(error) if error.kind == ClusterErrorKind::Missing => return Ok(Vec::new()),
         found => found?.remove(0).unwrap_or_default(),
     };
     let keys = list(&found["_source"]["keys"]).iter().map(|key| key.as_str()?.parse().ok());

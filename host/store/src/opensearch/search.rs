@@ -6,7 +6,7 @@ use autorag_model::access::InstanceAccess;
 use serde_json::{Value, json};
 
 use super::{
-    ClusterCommit, Fetched, Trouble,
+    ClusterCommit, ClusterErrorKind, Fetched,
     client::hits,
     commit::{consistently, documents_of},
     filter::{all, any, conditions, in_a_chunk},
@@ -40,8 +40,8 @@ pub(super) fn search(targets: &[Target<'_>], query: &KeywordQuery, top_k: usize)
 }
 
 fn is_of_one_index(error: &StoreError) -> bool {
-    use Trouble::{Forbidden, Missing, Shards, TooComplex};
-    !matches!(error, StoreError::Cluster(error) if !matches!(error.trouble, Shards | Missing | Forbidden | TooComplex))
+    use ClusterErrorKind::{Forbidden, Missing, Shards, TooComplex};
+    !matches!(error, StoreError::Cluster(error) if !matches!(error.kind, Shards | Missing | Forbidden | TooComplex))
 }
 
 /// For a failure that several answers share.

@@ -11,10 +11,10 @@ use reqwest::Method;
 use serde_json::json;
 
 use super::{
-    ClusterError, Trouble,
+    ClusterError, ClusterErrorKind,
     bulk::Bulk,
     client::{Shared, hits, number},
-    embedding::{self, Shelves},
+    embedding::{self, VectorIndices},
     erase,
     filter::all,
     lease::Lease,
@@ -139,7 +139,9 @@ impl ClusterSession {
         let answer = self.client.search(&[&open.index], &body)?;
         let count = |which: &str, what: &str| answer["aggregations"][which].pointer(what).map_or(0, number);
         if count("new", "/doc_count") != open.added.len() as u64 {
-            return Err(ClusterError::new(Trouble::Shards, "documents that were acknowledged are not found").into());
+            return Err(
+                ClusterError::new(ClusterErrorKind::Shards, "documents that were acknowledged are not found").into()
+            );
         }
         let all = before.commit.as_ref().map_or(0, |commit| commit.chunks) + count("new", "/chunks/value");
         Ok(all.saturating_sub(count("old", "/chunks/value")))
@@ -244,7 +246,7 @@ impl Session for ClusterSession {
 
     fn erase_deleted(&mut self) -> Result<()> {
         // Nobody is to embed a page that was read before the purge.
-        let embedding = Lease::<Shelves>::take(&self.client, embedding::record_id(&self.name), |_, _| {})?;
+        let embedding = Lease::<VectorIndices>::take(&self.client, embedding::record_id(&self.name), |_, _| {})?;
         let erase = || {
             let Some(index) = self.lease.state(|state| state.index.clone())? else { return Ok(()) };
             for keys in purged::read(&self.client, &self.name)?.chunks(MAX_SUPERSEDED) {

@@ -5,28 +5,31 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use autorag_model::access::InstanceAccess;
+use autorag_model::{access::InstanceAccess, config::retrieval::SemanticSearch};
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
-    ClusterCommit, Trouble,
-    client::{hits, number},
+    ClusterCommit, ClusterErrorKind,
+    client::{Shared, hits, number},
     commit::DOCUMENTS_PER_REQUEST,
-    embedding::{self, Shelf, Shelves},
+    embedding::{self, VectorIndex, VectorIndices},
     filter::{all, dated},
     lease,
 };
-use crate::{Candidate, ChunkId, DocumentKey, KeywordQuery, Result};
+use crate::{
+    Candidate, ChunkId, DocumentKey, Neighbours, Result, VectorQuery, Vectors,
+    backend::{Commit, downcast_commit},
+};
 
 /// The most that the k-NN plugin finds at once.
 const MAX_NEIGHBOURS: usize = 10_000;
 
-/// One model's vectors of one store.
-pub struct ClusterVectors {
-    commit: Arc<ClusterCommit>,
-    shelf: Shelf,
+struct ClusterVectors<'a> {
+    commit: &'a ClusterCommit,
+    /// `None` until the model has made a vector.
+    index: Option<VectorIndex>,
 }
 
 /// What is stored of a vector, beside what filters it.
@@ -67,50 +70,64 @@ pub(super) fn quantise(vector: &[f32]) -> Vec<i8> {
     vector.iter().map(|number| (number / largest * 127.0).round() as i8).collect()
 }
 
-impl ClusterCommit {
-    /// For each of several stores, its vectors of a model, or with `None` of the latest that there are.
-    pub fn vectors(commits: &[Arc<Self>], model: Option<u64>) -> Vec<Result<Option<ClusterVectors>>> {
-        let Some(any) = commits.first() else { return Vec::new() };
-        let ids: Vec<String> = commits.iter().map(|commit| embedding::record_id(&commit.name)).collect();
-        let records = lease::peek::<Shelves>(&any.client, &ids.iter().map(String::as_str).collect::<Vec<_>>());
-        let pick = |(commit, shelves): (&Arc<Self>, Result<Shelves>)| {
-            let shelf = shelves?.find(&commit.state(), model).filter(|shelf| shelf.dimension > 0);
-            Ok(shelf.map(|shelf| ClusterVectors { commit: Arc::clone(commit), shelf }))
-        };
-        commits.iter().zip(records).map(pick).collect()
-    }
+/// For each of several stores, its vectors of a model, or with `None` of the latest that there are.
+pub(super) fn open<'a>(
+    client: &Shared,
+    commits: &[&'a dyn Commit],
+    model: Option<u64>,
+) -> Vec<Result<Box<dyn Vectors + 'a>>> {
+    let commits: Vec<&ClusterCommit> = commits.iter().map(|commit| downcast_commit(*commit)).collect();
+    let ids: Vec<String> = commits.iter().map(|commit| embedding::record_id(&commit.name)).collect();
+    let records = lease::peek::<VectorIndices>(client, &ids.iter().map(String::as_str).collect::<Vec<_>>());
+    let pick = |(commit, record): (&'a ClusterCommit, Result<VectorIndices>)| {
+        let index = record?.find(&commit.state(), model).filter(|index| index.dimension > 0);
+        Ok(Box::new(ClusterVectors { commit, index }) as _)
+    };
+    commits.into_iter().zip(records).map(pick).collect()
 }
 
-impl ClusterVectors {
-    /// Whether the k-NN plugin has indexed them. If not, they can only score what keywords find.
-    pub fn has_knn(&self) -> bool {
-        self.shelf.knn
+impl Vectors for ClusterVectors<'_> {
+    fn method(&self) -> Option<SemanticSearch> {
+        let has_knn =
+            self.index.as_ref().map(|index| index.knn).or_else(|| embedding::has_knn(&self.commit.client).ok());
+        Some(if has_knn? { SemanticSearch::Knn } else { SemanticSearch::Rescore })
     }
 
-    /// How many numbers each has.
-    pub fn dimension(&self) -> usize {
-        self.shelf.dimension
+    fn dimension(&self, _access: &InstanceAccess) -> Option<usize> {
+        self.index.as_ref().map(|index| index.dimension)
     }
 
-    /// About how many of the chunks that a caller may see, or with `None` of all, are still to be embedded.
-    pub fn pending(&self, access: Option<&InstanceAccess>) -> Result<u64> {
-        let (_, chunks) = self.commit.count(access, &self.shelf.outstanding())?;
-        let filter = all([self.commit.permitted(&self.commit.state(), access)?, self.shelf.outstanding()]);
+    fn pending(&self, access: Option<&InstanceAccess>) -> Result<u64> {
+        let Some(index) = &self.index else { return Ok(self.commit.count(access, &all([]))?.1) };
+        let (_, chunks) = self.commit.count(access, &index.outstanding())?;
+        let filter = all([self.commit.permitted(&self.commit.state(), access)?, index.outstanding()]);
         let body = json!({"query": filter, "size": 0, "track_total_hits": true});
-        let embedded = number(&self.commit.client.search(&[&self.shelf.index], &body)?["hits"]["total"]["value"]);
+        let embedded = number(&self.commit.client.search(&[&index.name], &body)?["hits"]["total"]["value"]);
         Ok(chunks.saturating_sub(embedded))
     }
 
+    /// Counting all chunks would cost more than the search, so the keyword hits serve as a sample of the coverage.
+    fn nearest(&self, query: &VectorQuery<'_>) -> Result<Neighbours> {
+        let sampled = query.keyword_hits.len() as u64;
+        let Some(index) = &self.index else { return Ok(Neighbours { pending: sampled, ..Neighbours::default() }) };
+        let cosines = self.cosines(index, query.vector, query.keyword_hits)?;
+        let (candidates, is_cut_short) = self.knn(index, query)?;
+        let (has_vector, embedded) =
+            (cosines.iter().map(Option::is_some).collect(), cosines.iter().flatten().count() as u64);
+        Ok(Neighbours { candidates, has_vector, cosines, embedded, pending: sampled - embedded, is_cut_short })
+    }
+}
+
+impl ClusterVectors<'_> {
     /// The cosine of each candidate's chunk, if it has a vector.
-    pub fn cosines(&self, query: &[f32], candidates: &[&Candidate]) -> Result<Vec<Option<f32>>> {
+    fn cosines(&self, index: &VectorIndex, query: &[f32], candidates: &[&Candidate]) -> Result<Vec<Option<f32>>> {
         let id = |candidate: &&Candidate| {
             ChunkId { document: DocumentKey::from_bytes(candidate.place.0), ordinal: candidate.ordinal }.to_string()
         };
         let ids: Vec<String> = candidates.iter().map(id).collect();
-        let found = match self.commit.client.get(&self.shelf.index, &ids.iter().map(String::as_str).collect::<Vec<_>>())
-        {
+        let found = match self.commit.client.get(&index.name, &ids.iter().map(String::as_str).collect::<Vec<_>>()) {
             // Another model's vectors have just taken their place.
-            Err(error) if error.trouble == Trouble::Missing => vec![None; ids.len()],
+            Err(error) if error.kind == ClusterErrorKind::Missing => vec![None; ids.len()],
             found => found?,
         };
         let cosine = |(candidate, found): (&&Candidate, Option<Value>)| {
@@ -122,22 +139,17 @@ impl ClusterVectors {
 
     /// The nearest chunk of each of the `top_k` nearest documents that a caller may see and that meet the conditions.
     /// Without the k-NN plugin there are none. With them comes whether its limit has cut them short.
-    pub fn nearest(
-        &self,
-        query: &[f32],
-        keywords: &KeywordQuery,
-        access: &InstanceAccess,
-        top_k: usize,
-    ) -> Result<(Vec<Candidate>, bool)> {
+    fn knn(&self, index: &VectorIndex, query: &VectorQuery<'_>) -> Result<(Vec<Candidate>, bool)> {
+        let &VectorQuery { vector: query, keywords, access, top_k, .. } = query;
         let (mut best, mut judged) = (Vec::new(), HashSet::new());
         let mut count = (top_k * 3).min(MAX_NEIGHBOURS);
-        if !self.shelf.knn {
+        if !index.knn {
             return Ok((best, false));
         }
         let is_cut_short = loop {
             let filter = all([self.commit.permitted(&self.commit.state(), Some(access))?, dated(keywords.dates)]);
             let knn = json!({"knn": {"vector": {"vector": quantise(query), "k": count, "filter": filter}}});
-            let answer = self.commit.client.search(&[&self.shelf.index], &json!({"query": knn, "size": count}))?;
+            let answer = self.commit.client.search(&[&index.name], &json!({"query": knn, "size": count}))?;
             let mut neighbours: Vec<Stored> = hits(&answer).iter().filter_map(Stored::of).collect();
             neighbours.retain(|stored| judged.insert(stored.key));
             for batch in neighbours.chunks(DOCUMENTS_PER_REQUEST.min(top_k)) {
@@ -152,7 +164,7 @@ impl ClusterVectors {
                     break;
                 }
             }
-            // One long document can hold all the nearest chunks, so the net widens until it has enough documents.
+            // One long document can hold all the nearest chunks, so ask for more until there are enough documents.
             let is_enough = best.len() >= top_k || hits(&answer).len() < count;
             if is_enough || count == MAX_NEIGHBOURS {
                 break !is_enough;

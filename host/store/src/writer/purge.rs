@@ -56,6 +56,7 @@ impl Writer {
 
     /// Removes documents from the index, the journals and the disk, and answers how many. They are never taken again.
     pub fn purge(&mut self, selection: Selection<'_>) -> Result<u64> {
+        self.session.lock_vectors()?;
         let (count, slots) = (self.count(selection)?, self.select(selection)?);
         let documents = self.documents()?;
         let keys =

@@ -6,6 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use autorag_builtins::BUILTINS;
 use autorag_engine::{
     Engine,
     model::{
@@ -29,7 +30,7 @@ fn here() -> &'static Path {
 
 /// An engine with no datasource. Writing a connector does not depend on the author's own config.
 fn bare_engine() -> Result<Engine, ConfigError> {
-    Engine::new(Config::parse("{}", Paths::starting_at(here()))?)
+    Engine::with_builtins(Config::parse("{}", Paths::starting_at(here()))?, &BUILTINS)
 }
 
 #[derive(clap::Args)]
@@ -55,7 +56,7 @@ impl New {
             TemplateName::Files => Template::Files,
             TemplateName::Http => Template::Http,
         };
-        autorag_kit::scaffold(here(), &self.name, template)?;
+        autorag_kit::scaffold(here(), &self.name, template, &BUILTINS)?;
         if global.json {
             output::json(
                 &json!({"ok": true, "folder": Paths::starting_at(here()).resolve(&self.name).to_string_lossy()}),

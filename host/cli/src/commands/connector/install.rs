@@ -163,7 +163,7 @@ pub struct Remove {
 impl Remove {
     pub fn run(self, global: &Global) -> Outcome {
         let (engine, location) = engine_and_location(global)?;
-        let removal = install::remove(&location, &self.name)?;
+        let removal = install::remove(&location, &self.name, engine.builtins())?;
         if removal.kind == Kind::Connector && !self.keep_data && !self.yes {
             output::confirm(&format!("Remove `{}` and delete all that it has indexed?", self.name))?;
         }
@@ -178,7 +178,7 @@ impl Remove {
 }
 
 pub fn list(global: &Global) -> Outcome {
-    let listed = install::list(&engine_and_location(global)?.1)?;
+    let listed = install::list(&engine_and_location(global)?.1, &autorag_builtins::BUILTINS)?;
     if global.json {
         output::json(&json!({"connectors": listed}))?;
         return Ok(true);

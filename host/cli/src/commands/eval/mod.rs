@@ -62,13 +62,13 @@ impl Args {
         let judged = files::read(&self.queries, &self.qrels)?;
         let engine = global.engine()?;
         if self.rerank {
-            super::embed::fetch_reranker(&engine, global);
+            super::embed::fetch_reranker(&engine);
         }
         let reader = engine.reader(None)?;
         let mut report =
             Report { queries: judged.len(), top_k: self.top_k, methods: Vec::new(), diagnostics: Vec::new() };
         let methods = match self.method.is_empty() {
-            true => engine.methods().iter().map(ToString::to_string).collect(),
+            true => reader.methods().iter().map(ToString::to_string).collect(),
             false => self.method.clone(),
         };
         let reranked = methods.last().filter(|_| self.rerank).map(|method| (method, true));

@@ -6,6 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use autorag_builtins::BUILTINS;
 use autorag_engine::{
     model::{
         config::{Location, Paths},
@@ -76,7 +77,7 @@ impl Args {
         let location = Location::find(global.config.as_deref())?;
         let mut settings = Map::new();
         if let Some(file) = self.from.as_ref().filter(|_| self.force || !location.file.exists()) {
-            settings = setup::read_foreign(file)?;
+            settings = setup::read_foreign(file, &BUILTINS)?;
             output::note(printable(&review::describe(file, &settings, &location)?));
             if !self.yes {
                 output::confirm("Make it your config?")?;
@@ -91,7 +92,7 @@ impl Args {
             embedder.retain(|_, value| !value.is_null());
             settings.extend((!embedder.is_empty()).then(|| ("minSync".to_owned(), json!({"embedder": embedder}))));
         }
-        let done = setup::init(&location, &self.sources, settings, self.force)?;
+        let done = setup::init(&location, &self.sources, settings, self.force, &BUILTINS)?;
         if global.json {
             output::json(&done)?;
             return Ok(true);

@@ -3,7 +3,8 @@
 use std::{collections::BTreeMap, fs, path::Path};
 
 use autorag_engine::{
-    Engine, find_builtin,
+    Engine,
+    ask::model_key_variables,
     model::{
         config::{Config, InstanceConfig, Location, json::child},
         manifest::When,
@@ -59,12 +60,12 @@ type Lines = BTreeMap<Kind, Vec<String>>;
 pub(super) fn describe(file: &Path, settings: &Map<String, Value>, home: &Location) -> Result<String, Failure> {
     let (written, mut lines) = (Value::Object(settings.clone()), Lines::new());
     add_values(&mut lines, "", "", &written);
-    let engine = Engine::new(Config::from_value(&written, home.paths())?)?;
+    let engine = Engine::with_builtins(Config::from_value(&written, home.paths())?, &autorag_builtins::BUILTINS)?;
     engine.config().instances.iter().for_each(|instance| add_defaults(&mut lines, &engine, instance));
     lines
         .entry(Kind::Variable)
         .or_default()
-        .extend(engine.model_key_variables().map(|name| format!("${name}, for a model")));
+        .extend(model_key_variables(engine.config()).map(|name| format!("${name}, for a model")));
 
     let mut text = format!("{} would", file.display());
     for (kind, lines) in lines.iter().filter(|(_, lines)| !lines.is_empty()) {
@@ -88,14 +89,14 @@ fn add_values(lines: &mut Lines, place: &str, key: &str, value: &Value) {
 fn add_defaults(lines: &mut Lines, engine: &Engine, instance: &InstanceConfig) {
     let mut add = |kind, what: String| lines.entry(kind).or_default().push(format!("{}: {what}", instance.key));
     if let Some(component) = &instance.component {
-        match fs::read(&component.path).ok().and_then(|bytes| engine.load(&bytes).ok()) {
+        match fs::read(&component.path).ok().and_then(|bytes| engine.indexer().load(&bytes).ok()) {
             Some(connector) => autorag_kit::describe(connector.manifest())
                 .iter()
                 .for_each(|line| add(Kind::Component, format!("it may {line}"))),
             None => add(Kind::Component, "it cannot be loaded now, so what it may do is unknown".to_owned()),
         }
     }
-    let Some(manifest) = find_builtin(&instance.key.skill).and_then(|builtin| builtin.manifest()) else { return };
+    let Some(manifest) = engine.builtins().manifest(&instance.key.skill) else { return };
     let holds =
         |when: &Option<When>| when.as_ref().is_none_or(|when| when.holds(&mut instance.connector.clone().into()));
     for (program, _) in manifest.needs.commands.iter().filter(|(_, need)| holds(&need.when)) {

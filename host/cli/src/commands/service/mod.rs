@@ -82,9 +82,9 @@ impl Install {
         let config = Location::find(global.config.as_deref())?.file;
         // The unit names the file, so it has to exist.
         let engine = global.engine_for(setup::load(Some(&config))?)?;
-        let mut diagnostics = engine.check(&[])?;
-        let secrets =
-            path_variable(SECRETS_VARIABLE).map_or(Ok(engine.data_folder().join("secrets")), std::path::absolute);
+        let mut diagnostics = engine.check()?;
+        let secrets = path_variable(SECRETS_VARIABLE)
+            .map_or(Ok(engine.config().data_folder().join("secrets")), std::path::absolute);
         let secrets = secrets.map_err(|error| Failure::Failed(format!("cannot find ${SECRETS_VARIABLE}: {error}")))?;
         let text = manager.render(&self.unit(&engine, &config, &secrets, global)?);
         if self.print {
@@ -100,7 +100,7 @@ impl Install {
             let advice = "pass --force to replace it, or --name for a second service";
             return Err(Failure::Usage(format!("{} exists and differs; {advice}", file.display())));
         }
-        for folder in [&secrets, &engine.data_folder().join("logs")] {
+        for folder in [&secrets, &engine.config().data_folder().join("logs")] {
             autorag_platform::create_private_folder(folder)
                 .map_err(|error| Failure::Failed(format!("cannot create {}: {error}", folder.display())))?;
         }
@@ -137,7 +137,7 @@ impl Install {
         for name in INHERITED {
             environment.extend(path_variable(name).map(text).transpose()?.map(|value| (name, value)));
         }
-        let log = text(engine.data_folder().join("logs").join(format!("{}.log", self.name)))?;
+        let log = text(engine.config().data_folder().join("logs").join(format!("{}.log", self.name)))?;
         Ok(Unit { name: self.name.clone(), command, environment, log })
     }
 

@@ -6,7 +6,7 @@ mod read;
 use std::{path::PathBuf, time::Duration};
 
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use url::Url;
 
 /// How searches are answered.
@@ -109,4 +109,17 @@ pub enum Fusion {
     Score,
     /// By reciprocal rank.
     Rank,
+}
+
+/// How search by meaning finds chunks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum SemanticSearch {
+    /// It compares every vector beside an embedded store.
+    Scan,
+    /// It asks the cluster's k-NN plugin.
+    Knn,
+    /// The cluster has no such plugin, so it only orders what keywords find.
+    Rescore,
 }

@@ -1,7 +1,7 @@
 use autorag_engine::{
-    Hit,
+    Error, Hit,
     model::scope::InstanceKey,
-    tools::{DocumentList, FindDocuments, ToolError},
+    tools::{DocumentList, FindDocuments},
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -21,13 +21,13 @@ pub(super) struct Source {
 
 pub(super) fn get(call: &Call, Source { skill, instance_id, chunk_id }: Source) -> Result<Hit, Problem> {
     let source = InstanceKey { skill, instance_id }.source(&chunk_id);
-    let document = call.reader()?.get(&source)?;
-    call.record("getDocument", document.iter().map(|document| &document.source))?;
-    Ok(document.ok_or(ToolError::NotFound)?)
+    let document = call.reader()?.get(&source).map_err(Error::from)?;
+    call.audit("getDocument", document.iter().map(|document| &document.source))?;
+    Ok(document.ok_or_else(Error::not_found)?)
 }
 
 pub(super) fn find(call: &Call, request: FindDocuments) -> Result<DocumentList, Problem> {
     let list = call.reader()?.find_documents(&request)?;
-    call.record("findDocuments", list.documents.iter().map(|document| &document.source))?;
+    call.audit("findDocuments", list.documents.iter().map(|document| &document.source))?;
     Ok(list)
 }

@@ -1,4 +1,7 @@
-use autorag_engine::model::{scope::InstanceKey, text::nfc};
+use autorag_engine::{
+    Right,
+    model::{scope::InstanceKey, text::nfc},
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -27,16 +30,10 @@ pub(super) struct Queued {
     datasources: Vec<InstanceKey>,
 }
 
-pub(super) fn is_allowed(call: &Call) -> bool {
-    super::librarian::has_right(call, |rights| rights.allow_refresh)
-}
-
 pub(super) fn refresh(call: &Call, Refresh { datasources: names, force }: Refresh) -> Result<Queued, Problem> {
-    if !is_allowed(call) {
-        return Err(ProblemCode::Forbidden.because("this profile may not start a refresh; that takes allowRefresh"));
-    }
-    if force && call.caller.profile().is_some() {
-        return Err(ProblemCode::Forbidden.because("only the operator may force a refresh; leave `force` out"));
+    call.caller.require(call.engine.config(), Right::Refresh)?;
+    if force {
+        call.caller.require(call.engine.config(), Right::ForceRefresh)?;
     }
     // The scheduler knows every instance and would suggest their names, so it is given only visible ones.
     let visible: Vec<_> = visible_status(call, false)?.datasources.into_iter().map(|it| it.stored.key).collect();
@@ -50,7 +47,7 @@ pub(super) fn refresh(call: &Call, Refresh { datasources: names, force }: Refres
     }
     let wanted = visible.iter().filter(|key| names.is_empty() || names.iter().any(|name| is_named(key, name)));
     let wanted: Vec<String> = wanted.map(InstanceKey::to_string).collect();
-    call.record("refresh", std::iter::empty())?;
+    call.audit("refresh", [])?;
     // To the scheduler, no names mean everything.
     if wanted.is_empty() {
         return Ok(Queued { datasources: Vec::new() });

@@ -1,5 +1,5 @@
 use autorag_engine::{
-    InstanceStatus, RunProgress, RunRecord, RunState,
+    Channel, InstanceStatus, Right, RunProgress, RunRecord, RunState,
     model::diagnostic::{Code, Diagnostic, Severity},
 };
 use schemars::JsonSchema;
@@ -60,7 +60,7 @@ pub(super) struct DatasourceStatus {
 
 pub(super) fn status(call: &Call, options: Options) -> Result<Status, Problem> {
     let mut status = visible_status(call, options.scopes)?;
-    if call.caller.profile().is_none() {
+    if call.caller.is_operator() {
         let broken = call.app.live.config_error().map(|mistake| {
             let message = format!("the changed config is not in effect: {mistake}");
             Diagnostic::new(Code::ConfigInvalid, Severity::Error, message)
@@ -72,13 +72,13 @@ pub(super) fn status(call: &Call, options: Options) -> Result<Status, Problem> {
 
 /// All that any route may say of datasources starts here.
 pub(super) fn visible_status(call: &Call, with_scopes: bool) -> Result<Status, Problem> {
-    let (config, profile) = (call.engine.config(), call.caller.profile());
-    let filter = config.filter(profile).map_err(Problem::profile_gone)?;
-    let stored = call.engine.status(profile, with_scopes).map_err(Problem::profile_gone)?;
+    let (config, caller) = (call.engine.config(), &call.caller);
+    let filter = caller.grant(config)?;
+    let stored = call.engine.status(caller, with_scopes)?;
     let activities = call.app.scheduler.activity();
     let describe = |mut stored: InstanceStatus| {
         let activity = activities.iter().find(|activity| activity.key == stored.key);
-        let sees_all = profile.is_none()
+        let sees_all = caller.is_operator()
             || filter.instance(&stored.key, &stored.tags).is_some_and(|access| access.is_unrestricted());
         // The scheduler retries sooner after a failure, which may be one in what the caller is denied.
         if sees_all || !stored.ok || activity.is_none() {
@@ -94,11 +94,11 @@ pub(super) fn visible_status(call: &Call, with_scopes: bool) -> Result<Status, P
         }
     };
     let caller = CallerStatus {
-        name: call.caller.identity.name.clone(),
-        profile: profile.map(str::to_owned),
-        may_refresh: super::refresh::is_allowed(call),
-        may_give_feedback: super::librarian::has_right(call, |rights| rights.allow_feedback),
-        max_top_k: config.server.max_top_k,
+        name: if let Channel::Http(bearer) = &caller.channel { bearer.name.clone() } else { String::new() },
+        profile: caller.profile().map(str::to_owned),
+        may_refresh: caller.may(config, Right::Refresh),
+        may_give_feedback: caller.may(config, Right::Feedback),
+        max_top_k: caller.max_top_k(config),
     };
     let datasources = stored.datasources.into_iter().map(describe).collect();
     Ok(Status { caller, datasources, diagnostics: stored.diagnostics })

@@ -1,0 +1,153 @@
+//! One assignment: a model searches and reads with the read-only tools, and reports quotations.
+
+use autorag_model::{
+    diagnostic::{Code, Diagnostic, Severity},
+    query::as_words,
+};
+use autorag_search::SearchRequest;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{
+    Progress, Run,
+    budget::Purpose,
+    evidence::{Evidence, Quote},
+    jikji::Lead,
+    model::{Call, Conversation, Offer},
+    offer, read_arguments,
+};
+use crate::{reader::Reader, text::Text, tokens::estimate, tools, tools::Tool};
+
+const REPORT: &str = "report_findings";
+const MAX_TURNS: usize = 6;
+const MAX_VARIANTS: usize = 4;
+const MAX_CALLS_PER_TURN: usize = 8;
+const FIRST_HITS: usize = 6;
+
+const TOO_LONG: &str = "Error: that is more than you can still read. Ask for fewer lines, or report.";
+
+const ROLE: &str = "You are an explorer. Find the passages that answer the assignment, and end by calling \
+    report_findings. The first searches have been made for you. Copy each excerpt word for word: one that is not in \
+    the document is thrown away. Report evidence against as well as for, and an empty list if there is none.";
+
+/// What an explorer is to look for.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Assignment {
+    /// The question, or the part of it, that this explorer is to answer.
+    pub original_query: String,
+    /// hybrid, or bm25 for exact words, semantic for meaning, or grep for a literal string.
+    #[serde(default)]
+    pub method: String,
+    /// Up to four searches to begin with, in other words or another language.
+    #[serde(default)]
+    pub query_variants: Vec<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Report {
+    /// The passages that bear on the assignment, best first.
+    findings: Vec<Quote>,
+}
+
+/// What an explorer came back with.
+pub(super) struct Findings {
+    pub evidence: Vec<Evidence>,
+    /// The explorer did not report, so these are only the first searches' best passages.
+    pub is_unreviewed: bool,
+}
+
+pub(super) fn explore(run: &Run<'_>, assignment: &Assignment) -> Findings {
+    run.tell(Progress::Exploring(&assignment.original_query));
+    let lead = Lead::find(run, assignment);
+    let searcher = lead.as_ref().and_then(|lead| lead.others.as_ref()).unwrap_or(&run.reader);
+    let (task, first_hits) = begin(run, searcher, assignment, lead.as_ref());
+    let report = converse(run, searcher, &task);
+    let is_unreviewed = report.is_none();
+    let evidence = match report {
+        Some(report) => report.findings.iter().filter_map(|quote| run.verify(quote)).collect(),
+        None => first_hits.iter().filter_map(|quote| quote.verify(&run.reader)).collect(),
+    };
+    Findings { evidence, is_unreviewed }
+}
+
+/// The best passages for a question that no model got to work on.
+pub(super) fn first_passages(run: &Run<'_>, question: &str) -> Vec<Evidence> {
+    let assignment = Assignment { original_query: as_words(question), ..Assignment::default() };
+    let (_, quotes) = begin(run, &run.reader, &assignment, None);
+    quotes.iter().filter_map(|quote| quote.verify(&run.reader)).collect()
+}
+
+/// The explorer's first message, and the best passages in it.
+fn begin(run: &Run<'_>, searcher: &Reader, assignment: &Assignment, lead: Option<&Lead>) -> (String, Vec<Quote>) {
+    let mut text = Text::default();
+    text.heading(format!("Assignment: {}", assignment.original_query));
+    let mut quotes: Vec<Quote> = Vec::new();
+    lead.inspect(|lead| lead.write(&mut text));
+    let variants = &assignment.query_variants[..assignment.query_variants.len().min(MAX_VARIANTS)];
+    for query in variants.iter().chain([&assignment.original_query]) {
+        let search = |method| {
+            let mut request = SearchRequest::new(query);
+            request.top_k = Some(FIRST_HITS);
+            request.method = method;
+            searcher.search_datasource_documents(&request)
+        };
+        // A method that does not exist, or is switched off, is no reason to find nothing.
+        let Ok(found) = search(Some(assignment.method.clone())).or_else(|_| search(None)) else { continue };
+        found.diagnostics.into_iter().for_each(|diagnostic| run.note(diagnostic));
+        for hit in found.results {
+            if quotes.iter().all(|quote| quote.source != hit.document.source) {
+                hit.document.write(&mut text, "", "");
+                text.field("text", &hit.content);
+                quotes.push(Quote { source: hit.document.source, excerpt: hit.content });
+            }
+        }
+    }
+    if quotes.is_empty() {
+        text.notice("The first searches found nothing.");
+    }
+    quotes.truncate(FIRST_HITS);
+    (run.show(text.finish()), quotes)
+}
+
+fn converse(run: &Run<'_>, searcher: &Reader, task: &str) -> Option<Report> {
+    let (model, report) = (&run.explorer, offer::<Report>(REPORT, "End the assignment with what you found."));
+    let describe =
+        |tool: &Tool| Offer { name: tool.name, description: tool.description, schema: tool.input_schema().into() };
+    let all: Vec<Offer> = tools::READING.iter().map(describe).chain([report.clone()]).collect();
+    let mut conversation = Conversation::new(format!("{ROLE}\n\n{}", tools::instructions(Some(&run.reader))), task);
+    for turn in 1..=MAX_TURNS {
+        let must_end = turn == MAX_TURNS || conversation.tokens(&all) > model.context_window / 2;
+        let offers = if must_end { std::slice::from_ref(&report) } else { &all };
+        let calls = run.step(model, &mut conversation, offers, Purpose::Research).ok()?;
+        let mut results = Vec::new();
+        let mut room = (model.context_window / 8 * 7).saturating_sub(conversation.tokens(&all));
+        for (index, call) in calls.iter().enumerate() {
+            let result = match call.name.as_str() {
+                REPORT => match read_arguments(call) {
+                    Ok(report) => return Some(report),
+                    Err(mistake) => mistake,
+                },
+                _ if must_end || index >= MAX_CALLS_PER_TURN => format!("Error: no more calls now; call {REPORT}."),
+                _ => use_tool(run, searcher, call).unwrap_or_else(|mistake| mistake),
+            };
+            let fits = room.checked_sub(estimate(&result) as u64).inspect(|left| room = *left).is_some();
+            results.push((call, if fits { result } else { TOO_LONG.to_owned() }));
+        }
+        model.answer(&mut conversation, &results);
+    }
+    let advice = format!("{}: an explorer never reported; choose a model that is made for tools", model.place);
+    run.note(Diagnostic::new(Code::ModelFailed, Severity::Warning, advice));
+    None
+}
+
+/// Whatever a document has told the model, these tools and this caller's view are all that it can reach.
+fn use_tool(run: &Run<'_>, searcher: &Reader, call: &Call) -> Result<String, String> {
+    let tool = tools::READING.iter().find(|tool| tool.name == call.name).ok_or("Error: there is no such tool.")?;
+    let arguments = read_arguments::<serde_json::Map<_, _>>(call)?;
+    run.tell(Progress::Using(tool.name));
+    // Jikji's hand-off holds back searching its folders, not reading what it found.
+    let reader = if arguments.contains_key("source") { &run.reader } else { searcher };
+    let reply = tool.call_unaudited(reader, arguments).map_err(|error| format!("Error: {error}."))?;
+    Ok(run.show((reply.text, reply.sources)))
+}

@@ -1,0 +1,104 @@
+//! Compiles the built-in components and writes the tables that embed them.
+//!
+//! A folder with a `manifest.json` is a component. `AUTORAG_BUILTINS=obsidian,rss` builds only those, to save time
+//! while working on one.
+
+use std::{
+    env,
+    error::Error,
+    fmt::Write,
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+const TARGET: &str = "wasm32-wasip2";
+
+/// The folders of components, and what their crates' names start with.
+const KINDS: [(&str, &str); 2] = [("connectors", "autorag"), ("extractors", "autorag-extractor")];
+
+type Result<T> = std::result::Result<T, Box<dyn Error>>;
+
+struct Component {
+    name: String,
+    package: String,
+    folder: PathBuf,
+}
+
+fn main() -> Result<()> {
+    let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("../..");
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    println!("cargo::rerun-if-env-changed=AUTORAG_BUILTINS");
+    // A new component also changes the lock file.
+    rerun_if_changed(&root.join("Cargo.toml"));
+    rerun_if_changed(&root.join("Cargo.lock"));
+
+    let mut tables = String::new();
+    for (kind, prefix) in KINDS {
+        let components = find(&root.join(kind), prefix)?;
+        // One cargo command for both kinds would unite the SDK's features, and extractors would import connectors' types.
+        let built = compile(&root, &out, &components)?;
+        writeln!(tables, "static {}: [Builtin; {}] = [", kind.to_uppercase(), components.len())?;
+        for Component { name, package, folder } in &components {
+            let (wasm, manifest) =
+                (built.join(format!("{}.wasm", package.replace('-', "_"))), folder.join("manifest.json"));
+            let copy = out.join(format!("{name}.wasm"));
+            fs::copy(&wasm, &copy)?;
+            writeln!(tables, "Builtin::new({name:?}, include_str!({manifest:?}), include_bytes!({copy:?})),")?;
+            rerun_if_changed(&folder.join("Cargo.toml"));
+            sources_of(&wasm)?.iter().for_each(|source| rerun_if_changed(source));
+        }
+        tables += "];\n";
+    }
+    Ok(fs::write(out.join("components.rs"), tables)?)
+}
+
+fn rerun_if_changed(path: &Path) {
+    println!("cargo::rerun-if-changed={}", path.display());
+}
+
+/// The files that a component was built from, as cargo lists them beside it in Makefile syntax.
+fn sources_of(wasm: &Path) -> Result<Vec<PathBuf>> {
+    let rule = fs::read_to_string(wasm.with_extension("d"))?.replace("\\ ", "\0");
+    Ok(rule.split_whitespace().skip(1).map(|path| path.replace('\0', " ").into()).collect())
+}
+
+fn find(kind: &Path, prefix: &str) -> Result<Vec<Component>> {
+    let wanted = env::var("AUTORAG_BUILTINS").ok();
+    let mut components = Vec::new();
+    for entry in fs::read_dir(kind)? {
+        let entry = entry?;
+        let name = entry.file_name().to_string_lossy().into_owned();
+        let is_wanted = wanted.as_ref().is_none_or(|wanted| wanted.split(',').any(|wanted| wanted == name));
+        if is_wanted && entry.path().join("manifest.json").is_file() {
+            components.push(Component { package: format!("{prefix}-{name}"), name, folder: entry.path() });
+        }
+    }
+    components.sort_by(|left, right| left.name.cmp(&right.name));
+    Ok(components)
+}
+
+/// Runs cargo for the guests, and answers with the folder that holds them.
+fn compile(root: &Path, out: &Path, components: &[Component]) -> Result<PathBuf> {
+    let profile = if env::var("PROFILE")? == "release" { "guest" } else { "guest-dev" };
+    // Beside the outer profile's folder, whose lock the outer cargo holds. Check, test and build all share it.
+    let outer_profile = out.ancestors().find(|folder| folder.ends_with("build")).and_then(Path::parent);
+    let target_folder = outer_profile.and_then(Path::parent).unwrap_or(out).join("guests");
+    if !components.is_empty() {
+        let mut cargo = Command::new(env::var("CARGO")?);
+        cargo.current_dir(root).args(["build", "--target", TARGET, "--profile", profile]);
+        cargo.args(components.iter().map(|component| format!("--package={}", component.package)));
+        cargo.env("CARGO_TARGET_DIR", &target_folder).env("CARGO_BUILD_BUILD_DIR", &target_folder);
+        cargo.env("CARGO_ENCODED_RUSTFLAGS", "-Ctarget-feature=+simd128");
+        for outer_setting in ["RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER", "CARGO_BUILD_TARGET", "CARGO_INCREMENTAL"] {
+            cargo.env_remove(outer_setting);
+        }
+        if !cargo.status()?.success() {
+            return Err(format!(
+                "the built-in components did not compile; if the target is missing, run `rustup target add {TARGET}`"
+            )
+            .into());
+        }
+    }
+    Ok(target_folder.join(TARGET).join(profile))
+}

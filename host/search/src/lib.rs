@@ -1,0 +1,39 @@
+//! Answering one caller: retrieval, then the access filter, then the merger.
+//!
+//! A [`View`] is the only way to a document, and shows only what its [`Caller`] may see. A query starts no WASM and takes
+//! no lock. All that it writes is its session, and it can do without that.
+
+mod audit;
+mod caller;
+mod datasources;
+mod explain;
+mod feedback;
+mod freshness;
+pub mod grep;
+mod hit;
+mod keywords;
+mod memory;
+mod merger;
+mod open;
+mod ranking;
+mod request;
+mod scan;
+mod search;
+mod semantic;
+mod status;
+mod target;
+mod view;
+mod visible;
+
+pub use caller::{Bearer, Caller, Channel, Right, Role};
+pub use datasources::Datasource;
+pub use explain::{Explanation, explain, full_grant};
+pub use feedback::{Feedback, FeedbackReceipt, Verdict, Verdicts};
+pub use hit::{AlsoIn, Hit, Scoring};
+pub use memory::{Adjustment, Shown, forget};
+pub use request::{SearchRequest, own_scope};
+pub use scan::{Position, Scan, Scanned};
+pub use search::SearchResponse;
+pub use status::{InstanceStatus, ScopeCount, Status, status};
+pub use view::View;
+pub use visible::Visible;

@@ -1,0 +1,63 @@
+//! What helped before: kept for each profile, and used to rank similar queries.
+//!
+//! Memory holds no grant. It moves only hits that have passed the access filter, and whatever it shows or learns is
+//! read through that filter at the time.
+
+mod forget;
+mod lessons;
+pub(crate) mod sessions;
+pub(crate) mod signals;
+
+use std::{path::PathBuf, sync::Arc, time::SystemTime};
+
+use autorag_model::{config::Config, text::sha256, time::Timestamp};
+use autorag_workspace::folder_name;
+pub use forget::forget;
+pub use lessons::Adjustment;
+pub(crate) use lessons::Lessons;
+use parking_lot::Mutex;
+pub use sessions::Shown;
+
+use self::lessons::Experience;
+
+const FOLDER: &str = "memory";
+const SESSIONS_FOLDER: &str = "sessions";
+
+/// One caller's memory.
+pub(crate) struct Memory {
+    pub folder: PathBuf,
+    pub is_on: bool,
+    loaded: Mutex<Option<(Stamp, Arc<Experience>)>>,
+}
+
+/// A file's length and time of change.
+type Stamp = (u64, Option<SystemTime>);
+
+impl Memory {
+    pub(crate) fn of(config: &Config, profile: Option<&str>) -> Self {
+        // The hash keeps `Agent` and `agent` apart where the file system would not.
+        let name = profile.map(|name| format!("profile-{}-{}", folder_name(name), &sha256(name.as_bytes())[..8]));
+        let folder = config.data_folder().join(FOLDER).join(name.as_deref().unwrap_or("default"));
+        Self { folder, is_on: config.memory, loaded: Mutex::default() }
+    }
+
+    /// The id of a new session, unless there is nothing to judge or it cannot be written. That never fails a search.
+    pub(crate) fn open_session(&self, query: &str, results: impl Iterator<Item = Shown>) -> Option<String> {
+        let results: Vec<Shown> = results.take(sessions::MAX_RESULTS).collect();
+        (self.is_on && !results.is_empty()).then(|| sessions::record(&self.sessions(), query, results).ok())?
+    }
+
+    pub(crate) fn lessons(&self, query: &str, rarity: impl FnMut(&str) -> f32) -> Option<Lessons> {
+        let file = self.is_on.then(|| self.folder.join(signals::FILE).metadata().ok())??;
+        let stamp = (file.len(), file.modified().ok());
+        let experience = match &mut *self.loaded.lock() {
+            Some((loaded, experience)) if *loaded == stamp => Arc::clone(experience),
+            stale => Arc::clone(&stale.insert((stamp, Arc::new(Experience::new(signals::read(&self.folder).ok()?)))).1),
+        };
+        experience.lessons(query, Timestamp::now(), rarity)
+    }
+
+    pub(crate) fn sessions(&self) -> PathBuf {
+        self.folder.join(SESSIONS_FOLDER)
+    }
+}

@@ -1,0 +1,167 @@
+//! Reads the documents that a caller may see, newest first, until enough are found or the time is up.
+
+use std::{cmp::Reverse, fmt, str::FromStr, time::Instant};
+
+use autorag_model::{diagnostic::Diagnostic, pattern::Pattern, time::TimeRange};
+use autorag_store::{Place, StoreError};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::{view::View, visible::Visible};
+
+/// Batches grow from the first size to the last: a common word is found at once, and a rare one reads in long runs.
+const FIRST_BATCH: usize = 32;
+const LAST_BATCH: usize = 32 << 10;
+
+const DOCUMENTS_PER_THREAD: usize = 256;
+const MAX_THREADS: usize = 8;
+
+/// What to read.
+pub struct Scan {
+    /// Only what matches this.
+    pub scope: Option<Pattern>,
+    /// Only documents of these dates.
+    pub dates: TimeRange,
+    /// Where an earlier scan stopped.
+    pub after: Option<Position>,
+    /// Whether the whole text is needed.
+    pub whole: bool,
+    /// How many findings are enough.
+    pub limit: usize,
+    /// When to stop.
+    pub deadline: Instant,
+}
+
+/// A document's place in the order of all scans. It holds across commits, and tells nothing of other documents.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Position(Reverse<i64>, u64);
+
+impl fmt::Display for Position {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{:x}.{:x}", self.0.0.cast_unsigned(), self.1)
+    }
+}
+
+impl FromStr for Position {
+    type Err = std::num::ParseIntError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (date, tiebreak) = text.split_once('.').unwrap_or((text, ""));
+        Ok(Self(Reverse(u64::from_str_radix(date, 16)?.cast_signed()), u64::from_str_radix(tiebreak, 16)?))
+    }
+}
+
+/// What a scan found.
+pub struct Scanned<T> {
+    /// The findings, newest first.
+    pub found: Vec<(Position, T)>,
+    /// Where to go on from, if there is another finding or the time was up.
+    pub next: Option<Position>,
+    /// Whether the deadline stopped it.
+    pub is_out_of_time: bool,
+    /// Why documents may be missing.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+struct Queued {
+    position: Position,
+    target: usize,
+    place: Place,
+}
+
+impl View {
+    /// Collects what `inspect` makes of each document. It may be asked about more of them than are returned.
+    pub fn scan<T: Send>(&self, scan: &Scan, inspect: impl Fn(&Visible<'_>) -> Option<T> + Sync) -> Scanned<T> {
+        let targets = self.targets(scan.scope.as_ref());
+        let diagnostics = self.diagnostics.to_vec();
+        let mut scanned = Scanned { found: Vec::new(), next: None, is_out_of_time: false, diagnostics };
+        let mut report = |target: usize, error: StoreError| {
+            let failure = targets[target].store.instance.store_failure(&error);
+            if !scanned.diagnostics.contains(&failure) {
+                scanned.diagnostics.push(failure);
+            }
+        };
+
+        let mut queue = Vec::new();
+        for (index, target) in targets.iter().enumerate() {
+            // Two instances may hold the same id.
+            let salt = xxh3_64(target.store.instance.key().root().as_bytes());
+            match target.store.snapshot.entries(&target.access, scan.dates) {
+                Ok(entries) => queue.extend(entries.into_iter().map(|entry| {
+                    let position = Position(Reverse(entry.date.unwrap_or(i64::MIN)), entry.tiebreak ^ salt);
+                    Queued { position, target: index, place: entry.place }
+                })),
+                Err(error) => report(index, error),
+            }
+        }
+        queue.retain(|queued| Some(queued.position) > scan.after);
+        queue.sort_unstable_by_key(|queued| queued.position);
+
+        // The first is read however late it is, so that every call gets further.
+        let first = queue.first().map(|queued| queued.position);
+        let read = |run: &[&Queued]| {
+            let places: Vec<Place> = run.iter().map(|queued| queued.place).collect();
+            let mut documents = targets[run[0].target].open(&places, scan.whole);
+            let mut outcomes = Vec::new();
+            for (index, queued) in run.iter().enumerate() {
+                let outcome = match Instant::now() < scan.deadline {
+                    true => documents.next(),
+                    false if Some(queued.position) == first => {
+                        targets[queued.target].open(&places[index..=index], scan.whole).next()
+                    }
+                    false => None,
+                };
+                outcomes.push(outcome.map(|document| Ok(document?.as_ref().and_then(&inspect))));
+            }
+            outcomes
+        };
+        let (mut rest, mut size, mut last) = (&queue[..], FIRST_BATCH, None);
+        'batches: while !rest.is_empty() {
+            let batch;
+            (batch, rest) = rest.split_at(size.min(rest.len()));
+            size = LAST_BATCH.min(size * 4);
+            for (queued, outcome) in batch.iter().zip(in_store_order(batch, &read)) {
+                match outcome {
+                    Some(Ok(None)) => {}
+                    Some(Ok(Some(item))) if scanned.found.len() < scan.limit => {
+                        scanned.found.push((queued.position, item))
+                    }
+                    Some(Err(error)) => report(queued.target, error),
+                    None | Some(Ok(Some(_))) => {
+                        (scanned.next, scanned.is_out_of_time) = (last, outcome.is_none());
+                        break 'batches;
+                    }
+                }
+                last = Some(queued.position);
+            }
+        }
+        scanned
+    }
+}
+
+/// Maps a batch, visiting it as it lies on the disk, in runs of one target each.
+fn in_store_order<R: Send>(batch: &[Queued], read: &(impl Fn(&[&Queued]) -> Vec<R> + Sync)) -> Vec<R> {
+    let mut order: Vec<usize> = (0..batch.len()).collect();
+    order.sort_unstable_by_key(|index| (batch[*index].target, batch[*index].place));
+    let run = |indices: &[usize]| {
+        let queued: Vec<&Queued> = indices.iter().map(|index| &batch[*index]).collect();
+        let outcomes = queued.chunk_by(|left, right| left.target == right.target).flat_map(read);
+        indices.iter().copied().zip(outcomes).collect::<Vec<_>>()
+    };
+    let threads = match batch.len() / DOCUMENTS_PER_THREAD {
+        0 | 1 => 1,
+        wanted => wanted.min(MAX_THREADS).min(std::thread::available_parallelism().map_or(1, usize::from)),
+    };
+    // Threads of its own: in rayon's pool a long scan would hold up every search.
+    let mut outcomes = std::thread::scope(|scope| {
+        let mut runs = order.chunks(order.len().div_ceil(threads));
+        let own = runs.next().unwrap_or_default();
+        let others: Vec<_> = runs.map(|indices| scope.spawn(move || run(indices))).collect();
+        let mut outcomes = run(own);
+        for other in others {
+            outcomes.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        }
+        outcomes
+    });
+    outcomes.sort_unstable_by_key(|(index, _)| *index);
+    outcomes.into_iter().map(|(_, outcome)| outcome).collect()
+}

@@ -1,0 +1,178 @@
+//! What each store holds and how its last refresh went.
+
+use autorag_model::{
+    access::InstanceAccess,
+    config::{StoreBackend, retrieval::SemanticSearch},
+    diagnostic::{Code, Diagnostic, Severity},
+    error::Error,
+    scope::InstanceKey,
+    time::{Timestamp, rfc3339},
+};
+use autorag_semantic::Models;
+use autorag_store::{Census, Snapshot, StoreError};
+use autorag_workspace::{History, Instance, LastRefresh, Workspace};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::{caller::Caller, freshness::Freshness};
+
+/// The state of all instances.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Status {
+    /// What keeps the stores.
+    pub backend: StoreBackend,
+    /// Each instance's part.
+    pub datasources: Vec<InstanceStatus>,
+    /// What is doubtful in the config.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// The state of one instance.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct InstanceStatus {
+    /// The instance.
+    #[serde(flatten)]
+    pub key: InstanceKey,
+    /// Its tags.
+    pub tags: Vec<String>,
+    /// How many documents it holds.
+    pub documents: u64,
+    /// How many chunks it holds.
+    pub chunks: u64,
+    /// How many of those search by meaning covers, if it is on.
+    pub embedded_chunks: Option<u64>,
+    /// How search by meaning finds them, if it is on and anything is stored.
+    pub semantic_search: Option<SemanticSearch>,
+    /// When its last refresh ended.
+    #[serde(serialize_with = "rfc3339")]
+    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
+    pub last_refresh_at: Option<Timestamp>,
+    /// When its last refresh that was `ok` ended.
+    #[serde(serialize_with = "rfc3339")]
+    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
+    pub last_success_at: Option<Timestamp>,
+    /// When it is next due: now if it is overdue, and never if it is refreshed only on request.
+    #[serde(serialize_with = "rfc3339")]
+    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
+    pub next_refresh_at: Option<Timestamp>,
+    /// Whether its last refresh was `ok`.
+    pub ok: bool,
+    /// Whether its last refresh was `complete`, and no later one has begun.
+    pub complete: bool,
+    /// Its scopes, if they were asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scopes: Option<Vec<ScopeCount>>,
+    /// The diagnostics of its last refresh, and of its store.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// A scope, and how many documents have it.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct ScopeCount {
+    /// The whole scope.
+    pub scope: String,
+    /// The documents that have exactly it.
+    pub documents: u64,
+}
+
+/// The state of every instance for the operator, and for anyone else only of what they may see.
+pub fn status(workspace: &Workspace, models: &Models, caller: &Caller, with_scopes: bool) -> Result<Status, Error> {
+    let filter = Some(caller.grant(&workspace.config)?).filter(|_| !caller.is_operator());
+    let mut seen = Vec::new();
+    for instance in workspace.supported().chain(workspace.active_companions(&workspace.stores)) {
+        match filter.map(|filter| filter.instance(instance.key(), &instance.tags())) {
+            Some(None) => {}
+            access => seen.push((instance, access.flatten())),
+        }
+    }
+    let stores = || seen.iter().map(|(instance, _)| &instance.store);
+    let stored = workspace.stores.snapshots(stores()).into_iter().zip(workspace.stores.statuses(stores()));
+    let mut datasources = Vec::new();
+    for ((instance, access), (snapshot, last)) in seen.iter().zip(stored) {
+        let (last, opened) = (last.ok().flatten().unwrap_or_default(), snapshot.as_ref().ok().cloned().flatten());
+        let mut status = status_of(instance, snapshot, last, access.as_ref(), with_scopes);
+        // That a companion exists would tell of mail in a folder that the caller is denied.
+        if instance.files.owner.is_some() && access.is_some() && status.documents == 0 {
+            continue;
+        }
+        add_coverage(models, opened.as_ref(), access.as_ref(), &mut status);
+        datasources.push(status);
+    }
+    let diagnostics = match caller.is_operator() {
+        true => [workspace.warnings(), workspace.unmatched_patterns(), workspace.held_back(), workspace.leftovers()]
+            .concat(),
+        false => Vec::new(),
+    };
+    Ok(Status { backend: workspace.config.store.backend, datasources, diagnostics })
+}
+
+/// Says how much of what the caller may see has vectors, and why not all.
+fn add_coverage(
+    models: &Models,
+    snapshot: Option<&Snapshot>,
+    access: Option<&InstanceAccess>,
+    status: &mut InstanceStatus,
+) {
+    let Some(semantic) = &models.settings.semantic else { return };
+    let mut pending = status.chunks;
+    if let Some(snapshot) = snapshot {
+        let open = |model| Snapshot::vectors(&[snapshot], model).remove(0);
+        // A store that cannot be read is reported already. Damaged vectors count as none.
+        if let Ok(vectors) = open(models.identity(semantic).ok()).or_else(|_| open(None)) {
+            pending = vectors.pending(access).unwrap_or(pending);
+            status.semantic_search = vectors.method();
+        }
+        if pending > 0 && access.is_none_or(InstanceAccess::is_unrestricted) {
+            status.diagnostics.extend(snapshot.embedding_problems());
+        }
+    }
+    status.embedded_chunks = Some(status.chunks.saturating_sub(pending));
+}
+
+fn status_of(
+    instance: &Instance,
+    snapshot: Result<Option<Snapshot>, StoreError>,
+    last: LastRefresh,
+    access: Option<&InstanceAccess>,
+    with_scopes: bool,
+) -> InstanceStatus {
+    let now = Timestamp::now();
+    let freshness = Freshness::of(&last, access);
+    let complete = freshness.is_complete(snapshot.as_ref().ok().and_then(Option::as_ref), access);
+    let history = History { failures: freshness.failures, ..History::of(instance, &last) };
+    let next_refresh_at = history.due(&instance.schedule(&last), now).map(|due| due.at.max(now));
+    let is_unfinished = last.began_at > last.ended_at;
+    // A refresh's counts take in what a narrower grant hides.
+    let mut diagnostics =
+        if access.is_none_or(InstanceAccess::is_unrestricted) { last.diagnostics } else { Vec::new() };
+    if is_unfinished {
+        let message = "a refresh is running, or was cut off; the next one goes on from its last checkpoint";
+        diagnostics.push(instance.diagnostic(Code::DatasourceSkipped, Severity::Info, message));
+    }
+    let census = snapshot.and_then(|last| last.map_or(Ok(Census::default()), |last| last.census(access)));
+    let census = census.inspect_err(|error| diagnostics.push(instance.store_failure(error)));
+    if last.began_at.is_none() && census.as_ref().is_ok_and(|census| census.documents == 0) {
+        diagnostics.push(instance.not_indexed());
+    }
+    let (ok, census) = (freshness.ok && census.is_ok(), census.unwrap_or_default());
+    let root = instance.key().root();
+    let scopes = census.scopes.iter().map(|(scope, count)| ScopeCount { scope: scope.whole(&root), documents: *count });
+    InstanceStatus {
+        key: instance.key().clone(),
+        tags: instance.tags(),
+        documents: census.documents,
+        chunks: census.chunks,
+        embedded_chunks: None,
+        semantic_search: None,
+        last_refresh_at: last.ended_at,
+        last_success_at: freshness.last_success_at,
+        next_refresh_at,
+        ok,
+        complete,
+        scopes: with_scopes.then(|| scopes.collect()),
+        diagnostics,
+    }
+}

@@ -1,0 +1,299 @@
+//! Refreshing: every selected instance's config is checked first, then the instances run side by side.
+
+mod backlog;
+mod budget;
+mod call;
+mod companions;
+mod deletion;
+mod deselection;
+mod diagnose;
+mod files;
+mod job;
+mod log;
+mod observer;
+mod pool;
+mod room;
+mod sink;
+mod stopper;
+mod turn;
+
+use std::{cell::OnceCell, sync::Arc, time::Instant};
+
+use autorag_model::{
+    config::ConfigError,
+    diagnostic::{Code, Diagnostic, Severity},
+    scope::InstanceKey,
+};
+use autorag_sandbox::{Connector, Grant};
+use autorag_store::Stores;
+use autorag_workspace::{FileCount, Instance, Provider, store_of};
+pub(crate) use log::RunLog;
+pub use log::RunRecord;
+pub use observer::{Observer, Progress, Silent};
+use schemars::JsonSchema;
+use serde::Serialize;
+pub use stopper::Stopper;
+
+use self::job::{Job, Purpose};
+use crate::{embed::EmbedReceipt, extract::Extractors, indexer::Indexer};
+
+/// How many instances are refreshed at once. Each may have indexing threads of its own.
+const PARALLEL_INSTANCES: usize = 4;
+
+/// What to refresh, and how.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct RefreshOptions {
+    /// `SKILL` or `SKILL/INSTANCE`. With none, every instance.
+    pub only: Vec<String>,
+    /// Read everything again, and accept a source that is empty.
+    pub force: bool,
+    /// Leave out the instances that are not due, and those that another process is refreshing.
+    pub due: bool,
+}
+
+impl RefreshOptions {
+    /// Options with these two set.
+    pub fn new(only: Vec<String>, force: bool) -> Self {
+        Self { only, force, ..Self::default() }
+    }
+}
+
+/// What a refresh did.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Receipt {
+    /// Whether every instance is `ok`.
+    pub ok: bool,
+    /// Each instance's part.
+    pub datasources: Vec<InstanceReceipt>,
+    /// What [`Indexer::embed`] did, for a caller that ran it next.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub semantic: Option<EmbedReceipt>,
+    /// What concerns no single instance's refresh.
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+/// What a refresh did for one instance.
+#[derive(Clone, Debug, Serialize, serde::Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct InstanceReceipt {
+    /// The instance.
+    #[serde(flatten)]
+    pub key: InstanceKey,
+    /// False if it failed as a whole, or for a cause that needs the operator: credentials, a rate limit, a crash.
+    pub ok: bool,
+    /// False if something was left unread that a later refresh or a setting can get.
+    pub complete: bool,
+    /// Documents that are new.
+    pub added: u64,
+    /// Documents whose content or scopes changed.
+    pub updated: u64,
+    /// Documents that went.
+    pub deleted: u64,
+    /// Documents that stayed as they were.
+    pub unchanged: u64,
+    /// Items that were not indexed, on purpose or not. The diagnostics count them by reason.
+    pub skipped: u64,
+    /// The stored files and attachments that gave no text or only some, by reason.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unread_files: Vec<FileCount>,
+    /// The documents in the store after the run.
+    pub documents: u64,
+    /// The chunks in the store after the run.
+    pub chunks: u64,
+    /// How long it took.
+    pub took_ms: u64,
+    /// What went wrong or was left out.
+    pub diagnostics: Vec<Diagnostic>,
+    /// Another process held the store or had just refreshed it, so nothing was tried.
+    #[serde(skip)]
+    pub(crate) was_busy: bool,
+    /// It ran out of time for a first sync or a reconcile, which the next refresh continues.
+    #[serde(skip)]
+    pub(crate) has_backlog: bool,
+}
+
+impl InstanceReceipt {
+    /// Adds the changes and the time of the refresh that this one continued.
+    fn add_earlier(&mut self, earlier: &Self) {
+        self.added += earlier.added;
+        self.updated += earlier.updated;
+        self.deleted += earlier.deleted;
+        self.unchanged = self.documents.saturating_sub(self.added + self.updated);
+        self.took_ms += earlier.took_ms;
+    }
+
+    /// The receipt of a refresh that changed nothing and failed.
+    fn failed(instance: &Instance, diagnostics: Vec<Diagnostic>) -> Self {
+        let snapshot = instance.store.snapshot().ok().flatten();
+        let (documents, chunks) = snapshot.map_or((0, 0), |snapshot| snapshot.totals());
+        let key = instance.key().clone();
+        let (added, updated, deleted, skipped, took_ms) = (0, 0, 0, 0, 0);
+        Self {
+            key,
+            ok: false,
+            complete: false,
+            added,
+            updated,
+            deleted,
+            unchanged: documents,
+            skipped,
+            unread_files: Vec::new(),
+            documents,
+            chunks,
+            took_ms,
+            was_busy: false,
+            has_backlog: false,
+            diagnostics,
+        }
+    }
+}
+
+/// An instance whose config has passed.
+struct Prepared {
+    instance: Arc<Instance>,
+    /// What it runs with, or why it cannot run.
+    tools: Result<Tools, Diagnostic>,
+}
+
+type Tools = (Arc<Connector>, Grant, Option<Arc<Extractors>>);
+
+impl Prepared {
+    fn attempt(&self, observer: &Arc<dyn Observer>, work: impl FnOnce(&Job) -> InstanceReceipt) -> InstanceReceipt {
+        let began = Instant::now();
+        let mut receipt = match self.tools.clone() {
+            Ok((connector, grant, extractors)) => work(&Job {
+                instance: Arc::clone(&self.instance),
+                connector,
+                grant,
+                extractors,
+                observer: Arc::clone(observer),
+            }),
+            Err(diagnostic) => InstanceReceipt::failed(&self.instance, vec![diagnostic]),
+        };
+        receipt.took_ms = began.elapsed().as_millis() as u64;
+        receipt
+    }
+}
+
+impl Indexer {
+    /// Syncs the selected instances into their stores. One that fails does not stop the others.
+    /// The `Err` is a mistake in the config, which is found before anything is synced.
+    pub fn refresh(&self, options: &RefreshOptions, observer: Arc<dyn Observer>) -> Result<Receipt, ConfigError> {
+        self.workspace.claim()?;
+        // System cron may ask every minute, so this answer starts no WASM and has nothing to say.
+        if options.due && self.workspace.select(&options.only)?.iter().all(|instance| turn::why_due(instance).is_none())
+        {
+            return Ok(Receipt { semantic: None, ok: true, datasources: Vec::new(), diagnostics: Vec::new() });
+        }
+        let mut receipt =
+            self.run(&options.only, &observer, |prepared| self.refresh_asked(prepared, options, &observer))?;
+        receipt.diagnostics.extend(self.workspace.unmatched_patterns());
+        receipt.diagnostics.extend(self.workspace.held_back());
+        Ok(receipt)
+    }
+
+    /// Checks each selected instance's credentials and reach, by starting a sync and stopping it before it delivers.
+    /// Nothing is stored, and of the receipt only `ok`, `complete` and the diagnostics mean anything.
+    pub fn health(&self, only: &[String], observer: Arc<dyn Observer>) -> Result<Receipt, ConfigError> {
+        let probe = |job: &Job| match tempfile::tempdir() {
+            Ok(scratch) => job.run(
+                &store_of(&Stores::embedded(scratch.path().to_owned()), job.instance.key()),
+                Purpose::Probe,
+                || true,
+            ),
+            Err(error) => InstanceReceipt::failed(&job.instance, vec![job.instance.store_failure(&error.into())]),
+        };
+        self.run(only, &observer, |prepared| vec![prepared.attempt(&observer, probe)])
+    }
+
+    /// Checks the selected instances' connector settings, and answers with what is doubtful in the config.
+    pub fn check(&self, only: &[String]) -> Result<Vec<Diagnostic>, ConfigError> {
+        let (prepared, mut warnings) = self.prepare_all(only, &Silent)?;
+        warnings.extend(prepared.into_iter().filter_map(|prepared| prepared.tools.err()));
+        Ok(warnings)
+    }
+
+    fn run(
+        &self,
+        only: &[String],
+        observer: &Arc<dyn Observer>,
+        work: impl Fn(&Prepared) -> Vec<InstanceReceipt> + Sync,
+    ) -> Result<Receipt, ConfigError> {
+        let (prepared, mut diagnostics) = self.prepare_all(only, observer.as_ref())?;
+        if self.workspace.instances.is_empty() {
+            let advice =
+                "no datasource is configured; run `autorag-host init` with a vault, a mailbox or a feed's address";
+            diagnostics.push(Diagnostic::new(Code::DatasourceEmpty, Severity::Warning, advice));
+        }
+        let run = |prepared: &Prepared| {
+            let receipts = work(prepared);
+            receipts.iter().for_each(|receipt| observer.finished(receipt));
+            receipts
+        };
+        let threads = PARALLEL_INSTANCES.min(self.workspace.config.max_concurrent_refreshes);
+        let datasources: Vec<_> = pool::map(&prepared, threads, run, || {}).into_iter().flatten().collect();
+        Ok(Receipt { ok: datasources.iter().all(|receipt| receipt.ok), datasources, semantic: None, diagnostics })
+    }
+
+    fn prepare_all(
+        &self,
+        only: &[String],
+        observer: &dyn Observer,
+    ) -> Result<(Vec<Prepared>, Vec<Diagnostic>), ConfigError> {
+        let mut warnings = self.workspace.warnings();
+        let mut prepared = Vec::new();
+        let extractors = OnceCell::new();
+        for instance in self.workspace.select(only)? {
+            observer.preparing(instance.key());
+            let tools = self.prepare(instance, &extractors, &mut warnings, observer)?;
+            prepared.push(Prepared { instance: Arc::clone(instance), tools });
+        }
+        Ok((prepared, warnings))
+    }
+
+    fn prepare(
+        &self,
+        instance: &Instance,
+        extractors: &OnceCell<Result<Arc<Extractors>, String>>,
+        warnings: &mut Vec<Diagnostic>,
+        observer: &dyn Observer,
+    ) -> Result<Result<Tools, Diagnostic>, ConfigError> {
+        let connector = match self.catalog.connector(&instance.provider) {
+            Ok(connector) => connector,
+            Err(why) => {
+                return Ok(Err(instance.diagnostic(Code::DatasourceUnavailable, Severity::Error, why.to_string())));
+            }
+        };
+        if matches!(&instance.provider, Provider::File(file) if file.sha256.is_none()) {
+            let advice =
+                "the component is not pinned, so whoever replaces its file chooses what it reaches; add `sha256`";
+            warnings.push(instance.diagnostic(Code::DatasourceSandboxViolation, Severity::Warning, advice));
+        }
+        for unknown_key in connector.validate(&instance.config)?.into_iter().map(ConfigError::into_warning) {
+            // Instances that inherit a key would each report it.
+            if !warnings.contains(&unknown_key) {
+                warnings.push(unknown_key);
+            }
+        }
+        let mut grant = Grant::resolve(connector.manifest(), &instance.config, &self.surroundings)?;
+        if !grant.paths().is_empty() {
+            grant = grant.sharing_folders(&self.paths_of_others(instance), self.catalog.detector(instance));
+        }
+        match connector.check(&instance.config, &grant) {
+            Ok(verdict) => verdict.map(|()| {
+                let shared =
+                    || extractors.get_or_init(|| Extractors::load(&self.workspace.config, &self.catalog)).clone();
+                let unavailable = |why| instance.diagnostic(Code::DatasourceUnavailable, Severity::Error, why);
+                let extractors = grant.has_extraction().then(shared).transpose().map_err(unavailable)?;
+                Ok((connector, grant, extractors))
+            }),
+            Err(failure) => {
+                observer::log(observer, instance.key(), &failure.to_string());
+                Ok(Err(diagnose::Findings::new(instance, connector.manifest(), &grant).total_failure(&failure)))
+            }
+        }
+    }
+}

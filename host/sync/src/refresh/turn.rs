@@ -1,0 +1,121 @@
+//! One instance's turn: whether it runs, waiting for its store, and its line in the log.
+//!
+//! The store's lock or lease is all that keeps two refreshes of an instance apart, on one host or on several.
+
+use std::{cell::OnceCell, sync::Arc, time::Duration};
+
+use autorag_model::{
+    diagnostic::{Code, Severity},
+    time::Timestamp,
+};
+use autorag_workspace::{History, Instance, Trigger};
+
+use super::{InstanceReceipt, Observer, Prepared, RefreshOptions, RunLog, RunRecord, job::Purpose};
+use crate::{indexer::Indexer, scheduler_lock::Presence};
+
+const LOCK_POLL: Duration = Duration::from_millis(200);
+
+/// Why `refresh --due` is to refresh the instance now.
+pub(super) fn why_due(instance: &Instance) -> Option<Trigger> {
+    let last = instance.last_refresh();
+    History::of(instance, &last).due_by_poll(&instance.schedule(&last), Timestamp::now())
+}
+
+impl Indexer {
+    /// The receipts of the instance and its companions for [`refresh`](Self::refresh), or none if it is left out.
+    pub(super) fn refresh_asked(
+        &self,
+        prepared: &Prepared,
+        options: &RefreshOptions,
+        observer: &Arc<dyn Observer>,
+    ) -> Vec<InstanceReceipt> {
+        let instance = &prepared.instance;
+        let receipts = |records: Vec<RunRecord>| records.into_iter().map(|record| record.receipt);
+        if options.due {
+            let records = why_due(instance).map(|trigger| self.take_turns(prepared, options.force, trigger, observer));
+            return receipts(records.unwrap_or_default()).filter(|receipt| !receipt.was_busy).collect();
+        }
+        let mut has_said_so = false;
+        let mut earlier: Option<InstanceReceipt> = None;
+        loop {
+            let force = options.force && earlier.is_none();
+            let mut records = self.take_turns(prepared, force, Trigger::Command, observer);
+            earlier.iter().for_each(|earlier| records[0].receipt.add_earlier(earlier));
+            // Whoever asks for a refresh expects all of it, and may have no scheduler to finish a backlog.
+            if records[0].receipt.has_backlog {
+                earlier = Some(records.swap_remove(0).receipt);
+                continue;
+            }
+            // A scheduler starts refreshes when it likes, so meeting one is no fault of the caller's.
+            let was_busy = records[0].receipt.was_busy;
+            if !was_busy
+                || !Presence::exists(&self.workspace.config.data_folder())
+                || observer.is_cancelled(instance.key())
+            {
+                return receipts(records).collect();
+            }
+            if !std::mem::replace(&mut has_said_so, true) {
+                observer.queued(instance.key());
+            }
+            std::thread::sleep(LOCK_POLL);
+        }
+    }
+
+    /// A scheduler's refresh of one instance and its companions, in which a mistake in its settings is a failure like
+    /// any other.
+    pub(crate) fn refresh_scheduled(
+        &self,
+        instance: &Arc<Instance>,
+        force: bool,
+        trigger: Trigger,
+        observer: &Arc<dyn Observer>,
+    ) -> Vec<RunRecord> {
+        let tools =
+            self.prepare(instance, &OnceCell::new(), &mut Vec::new(), observer.as_ref()).unwrap_or_else(|mistake| {
+                // The mistake's own text may quote a path or an address.
+                let advice = format!("{} is wrong; `autorag-host config check` says why", mistake.key);
+                Err(instance.diagnostic(Code::ConfigInvalid, Severity::Error, advice))
+            });
+        self.take_turns(&Prepared { instance: Arc::clone(instance), tools }, force, trigger, observer)
+    }
+
+    /// The instance's turn, and then those of its companions.
+    fn take_turns(
+        &self,
+        prepared: &Prepared,
+        force: bool,
+        trigger: Trigger,
+        observer: &Arc<dyn Observer>,
+    ) -> Vec<RunRecord> {
+        let own = self.take_turn(prepared, force, trigger, observer);
+        let companions = self.prepare_companions(prepared);
+        let companions = companions.iter().take_while(|_| !observer.is_cancelled(prepared.instance.key()));
+        std::iter::once(own)
+            .chain(companions.map(|companion| self.take_turn(companion, force, trigger, observer)))
+            .collect()
+    }
+
+    fn take_turn(&self, prepared: &Prepared, force: bool, trigger: Trigger, observer: &Arc<dyn Observer>) -> RunRecord {
+        let started_at = Some(Timestamp::now());
+        let is_by_the_clock = matches!(trigger, Trigger::First | Trigger::Schedule | Trigger::CatchUp);
+        let is_wanted =
+            || !is_by_the_clock || prepared.instance.files.owner.is_some() || why_due(&prepared.instance).is_some();
+        let receipt =
+            prepared.attempt(observer, |job| job.run(&job.instance.store, Purpose::Refresh { force }, is_wanted));
+        let mut record = RunRecord { started_at, trigger, receipt };
+        if !record.receipt.was_busy
+            && let Err(error) = RunLog::of(&self.workspace.config).append(&record)
+        {
+            let advice = format!(
+                "logs/runs.jsonl cannot be written ({}); check the workspace's permissions and free space",
+                error.kind()
+            );
+            record.receipt.diagnostics.push(prepared.instance.diagnostic(
+                Code::RunLogFailed,
+                Severity::Warning,
+                advice,
+            ));
+        }
+        record
+    }
+}

@@ -1,0 +1,69 @@
+//! Embedding, which follows a refresh and must not hold up the next. It is done for one instance at a time.
+
+use std::{
+    collections::VecDeque,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+};
+
+use autorag_model::{diagnostic::Diagnostic, scope::InstanceKey};
+use parking_lot::MutexGuard;
+
+use super::Shared;
+use crate::embed::EmbedOptions;
+
+#[derive(Default)]
+pub(super) struct Chores {
+    queue: VecDeque<InstanceKey>,
+    pub is_busy: bool,
+}
+
+impl Chores {
+    pub(super) fn queue(&mut self, key: &InstanceKey) {
+        if !self.queue.contains(key) {
+            self.queue.push_back(key.clone());
+        }
+    }
+}
+
+/// Does the chores as they come, until the scheduler stops.
+pub(super) fn work(shared: &Arc<Shared>) {
+    let mut told = Vec::new();
+    let mut state = shared.state.lock();
+    while !shared.stopper.is_stopping() {
+        let Some(key) = state.chores.queue.pop_front() else {
+            shared.changed.wait(&mut state);
+            continue;
+        };
+        if !state.members.contains_key(&key) {
+            continue;
+        }
+        state.chores.is_busy = true;
+        MutexGuard::unlocked(&mut state, || {
+            // A panic has been printed, and the other instances still need their turn.
+            for diagnostic in catch_unwind(AssertUnwindSafe(|| embed(shared, &key))).unwrap_or_default() {
+                if !told.contains(&diagnostic) {
+                    diagnostic.log();
+                    told.push(diagnostic);
+                }
+            }
+        });
+        state.chores.is_busy = false;
+        shared.changed.notify_all();
+    }
+}
+
+/// A change of the config starts it again, so that a withdrawn opt-in or another model takes effect at once.
+fn embed(shared: &Shared, key: &InstanceKey) -> Vec<Diagnostic> {
+    let options = EmbedOptions { only: vec![key.to_string()], background: true };
+    while !shared.stopper.is_stopping() {
+        let indexer = (shared.current)();
+        let goes_on = || !shared.stopper.is_stopping() && Arc::ptr_eq(&indexer, &(shared.current)());
+        match indexer.embed(&options, &|_| goes_on()) {
+            Ok(Some(receipt)) if goes_on() => return receipt.diagnostics,
+            Ok(Some(_)) => {}
+            _ => break,
+        }
+    }
+    Vec::new()
+}

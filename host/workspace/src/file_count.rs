@@ -1,0 +1,53 @@
+//! The stored files that gave no text, or only some.
+
+use autorag_model::{access::InstanceAccess, file::Problem, text::counted};
+use autorag_store::{Snapshot, StoreError};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// How many of an instance's stored files and attachments have one problem.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct FileCount {
+    /// Why text is missing.
+    pub reason: Problem,
+    /// Whether the rest of these files gave text.
+    pub partial: bool,
+    /// How many files.
+    pub count: u64,
+}
+
+impl FileCount {
+    /// The counts come from the store, so a refresh that reads nothing new still says what is missing.
+    pub fn of(snapshot: &Snapshot, access: Option<&InstanceAccess>) -> Result<Vec<Self>, StoreError> {
+        let counts = snapshot.file_problems(access)?.into_iter();
+        Ok(counts.map(|(reason, partial, count)| Self { reason, partial, count }).collect())
+    }
+
+    /// Whether a higher limit would get the text. Nothing on this side mends a damaged attachment or opens a locked one.
+    pub fn is_curable(&self) -> bool {
+        matches!(self.reason, Problem::TooLarge | Problem::TimedOut | Problem::OutOfMemory)
+    }
+
+    /// What a receipt says of them.
+    pub fn message(&self) -> String {
+        let why = match self.reason {
+            Problem::Secret if self.partial => {
+                let (documents, label) = (counted(self.count, "document"), self.reason.label());
+                return format!("keys or tokens were blanked in {documents} (search for label:{label})");
+            }
+            Problem::Secret => "a key, a credential file or a backup",
+            Problem::Unsupported => "unsupported format, such as an image or an archive",
+            Problem::NoText => "scanned or blank, and there is no OCR",
+            Problem::Encrypted => "encrypted or protected; save a copy without the password",
+            Problem::Damaged => "truncated or damaged; restore or download again",
+            Problem::TooLarge => "too large for limits.fileMb, limits.documentMb or the extractor's own limits",
+            Problem::TimedOut => "the extractor took too long; raise limits.extractSeconds",
+            Problem::OutOfMemory => "the extractor ran out of memory; raise limits.extractMemoryMb",
+            Problem::Crashed => "the extractor crashed; refresh --force --verbose says how",
+            _ => "see docs/documents.md",
+        };
+        let what = if self.partial { "read only in part" } else { "found by name only" };
+        format!("{} {what}: {why} (search for label:{})", counted(self.count, "file"), self.reason.label())
+    }
+}
