@@ -1,4 +1,4 @@
-# Two hosts on one OpenSearch node, to try it out. See docs/scaling.md.
+# Two hosts on one OpenSearch node, to try it out. See docs/guide/scaling.md.
 services:
   opensearch:
     image: opensearchproject/opensearch:3.5.0

@@ -1,6 +1,6 @@
 //! The IMAP server of the manifest's `needs.mail`, logged in and read-only.
 //!
-//! The host dials, does TLS, logs in and sends `ID`. `docs/manifest.md` lists the commands that pass.
+//! The host dials, does TLS, logs in and sends `ID`. `docs/reference/manifest.md` lists the commands that pass.
 
 use std::io;
 

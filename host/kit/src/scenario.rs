@@ -1,4 +1,4 @@
-//! A folder of fixtures: settings, and a source in two states. `docs/testing-connectors.md` has the format.
+//! A folder of fixtures: settings, and a source in two states. `docs/reference/testing-connectors.md` has the format.
 
 use std::path::{Path, PathBuf};
 

@@ -62,7 +62,7 @@ impl Indexer {
                 "with these settings the connector does not use it; check the backend, and remove any password"
             }
             (true, false) => {
-                r#"name your OAuth client here first, as {"clientId": "…", "clientSecretEnv": "…"}; see docs/auth.md"#
+                r#"name your OAuth client here first, as {"clientId": "…", "clientSecretEnv": "…"}; see docs/guide/auth.md"#
             }
         };
         instance.config.mistake("connector.oauth", advice)

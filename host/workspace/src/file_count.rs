@@ -45,7 +45,7 @@ impl FileCount {
             Problem::TimedOut => "the extractor took too long; raise limits.extractSeconds",
             Problem::OutOfMemory => "the extractor ran out of memory; raise limits.extractMemoryMb",
             Problem::Crashed => "the extractor crashed; refresh --force --verbose says how",
-            _ => "see docs/documents.md",
+            _ => "see docs/guide/documents.md",
         };
         let what = if self.partial { "read only in part" } else { "found by name only" };
         format!("{} {what}: {why} (search for label:{})", counted(self.count, "file"), self.reason.label())

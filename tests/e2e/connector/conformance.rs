@@ -15,7 +15,7 @@ fn every_built_in_passes_the_kit() {
         let name = connector["name"].as_str().unwrap();
         let fixtures = repository("connectors").join(name).join("fixtures");
         if !fixtures.is_dir() {
-            failures.push(format!("{name} has no fixtures; see docs/testing-connectors.md"));
+            failures.push(format!("{name} has no fixtures; see docs/reference/testing-connectors.md"));
         } else if let failed @ [_, ..] = &failed_checks(&workspace, name, &fixtures)[..] {
             failures.push(format!("{name}: {:#}", Value::from(failed)));
         }

@@ -1,4 +1,4 @@
-//! Follows docs/tutorial.md in an empty folder: `sh` blocks are run, `text` blocks expected, `diff` blocks applied.
+//! Follows docs/guide/tutorial.md in an empty folder: it runs `sh` blocks, expects `text` and applies `diff` blocks.
 
 use std::{env, fs, path::Path, process::Command};
 
@@ -8,7 +8,7 @@ use crate::support::{Workspace, repository};
 fn the_tutorial_works_step_by_step() {
     let workspace = with_rustup();
     let (mut folder, mut printed, mut commands) = (workspace.path(""), String::new(), 0);
-    let page = fs::read_to_string(repository("docs/tutorial.md")).unwrap();
+    let page = fs::read_to_string(repository("docs/guide/tutorial.md")).unwrap();
     for (language, block) in page.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap()) {
         match language {
             "sh" => {

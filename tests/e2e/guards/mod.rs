@@ -1,4 +1,4 @@
-//! The promises of `docs/security.md` and `docs/limits.md`.
+//! The promises of `docs/guide/security.md` and `docs/reference/limits.md`.
 
 #![cfg(unix)]
 

@@ -108,7 +108,7 @@ fn status(accounts: &[Account], json: bool) -> Outcome {
     if json {
         output::json(&json!({"ok": ok, "logins": logins}))?;
     } else if accounts.is_empty() {
-        output::note("No datasource uses OAuth. docs/auth.md says how to set connector.oauth.");
+        output::note("No datasource uses OAuth. docs/guide/auth.md says how to set connector.oauth.");
     }
     Ok(ok)
 }

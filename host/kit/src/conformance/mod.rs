@@ -32,7 +32,7 @@ pub struct Report {
 impl Report {
     /// The report for a component that does not load, because of [`Error::Manifest`](crate::Error::Manifest).
     pub fn of_invalid_manifest(fixtures: PathBuf, detail: String) -> Self {
-        let fix = Some("correct that key of the manifest; docs/manifest.md lists them all");
+        let fix = Some("correct that key of the manifest; docs/reference/manifest.md lists them all");
         Self { fixtures, ok: false, checks: vec![Check { name: "manifest", ok: false, detail, fix }] }
     }
 }

@@ -1,4 +1,4 @@
-//! What a connector says it is and needs. `docs/manifest.md` is the reference.
+//! What a connector says it is and needs. `docs/reference/manifest.md` is the reference.
 
 mod command;
 mod detect;

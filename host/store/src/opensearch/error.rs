@@ -90,7 +90,7 @@ impl ClusterError {
             ClusterErrorKind::Unreachable => "the cluster does not answer; see that it runs, and check store.url",
             ClusterErrorKind::Certificate => "the cluster's certificate is not trusted; name its authority in store.caFile",
             ClusterErrorKind::Login => "the cluster refused the login; check store.username and passwordEnv, or tokenEnv",
-            ClusterErrorKind::Forbidden => "the cluster's user lacks a right; docs/scaling.md lists those that it needs",
+            ClusterErrorKind::Forbidden => "the cluster's user lacks a right that docs/guide/scaling.md lists",
             ClusterErrorKind::ReadOnly => "the cluster is read-only, most often for lack of disk space; free some, or lift its block",
             ClusterErrorKind::Throttled => "the cluster is overloaded and turned the request away; try again later",
             ClusterErrorKind::Shards => "shards of the cluster are failing or closed, so any answer would be partial; check its health",

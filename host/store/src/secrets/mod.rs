@@ -1,4 +1,4 @@
-//! Keeps keys and credentials out of the index. `docs/secrets.md` lists what is recognised.
+//! Keeps keys and credentials out of the index. `docs/reference/secrets.md` lists what is recognised.
 //!
 //! Blanking keeps every byte offset, because an upgraded store keeps its chunks' boundaries. A second pass changes
 //! nothing, because backups pass through here again.
