@@ -169,7 +169,8 @@ fn bad_files_and_messages_cost_no_others() {
     folder.write("a.json_Files/attached.json", plain(1, 5..6));
     let receipt = folder.host.refresh();
     assert_eq!(reasons(&receipt), ["bad-export", "bad-zip"]);
-    assert_eq!((receipt.ignored["bad-message"], receipt.ignored["not-an-export"], folder.messages()), (2, 2, 1));
+    assert_eq!(["bad-message", "not-an-export", "other-format"].map(|reason| receipt.ignored[reason]), [2, 1, 1]);
+    assert_eq!(folder.messages(), 1);
     assert_eq!(folder.host.refresh().ignored, receipt.ignored);
 }
 
