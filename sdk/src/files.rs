@@ -4,7 +4,7 @@
 
 use std::io::{self, Read, Seek, SeekFrom};
 
-use crate::{Error, Result, Timestamp, host};
+use crate::{Error, Result, Timestamp, host, text};
 
 /// The most that the host returns from one read.
 const MAX_READ: usize = 16 << 20;
@@ -70,16 +70,9 @@ pub fn read_to_string(path: &str) -> Result<String> {
     Ok(decode(&read(path)?))
 }
 
-/// Bytes as text: UTF-8, or UTF-16 if a byte-order mark says so. Other bytes become U+FFFD.
+/// The bytes of a file that declares no charset, as text. See [`text::decode`].
 pub fn decode(bytes: &[u8]) -> String {
-    let utf16 = |units: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&units.as_chunks().0.iter().copied().map(unit).collect::<Vec<u16>>())
-    };
-    match bytes {
-        [0xFF, 0xFE, units @ ..] => utf16(units, u16::from_le_bytes),
-        [0xFE, 0xFF, units @ ..] => utf16(units, u16::from_be_bytes),
-        [0xEF, 0xBB, 0xBF, text @ ..] | text => String::from_utf8_lossy(text).into_owned(),
-    }
+    text::decode(bytes, None).into_owned()
 }
 
 /// The path of `name` inside `folder`.

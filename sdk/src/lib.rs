@@ -20,6 +20,7 @@ mod run;
 pub mod state;
 #[cfg(not(all(target_family = "wasm", feature = "connector")))]
 pub mod testing;
+pub mod text;
 mod time;
 
 pub use blob::Blob;

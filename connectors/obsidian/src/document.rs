@@ -4,13 +4,13 @@ use autorag_folder::composed;
 use autorag_sdk::{
     Blob, Document, Error, Result,
     files::{self, Found},
+    text,
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::{
     canvas,
     config::Config,
-    encoding,
     format::Format,
     note,
     references::{Names, References},
@@ -36,7 +36,11 @@ pub fn read(config: &Config, file: &Found) -> Result<Document> {
 }
 
 fn parse(file: &Found, format: Format) -> Result<Document> {
-    let text = encoding::decode(files::read(&file.path)?)?;
+    let bytes = files::read(&file.path)?;
+    if text::is_binary(&bytes, None) {
+        return Err(Error::invalid_data("the file holds binary data").reason("not-text"));
+    }
+    let text = text::normalize_lines(text::decode(&bytes, None));
     let mut references = References::default();
     let mut document = match format {
         Format::Canvas => canvas::parse(&text, &mut references)?,

@@ -3,7 +3,6 @@
 mod canvas;
 mod config;
 mod document;
-mod encoding;
 mod excluded_files;
 mod format;
 mod frontmatter;

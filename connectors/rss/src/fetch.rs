@@ -10,7 +10,6 @@ use url::Url;
 
 use crate::{
     config::Source,
-    encoding,
     feed::{self, Feed},
     secrets::Secrets,
 };
@@ -49,7 +48,7 @@ pub struct Body {
 
 impl Body {
     pub fn parse(&self) -> Result<Feed> {
-        feed::parse(&encoding::decode(&self.bytes, self.content_type.as_deref()), self.base.as_ref())
+        feed::parse(&feed::decode(&self.bytes, self.content_type.as_deref()), self.base.as_ref())
     }
 
     /// The secrets of the address that it came from, and of the configured one.

@@ -2,7 +2,6 @@
 
 mod config;
 mod dates;
-mod encoding;
 mod feed;
 mod fetch;
 mod identity;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     config::{Config, Subscription},
-    encoding, lineage, opml,
+    feed, lineage, opml,
 };
 
 /// What a partition's sync does.
@@ -77,7 +77,7 @@ pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
 fn read_opml(path: &str) -> (Vec<Subscription>, OpmlFaults) {
     match files::read(path) {
         Ok(bytes) => {
-            let opml::List { subscriptions, bad_urls, damaged } = opml::parse(&encoding::decode(&bytes, None));
+            let opml::List { subscriptions, bad_urls, damaged } = opml::parse(&feed::decode(&bytes, None));
             let faults = OpmlFaults { unreadable: None, empty: subscriptions.is_empty(), damaged, bad_urls };
             (subscriptions, faults)
         }

@@ -1,13 +1,12 @@
 //! Extracts HTML, CSV, Markdown, plain text and source code, in any common encoding.
 
-mod decode;
 mod markup;
 mod table;
 #[cfg(test)]
 mod tests;
 
 use autorag_sdk::extractor::{Extraction, Extractor, Failure, File};
-use autorag_sdk::{export_extractor, html};
+use autorag_sdk::{export_extractor, html, text};
 
 /// The extractor.
 pub struct Text;
@@ -18,7 +17,8 @@ impl Extractor for Text {
     fn extract(file: File) -> Result<Extraction, Failure> {
         let extension = file.extension();
         let media_type = file.media_type.to_ascii_lowercase();
-        let text = decode::decode(file.bytes, &media_type)?;
+        let text = read_text(&file)?;
+        drop(file);
         let mut extraction = Extraction::default();
         let text = match Format::of(&text, &extension, media_type.split(';').next().unwrap_or_default().trim())? {
             Format::Html => {
@@ -38,6 +38,15 @@ impl Extractor for Text {
 }
 
 export_extractor!(Text);
+
+/// The text of a file, with `\n` for every line end.
+fn read_text(file: &File) -> Result<String, Failure> {
+    let charset = text::declared_charset(&file.media_type, &file.bytes);
+    if text::is_binary(&file.bytes, charset.as_deref()) {
+        return Err(Failure::unsupported("binary data in no known format, or UTF-16 without a byte-order mark"));
+    }
+    Ok(text::normalize_lines(text::decode(&file.bytes, charset.as_deref())))
+}
 
 enum Format {
     Html,

@@ -1,6 +1,6 @@
 //! One exported file, as its heading and a stream of days.
 
-use std::io::{BufRead, BufReader, Cursor, Read};
+use std::io::{BufRead, Read};
 
 use autorag_archive::Entry;
 use autorag_export::{
@@ -8,13 +8,11 @@ use autorag_export::{
     transcript::{Said, Transcript, fingerprint},
 };
 use autorag_sdk::Result;
-use encoding_rs::{EUC_KR, Encoding, UTF_8};
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use jiff::civil::DateTime;
 
 use super::{name, notice, stamp, table, text};
 
-const OPENING_BYTES: u64 = 64 << 10;
+const MAX_HEADING_LINE_BYTES: u64 = 64 << 10;
 /// How far down a heading is looked for, below whatever a person has put above it.
 const HEADING_LINES: usize = 10;
 const SAVED_LABELS: [&str; 3] = ["저장한 날짜", "Date Saved", "保存した日付"];
@@ -73,11 +71,12 @@ pub struct Export {
 impl Export {
     /// The export in the first `max_bytes` of a file, or `None` for a file that is something else.
     pub fn open(entry: &Entry, max_bytes: u64) -> Result<Option<Self>> {
-        let mut lines = decoded(entry, max_bytes)?;
+        // Notepad and Excel on Korean Windows save as CP949, which chardetng misses in a chat full of `ㅎㅇ`.
+        let mut lines = entry.open_decoded(max_bytes, Some("euc-kr"))?;
         let mut heading = Heading::default();
         for _ in 0..HEADING_LINES {
             let mut bytes = Vec::new();
-            lines.by_ref().take(OPENING_BYTES).read_until(b'\n', &mut bytes)?;
+            lines.by_ref().take(MAX_HEADING_LINE_BYTES).read_until(b'\n', &mut bytes)?;
             let line = String::from_utf8_lossy(&bytes);
             let line = line.trim();
             let body = if let Some(columns) = table::Columns::of_heading(line) {
@@ -139,24 +138,4 @@ impl Transcript for Export {
 fn saved(line: &str) -> Option<&str> {
     let rest = SAVED_LABELS.iter().find_map(|label| line.strip_prefix(label))?;
     Some(rest.trim_start().strip_prefix([':', '：'])?.trim_start())
-}
-
-/// The app writes UTF-8. Notepad and Excel save it again as UTF-16 or, on Korean Windows, as CP949.
-fn decoded(entry: &Entry, max_bytes: u64) -> Result<Lines> {
-    let (mut stream, mut opening) = (entry.open()?, Vec::new());
-    stream.by_ref().take(OPENING_BYTES).read_to_end(&mut opening)?;
-    let encoding = Encoding::for_bom(&opening).map_or_else(|| guess(&opening), |(encoding, _)| encoding);
-    let bytes = Cursor::new(opening).chain(stream).take(max_bytes);
-    let text = DecodeReaderBytesBuilder::new().encoding(Some(encoding)).strip_bom(true).build(bytes);
-    Ok(Box::new(BufReader::new(text)))
-}
-
-fn guess(opening: &[u8]) -> &'static Encoding {
-    let (mut sound, mut broken) = (0, 0);
-    for chunk in opening.utf8_chunks() {
-        sound += chunk.valid().bytes().filter(|byte| !byte.is_ascii()).count();
-        broken += chunk.invalid().len();
-    }
-    // A few damaged bytes, or a character that the opening cuts in two, leave it UTF-8.
-    if broken > sound && !(broken < 4 && opening.len() as u64 == OPENING_BYTES) { EUC_KR } else { UTF_8 }
 }

@@ -101,3 +101,20 @@ fn messages_of_several_lines_are_whole() {
 fn the_whole_folder_holds_nothing_but_exports() {
     assert!(!complete(read(&corpus("")).1).ignored.contains_key("not-an-export"));
 }
+
+#[test]
+#[ignore = "needs AUTORAG_CORPUS"]
+fn each_export_reads_the_same_when_saved_as_cp949() {
+    for (file, ..) in EXPECTED {
+        let mut text = std::fs::read_to_string(corpus(file)).unwrap();
+        text.retain(|character| !encoding_rs::EUC_KR.encode(&character.to_string()).2);
+        let [as_utf8, as_cp949] = [encoding_rs::UTF_8, encoding_rs::EUC_KR].map(|encoding| {
+            let mut rig = Rig::new();
+            rig.write(file, encoding.encode(&text).0);
+            complete(rig.host.refresh());
+            conversations(&rig.host)
+        });
+        assert!(!as_utf8.is_empty(), "{file}");
+        assert_eq!(as_cp949, as_utf8, "{file}");
+    }
+}

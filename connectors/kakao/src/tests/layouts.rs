@@ -40,6 +40,15 @@ fn every_layout_gives_the_same_conversation() {
 }
 
 #[test]
+fn a_chat_of_bare_consonants_is_read_as_cp949() {
+    let words = ["ㅎㅇ"; 12].join(" ");
+    let text = format!("{HEADING}2026. 3. 2. 15:20, 민수 : {words}\n");
+    let bytes = encoding_rs::EUC_KR.encode(&text).0.into_owned();
+    assert_ne!(autorag_sdk::text::decode(&bytes, None), text, "chardetng now detects it without help");
+    complete(check(bytes, &[&format!("2026-03-02T15:20 15:20 민수: {words}")]));
+}
+
+#[test]
 fn files_saved_again_in_another_encoding_are_read() {
     let text = format!("{HEADING}2026. 3. 2. 15:20, 민수 : 안녕\n");
     let utf16: Vec<u8> = format!("\u{FEFF}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();

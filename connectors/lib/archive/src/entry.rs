@@ -8,7 +8,10 @@ use std::{
 use autorag_sdk::{
     Error, Result, Timestamp,
     files::{self, File},
+    text,
 };
+use encoding_rs::{Encoding, UTF_8};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::{
     Archive,
@@ -16,9 +19,6 @@ use crate::{
 };
 
 const STREAM_BUFFER_BYTES: u64 = 64 << 10;
-
-/// UTF-16 is what some Windows tools save, never an exporter, so it is decoded whole.
-const MAX_UTF16_BYTES: u64 = 128 << 20;
 
 /// A file in an [`Archive`]. It is cheap to clone, and can be read after the archive is dropped.
 #[derive(Clone)]
@@ -87,18 +87,25 @@ impl Entry {
         matches!(self.origin, Origin::Zip(_))
     }
 
-    /// The text of [`read_to_string`](Self::read_to_string) as a stream, from a byte of it on. It may not be valid UTF-8.
+    /// The text of its first `max_bytes`, as a stream of valid UTF-8. The first 64 KiB decide the encoding. A file
+    /// that is not Unicode is read as `legacy`, if the format has such an encoding.
+    pub fn open_decoded(&self, max_bytes: u64, legacy: Option<&str>) -> Result<Box<dyn BufRead>> {
+        let (stream, detected) = self.open_with_encoding()?;
+        let is_unicode = detected.output_encoding() == UTF_8;
+        let legacy = legacy.filter(|_| !is_unicode).and_then(|label| Encoding::for_label(label.as_bytes()));
+        Ok(transcode(stream.take(max_bytes), legacy.unwrap_or(detected)))
+    }
+
+    /// Its text as a stream, from a byte of that text on. A file in UTF-8 is passed on unchecked, so that an offset
+    /// can be reached without reading up to it.
     pub fn open_text(&self, offset: u64) -> Result<Box<dyn BufRead>> {
-        let mut stream = self.open()?;
-        let start = match stream.fill_buf()? {
-            [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => {
-                let mut text = Cursor::new(self.read_to_string(MAX_UTF16_BYTES)?);
-                text.set_position(offset);
-                return Ok(Box::new(text));
-            }
-            [0xEF, 0xBB, 0xBF, ..] => offset + 3,
-            _ => offset,
-        };
+        let (mut stream, encoding) = self.open_with_encoding()?;
+        if encoding != UTF_8 {
+            let mut text = transcode(stream, encoding);
+            io::copy(&mut text.by_ref().take(offset), &mut io::sink())?;
+            return Ok(text);
+        }
+        let start = offset + Encoding::for_bom(stream.fill_buf()?).map_or(0, |(_, length)| length as u64);
         if let Origin::File(location) = &self.origin
             && start > STREAM_BUFFER_BYTES
         {
@@ -108,6 +115,19 @@ impl Entry {
         }
         io::copy(&mut stream.by_ref().take(start), &mut io::sink())?;
         Ok(Box::new(stream))
+    }
+
+    fn open_with_encoding(&self) -> Result<(impl BufRead + use<>, &'static Encoding)> {
+        let mut stream = self.open()?;
+        let mut opening = Vec::new();
+        stream.by_ref().take(STREAM_BUFFER_BYTES).read_to_end(&mut opening)?;
+        // The sample must not end inside a character, which would look like a malformed byte.
+        let end = match opening.iter().rposition(u8::is_ascii) {
+            Some(last_ascii) if opening.len() as u64 == STREAM_BUFFER_BYTES => last_ascii + 1,
+            _ => opening.len(),
+        };
+        let encoding = Encoding::for_label(text::encoding_name(&opening[..end], None).as_bytes()).unwrap_or(UTF_8);
+        Ok((Cursor::new(opening).chain(stream), encoding))
     }
 
     /// The content as a buffered stream. Several may be open at once. `?` on its errors keeps their kind and reason.
@@ -131,7 +151,7 @@ impl Entry {
         if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(bytes) }
     }
 
-    /// Like [`read`](Self::read), as text: UTF-8, or UTF-16 if a byte-order mark says so. Other bytes become U+FFFD.
+    /// Like [`read`](Self::read), as text.
     pub fn read_to_string(&self, limit: u64) -> Result<String> {
         Ok(files::decode(&self.read(limit)?))
     }
@@ -143,6 +163,10 @@ impl Entry {
             Origin::Zip(member) => unzip::list(member.zip.inner(member.place)?),
         }
     }
+}
+
+fn transcode(bytes: impl Read + 'static, encoding: &'static Encoding) -> Box<dyn BufRead> {
+    Box::new(BufReader::new(DecodeReaderBytesBuilder::new().encoding(Some(encoding)).strip_bom(true).build(bytes)))
 }
 
 impl fmt::Debug for Entry {

@@ -56,6 +56,26 @@ fn another_file_is_a_tree_of_one() {
 }
 
 #[test]
+fn a_stream_gives_the_same_text_as_the_whole_file() {
+    let korean = "다음 주 회의에서 예산안을 검토합니다.\n".repeat(3000);
+    let marked = format!("\u{FEFF}{korean}");
+    let cut_by_the_sample = format!("{}한글", "a".repeat((64 << 10) - 1));
+    for (bytes, text) in [
+        (marked.clone().into_bytes(), &korean),
+        (marked.encode_utf16().flat_map(u16::to_le_bytes).collect(), &korean),
+        (encoding_rs::EUC_KR.encode(&korean).0.into_owned(), &korean),
+        (cut_by_the_sample.clone().into_bytes(), &cut_by_the_sample),
+    ] {
+        let (archive, _kept) = open("chat.txt", &bytes);
+        let entry = archive.unwrap().get("chat.txt").unwrap().clone();
+        let offset = text.floor_char_boundary(text.len() - 5);
+        assert!(entry.read_to_string(LIMIT).unwrap() == *text);
+        assert!(std::io::read_to_string(entry.open_decoded(LIMIT, None).unwrap()).unwrap() == *text);
+        assert_eq!(std::io::read_to_string(entry.open_text(offset as u64).unwrap()).unwrap(), text[offset..]);
+    }
+}
+
+#[test]
 fn odd_names_become_relative_paths() {
     let names: [&[u8]; 5] = [b"../../up.md", b"/root.md", b"win\\dows.md", b"caf\x82.md", b"folder/"];
     let archive = open("a.zip", &zip(names.map(|name| (name, "")))).0.unwrap();

@@ -2,8 +2,7 @@
 
 use std::borrow::Cow;
 
-use autorag_sdk::{Document, Timestamp};
-use memchr::memchr;
+use autorag_sdk::{Document, Timestamp, text};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::{Attachment, body, fields, identity, part::Part, words};
@@ -24,7 +23,7 @@ pub struct Content<'a> {
 impl<'a> Content<'a> {
     pub(crate) fn read(raw: &'a [u8]) -> Option<Self> {
         let root = Part::new(raw, None);
-        if root.headers.fields().is_empty() && (root.body.is_empty() || is_binary(root.body)) {
+        if root.headers.fields().is_empty() && (root.body.is_empty() || text::is_binary(root.body, None)) {
             return None;
         }
         let mut walk = Walk::default();
@@ -136,7 +135,7 @@ impl<'a> Walk<'a> {
                 self.attach(part, name)
             }
             Some(("text" | "message", _)) if is_shown => self.show(part, name),
-            None if is_shown && !is_binary(&part.transfer().decode(part.body)) => self.show(part, name),
+            None if is_shown && !text::is_binary(&part.transfer().decode(part.body), None) => self.show(part, name),
             _ => self.attach(part, name),
         }
     }
@@ -206,11 +205,4 @@ impl<'a> Walk<'a> {
     fn attach(&mut self, part: &Part<'a>, name: Option<String>) {
         self.attachments.push(Attachment::of(part, name));
     }
-}
-
-/// Compressed data has a control character in every ten bytes or so. A stray NUL does not make text binary.
-fn is_binary(bytes: &[u8]) -> bool {
-    let start = &bytes[..bytes.len().min(1024)];
-    let controls = || start.iter().filter(|byte| matches!(byte, 0..=8 | 14..=26 | 28..=31)).count();
-    memchr(0, start).is_some() && controls() * 20 > start.len()
 }

@@ -3,7 +3,7 @@
 use std::{borrow::Cow, collections::HashMap};
 
 use autorag_archive::Entry;
-use autorag_sdk::{Error, Result, html};
+use autorag_sdk::{Error, Result, html, text};
 use percent_encoding::percent_decode_str;
 
 use super::{layout::Page, parts::parse_name};
@@ -33,7 +33,6 @@ pub fn database(database: &Page, pages_named: impl Fn(&str) -> usize) -> Result<
         paragraphs.push(page(file)?.1);
     }
     let source = database.table.as_ref().map(read).transpose()?.unwrap_or_default();
-    check_encoding(&source)?;
     let mut table = csv::ReaderBuilder::new();
     let mut table = table.flexible(true).delimiter(delimiter(&source)).from_reader(source.as_bytes());
     let columns: Vec<String> = table.headers()?.iter().map(|column| column.trim().to_owned()).collect();
@@ -59,15 +58,6 @@ pub fn database(database: &Page, pages_named: impl Fn(&str) -> usize) -> Result<
     Ok(paragraphs.join("\n\n"))
 }
 
-/// A spreadsheet's plain CSV is in the system's legacy encoding, and would replace good text with none.
-fn check_encoding(table: &str) -> Result<()> {
-    let lost = table.matches(char::REPLACEMENT_CHARACTER).count();
-    if lost > 3 && lost * 2 > table.chars().filter(|letter| !letter.is_ascii()).count() {
-        return Err(Error::invalid_data("the table is in a legacy encoding").reason("not-unicode"));
-    }
-    Ok(())
-}
-
 /// Notion writes commas, but a spreadsheet may have saved the file since.
 fn delimiter(table: &str) -> u8 {
     let header = table.lines().find(|line| !line.is_empty()).unwrap_or_default();
@@ -79,15 +69,11 @@ fn is_html(file: &Entry) -> bool {
 }
 
 fn read(file: &Entry) -> Result<String> {
-    let mut text = file.read_to_string(MAX_FILE_BYTES)?;
-    if text.contains('\0') {
-        // A stray NUL can be pasted into a page. A binary file is full of bytes that are not text.
-        if text.matches(['\0', char::REPLACEMENT_CHARACTER]).count() > text.chars().count() / 10 {
-            return Err(Error::invalid_data(format!("{} is not text", file.path)).reason("not-text"));
-        }
-        text.retain(|letter| letter != '\0');
+    let bytes = file.read(MAX_FILE_BYTES)?;
+    if text::is_binary(&bytes, None) {
+        return Err(Error::invalid_data(format!("{} is not text", file.path)).reason("not-text"));
     }
-    Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text })
+    Ok(text::normalize_lines(text::decode(&bytes, None)))
 }
 
 fn from_html(source: &str) -> String {

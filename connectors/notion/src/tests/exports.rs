@@ -176,13 +176,13 @@ fn a_table_that_a_spreadsheet_has_saved_reads_the_same() {
 }
 
 #[test]
-fn a_table_in_a_legacy_encoding_is_named_and_keeps_its_stored_text() {
+fn a_table_in_a_legacy_encoding_is_read() {
     let mut table = files(&[("Tasks <4>.csv", "Name\n한글 회의")]);
     let (mut host, folder) = synced(table.clone());
     table[0].1 = b"Name\n\xC7\xD1\xB1\xDB \xC8\xB8\xC0\xC7 \xBF\xB9\xBB\xEA\xBE\xC8 \xB0\xCB\xC5\xE4".to_vec();
     write(folder.path(), table);
-    assert_eq!(counts(&host.refresh().unread), [("not-unicode", 1)]);
-    assert_eq!(document(&host, 4).text, "Name\n\nName: 한글 회의");
+    assert!(host.refresh().complete());
+    assert_eq!(document(&host, 4).text, "Name\n\nName: 한글 회의 예산안 검토");
 }
 
 #[test]

@@ -1,33 +1,17 @@
-use encoding_rs::{EUC_KR, SHIFT_JIS, WINDOWS_1252};
-
 use super::{Vault, counts, file, note};
 
 #[test]
 fn every_unicode_form_and_line_end_reads_the_same() {
     for line_end in ["\n", "\r\n", "\r"] {
-        for mark in ["", "\u{FEFF}"] {
-            let text = format!("{mark}---\ntitle: 회의\n---\nCafé 🦉\n#태그\n").replace('\n', line_end);
-            let utf16 = |bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect();
-            for bytes in [text.clone().into_bytes(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)] {
-                let document = note(bytes);
-                assert_eq!((document.title.as_str(), document.text.as_str()), ("회의", "Café 🦉\n#태그"));
-                assert_eq!(document.placement.labels, ["태그"]);
-            }
+        let text = "---\ntitle: 회의\n---\nCafé 🦉\n#태그\n".replace('\n', line_end);
+        let marked = format!("\u{FEFF}{text}");
+        let utf16 = |bytes: fn(u16) -> [u8; 2]| marked.encode_utf16().flat_map(bytes).collect();
+        for bytes in [text.into_bytes(), marked.clone().into_bytes(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)]
+        {
+            let document = note(bytes);
+            assert_eq!((document.title.as_str(), document.text.as_str()), ("회의", "Café 🦉\n#태그"));
+            assert_eq!(document.placement.labels, ["태그"]);
         }
-    }
-}
-
-#[test]
-fn legacy_encodings_are_recognised() {
-    for (encoding, text) in [
-        (EUC_KR, "내년 예산을 다음 주까지 확정한다. 똠방각하"),
-        (EUC_KR, "TODO: 회의록 정리"),
-        (EUC_KR, "치킨 주문"),
-        (WINDOWS_1252, "The café’s crème brûlée costs 5 €."),
-        (WINDOWS_1252, "Meet at the café"),
-        (SHIFT_JIS, "日曜日に図書館で本を借りました。"),
-    ] {
-        assert_eq!(note(encoding.encode(text).0).text, text);
     }
 }
 

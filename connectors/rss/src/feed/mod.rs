@@ -5,6 +5,8 @@ mod item;
 mod json;
 mod text;
 
+use std::borrow::Cow;
+
 use autorag_sdk::{Error, Result};
 use url::Url;
 
@@ -23,6 +25,12 @@ pub struct Feed {
     pub withdrawn: Vec<String>,
     /// Whether the document ends early. `items` are then those that came whole.
     pub cut_off: bool,
+}
+
+/// The text of a feed or an OPML file. `content_type` is the HTTP header, if it came with one.
+pub fn decode<'a>(bytes: &'a [u8], content_type: Option<&str>) -> Cow<'a, str> {
+    let charset = autorag_sdk::text::declared_charset(content_type.unwrap_or_default(), bytes);
+    autorag_sdk::text::decode(bytes, charset.as_deref())
 }
 
 /// Recognises the format by the content alone. `base` is what relative links start from.

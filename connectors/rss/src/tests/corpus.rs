@@ -6,7 +6,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::{changes, faults, host, only, poll, read};
-use crate::{config::Source, encoding, feed, opml};
+use crate::{config::Source, feed, opml};
 
 fn file(path: &str) -> Vec<u8> {
     let corpus = std::env::var_os("AUTORAG_CORPUS").expect("set AUTORAG_CORPUS to the folder of the public corpus");
@@ -26,7 +26,7 @@ fn expectations(key: &str) -> Vec<(String, Value)> {
 fn feeds_agree_with_feedparser() {
     for (path, expected) in expectations("titles") {
         let bytes = file(&format!("feeds/{path}"));
-        let feed = feed::parse(&encoding::decode(&bytes, None), None).unwrap_or_else(|error| panic!("{path}: {error}"));
+        let feed = feed::parse(&feed::decode(&bytes, None), None).unwrap_or_else(|error| panic!("{path}: {error}"));
         let as_title = |title: &Value| feed::one_line(title.as_str().unwrap_or_default());
         let theirs = [&expected["feed_title"]].into_iter().chain(expected["titles"].as_array().unwrap()).map(as_title);
         let ours = [feed.title].into_iter().chain(feed.items.into_iter().map(|item| item.read().unwrap().title));
@@ -54,7 +54,7 @@ fn feeds_agree_with_feedparser() {
 #[ignore = "needs AUTORAG_CORPUS"]
 fn subscription_lists_give_every_url() {
     for (path, expected) in expectations("feed_urls") {
-        let list = opml::parse(&encoding::decode(&file(&format!("feeds/{path}")), None));
+        let list = opml::parse(&feed::decode(&file(&format!("feeds/{path}")), None));
         let ours = list.subscriptions.into_iter().map(|subscription| match subscription.source {
             Source::Url(url) => url,
             Source::File(path) => panic!("{path}"),
@@ -110,7 +110,7 @@ fn legacy_encodings_are_found_without_their_labels() {
         let unlabelled = &bytes[bytes.iter().position(|byte| *byte == b'>').unwrap() + 1..];
         let expected = encoding_rs::Encoding::for_label(label.as_bytes()).unwrap().decode(unlabelled).0;
         for claim in [None, Some("text/xml; charset=utf-8"), Some("text/xml; charset=iso-8859-1")] {
-            assert!(encoding::decode(unlabelled, claim) == expected, "{path} as {claim:?}");
+            assert!(feed::decode(unlabelled, claim) == expected, "{path} as {claim:?}");
         }
     }
 }

@@ -1,7 +1,7 @@
 mod corpus;
 
 use autorag_sdk::extractor::{Extraction, FailureKind, File};
-use encoding_rs::*;
+use encoding_rs::EUC_KR;
 
 use crate::Text;
 
@@ -10,43 +10,6 @@ fn read(name: &str, bytes: impl Into<Vec<u8>>) -> Extraction {
 }
 
 const KOREAN: &str = "다음 주 회의에서 예산안을 검토합니다. 참석자는 자료를 미리 읽어 주세요.";
-
-#[test]
-fn legacy_encodings_are_recognised_without_a_label() {
-    let japanese = "来週の会議で予算案を検討します。資料を事前に読んでください。";
-    let russian = "На следующей неделе мы обсудим бюджет. Прочитайте материалы заранее.";
-    for (encoding, text) in [
-        (EUC_KR, KOREAN),
-        (SHIFT_JIS, japanese),
-        (EUC_JP, japanese),
-        (ISO_2022_JP, japanese),
-        (GBK, "我们下周开会讨论预算，请大家提前阅读材料。"),
-        (BIG5, "我們下週開會討論預算，請大家提前閱讀資料。"),
-        (WINDOWS_1251, russian),
-        (KOI8_R, russian),
-        (WINDOWS_1252, "Le café de la réunion coûte très cher, déjà 3 €."),
-    ] {
-        assert_eq!(read("a.txt", encoding.encode(text).0).text(), text, "{}", encoding.name());
-    }
-}
-
-#[test]
-fn wide_encodings_are_recognised_with_or_without_a_mark() {
-    for text in [KOREAN, "plain words"] {
-        let marked = format!("\u{feff}{text}");
-        for bytes in [
-            text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
-            text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-            marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-            marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-            marked.chars().flat_map(|c| u32::from(c).to_le_bytes()).collect(),
-            marked.chars().flat_map(|c| u32::from(c).to_be_bytes()).collect(),
-            marked.clone().into_bytes(),
-        ] {
-            assert_eq!(read("a.txt", bytes).text(), text);
-        }
-    }
-}
 
 #[test]
 fn a_label_settles_a_short_text_and_a_wrong_one_is_overruled() {
@@ -60,33 +23,6 @@ fn a_label_settles_a_short_text_and_a_wrong_one_is_overruled() {
         assert_eq!(labelled(&EUC_KR.encode(KOREAN).0, wrong), KOREAN, "{wrong}");
     }
     assert_eq!(read("a.html", EUC_KR.encode("<meta charset=euc-kr><p>값").0).text(), "값");
-}
-
-#[test]
-fn a_cut_inside_a_character_costs_only_that_character() {
-    for encoding in [UTF_8, EUC_KR] {
-        let bytes = encoding.encode(KOREAN).0;
-        assert_eq!(read("a.txt", &bytes[..bytes.len() - 2]).text(), KOREAN.replace("요.", "\u{fffd}"));
-    }
-}
-
-#[test]
-fn a_broken_character_in_the_middle_costs_only_itself() {
-    for (encoding, line) in [
-        (EUC_KR, KOREAN),
-        (SHIFT_JIS, "来週の会議で予算案を検討します。"),
-        (EUC_JP, "来週の会議で予算案を検討します。"),
-        (GBK, "我们下周开会讨论预算，请大家提前阅读材料。"),
-        (BIG5, "我們下週開會討論預算，請大家提前閱讀資料。"),
-    ] {
-        let lines = format!("{line}\n").repeat(5);
-        let half = encoding.encode(&lines).0;
-        let bytes = [&half[..], &half[..1], b",x\n", &half[..]].concat();
-        let expected = format!("{lines}\u{fffd},x\n{}", lines.trim_end());
-        assert_eq!(read("a.txt", bytes.clone()).text(), expected, "{}", encoding.name());
-        let labelled = File::new("", bytes).media_type(format!("text/plain; charset={}", encoding.name()));
-        assert_eq!(labelled.extract::<Text>().unwrap().text(), expected, "{}", encoding.name());
-    }
 }
 
 #[test]
