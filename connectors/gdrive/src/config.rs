@@ -39,7 +39,6 @@ pub struct Config {
 #[serde(rename_all = "lowercase")]
 pub enum Backend {
     #[default]
-    #[serde(alias = "api")]
     Rest,
     Rclone,
 }
