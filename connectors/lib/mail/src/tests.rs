@@ -194,3 +194,50 @@ fn a_named_inline_text_is_a_file_and_a_named_page_is_the_body() {
         assert_eq!((&*file.name, file.bytes.trim_ascii()), (".env", &b"PASSWORD=tulip"[..]));
     }
 }
+
+#[test]
+fn base64_needs_no_padding() {
+    for (encoded, decoded) in [("bWFybQ", "marm"), ("bWFybW8", "marmo"), ("bWFybW90", "marmot")] {
+        assert_eq!(text("Content-Transfer-Encoding: base64", encoded), decoded);
+    }
+}
+
+/// Each row is the reason for some code of ours. When mail-parser reads a row correctly, that code can go.
+#[test]
+fn messages_that_mail_parser_alone_misreads() {
+    use mail_parser::{MessageParser, MimeHeaders};
+
+    for (reason, raw, words) in [
+        (
+            "a character split between encoded words",
+            &b"Subject: =?utf-8?B?7ZWc6g==?= =?utf-8?B?uIA=?=\n\nx"[..],
+            "한글",
+        ),
+        ("an unencoded subject", b"Subject: \xC1\xA1\xBD\xC9\nContent-Type: text/plain; charset=euc-kr\n\nx", "점심"),
+        ("a body without a charset", b"Subject: a\n\nun caf\xE9 tr\xE8s fort", "café très"),
+        ("Java's name for a charset", b"Content-Type: text/plain; charset=ms949\n\n\xC1\xA1\xBD\xC9", "점심"),
+        ("ISO-2022-KR", b"Content-Type: text/plain; charset=iso-2022-kr\n\n\x1B$)C\x0EA!=I\x0F", "점심"),
+        ("an unescaped rule", b"Content-Transfer-Encoding: quoted-printable\n\ncaf=C3=A9\n=====", "café"),
+        ("a list's footer", b"Content-Transfer-Encoding: base64\n\nbWFybW90\n-- \nlist footer", "marmot"),
+        (
+            "a character split between parts of a file name",
+            b"Content-Type: image/png;\n name*0*=utf-8''%ED%95;\n name*1*=%9C.png\n\nx",
+            "한.png",
+        ),
+        ("a fold after the equals sign", b"Content-Type: image/png; name=\n \"a.png\"\n\nx", "a.png"),
+    ] {
+        let ours = document(raw);
+        assert!(format!("{} {}", ours.title, ours.text).contains(words), "{reason}: {ours:?}");
+        let theirs = MessageParser::default().parse(raw).unwrap();
+        let body = theirs.body_text(0);
+        let read = [theirs.subject(), theirs.attachment_name(), body.as_deref()];
+        assert!(!read.iter().flatten().any(|text| text.contains(words)), "mail-parser now reads {reason}");
+    }
+}
+
+/// The reason why `mail-export` splits an mbox itself.
+#[test]
+fn mail_parser_splits_an_mbox_at_a_sentence_that_starts_with_from() {
+    let mbox = b"From a@example.org Mon Mar  2 09:15:00 2026\nSubject: One\n\nFrom here on it is one message.\n";
+    assert_eq!(mail_parser::mailbox::mbox::MessageIterator::new(&mbox[..]).count(), 2);
+}

@@ -43,17 +43,12 @@ pub(crate) fn base64(encoded: &[u8]) -> Vec<u8> {
         line.iter().filter(|byte| !is_digit(byte)).count() <= line.len() / 32
     };
     let (encoded, plain) = encoded.split_at(lines(encoded).take_while(is_encoded).map(<[u8]>::len).sum());
-    let mut decoded = padded_base64(encoded.trim_ascii_end())
-        .or_else(|| padded_base64(&encoded.iter().copied().filter(is_digit).collect::<Vec<u8>>()))
+    let mut decoded = base64_decode(encoded.trim_ascii_end())
+        .or_else(|| base64_decode(&encoded.iter().copied().filter(is_digit).collect::<Vec<u8>>()))
         .unwrap_or_default();
     if !plain.is_empty() {
         decoded.push(b'\n');
         decoded.extend_from_slice(plain);
     }
     decoded
-}
-
-/// Without its padding, mail-parser would drop the last one or two bytes.
-pub(crate) fn padded_base64(encoded: &[u8]) -> Option<Vec<u8>> {
-    if encoded.ends_with(b"=") { base64_decode(encoded) } else { base64_decode(&[encoded, b"="].concat()) }
 }

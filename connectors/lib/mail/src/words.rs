@@ -1,5 +1,7 @@
 //! Unstructured fields and their RFC 2047 encoded words.
 
+use mail_parser::decoders::base64::base64_decode;
+
 use crate::{charset, transfer};
 
 struct Word<'a> {
@@ -57,7 +59,7 @@ impl<'a> Word<'a> {
         let (charset, encoding, payload) = (pieces.next()?, pieces.next()?, pieces.next()?);
         let rest = pieces.next()?.strip_prefix('=')?;
         let bytes = match encoding {
-            "B" | "b" => transfer::padded_base64(payload.as_bytes())?,
+            "B" | "b" => base64_decode(payload.as_bytes())?,
             "Q" | "q" => transfer::quoted_printable(payload.replace('_', " ").as_bytes()),
             _ => return None,
         };

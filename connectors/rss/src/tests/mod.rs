@@ -3,6 +3,7 @@
 mod cases;
 mod corpus;
 mod dates;
+mod feed_rs_gaps;
 mod fetching;
 mod formats;
 mod identity;
