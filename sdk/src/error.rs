@@ -68,7 +68,7 @@ impl Error {
 
     /// Wraps the failure for code that speaks [`std::io`]. `?` unwraps it again.
     pub fn into_io(self) -> io::Error {
-        io::Error::other(Carried(self))
+        io::Error::other(IoPayload(self))
     }
 }
 
@@ -80,15 +80,15 @@ impl fmt::Display for Error {
 
 /// `Error` cannot be a standard error itself, or it would collide with the conversion below.
 #[derive(Debug)]
-struct Carried(Error);
+struct IoPayload(Error);
 
-impl fmt::Display for Carried {
+impl fmt::Display for IoPayload {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(formatter)
     }
 }
 
-impl std::error::Error for Carried {}
+impl std::error::Error for IoPayload {}
 
 impl<E: std::error::Error + 'static> From<E> for Error {
     fn from(error: E) -> Self {
@@ -96,7 +96,7 @@ impl<E: std::error::Error + 'static> From<E> for Error {
         let Some(io_error) = any.downcast_ref::<io::Error>() else {
             return Self::invalid_data(error.to_string());
         };
-        if let Some(Carried(carried)) = io_error.get_ref().and_then(|inner| inner.downcast_ref()) {
+        if let Some(IoPayload(carried)) = io_error.get_ref().and_then(|inner| inner.downcast_ref()) {
             return carried.clone();
         }
         let kind = match io_error.kind() {

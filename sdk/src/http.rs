@@ -93,7 +93,7 @@ impl Request {
         self.send()?.success()?.json()
     }
 
-    /// Sends the request, and answers whether what it names does not exist (404 or 410). Other failures are errors.
+    /// Sends the request, and returns whether what it names does not exist (404 or 410). Other failures are errors.
     pub fn is_gone(&self) -> Result<bool> {
         match self.send()?.success() {
             Err(error) if error.kind == ErrorKind::NotFound => Ok(true),

@@ -34,7 +34,7 @@ impl Default for Stage {
 
 /// Makes the partition hold what a paged listing has. Call it once what is new has been delivered.
 ///
-/// `read_page` delivers the page at a position (`None` for the first), and answers with the position of the next.
+/// `read_page` delivers the page at a position (`None` for the first), and returns the position of the next.
 /// Each page ends in a checkpoint. When the host [wants a pause](SyncRun::should_pause), or the sync fails, the next
 /// sync goes on from there. If the service then refuses the saved position, the pages are read from the first again.
 ///
@@ -42,7 +42,7 @@ impl Default for Stage {
 /// that no page had is deleted only if `is_gone`, given its id, confirms that. One for which it fails is kept and
 /// counted. Where a listing cannot miss anything, pass `|_, _| Ok(true)`.
 ///
-/// The answer is `false` after a pause. `source` is the [`SyncRun`], or a type of yours that holds it.
+/// Returns `false` after a pause. `source` is the [`SyncRun`], or a type of yours that holds it.
 ///
 /// ```no_run
 /// # use autorag_sdk::{Document, Result, SyncRun, http::Request, list_all};

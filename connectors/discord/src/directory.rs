@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use autorag_sdk::{Error, ErrorKind, Result, Timestamp, report, state};
 use unicode_normalization::UnicodeNormalization;
 
-use crate::{config::Config, place::Place, snowflake::Snowflake};
+use crate::{config::Config, partition::ChannelPartition, snowflake::Snowflake};
 
 /// Former names match the config too, so a rename neither drops a selected channel nor admits an excluded one.
 pub struct Directory<'a> {
     config: &'a Config,
     key: &'static str,
-    places: BTreeMap<Snowflake, Place>,
+    places: BTreeMap<Snowflake, ChannelPartition>,
 }
 
 impl<'a> Directory<'a> {
@@ -25,7 +25,7 @@ impl<'a> Directory<'a> {
 
     /// Notes a name that a channel had at some time, or with `None` has now. An empty name is one that is not known.
     pub fn note(&mut self, guild: Snowflake, id: Snowflake, name: &str, time: Option<Timestamp>) {
-        let place = self.places.entry(id).or_insert(Place { guild, id, ..Place::default() });
+        let place = self.places.entry(id).or_insert(ChannelPartition { guild, id, ..ChannelPartition::default() });
         let mut name = name.to_owned();
         if !name.is_empty() && time.is_none_or(|time| Some(time) >= place.named_at) {
             place.named_at = time;
@@ -35,17 +35,17 @@ impl<'a> Directory<'a> {
         place.former_names.retain(|former| !former.is_empty() && *former != place.name);
     }
 
-    pub fn get(&self, id: Snowflake) -> Option<&Place> {
+    pub fn get(&self, id: Snowflake) -> Option<&ChannelPartition> {
         self.places.get(&id)
     }
 
     /// The entry of `channels` that names the channel.
-    pub fn config_key(&self, place: &Place) -> Option<String> {
+    pub fn config_key(&self, place: &ChannelPartition) -> Option<String> {
         self.config.channels.iter().position(|entry| names(entry, place)).map(|index| format!("channels[{index}]"))
     }
 
     /// The channel, if the config wants it.
-    pub fn selected(&self, id: Snowflake) -> Option<&Place> {
+    pub fn selected(&self, id: Snowflake) -> Option<&ChannelPartition> {
         self.get(id).filter(|place| {
             self.config.guild().ok().is_none_or(|guild| guild == place.guild)
                 && (self.config.channels.is_empty() || self.config_key(place).is_some())
@@ -61,7 +61,11 @@ impl<'a> Directory<'a> {
         let unknown: Vec<&String> = entries.iter().filter(|entry| !is_known(entry)).collect();
         if unknown.is_empty() {
             let is_unwanted = |id: Snowflake| self.get(id).is_some() && self.selected(id).is_none();
-            return Ok(known.iter().filter(|id| Place::channel_of(id).is_some_and(is_unwanted)).cloned().collect());
+            return Ok(known
+                .iter()
+                .filter(|id| ChannelPartition::channel_of(id).is_some_and(is_unwanted))
+                .cloned()
+                .collect());
         }
         let detail = format!("no channel matches {unknown:?}");
         if unknown.len() == entries.len() {
@@ -73,7 +77,7 @@ impl<'a> Directory<'a> {
     }
 }
 
-fn names(entry: &str, place: &Place) -> bool {
+fn names(entry: &str, place: &ChannelPartition) -> bool {
     let fold = |name: &str| name.trim().trim_start_matches('#').nfc().collect::<String>().to_lowercase();
     let entry = fold(entry);
     entry.parse() == Ok(place.id) || place.former_names.iter().chain([&place.name]).any(|name| fold(name) == entry)

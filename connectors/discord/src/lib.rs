@@ -6,10 +6,10 @@ mod directory;
 mod export;
 mod markup;
 mod message;
-mod place;
+mod partition;
 mod render;
+mod skip_counts;
 mod snowflake;
-mod tally;
 #[cfg(test)]
 mod tests;
 

@@ -81,7 +81,7 @@ pub enum Kind {
     ThreadStarter,
     /// A join, a pin, a boost and the like.
     Notice,
-    /// Newer than this connector. It is indexed if it has text.
+    /// A type that this connector does not know. It is indexed if it has text.
     Unknown,
 }
 

@@ -150,7 +150,7 @@ impl File {
     }
 }
 
-/// The words of rclone's last line, by which its failures are told apart. The first row that fits decides.
+/// Text in rclone's last line of output that identifies each failure. The first match wins.
 const FAILURES: [(&[&str], ErrorKind, &str); 7] = [
     (&["when using filters"], ErrorKind::NotConfigured, "rclone-filter"),
     (

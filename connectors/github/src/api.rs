@@ -20,8 +20,8 @@ const API_VERSION: &str = "2022-11-28";
 /// GitHub asks for at least a minute, and more each time, after a secondary limit that names no time.
 const SECONDARY_LIMIT_WAITS: [u64; 4] = [60, 120, 240, 480];
 
-/// After this many server errors in a row, the fault is not one item's.
-const OUTAGE: u32 = 3;
+/// This many server errors in a row count as an outage, not as a problem with one item.
+const MAX_ERRORS_IN_A_ROW: u32 = 3;
 
 /// The API, or the part of it below one repository.
 pub struct Api {
@@ -146,7 +146,7 @@ impl<T: DeserializeOwned> Page<T> {
         Ok(page)
     }
 
-    /// Whether the page's ETag vouches for the whole list. A full page stays the same when the list grows past it.
+    /// Whether the page's ETag covers the whole list. A full page's ETag stays the same when the list grows past it.
     pub fn is_whole_list(&self, response: &Response) -> bool {
         self.items.len() + self.unreadable.len() < PAGE_SIZE && response.link("next").is_none()
     }
@@ -170,7 +170,7 @@ fn is_server_error(error: &Error) -> bool {
     error.reason.as_ref().is_some_and(|reason| reason.starts_with("http-5"))
 }
 
-/// Tells an item that fails from a service that does.
+/// Distinguishes one failing item from an outage.
 #[derive(Default)]
 pub struct Failures {
     server_errors_in_a_row: u32,
@@ -182,13 +182,14 @@ impl Failures {
         let server_failed = outcome.as_ref().is_err_and(is_server_error);
         self.server_errors_in_a_row = if server_failed { self.server_errors_in_a_row + 1 } else { 0 };
         match outcome {
-            Err(error) if is_fatal(&error) || self.server_errors_in_a_row >= OUTAGE => Err(error),
+            Err(error) if is_fatal(&error) || self.server_errors_in_a_row >= MAX_ERRORS_IN_A_ROW => Err(error),
             outcome => Ok(outcome),
         }
     }
 }
 
-/// A limit with a time in its headers is the host's to wait out; if it arrives here, the host has given up.
+/// Whether it is a rate limit without a retry time. The host waits out those that have one, so if one gets here the
+/// host has given up.
 fn is_unnamed_wait(response: &Response) -> bool {
     is_rate_limit(response) && !names_a_wait(response)
 }

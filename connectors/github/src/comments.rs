@@ -14,7 +14,7 @@ use crate::{
     progress::Progress,
 };
 
-/// Beyond this, comments are let go and fetched again with their issue.
+/// Above this size, buffered comments are dropped and fetched again with their issue.
 const WAITING_BYTES: usize = if cfg!(test) { 1 << 20 } else { 32 << 20 };
 
 pub struct CommentList {
@@ -48,7 +48,7 @@ impl CommentList {
         !self.failed && !time.map_or(self.feed.is_finished(), |time| self.feed.has_passed(time))
     }
 
-    /// Reads a page, and adds the issues that it has news for to those that are due.
+    /// Reads a page, and queues the issues whose comments changed.
     pub fn read_page(&mut self, api: &Api, progress: &mut Progress) -> Result<()> {
         let page = match self.feed.next_page(api) {
             Ok(page) => page.unwrap_or_default(),
@@ -107,7 +107,7 @@ impl CommentList {
         comments
     }
 
-    /// Asks for one issue's comments. They are no news when the list comes to them.
+    /// Fetches one issue's comments, and marks them as read for the repository-wide list.
     pub fn fetch(&mut self, api: &Api, number: u64) -> Result<Vec<Comment>> {
         let mut comments: Vec<Comment> = api.list(&format!("{}/{number}/comments", self.kind))?;
         comments.sort_by_key(|comment| comment.id);

@@ -96,7 +96,7 @@ impl<T: Change + DeserializeOwned> Feed<T> {
         Ok(Some(page))
     }
 
-    /// The address that starts again at the end of a page with these times, if that gets further.
+    /// The URL with `since` set to the end of a page with these times, if that makes progress.
     fn restart(&mut self, times: &[Timestamp]) -> Option<String> {
         let since = just_before(*times.last()?);
         if self.links_only || *times.first()? >= since {
@@ -106,7 +106,7 @@ impl<T: Change + DeserializeOwned> Feed<T> {
         Some(Request::get(&self.url).query("since", since).url)
     }
 
-    /// Takes an item as read, also one that came another way. The answer is whether it is new.
+    /// Marks an item as read, even if it came from another request, and returns whether it is new.
     pub fn note(&mut self, item: &T) -> bool {
         self.position.seen.insert(item.fingerprint(), item.updated()).is_none()
     }
@@ -129,7 +129,7 @@ impl<T: Change + DeserializeOwned> Feed<T> {
         self.read_before < Some(time)
     }
 
-    /// Where to go on, once all that was returned so far is dealt with.
+    /// Where to resume, once everything returned so far has been processed.
     pub fn position(&self) -> Position {
         let since = self.position.since;
         let listed_again = self.position.seen.iter().filter(|(_, time)| Some(**time) >= since.map(just_before));

@@ -5,13 +5,13 @@ mod comments;
 mod config;
 mod feed;
 mod files;
-mod held;
 mod markdown;
 mod model;
 mod plan;
 mod progress;
 mod render;
 mod repository;
+mod stored;
 mod sync;
 #[cfg(test)]
 mod tests;

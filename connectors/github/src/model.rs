@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, de::Error};
 pub trait Change {
     fn updated(&self) -> Timestamp;
 
-    /// Tells this state of this item from all others, even within the second that `updated` can name.
+    /// A hash of the item's state. It also differs between two edits in one second, which `updated` cannot show.
     fn fingerprint(&self) -> String;
 }
 

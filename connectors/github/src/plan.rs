@@ -112,7 +112,8 @@ pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
     if failures.is_empty() {
         let dropped = selected.extract_if(.., |key, _| !selectors.iter().any(|selector| selector.key() == *key));
         for (id, name) in dropped.flat_map(|(_, names)| names).collect::<Vec<_>>() {
-            // What `owner/repo` selected and its successor `owner/*` cannot see is hidden, not excluded.
+            // If `owner/*` replaced `owner/repo` and cannot see that repository, it counts as hidden and not as
+            // excluded.
             let successor = selectors.iter().find(|selector| selector.matches(&name));
             if let Some(selector) = successor.filter(|_| !unwanted.contains(&id)) {
                 selected.entry(selector.key()).or_default().entry(id).or_insert(name);

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{feed::Position, files};
 
-/// A burst of activity can outgrow a cursor, so progress lies in state, and the cursor only says that it counts.
+/// Progress can be too large for a cursor, so it is kept in state. The cursor only marks it as valid.
 const KEY: &str = "progress";
 const LISTED: &str = "listed/";
 
@@ -57,7 +57,7 @@ impl Progress {
         self.walk = Some(Walk { in_listing, lost_an_item: false });
     }
 
-    /// Counts such entries of one page. A walk meets each once, and other syncs may meet one again.
+    /// Counts one page's malformed entries. A walk sees each once, while other syncs may see one again.
     pub fn note_malformed(&mut self, unreadable: &[Option<u64>]) {
         let count = unreadable.iter().filter(|number| number.is_none()).count() as u64;
         self.malformed = if self.walk.is_some() { self.malformed + count } else { self.malformed.max(count) };

@@ -21,7 +21,7 @@ pub struct Discussion {
     pub reviews: Vec<Review>,
 }
 
-struct Remark<'a> {
+struct DiscussionEntry<'a> {
     /// When its thread began, so that a reply follows what it answers.
     thread: (Timestamp, u64),
     written: Timestamp,
@@ -64,7 +64,7 @@ pub fn thread(repository: &Repository, issue: &Issue, discussion: &Discussion) -
     document
 }
 
-fn remarks<'a>(issue: &Issue, discussion: &'a Discussion) -> Vec<Remark<'a>> {
+fn remarks<'a>(issue: &Issue, discussion: &'a Discussion) -> Vec<DiscussionEntry<'a>> {
     let drafts: Vec<u64> =
         discussion.reviews.iter().filter(|review| review.is_pending()).map(|review| review.id).collect();
     let written: HashMap<u64, Timestamp> =
@@ -80,7 +80,7 @@ fn remarks<'a>(issue: &Issue, discussion: &'a Discussion) -> Vec<Remark<'a>> {
         };
         let text = clean(&review.body);
         if about.is_some() || !text.is_empty() {
-            remarks.push(Remark { thread: (time, 0), written: time, user: &review.user, about, text });
+            remarks.push(DiscussionEntry { thread: (time, 0), written: time, user: &review.user, about, text });
         }
     }
     for comment in discussion.comments.iter().chain(&discussion.review_comments) {
@@ -89,7 +89,7 @@ fn remarks<'a>(issue: &Issue, discussion: &'a Discussion) -> Vec<Remark<'a>> {
             continue;
         }
         let root = comment.in_reply_to_id.and_then(|root| Some((*written.get(&root)?, root)));
-        remarks.push(Remark {
+        remarks.push(DiscussionEntry {
             thread: root.unwrap_or((comment.created_at, comment.id)),
             written: comment.created_at,
             user: &comment.user,
@@ -101,7 +101,7 @@ fn remarks<'a>(issue: &Issue, discussion: &'a Discussion) -> Vec<Remark<'a>> {
     remarks
 }
 
-fn paragraph(remark: &Remark) -> String {
+fn paragraph(remark: &DiscussionEntry) -> String {
     let login = remark.user.as_ref().map_or(GHOST, |user| &user.login);
     let about = remark.about.map(|about| format!(" ({about})")).unwrap_or_default();
     // A fence, heading, quote or table is one only at the start of a line.

@@ -14,17 +14,17 @@ use crate::{
     config::Config,
     feed::Feed,
     files,
-    held::{self, Held},
     model::{Change, Issue},
     progress::{self, Progress, Walk},
     repository::Repository,
+    stored::{self, StoredVersions},
     threads::Threads,
 };
 
 const FETCHES_PER_CHECKPOINT: usize = 20;
 
 pub fn sync(config: &Config, api: &Api, mut repository: Repository, run: &mut SyncRun) -> Result<()> {
-    held::follow_rename(run, &mut repository)?;
+    stored::follow_rename(run, &mut repository)?;
     let saved = Progress::load(run)?;
     let is_full = run.mode() == Mode::Full || saved.is_none();
     let mut progress = saved.unwrap_or_default();
@@ -46,7 +46,7 @@ pub fn sync(config: &Config, api: &Api, mut repository: Repository, run: &mut Sy
         repository: &repository,
         comments: CommentList::new(api, "issues", progress.comments.clone()),
         review_comments: CommentList::new(api, "pulls", progress.review_comments.clone()),
-        held: Held::default(),
+        held: StoredVersions::default(),
         failures: Failures::default(),
     };
     let mut sync = Syncer { api, repository: &repository, run, threads, progress, failed: BTreeSet::new() };
@@ -82,7 +82,7 @@ struct Syncer<'a> {
 }
 
 impl Syncer<'_> {
-    /// Delivers the issues that changed. The answer is `false` if `maxPages` cut that short.
+    /// Delivers the issues that changed. Returns `false` if `maxPages` cut that short.
     fn read_issues(&mut self, config: &Config) -> Result<bool> {
         let mut feed = Feed::<Issue>::new(self.api, "issues?state=all", self.progress.issues.clone());
         let (mut pages, mut done) = (0, 0);
@@ -99,7 +99,7 @@ impl Syncer<'_> {
             self.note_page(&page)?;
             self.progress.issues = feed.position();
             self.checkpoint()?;
-            // A page that brought nothing new does not count, or a low cap could keep a sync from ever getting on.
+            // A page without new items does not count, or a low `maxPages` could stop all progress.
             pages += u32::from(!page.items.is_empty());
             if config.max_pages.is_some_and(|cap| pages >= cap.get()) && !feed.is_finished() {
                 return Ok(false);
@@ -148,7 +148,7 @@ impl Syncer<'_> {
         let stamps = self.threads.held.stamps(self.run, self.repository);
         let missing: Vec<u64> = stamps.keys().copied().filter(|number| !listed.contains(number)).collect();
         if walk.in_listing && !walk.lost_an_item {
-            // Were one of these due and answered 404, it would be counted as kept.
+            // If one of these were still queued and returned 404, it would be counted as kept.
             stamps.retain(|number, _| listed.contains(number));
         } else {
             self.run.keep(missing.iter().map(|number| self.repository.thread_id(*number)));
@@ -168,7 +168,7 @@ impl Syncer<'_> {
             Some(oldest) => TimeRange::since(Timestamp::from_millis(oldest.millis() + 1)),
             None => return Ok(()),
         };
-        let mut stored = held::stamps_in(self.run, self.repository, range);
+        let mut stored = stored::stamps_in(self.run, self.repository, range);
         for issue in &page.items {
             let differs = match stored.remove(&issue.number) {
                 Some(stamp) => stamp.issue != issue.fingerprint(),
@@ -189,13 +189,13 @@ impl Syncer<'_> {
             let id = self.repository.thread_id(number);
             let fetched = self.fetch(number);
             match self.threads.failures.sort(fetched)? {
-                Ok(Fate::Present(issue)) => self.deliver(&issue)?,
-                Ok(Fate::Gone) => {
+                Ok(IssueStatus::Present(issue)) => self.deliver(&issue)?,
+                Ok(IssueStatus::Gone) => {
                     self.run.delete(&[id]);
                     self.progress.hidden.remove(&number);
                     self.progress.due.remove(&number);
                 }
-                Ok(Fate::Hidden) => {
+                Ok(IssueStatus::Hidden) => {
                     if self.threads.held.stamps(self.run, self.repository).contains_key(&number) {
                         self.progress.hidden.insert(number);
                     }
@@ -210,17 +210,17 @@ impl Syncer<'_> {
         Ok(())
     }
 
-    fn fetch(&self, number: u64) -> Result<Fate> {
+    fn fetch(&self, number: u64) -> Result<IssueStatus> {
         let response = match self.api.get(&self.api.url(&format!("issues/{number}"))) {
-            Err(error) if api::has_status(&error, 410) => return Ok(Fate::Gone),
-            Err(error) if error.kind == ErrorKind::NotFound => return Ok(Fate::Hidden),
+            Err(error) if api::has_status(&error, 410) => return Ok(IssueStatus::Gone),
+            Err(error) if error.kind == ErrorKind::NotFound => return Ok(IssueStatus::Hidden),
             answer => answer?,
         };
         let issue: Issue = response.json().map_err(|error| error.reason("malformed"))?;
         // A repository that was renamed a moment ago redirects too, but to its own id.
         let own = [format!("/repositories/{}/", self.repository.id), format!("/{}/", self.repository.path())];
         let is_transferred = response.moved_permanently && !own.iter().any(|path| response.url.contains(path));
-        Ok(if is_transferred { Fate::Gone } else { Fate::Present(Box::new(issue)) })
+        Ok(if is_transferred { IssueStatus::Gone } else { IssueStatus::Present(Box::new(issue)) })
     }
 
     fn checkpoint(&mut self) -> Result<()> {
@@ -230,8 +230,8 @@ impl Syncer<'_> {
     }
 }
 
-/// What became of an issue.
-enum Fate {
+/// Whether an issue that was not listed still exists.
+enum IssueStatus {
     Present(Box<Issue>),
     /// Deleted, or transferred to another repository.
     Gone,

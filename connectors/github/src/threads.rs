@@ -5,10 +5,10 @@ use autorag_sdk::{Item, Result, SyncRun, content_id, report};
 use crate::{
     api::{self, Api, Failures, PAGE_SIZE},
     comments::CommentList,
-    held::{Held, Stamp},
     model::{Change, Comment, Issue},
     render::{self, Discussion},
     repository::Repository,
+    stored::{Stamp, StoredVersions},
 };
 
 pub struct Threads<'a> {
@@ -16,12 +16,12 @@ pub struct Threads<'a> {
     pub repository: &'a Repository,
     pub comments: CommentList,
     pub review_comments: CommentList,
-    pub held: Held,
+    pub held: StoredVersions,
     pub failures: Failures,
 }
 
 impl Threads<'_> {
-    /// Brings the issue's document up to date. The answer is `false` if a part failed, so that it is due again.
+    /// Brings the issue's document up to date. Returns `false` if a part failed, so that it is due again.
     pub fn deliver(&mut self, run: &mut SyncRun, issue: &Issue) -> Result<bool> {
         let id = self.repository.thread_id(issue.number);
         let stored = self.held.stamps(run, self.repository).get(&issue.number).cloned();
@@ -40,7 +40,7 @@ impl Threads<'_> {
                     Some(reason @ ("no-permission" | "sso" | "malformed")) => report::part_unread(reason, 1),
                     _ => report::part_unread("discussion", 1),
                 }
-                // A part is better than nothing, but must not replace the whole.
+                // Index a partial discussion only if no complete one is stored.
                 if stored.is_some() {
                     return Ok(false);
                 }

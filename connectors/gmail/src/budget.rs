@@ -17,7 +17,7 @@ const MIN_MEASURED_MILLIS: u64 = 10_000;
 pub enum Priority {
     /// Mail that has arrived since the last refresh.
     New,
-    /// Older mail, which leaves a tenth of the day's bytes to the new.
+    /// Older mail. It leaves a tenth of the daily limit for new mail.
     Backlog,
 }
 
@@ -60,7 +60,7 @@ impl Budget {
         let Some(daily) = self.daily_bytes else { return Ok(u64::MAX) };
         let limit = match priority {
             Priority::Backlog => backlog_share(daily),
-            // One refresh takes half of what is left, so that a flood of imported mail shuts out no later mail.
+            // One refresh uses at most half of what is left, so that a large import does not block later mail.
             Priority::New => self.spent_at_start.max(backlog_share(daily)).min(daily).midpoint(daily),
         };
         Ok(limit.saturating_sub(self.last_day()?.bytes))
@@ -119,7 +119,7 @@ fn this_hour() -> i64 {
     Timestamp::now().millis() / HOUR_MILLIS
 }
 
-/// Hours ahead count too, since another host's clock may be fast.
+/// Future hours count too, since another host's clock may be fast.
 fn is_within_a_day(hour: i64, now: i64) -> bool {
     hour.abs_diff(now) <= 24
 }

@@ -12,7 +12,7 @@ pub fn attachments_folder(messages_folder: &str, name: &str) -> Option<String> {
     Some(format!("{}Attachments/{number}", messages_folder.strip_suffix("Messages")?))
 }
 
-/// Puts the folder's files in place of the document's empty attachments, and answers whether they fit into `room`.
+/// Replaces the document's empty attachments with the folder's files, and returns whether they fit into `room` bytes.
 pub fn attach(document: &mut Document, volume: &Volume, folder: &str, mut room: u64) -> Result<bool> {
     let parts = match volume.list(folder) {
         // Mail has not downloaded them.

@@ -9,7 +9,7 @@ use crate::{
     apple,
     config::Config,
     plan::Mailbox,
-    tally::Tally,
+    skip_counts::SkipCounts,
     volume::{Volume, fingerprint},
 };
 
@@ -18,7 +18,7 @@ pub const CHECKPOINT_BYTES: u64 = 4 << 20;
 /// How much is read before it is parsed: little enough to be still in the processor's cache.
 pub const BATCH_BYTES: usize = 512 << 10;
 
-pub struct Offer<'a> {
+pub struct PendingMail<'a> {
     pub mail: Mail<'a>,
     pub id: String,
     pub placement: Placement,
@@ -48,8 +48,8 @@ pub fn item(id: &str, placement: &Placement) -> Item {
     Item::from((id, format!("{:x}", fingerprint(segments))))
 }
 
-/// Of several offers with one id, the last has the placement of all.
-pub fn deliver(run: &mut SyncRun, config: &Config, mut offers: Vec<Offer>, tally: &mut Tally) {
+/// If several messages share an id, the last one has the combined placement.
+pub fn deliver(run: &mut SyncRun, config: &Config, mut offers: Vec<PendingMail>, tally: &mut SkipCounts) {
     let mut seen = HashSet::with_capacity(offers.len());
     let mut is_last: Vec<bool> = offers.iter().rev().map(|offer| seen.insert(offer.id.as_str())).collect();
     offers.retain(|_| is_last.pop().unwrap_or(true));
@@ -84,6 +84,6 @@ pub fn deliver(run: &mut SyncRun, config: &Config, mut offers: Vec<Offer>, tally
 
 /// Neither a mail program's own mailbox nor one with nothing but junk is an unmounted one, so emptying them needs no
 /// `--force`.
-pub fn end_listing(run: &mut SyncRun, mailbox: &Mailbox, holds_mail: bool, tally: &Tally) {
+pub fn end_listing(run: &mut SyncRun, mailbox: &Mailbox, holds_mail: bool, tally: &SkipCounts) {
     if mailbox.is_live || !holds_mail && tally.is_only_junk() { run.end_certain_listing() } else { run.end_listing() }
 }

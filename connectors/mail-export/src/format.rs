@@ -1,4 +1,4 @@
-//! Telling what a file is. Its content decides, and its name says how much benefit of the doubt it gets.
+//! Detects a file's format from its content. A typical file name makes the check more lenient.
 
 use autorag_mail::headers::{Headers, lines};
 use autorag_sdk::Result;
@@ -56,7 +56,7 @@ fn after_first_line(text: &[u8]) -> &[u8] {
     &text[lines(text).next().map_or(0, <[u8]>::len)..]
 }
 
-/// Whether a text starts with the headers of a mail. One of any name is enough where a mail is `expected`.
+/// Whether a text starts with mail headers. If a mail is `expected`, one header of any name is enough.
 pub fn is_message(text: &[u8], expected: bool) -> bool {
     let (headers, _) = Headers::split(if text.starts_with(b">From ") { after_first_line(text) } else { text });
     let known = MAIL_FIELDS.iter().flat_map(|name| headers.all(name)).count();

@@ -3,14 +3,14 @@
 mod apple;
 mod config;
 mod deliver;
+mod discovery;
 mod folder;
 mod format;
 mod journal;
 mod mbox;
 mod naming;
 mod plan;
-mod survey;
-mod tally;
+mod skip_counts;
 #[cfg(test)]
 mod tests;
 mod thunderbird;

@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     config::Config,
+    discovery::{Discovery, FormatCache},
     folder::Layout,
-    survey::{Recognised, Survey},
-    tally::Tally,
+    skip_counts::SkipCounts,
     volume,
 };
 
@@ -22,8 +22,8 @@ pub enum Job {
     Mbox(Mailbox),
     Folder(Mailbox, Layout),
     /// Counts the files under one configured path that belong to no mailbox and are not read.
-    Report(Tally),
-    /// Leaves alone a mailbox that cannot be seen just now. Another partition says why.
+    Report(SkipCounts),
+    /// Keeps the stored mail of a mailbox that is unavailable. Another partition reports why.
     Keep,
     /// Lists nothing, for a mailbox of a folder that holds no mail any more. The host asks for `--force`.
     Vanished,
@@ -35,10 +35,10 @@ pub struct Mailbox {
     /// The ZIP that `path` lies in.
     pub archive: Option<String>,
     pub path: String,
-    pub place: Place,
+    pub place: MailboxScope,
     pub size: u64,
     pub stamp: u64,
-    /// Whether a mail program works in it. There, losing all or most of the mail is no sign of a mishap.
+    /// Whether a mail program manages it. If so, losing all or most of the mail is normal.
     pub is_live: bool,
     /// Thunderbird's `.msf` file beside an mbox.
     pub summary: Option<SummaryFile>,
@@ -52,7 +52,7 @@ pub struct SummaryFile {
 
 /// What a mailbox's position means for its mail.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Place {
+pub struct MailboxScope {
     pub scope: Scope,
     pub junk: Option<Junk>,
 }
@@ -95,11 +95,11 @@ pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
     // Where paths overlap the innermost decides, so that naming a trash folder indexes it.
     roots.sort_by_key(|(_, root)| std::cmp::Reverse(root.len()));
 
-    let mut recognised = Recognised::load();
+    let mut recognised = FormatCache::load();
     let mut listed = HashSet::new();
     let mut partitions = Vec::new();
     for (index, root) in roots {
-        let survey = Survey::of(root, known, &mut recognised);
+        let survey = Discovery::of(root, known, &mut recognised);
         for (id, job) in jobs(root, survey, known).into_iter().filter(|(id, _)| listed.insert(id.clone())) {
             let size = if let Job::Mbox(mailbox) | Job::Folder(mailbox, _) = &job { mailbox.size } else { 0 };
             let shown = id[root.rfind('/').map_or(0, |slash| slash + 1)..].trim_end_matches("/.").trim_end_matches('/');
@@ -108,7 +108,7 @@ pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
         }
     }
     recognised.save()?;
-    // The largest start first, so that none is left to run alone at the end.
+    // Start the largest mailboxes first, so that none runs alone at the end.
     partitions.sort_by_key(|partition| std::cmp::Reverse(partition.size));
     let gone: Vec<&String> = known.iter().filter(|id| !listed.contains(*id)).collect();
     // A program that replaces a mailbox may take it away first. The host notices if its folder changes meanwhile.
@@ -119,8 +119,8 @@ pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
     Ok(Plan::new(partitions).gone(gone))
 }
 
-fn jobs(root: &str, survey: Survey, known: &[String]) -> Vec<(String, Job)> {
-    let Survey { mut jobs, unread, mut unseen } = survey;
+fn jobs(root: &str, survey: Discovery, known: &[String]) -> Vec<(String, Job)> {
+    let Discovery { mut jobs, unread, mut unseen } = survey;
     let report_id = format!("{root}/.");
     if !jobs.iter().any(|(_, job)| {
         matches!(job, Job::Mbox(Mailbox { size: 1.., .. } | Mailbox { is_live: true, .. }) | Job::Folder(..))

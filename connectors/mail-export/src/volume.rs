@@ -1,4 +1,4 @@
-//! The disk and the inside of a ZIP, read alike.
+//! One interface for reading files on disk and inside a ZIP.
 
 use std::{io::Read, time::Duration};
 
@@ -85,11 +85,11 @@ pub fn wait_for_writers(paths: impl IntoIterator<Item = impl AsRef<str>>) {
     }
 }
 
-/// Reads `length` more bytes, and answers whether there were that many.
+/// Reads `length` more bytes, and returns whether there were that many.
 pub fn append(reader: &mut dyn Read, buffer: &mut Vec<u8>, length: usize) -> Result<bool> {
     let mut filled = buffer.len();
     let wanted = filled + length;
-    // Doubling would waste as much as the largest message.
+    // Grow exactly, since doubling could waste as much memory as the largest message.
     if buffer.capacity() < wanted {
         buffer.reserve_exact(length.max(filled / 4));
     }

@@ -29,11 +29,11 @@ impl Connector for Notion {
         let partition = Partition::new("workspace");
         Ok(Plan::new([match &config.export_path {
             Some(paths) => {
-                export::check_reach(paths)?;
+                export::check_access(paths)?;
                 partition.config_key("exportPath")
             }
             None => {
-                let workspace = crawl::check_reach(config, !known.is_empty())?;
+                let workspace = crawl::check_access(config, !known.is_empty())?;
                 partition.name(workspace.workspace_name.as_deref().unwrap_or("workspace")).data(&workspace)?
             }
         }]))

@@ -49,14 +49,14 @@ pub fn parse(text: &str) -> Option<Timestamp> {
         Err(_) if text.len() == 10 && text.bytes().all(|byte| byte.is_ascii_digit()) => {
             jiff::Timestamp::from_second(text.parse().ok()?).ok()?
         }
-        Err(_) => loosely(&text.to_lowercase())?,
+        Err(_) => parse_lenient(&text.to_lowercase())?,
     };
     // Generators write the epoch or the year 1 where they have no date.
     Some(Timestamp::from_millis(instant.as_millisecond()))
         .filter(|time| time.millis() != 0 && instant.as_second() > -(1 << 33))
 }
 
-fn loosely(text: &str) -> Option<jiff::Timestamp> {
+fn parse_lenient(text: &str) -> Option<jiff::Timestamp> {
     let (before, clock, after) = split_at_clock(text);
     let (after, numeric_zone) = match after.find(['+', '-']) {
         Some(sign) => (&after[..sign], Some(&after[sign..])),

@@ -21,7 +21,7 @@ const CONFIGURED: &str = "configured";
 /// The state key of the address that the feed has permanently moved to.
 const MOVED_TO: &str = "movedTo";
 
-/// What the server calls a version, exactly as it wrote it.
+/// The `ETag` and `Last-Modified` values, exactly as the server sent them.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Validators {
     etag: Option<String>,
@@ -64,14 +64,14 @@ impl Body {
     }
 }
 
-/// Makes the next poll start from the configured address, and says whether that is a change.
+/// Makes the next poll start from the configured address, and returns whether that is a change.
 pub fn forget_redirect() -> Result<bool> {
     let had_moved = state::get::<String>(MOVED_TO)?.is_some();
     state::remove(MOVED_TO);
     Ok(had_moved)
 }
 
-/// Says whether the configured address has been edited, and if so forgets where the former one led.
+/// Returns whether the configured address has been edited, and if so forgets where the former one led.
 pub fn follow_config(source: &Source) -> Result<bool> {
     let (former, current) = (state::get::<String>(CONFIGURED)?, source.id());
     if former.as_ref() != Some(&current) {

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     feed::Item,
-    ledger::{self, By, Print, Record},
+    ledger::{self, Fingerprint, MatchBy, Record},
 };
 
 const HISTORY: &str = "polls";
@@ -21,7 +21,7 @@ const HISTORY: &str = "polls";
 #[derive(Default, Serialize, Deserialize)]
 struct History {
     polls: u64,
-    /// Whether an earlier poll, and none since, replaced all ids while keeping the words.
+    /// Whether the last poll gave unchanged items new ids.
     renamed_last_time: bool,
 }
 
@@ -37,7 +37,7 @@ struct Poll {
 /// The document id of each item, or none for one that repeats another item of this poll.
 pub fn assign(feed_id: &str, items: &[Item], window_ms: u64) -> Result<Vec<Option<String>>> {
     let history: History = state::get(HISTORY)?.unwrap_or_default();
-    let prints: Vec<Print> = items.iter().map(Print::of).collect();
+    let prints: Vec<Fingerprint> = items.iter().map(Fingerprint::of).collect();
     mark_shared_keys(&prints)?;
     let renamed = count_renamed(&prints, history.polls)?;
     let mut poll = Poll {
@@ -49,7 +49,7 @@ pub fn assign(feed_id: &str, items: &[Item], window_ms: u64) -> Result<Vec<Optio
         claimed: HashSet::new(),
     };
     let mut ids: Vec<Option<String>> = vec![None; items.len()];
-    for by in [By::Guid, By::Whole, By::Heading, By::Words, By::Link, By::Text] {
+    for by in [MatchBy::Guid, MatchBy::Whole, MatchBy::Heading, MatchBy::Words, MatchBy::Link, MatchBy::Text] {
         for (id, print) in ids.iter_mut().zip(&prints).filter(|(id, _)| id.is_none()) {
             if let Some(stored) = poll.stored_match(print, by)? {
                 *id = Some(poll.claim(stored, print)?);
@@ -66,34 +66,35 @@ pub fn assign(feed_id: &str, items: &[Item], window_ms: u64) -> Result<Vec<Optio
 }
 
 impl Poll {
-    fn stored_match(&self, print: &Print, by: By) -> Result<Option<String>> {
+    fn stored_match(&self, print: &Fingerprint, by: MatchBy) -> Result<Option<String>> {
         let Some((id, record)) = find(print, by)?.filter(|(id, _)| !self.claimed.contains(id)) else { return Ok(None) };
         let old = &record.print;
         let agree = |new: &Option<String>, old: &Option<String>| new.is_some() && new == old;
         let words_agree = agree(&print.title, &old.title) || agree(&print.text, &old.text);
-        let has_own_guid = trusted_key(print, By::Guid)?.is_some() && old.guid.is_some();
-        let has_own_link = trusted_key(print, By::Link)?.is_some() && old.link.is_some();
+        let has_own_guid = trusted_key(print, MatchBy::Guid)?.is_some() && old.guid.is_some();
+        let has_own_link = trusted_key(print, MatchBy::Link)?.is_some() && old.link.is_some();
         let is_recent = self.is_close(print, &record) || (self.rebuilt && record.poll + 1 == self.number);
         let is_same = match by {
             // A guid that comes back on a wholly different item is shared, or is only a position in the feed.
-            By::Guid if has_own_link => words_agree || print.link == old.link,
-            By::Guid => words_agree || print.date == old.date,
-            By::Whole => !print.is_blank() || print.guid == old.guid,
-            By::Heading if has_own_guid => has_own_link && (print.date.is_some() || is_recent),
-            By::Heading => true,
-            By::Words => is_recent,
-            By::Text => record.poll + 1 == self.number,
-            By::Link if has_own_guid => agree(&print.title, &old.title) && is_recent,
-            By::Link => words_agree || (print.date.is_some() && print.date == old.date),
+            MatchBy::Guid if has_own_link => words_agree || print.link == old.link,
+            MatchBy::Guid => words_agree || print.date == old.date,
+            MatchBy::Whole => !print.is_blank() || print.guid == old.guid,
+            MatchBy::Heading if has_own_guid => has_own_link && (print.date.is_some() || is_recent),
+            MatchBy::Heading => true,
+            MatchBy::Words => is_recent,
+            MatchBy::Text => record.poll + 1 == self.number,
+            MatchBy::Link if has_own_guid => agree(&print.title, &old.title) && is_recent,
+            MatchBy::Link => words_agree || (print.date.is_some() && print.date == old.date),
         };
         Ok(is_same.then_some(id))
     }
 
-    /// Whether an item of this poll has already delivered the same.
-    fn is_repeat(&self, print: &Print) -> Result<bool> {
-        for by in [By::Guid, By::Whole, By::Words] {
+    /// Whether another item of this poll has the same content.
+    fn is_repeat(&self, print: &Fingerprint) -> Result<bool> {
+        for by in [MatchBy::Guid, MatchBy::Whole, MatchBy::Words] {
             if let Some((_, record)) = find(print, by)?.filter(|(id, _)| self.claimed.contains(id))
-                && (record.print == *print || (by != By::Guid && !print.is_blank() && self.is_close(print, &record)))
+                && (record.print == *print
+                    || (by != MatchBy::Guid && !print.is_blank() && self.is_close(print, &record)))
             {
                 return Ok(true);
             }
@@ -102,7 +103,7 @@ impl Poll {
     }
 
     /// Whether the item came within the window of the stored one: by their dates, else by when that was last seen.
-    fn is_close(&self, print: &Print, record: &Record) -> bool {
+    fn is_close(&self, print: &Fingerprint, record: &Record) -> bool {
         let distance = match (print.date, record.print.date) {
             (Some(new), Some(old)) => new.millis().abs_diff(old.millis()),
             // It was in the feed until this change.
@@ -112,7 +113,7 @@ impl Poll {
         distance < self.window_ms
     }
 
-    fn claim(&mut self, id: String, print: &Print) -> Result<String> {
+    fn claim(&mut self, id: String, print: &Fingerprint) -> Result<String> {
         let record = Record { print: print.clone(), poll: self.number, seen: self.now };
         ledger::save(&id, &record)?;
         self.claimed.insert(id.clone());
@@ -120,20 +121,22 @@ impl Poll {
     }
 }
 
-fn find(print: &Print, by: By) -> Result<Option<(String, Record)>> {
+fn find(print: &Fingerprint, by: MatchBy) -> Result<Option<(String, Record)>> {
     print.key(by).map_or(Ok(None), |key| ledger::find(&key))
 }
 
-fn trusted_key(print: &Print, by: By) -> Result<Option<String>> {
+fn trusted_key(print: &Fingerprint, by: MatchBy) -> Result<Option<String>> {
     let Some(key) = print.key(by) else { return Ok(None) };
     Ok((!ledger::is_shared(&key)?).then_some(key))
 }
 
-fn mark_shared_keys(prints: &[Print]) -> Result<()> {
+fn mark_shared_keys(prints: &[Fingerprint]) -> Result<()> {
     let mut holders = HashMap::new();
     for print in prints {
-        let whole = print.key(By::Whole);
-        for key in [By::Guid, By::Link, By::Heading, By::Text].into_iter().filter_map(|by| print.key(by)) {
+        let whole = print.key(MatchBy::Whole);
+        for key in
+            [MatchBy::Guid, MatchBy::Link, MatchBy::Heading, MatchBy::Text].into_iter().filter_map(|by| print.key(by))
+        {
             if *holders.entry(key.clone()).or_insert_with(|| whole.clone()) != whole {
                 ledger::mark_shared(&key)?;
             }
@@ -142,27 +145,27 @@ fn mark_shared_keys(prints: &[Print]) -> Result<()> {
     Ok(())
 }
 
-/// How many items of the last poll are back with the same words, if none is back as it was.
-fn count_renamed(prints: &[Print], last_poll: u64) -> Result<usize> {
+/// How many items of the last poll returned with the same text and a new id. It is 0 if any item returned unchanged.
+fn count_renamed(prints: &[Fingerprint], last_poll: u64) -> Result<usize> {
     let mut renamed = 0;
     for print in prints {
-        if find(print, if print.guid.is_some() { By::Guid } else { By::Whole })?.is_some() {
+        if find(print, if print.guid.is_some() { MatchBy::Guid } else { MatchBy::Whole })?.is_some() {
             return Ok(0);
         }
-        renamed += usize::from(find(print, By::Words)?.is_some_and(|(_, record)| record.poll == last_poll));
+        renamed += usize::from(find(print, MatchBy::Words)?.is_some_and(|(_, record)| record.poll == last_poll));
     }
     Ok(renamed)
 }
 
 /// From the guid if it is the item's own, else the link, else title and date, else all of it.
-fn new_id(feed_id: &str, print: &Print) -> Result<String> {
+fn new_id(feed_id: &str, print: &Fingerprint) -> Result<String> {
     let mut key = None;
-    for by in [By::Guid, By::Link, By::Heading, By::Whole] {
+    for by in [MatchBy::Guid, MatchBy::Link, MatchBy::Heading, MatchBy::Whole] {
         key = key.or(trusted_key(print, by)?);
     }
     let mut id = content_id([feed_id, &key.unwrap_or_default()]);
     while ledger::record(&id)?.is_some() {
-        id = content_id([id, print.key(By::Whole).unwrap_or_default()]);
+        id = content_id([id, print.key(MatchBy::Whole).unwrap_or_default()]);
     }
     Ok(id)
 }

@@ -1,5 +1,5 @@
-//! What is remembered of each stored item, and the keys that find it again. It lives in the partition's state,
-//! and holds only hashes and times. So it outlasts a purge, and knows the purged item under any guid.
+//! The record of each stored item, and the keys to look it up by. It is kept in the partition's state and holds only
+//! hashes and times, so it survives a purge and recognises a purged item under any guid.
 
 use autorag_sdk::{Result, Timestamp, content_id, retention, state};
 use serde::{Deserialize, Serialize};
@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 use crate::feed::Item;
 
 /// With less text than this, an equal title and text do not show that two links are one article.
-const TELLING_TEXT: usize = 40;
+const MIN_DISTINCTIVE_TEXT: usize = 40;
 
 /// Short hashes of an item's parts, each absent if the part is.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Print {
+pub struct Fingerprint {
     pub guid: Option<String>,
     pub link: Option<String>,
     pub title: Option<String>,
@@ -23,20 +23,20 @@ pub struct Print {
 
 /// A way to find a stored item.
 #[derive(Clone, Copy, PartialEq)]
-pub enum By {
+pub enum MatchBy {
     Guid,
     Link,
     /// Link, title and date.
     Heading,
     /// Everything but the guid.
     Whole,
-    /// Title and text, and the link too unless those are telling.
+    /// Title and text, and also the link if the text is too short to identify the item.
     Words,
-    /// A telling text and the date, of an item with neither guid nor link.
+    /// Text and date, for an item with a long enough text and neither guid nor link.
     Text,
 }
 
-impl Print {
+impl Fingerprint {
     pub fn of(item: &Item) -> Self {
         let hash = |text: &str| (!text.is_empty()).then(|| short_hash([text]));
         let enclosure = || item.enclosure.as_deref()?.split('?').next();
@@ -46,34 +46,36 @@ impl Print {
             title: hash(&item.title),
             text: hash(&item.text),
             date: item.date(),
-            telling: item.text.len() >= TELLING_TEXT && item.text != item.title,
+            telling: item.text.len() >= MIN_DISTINCTIVE_TEXT && item.text != item.title,
         }
     }
 
     /// The state key, if the item has the parts for it.
-    pub fn key(&self, by: By) -> Option<String> {
+    pub fn key(&self, by: MatchBy) -> Option<String> {
         let [link, title, text] = [&self.link, &self.title, &self.text].map(|part| part.as_deref().unwrap_or_default());
         let date = self.date.map(|date| date.millis().to_string()).unwrap_or_default();
         match by {
-            By::Guid => self.guid.as_ref().map(|guid| format!("g/{guid}")),
-            By::Link => self.link.as_ref().map(|link| format!("l/{link}")),
-            By::Heading if title.is_empty() && date.is_empty() => None,
-            By::Heading => Some(format!("h/{}", short_hash([link, title, &date]))),
-            By::Whole => Some(format!("a/{}", short_hash([link, title, text, &date]))),
-            By::Words if title.is_empty() && text.is_empty() => None,
-            By::Words => Some(format!("w/{}", short_hash([if self.telling { "" } else { link }, title, text]))),
-            By::Text if !self.telling || date.is_empty() || self.guid.is_some() || self.link.is_some() => None,
-            By::Text => Some(format!("t/{}", short_hash([text, &date]))),
+            MatchBy::Guid => self.guid.as_ref().map(|guid| format!("g/{guid}")),
+            MatchBy::Link => self.link.as_ref().map(|link| format!("l/{link}")),
+            MatchBy::Heading if title.is_empty() && date.is_empty() => None,
+            MatchBy::Heading => Some(format!("h/{}", short_hash([link, title, &date]))),
+            MatchBy::Whole => Some(format!("a/{}", short_hash([link, title, text, &date]))),
+            MatchBy::Words if title.is_empty() && text.is_empty() => None,
+            MatchBy::Words => Some(format!("w/{}", short_hash([if self.telling { "" } else { link }, title, text]))),
+            MatchBy::Text if !self.telling || date.is_empty() || self.guid.is_some() || self.link.is_some() => None,
+            MatchBy::Text => Some(format!("t/{}", short_hash([text, &date]))),
         }
     }
 
-    /// Whether there is nothing to know it by but its guid.
+    /// Whether it has nothing but a guid.
     pub fn is_blank(&self) -> bool {
         self.link.is_none() && self.title.is_none() && self.text.is_none()
     }
 
     fn keys(&self) -> impl Iterator<Item = String> {
-        [By::Guid, By::Link, By::Heading, By::Whole, By::Words, By::Text].into_iter().filter_map(|by| self.key(by))
+        [MatchBy::Guid, MatchBy::Link, MatchBy::Heading, MatchBy::Whole, MatchBy::Words, MatchBy::Text]
+            .into_iter()
+            .filter_map(|by| self.key(by))
     }
 }
 
@@ -98,7 +100,7 @@ fn plain_address(address: &str) -> String {
 
 #[derive(Serialize, Deserialize)]
 pub struct Record {
-    pub print: Print,
+    pub print: Fingerprint,
     /// The number of the last poll that had it, and when that was.
     pub poll: u64,
     pub seen: Timestamp,
@@ -131,7 +133,7 @@ pub fn mark_shared(key: &str) -> Result<()> {
     state::set(key, &Target::Shared)
 }
 
-/// Remembers an item in place of its earlier form, whose keys go, so that changing ids leave nothing behind.
+/// Replaces an item's record and deletes its old keys, so that changing ids do not pile up.
 pub fn save(id: &str, record: &Record) -> Result<()> {
     if self::record(id)?.is_none_or(|earlier| earlier.print != record.print) {
         forget(id)?;

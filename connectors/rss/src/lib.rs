@@ -6,10 +6,10 @@ mod feed;
 mod fetch;
 mod identity;
 mod ledger;
-mod lineage;
 mod opml;
-mod place;
+mod partitions;
 mod plan;
+mod scope;
 mod secrets;
 mod sync;
 #[cfg(test)]

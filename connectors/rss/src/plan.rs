@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     config::{Config, Subscription},
-    feed, lineage, opml,
+    feed, opml, partitions,
 };
 
 /// What a partition's sync does.
@@ -55,7 +55,7 @@ pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
     let mut feeds_of_host: HashMap<String, usize> = HashMap::new();
     let mut ranked = Vec::new();
     for (id, subscription) in
-        lineage::partitions(&subscriptions, known, lists_every_feed)?.into_iter().zip(subscriptions)
+        partitions::partitions(&subscriptions, known, lists_every_feed)?.into_iter().zip(subscriptions)
     {
         ids.insert(id.clone());
         let name = subscription.name.as_deref().unwrap_or(subscription.source.label());
@@ -64,7 +64,7 @@ pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
         *rank += 1;
         ranked.push((*rank, Partition::new(id).name(name).config_key(key).data(&Job::Feed(subscription))?));
     }
-    // Hosts take turns, so that the feeds of one that allows a request a minute do not hold up the others.
+    // Feeds are interleaved by host, so that a rate-limited host does not delay the others.
     ranked.sort_by_key(|(rank, _)| *rank);
     let mut partitions: Vec<Partition> = ranked.into_iter().map(|(_, partition)| partition).collect();
     if faults != OpmlFaults::default() {

@@ -11,11 +11,11 @@ const BLANK: &str = "[redacted]";
 /// How the names of secret query parameters end, and the folders that a secret follows in a path.
 const SECRET_NAMES: [&str; 9] = ["token", "key", "secret", "auth", "sig", "signature", "pass", "password", "private"];
 
-/// No word is as long, and hardly a token is shorter.
+/// Longer than ordinary words, and shorter than almost all tokens.
 const TOKEN_LENGTH: usize = 16;
 
 /// A value that is shorter may well occur in a text by chance.
-const TELLING_LENGTH: usize = 6;
+const MIN_SECRET_LENGTH: usize = 6;
 
 /// The secrets of the configured address, and of the one that it led to.
 #[derive(Default)]
@@ -89,7 +89,7 @@ impl Secrets {
 
     /// A value that its name shows to be secret. One that could be a word counts only beside that name.
     fn add_named(&mut self, name: &str, separator: char, value: &str) {
-        let is_telling = value.len() >= TELLING_LENGTH && !is_plain(value);
+        let is_telling = value.len() >= MIN_SECRET_LENGTH && !is_plain(value);
         self.tokens.push(if is_telling { value.to_owned() } else { format!("{name}{separator}{value}") });
     }
 }

@@ -13,8 +13,8 @@ use crate::{
     feed::{Feed, Item},
     fetch::{self, Answer, Validators},
     identity, ledger,
-    lineage::Headlines,
-    place::Place,
+    partitions::Headlines,
+    scope::FeedScope,
     secrets::Secrets,
 };
 
@@ -45,7 +45,7 @@ impl Skipped {
     }
 }
 
-enum Polled {
+enum PollOutcome {
     Changed(Feed, Secrets, Cursor),
     Unchanged(Option<Cursor>),
     Gone,
@@ -58,33 +58,33 @@ pub fn sync(config: &Config, subscription: &Subscription, run: &mut SyncRun) -> 
         cursor = Cursor::default();
     }
     // A move comes first, so that it also happens while the feed is down.
-    let (place, moved) = Place::follow_config(subscription, run)?;
+    let (place, moved) = FeedScope::follow_config(subscription, run)?;
     if moved || is_new_address {
         run.checkpoint(&cursor)?;
     }
     let polled = match poll(subscription, &cursor) {
-        // A move may be undone, and then only the configured address knows.
+        // The publisher may undo a redirect, and then only the configured address works.
         Err(error) if error.kind != ErrorKind::RateLimited && fetch::forget_redirect()? => poll(subscription, &cursor),
         polled => polled,
     };
     match polled? {
-        Polled::Unchanged(fresher) => {
+        PollOutcome::Unchanged(fresher) => {
             cursor.skipped.report();
             run.checkpoint(&fresher.unwrap_or(cursor))
         }
-        Polled::Gone => {
+        PollOutcome::Gone => {
             run.checkpoint(&Cursor { gone: true, ..Cursor::default() })?;
             Err(Error::new(ErrorKind::NotFound, "HTTP 410").reason("feed-gone"))
         }
-        Polled::Changed(feed, ..) if feed.cut_off && feed.items.is_empty() => {
-            // Not even the title can be trusted to be whole, so nothing is pinned.
+        PollOutcome::Changed(feed, ..) if feed.cut_off && feed.items.is_empty() => {
+            // Even the title may be incomplete, so the scope is not fixed yet.
             report::unread("cut-off", 1);
             run.checkpoint(&Cursor::default())
         }
-        Polled::Changed(mut feed, secrets, mut next) => {
+        PollOutcome::Changed(mut feed, secrets, mut next) => {
             Headlines::of(&feed).save()?;
             feed.title = secrets.redact(&feed.title);
-            let place = place.map_or_else(|| Place::pin(subscription, &feed.title), Ok)?;
+            let place = place.map_or_else(|| FeedScope::pin(subscription, &feed.title), Ok)?;
             run.checkpoint(&Cursor::default())?;
             let is_complete = deliver(config, feed, &place, &secrets, &mut next.skipped, run)?;
             next.skipped.report();
@@ -93,33 +93,33 @@ pub fn sync(config: &Config, subscription: &Subscription, run: &mut SyncRun) -> 
     }
 }
 
-fn poll(subscription: &Subscription, cursor: &Cursor) -> Result<Polled> {
+fn poll(subscription: &Subscription, cursor: &Cursor) -> Result<PollOutcome> {
     if cursor.gone {
-        return Ok(Polled::Gone);
+        return Ok(PollOutcome::Gone);
     }
     let mut body = match fetch::fetch(&subscription.source, &cursor.validators)? {
         Answer::Body(body) => body,
-        Answer::NotModified => return Ok(Polled::Unchanged(None)),
-        Answer::Gone => return Ok(Polled::Gone),
+        Answer::NotModified => return Ok(PollOutcome::Unchanged(None)),
+        Answer::Gone => return Ok(PollOutcome::Gone),
     };
     let content_type = body.content_type.as_deref();
     let body_hash = Some(content_id([content_type.unwrap_or_default().as_bytes(), &body.bytes]));
     let validators = std::mem::take(&mut body.validators);
     let next = Cursor { validators, body_hash, gone: false, skipped: cursor.skipped };
     let polled = if next.body_hash == cursor.body_hash {
-        Polled::Unchanged(Some(next))
+        PollOutcome::Unchanged(Some(next))
     } else {
-        Polled::Changed(body.parse()?, body.secrets(&subscription.source), next)
+        PollOutcome::Changed(body.parse()?, body.secrets(&subscription.source), next)
     };
     body.accept_address()?;
     Ok(polled)
 }
 
-/// Delivers the items that are new or changed, and says whether the whole feed was read.
+/// Delivers the items that are new or changed, and returns whether the whole feed was read.
 fn deliver(
     config: &Config,
     feed: Feed,
-    place: &Place,
+    place: &FeedScope,
     secrets: &Secrets,
     skipped: &mut Skipped,
     run: &mut SyncRun,
@@ -162,7 +162,8 @@ fn deliver(
     let versions: Vec<_> = documents.iter().map(|document| (&document.id, &document.version).into()).collect();
     for (document, changed) in documents.into_iter().zip(run.changed(&versions)) {
         if changed {
-            // A move needs the labels again, and they are the item's own words.
+            // Moving an item needs its labels. They come from the item, so they are saved as content, which a purge
+            // deletes.
             match document.placement.labels.as_slice() {
                 [] => retention::remove_content(&document.id),
                 labels => retention::set_content(&document.id, &labels)?,
@@ -181,7 +182,7 @@ fn redacted(mut item: Item, secrets: &Secrets) -> Item {
     item
 }
 
-fn document(id: String, item: Item, feed_title: &str, place: &Place) -> Document {
+fn document(id: String, item: Item, feed_title: &str, place: &FeedScope) -> Document {
     let title = item.heading();
     let facts = serde_json::json!([item.link, item.authors, item.categories, item.published, item.updated, feed_title]);
     let version = content_id([&title, &item.text, &facts.to_string()]);

@@ -45,7 +45,7 @@ impl ChannelInfo {
         Partition::new(&self.id).name(self.title())
     }
 
-    /// What makes its documents, once the stored ones have followed any rename.
+    /// The builder of its documents. Stored documents are first moved to follow any rename.
     pub fn open(&self, run: &mut SyncRun, directory: &Directory) -> Result<Channel> {
         let scope = match self.kind {
             Kind::Public => "channels",

@@ -3,11 +3,11 @@
 mod api;
 mod channel;
 mod config;
+mod directory;
 mod export;
 mod json;
 mod message;
 mod names;
-mod roster;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -43,7 +43,7 @@ impl Connector for Slack {
     }
 }
 
-/// Whether the state belongs to the running full sync or a later one, which is all that the cursor says.
+/// Whether a cursor is saved. It only marks the state as written since the last full sync began.
 fn has_cursor(run: &SyncRun) -> Result<bool> {
     Ok(run.cursor::<Option<bool>>()?.flatten().is_some())
 }

@@ -12,7 +12,7 @@ use crate::{
     ts::Ts,
 };
 
-/// Subtypes that say nothing worth finding. Any other is indexed, so that a new one is not lost.
+/// Subtypes that are not worth searching. All others are indexed, so that a new subtype is not lost.
 const NOTICES: [&str; 18] = [
     "bot_add",
     "bot_disable",
@@ -34,7 +34,7 @@ const NOTICES: [&str; 18] = [
     "unpinned_item",
 ];
 
-/// As the time of its edit, this makes a deletion win over any text that another export has.
+/// The edit time given to a deletion, so that it wins over the text in any other export.
 const DELETED: Timestamp = Timestamp::from_millis(i64::MAX);
 
 /// How many messages are not indexed. Nobody can change that, so they leave a refresh complete.
@@ -58,7 +58,7 @@ impl Skipped {
 
 /// A message as text, and its place among threads.
 #[derive(Clone)]
-pub struct Posted {
+pub struct ParsedMessage {
     pub ts: Ts,
     /// It is in no thread yet: the API and exports tell differently whether it starts one.
     pub message: Message,
@@ -69,7 +69,7 @@ pub struct Posted {
     pub is_notice: bool,
 }
 
-impl Posted {
+impl ParsedMessage {
     /// Reads a list of messages, and says how many of them could not be read.
     pub fn read_all<'a>(
         run: &SyncRun,
@@ -160,7 +160,7 @@ fn edit_time(record: &Value) -> Option<Timestamp> {
     if record["subtype"] != "message_changed" {
         return ts(&record["edited"]["ts"]).map(Ts::time);
     }
-    // The log has only the text. So it yields to the message itself, whose `edited` is the same whole second.
+    // The log has only the text, so the full message wins. Its `edited` is the same whole second.
     ts(&record["ts"]).map(|ts| Timestamp::from_millis(ts.time().millis() / 1000 * 1000 - 1))
 }
 

@@ -3,22 +3,22 @@
 //! The plan passes over a new file once, to note where each chat's messages lie. Each chat is a partition that reads
 //! only those, one message at a time.
 
+mod file_index;
 mod message;
 mod plan;
-mod survey;
 #[cfg(test)]
 mod tests;
 mod text;
 
 use autorag_archive::{Entry, ExportPath, scan::Scanner};
 use autorag_chat::ExportHistory;
-use autorag_export::{Chat, Tally, zone_named};
+use autorag_export::{Chat, SkipCounts, zone_named};
 use autorag_sdk::{ConfigError, Connector, Plan, Result, SyncRun, export_connector};
 use jiff::tz::TimeZone;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use self::{message::Reader, survey::Span};
+use self::{file_index::Span, message::Reader};
 
 /// The `connector` object.
 #[derive(Deserialize, JsonSchema)]
@@ -69,7 +69,7 @@ fn read(
     entry: &Entry,
     spans: &[Span],
     zone: &TimeZone,
-) -> Result<Tally> {
+) -> Result<SkipCounts> {
     let mut reader = Reader::new(zone);
     for span in spans {
         let mut scanner = Scanner::new(entry.open_text(span.start)?);

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, rc::Rc};
 
 use autorag_chat::Message;
-use autorag_export::{Tally, instant};
+use autorag_export::{SkipCounts, instant};
 use autorag_sdk::{Timestamp, json};
 use jiff::tz::TimeZone;
 use serde_json::Value;
@@ -24,14 +24,14 @@ pub struct Reader<'a> {
     zone: &'a TimeZone,
     /// A forum's topics, by the id of the notice that created each.
     topics: BTreeMap<i64, Rc<str>>,
-    /// A message names no topic. It answers that notice, or another message in the topic.
+    /// A message does not name its topic. It replies to the topic's notice, or to another message in the topic.
     topic_by_message: BTreeMap<i64, Rc<str>>,
-    pub tally: Tally,
+    pub tally: SkipCounts,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(zone: &'a TimeZone) -> Self {
-        Self { zone, topics: BTreeMap::new(), topic_by_message: BTreeMap::new(), tally: Tally::default() }
+        Self { zone, topics: BTreeMap::new(), topic_by_message: BTreeMap::new(), tally: SkipCounts::default() }
     }
 
     /// The message, unless it is only counted.

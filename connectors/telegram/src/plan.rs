@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Config,
-    survey::{Listed, Survey},
+    file_index::{FileIndex, Listed},
 };
 
 /// Every chat that an export was ever of, by id.
@@ -25,7 +25,7 @@ struct Names {
 
 pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
     let search = Search { exports: &config.export_path, may_hold_chat, reason_to_skip };
-    let mut exports = find(&search, |_, entry| Survey::of(entry))?;
+    let mut exports = find(&search, |_, entry| FileIndex::of(entry))?;
     exports.sort_by_key(|(file, _)| file.modified);
     let mut parts: BTreeMap<String, Vec<(File, Vec<Listed>)>> = BTreeMap::new();
     for (file, survey) in exports {

@@ -48,8 +48,8 @@ fn persian_date(year: i16, month: i16, day: i16) -> Option<Date> {
     NEW_YEAR_1400.checked_add(since_1400.days()).ok().filter(|_| is_valid)
 }
 
-/// What a file shows of its order.
-pub struct Evidence {
+/// The clues in a file to whether its dates put the day or the month first.
+pub struct DateOrderClues {
     /// The dates of its messages, without repeats in a row.
     pub dates: Vec<[i16; 3]>,
     /// The dates of messages with media, each with the date in the name of the media file.
@@ -59,7 +59,7 @@ pub struct Evidence {
     pub layout: Layout,
 }
 
-impl Evidence {
+impl DateOrderClues {
     /// The order, if only one is left. `configured` gives way to what the messages prove, and not to hints.
     pub fn order(&self, configured: Option<DateOrder>) -> Option<DateOrder> {
         let mut orders = vec![DateOrder::Dmy, DateOrder::Mdy, DateOrder::Ymd];
@@ -77,7 +77,7 @@ impl Evidence {
         keep_best(&mut orders, |order| order == DateOrder::Mdy && self.layout.separator == '.');
         // No message is later than its export, and the last is often of that day. Time zones may differ by one.
         keep_best(&mut orders, |order| self.days_until_written(order).is_some_and(|days| days < -1));
-        keep_best(&mut orders, |order| !self.days_until_written(order).is_some_and(|days| days.abs() <= 1));
+        keep_best(&mut orders, |order| self.days_until_written(order).is_none_or(|days| days.abs() > 1));
         orders.iter().all(|order| self.read(*order) == self.read(orders[0])).then_some(orders[0])
     }
 

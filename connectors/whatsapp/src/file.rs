@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 
 use autorag_archive::Entry;
 use autorag_export::{
-    Tally,
-    transcript::{Said, Transcript, fingerprint},
+    SkipCounts,
+    transcript::{Transcript, TranscriptMessage, fingerprint},
 };
 use autorag_sdk::{Error, Result};
 use jiff::{civil::DateTime, tz::Offset};
 
 use crate::{
     body::{self, Body, Context, Message},
-    date::{DateOrder, Evidence},
+    date::{DateOrder, DateOrderClues},
     stamp::{Layout, Stamp, is_mark},
 };
 
@@ -33,7 +33,7 @@ pub struct Export {
     is_at_start: bool,
     /// The name under which iOS puts its opening notice, once that has been read.
     pub chat_name: Option<String>,
-    tally: Tally,
+    tally: SkipCounts,
 }
 
 impl Export {
@@ -46,7 +46,7 @@ impl Export {
         let Some((layout, mut starts)) = stamps(&text) else { return Ok(None) };
         let written = entry.modified.and_then(|time| jiff::Timestamp::from_millisecond(time.millis()).ok());
         let written = written.map(|time| Offset::UTC.to_datetime(time).date());
-        let mut evidence = Evidence { dates: Vec::new(), media: Vec::new(), written, layout };
+        let mut evidence = DateOrderClues { dates: Vec::new(), media: Vec::new(), written, layout };
         for (start, stamp) in &starts {
             let first_line = text[*start..].lines().next().and_then(Stamp::parse).unwrap_or((*stamp, "")).1;
             // Android dates a notice by when the phone learnt of it, so it may be out of order.
@@ -61,7 +61,7 @@ impl Export {
             Error::invalid_data(detail).reason("date-order")
         })?;
         let heading = text[..starts[0].0].lines().filter(|line| !line.trim().is_empty());
-        let tally = Tally { notices: heading.count() as u64, ..Tally::default() };
+        let tally = SkipCounts { notices: heading.count() as u64, ..SkipCounts::default() };
         starts.reverse();
         Ok(Some(Self { text, starts, order, is_at_start: true, chat_name: None, tally }))
     }
@@ -71,7 +71,7 @@ impl Export {
     }
 
     /// Reads what starts at `start`, or counts it.
-    fn read(&mut self, start: usize, stamp: &Stamp) -> Option<Said> {
+    fn read(&mut self, start: usize, stamp: &Stamp) -> Option<TranscriptMessage> {
         let lines = &self.text[start..self.starts.last().map_or(self.text.len(), |(next, _)| *next)];
         let context = Context {
             is_from_ios: stamp.layout.closer != '-',
@@ -99,12 +99,12 @@ impl Export {
             return None;
         }
         let fingerprint = fingerprint(if words.is_empty() { &document } else { &words });
-        Some(Said { time, sender, text, fingerprint, is_edited })
+        Some(TranscriptMessage { time, sender, text, fingerprint, is_edited })
     }
 }
 
 impl Transcript for Export {
-    fn next_day(&mut self) -> Result<Vec<Said>> {
+    fn next_day(&mut self) -> Result<Vec<TranscriptMessage>> {
         let (mut day, mut date) = (Vec::new(), None);
         while let Some((start, stamp)) = self.starts.pop_if(|(_, next)| date.is_none_or(|date| date == next.date)) {
             if let Some(said) = self.read(start, &stamp) {
@@ -115,7 +115,7 @@ impl Transcript for Export {
         Ok(day)
     }
 
-    fn tally(&self) -> Tally {
+    fn tally(&self) -> SkipCounts {
         self.tally
     }
 }

@@ -7,7 +7,7 @@ use hayro_syntax::page::{Page, Resources};
 use rustc_hash::FxHashMap;
 
 use crate::font::Fonts;
-use crate::lines::{Line, Lines, Place};
+use crate::lines::{GlyphPosition, Line, Lines};
 use crate::{matrix::Matrix, notes, streams::Streams};
 
 const MAX_FORM_DEPTH: usize = 32;
@@ -31,9 +31,9 @@ impl Reader {
     /// The lines of a page, and what kept any of it from being read.
     pub fn read_page(&mut self, page: &Page) -> (Vec<Line>, Option<Failure>) {
         let content = self.page_content(page.raw());
-        let mut pen = Pen::new(self);
+        let mut pen = PageInterpreter::new(self);
         pen.run(&content, page.resources());
-        let Pen { lines, largest_image, mapped, unmapped, longest_unmapped, .. } = pen;
+        let PageInterpreter { lines, largest_image, mapped, unmapped, longest_unmapped, .. } = pen;
         let lines = lines.finish();
         let (width, height) = page.render_dimensions();
         let is_an_image = largest_image.is_some_and(|area| area > 0.8 * width * height);
@@ -79,7 +79,7 @@ struct State {
 }
 
 /// Draws one page.
-struct Pen<'r> {
+struct PageInterpreter<'r> {
     reader: &'r mut Reader,
     state: State,
     text_matrix: Matrix,
@@ -98,7 +98,7 @@ struct Pen<'r> {
     longest_unmapped: usize,
 }
 
-impl<'r> Pen<'r> {
+impl<'r> PageInterpreter<'r> {
     fn new(reader: &'r mut Reader) -> Self {
         let to_page = Matrix::IDENTITY;
         Self {
@@ -268,7 +268,7 @@ impl<'r> Pen<'r> {
         let [x, y] = to_page.point(0.0, 0.0);
         let [up_x, up_y] = if font.is_vertical() { to_page.vector(size, 0.0) } else { to_page.vector(0.0, size) };
         let origin = x * direction[0] + y * direction[1];
-        let mut place = Place {
+        let mut place = GlyphPosition {
             direction,
             baseline: y * direction[0] - x * direction[1],
             size: (up_y * direction[0] - up_x * direction[1]).abs() * font.em(),

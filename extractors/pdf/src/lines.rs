@@ -14,7 +14,7 @@ const OVERPRINT_SHIFT: f32 = 0.1;
 const OVERPRINT_WINDOW: usize = 256;
 
 /// Where a glyph is, measured along and across the direction of writing.
-pub struct Place {
+pub struct GlyphPosition {
     pub direction: [f32; 2],
     pub baseline: f32,
     pub start: f32,
@@ -52,7 +52,7 @@ pub struct Lines {
 
 impl Lines {
     /// Adds a glyph. One without text continues the glyph before it.
-    pub fn put(&mut self, text: &str, place: &Place) {
+    pub fn put(&mut self, text: &str, place: &GlyphPosition) {
         let Some(first) = text.chars().next() else {
             self.end = place.end;
             return;
@@ -103,7 +103,7 @@ impl Lines {
     }
 
     /// Bold and shadows are often made by drawing the text again, a hair aside.
-    fn is_overprint(&self, first: char, place: &Place) -> bool {
+    fn is_overprint(&self, first: char, place: &GlyphPosition) -> bool {
         let shift = (OVERPRINT_SHIFT * place.size).min((place.end - place.start) / 2.0);
         let mut recent = self.glyphs.iter().rev().take(OVERPRINT_WINDOW);
         recent.any(|(character, start, _)| *character == first && (start - place.start).abs() < shift)

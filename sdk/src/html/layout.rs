@@ -17,7 +17,7 @@ enum Gap {
 
 /// Where and how the next word is written.
 #[derive(Clone, Copy, Default)]
-struct Pen {
+struct WriteState {
     gap: Gap,
     /// The bullet or heading marks that go before the next word.
     marker: &'static str,
@@ -32,13 +32,13 @@ struct Pen {
 struct Hidden {
     tag: &'static [u8],
     text_length: usize,
-    pen: Pen,
+    state: WriteState,
 }
 
 #[derive(Default)]
 pub(super) struct Layout {
     text: String,
-    pen: Pen,
+    state: WriteState,
     hidden: Vec<Hidden>,
 }
 
@@ -47,16 +47,16 @@ impl Layout {
         self.widen(self.gap_around(tag));
         match tag {
             [b'h', level @ b'1'..=b'6'] => {
-                self.pen.marker = &"###### "[usize::from(b'6' - level)..];
-                self.pen.in_heading = true;
+                self.state.marker = &"###### "[usize::from(b'6' - level)..];
+                self.state.in_heading = true;
             }
-            b"li" => self.pen.marker = "- ",
-            b"ul" | b"ol" => self.pen.open_lists += 1,
-            b"pre" => self.pen.open_pres += 1,
+            b"li" => self.state.marker = "- ",
+            b"ul" | b"ol" => self.state.open_lists += 1,
+            b"pre" => self.state.open_pres += 1,
             b"br" => self.break_line(),
             _ => {
                 if let Some(tag) = HIDDEN.into_iter().find(|hidden| *hidden == tag) {
-                    self.hidden.push(Hidden { tag, text_length: self.text.len(), pen: self.pen });
+                    self.hidden.push(Hidden { tag, text_length: self.text.len(), state: self.state });
                 }
             }
         }
@@ -64,14 +64,14 @@ impl Layout {
 
     pub(super) fn close(&mut self, tag: &[u8]) {
         match tag {
-            [b'h', b'1'..=b'6'] | b"li" => (self.pen.marker, self.pen.in_heading) = ("", false),
-            b"ul" | b"ol" => (self.pen.marker, self.pen.open_lists) = ("", self.pen.open_lists.saturating_sub(1)),
-            b"pre" => self.pen.open_pres = self.pen.open_pres.saturating_sub(1),
+            [b'h', b'1'..=b'6'] | b"li" => (self.state.marker, self.state.in_heading) = ("", false),
+            b"ul" | b"ol" => (self.state.marker, self.state.open_lists) = ("", self.state.open_lists.saturating_sub(1)),
+            b"pre" => self.state.open_pres = self.state.open_pres.saturating_sub(1),
             b"br" => self.widen(Gap::Line),
             _ => {
                 if let Some(hidden) = self.hidden.pop_if(|hidden| hidden.tag == tag) {
                     self.text.truncate(hidden.text_length);
-                    self.pen = hidden.pen;
+                    self.state = hidden.state;
                 }
             }
         }
@@ -116,7 +116,7 @@ impl Layout {
         match tag {
             b"td" | b"th" => Gap::Cell,
             b"li" | b"tr" | b"dt" | b"dd" | b"option" | b"caption" | b"legend" => Gap::Line,
-            b"ul" | b"ol" if self.pen.open_lists > 0 => Gap::Line,
+            b"ul" | b"ol" if self.state.open_lists > 0 => Gap::Line,
             b"p" | b"div" | b"table" | b"ul" | b"ol" | b"dl" | b"pre" | b"blockquote" | b"hr" | b"body" => Gap::Block,
             b"article" | b"aside" | b"section" | b"header" | b"footer" | b"main" | b"nav" | b"address" => Gap::Block,
             b"figure" | b"figcaption" | b"details" | b"summary" | b"form" | b"fieldset" | b"center" => Gap::Block,
@@ -128,14 +128,14 @@ impl Layout {
 
     fn widen(&mut self, gap: Gap) {
         // A bullet takes the gap of its item, not that of a paragraph which the item opens with.
-        if self.pen.marker != "- " {
-            self.pen.gap = self.pen.gap.max(gap);
+        if self.state.marker != "- " {
+            self.state.gap = self.state.gap.max(gap);
         }
     }
 
     fn break_line(&mut self) {
-        self.widen(match self.pen.gap {
-            _ if self.pen.in_heading => Gap::Space,
+        self.widen(match self.state.gap {
+            _ if self.state.in_heading => Gap::Space,
             Gap::Line => Gap::Block,
             _ => Gap::Line,
         });
@@ -143,10 +143,10 @@ impl Layout {
 
     fn put_invisible(&mut self, character: char) {
         match character {
-            '\n' if self.pen.open_pres > 0 => self.break_line(),
-            '\t' if self.pen.open_pres > 0 => self.put("\t"),
-            ' ' | '\u{A0}' if self.pen.open_pres > 0 => self.put(" "),
-            '\u{200C}' | '\u{200D}' => self.pen.joiner = Some(character),
+            '\n' if self.state.open_pres > 0 => self.break_line(),
+            '\t' if self.state.open_pres > 0 => self.put("\t"),
+            ' ' | '\u{A0}' if self.state.open_pres > 0 => self.put(" "),
+            '\u{200C}' | '\u{200D}' => self.state.joiner = Some(character),
             _ if is_blank(character) => self.widen(Gap::Space),
             _ => {}
         }
@@ -157,7 +157,7 @@ impl Layout {
             return;
         }
         let is_not_ascii = |character: char| !character.is_ascii();
-        match (std::mem::take(&mut self.pen.gap), self.pen.joiner.take()) {
+        match (std::mem::take(&mut self.state.gap), self.state.joiner.take()) {
             _ if self.text.is_empty() => {}
             (Gap::None, Some(joiner)) if self.text.ends_with(is_not_ascii) && words.starts_with(is_not_ascii) => {
                 self.text.push(joiner);
@@ -169,10 +169,10 @@ impl Layout {
             (Gap::Block, _) => {
                 self.text.push_str("\n\n");
                 // A heading whose end tag is missing ends with its block.
-                self.pen.in_heading &= !self.pen.marker.is_empty();
+                self.state.in_heading &= !self.state.marker.is_empty();
             }
         }
-        self.text.push_str(std::mem::take(&mut self.pen.marker));
+        self.text.push_str(std::mem::take(&mut self.state.marker));
         self.text.push_str(words);
     }
 }

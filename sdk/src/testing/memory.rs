@@ -52,7 +52,7 @@ pub(super) struct Memory {
     pub live: Position,
     pub unsaved_keys: BTreeSet<String>,
     contents: BTreeMap<String, Document>,
-    partitions: BTreeMap<String, Held>,
+    partitions: BTreeMap<String, StoredPartition>,
     planning: Position,
     current: Option<String>,
 }
@@ -68,7 +68,7 @@ pub(super) struct Position {
 }
 
 #[derive(Default)]
-struct Held {
+struct StoredPartition {
     saved: Position,
     finished_full_sync: bool,
     is_reconciling: bool,
@@ -82,27 +82,27 @@ struct Member {
     /// The tick at which it was last marked as present.
     marked: u64,
     /// Why the next sweep takes it, if it does.
-    doom: Option<Doom>,
+    doom: Option<RemovalCause>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Doom {
+enum RemovalCause {
     Unlisted,
     Deleted,
 }
 
-impl Held {
+impl StoredPartition {
     /// Whether nothing would be left, and a listing is the only sign of that.
     fn looks_empty(&self) -> bool {
         self.members.values().all(|member| member.doom.is_some())
-            && self.members.values().any(|member| member.doom == Some(Doom::Unlisted))
+            && self.members.values().any(|member| member.doom == Some(RemovalCause::Unlisted))
     }
 }
 
 /// Gives the store back to its host, also when the connector panics.
-struct Lent<'a>(&'a mut Memory);
+struct RestoreOnDrop<'a>(&'a mut Memory);
 
-impl Drop for Lent<'_> {
+impl Drop for RestoreOnDrop<'_> {
     fn drop(&mut self) {
         active(|memory| std::mem::swap(memory, self.0));
     }
@@ -114,7 +114,7 @@ impl Memory {
         self.current = partition.map(str::to_owned);
         self.live = self.saved().clone();
         active(|memory| std::mem::swap(memory, self));
-        let lent = Lent(self);
+        let lent = RestoreOnDrop(self);
         let outcome = call();
         drop(lent);
         if outcome.is_ok() {
@@ -140,7 +140,7 @@ impl Memory {
         if self.current.is_some() { &mut self.held().saved } else { &mut self.planning }
     }
 
-    fn held(&mut self) -> &mut Held {
+    fn held(&mut self) -> &mut StoredPartition {
         self.partitions.entry(self.current.clone().expect("the sink is open only during a sync")).or_default()
     }
 
@@ -193,7 +193,7 @@ impl Memory {
         if self.has_stable_scopes {
             self.held().members.remove(id);
         } else if let Some(member) = self.held().members.get_mut(id) {
-            member.doom = Some(Doom::Deleted);
+            member.doom = Some(RemovalCause::Deleted);
         }
     }
 
@@ -238,7 +238,7 @@ impl Memory {
             return;
         }
         for id in unlisted {
-            self.held().members.entry(id).and_modify(|member| member.doom = Some(Doom::Unlisted));
+            self.held().members.entry(id).and_modify(|member| member.doom = Some(RemovalCause::Unlisted));
         }
     }
 

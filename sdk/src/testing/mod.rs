@@ -164,7 +164,7 @@ impl<C: Connector> Host<C> {
     }
 
     /// Refreshes, and dies as in a crash just after the `nth` checkpoint (from 1).
-    /// The answer is `None` if it did, and the receipt if there were fewer checkpoints.
+    /// Returns `None` if it did, and the receipt if there were fewer checkpoints.
     pub fn crash_after_checkpoint(&mut self, nth: usize) -> Option<Receipt> {
         self.memory.checkpoints_until_crash = Some(nth);
         let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| self.refresh()));

@@ -50,7 +50,7 @@ impl<C: Connector> Host<C> {
         Ok(())
     }
 
-    /// Syncs each partition for its news, and then for its backlog. Answers with those that did not fail.
+    /// Syncs each partition for its news, and then for its backlog. Returns those that did not fail.
     fn sync_in_rounds(&mut self, partitions: &[Partition], shared: &str, asked: Mode) -> Vec<String> {
         let waiting = std::mem::take(&mut self.memory.budget.waiting);
         let mut ordered: Vec<&Partition> = partitions.iter().collect();
@@ -94,7 +94,7 @@ impl<C: Connector> Host<C> {
         }
     }
 
-    /// Answers whether the sync returned without error.
+    /// Returns whether the sync returned without error.
     fn sync(&mut self, partition: &Partition, shared: &str, asked: Mode, is_news_round: bool) -> bool {
         let (cursor, mode) = self.memory.resume(&partition.id, asked);
         let run = SyncRun::new(partition.clone(), shared.to_owned(), cursor, mode);

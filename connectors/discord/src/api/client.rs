@@ -27,7 +27,7 @@ pub struct Client<'a> {
 }
 
 #[derive(Default, Deserialize)]
-struct Refusal {
+struct ErrorBody {
     code: Option<u64>,
     retry_after: Option<f64>,
 }
@@ -70,7 +70,7 @@ pub fn is_foreign(error: &Error) -> bool {
     error.reason.as_deref() == Some(NOT_DISCORD)
 }
 
-/// The host has obeyed the headers, but they are optional and the body is not.
+/// The host already obeys rate-limit headers, but Discord may give the delay only in the body.
 fn wait_out_limits(request: &Request, mut response: Response) -> Result<Response> {
     for _ in 0..RATE_LIMIT_WAITS {
         let seconds = (response.status == 429).then(|| refusal(&response).retry_after).flatten();
@@ -93,6 +93,6 @@ fn parse<T: DeserializeOwned>(response: Response) -> Result<T> {
     response.json().map_err(|error| error.reason(NOT_DISCORD))
 }
 
-fn refusal(response: &Response) -> Refusal {
+fn refusal(response: &Response) -> ErrorBody {
     response.json().unwrap_or_default()
 }

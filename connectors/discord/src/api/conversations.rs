@@ -38,7 +38,8 @@ impl Tail {
         }
     }
 
-    /// Forgets what lies before the last anchor that leaves `length` messages. Answers it, if that was anything.
+    /// Drops everything before the last anchor that leaves `length` messages. Returns that anchor if anything was
+    /// dropped.
     fn shorten(&mut self, length: usize) -> Option<Anchor> {
         let last = self.0.len().checked_sub(length.max(1))?;
         let index = (1..=last).rev().find(|index| self.0[*index].1)?;
@@ -48,7 +49,7 @@ impl Tail {
 }
 
 impl Reader<'_> {
-    /// Reads from the cursor's anchor on, and answers whether it came to the end.
+    /// Reads from the cursor's anchor on, and returns whether it came to the end.
     pub(super) fn read_conversations(&mut self) -> Result<bool> {
         let start = self.cursor.listing.unwrap_or(self.cursor.from);
         let range = TimeRange { start: start.time, end: None };
@@ -74,7 +75,7 @@ impl Reader<'_> {
         match self.job.channel.kind {
             _ if self.job.place.private_threads => false,
             FORUM | MEDIA => false,
-            // Most have never been written in, and would refuse a bot that may not connect.
+            // Most voice channels have no messages, and refuse a bot without the Connect permission.
             VOICE | STAGE => self.job.channel.last_message_id.or(seen).is_some(),
             _ => true,
         }

@@ -22,7 +22,7 @@ use self::{
     conversations::Anchor,
     plan::{Job, Server},
 };
-use crate::{config::Config, snowflake::Snowflake, tally::Tally};
+use crate::{config::Config, skip_counts::SkipCounts, snowflake::Snowflake};
 
 const PASS_KEY: &str = "pass";
 /// Whether the bot could read all of the channel at the last sync.
@@ -49,7 +49,7 @@ struct Cursor {
     refusals: Vec<Timestamp>,
     /// What this pass has left out, in the channel and its threads. It counts in every receipt.
     #[serde(default)]
-    skipped: Tally,
+    skipped: SkipCounts,
     /// The channel's newest message that is counted there.
     counted: Option<Snowflake>,
 }
@@ -69,7 +69,7 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
     let job: Job = run.data()?;
     let channel = job.place.open(run)?;
     let ledger = Ledger::open(run, channel, Source::Api)?;
-    // Discord forgets nothing by itself, so what a listing lacks has been deleted.
+    // Discord never expires messages, so any that a listing lacks were deleted.
     retention::release([&run.partition().id]);
     let cursor = match run.cursor::<Option<Cursor>>()?.flatten() {
         Some(cursor) if !(cursor.pass_finished && run.mode() == Mode::Reconcile) => cursor,

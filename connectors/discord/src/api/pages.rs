@@ -12,8 +12,8 @@ use super::{
     plan::Server,
 };
 use crate::{
+    skip_counts::{Read, SkipCounts},
     snowflake::Snowflake,
-    tally::{Read, Tally},
 };
 
 pub const PAGE_SIZE: usize = 100;
@@ -22,7 +22,7 @@ pub struct Pages<'a> {
     client: Client<'a>,
     channel: Snowflake,
     after: Snowflake,
-    /// A message that was there. The pages are not believed to end before it, unless Discord says that it is deleted.
+    /// A message seen earlier. The pages must reach it, unless Discord confirms that it was deleted.
     expected: Option<Snowflake>,
     /// The latest message, as the channel's listing has it.
     latest: Option<Snowflake>,
@@ -38,8 +38,8 @@ pub struct Page {
 }
 
 impl Page {
-    /// Adds what it leaves out to a tally, but for the messages up to `counted`. Answers with the newest one counted.
-    pub fn count_skipped(&self, counted: Option<Snowflake>, tally: &mut Tally) -> Option<Snowflake> {
+    /// Adds what it leaves out to a tally, but for the messages up to `counted`. Returns the newest one counted.
+    pub fn count_skipped(&self, counted: Option<Snowflake>, tally: &mut SkipCounts) -> Option<Snowflake> {
         for read in self.messages.iter().filter(|read| read.message.is_none() && Some(read.id) > counted) {
             *if read.is_notice { &mut tally.notices } else { &mut tally.wordless } += 1;
         }
@@ -99,7 +99,7 @@ impl<'a> Pages<'a> {
         self.after = page.newest().filter(|newest| *newest > self.after).ok_or_else(|| {
             Error::invalid_data(format!("the page after {} has no later message", self.after)).reason("not-discord")
         })?;
-        // A short page alone proves nothing, but with the latest message in it, it saves asking for an empty one.
+        // A short page is not always the last. If it has the latest message it is, which saves one request.
         self.ended = list.len() < PAGE_SIZE && self.latest.is_some() && Some(self.after) >= self.expected;
         Ok(Some(page))
     }
@@ -118,7 +118,7 @@ impl<'a> Pages<'a> {
     }
 
     fn read(&self, run: &SyncRun, server: &Server, list: &[Box<RawValue>]) -> Result<Page> {
-        let (mut page, mut tally) = (Page::default(), Tally::default());
+        let (mut page, mut tally) = (Page::default(), SkipCounts::default());
         for (index, json) in list.iter().enumerate() {
             let label = format!("channel {}, message {index} after {}", self.channel, self.after);
             match tally.read(run, &label, json.get(), &server.names) {

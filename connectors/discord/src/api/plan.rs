@@ -1,4 +1,4 @@
-//! Proves the bot's access, and lists the server's channels as partitions.
+//! Checks the bot's access, and lists the server's channels as partitions.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +11,7 @@ use super::{
     client::{self, Client},
     model::{self, *},
 };
-use crate::{config::Config, directory::Directory, markup::Names, place::Place, snowflake::Snowflake};
+use crate::{config::Config, directory::Directory, markup::Names, partition::ChannelPartition, snowflake::Snowflake};
 
 /// The intent as granted by review, and as switched on in the portal.
 const MESSAGE_CONTENT: u64 = 1 << 18 | 1 << 19;
@@ -26,7 +26,7 @@ pub struct Server {
 /// What one partition needs to know.
 #[derive(Serialize, Deserialize)]
 pub struct Job {
-    pub place: Place,
+    pub place: ChannelPartition,
     pub channel: Channel,
     pub active_threads: Vec<Channel>,
 }
@@ -71,14 +71,15 @@ pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
     let mut gone = directory.deselected(known)?;
     let mut deleted = BTreeMap::new();
     for partition in known {
-        let Some(id) = Place::channel_of(partition) else { continue };
+        let Some(id) = ChannelPartition::channel_of(partition) else { continue };
         if let Some(channel) = channels.iter().find(|channel| channel.id == id) {
             let is_readable = state::of(partition, READABLE_KEY)? == Some(true);
-            if is_readable && gone.contains(partition) && Source::Api.gave_all_of(partition)? {
+            if is_readable && gone.contains(partition) && Source::Api.is_only_source_of(partition)? {
                 retention::release([partition]);
             }
             // A text channel that became an announcement channel still has the private threads that it had.
-            let private = directory.selected(id).map(Place::private).filter(|it| it.partition().id == *partition);
+            let private =
+                directory.selected(id).map(ChannelPartition::private).filter(|it| it.partition().id == *partition);
             if let Some(place) = private.filter(|_| channel.kind != TEXT) {
                 partitions.push(place.partition().data(&Job {
                     place,
@@ -88,7 +89,7 @@ pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
             }
         } else if !gone.contains(partition) && *deleted.entry(id).or_insert_with(|| is_deleted(client, id)) {
             gone.push(partition.clone());
-            if Source::Api.gave_all_of(partition)? {
+            if Source::Api.is_only_source_of(partition)? {
                 retention::release([partition]);
             }
         }
@@ -134,7 +135,7 @@ fn is_deleted(client: Client, channel: Snowflake) -> bool {
     matches!(client::get_unless_deleted::<IgnoredAny>(&client.request(&format!("channels/{channel}"))), Ok(None))
 }
 
-/// For an answer that the sync can do without if it is never to be had. A passing failure stays one.
+/// Turns a permanent failure of an optional request into `None`. A temporary failure is still an error.
 fn optional<T>(answer: Result<T>) -> Result<Option<T>> {
     match answer {
         Err(error) if is_refused(&error) => {

@@ -11,7 +11,7 @@ use super::{
     model::Channel,
     pages::{PAGE_SIZE, Pages},
 };
-use crate::{snowflake::Snowflake, tally::Tally};
+use crate::{skip_counts::SkipCounts, snowflake::Snowflake};
 
 /// The threads that were active or unread at the last sync, and so must be accounted for in this one.
 const WATCHED_KEY: &str = "watched-threads";
@@ -20,7 +20,7 @@ const THREADS_PER_CHECKPOINT: usize = 20;
 
 /// What the last reading of a thread saw.
 #[derive(Default, Serialize, Deserialize)]
-struct Seen {
+struct ThreadState {
     pass: u64,
     signature: String,
     newest: Option<Snowflake>,
@@ -31,13 +31,13 @@ struct Seen {
 }
 
 impl Reader<'_> {
-    /// `listed_all` says that a thread in neither list is one to ask about.
+    /// With `listed_all`, a thread that is in neither list is looked up to see whether it was deleted.
     pub(super) fn read_threads(&mut self, archived: Vec<Channel>, listed_all: bool) -> Result<()> {
         let mut active = self.job.active_threads.clone();
         active.sort_by_key(|thread| std::cmp::Reverse(thread.last_message_id));
         let recent: Vec<Snowflake> = active.iter().take(self.config.recent_threads).map(|thread| thread.id).collect();
         let mut watched: BTreeSet<Snowflake> = active.iter().map(|thread| thread.id).collect();
-        // A thread in both lists was archived in between, so the later list knows it better.
+        // A thread in both lists was archived between the two requests, so the later entry wins.
         let mut threads: BTreeMap<_, _> = active.into_iter().chain(archived).map(|it| (it.id, it)).collect();
 
         let watched_before: BTreeSet<Snowflake> = state::get(WATCHED_KEY)?.unwrap_or_default();
@@ -49,7 +49,7 @@ impl Reader<'_> {
 
         let mut due = Vec::new();
         for thread in threads.into_values().rev() {
-            let mut seen: Seen = state::get(&seen_key(thread.id))?.unwrap_or_default();
+            let mut seen: ThreadState = state::get(&seen_key(thread.id))?.unwrap_or_default();
             let just_archived = watched_before.contains(&thread.id) && !watched.contains(&thread.id);
             if seen.pass != self.cursor.pass {
                 seen.from = Snowflake::default();
@@ -111,8 +111,8 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// Answers whether every message could be read.
-    fn read_thread(&mut self, thread: &Channel, seen: &Seen, mut pages: Pages) -> Result<bool> {
+    /// Returns whether every message could be read.
+    fn read_thread(&mut self, thread: &Channel, seen: &ThreadState, mut pages: Pages) -> Result<bool> {
         let id = thread.id.to_string();
         let document_id = self.document_id(thread.id);
         let mut messages = match seen.from {
@@ -120,7 +120,7 @@ impl Reader<'_> {
             _ => Content::load(&document_id)?.unwrap_or_default().messages,
         };
         let mut counted = seen.counted.filter(|_| seen.pass == self.cursor.pass);
-        let mut skipped = Tally::default();
+        let mut skipped = SkipCounts::default();
         let (mut ids, mut all_read) = (Vec::new(), true);
         while let Some(page) = pages.next(self.run, &self.server)? {
             all_read &= page.unreadable.is_empty();
@@ -156,7 +156,7 @@ impl Reader<'_> {
             None if all_read => self.run.delete(&[document_id]),
             None => {}
         }
-        let seen = Seen {
+        let seen = ThreadState {
             pass: self.cursor.pass,
             signature: self.signature(thread),
             newest: ids.last().copied(),
@@ -171,7 +171,7 @@ impl Reader<'_> {
         self.delivery.ledger.thread_document_id(&thread.to_string())
     }
 
-    /// Changes with a new or deleted message, a new name and new tags. Nothing that is listed tells of an edit.
+    /// Changes when a message is added or deleted, or the name or tags change. Listings do not reveal edits.
     fn signature(&self, thread: &Channel) -> String {
         let counters = format!("{:?} {:?}", thread.last_message_id.map(|id| id.0), thread.message_count);
         content_id(self.tags(thread).iter().chain([&thread.name, &counters]))

@@ -10,14 +10,14 @@ use serde::{Deserialize, Serialize};
 
 use self::file::Header;
 pub use self::plan::plan;
-use crate::{markup::Names, place::Place, tally::Tally};
+use crate::{markup::Names, partition::ChannelPartition, skip_counts::SkipCounts};
 
 const READ_PREFIX: &str = "read/";
 
 /// What one partition needs to know.
 #[derive(Serialize, Deserialize)]
 struct Job {
-    place: Place,
+    place: ChannelPartition,
     /// From the oldest export to the newest.
     files: Vec<File>,
 }
@@ -44,11 +44,11 @@ impl File {
     }
 }
 
-/// How reading a file went. It is reported for as long as it is there, without reading it again.
+/// The result of reading a file. It is reported while the file exists, without reading it again.
 #[derive(Default, Serialize, Deserialize)]
 struct Outcome {
     version: String,
-    tally: Tally,
+    tally: SkipCounts,
     damage: Option<String>,
 }
 

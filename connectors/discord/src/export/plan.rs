@@ -11,7 +11,7 @@ use super::{
     file::{self, Header},
     is_media, open,
 };
-use crate::{config::Config, directory::Directory, place::Place, snowflake::Snowflake};
+use crate::{config::Config, directory::Directory, partition::ChannelPartition, snowflake::Snowflake};
 
 /// The header of each file by a hash of its path and version, so that an unchanged file is not opened.
 const HEADERS_KEY: &str = "headers";
@@ -30,7 +30,7 @@ pub fn plan(config: &Config, exports: &ExportPath, known: &[String]) -> Result<P
     let mut origins: BTreeMap<Snowflake, Vec<String>> = BTreeMap::new();
     files.iter().for_each(|file| origins.entry(file.header.channel).or_default().push(file.origin()));
     for id in &gone {
-        let files = Place::channel_of(id).and_then(|channel| origins.get(&channel));
+        let files = ChannelPartition::channel_of(id).and_then(|channel| origins.get(&channel));
         if exports_hold_all_of(id, files.into_iter().flatten().cloned())? {
             retention::release([id]);
         }
@@ -38,7 +38,7 @@ pub fn plan(config: &Config, exports: &ExportPath, known: &[String]) -> Result<P
 
     // A channel that no export has any more stays, since the index may hold the only copy.
     let remembered = known.iter().filter(|id| !gone.contains(id)).filter_map(|id| {
-        let place = directory.get(Place::channel_of(id)?)?;
+        let place = directory.get(ChannelPartition::channel_of(id)?)?;
         let place = if place.partition().id == *id { place.clone() } else { place.private() };
         Some((id.clone(), Job { place, files: Vec::new() }))
     });

@@ -45,7 +45,8 @@ impl Account {
         let listed = match &folder {
             Some(_) if !wants_drives => None,
             _ => match drives(requests) {
-                // A token for single files may never list drives. Then none is told from another, and all stay out.
+                // A token limited to single files cannot list drives. Shared drives then cannot be told apart, so all
+                // are left out.
                 Err(error) if !wants_drives && is_denial(&error) && !has_listed_drives => None,
                 listed => Some(listed?),
             },
@@ -64,7 +65,7 @@ impl Account {
         [None].into_iter().chain(self.drives.keys().map(|id| Some(id.as_str())))
     }
 
-    /// Changes with the login and with the shared drives, of which no change log tells.
+    /// Changes when the login or the set of shared drives does. No change log reports either.
     pub fn identity(&self) -> String {
         content_id(self.root.iter().chain(self.drives.keys()).chain([&self.all_drives.to_string()]))
     }

@@ -1,4 +1,4 @@
-//! Reads the change logs, and asks about the files that are in doubt.
+//! Reads the change logs, and looks up the files that need a recheck.
 
 use std::collections::HashSet;
 
@@ -6,7 +6,7 @@ use autorag_sdk::{Error, Result};
 
 use super::{
     Crawl,
-    ledger::{DOUBTS, TOKENS},
+    ledger::{RECHECKS, TOKENS},
     model::{Change, ChangePage, File},
     requests::{self, IN_FLIGHT},
 };
@@ -50,16 +50,17 @@ impl Crawl<'_> {
                 // A file that moves between drives is removed from one log, which may be read after the other.
                 None => {
                     self.tried.remove(&id);
-                    DOUBTS.set(&id, &())?;
+                    RECHECKS.set(&id, &())?;
                 }
             }
         }
         self.visit(files)
     }
 
-    /// Looks at each doubt once, and answers whether there were any. What fails stays for the next sync.
-    pub(super) fn resolve_doubts(&mut self) -> Result<bool> {
-        let doubts: Vec<String> = DOUBTS.ids().into_iter().filter(|id| self.tried.insert(id.clone())).collect();
+    /// Looks up each file that needs a recheck, and returns whether there were any. Failures stay queued for the next
+    /// sync.
+    pub(super) fn recheck_files(&mut self) -> Result<bool> {
+        let doubts: Vec<String> = RECHECKS.ids().into_iter().filter(|id| self.tried.insert(id.clone())).collect();
         for batch in doubts.chunks(DOUBTS_AT_ONCE) {
             let (requests, mut files) = (self.requests, Vec::new());
             let responses = autorag_google::send_all(batch.iter().map(|id| requests.file(id)), IN_FLIGHT);

@@ -10,7 +10,7 @@ use autorag_sdk::{
 use super::{
     Crawl,
     export::{self, GOOGLE_TYPES},
-    ledger::{DOUBTS, FAULTS, FIRST_SHEETS, Fault, IGNORED},
+    ledger::{FAULTS, FIRST_SHEETS, Fault, IGNORED, RECHECKS},
     model::{File, Person},
     requests::{IN_FLIGHT, note_resource_key},
 };
@@ -27,7 +27,7 @@ const REFUSALS: [(&str, &[&str]); 2] = [
 ];
 const TOO_LARGE: [&str; 2] = ["max-bytes", "too-large"];
 
-/// After so many files in a row that were not failing before, the fault is not the files'.
+/// This many new failures in a row count as an outage, not as a problem with the files.
 const MAX_FAILURES_IN_A_ROW: u32 = 10;
 
 impl Crawl<'_> {
@@ -50,7 +50,7 @@ impl Crawl<'_> {
         folders.into_iter().for_each(|folder| self.describe(folder));
         for id in ids {
             self.settle(&id)?;
-            DOUBTS.remove(&id);
+            RECHECKS.remove(&id);
             FAULTS.remove(&id);
         }
         for file in files.iter().filter(|file| !file.trashed) {
@@ -90,8 +90,8 @@ impl Crawl<'_> {
         for ((placement, file), is_changed) in files.into_iter().zip(self.run.changed(&items)) {
             // After a crash the stored document can be ahead of the tree, which then sees no move.
             self.run.set_placement(std::slice::from_ref(&file.id), &placement);
-            DOUBTS.remove(&file.id);
-            // The size of a file of Google's own says nothing of its text.
+            RECHECKS.remove(&file.id);
+            // The size of a Doc, Sheet or Slides file does not reflect its text.
             let is_ordinary = export::media_type(&file).is_none();
             let size = file.size().filter(|_| is_ordinary);
             if !is_changed {
@@ -103,8 +103,8 @@ impl Crawl<'_> {
             } else if let Err(error) = content::check_size(self.config, size.unwrap_or(0)) {
                 self.fail(&file.id, Some(file.version()), error)?;
             } else if FAULTS.get(&file.id)?.is_none_or(|fault| fault.refused != Some(file.version())) {
-                // It is in doubt until it is read, so that a checkpoint in between loses nothing.
-                DOUBTS.set(&file.id, &())?;
+                // It stays queued for a recheck until it is read, so that a checkpoint in between loses nothing.
+                RECHECKS.set(&file.id, &())?;
                 due.push((placement, file));
             }
         }
@@ -157,7 +157,7 @@ impl Crawl<'_> {
 
     fn deliver(&mut self, file: &File, content: Document, placement: Placement) {
         self.run.put(described(file, content).placement(placement));
-        DOUBTS.remove(&file.id);
+        RECHECKS.remove(&file.id);
         FAULTS.remove(&file.id);
     }
 
@@ -174,7 +174,7 @@ impl Crawl<'_> {
         let is_lasting = TOO_LARGE.contains(&&*reason) || is_refusal(&reason);
         FAULTS.set(id, &Fault { reason, refused: version.filter(|_| is_lasting) })?;
         if is_lasting {
-            DOUBTS.remove(id);
+            RECHECKS.remove(id);
         } else if error.kind != ErrorKind::NotFound {
             // Only a file that seems to have gone is worth asking about in this sync.
             self.tried.insert(id.to_owned());
@@ -190,7 +190,7 @@ pub(super) fn report_skipped() -> Result<()> {
     }
     for id in FAULTS.ids() {
         match FAULTS.get(&id)? {
-            // No setting and no later refresh gets past these.
+            // These failures are permanent, whatever the settings.
             Some(fault) if is_refusal(&fault.reason) => report::ignored(&fault.reason, 1),
             Some(fault) => report::unread(&fault.reason, 1),
             None => {}

@@ -6,12 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Crawl,
-    ledger::{DOUBTS, FAULTS, FIRST_SHEETS, FOLDERS, Folder, IGNORED, LISTINGS, Listing},
+    ledger::{FAULTS, FIRST_SHEETS, FOLDERS, Folder, IGNORED, LISTINGS, Listing, RECHECKS},
     model::File,
     requests::note_resource_key,
 };
 
-/// The nodes at the top, whose names are ours. They are their own ids, since no id of Drive's has a space.
+/// The top-level nodes. Their names are also their ids, which is safe because Drive's ids have no spaces.
 const MY_DRIVE: &str = "My Drive";
 const SHARED_DRIVES: &str = "Shared drives";
 const SHARED_WITH_ME: &str = "Shared with me";
@@ -46,7 +46,7 @@ impl tree::Kind for Kind {
 
 impl Crawl<'_> {
     /// Places what the account says of itself: My Drive, the shared drives and the configured folder.
-    pub(super) fn place_tops(&mut self) -> Result<()> {
+    pub(super) fn place_roots(&mut self) -> Result<()> {
         for top in TOPS {
             tree::place(self.run, top, Node::new(Kind::Top, Some(top), None))?;
         }
@@ -100,7 +100,7 @@ impl Crawl<'_> {
             };
             let kind = if folder.trashed { Kind::TrashedFolder } else { Kind::Folder };
             let node = Node::new(kind, Some(&folder.name), Some(self.parent(&folder).to_owned()));
-            // Of another's folder, the listing of the account may have only the files that it has opened.
+            // For another user's folder, the account's listing may include only the files that the account has opened.
             let has_drive_listing = folder.drive_id.as_ref().is_some_and(|id| self.account.drives.contains_key(id));
             let is_covered = self.lists_everything && (has_drive_listing || !folder.is_foreign());
             note_resource_key(&id, folder.resource_key.as_deref())?;
@@ -135,7 +135,7 @@ impl Crawl<'_> {
     /// Takes a file out of the index. Its node stays, so that its former scopes still count should it come back.
     pub(super) fn drop_file(&mut self, id: &str) {
         FAULTS.remove(id);
-        DOUBTS.remove(id);
+        RECHECKS.remove(id);
         IGNORED.remove(id);
         FIRST_SHEETS.remove(id);
         self.run.delete(&[id.to_owned()]);
@@ -146,7 +146,7 @@ impl Crawl<'_> {
         self.drop_file(id);
         FOLDERS.remove(id);
         LISTINGS.remove(id);
-        tree::children(id).iter().try_for_each(|child| DOUBTS.set(child, &()))
+        tree::children(id).iter().try_for_each(|child| RECHECKS.set(child, &()))
     }
 
     pub(super) fn knows(&self, id: &str) -> Result<bool> {

@@ -1,4 +1,4 @@
-//! What is known and what is still to do. It is state, so it commits with the documents.
+//! The sync's records and queues. They are kept in state, so they are committed with the documents.
 
 use std::marker::PhantomData;
 
@@ -11,7 +11,7 @@ pub const TOKENS: Table<String> = Table::new("token/");
 pub const LISTINGS: Table<Listing> = Table::new("listing/");
 pub const FOLDERS: Table<Folder> = Table::new("folder/");
 /// The files and folders to look at by their id.
-pub const DOUBTS: Table<()> = Table::new("doubt/");
+pub const RECHECKS: Table<()> = Table::new("doubt/");
 /// The files that could not be read. Each refresh counts them.
 pub const FAULTS: Table<Fault> = Table::new("fault/");
 /// The files that are left out on purpose, each with the reason.

@@ -14,7 +14,7 @@ use super::{
 };
 
 impl Crawl<'_> {
-    /// Works off the open listings and those that they lead to, and answers whether there were any.
+    /// Finishes the open listings and any that they lead to, and returns whether there were any.
     pub(super) fn read_listings(&mut self) -> Result<bool> {
         let limit = self.config.max_pages.map_or(u64::MAX, u64::from);
         let mut has_read = false;

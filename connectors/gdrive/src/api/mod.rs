@@ -52,7 +52,7 @@ struct Crawl<'a> {
     lists_everything: bool,
     /// How many pages of each listing this sync has read.
     pages: HashMap<String, u64>,
-    /// The doubts that this sync has done what it can about.
+    /// The files that this sync has already rechecked.
     tried: HashSet<String>,
     failures_in_a_row: u32,
     files_done: u64,
@@ -89,7 +89,7 @@ impl Crawl<'_> {
         } else if !self.cursor.is_in_pass && (self.cursor.has_gaps || self.run.mode() == Mode::Reconcile) {
             self.begin_pass()?;
         } else {
-            self.place_tops()?;
+            self.place_roots()?;
         }
         self.read_listings()?;
         if let Some(refusal) = self.read_changes()? {
@@ -98,7 +98,7 @@ impl Crawl<'_> {
             self.read_listings()?;
             self.read_changes()?.map_or(Ok(()), Err)?;
         }
-        while self.resolve_doubts()? | self.read_listings()? {}
+        while self.recheck_files()? | self.read_listings()? {}
 
         let unfinished = LISTINGS.ids().len() as u64;
         report::unread("max-pages", unfinished);
@@ -138,7 +138,7 @@ impl Crawl<'_> {
             let listing = Listing { drive: drive.map(str::to_owned), ..Listing::default() };
             LISTINGS.set(drive.unwrap_or_default(), &listing)?;
         }
-        self.place_tops()?;
+        self.place_roots()?;
         self.checkpoint()
     }
 

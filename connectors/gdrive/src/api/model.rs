@@ -45,7 +45,7 @@ pub struct Person {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct FilePage {
-    /// An answer without it is not an empty page, and must not sweep anything.
+    /// A response without this field is not an empty page, and must not delete anything.
     pub files: Vec<Value>,
     pub next_page_token: Option<String>,
     #[serde(default)]

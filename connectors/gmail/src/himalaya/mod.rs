@@ -34,7 +34,7 @@ pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
     if folders.is_empty() {
         folders.push((None, None));
     }
-    // This proves the account. A folder that is missing fails alone, in its sync.
+    // This checks that the account works. A missing folder fails only its own sync.
     match himalaya.list(folders[0].1, 1, 1) {
         Err(error) if error.kind != ErrorKind::NotFound => return Err(error),
         _ => {}
@@ -82,18 +82,18 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
     let mut envelopes = match listing {
         Some(envelopes) => envelopes,
         None => {
-            // Any other folder does not know of the copies in this one.
+            // Other folders have no record of the copies in this one.
             retention::mark_unfinished();
             folder.list()?
         }
     };
-    let overlooked = folder.overlooked(&envelopes, run)?;
+    let missed_by_paging = folder.missed_by_paging(&envelopes, run)?;
     let listed = envelopes.len();
     envelopes.retain(|envelope| config.include_deleted || !envelope.is_deleted());
     report::ignored("deleted", (listed - envelopes.len()) as u64);
 
     run.begin_listing(TimeRange::ALL);
-    run.keep(overlooked);
+    run.keep(missed_by_paging);
     let items: Vec<Item> = envelopes.iter().map(|it| (folder.document_id(it), &it.version).into()).collect();
     let changed = run.changed(&items);
     let wanted: Vec<&Envelope> = envelopes.iter().zip(changed).filter_map(|(it, new)| new.then_some(it)).collect();
@@ -148,7 +148,7 @@ impl Folder<'_> {
 
     /// The stored documents that a listing lacks although they are there. Pages are positions, so a message that goes
     /// meanwhile hides another. One is gone only if two listings lack it.
-    fn overlooked(&self, envelopes: &[Envelope], run: &mut SyncRun) -> Result<Vec<String>> {
+    fn missed_by_paging(&self, envelopes: &[Envelope], run: &mut SyncRun) -> Result<Vec<String>> {
         let mut missing: HashSet<String> = run.stored(TimeRange::ALL).into_iter().map(|item| item.id).collect();
         for envelope in envelopes {
             missing.remove(&self.document_id(envelope));

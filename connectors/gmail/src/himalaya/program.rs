@@ -47,7 +47,7 @@ impl Himalaya {
     /// One page, from 1. It is empty past the end.
     pub fn list(self, folder: Option<&str>, page: u32, page_size: u32) -> Result<Vec<Envelope>> {
         let output = self.command("list", folder).slot("page", page).slot("pageSize", page_size).run()?;
-        if page > 1 && !output.succeeded() && complaint(&output).contains("out of bounds") {
+        if page > 1 && !output.succeeded() && error_text(&output).contains("out of bounds") {
             return Ok(Vec::new());
         }
         let strange = || Error::invalid_data("the output is no list of envelopes").reason("himalaya-output");
@@ -87,13 +87,13 @@ impl Envelope {
     }
 }
 
-/// The output of a run that succeeded, else the error that its words stand for.
+/// The output of a successful run, or the error that matches its message.
 pub fn success(output: Output) -> Result<Output> {
     if output.succeeded() {
         return Ok(output);
     }
-    let complaint = complaint(&output);
-    let has = |phrases: &[&str]| phrases.iter().any(|phrase| complaint.contains(phrase));
+    let error_text = error_text(&output);
+    let has = |phrases: &[&str]| phrases.iter().any(|phrase| error_text.contains(phrase));
     let is_unknown_account = has(&["account"]) && has(&["cannot find", "not found"]);
     // A folder's name is part of its error, and may be `Authors`.
     let (kind, reason) = if has(&["cannot select", "cannot examine", "select failed", "mailbox doesn't exist"]) {
@@ -110,11 +110,11 @@ pub fn success(output: Output) -> Result<Output> {
     } else {
         (ErrorKind::Other, "himalaya-failed")
     };
-    Err(Error::new(kind, format!("himalaya: {complaint}")).reason(reason))
+    Err(Error::new(kind, format!("himalaya: {error_text}")).reason(reason))
 }
 
 /// What went wrong, in lower case. Version 1 says it on stderr, in colour and after its logs; version 2 on stdout.
-fn complaint(output: &Output) -> String {
+fn error_text(output: &Output) -> String {
     let json: Value = output.json().unwrap_or_default();
     let text = match json["error"].as_str() {
         Some(error) => format!("{error} {}", json["sources"]),

@@ -13,7 +13,7 @@ pub enum Choice {
     Excluded,
 }
 
-pub struct Chooser<'a> {
+pub struct FolderSelector<'a> {
     config: &'a Config,
     wanted: Vec<(String, &'a str)>,
     is_gmail: bool,
@@ -22,7 +22,7 @@ pub struct Chooser<'a> {
     excluded_labels: Vec<String>,
 }
 
-impl<'a> Chooser<'a> {
+impl<'a> FolderSelector<'a> {
     pub fn new(config: &'a Config, folders: &[Folder], is_gmail: bool) -> Self {
         let wanted = config.folders();
         let (excluded, others): (Vec<_>, Vec<_>) = folders.iter().partition(|folder| is_excluded(config, folder));

@@ -33,7 +33,7 @@ struct Sizes {
 
 impl Sizes {
     fn learn(&mut self, mailbox: &mut Mailbox, batch: &[u32]) -> Result<()> {
-        // A batch is either new, or part of an earlier one.
+        // A batch is either new or the remainder of an earlier one.
         if batch.first().is_some_and(|uid| !self.by_uid.contains_key(uid)) {
             let found = mailbox.sizes(batch)?;
             for uid in batch {
@@ -51,7 +51,7 @@ impl Sizes {
 }
 
 impl Sync<'_> {
-    /// The answer is how many messages are left: those that the server withheld, and those that wait for another day.
+    /// Returns how many messages are left: those that the server withheld, and those that wait for another day.
     pub(super) fn download(&mut self, mut mailbox: Mailbox) -> Result<u64> {
         let pending = self.pending();
         let batch_size = mailbox.message_limit().map_or(BATCH_MESSAGES, |limit| BATCH_MESSAGES.min(limit as usize));
@@ -63,7 +63,7 @@ impl Sync<'_> {
             if self.budget.is_limited() {
                 sizes.learn(&mut mailbox, &batch)?;
                 self.budget.spend(mailbox.take_bytes_received(), 0)?;
-                let later = Vec::from_iter(batch.drain(..batch.len() - self.affordable(&batch, &sizes)?));
+                let later = Vec::from_iter(batch.drain(..batch.len() - self.count_within_budget(&batch, &sizes)?));
                 batches.extend(Some(later).filter(|later| !later.is_empty()));
             }
             self.budget.report_time_left((pending.len() - done) as u64 - withheld, sizes.mean())?;
@@ -113,7 +113,7 @@ impl Sync<'_> {
     }
 
     /// How many of a batch's newest messages to read now. Few enough that a crash leaves few bytes uncounted.
-    fn affordable(&self, batch: &[u32], sizes: &Sizes) -> Result<usize> {
+    fn count_within_budget(&self, batch: &[u32], sizes: &Sizes) -> Result<usize> {
         let (for_new, for_backlog) = (self.budget.room(Priority::New)?, self.budget.room(Priority::Backlog)?);
         let (mut count, mut bytes) = (0, 0);
         for uid in batch.iter().rev() {

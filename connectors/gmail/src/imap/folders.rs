@@ -101,8 +101,8 @@ impl Status {
         self.messages.zip(self.uid_next).is_some_and(|(count, next)| present.range(..next).count() < count as usize)
     }
 
-    /// Whether it would show that a message came while another went.
-    pub fn is_telling(&self) -> bool {
+    /// Whether the status would change if one message arrived and another was removed.
+    pub fn detects_replacement(&self) -> bool {
         self.messages.is_some() && self.uid_next.is_some() && self.uid_validity.is_some()
     }
 }

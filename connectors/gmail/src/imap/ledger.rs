@@ -1,4 +1,4 @@
-//! Which document each UID of a folder is. It lies in the state in blocks, so that a checkpoint writes few.
+//! Maps each UID of a folder to its document. It is stored in blocks, so that a checkpoint rewrites only a few.
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -135,7 +135,7 @@ impl Mailbox {
                     _ => {}
                 }
             }
-            // News of another client's change may come in between, without what was asked for.
+            // The server may add a response about another client's change, which lacks the requested fields.
             if let (Some(uid), Some(deleted), Some(labels)) = (uid, deleted, labels) {
                 found.insert(uid, Marks { deleted, labels });
             }

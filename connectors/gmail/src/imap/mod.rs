@@ -42,11 +42,11 @@ struct Cursor {
     #[serde(default)]
     has_put_off: bool,
     /// Set by a sync that left nothing to do.
-    settled: Option<Settled>,
+    settled: Option<FolderSummary>,
 }
 
 #[derive(Serialize, Deserialize)]
-struct Settled {
+struct FolderSummary {
     status: Option<Status>,
     include_deleted: bool,
     excluded_labels: Vec<String>,
@@ -64,7 +64,7 @@ struct Settled {
     has_looked_for_window: bool,
 }
 
-impl Settled {
+impl FolderSummary {
     fn holds_for(&self, config: &Config, target: &Target) -> bool {
         self.has_looked_for_window
             && self.whole_folders == config.whole_folders
@@ -91,7 +91,7 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
     let settled = cursor.settled.filter(|it| is_incremental && it.holds_for(config, &target));
     // A window fills up again after a deletion, which leaves its status as it was.
     if let Some(settled) = settled.as_ref().filter(|settled| !settled.has_window)
-        && target.status.is_some_and(|status| status.is_telling())
+        && target.status.is_some_and(|status| status.detects_replacement())
         && settled.status == target.status
     {
         settled.report();
@@ -106,7 +106,7 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
     // Mail enters and leaves a window without a change of its own.
     let since = cursor.mod_seq.filter(|_| is_incremental && has_same_uids && window.is_none());
     let mut present = mailbox.survey(&ledger, since)?;
-    // What the server counts and does not list is not gone.
+    // Messages that the server counts but does not list are not treated as deleted.
     let unlisted = u64::from(mailbox.exists).saturating_sub(present.len() as u64);
     report::unread("unlisted", unlisted);
 
@@ -131,7 +131,7 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
         ));
         window::report(config, account.is_gmail);
     }
-    // What lies before a window stays as it was last seen.
+    // Messages older than the server's window keep their last known state.
     let first_shown_uid = window.map_or(0, |window| window.first_uid);
     for (uid, entry) in ledger.entries().range(..first_shown_uid) {
         present.entry(*uid).or_insert_with(|| entry.marks.clone());
@@ -143,7 +143,7 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
         if has_same_uids { ledger.entries().keys().next_back().map_or(0, |uid| *uid) } else { u32::MAX };
     let mut sync = Sync { config, run, target, ledger, label_names, cursor, budget, first_shown_uid, last_known_uid };
     let renamed = sync.label_names.update(&sync.target.labels, &sync.ledger, &present)?;
-    let left = sync.take_in(present, &renamed, is_whole);
+    let left = sync.apply_listing(present, &renamed, is_whole);
     let lists = settled.is_none() || !has_same_uids || !left.is_empty();
     if lists {
         sync.begin_listing();
@@ -216,8 +216,8 @@ impl Sync<'_> {
         placement.labels([self.target.path.join("/")]).labels(&marks.labels)
     }
 
-    /// Makes the ledger match the survey. The answer is the documents that have lost a UID.
-    fn take_in(
+    /// Updates the ledger to match the server's listing, and returns the documents that lost a UID.
+    fn apply_listing(
         &mut self,
         present: BTreeMap<u32, Marks>,
         renamed: &BTreeSet<String>,
@@ -252,7 +252,8 @@ impl Sync<'_> {
         left
     }
 
-    /// Deletes the documents that have lost their last UID. A listing with gaps would not, once a crash had lost `left`.
+    /// Deletes the documents that lost their last UID. An incomplete listing would not remove them if a crash lost
+    /// `left`.
     fn delete(&mut self, left: &HashSet<String>) {
         let mut gone = left.clone();
         for id in self.ledger.entries().values().filter_map(|entry| entry.id.as_ref()) {
@@ -282,7 +283,7 @@ impl Sync<'_> {
 
     fn settle(&mut self, has_listed_all: bool, has_window: bool) -> Result<()> {
         let entries = || self.ledger.entries().values();
-        let settled = Settled {
+        let settled = FolderSummary {
             status: self.target.status,
             include_deleted: self.config.include_deleted,
             excluded_labels: self.target.excluded_labels.clone(),

@@ -6,7 +6,7 @@ use autorag_sdk::{Error, ErrorKind, Partition, Plan, Result, report, state};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    choice::{Choice, Chooser},
+    choice::{Choice, FolderSelector},
     folders::{self, Folder, Status},
     session::Session,
     window::Window,
@@ -39,11 +39,11 @@ pub struct Account {
 
 /// A folder as the last plan that saw it did.
 #[derive(Clone, Default, Serialize, Deserialize)]
-struct Seen {
+struct KnownFolder {
     path: Vec<String>,
     former_paths: BTreeSet<Vec<String>>,
     uid_validity: Option<u32>,
-    /// It vanished while no other folder stayed what it was, as when a server loses its storage.
+    /// It disappeared and every other folder changed too, as when a server loses its storage.
     vanished_with_all: bool,
 }
 
@@ -53,13 +53,13 @@ pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
     if folders.is_empty() {
         return Err(Error::invalid_data("the server lists no folder, not even an inbox").reason("garbled"));
     }
-    // A misspelt or renamed entry would let in what it was to keep out.
+    // A misspelt or renamed entry would index the mail that it was meant to exclude.
     if let Some(entry) =
         config.exclude_folders.iter().find(|it| !folders.iter().any(|folder| folder.is_excluded_by(it)))
     {
         return Err(Error::new(ErrorKind::NotConfigured, format!("no folder {entry}")).reason("no-excluded-folder"));
     }
-    let chooser = Chooser::new(config, &folders, session.is_gmail());
+    let chooser = FolderSelector::new(config, &folders, session.is_gmail());
     let choices: Vec<(&Folder, Choice)> = folders.iter().map(|folder| (folder, chooser.choose(folder))).collect();
     let counted = choices.iter().filter(|(_, choice)| !matches!(choice, Choice::Excluded));
     let statuses = folders::statuses(&mut session, &counted.map(|(folder, _)| *folder).collect::<Vec<_>>())?;
@@ -121,21 +121,21 @@ pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
     Plan::new(partitions).gone(gone).shared(&Account { is_gmail, largest_folder, partitions: sharing })
 }
 
-/// Brings the memory of folders up to date. A renamed folder keeps its `UIDVALIDITY`, by which it is recognised.
-/// Mistaking one costs little, since a former path only ever denies.
+/// Updates the record of folders. A renamed folder is recognised by its `UIDVALIDITY`. A wrong match is harmless, since
+/// former paths are used only for denials.
 fn follow_folders(
     prefix: &str,
     folders: &[Folder],
     statuses: &HashMap<String, Status>,
     known: &[String],
-) -> Result<BTreeMap<String, Seen>> {
-    let mut earlier: BTreeMap<String, Seen> = state::get(KNOWN_KEY)?.unwrap_or_default();
+) -> Result<BTreeMap<String, KnownFolder>> {
+    let mut earlier: BTreeMap<String, KnownFolder> = state::get(KNOWN_KEY)?.unwrap_or_default();
     earlier.retain(|id, _| id.starts_with(prefix));
     let id_of = |folder: &Folder| format!("{prefix}{}", folder.name);
     let present: BTreeSet<String> = folders.iter().filter(|folder| folder.is_selectable).map(id_of).collect();
     let vanished = || earlier.iter().filter(|(id, _)| !present.contains(*id));
     // A renamed folder's old name may already be a new folder's.
-    let has_left = |(id, seen): &(&String, &Seen)| {
+    let has_left = |(id, seen): &(&String, &KnownFolder)| {
         let status = statuses.get(&id[prefix.len()..]);
         !present.contains(*id) || status.is_some_and(|status| status.uid_validity != seen.uid_validity)
     };
@@ -144,20 +144,23 @@ fn follow_folders(
     let mut is_same_storage = false;
     for folder in folders.iter().filter(|folder| folder.is_selectable) {
         let uid_validity = statuses.get(&folder.name).and_then(|status| status.uid_validity);
-        let is_same = |seen: &&Seen| uid_validity.is_some() && seen.uid_validity == uid_validity;
+        let is_same = |seen: &&KnownFolder| uid_validity.is_some() && seen.uid_validity == uid_validity;
         // It may have taken the name of a folder that was deleted meanwhile.
-        let mut before: Vec<&Seen> = earlier.get(&id_of(folder)).into_iter().collect();
+        let mut before: Vec<&KnownFolder> = earlier.get(&id_of(folder)).into_iter().collect();
         if !before.iter().any(is_same) {
             before.extend(earlier.iter().filter(has_left).map(|(_, seen)| seen).filter(is_same));
         }
         is_same_storage |= before.iter().any(is_same);
         let paths = before.iter().flat_map(|seen| seen.former_paths.iter().chain([&seen.path]));
         let former_paths = paths.filter(|path| **path != folder.path).cloned().collect();
-        now.insert(id_of(folder), Seen { path: folder.path.clone(), former_paths, uid_validity, ..Seen::default() });
+        now.insert(
+            id_of(folder),
+            KnownFolder { path: folder.path.clone(), former_paths, uid_validity, ..KnownFolder::default() },
+        );
     }
     for (id, seen) in vanished().filter(|(id, _)| known.contains(id)) {
         let vanished_with_all = seen.vanished_with_all || !is_same_storage;
-        now.insert(id.clone(), Seen { vanished_with_all, ..seen.clone() });
+        now.insert(id.clone(), KnownFolder { vanished_with_all, ..seen.clone() });
     }
     state::set(KNOWN_KEY, &now)?;
     Ok(now)

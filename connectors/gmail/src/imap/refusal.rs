@@ -2,7 +2,7 @@
 
 use autorag_sdk::{Error, ErrorKind};
 
-/// The error of a refused login or command, if any other command would be refused too.
+/// The error for a refused login or command, if every other command would be refused too.
 pub fn lasting(refusal: &str) -> Option<Error> {
     let has = |phrases: &[&str]| phrases.iter().any(|phrase| refusal.to_ascii_uppercase().contains(phrase));
     Some(if has(&["TOO MANY SIMULTANEOUS CONNECTIONS"]) {

@@ -27,8 +27,8 @@ impl LabelNames {
         self.0.get(label).into_iter().flatten()
     }
 
-    /// Takes a new label for a vanished one if it is on all of that one's messages, and answers with such new labels.
-    /// Mistaking one costs little, since a former name only ever denies.
+    /// Treats a new label as the new name of a missing one if it is on all of that label's messages, and returns those
+    /// labels. A wrong match is harmless, since former names are used only for denials.
     pub fn update(
         &mut self,
         labels: &BTreeSet<String>,

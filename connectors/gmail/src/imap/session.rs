@@ -28,7 +28,7 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    /// Succeeds only if the answer is whole, so that what it lacks does not exist.
+    /// Fails unless the response is complete, so that anything missing from it can be treated as deleted.
     pub fn whole(self) -> Result<()> {
         self.unless_busy()?;
         match (self.refusal, self.garbled) {
@@ -117,7 +117,7 @@ impl Session {
                     outcome.refusal = (status != "OK").then(|| frame.opening()).or(outcome.refusal);
                     continue;
                 }
-                _ => defuse(&mut frame),
+                _ => sanitize_response(&mut frame),
             }
             rewrite_uid_fetch(&mut frame);
             match Response::parse(&frame.text) {
@@ -139,8 +139,8 @@ impl Session {
     }
 }
 
-/// Takes out the two things on which imap-proto panics: text that touches a response code, and a date of `NIL`.
-fn defuse(frame: &mut Frame) {
+/// Rewrites the two inputs on which imap-proto panics: text directly after a response code, and a date of `NIL`.
+fn sanitize_response(frame: &mut Frame) {
     const NO_DATE: &[u8] = b"INTERNALDATE NIL";
     if frame.status().is_some() {
         if let Some(bracket) = frame.text.iter().position(|&byte| byte == b']') {

@@ -10,7 +10,7 @@ use super::ledger::Ledger;
 use crate::config::Config;
 
 const KEY: &str = "window";
-/// No window is smaller, while so small a folder often loses its oldest message and gains another.
+/// No server's window is smaller, and very small folders often lose their oldest message and gain another.
 const MIN_SIZE: u32 = 25;
 /// By default these show the last 30 days, which leaves no sign.
 const LIMITED_BY_AGE: [&str; 4] = [".163.com", ".126.com", ".yeah.net", ".qq.com"];
@@ -77,7 +77,7 @@ impl Window {
             is_possible && (was_pushed_out || was_refilled)
         });
 
-        // Two signs make it certain, and then a count that is slightly off must not cost all the mail before it.
+        // With two signs the window is certain, so a slightly different count must not delete all the older mail.
         let lasting = earlier.filter(|earlier| match earlier.moves {
             0 => false,
             1 if !is_round(earlier.size) => size == earlier.size,

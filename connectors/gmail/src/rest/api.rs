@@ -145,7 +145,7 @@ impl Api<'_> {
         first = filter.label_ids.iter().fold(first, |request, id| request.query("labelIds", id));
         http::pages_by_cursor(start, move |token| {
             let page: MessagePage = google::json(&first.clone().query_if("pageToken", token))?;
-            // Any JSON object would pass for an empty page, and an empty listing sweeps.
+            // Any JSON object would parse as an empty page, and an empty listing deletes everything.
             if page.messages.is_none() && page.next_page_token.is_none() && page.result_size_estimate.is_none() {
                 return Err(Error::invalid_data("the answer is no page of messages").reason("not-google"));
             }

@@ -13,8 +13,8 @@ use autorag_sdk::{
 use super::{
     Sync,
     api::{Message, unless_missing},
-    held,
     labels::LabelIds,
+    stored,
 };
 use crate::{
     budget::Priority,
@@ -24,11 +24,11 @@ use crate::{
 /// Gmail answers more parallel requests of one user with 429.
 const IN_FLIGHT: usize = 5;
 const CHECKPOINT_MESSAGES: usize = 50;
-/// A server fault on one message is that message's. On this many in a row it is an outage.
+/// One server error is blamed on its message. This many in a row count as an outage.
 const MAX_FAULTS_IN_A_ROW: u32 = 10;
 
 impl Sync<'_> {
-    /// Downloads and delivers these messages, in this order. The answer is those for which the day has no bytes left.
+    /// Downloads and delivers these messages in order. Returns those that exceed the daily limit.
     pub(super) fn fetch(&mut self, ids: &[String], priority: Priority) -> Result<Vec<String>> {
         let ids: Vec<&String> = ids.iter().filter(|id| !self.failed.contains(*id)).collect();
         let (room, mut done) = (Cell::new(self.budget.room(priority)?), 0);
@@ -48,9 +48,9 @@ impl Sync<'_> {
                 room.set(room.get().saturating_sub(bytes));
                 done += 1;
                 if self.receive(id, answer)? {
-                    held::clear_failure(id);
+                    stored::clear_failure(id);
                 } else {
-                    held::note_failure(id)?;
+                    stored::note_failure(id)?;
                     self.failed.insert((*id).clone());
                 }
             }
@@ -90,7 +90,7 @@ impl Sync<'_> {
         if !self.selection.admits(&labels) {
             self.remove(&[id.to_owned()]);
             if let Some(reason) = self.selection.junk_reason(&labels) {
-                held::note_ignored(id, reason)?;
+                stored::note_ignored(id, reason)?;
             }
             return Ok(true);
         }
@@ -100,7 +100,7 @@ impl Sync<'_> {
         let with_files = self.config.includes_attachments();
         let document = match message::parse(self.run, id, &Mail::new(&bytes), with_files, message.received()) {
             Ok(document) => document,
-            Err(Unparsed::Broken) => return held::note_ignored(id, "broken").map(|()| true),
+            Err(Unparsed::Broken) => return stored::note_ignored(id, "broken").map(|()| true),
             Err(Unparsed::Crashed) => return Ok(false),
         };
         self.learn_labels(labels.iter())?;
@@ -110,7 +110,7 @@ impl Sync<'_> {
             .placement(self.labels.placement(&labels))
             .metadata("threadId", message.thread_id);
         self.run.put(document);
-        held::remember(id, &labels)?;
+        stored::remember(id, &labels)?;
         Ok(true)
     }
 }

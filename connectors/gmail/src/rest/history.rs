@@ -7,8 +7,8 @@ use autorag_sdk::{Result, report};
 use super::{
     Sync,
     api::{Event, Record, unless_missing},
-    held,
     labels::LabelIds,
+    stored,
 };
 use crate::{budget::Priority, message::VERSION};
 
@@ -60,7 +60,7 @@ impl Changes {
 }
 
 impl Sync<'_> {
-    /// Whether history reached back to the cursor. If not, only a pass can tell what changed.
+    /// Returns whether the history reaches back to the cursor. If not, only a full pass can find the changes.
     pub(super) fn replay_history(&mut self) -> Result<bool> {
         let Some(mut latest) = self.cursor.history_id.clone() else { return Ok(false) };
         let mut changes = Changes::default();
@@ -84,7 +84,7 @@ impl Sync<'_> {
         let (mut gone, mut relabelled, mut new) = (Vec::new(), Vec::new(), Vec::new());
         let mut junk = Vec::new();
         for (id, change) in changes {
-            let stored = held::labels(&id)?;
+            let stored = stored::labels(&id)?;
             let labels = stored.as_ref().or(change.labels.as_ref()).map(|labels| change.applied_to(labels));
             match labels {
                 _ if change.deleted => gone.push(id),
@@ -110,10 +110,10 @@ impl Sync<'_> {
             gone.extend(misses);
         }
         self.remove(&gone);
-        junk.iter().try_for_each(|(id, reason)| held::note_ignored(id, reason))?;
+        junk.iter().try_for_each(|(id, reason)| stored::note_ignored(id, reason))?;
         self.learn_labels(relabelled.iter().flat_map(|(_, labels)| labels))?;
-        held::relabel(self.run, &self.labels, relabelled)?;
-        self.fetch(&new, Priority::New)?.iter().try_for_each(|id| held::note_failure(id))
+        stored::relabel(self.run, &self.labels, relabelled)?;
+        self.fetch(&new, Priority::New)?.iter().try_for_each(|id| stored::note_failure(id))
     }
 
     /// History takes no query, and only Gmail can evaluate one.

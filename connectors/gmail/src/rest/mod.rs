@@ -5,12 +5,12 @@
 
 mod api;
 mod fetch;
-mod held;
 mod history;
 pub mod labels;
 mod lock;
 mod pass;
 mod selection;
+mod stored;
 
 use std::collections::HashSet;
 
@@ -39,7 +39,8 @@ struct Account {
 #[derive(Default, Serialize, Deserialize)]
 struct Cursor {
     history_id: Option<String>,
-    /// What was selected. Another selection takes a pass, and not the full sync that would download everything again.
+    /// The selection at the last sync. A change starts a pass and not a full sync, which would download everything
+    /// again.
     selection: String,
     pass: Option<Pass>,
 }
@@ -74,7 +75,7 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
     sync.follow_renames(&earlier)?;
     let outcome = sync.catch_up().map_err(lock::note);
     if outcome.is_err() {
-        // The bytes that were spent count, and so does a lock.
+        // Save the downloaded byte count and any lock, even if the sync fails.
         sync.checkpoint()?;
     }
     outcome
@@ -102,17 +103,17 @@ impl Sync<'_> {
             self.begin_pass()?;
         }
         // Gmail's ids rise with time.
-        self.fetch(&Vec::from_iter(held::failures().into_iter().rev()), Priority::Backlog)?;
+        self.fetch(&Vec::from_iter(stored::failures().into_iter().rev()), Priority::Backlog)?;
         if self.cursor.pass.is_some() {
             self.go_on_with_pass()?;
             self.replay_history()?;
         }
-        let waiting = held::failures().iter().filter(|id| !self.failed.contains(*id)).count() as u64;
+        let waiting = stored::failures().iter().filter(|id| !self.failed.contains(*id)).count() as u64;
         report::unread("daily-bytes", waiting);
         if waiting > 0 && self.cursor.pass.is_none() {
             self.budget.report_time_left(waiting, self.budget.mean_bytes()?)?;
         }
-        held::report_ignored();
+        stored::report_ignored();
         Ok(())
     }
 
@@ -126,14 +127,14 @@ impl Sync<'_> {
             return Ok(());
         }
         let mut moved = Vec::new();
-        for id in held::ids() {
-            let mut labels = held::labels(&id)?.unwrap_or_default();
+        for id in stored::ids() {
+            let mut labels = stored::labels(&id)?.unwrap_or_default();
             if labels.iter().any(|label| self.labels.differs(earlier, label)) {
                 labels.retain(|label| self.labels.contains(label) || !earlier.contains(label));
                 moved.push((id, labels));
             }
         }
-        held::relabel(self.run, &self.labels, moved)?;
+        stored::relabel(self.run, &self.labels, moved)?;
         state::set(LABELS_KEY, &self.labels)
     }
 
@@ -149,6 +150,6 @@ impl Sync<'_> {
 
     fn remove(&mut self, ids: &[String]) {
         self.run.delete(ids);
-        ids.iter().for_each(|id| held::forget(id));
+        ids.iter().for_each(|id| stored::forget(id));
     }
 }

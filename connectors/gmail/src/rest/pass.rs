@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use autorag_sdk::{Item, Result, TimeRange, report};
 use serde::{Deserialize, Serialize};
 
-use super::{Sync, api::Filter, held, labels::LabelIds};
+use super::{Sync, api::Filter, labels::LabelIds, stored};
 use crate::{budget::Priority, message::VERSION};
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -27,10 +27,10 @@ impl Sync<'_> {
             None => self.api.history_id_of_newest()?,
         };
         self.cursor.selection = self.selection.fingerprint();
-        self.cursor.pass = Some(Pass { relabels: !held::ids().is_empty(), ..Pass::default() });
+        self.cursor.pass = Some(Pass { relabels: !stored::ids().is_empty(), ..Pass::default() });
         // The listing meets those of them again that are still wanted.
-        held::failures().iter().filter(|id| !self.failed.contains(*id)).for_each(|id| held::clear_failure(id));
-        held::clear_all_ignored();
+        stored::failures().iter().filter(|id| !self.failed.contains(*id)).for_each(|id| stored::clear_failure(id));
+        stored::clear_all_ignored();
         self.run.begin_listing(TimeRange::ALL);
         self.checkpoint()
     }
@@ -55,12 +55,12 @@ impl Sync<'_> {
             if self.selection.may_list_junk() {
                 ids.retain(|id| !junk.contains_key(id));
             } else {
-                // The junk was listed only to be counted, and this listing is the later word.
+                // Junk was listed earlier only to count it, so this newer listing wins.
                 ids.iter().for_each(|id| _ = junk.remove(id));
             }
             let missing = self.missing(&ids)?;
             let waiting = self.fetch(&missing, Priority::Backlog)?.len() as u64;
-            // A reconcile finds little missing, and what it has still to list says nothing of its downloads.
+            // A reconcile downloads little, so the number of messages left to list does not predict its duration.
             if waiting > 0 || next.is_some() && missing.len() > ids.len() / 2 {
                 let unlisted =
                     if next.is_some() { self.count_selected(&mut pass)?.saturating_sub(pass.listed) } else { 0 };
@@ -87,8 +87,8 @@ impl Sync<'_> {
             self.list_labels()?;
         }
         for (id, reason) in junk {
-            held::forget(&id);
-            held::note_ignored(&id, reason)?;
+            stored::forget(&id);
+            stored::note_ignored(&id, reason)?;
         }
         self.run.end_listing();
         self.cursor.pass = None;
@@ -119,13 +119,13 @@ impl Sync<'_> {
         Ok(pass.selected.unwrap_or(0))
     }
 
-    /// Marks these messages as present, and answers with those that the host lacks.
+    /// Marks these messages as present, and returns those that the host lacks.
     fn missing(&mut self, ids: &[String]) -> Result<Vec<String>> {
         let items: Vec<Item> = ids.iter().map(|id| Item::from((id, VERSION))).collect();
         let mut missing = Vec::new();
         for (id, changed) in ids.iter().zip(self.run.changed(&items)) {
             // A crash can leave a document ahead of the state.
-            if changed || held::labels(id)?.is_none() {
+            if changed || stored::labels(id)?.is_none() {
                 missing.push(id.clone());
             }
         }
@@ -136,11 +136,11 @@ impl Sync<'_> {
     fn list_labels(&mut self) -> Result<()> {
         let stored: HashSet<String> = self.run.stored(TimeRange::ALL).into_iter().map(|item| item.id).collect();
         let mut labels: HashMap<String, LabelIds> = HashMap::new();
-        for id in held::ids() {
+        for id in stored::ids() {
             if stored.contains(&id) {
                 labels.insert(id, LabelIds::new());
             } else {
-                held::forget(&id);
+                stored::forget(&id);
             }
         }
         if self.selection.query.is_some() {
@@ -157,6 +157,6 @@ impl Sync<'_> {
         }
         // One that has left the selection since it was listed is for history to remove.
         labels.retain(|_, labels| self.selection.admits(labels));
-        held::relabel(self.run, &self.labels, labels.into_iter().collect())
+        stored::relabel(self.run, &self.labels, labels.into_iter().collect())
     }
 }

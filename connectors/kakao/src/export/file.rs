@@ -4,8 +4,8 @@ use std::io::{BufRead, Read};
 
 use autorag_archive::Entry;
 use autorag_export::{
-    Tally,
-    transcript::{Said, Transcript, fingerprint},
+    SkipCounts,
+    transcript::{Transcript, TranscriptMessage, fingerprint},
 };
 use autorag_sdk::Result;
 use jiff::civil::DateTime;
@@ -34,22 +34,28 @@ pub struct Heading {
     pub is_from_windows: bool,
 }
 
-/// What has been read and not yet handed on.
+/// Messages that are parsed and not yet returned.
 #[derive(Default)]
-pub struct Reading {
-    messages: Vec<Said>,
-    pub tally: Tally,
+pub struct MessageBuffer {
+    messages: Vec<TranscriptMessage>,
+    pub tally: SkipCounts,
 }
 
-impl Reading {
-    pub fn say(&mut self, time: DateTime, sender: &str, text: &str) {
+impl MessageBuffer {
+    pub fn push_message(&mut self, time: DateTime, sender: &str, text: &str) {
         let (sender, text) = (sender.trim(), text.trim());
         if notice::is_deletion(text) || (sender.is_empty() && text.lines().all(notice::is_unsigned_notice)) {
             self.tally.notices += text.lines().count() as u64;
         } else if !text.is_empty() {
             let words = PLACEHOLDERS.iter().find(|(english, _)| *english == text).map_or(text, |(_, korean)| korean);
             let fingerprint = fingerprint(words);
-            self.messages.push(Said { time, sender: sender.into(), text: text.into(), fingerprint, is_edited: false });
+            self.messages.push(TranscriptMessage {
+                time,
+                sender: sender.into(),
+                text: text.into(),
+                fingerprint,
+                is_edited: false,
+            });
         }
     }
 }
@@ -65,7 +71,7 @@ enum Body {
 pub struct Export {
     pub heading: Heading,
     body: Body,
-    reading: Reading,
+    reading: MessageBuffer,
 }
 
 impl Export {
@@ -92,17 +98,17 @@ impl Export {
                 }
                 continue;
             };
-            return Ok(Some(Self { heading, body, reading: Reading::default() }));
+            return Ok(Some(Self { heading, body, reading: MessageBuffer::default() }));
         }
         Ok(None)
     }
 }
 
 impl Transcript for Export {
-    /// For the app's own user, and for someone who has left.
-    const STAND_INS: &[&str] = &["회원님", "you", "(알 수 없음)", "(알수없음)", "(Unknown)"];
+    /// The names that the app writes for its own user, and for someone who has left.
+    const PLACEHOLDER_NAMES: &[&str] = &["회원님", "you", "(알 수 없음)", "(알수없음)", "(Unknown)"];
 
-    fn next_day(&mut self) -> Result<Vec<Said>> {
+    fn next_day(&mut self) -> Result<Vec<TranscriptMessage>> {
         let mut line = String::new();
         loop {
             let messages = &mut self.reading.messages;
@@ -130,7 +136,7 @@ impl Transcript for Export {
         }
     }
 
-    fn tally(&self) -> Tally {
+    fn tally(&self) -> SkipCounts {
         self.reading.tally
     }
 }

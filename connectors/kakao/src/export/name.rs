@@ -13,7 +13,7 @@ pub fn in_title(line: &str) -> Option<String> {
     korean.or_else(|| line.strip_prefix("KakaoTalk Chats with ")).map(tidy)
 }
 
-/// Whether that line has the form that Android gives a group alone, which does not say "with".
+/// Whether the title has the form that Android uses only for groups, without the word "with".
 pub fn is_group_title(line: &str) -> bool {
     line.ends_with("카카오톡 대화") && !line.ends_with("님과 카카오톡 대화")
 }
@@ -25,7 +25,7 @@ pub fn in_path(root: &str, entry: &Entry) -> String {
     let mut folders: Vec<&str> = entry.folders().collect();
     folders.reverse();
     let names = [entry.name()].into_iter().chain(folders.iter().copied()).chain([root_name]);
-    if let Some(room) = names.map(without_extension).find_map(as_the_app_names_it) {
+    if let Some(room) = names.map(without_extension).find_map(in_default_file_name) {
         return room;
     }
     // iOS names a file after the time of the export. A folder or ZIP around it says more, but the configured folder
@@ -38,7 +38,7 @@ pub fn in_path(root: &str, entry: &Entry) -> String {
 }
 
 /// `KakaoTalk_Chat_<room>_2026-03-02-15-20-11`, perhaps with a copy's ` (1)`.
-fn as_the_app_names_it(name: &str) -> Option<String> {
+fn in_default_file_name(name: &str) -> Option<String> {
     let (prefix, rest) = name.split_at_checked(FILE_PREFIX.len())?;
     let is_time = |text: &str| {
         text.starts_with("20") && text.len() >= 8 && text.chars().all(|it| it.is_ascii_digit() || "-_. ()".contains(it))

@@ -1,6 +1,6 @@
 //! Dates and times as KakaoTalk writes them, which follows the device's language and clock.
 //!
-//! Each function reads from the start of a text, and answers what it found with the rest.
+//! Each function reads from the start of a text, and returns what it found with the rest.
 
 use jiff::civil::{Date, DateTime, Time};
 

@@ -6,7 +6,7 @@ use autorag_sdk::{Error, Result};
 use csv::{ReaderBuilder, StringRecord};
 use jiff::civil::DateTime;
 
-use super::{file::Reading, notice, stamp};
+use super::{file::MessageBuffer, notice, stamp};
 
 const HEADINGS: [[&str; 2]; 3] = [["date", "날짜"], ["user", "사용자"], ["message", "메시지"]];
 
@@ -46,8 +46,8 @@ impl<R: Read> Parser<R> {
         Self { rows, row: StringRecord::new(), columns, last_time: None }
     }
 
-    /// Reads one row, and answers whether there was one.
-    pub fn row(&mut self, reading: &mut Reading) -> Result<bool> {
+    /// Reads one row, and returns whether there was one.
+    pub fn row(&mut self, reading: &mut MessageBuffer) -> Result<bool> {
         if !self.rows.read_record(&mut self.row).map_err(unwrap_io)? {
             return Ok(false);
         }
@@ -61,7 +61,7 @@ impl<R: Read> Parser<R> {
         };
         match time {
             _ if notice::is_notice(&text) || is_invitation => reading.tally.notices += 1,
-            Some(time) => reading.say(time, user, &text),
+            Some(time) => reading.push_message(time, user, &text),
             None if date.is_empty() && text.is_empty() => {}
             None if Columns::of_heading(&self.row.iter().collect::<Vec<_>>().join(",")).is_some() => {}
             None => reading.tally.undated += 1,

@@ -7,7 +7,7 @@ use std::mem::take;
 
 use jiff::civil::{Date, DateTime};
 
-use super::{file::Reading, notice, stamp};
+use super::{file::MessageBuffer, notice, stamp};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Layout {
@@ -45,12 +45,12 @@ pub struct Parser {
 }
 
 impl Parser {
-    pub fn line(&mut self, line: &str, reading: &mut Reading) {
+    pub fn line(&mut self, line: &str, reading: &mut MessageBuffer) {
         if let Some((layout, opening)) = self.opening(line) {
             self.layout = Some(layout);
             self.possible_day.take_if(|(day, _)| *day == opening.time.date());
             self.close(reading);
-            reading.say(opening.time, "", &take(&mut self.stray));
+            reading.push_message(opening.time, "", &take(&mut self.stray));
             let sender = opening.sender.map(str::to_owned);
             self.draft = Some(Draft { time: opening.time, sender, text: opening.text.to_owned() });
         } else if let Some(day) = self.day_line(line) {
@@ -68,7 +68,7 @@ impl Parser {
     }
 
     /// Ends the file. Text that no message dates is counted as unreadable.
-    pub fn finish(&mut self, reading: &mut Reading) {
+    pub fn finish(&mut self, reading: &mut MessageBuffer) {
         self.close(reading);
         for line in take(&mut self.stray).lines().map(str::trim).filter(|line| !line.is_empty()) {
             if notice::is_notice(line) { reading.tally.notices += 1 } else { reading.tally.undated += 1 }
@@ -114,18 +114,18 @@ impl Parser {
         text.push_str(line);
     }
 
-    fn close(&mut self, reading: &mut Reading) {
+    fn close(&mut self, reading: &mut MessageBuffer) {
         self.restore_date();
         let Some(draft) = self.draft.take() else { return };
         let mut text = draft.text.trim_end();
-        // Windows writes every notice as a bare line, and the phones that of a deletion.
+        // Windows writes every notice as a line without sender or time. Phones do so only for deletions.
         let is_bare_notice =
             if self.layout == Some(Layout::Bracketed) { notice::is_notice } else { notice::is_deletion };
         while let Some((message, _)) = text.rsplit_once('\n').filter(|(_, last)| is_bare_notice(last.trim())) {
             reading.tally.notices += 1;
             text = message.trim_end();
         }
-        reading.say(draft.time, draft.sender.as_deref().unwrap_or_default(), text);
+        reading.push_message(draft.time, draft.sender.as_deref().unwrap_or_default(), text);
     }
 }
 

@@ -31,7 +31,7 @@ impl Lines {
         Ok(self.day(day_start(span(chunk).0))?.records.contains_key(&chunk.chunk_id))
     }
 
-    /// Records a chunk's text, and answers with what no purged chunk of the same time had of it.
+    /// Records a chunk's text, and returns it without the lines of purged chunks from the same time.
     pub fn screen(&mut self, chunk: &Chunk, text: &str) -> Result<String> {
         let (start, end) = span(chunk);
         let mut lines: Vec<(&str, String)> = text.split('\n').map(|line| (line, hash(line))).collect();

@@ -137,7 +137,8 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
     run.checkpoint(&checked)
 }
 
-/// Opens a listing that spares what the archive never had: all before its oldest chunk, and what another archive gave.
+/// Opens a listing that keeps what this archive never had: everything before its oldest chunk, and chunks from another
+/// archive.
 fn begin_listing(config: &Config, run: &mut SyncRun, chunks: &HashMap<&str, &Chunk>) -> Result<()> {
     let saved: Option<Archive> = state::get(ARCHIVE_KEY)?;
     let settings = config.archive();

@@ -53,6 +53,6 @@ fn cut<'a>(window: &Window, all: &HashMap<&str, &'a Chunk>) -> Option<Vec<(&'a s
             .push((chunk.chunk_id.as_str(), text.strip_prefix(&chunk.sender_nickname)?.strip_prefix("] ")?.to_owned()));
         rest = before;
     }
-    // What is left over means that a message has a line that starts like a chunk.
+    // Leftover text means that a message contains a line that looks like the start of a chunk.
     rest.is_empty().then_some(texts)
 }

@@ -21,7 +21,7 @@ pub struct Fake {
 }
 
 impl Fake {
-    pub fn say(&mut self, chat: &str, window: &str, sender: &str, text: &str) {
+    pub fn push_message(&mut self, chat: &str, window: &str, sender: &str, text: &str) {
         self.chunks.push(Chunk {
             id: format!("chunk_{}", self.chunks.len()),
             chat: chat.into(),

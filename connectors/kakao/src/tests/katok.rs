@@ -16,10 +16,10 @@ fn connect(fake: &Rc<RefCell<Fake>>) -> Host<Kakao> {
 fn synced() -> (Rc<RefCell<Fake>>, Host<Kakao>, Receipt) {
     let mut fake =
         Fake { chats: vec![("71".into(), "가족".into()), ("72".into(), "회사".into())], ..Fake::default() };
-    fake.say("71", "w1", "민수", "저녁 뭐 먹어?\n배고파");
-    fake.say("71", "w1", "지민", "김치찌개");
-    fake.say("71", "w1", "민수", "좋아");
-    fake.say("72", "w2", "팀장", "회의 3시");
+    fake.push_message("71", "w1", "민수", "저녁 뭐 먹어?\n배고파");
+    fake.push_message("71", "w1", "지민", "김치찌개");
+    fake.push_message("71", "w1", "민수", "좋아");
+    fake.push_message("72", "w2", "팀장", "회의 3시");
     let fake = Rc::new(RefCell::new(fake));
     let mut host = connect(&fake);
     let receipt = complete(host.refresh());
@@ -156,7 +156,9 @@ fn another_program_is_told_from_katok() {
 #[test]
 fn a_crash_at_any_checkpoint_is_resumed_without_reading_all_again() {
     let (fake, mut clean, _) = synced();
-    (0..1100).for_each(|number| fake.borrow_mut().say("71", &format!("x{}", number / 50), "a", &number.to_string()));
+    (0..1100).for_each(|number| {
+        fake.borrow_mut().push_message("71", &format!("x{}", number / 50), "a", &number.to_string())
+    });
     complete(clean.refresh());
     for nth in 1.. {
         let mut host = connect(&fake);

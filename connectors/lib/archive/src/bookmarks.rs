@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Entry,
     entry::Origin,
-    unzip::{Address, Member, Place, Zip},
+    unzip::{Address, Member, MemberLocation, Zip},
 };
 
 /// Some entries, in a form that fits a partition's data. Without it each partition would list the whole archive again
@@ -27,7 +27,7 @@ struct Bookmark(String, u64, String, Option<Timestamp>, Source);
 enum Source {
     File(String),
     /// Which of the `zips`, and the entry's index and place there.
-    Zip(usize, usize, Place),
+    Zip(usize, usize, MemberLocation),
 }
 
 impl Bookmarks {

@@ -24,12 +24,12 @@ const HEADER_BYTES: usize = 30;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Address {
     file: String,
-    inside: Vec<Place>,
+    inside: Vec<MemberLocation>,
 }
 
 /// What the directory says of an entry, which is all that reading it takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Place {
+pub(crate) struct MemberLocation {
     #[serde(rename = "at")]
     header: u64,
     packed: u64,
@@ -56,7 +56,7 @@ pub(crate) struct Zip {
 #[derive(Clone)]
 pub(crate) struct Member {
     pub zip: Rc<Zip>,
-    pub place: Place,
+    pub place: MemberLocation,
     pub index: usize,
 }
 
@@ -72,7 +72,7 @@ impl Zip {
         address.inside.iter().try_fold(Self::open(&address.file)?, |zip, place| zip.inner(*place))
     }
 
-    pub fn inner(&self, place: Place) -> Result<Self> {
+    pub fn inner(&self, place: MemberLocation) -> Result<Self> {
         let mut address = self.address.clone();
         address.inside.push(place);
         if address.inside.len() >= MAX_DEPTH {
@@ -93,7 +93,7 @@ impl Zip {
         Ok(Self { whole, address })
     }
 
-    pub fn unpack(&self, place: Place) -> Result<impl Read + use<>> {
+    pub fn unpack(&self, place: MemberLocation) -> Result<impl Read + use<>> {
         let bytes = self.packed(place)?;
         let content: Box<dyn Read> = match place.method {
             Method::Store => Box::new(bytes),
@@ -105,7 +105,7 @@ impl Zip {
         Ok(Verified { content: CrcReader::new(content), left: place.size, crc: place.crc })
     }
 
-    fn packed(&self, place: Place) -> Result<Window> {
+    fn packed(&self, place: MemberLocation) -> Result<Window> {
         let mut header = [0; HEADER_BYTES];
         self.whole.slice(place.header, HEADER_BYTES as u64).read_exact(&mut header).map_err(from_io)?;
         if !header.starts_with(b"PK\x03\x04") {
@@ -139,7 +139,7 @@ pub(crate) fn list(zip: Zip) -> Result<Archive> {
                 _ => Method::Unknown,
             };
             let (header, packed) = (file.header_start(), file.compressed_size());
-            let place = Place { header, packed, size: file.size(), crc: file.crc32(), method };
+            let place = MemberLocation { header, packed, size: file.size(), crc: file.crc32(), method };
             entries.push(Entry {
                 path,
                 size: file.size(),

@@ -1,4 +1,4 @@
-//! The one place where messages' words are saved.
+//! Saves and loads message text. No other module stores it.
 
 use autorag_sdk::{Result, Timestamp, retention};
 use serde::{Deserialize, Serialize};

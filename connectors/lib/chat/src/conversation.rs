@@ -7,8 +7,8 @@ use crate::Message;
 const MINUTE: i64 = 60_000;
 const DAY: i64 = 24 * 60 * MINUTE;
 
-/// The longer a conversation is, the shorter the silence that ends it: (messages so far, silence).
-/// Only earlier messages count, so a new one never moves a cut.
+/// Pairs of (messages so far, length of the silence that ends the conversation). Longer conversations end after shorter
+/// silences. Only earlier messages count, so a new message never moves an existing boundary.
 const ENDINGS: [(usize, i64); 3] = [(1, 60 * MINUTE), (30, 5 * MINUTE), (100, 0)];
 
 /// The midnight (UTC) at or before `time`. No conversation crosses it.

@@ -12,12 +12,12 @@ const ORIGINS_KEY: &str = "chat/origins";
 /// How many messages are held in memory before they are delivered.
 const BATCH_MESSAGES: usize = 20_000;
 
-/// Whether these files are all that a partition's messages ever came from, so that they can give it again. A plan may
-/// ask, with the names that [`ExportHistory::note_origin`] was given.
+/// Whether every stored message of a partition came from these files, so that it could be rebuilt from them. It can be
+/// called while planning, with the names given to [`ExportHistory::note_origin`].
 pub fn exports_hold_all_of(partition: &str, files: impl IntoIterator<Item = String>) -> Result<bool> {
     let origins: Option<BTreeSet<String>> = state::of(partition, ORIGINS_KEY)?;
     let files: BTreeSet<String> = files.into_iter().collect();
-    Ok(origins.is_some_and(|origins| origins.is_subset(&files)) && Source::Export.gave_all_of(partition)?)
+    Ok(origins.is_some_and(|origins| origins.is_subset(&files)) && Source::Export.is_only_source_of(partition)?)
 }
 
 /// Merges a channel's exports by message id.
@@ -105,8 +105,8 @@ impl ExportHistory {
         messages.into_iter().try_for_each(|message| self.merge(message))
     }
 
-    /// Merges a message of a channel without threads that may be stored under a time up to a day apart, as when an export
-    /// gave no time zone. It takes this message's time.
+    /// Adds a message to a channel without threads. If it is already stored with a time up to a day away, as happens
+    /// when an export has no time zone, the stored one moves to this message's time.
     pub fn add_or_move(&mut self, message: Message) -> Result<()> {
         let start = day_start(message.time);
         for other in [day_start(Timestamp::from_millis(start.millis() - 1)), day_end(start)] {
@@ -252,7 +252,7 @@ impl ExportHistory {
         // An export has only links to its files, which may hold a token.
         message.files.clear();
         if self.ledger.is_sealed(&message.id, message.time)? {
-            // A root still dates the document of its later replies.
+            // A thread's first message still gives the date of the document that holds later replies.
             if message.thread.as_ref() != Some(&message.id) {
                 return Ok(());
             }

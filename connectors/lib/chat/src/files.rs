@@ -10,7 +10,7 @@ use crate::{Ledger, Message, put_changed};
 /// By document, the reason for each of its files that could not be downloaded.
 const UNREAD_PREFIX: &str = "chat/unread-files/";
 
-/// By document, the reason for each of its files that nobody can have indexed.
+/// By document, the reason for each of its files that can never be indexed.
 const IGNORED_PREFIX: &str = "chat/ignored-files/";
 
 /// Ends the version of a document that lacks a file, so that it counts as changed when it is next read.
@@ -19,7 +19,7 @@ const LACKING: char = '!';
 /// A document's files are in memory together.
 const MAX_DOCUMENT_BYTES: usize = if cfg!(test) { 1 << 10 } else { 256 << 20 };
 
-/// After so many faults in a row the files' server is down, and this sync asks it no more.
+/// After this many failures in a row, the file server is assumed to be down for the rest of the sync.
 const MAX_FAULTS: u32 = 3;
 
 /// A file of a message.
@@ -33,7 +33,7 @@ pub struct File {
     pub media_type: String,
     /// Its length in bytes.
     pub size: Option<u64>,
-    /// Where it is. That may be signed anew in every answer, so it is no part of a version.
+    /// The download address. Its signature may change in every response, so it is not part of the version.
     pub url: String,
     /// Where to ask for a fresh `url`, on a service where they expire.
     pub source: Option<String>,
@@ -120,7 +120,7 @@ impl<'a> Delivery<'a> {
             }
         }
         if (!failures.is_empty() || !ignored.is_empty()) && is_stored(run, &document) {
-            // A full sync asks even for this, and a part must not replace the whole.
+            // A full sync requests unchanged documents too. Do not replace a complete one with one that lacks a file.
             failures.iter().for_each(|reason| report::part_unread(reason, 1));
             return Ok(());
         }

@@ -76,7 +76,7 @@ impl Message {
         (self.id.clone(), self.time)
     }
 
-    /// Comparing lengths first orders numeric ids by value.
+    /// Comparing lengths first sorts numeric ids by value.
     fn position(&self) -> (Timestamp, Option<u32>, usize, &str) {
         (self.time, self.sequence, self.id.len(), &self.id)
     }

@@ -16,7 +16,7 @@ pub struct Chat<T> {
     pub id: String,
     /// Its present name.
     pub name: String,
-    /// Each name and id that it goes by, for the config and for denials.
+    /// All its names and ids, which the config and denials are matched against.
     pub names: Vec<String>,
     /// From the oldest export to the newest, since the one that is read last names the senders.
     pub files: Vec<(File, T)>,
@@ -25,8 +25,8 @@ pub struct Chat<T> {
 /// What a file holds beside the messages that are indexed.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Tally {
-    /// Lines of the app's own, which count as `notice`.
+pub struct SkipCounts {
+    /// Lines written by the app itself, counted as `notice`.
     pub notices: u64,
     /// Messages without words, such as a photo, which count as `no-text`.
     pub wordless: u64,
@@ -36,11 +36,11 @@ pub struct Tally {
     pub malformed: u64,
 }
 
-/// How reading a file went. It is reported for as long as it is there, without reading it again.
+/// The result of reading a file. It is reported while the file exists, without reading it again.
 #[derive(Serialize, Deserialize)]
 struct Outcome {
     version: String,
-    tally: Tally,
+    tally: SkipCounts,
 }
 
 impl<T> Chat<T> {
@@ -52,13 +52,13 @@ impl<T> Chat<T> {
         ExportHistory::open(run, channel)
     }
 
-    /// Has `read` add each new or changed file to the history, and ends the sync. `read` checkpoints with the cursor
-    /// `true`, and gives no tally if the host has given up on the file and counted it.
+    /// Calls `read` to add each new or changed file to the history, then ends the sync. `read` checkpoints with the
+    /// cursor `true`. It returns no counts if the host has skipped the file and counted it already.
     pub fn read_changed(
         &self,
         run: &mut SyncRun,
         mut history: ExportHistory,
-        mut read: impl FnMut(&mut SyncRun, &mut ExportHistory, &Entry, &T) -> Result<Option<Tally>>,
+        mut read: impl FnMut(&mut SyncRun, &mut ExportHistory, &Entry, &T) -> Result<Option<SkipCounts>>,
     ) -> Result<()> {
         if run.mode() == Mode::Full && run.cursor::<bool>()?.is_none() {
             state::keys(READ_PREFIX).iter().for_each(|key| state::remove(key));
@@ -85,7 +85,7 @@ impl<T> Chat<T> {
     }
 }
 
-impl Tally {
+impl SkipCounts {
     fn report(self, path: &str) {
         report::ignored("notice", self.notices);
         report::ignored("no-text", self.wordless);

@@ -50,8 +50,8 @@ pub struct Search<'a> {
     pub reason_to_skip: fn(&Entry) -> &'static str,
 }
 
-/// The exports, each with what `identify` has said of it. That is asked once for each version of a file, with the entry
-/// of `exportPath` that led to it, and answers `None` for a file that is something else.
+/// The exports, each with the result of `identify`. That is called once for each version of a file, with the entry of
+/// `exportPath` that led to it, and returns `None` for a file that is not an export.
 pub fn find<T: Clone + Serialize + DeserializeOwned>(
     search: &Search,
     mut identify: impl FnMut(&str, &Entry) -> Result<Option<T>>,

@@ -4,7 +4,7 @@
 //! [opens](Chat::open) its chat and [reads](Chat::read_changed) the files that have changed. [`transcript`] does all
 //! of that for text exports, which have no ids.
 //!
-//! The manifest needs hints for `no-export`, `not-an-export`, `unknown-chat`, `bad-zip`, and what a [`Tally`] counts.
+//! The manifest needs hints for `no-export`, `not-an-export`, `unknown-chat`, `bad-zip`, and what a [`SkipCounts`] counts.
 
 mod chat;
 mod files;
@@ -12,7 +12,7 @@ mod selection;
 pub mod transcript;
 mod zone;
 
-pub use chat::{Chat, Tally};
+pub use chat::{Chat, SkipCounts};
 pub use files::{File, NOT_AN_EXPORT, Search, find};
 pub use selection::{Selection, tidy};
 pub use zone::{instant, zone_named};

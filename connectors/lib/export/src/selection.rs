@@ -24,7 +24,7 @@ impl Selection {
         Self { included: tidy_all(chats), excluded: tidy_all(exclude_chats) }
     }
 
-    /// Makes a partition of each selected chat. Give it every chat that an export was ever of.
+    /// Makes a partition of each selected chat. Pass every chat that has ever been in an export.
     pub fn plan<T: Serialize>(&self, chats: Vec<Chat<T>>, known: &[String]) -> Result<Plan> {
         let has_typo = self.report_unmatched(chats.iter().flat_map(|chat| &chat.names).map(String::as_str));
         let mut partitions = Vec::new();
@@ -58,8 +58,8 @@ impl Selection {
         lists(&self.excluded, names)
     }
 
-    /// Counts the entries of `chats` that are none of these names and ids, and answers whether there are any. `chats`
-    /// then removes nothing, or a typo would cost reading the chat again.
+    /// Counts the entries of `chats` that match none of these names and ids, and returns whether there are any. If so,
+    /// `chats` removes nothing, since a typo would otherwise force the chat to be read again.
     pub fn report_unmatched<'a>(&self, names: impl Iterator<Item = &'a str>) -> bool {
         let names: BTreeSet<&str> = names.collect();
         let unmatched = self.included.iter().filter(|entry| !names.contains(entry.as_str())).count();

@@ -1,4 +1,4 @@
-//! The `exclude` globs. They keep private files out, so a pattern with two readings excludes both.
+//! The `exclude` globs. They keep private files out, so an ambiguous pattern excludes whatever it could mean.
 
 use autorag_sdk::ConfigError;
 use glob::{MatchOptions, Pattern, PatternError};

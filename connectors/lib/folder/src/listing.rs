@@ -1,4 +1,4 @@
-//! What a folder holds, found without opening a file, and its way to the host.
+//! Lists a folder without opening its files, and syncs the result to the host.
 
 use std::collections::BTreeMap;
 
@@ -76,7 +76,7 @@ impl<'a> Listing<'a> {
         finish_listing(run, self.files.iter().map(identify).collect(), |index| read(&self.files[index]))
     }
 
-    /// Spares from the sweep what was stored from the files and folders that cannot be read.
+    /// Keeps the stored documents of files and folders that cannot be read.
     fn keep_unread(&self, run: &mut SyncRun, id_prefix: &str) {
         if self.unread.is_empty() {
             return;
@@ -119,7 +119,7 @@ pub fn finish_listing(run: &mut SyncRun, items: Vec<Item>, read: impl Fn(usize) 
     Ok(())
 }
 
-/// The path that an entry stands for and what becomes of it, unless it is not even worth counting.
+/// An entry's path and what to do with it, or `None` if it is neither indexed nor counted.
 fn sort(
     root: &str,
     found: &Found,

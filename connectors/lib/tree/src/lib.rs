@@ -10,7 +10,7 @@ use std::collections::{BTreeSet, HashSet};
 use autorag_sdk::{Placement, Result, Scope, SyncRun, retention, state};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-/// The sorts of node that a source has, and how its scopes are spelled.
+/// The kinds of node that a source has, and how their scopes are written.
 pub trait Kind: Copy + Default + PartialEq + Serialize + DeserializeOwned {
     /// The first segment of each scope by name.
     const ROOT: &str;
@@ -71,7 +71,7 @@ fn get_parent<K: Kind>(id: &str) -> Result<Option<Node<K>>> {
     state::get(&format!("node/{id}"))
 }
 
-/// The scopes of all below a node are made of its name, which thus has to outlast a purge.
+/// The scopes of a node's descendants contain its name, so the name has to survive a purge.
 fn set_parent<K: Kind>(id: &str, node: &Node<K>) -> Result<()> {
     retention::remove_content(id);
     state::set(&format!("node/{id}"), node)
@@ -107,7 +107,7 @@ pub fn ancestry<K: Kind>(id: &str) -> Result<Vec<(String, Node<K>)>> {
     Ok(chain)
 }
 
-/// Records a node, and answers its placement. If it was renamed or moved, its stored documents are carried along.
+/// Records a node and returns its placement. If it was renamed or moved, its stored documents move with it.
 pub fn place<K: Kind>(run: &mut SyncRun, id: &str, node: Node<K>) -> Result<Placement> {
     if !node.kind.is_leaf() || get_parent::<K>(id)?.is_some() || !children(id).is_empty() {
         return place_parent(run, id, node);
@@ -159,7 +159,7 @@ fn record<K: Kind>(
 }
 
 #[derive(Default)]
-struct Lineage {
+struct InheritedScopes {
     /// The root, then the name of each ancestor and of the node.
     path: Scope,
     /// `<collection>/<id>` for each of them, so that a grant by id survives any move above it.
@@ -169,13 +169,13 @@ struct Lineage {
     labels: Vec<String>,
 }
 
-fn lineage<K: Kind>(id: &str) -> Result<Lineage> {
-    let mut lineage = Lineage { path: vec![K::ROOT.to_owned()], ..Lineage::default() };
+fn lineage<K: Kind>(id: &str) -> Result<InheritedScopes> {
+    let mut lineage = InheritedScopes { path: vec![K::ROOT.to_owned()], ..InheritedScopes::default() };
     ancestry::<K>(id)?.into_iter().rev().for_each(|(id, node)| lineage.descend(id, node));
     Ok(lineage)
 }
 
-impl Lineage {
+impl InheritedScopes {
     fn descend<K: Kind>(&mut self, id: String, node: Node<K>) {
         if let Some(name) = node.name {
             let segment = [if K::could_pass_for_an_id(&name) { format!("name:{name}") } else { name }];

@@ -18,16 +18,16 @@ use serde::{Deserialize, Serialize};
 pub use self::listing::Listing;
 use self::{
     listing::Listed,
-    record::{Holds, Record},
+    record::{FileContent, Record},
 };
 use crate::{
     apple,
     config::Config,
-    deliver::{self, BATCH_BYTES, CHECKPOINT_BYTES, Offer},
+    deliver::{self, BATCH_BYTES, CHECKPOINT_BYTES, PendingMail},
     journal::Journal,
     naming,
-    plan::{Mailbox, Place},
-    tally::{self, Tally},
+    plan::{Mailbox, MailboxScope},
+    skip_counts::{self, SkipCounts},
     volume::{self, Kind, Volume},
 };
 
@@ -44,8 +44,8 @@ pub enum Layout {
 #[derive(Serialize, Deserialize)]
 struct Cursor {
     /// The state of the folder when it was last read without a failure. `None` during a sync.
-    settled: Option<(u64, Place)>,
-    tally: Tally,
+    settled: Option<(u64, MailboxScope)>,
+    tally: SkipCounts,
 }
 
 pub fn sync(config: &Config, mailbox: &Mailbox, layout: Layout, run: &mut SyncRun) -> Result<()> {
@@ -84,7 +84,7 @@ pub fn sync(config: &Config, mailbox: &Mailbox, layout: Layout, run: &mut SyncRu
     let is_beyond_doubt = is_as_planned && pass.is_settled && !has_lost_files;
     let has_held_still = is_beyond_doubt || list(&pass.volume)?.stamp() == listing.stamp();
     if !has_held_still {
-        tally::report_changing();
+        skip_counts::report_changing();
     } else if is_as_planned {
         deliver::end_listing(run, mailbox, !pass.placements.is_empty(), &pass.tally);
     }
@@ -103,12 +103,12 @@ struct Pass<'a> {
     journal: Journal<Record>,
     /// By id, the union over all copies so far.
     placements: HashMap<String, Placement>,
-    tally: Tally,
+    tally: SkipCounts,
     is_settled: bool,
 }
 
 impl Pass<'_> {
-    /// Answers whether a file that an earlier sync read is missing.
+    /// Returns whether a file that an earlier sync read is missing.
     fn read(&mut self, listing: &Listing, run: &mut SyncRun) -> Result<bool> {
         let recorded = self.journal.read()?;
         let by_fingerprint: HashMap<u64, &Record> = recorded.iter().map(|record| (record.1, record)).collect();
@@ -137,19 +137,20 @@ impl Pass<'_> {
                 (None, None) => to_read.push((file, true)),
             }
         }
-        // An unchanged file is read again only if its message has lost a copy, or the host has lost the message.
+        // An unchanged file is read again only if another copy of its message was deleted, or the host no longer has
+        // the message.
         let items: Vec<Item> = unchanged.iter().map(|(_, id)| deliver::item(id, &self.placements[*id])).collect();
         let wanted = unchanged.iter().zip(run.changed(&items)).filter(|(_, changed)| *changed);
         to_read.extend(wanted.map(|((file, _), _)| (*file, false)));
         unseen.extend(self.fetch(&to_read, &mut current, run)?);
 
         // What a file held before it became unreadable stays.
-        let with_mail = recorded.iter().filter(|record| matches!(record.2, Holds::Mail { .. }));
+        let with_mail = recorded.iter().filter(|record| matches!(record.2, FileContent::Mail { .. }));
         let by_key: HashMap<u64, &Record> = with_mail.map(|record| (record.0, record)).collect();
-        let garbage = current.iter().filter(|record| matches!(record.2, Holds::Garbage)).map(|record| record.0);
+        let garbage = current.iter().filter(|record| matches!(record.2, FileContent::Garbage)).map(|record| record.0);
         let unread_keys: Vec<u64> = unseen.into_iter().map(Listed::key).chain(garbage).collect();
         for record in unread_keys.iter().filter_map(|key| by_key.get(key)) {
-            if let Holds::Mail { id, .. } = &record.2 {
+            if let FileContent::Mail { id, .. } = &record.2 {
                 run.keep([id]);
                 current.push((*record).clone());
             }
@@ -159,7 +160,7 @@ impl Pass<'_> {
         Ok(recorded.iter().any(|record| !keys.contains(&record.0)))
     }
 
-    /// Reads and delivers files, each with whether it is new. Answers with those that could not be read.
+    /// Reads and delivers files, each with whether it is new. Returns those that could not be read.
     fn fetch<'f>(
         &mut self,
         files: &[(&'f Listed, bool)],
@@ -177,7 +178,7 @@ impl Pass<'_> {
                     self.journal.push(record.clone());
                     records.push(record);
                 }
-                Ok((Record(.., Holds::Mail { id, .. }), bytes)) => batch.push((id, bytes, file)),
+                Ok((Record(.., FileContent::Mail { id, .. }), bytes)) => batch.push((id, bytes, file)),
                 Ok(_) => {}
                 Err(error) => {
                     self.fail(file, &path, &error);
@@ -199,11 +200,11 @@ impl Pass<'_> {
         Ok(failed)
     }
 
-    /// Counts or places what a file holds, and answers with the id of a message that is to be indexed.
-    fn admit<'r>(&mut self, file: &Listed, holds: &'r Holds) -> Option<&'r str> {
+    /// Counts or places a file's content, and returns the id if it is a message to index.
+    fn admit<'r>(&mut self, file: &Listed, holds: &'r FileContent) -> Option<&'r str> {
         let name = &file.node.name;
-        let Holds::Mail { id, labels, junk } = holds else {
-            if matches!(holds, Holds::Garbage) {
+        let FileContent::Mail { id, labels, junk } = holds else {
+            if matches!(holds, FileContent::Garbage) {
                 report::log(format_args!("{}/{name} is not a message", self.folder));
                 self.tally.add("not-mail");
             }
@@ -231,7 +232,13 @@ impl Pass<'_> {
         let offers = batch.iter().filter_map(|(id, bytes, file)| {
             let attachments = apple::attachments_folder(self.folder, &file.node.name).map(|it| (&self.volume, it));
             let placement = self.placements.get(id)?.clone();
-            Some(Offer { mail: Mail::new(record::unwrap(bytes).0), id: id.clone(), placement, offset: 0, attachments })
+            Some(PendingMail {
+                mail: Mail::new(record::unwrap(bytes).0),
+                id: id.clone(),
+                placement,
+                offset: 0,
+                attachments,
+            })
         });
         deliver::deliver(run, self.config, offers.collect(), &mut self.tally);
     }
@@ -247,6 +254,6 @@ impl Pass<'_> {
 
     fn checkpoint(&mut self, run: &mut SyncRun) -> Result<()> {
         self.journal.save()?;
-        run.checkpoint(&Cursor { settled: None, tally: Tally::default() })
+        run.checkpoint(&Cursor { settled: None, tally: SkipCounts::default() })
     }
 }

@@ -13,10 +13,10 @@ use crate::{
 
 /// A file's key, its fingerprint and what it holds.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Record(pub u64, pub u64, pub Holds);
+pub struct Record(pub u64, pub u64, pub FileContent);
 
 #[derive(Clone, Serialize, Deserialize)]
-pub enum Holds {
+pub enum FileContent {
     Mail {
         id: String,
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -26,7 +26,7 @@ pub enum Holds {
     },
     /// No message, although its name or place promises one.
     Garbage,
-    /// Something that is not this partition's business, such as an mbox or a picture.
+    /// A file that this partition does not handle, such as an mbox or a picture.
     Other,
 }
 
@@ -41,21 +41,21 @@ impl Listed {
         if !self.is_delivered && !format::has_extension(&self.node.name, &["emlx"]) {
             match format::recognise(volume, path, &self.node)? {
                 Format::Message => {}
-                Format::Other if self.promises_a_message() => return Ok((record(Holds::Garbage), Vec::new())),
-                _ => return Ok((record(Holds::Other), Vec::new())),
+                Format::Other if self.promises_a_message() => return Ok((record(FileContent::Garbage), Vec::new())),
+                _ => return Ok((record(FileContent::Other), Vec::new())),
             }
         }
         let bytes = volume.read(path, self.node.size.min(limit as u64) as usize)?;
         let (message, flags) = unwrap(&bytes);
         let start = message.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(message).trim_ascii_start();
         if field_name(start).is_none() && !separator::opens_mbox(start.strip_prefix(b">").unwrap_or(start)) {
-            return Ok((record(Holds::Garbage), Vec::new()));
+            return Ok((record(FileContent::Garbage), Vec::new()));
         }
         let mail = Mail::new(message);
         let mut marks = mail.marks();
         marks.junk.extend((flags & Emlx::DELETED != 0 || self.is_trashed()).then_some(Junk::Deleted));
         marks.junk.extend((flags & Emlx::JUNK != 0).then_some(Junk::Spam));
-        Ok((record(Holds::Mail { id: mail.id(), labels: marks.labels, junk: marks.junk }), bytes))
+        Ok((record(FileContent::Mail { id: mail.id(), labels: marks.labels, junk: marks.junk }), bytes))
     }
 }
 

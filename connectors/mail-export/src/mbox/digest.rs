@@ -21,7 +21,7 @@ impl PrefixDigest {
         while self.covered + SEGMENT_BYTES <= length {
             self.chain = link(self.chain, file.digest(self.covered, SEGMENT_BYTES)?);
             self.covered += SEGMENT_BYTES;
-            // Tells the host that this is no endless loop, however large the file.
+            // Shows the host that the connector is still making progress, however large the file.
             report::progress(progress.0, Some(progress.1));
         }
         Ok(link(self.chain, file.digest(self.covered, length - self.covered)?))

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{journal::Journal, volume::fingerprint};
 
-/// Few sets of labels serve many messages, so each is held once.
+/// Many messages share the same set of labels, so each set is stored once.
 #[derive(Serialize, Deserialize)]
 #[serde(untagged)]
 enum Entry {
@@ -45,8 +45,8 @@ impl SeenLabels {
         Self { journal: Journal::open("labels/"), sets: Vec::new(), numbers: HashMap::new(), messages: HashMap::new() }
     }
 
-    /// Notes a copy's labels, and answers with those of all copies.
-    pub fn unite(&mut self, id: &str, mut labels: Vec<String>) -> &[String] {
+    /// Notes a copy's labels, and returns those of all copies.
+    pub fn merge(&mut self, id: &str, mut labels: Vec<String>) -> &[String] {
         if labels.is_empty() && self.messages.is_empty() {
             return &[];
         }

@@ -27,16 +27,16 @@ use serde::{Deserialize, Serialize};
 use self::{digest::PrefixDigest, labels::SeenLabels, split::Splitter};
 use crate::{
     config::Config,
-    deliver::{self, CHECKPOINT_BYTES, Offer},
-    plan::{Mailbox, Place, SummaryFile},
-    tally::{self, Tally},
+    deliver::{self, CHECKPOINT_BYTES, PendingMail},
+    plan::{Mailbox, MailboxScope, SummaryFile},
+    skip_counts::{self, SkipCounts},
     thunderbird::Summary,
     volume::{self, Volume},
 };
 
 #[derive(Serialize, Deserialize)]
 struct Cursor {
-    place: Place,
+    place: MailboxScope,
     stamp: u64,
     size: u64,
     stage: Stage,
@@ -45,7 +45,7 @@ struct Cursor {
     /// The offset and length of the message before that.
     last_message: (u64, u64),
     holds_mail: bool,
-    tally: Tally,
+    tally: SkipCounts,
     /// Thunderbird's summary when it was last read, and what it said of these `size` bytes.
     #[serde(default)]
     summary_file: Option<SummaryFile>,
@@ -67,7 +67,7 @@ pub fn sync(config: &Config, mailbox: &Mailbox, run: &mut SyncRun) -> Result<()>
         retention::mark_unfinished();
         return Ok(());
     }
-    // A cursor of another shape is left from when the path was something else.
+    // A cursor of another type is left over from when this path was not an mbox.
     let earlier = run.cursor::<Cursor>().ok().flatten();
     let was_synced = earlier.is_some();
     let earlier =
@@ -150,8 +150,8 @@ impl Pass<'_> {
             volume::wait_for_writers([path]);
         }
         if Volume::Disk.stamp(path).ok() != Some(cursor.stamp) {
-            tally::report_changing();
-            return Ok(cursor.void());
+            skip_counts::report_changing();
+            return Ok(cursor.invalidate());
         }
         Ok(self.finish(cursor, Some(whole)))
     }
@@ -190,8 +190,8 @@ impl Pass<'_> {
                     cursor.tally.add("cut");
                 }
                 let id = mail.id();
-                let placement = deliver::placement([cursor.place.scope.clone()], labels.unite(&id, marks.labels));
-                offers.push(Offer { mail, id, placement, offset: span.offset, attachments: None });
+                let placement = deliver::placement([cursor.place.scope.clone()], labels.merge(&id, marks.labels));
+                offers.push(PendingMail { mail, id, placement, offset: span.offset, attachments: None });
             }
             cursor.holds_mail |= !offers.is_empty();
             deliver::deliver(run, config, offers, &mut cursor.tally);
@@ -207,9 +207,9 @@ impl Pass<'_> {
 
     fn finish(&mut self, cursor: Cursor, digest: Option<u64>) -> Cursor {
         if cursor.stage == Stage::Listing {
-            // What has left since the plan was made may be in a mailbox that this refresh has already read.
+            // A message that was removed since the plan may have moved to a mailbox that this refresh has already read.
             if cursor.stamp != self.mailbox.stamp {
-                return cursor.void();
+                return cursor.invalidate();
             }
             deliver::end_listing(self.run, self.mailbox, cursor.holds_mail, &cursor.tally);
         }
@@ -228,7 +228,7 @@ fn after_last_message(config: &Config, file: &mut File, cursor: &Cursor, size: u
 }
 
 impl Cursor {
-    fn new(place: &Place, stamp: u64, size: u64) -> Self {
+    fn new(place: &MailboxScope, stamp: u64, size: u64) -> Self {
         Self {
             place: place.clone(),
             stamp,
@@ -237,7 +237,7 @@ impl Cursor {
             offset: 0,
             last_message: (0, 0),
             holds_mail: false,
-            tally: Tally::default(),
+            tally: SkipCounts::default(),
             summary_file: None,
             summary_digest: 0,
         }
@@ -248,7 +248,7 @@ impl Cursor {
     }
 
     /// Makes the next sync list the file again, whatever it then looks like.
-    fn void(self) -> Self {
+    fn invalidate(self) -> Self {
         Self { stamp: 0, stage: Stage::Done(None), ..self }
     }
 }

@@ -1,4 +1,4 @@
-//! Telling the `From ` line that starts a message from one that a person wrote.
+//! Distinguishes the `From ` line that starts a message from one in a message's text. mail-parser splits at both.
 
 use std::borrow::Cow;
 

@@ -114,7 +114,7 @@ impl<R: Read> Splitter<R> {
         Ok(is_boundary.then_some(end))
     }
 
-    /// Answers whether the buffer now has that many bytes.
+    /// Returns whether the buffer now has that many bytes.
     fn fill_to(&mut self, length: usize) -> Result<bool> {
         while self.buffer.len() < length && !self.is_drained {
             let filled = self.buffer.len();

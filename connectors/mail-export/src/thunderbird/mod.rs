@@ -70,7 +70,7 @@ impl Summary {
         Some(Self { role, messages: Some(messages) })
     }
 
-    /// What it says against the message at this offset of the mbox.
+    /// Whether the summary marks the message at this offset of the mbox as junk.
     pub fn junk(&self, mail: &Mail, offset: u64) -> impl Iterator<Item = Junk> {
         let is_deleted = self.messages.as_ref().is_some_and(|Messages { offsets, ids }| {
             !offsets.contains(&offset) && !mail.message_id().is_some_and(|id| ids.contains(&fingerprint([id])))
@@ -78,7 +78,7 @@ impl Summary {
         is_deleted.then_some(Junk::Deleted).into_iter().chain(self.role)
     }
 
-    /// Changes when it says something else of the mbox's first `length` bytes. It is 0 for one that says nothing.
+    /// A hash of what the summary records about the mbox's first `length` bytes, or 0 if it records nothing.
     pub fn digest(&self, length: u64) -> u64 {
         let role = self.role.map_or(0, |role| role as u64 + 1);
         let Some(messages) = &self.messages else { return role };

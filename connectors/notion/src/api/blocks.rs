@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{Api, Pager, is_gone, is_refused, is_restricted};
 use crate::tree::{self, Kind};
 
-/// Far past what anyone indents, and far short of the stack.
+/// Deeper than any real page, and shallow enough not to overflow the stack.
 const MAX_DEPTH: usize = 100;
 /// Enough to keep to the allowed pace when each answer takes a second.
 pub(super) const IN_FLIGHT: usize = 4;
@@ -84,7 +84,7 @@ impl Walk {
         Ok(blocks)
     }
 
-    /// Takes note of a block, and answers whose children belong below it.
+    /// Records a block, and returns the id whose children belong below it.
     fn note(&mut self, block: &Block, depth: usize, in_copy: bool) -> Option<String> {
         let id = block.value["id"].as_str()?;
         if let Some(kind) = [Kind::Page, Kind::Database]

@@ -121,7 +121,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    /// Replaces a value that is cut short by the whole one, and answers whether that worked.
+    /// Replaces a value that is cut short by the whole one, and returns whether that worked.
     fn complete(&self, page: &str, property: &mut Value) -> Result<bool> {
         // Notion gives a property's id percent-encoded already.
         let path = format!("pages/{page}/properties/{}", property["id"].as_str().unwrap_or_default());

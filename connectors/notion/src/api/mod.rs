@@ -120,7 +120,7 @@ impl Api {
         if status == 529 {
             error.kind = ErrorKind::RateLimited;
         }
-        // Only Notion's own code says that something is gone. A proxy's 404 does not.
+        // Only Notion's own error code means that something was deleted. A proxy's 404 does not.
         Err(match (status, body["code"].as_str()) {
             (401, _) => error.reason("bad-token"),
             (403, Some("restricted_resource")) => error.reason("restricted"),
@@ -167,7 +167,8 @@ impl<'a> Pager<'a> {
     fn all(self) -> Result<Vec<Value>> {
         let mut results = Vec::new();
         for (index, list) in self.enumerate() {
-            // Past the first page it is the cursor that is refused, which must not pass for a block that never opens.
+            // After the first page, a refusal is about the cursor. It must not be mistaken for a block that cannot be
+            // opened.
             let list =
                 list.map_err(|error| if index > 0 && is_refused(&error) { error.reason("unreadable") } else { error });
             results.extend(list?.results);

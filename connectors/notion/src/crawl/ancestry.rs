@@ -1,4 +1,4 @@
-//! Finds out what lies above a page before it is stored, so that it never has too short a scope.
+//! Resolves a page's ancestors before it is stored, so that its scope is always complete.
 
 use autorag_sdk::{Error, Result};
 
@@ -8,7 +8,7 @@ use crate::{
     tree::{self, Kind, Node},
 };
 
-/// Far past any real nesting, and far short of the stack.
+/// Deeper than any real workspace, and shallow enough not to overflow the stack.
 const MAX_DEPTH: usize = 200;
 
 /// The page or database that something lies in, or with no id the top of the workspace.

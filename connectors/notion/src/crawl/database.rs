@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{
     Crawl,
-    ledger::{self, Reading},
+    ledger::{self, ReadRecord},
 };
 use crate::{
     api::{self, Object},
@@ -22,7 +22,7 @@ impl Crawl<'_> {
         let sources = sources.ok_or_else(|| Error::invalid_data("it has no data_sources").reason("not-notion"))?;
         let content = self.reader.database(database)?;
         self.store(database, node, &content)?;
-        ledger::record(id, &Reading::default())?;
+        ledger::record(id, &ReadRecord::default())?;
         let mut rows = HashSet::new();
         let mut failure = None;
         for source in sources.iter().filter_map(|source| source["id"].as_str()) {
@@ -36,7 +36,7 @@ impl Crawl<'_> {
         failure.map_or(Ok(()), Err)?;
         self.check_missing(id, &rows)?;
         ledger::queue(Kind::Database).remove(id);
-        ledger::record(id, &Reading { stamp: Some(database.stamp()), pass: self.cursor.pass, edited: None })
+        ledger::record(id, &ReadRecord { stamp: Some(database.stamp()), pass: self.cursor.pass, edited: None })
     }
 
     /// Visits the rows edited since a time. If that fails, the whole database is queued, so that none is missed.
@@ -46,9 +46,9 @@ impl Crawl<'_> {
             Ok(()) => {}
             Err(error) if api::is_gone(&error) => ledger::UNLISTED.remove(source),
             Err(error) => {
-                self.survive(source, error)?;
+                self.count_or_fail(source, error)?;
                 if let Some(database) = self.database_of(source)? {
-                    ledger::doubt(Kind::Database, &database)?;
+                    ledger::mark_stale(Kind::Database, &database)?;
                 }
             }
         }
@@ -73,7 +73,7 @@ impl Crawl<'_> {
                     if is_due && row["object"] == "page" && !self.listed.contains(&id) && !self.done.contains(&id) {
                         ledger::UNLISTED.insert(source)?;
                     }
-                    rows.extend(self.meet(row, seen, false)?.map(|(_, database, _)| database));
+                    rows.extend(self.handle_result(row, seen, false)?.map(|(_, database, _)| database));
                     rows.insert(id);
                 }
             }

@@ -1,4 +1,4 @@
-//! What has been read and what is still to do. It is state, so it commits with the documents.
+//! The crawl's records and queues. They are kept in state, so they are committed with the documents.
 
 use autorag_sdk::{Result, Timestamp, report, state};
 use serde::{Deserialize, Serialize};
@@ -7,7 +7,7 @@ use crate::tree::Kind;
 
 /// The last reading of a stored page or database.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Reading {
+pub struct ReadRecord {
     /// Without one, it has to be read again.
     pub stamp: Option<String>,
     /// The full pass that it was read in, if any.
@@ -15,11 +15,11 @@ pub struct Reading {
     pub edited: Option<Timestamp>,
 }
 
-pub fn reading(id: &str) -> Result<Option<Reading>> {
+pub fn reading(id: &str) -> Result<Option<ReadRecord>> {
     state::get(&format!("read/{id}"))
 }
 
-pub fn record(id: &str, reading: &Reading) -> Result<()> {
+pub fn record(id: &str, reading: &ReadRecord) -> Result<()> {
     [REMOVED, TRASHED, NOT_SHARED].iter().for_each(|set| set.remove(id));
     state::set(&format!("read/{id}"), reading)
 }
@@ -30,10 +30,10 @@ pub fn forget(id: &str) -> Result<()> {
     REMOVED.insert(id)
 }
 
-/// Has it read again, even if it looks unchanged.
-pub fn doubt(kind: Kind, id: &str) -> Result<()> {
+/// Marks it to be read again, even if it looks unchanged.
+pub fn mark_stale(kind: Kind, id: &str) -> Result<()> {
     if let Some(last) = reading(id)? {
-        record(id, &Reading { stamp: None, ..last })?;
+        record(id, &ReadRecord { stamp: None, ..last })?;
     }
     queue(kind).insert(id)
 }

@@ -29,7 +29,7 @@ use crate::{
 
 /// How far before the last refresh edits are looked for, since their times are cut to the minute and search lags.
 const OVERLAP_MILLIS: i64 = 15 * 60_000;
-/// After so many server errors in a row, the fault is not the pages'.
+/// This many server errors in a row count as an outage, not as a problem with the pages.
 const MAX_FAILURES_IN_A_ROW: u32 = 20;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -61,8 +61,9 @@ struct Crawl<'a> {
     failures_in_a_row: u32,
 }
 
-/// Proves the token and its capability to read. With pages stored, an empty search is for the sync to judge.
-pub fn check_reach(config: &Config, has_synced: bool) -> Result<Workspace> {
+/// Checks that the token is valid and may read content. If pages are stored, the sync decides what an empty search
+/// means.
+pub fn check_access(config: &Config, has_synced: bool) -> Result<Workspace> {
     let api = Api::new(&config.base_url);
     let me: Object = api.fetch("users", "me")?;
     if !has_synced && config.extra_pages.is_empty() && !api.shares_anything()? {
@@ -143,7 +144,7 @@ impl Crawl<'_> {
         Ok(())
     }
 
-    /// Works off the queues, and what that adds to them. What fails stays queued for the next sync.
+    /// Processes the queues until they are empty. Failures stay queued for the next sync.
     fn drain(&mut self) -> Result<()> {
         loop {
             // Databases go first, because one query spares a hundred requests for their rows.
@@ -177,9 +178,9 @@ impl Crawl<'_> {
         match visit(self) {
             Ok(()) => self.failures_in_a_row = 0,
             Err(error) => {
-                self.survive(id, error)?;
+                self.count_or_fail(id, error)?;
                 self.run.keep([id]);
-                ledger::doubt(kind, id)?;
+                ledger::mark_stale(kind, id)?;
             }
         }
         report::progress(self.done.len() as u64, None);
@@ -187,7 +188,7 @@ impl Crawl<'_> {
     }
 
     /// Counts a failure, or returns it if everything else would fail too.
-    fn survive(&mut self, id: &str, error: Error) -> Result<()> {
+    fn count_or_fail(&mut self, id: &str, error: Error) -> Result<()> {
         if error.stops_the_sync() {
             self.failures_in_a_row += 1;
             // Notion times out on some very large pages, every time.
@@ -221,9 +222,9 @@ impl Crawl<'_> {
                 Err(error) if is_absent(&error) => match self.api.fetch::<Object>("databases", &id) {
                     Ok(_) => ledger::queue(Kind::Database).insert(&id)?,
                     Err(error) if is_absent(&error) => report::unread("extra-page-missing", 1),
-                    Err(error) => self.survive(&id, error)?,
+                    Err(error) => self.count_or_fail(&id, error)?,
                 },
-                Err(error) => self.survive(&id, error)?,
+                Err(error) => self.count_or_fail(&id, error)?,
             }
         }
         Ok(())
@@ -234,7 +235,7 @@ impl Crawl<'_> {
         if let Some(first) = pages.first()
             && self.reader.may_read_comments(first)?
         {
-            pages.iter().try_for_each(|id| ledger::doubt(Kind::Page, id))?;
+            pages.iter().try_for_each(|id| ledger::mark_stale(Kind::Page, id))?;
         }
         Ok(())
     }

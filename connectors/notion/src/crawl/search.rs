@@ -1,4 +1,4 @@
-//! Finds pages through search, which is neither complete nor prompt, and is the only listing there is.
+//! Finds pages through search. It is incomplete and lags behind edits, but Notion has no other listing.
 
 use autorag_sdk::{Mode, Result, Timestamp, content_id, report, state};
 use serde::Deserialize;
@@ -13,7 +13,7 @@ use crate::{
 /// How many of the latest edited pages are watched for deletion. One request lists them.
 const WINDOW: usize = 100;
 
-type Sighting = (Kind, String, Timestamp);
+type RecentEdit = (Kind, String, Timestamp);
 
 #[derive(Default)]
 pub(super) struct Search {
@@ -23,7 +23,7 @@ pub(super) struct Search {
     pub hit_limit: bool,
     /// The edit time of the last result, if there may be more.
     reached: Option<Timestamp>,
-    latest: Vec<Sighting>,
+    latest: Vec<RecentEdit>,
 }
 
 impl Crawl<'_> {
@@ -50,7 +50,7 @@ impl Crawl<'_> {
             search.hit_limit = list.hit_limit();
             is_empty &= list.results.is_empty();
             for result in list.results {
-                let Some(sighting) = self.meet(result, seen, true)? else { continue };
+                let Some(sighting) = self.handle_result(result, seen, true)? else { continue };
                 in_order &= search.reached.is_none_or(|reached| !is_past(reached, sighting.2));
                 search.reached = Some(sighting.2);
                 search.latest.extend((search.latest.len() < WINDOW).then_some(sighting));
@@ -58,7 +58,8 @@ impl Crawl<'_> {
             if !list.has_more && !search.hit_limit {
                 search.reached = None;
             }
-            // The order can shift while paging. Once it has, an old result says nothing of those after it.
+            // The order can change while paging. After that, an old result does not mean that the following ones are
+            // older.
             if in_order && search.reached.zip(until).is_some_and(|(reached, until)| is_past(reached, until)) {
                 search.hit_limit = false;
                 break;
@@ -78,7 +79,7 @@ impl Crawl<'_> {
 
     /// Queues what was among the latest edits at the last sync and should have been listed again.
     fn watch(&mut self, search: &Search) -> Result<()> {
-        for (kind, id, edited) in state::get::<Vec<Sighting>>("latest")?.unwrap_or_default() {
+        for (kind, id, edited) in state::get::<Vec<RecentEdit>>("latest")?.unwrap_or_default() {
             let is_missing = !self.listed.contains(&id) && search.reached.is_none_or(|reached| edited > reached);
             if is_missing && ledger::reading(&id)?.is_some() {
                 ledger::queue(kind).insert(&id)?;
@@ -88,7 +89,12 @@ impl Crawl<'_> {
     }
 
     /// Deals with one result of a search or query that was answered at `seen`.
-    pub(super) fn meet(&mut self, result: Value, seen: Timestamp, in_search: bool) -> Result<Option<Sighting>> {
+    pub(super) fn handle_result(
+        &mut self,
+        result: Value,
+        seen: Timestamp,
+        in_search: bool,
+    ) -> Result<Option<RecentEdit>> {
         let object: Object = match Object::deserialize(&result) {
             Ok(object) => object,
             Err(error) => {
@@ -104,7 +110,7 @@ impl Crawl<'_> {
             ("data_source", _) => match self.database_of(&object.id) {
                 Ok(Some(database)) => (Kind::Database, database),
                 Ok(None) => return Ok(None),
-                Err(error) => return self.survive(&object.id, error).map(|()| None),
+                Err(error) => return self.count_or_fail(&object.id, error).map(|()| None),
             },
             _ => return Ok(None),
         };
@@ -133,7 +139,7 @@ impl Crawl<'_> {
     }
 }
 
-/// Whether a result is behind what Notion has already said when asked directly.
+/// Whether a search result is older than what a direct request has already returned.
 fn is_outdated(result: &Object, id: &str) -> Result<bool> {
     Ok(match ledger::reading(id)? {
         Some(last) => result.edited() < last.edited,

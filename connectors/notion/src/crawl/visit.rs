@@ -7,7 +7,7 @@ use autorag_sdk::{Error, Item, Result, Timestamp, content_id, report};
 use super::{
     Crawl,
     ancestry::{Ancestor, node_of},
-    ledger::{self, Reading},
+    ledger::{self, ReadRecord},
 };
 use crate::{
     api::{self, Child, Content, Object},
@@ -23,7 +23,7 @@ impl Crawl<'_> {
         match self.api.fetch::<Object>(if kind == Kind::Database { "databases" } else { "pages" }, id) {
             Ok(object) if kind == Kind::Database => self.visit_database(&object),
             Ok(object) => self.visit_page(&object, seen),
-            // While search lists it, Notion contradicts itself, and nothing is removed on that.
+            // If search still lists it, Notion's responses conflict, so nothing is removed.
             Err(error) if api::is_gone(&error) && !self.listed.contains(id) => self.remove(kind, id, false),
             // A linked view of a database looks like a database among a page's blocks.
             Err(error) if api::is_refused(&error) && kind == Kind::Database && ledger::reading(id)?.is_none() => {
@@ -36,7 +36,7 @@ impl Crawl<'_> {
 
     /// Whether what is stored of the page is as new as this sync needs it.
     pub(super) fn is_current(&self, page: &Object) -> Result<bool> {
-        let is_in_pass = |last: &Reading| self.cursor.pass.is_none() || last.pass == self.cursor.pass;
+        let is_in_pass = |last: &ReadRecord| self.cursor.pass.is_none() || last.pass == self.cursor.pass;
         let last = ledger::reading(&page.id)?;
         Ok(!page.in_trash() && last.is_some_and(|last| is_in_pass(&last) && last.stamp == Some(page.stamp())))
     }
@@ -67,11 +67,11 @@ impl Crawl<'_> {
         } else {
             queue.insert(id)?
         }
-        ledger::record(id, &Reading { stamp, pass: self.cursor.pass, edited: page.edited() })
+        ledger::record(id, &ReadRecord { stamp, pass: self.cursor.pass, edited: page.edited() })
     }
 
     /// Records where it lies now, so that a move takes effect even if its content cannot be read.
-    /// The answer is `None` if that is the trash, and it is then removed.
+    /// Returns `None` if that is the trash, and it is then removed.
     pub(super) fn locate(&mut self, kind: Kind, object: &Object) -> Result<Option<Node>> {
         if object.is_partial() {
             return Err(Error::invalid_data("only its id may be read").reason("restricted"));
@@ -85,7 +85,7 @@ impl Crawl<'_> {
         Ok(Some(node))
     }
 
-    /// Answers `false` for a page that has crashed the connector before, which the host has counted.
+    /// Returns `false` for a page that has crashed the connector before, which the host has counted.
     pub(super) fn store(&mut self, object: &Object, mut node: Node, content: &Content) -> Result<bool> {
         let Some(document) = self.run.guard(&object.id, || content.document(object)) else {
             self.run.keep([&object.id]);
@@ -109,7 +109,7 @@ impl Crawl<'_> {
             let is_as_known = tree::get(&child.id)?
                 .is_some_and(|node| node.parent.as_deref() == Some(parent) && node.name.as_ref() == Some(&child.title));
             if !is_as_known || ledger::reading(&child.id)?.is_none() {
-                ledger::doubt(child.kind, &child.id)?;
+                ledger::mark_stale(child.kind, &child.id)?;
             } else if self.cursor.pass.is_some() {
                 ledger::queue(child.kind).insert(&child.id)?;
             }
@@ -121,7 +121,7 @@ impl Crawl<'_> {
     pub(super) fn check_missing(&mut self, parent: &str, found: &HashSet<String>) -> Result<()> {
         for id in tree::children(parent) {
             if !found.contains(&id) && !self.done.contains(&id) && ledger::reading(&id)?.is_some() {
-                ledger::doubt(tree::get(&id)?.unwrap_or_default().kind, &id)?;
+                ledger::mark_stale(tree::get(&id)?.unwrap_or_default().kind, &id)?;
             }
         }
         Ok(())

@@ -25,7 +25,7 @@ struct RowPages {
     count_by_title: BTreeMap<String, usize>,
 }
 
-/// Delivers pages, and then tables, which leave out the rows that have pages. Answers whether all could be read.
+/// Delivers pages, and then tables, which leave out the rows that have pages. Returns whether all could be read.
 pub fn deliver(pages: &[Page], run: &mut SyncRun) -> Result<bool> {
     let parents = pages.iter().filter_map(|page| page.parent.clone()).collect();
     let mut delivery = Delivery { run, parents, rows: BTreeMap::new(), is_clean: true };

@@ -14,7 +14,7 @@ use autorag_sdk::{Error, ErrorKind, Mode, Result, SyncRun, content_id, files, re
 const ATTACHMENTS: &str = "attachments";
 
 /// Succeeds if any of the exports exists. The sync counts those that do not.
-pub fn check_reach(paths: &ExportPath) -> Result<()> {
+pub fn check_access(paths: &ExportPath) -> Result<()> {
     let mut outcomes: Vec<Result<()>> = paths.paths().iter().map(|path| files::stat(path).map(drop)).collect();
     outcomes.sort_by_key(Result::is_ok);
     outcomes.pop().unwrap_or(Ok(())).map_err(explain)

@@ -10,7 +10,7 @@ use super::{layout::Page, parts::parse_name};
 use crate::tree;
 
 const MAX_FILE_BYTES: u64 = 128 << 20;
-/// Past any path. It keeps the search for a link's end linear.
+/// Longer than any path. It keeps the search for a link's end linear.
 const MAX_PATH_BYTES: usize = 4096;
 
 /// The title in a page's first heading, which unlike the file name is whole, and the rest.
@@ -42,7 +42,7 @@ pub fn database(database: &Page, pages_named: impl Fn(&str) -> usize) -> Result<
     let mut rows_named = HashMap::<&String, usize>::new();
     titles.iter().for_each(|title| *rows_named.entry(title).or_default() += 1);
     for (row, title) in rows.iter().zip(&titles) {
-        // Nothing says which of several rows a page is, so all of a title stay unless each has one.
+        // A page cannot be matched to one of several rows with its title, so all are kept unless each has a page.
         if pages_named(title) < rows_named[title] {
             let cells = row.iter().enumerate().filter(|(_, cell)| !cell.trim().is_empty());
             let lines = cells.map(|(index, cell)| {

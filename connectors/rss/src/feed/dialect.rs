@@ -141,7 +141,7 @@ fn link(item: &Element) -> Option<(&Element, &str)> {
     addressed.filter(|(_, href)| !href.is_empty()).min_by_key(|(link, _)| !is_page(link)).or_else(|| {
         let guid = item.filled(&["guid"])?;
         let is_permalink = !guid.attribute("isPermaLink").is_some_and(|flag| flag.eq_ignore_ascii_case("false"));
-        // Many a guid is no address although it does not say so.
+        // Many guids are not URLs, even without `isPermaLink="false"`.
         Some((guid, guid.text.trim())).filter(|(_, href)| is_permalink && href.starts_with("http"))
     })
 }

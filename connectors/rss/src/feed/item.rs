@@ -12,7 +12,7 @@ pub struct RawItem {
     /// A well-formed Atom entry, or a JSON Feed of one item.
     pub(super) document: String,
     pub(super) base: Option<Url>,
-    /// Read beside feed-rs, which panics on some names that stand next to an address.
+    /// Parsed without feed-rs, which panics on some names that are next to an email address.
     pub(super) authors: Vec<String>,
     pub(super) enclosure: Option<String>,
     /// Its title, else its text as it stands in the feed.

@@ -10,7 +10,7 @@ const TEXT_KEYS: [&str; 8] =
     ["url", "external_url", "title", "content_html", "content_text", "summary", "date_published", "date_modified"];
 
 pub fn split(text: &str, base: Option<&Url>) -> Result<Feed> {
-    let text = mend(text);
+    let text = repair(text);
     let (fields, is_closed) = members(&text);
     let (mut header, mut items) = (json!({}), None);
     for (key, value) in fields.into_iter().filter_map(|field| field.split_once(':')) {
@@ -83,7 +83,7 @@ fn lex(text: &str) -> impl Iterator<Item = (usize, char, bool)> {
 }
 
 /// Repairs what templates get wrong: a comma after the last member, and raw control characters in a string.
-fn mend(text: &str) -> String {
+fn repair(text: &str) -> String {
     let mut mended = String::with_capacity(text.len());
     for (offset, letter, in_string) in lex(text) {
         match letter {

@@ -114,11 +114,11 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     if !text.bytes().any(is_forbidden) {
         return text.into();
     }
-    let mend = |letter: char| match letter {
+    let repair = |letter: char| match letter {
         '\u{B}' | '\u{C}' => Some('\n'),
         _ => Some(letter).filter(|letter| !u8::try_from(*letter).is_ok_and(is_forbidden)),
     };
-    text.chars().filter_map(mend).collect()
+    text.chars().filter_map(repair).collect()
 }
 
 /// Fit for XML text or an attribute in double quotes.

@@ -11,7 +11,7 @@ use serde_json::{Value, value::RawValue};
 
 use crate::json::string;
 
-/// Seconds to wait before each further try of a call that failed in its body. The host retries what a status tells.
+/// Seconds to wait before each retry of a call whose body reports a failure. The host retries HTTP errors.
 const FAULT_WAITS: [u64; 3] = [1, 2, 4];
 const RATE_LIMIT_WAITS: [u64; 3] = [5, 20, 60];
 
@@ -43,7 +43,7 @@ impl Answer {
     }
 }
 
-/// A list that an answer must have. To take its absence for an empty one would sweep what is stored.
+/// A list that the response must contain. Treating a missing list as empty would delete stored messages.
 pub fn required(list: Option<List>) -> Result<List> {
     list.ok_or_else(|| not_slack("the answer lacks its list"))
 }
@@ -65,7 +65,7 @@ pub fn call(request: &Request) -> Result<Answer> {
     settle(request, request.send()?)
 }
 
-/// Reads the response to `request`, and asks again while it tells of a passing failure.
+/// Reads the response to `request`, and retries while it reports a temporary failure.
 pub fn settle(request: &Request, mut response: Response) -> Result<Answer> {
     let mut tries = 0;
     loop {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{ChannelSync, history::History};
 use crate::{
-    message::{Posted, Skipped},
+    message::{ParsedMessage, Skipped},
     ts::Ts,
 };
 
@@ -26,7 +26,7 @@ pub struct Pass {
     /// What is read and not delivered, because its day may have more. No purge would reach it in the state, so a pass
     /// that resumes reads that day again.
     #[serde(skip)]
-    held: Vec<Posted>,
+    held: Vec<ParsedMessage>,
     window: Window,
     is_limited: bool,
     unreadable: u64,
@@ -65,7 +65,7 @@ impl ChannelSync<'_> {
         self.finish_pass(history, pass, is_last)
     }
 
-    /// Reads the recent window. If it is as it was, that is all: so the cost of no news is bounded.
+    /// Reads the recent window and stops there if it is unchanged, which bounds the cost of a refresh with no changes.
     pub(super) fn read_recent(&mut self) -> Result<()> {
         let mut history = History::new(self.config.base_url(), &self.info.id);
         let mut pass = Pass { floor: self.progress.newest, ..Pass::default() };
@@ -93,7 +93,7 @@ impl ChannelSync<'_> {
             is_last = self.read_page(&mut history, &mut pass)?;
         }
         if is_last {
-            self.deliver_the_start(&mut pass)?;
+            self.deliver_oldest(&mut pass)?;
         }
         self.progress.newest = self.progress.newest.max(pass.newest);
         let is_whole = pass.unreadable == 0 && !self.progress.threads.has_failed_since(pass.oldest);
@@ -103,11 +103,11 @@ impl ChannelSync<'_> {
         self.checkpoint()
     }
 
-    /// Adds a page to what the pass holds, and says whether it was the last.
+    /// Adds a page to what the pass holds, and returns whether it was the last.
     fn read_page(&mut self, history: &mut History, pass: &mut Pass) -> Result<bool> {
         let page = history.next(pass.oldest)?;
         let (mut messages, unreadable) =
-            Posted::read_all(self.run, page.messages.iter().map(Box::as_ref), &mut self.people);
+            ParsedMessage::read_all(self.run, page.messages.iter().map(Box::as_ref), &mut self.people);
         messages.retain(|posted| pass.oldest.is_none_or(|oldest| posted.ts < oldest));
         pass.newest = pass.newest.or(messages.iter().map(|posted| posted.ts).max());
         pass.oldest = messages.iter().map(|posted| posted.ts).min().or(pass.oldest);
@@ -124,17 +124,17 @@ impl ChannelSync<'_> {
         let window = &mut pass.window;
         if !window.is_closed && !messages.is_empty() {
             let so_far = [self.info.title(), std::mem::take(&mut window.fingerprint)];
-            window.fingerprint = content_id(so_far.into_iter().chain(messages.iter().map(Posted::fingerprint)));
+            window.fingerprint = content_id(so_far.into_iter().chain(messages.iter().map(ParsedMessage::fingerprint)));
             window.pages += 1;
             window.is_closed =
                 window.pages >= self.config.recent_pages || !pass.oldest.is_some_and(|ts| self.is_recent(ts));
         }
         window.is_closed |= page.is_last;
 
-        let is_new = |posted: &&Posted| pass.reads_everything() || Some(posted.ts) > self.progress.newest;
+        let is_new = |posted: &&ParsedMessage| pass.reads_everything() || Some(posted.ts) > self.progress.newest;
         let notices = messages.iter().filter(is_new).filter(|posted| posted.is_notice && is_uncounted(Some(posted.ts)));
         self.progress.skipped.notices += notices.count() as u64;
-        let broadcast_roots: Vec<Ts> = messages.iter().filter(is_new).filter_map(Posted::answers).collect();
+        let broadcast_roots: Vec<Ts> = messages.iter().filter(is_new).filter_map(ParsedMessage::answers).collect();
         self.progress.threads.expect(broadcast_roots);
         pass.held.extend(messages.into_iter().filter(|posted| posted.answers().is_none()));
         Ok(page.is_last)
@@ -147,7 +147,7 @@ impl ChannelSync<'_> {
             return Ok(());
         }
         let due = pass.held.extract_if(.., |posted| range.contains(Some(posted.message.time)));
-        let (roots, loose): (Vec<Posted>, Vec<Posted>) = due.partition(Posted::has_replies);
+        let (roots, loose): (Vec<ParsedMessage>, Vec<ParsedMessage>) = due.partition(ParsedMessage::has_replies);
         let mut messages: Vec<Message> = loose.into_iter().map(|posted| posted.message).collect();
         let in_threads = roots.iter().map(|root| root.message.clone().in_thread(&root.message.id));
         // This comes before the threads, since it finds the roots that were purged with a conversation.
@@ -177,7 +177,7 @@ impl ChannelSync<'_> {
     }
 
     /// Delivers the rest once history has been read to its start.
-    fn deliver_the_start(&mut self, pass: &mut Pass) -> Result<()> {
+    fn deliver_oldest(&mut self, pass: &mut Pass) -> Result<()> {
         self.progress.oldest = pass.oldest;
         self.progress.is_limited = pass.is_limited;
         self.progress.was_limited |= pass.is_limited;
@@ -203,7 +203,7 @@ impl ChannelSync<'_> {
             self.progress.newest.map_or(oldest, |newest| Timestamp::from_millis(newest.time().millis() + 1));
         let start = visible.into_iter().fold(first_new.clamp(oldest, day_end(oldest)), Timestamp::min);
         self.deliver(pass, Some(start))?;
-        pass.held.retain(Posted::has_replies);
+        pass.held.retain(ParsedMessage::has_replies);
         self.update_threads(&pass.held, TimeRange::between(oldest, start), pass.rereads_threads)
     }
 }

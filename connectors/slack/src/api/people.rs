@@ -42,7 +42,7 @@ impl Workspace {
                 return Ok(Self { directory, can_look_up: true });
             }
             Err(error) if has_code(&error, "missing_scope") => report::ignored("users-scope", 1),
-            // A first sync is better put off than done without names.
+            // Postpone a first sync rather than index it without names.
             Err(error) if error.kind == ErrorKind::Auth || (error.stops_the_sync() && remembered.is_none()) => {
                 return Err(error);
             }
@@ -69,7 +69,8 @@ fn is_fresh(read_at: Timestamp) -> bool {
 pub struct People<'a> {
     base_url: &'a str,
     pub workspace: Workspace,
-    /// What `users.info` said of an id, and when. A name is kept until the list has one; its lack, for a day.
+    /// The result of `users.info` for an id, and its time. A name is cached until the user list has one, and a missing
+    /// name for a day.
     guests: BTreeMap<String, (Timestamp, Option<String>)>,
 }
 

@@ -12,8 +12,8 @@ use super::{
 use crate::{
     channel::{ChannelInfo, Kind},
     config::Config,
+    directory::ChannelDirectory,
     json,
-    roster::Roster,
 };
 
 /// Each kind's name in `types`, and the reason to give when the token may not list it.
@@ -28,7 +28,7 @@ pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
     let identity = call(&client::method(config.base_url(), "auth.test"))?;
     let conversations = list_conversations(config)?;
     let mut workspace = Workspace::read(config.base_url())?;
-    let mut roster = Roster::load()?;
+    let mut roster = ChannelDirectory::load()?;
     let mut listed = Vec::new();
     for raw in conversations {
         let conversation: Value = json::parse(&raw).unwrap_or_default();
@@ -58,11 +58,11 @@ pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
     Plan::new(partitions).gone(gone).shared(&workspace)
 }
 
-/// Whether Slack can give again all that is stored of a channel: the token may read it, back to its oldest message.
+/// Whether everything stored for a channel can be fetched again: the token may read it back to its oldest message.
 fn still_has_all_of(config: &Config, channel: &str) -> Result<bool> {
     let progress: Progress = state::of(channel, PROGRESS_KEY)?.unwrap_or_default();
     let Some(oldest) = progress.oldest.filter(|_| !progress.was_limited) else { return Ok(false) };
-    if !Source::Api.gave_all_of(channel)? {
+    if !Source::Api.is_only_source_of(channel)? {
         return Ok(false);
     }
     let history = client::method(config.base_url(), "conversations.history").query("channel", channel);

@@ -16,11 +16,11 @@ use super::{
     client::{self, all_pages, has_code, not_slack, settle},
     history::PAGE_SIZE,
 };
-use crate::{message::Posted, ts::Ts};
+use crate::{message::ParsedMessage, ts::Ts};
 
 const IN_FLIGHT: usize = 4;
 
-/// After this many faults in a row it is Slack that is down, not one thread.
+/// This many failures in a row count as an outage, not as a problem with one thread.
 const MAX_FAULTS: u32 = 3;
 
 /// The threads that a sync reads even if it does not come across their roots.
@@ -48,7 +48,7 @@ impl Threads {
         self.failed.iter().any(|root| Some(*root) >= oldest)
     }
 
-    fn note_activity(&mut self, root: &Posted, most: u32) {
+    fn note_activity(&mut self, root: &ParsedMessage, most: u32) {
         self.lively.extend(root.latest_reply.map(|latest| (root.ts, latest)));
         while self.lively.len() > most as usize {
             let quietest = self.lively.values().min().copied();
@@ -59,7 +59,7 @@ impl Threads {
 
 impl ChannelSync<'_> {
     /// Reads those of a range's threads that differ from what is stored, or with `rereads` all of them.
-    pub(super) fn update_threads(&mut self, roots: &[Posted], range: TimeRange, rereads: bool) -> Result<()> {
+    pub(super) fn update_threads(&mut self, roots: &[ParsedMessage], range: TimeRange, rereads: bool) -> Result<()> {
         let threads = &mut self.progress.threads;
         let failed: BTreeSet<Ts> = threads.failed.extract_if(.., |root| range.contains(Some(root.time()))).collect();
         threads.lively.retain(|root, _| !range.contains(Some(root.time())));
@@ -91,14 +91,14 @@ impl ChannelSync<'_> {
     }
 
     /// Whether the latest reply is purged or came from an export, so that the thread has nothing to add.
-    fn ends_sealed(&mut self, root: &Posted) -> Result<bool> {
+    fn ends_sealed(&mut self, root: &ParsedMessage) -> Result<bool> {
         root.latest_reply.map_or(Ok(false), |reply| self.delivery.ledger.is_sealed(&reply.to_string(), reply.time()))
     }
 
     /// The roots whose replies could never be read. They stay in their conversations, or the failure would lose them.
-    pub(super) fn roots_without_thread(&mut self, roots: &[Posted], range: TimeRange) -> Vec<Posted> {
+    pub(super) fn roots_without_thread(&mut self, roots: &[ParsedMessage], range: TimeRange) -> Vec<ParsedMessage> {
         let failed = roots.iter().filter(|root| self.progress.threads.failed.contains(&root.ts));
-        let mut failed: Vec<Posted> = failed.cloned().collect();
+        let mut failed: Vec<ParsedMessage> = failed.cloned().collect();
         if !failed.is_empty() {
             let stored: BTreeSet<String> = self.run.stored(range).into_iter().map(|item| item.id).collect();
             failed.retain(|root| !stored.contains(&self.delivery.ledger.thread_document_id(&root.message.id)));
@@ -139,7 +139,7 @@ impl ChannelSync<'_> {
             }
             report::log(format_args!("thread {root}: {error}"));
             if mark.is_none() && has_code(&error, "thread_not_found") {
-                // It is deleted or hidden, and history will tell which.
+                // The thread is deleted or hidden. The channel's history will show which.
                 threads.lively.remove(root);
             } else {
                 threads.failed.insert(*root);
@@ -150,7 +150,7 @@ impl ChannelSync<'_> {
 
     fn read_thread(&mut self, root: Ts, mark: Option<String>, request: &Request, first: Response) -> Result<()> {
         let list = all_pages(request, settle(request, first)?, |answer| answer.messages)?;
-        let (messages, unreadable) = Posted::read_all(self.run, list.iter().map(Box::as_ref), &mut self.people);
+        let (messages, unreadable) = ParsedMessage::read_all(self.run, list.iter().map(Box::as_ref), &mut self.people);
         let head = messages.iter().find(|posted| posted.ts == root).ok_or_else(|| not_slack("it lacks its root"))?;
         self.progress.threads.note_activity(head, self.config.recent_threads);
         let mark = mark.unwrap_or_else(|| self.mark(head));
@@ -160,7 +160,7 @@ impl ChannelSync<'_> {
             Some(mut draft) => {
                 draft.document.version.insert_str(0, &mark);
                 self.delivery.put_changed(self.run, [draft])?;
-                // This hands it over now: under a rate limit a whole batch would take an hour.
+                // Deliver it now, because under a rate limit a whole batch would take an hour.
                 self.run.keep([id]);
             }
             None if unreadable == 0 => self.run.delete(&[id]),
@@ -173,7 +173,7 @@ impl ChannelSync<'_> {
         Ok(())
     }
 
-    fn mark(&self, root: &Posted) -> String {
+    fn mark(&self, root: &ParsedMessage) -> String {
         content_id([self.info.title(), root.fingerprint()])
     }
 }

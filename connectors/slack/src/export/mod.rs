@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 pub use self::plan::plan;
 use crate::{
     channel::ChannelInfo,
-    message::{Posted, Skipped},
+    message::{ParsedMessage, Skipped},
     names::Directory,
 };
 
@@ -87,7 +87,7 @@ fn checkpoint(run: &mut SyncRun, read: &Read) -> Result<()> {
     run.checkpoint(&true)
 }
 
-/// Adds the messages of a day's file. The answer is `None` if the file cannot be read, which has been counted.
+/// Adds the messages of a day's file. Returns `None` if the file cannot be read, which has been counted.
 fn merge_day(
     run: &SyncRun,
     day: &Entry,
@@ -102,7 +102,7 @@ fn merge_day(
         }
         None => return Ok(None),
     };
-    let (messages, unreadable) = Posted::read_all(run, list.iter().map(Box::as_ref), directory);
+    let (messages, unreadable) = ParsedMessage::read_all(run, list.iter().map(Box::as_ref), directory);
     let notices = messages.iter().filter(|posted| posted.is_notice).count() as u64;
     for posted in messages.into_iter().filter(|posted| !posted.is_notice) {
         if let Some(root) = posted.answers() {

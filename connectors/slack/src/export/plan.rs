@@ -11,7 +11,7 @@ use super::{
     Exported, Folder, day_version,
     layout::{self, LISTS, child, days, is_day, parent},
 };
-use crate::{channel::ChannelInfo, config::Config, json, names::Directory, roster::Roster};
+use crate::{channel::ChannelInfo, config::Config, directory::ChannelDirectory, json, names::Directory};
 
 const USERS_KEY: &str = "exported-users";
 
@@ -38,7 +38,7 @@ pub fn plan(config: &Config, paths: &ExportPath, known: &[String]) -> Result<Pla
     }
     state::set(USERS_KEY, &directory.users)?;
 
-    let mut roster = Roster::load()?;
+    let mut roster = ChannelDirectory::load()?;
     let mut folders: BTreeMap<String, Vec<Vec<&Entry>>> = BTreeMap::new();
     let mut listed = BTreeSet::new();
     for export in &exports {

@@ -2,14 +2,14 @@
 
 use serde_json::{Value, json};
 
-use crate::{message::Posted, names::Directory, ts::Ts};
+use crate::{message::ParsedMessage, names::Directory, ts::Ts};
 
 fn shown(mut message: Value) -> String {
     let mut directory = Directory::default();
     directory.add_user(&json!({"id": "U1", "name": "ava", "profile": {"real_name": "Ava Kim"}}));
     directory.channels.insert("C1".into(), "general".into());
     message["ts"] = "1.000001".into();
-    let message = Posted::read(&message, &mut directory).unwrap().message;
+    let message = ParsedMessage::read(&message, &mut directory).unwrap().message;
     format!("{}: {}", message.author, message.text).trim_start_matches(": ").to_owned()
 }
 

@@ -11,14 +11,14 @@ pub struct Composite {
     pub is_vertical: bool,
     /// From codes to CIDs. None if each code is two bytes and is its own CID.
     encoding: Option<CMap>,
-    meanings: Meanings,
+    meanings: CidMapping,
     /// The first CID, the last and their width, in order.
     widths: Vec<(u32, u32, f32)>,
     default_width: f32,
 }
 
 /// What the CIDs mean in a font without a `ToUnicode` map.
-enum Meanings {
+enum CidMapping {
     Unknown,
     /// Adobe has numbered the characters of Korean, Japanese and Chinese.
     Collection(Box<CMap>),
@@ -38,11 +38,11 @@ impl Composite {
         };
         let metadata = encoding.as_ref().map(CMap::metadata);
         let meanings = if has_unicode_map {
-            Meanings::Unknown
+            CidMapping::Unknown
         } else if let Some(map) = collection(&font, encoding.as_ref()) {
-            Meanings::Collection(Box::new(map))
+            CidMapping::Collection(Box::new(map))
         } else {
-            program_characters(&font, streams).map_or(Meanings::Unknown, Meanings::Program)
+            program_characters(&font, streams).map_or(CidMapping::Unknown, CidMapping::Program)
         };
         Self {
             is_vertical: name.is_some_and(|name| name.ends_with(b"V"))
@@ -66,9 +66,9 @@ impl Composite {
     pub fn text(&self, code: u32, length: usize) -> Option<String> {
         let cid = self.cid(code, length)?;
         match &self.meanings {
-            Meanings::Unknown => None,
-            Meanings::Collection(map) => lookup(map, cid),
-            Meanings::Program(characters) => characters.get(&cid).copied().map(String::from),
+            CidMapping::Unknown => None,
+            CidMapping::Collection(map) => lookup(map, cid),
+            CidMapping::Program(characters) => characters.get(&cid).copied().map(String::from),
         }
     }
 

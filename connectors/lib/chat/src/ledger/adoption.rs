@@ -1,5 +1,5 @@
-//! A sealed conversation may have no record, as after a purge of the whole instance. It then adopts the messages that it
-//! would be made of now.
+//! Recovers the message list of a sealed conversation that has none, as after a purge of the whole instance. The
+//! conversation adopts the messages that would form it now.
 
 use autorag_sdk::{Result, SyncRun, retention};
 
@@ -19,7 +19,8 @@ impl Ledger {
                 if is_purged || self.is_foreign(&id) { Some((id, 0)) } else { self.take_adopter(run, message, &id) };
             if let Some((document, length)) = adopter {
                 self.seal(&document, message.stub())?;
-                // A thread's first message may not have been in it, so it must not hasten its end.
+                // A thread's first message may not have belonged to this conversation, so it does not count toward its
+                // length.
                 let length = length + usize::from(message.thread.is_none());
                 self.summary.adopting_conversations.insert(message.time, (document, length));
                 self.has_new_summary = true;

@@ -33,8 +33,8 @@ pub enum Source {
 }
 
 impl Source {
-    /// Whether all that a partition holds came from this source. A plan may ask.
-    pub fn gave_all_of(self, partition: &str) -> Result<bool> {
+    /// Whether every document of a partition came from this source. It can be called while planning.
+    pub fn is_only_source_of(self, partition: &str) -> Result<bool> {
         let summary: Option<Summary> = state::of(partition, SUMMARY_KEY)?;
         Ok(summary.is_some_and(|summary| summary.source == self && summary.foreign.is_empty()))
     }
@@ -46,7 +46,7 @@ pub(crate) type Stub = (String, Timestamp);
 /// By message id, its thread and its time.
 pub(crate) type Threaded = BTreeMap<String, (String, Timestamp)>;
 
-/// Makes a channel's documents from the messages that no sealed document has.
+/// Builds a channel's documents, skipping the messages that belong to a sealed document.
 pub struct Ledger {
     channel: Channel,
     summary: Summary,
@@ -61,7 +61,7 @@ struct Summary {
     source: Source,
     #[serde(default)]
     foreign: BTreeSet<String>,
-    /// The purged documents that have been met, which every receipt counts.
+    /// The purged documents seen so far. Every receipt counts them.
     #[serde(default)]
     purged: BTreeSet<String>,
     /// The conversations that [adopt](adoption) messages until this sync ends, by their last time, with their lengths.
@@ -159,7 +159,7 @@ impl Ledger {
         Ok(self.day(day_start(time))?.sealed_messages.contains(id))
     }
 
-    /// Marks the foreign documents of a range as present, so that the open listing spares them.
+    /// Marks the foreign documents in a time range as present, so that the open listing does not delete them.
     pub fn keep_foreign(&self, run: &mut SyncRun, range: TimeRange) {
         if !self.summary.foreign.is_empty() {
             let stored = run.stored(range).into_iter().map(|item| item.id);

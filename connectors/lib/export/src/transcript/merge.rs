@@ -12,7 +12,7 @@ use autorag_chat::{ExportHistory, Message};
 use autorag_sdk::{Result, Timestamp};
 use jiff::{SignedDuration, civil::DateTime, tz::TimeZone};
 
-use super::{FINGERPRINT_DIGITS, Said};
+use super::{FINGERPRINT_DIGITS, TranscriptMessage};
 use crate::instant;
 
 const MINUTE_FORMAT: &str = "%Y%m%d%H%M";
@@ -25,13 +25,13 @@ const EDITED_MARK: &str = "x";
 const MAX_CANDIDATES: usize = 64;
 
 /// For each message of an export, the known one that it repeats.
-type Twins = Vec<Option<usize>>;
+type Matches = Vec<Option<usize>>;
 
 pub struct Merger {
     zone: TimeZone,
     stand_ins: &'static [&'static str],
-    /// By message id, the sender before this sync renamed them. An old export that is read again brings back an old
-    /// name, and the newer one after it must still know its messages.
+    /// By message id, the sender's name before this sync changed it. Reading an old export again restores an old name,
+    /// and the newer export that follows must still match its messages.
     former_senders: HashMap<String, String>,
 }
 
@@ -40,8 +40,8 @@ impl Merger {
         Self { zone, stand_ins, former_senders: HashMap::new() }
     }
 
-    pub fn merge(&mut self, history: &mut ExportHistory, day: Vec<Said>) -> Result<()> {
-        let mut minutes: BTreeMap<DateTime, Vec<Said>> = BTreeMap::new();
+    pub fn merge(&mut self, history: &mut ExportHistory, day: Vec<TranscriptMessage>) -> Result<()> {
+        let mut minutes: BTreeMap<DateTime, Vec<TranscriptMessage>> = BTreeMap::new();
         let speakers: BTreeSet<String> = day.iter().map(|said| said.sender.clone()).collect();
         for mut said in day {
             said.time = self.known_time(history, &said)?.unwrap_or(said.time);
@@ -53,25 +53,25 @@ impl Merger {
             known.sort_by_key(|message| message.sequence);
             let has_purged_edit = history.has_purged(start, &format!("{prefix}-{EDITED_MARK}"))?;
             let mut fresh = Vec::new();
-            for Said { time, sender, text, fingerprint, is_edited } in said {
+            for TranscriptMessage { time, sender, text, fingerprint, is_edited } in said {
                 let id = format!("{prefix}-{}{fingerprint}", if is_edited { EDITED_MARK } else { "" });
-                // A purge takes the sender too, so the same words in that minute cannot be told from the purged ones.
-                // Nor can any words, if either message was edited.
+                // A purge also erases the sender, so a message with the same text in that minute may be the purged one.
+                // If either message was edited, so may a message with any text.
                 if !has_purged_edit && !history.has_purged(start, if is_edited { &prefix } else { &id })? {
                     let time = Timestamp::from_millis(start.millis() + 1000 * i64::from(time.second()));
                     fresh.push(Message::new(id, time, sender, text).edited(Some(time).filter(|_| is_edited)));
                 }
             }
-            let mut twins = self.pair(&known, &fresh, &speakers);
-            pair_edits(&known, &fresh, &mut twins);
-            history.add(self.weave(known, fresh, twins))?;
+            let mut matches = self.pair(&known, &fresh, &speakers);
+            pair_edits(&known, &fresh, &mut matches);
+            history.add(self.merge_minute(known, fresh, matches))?;
         }
         Ok(())
     }
 
     /// The time in the next or the last minute at which the message is stored, if it is. WhatsApp on iOS rounds the same
     /// message to one second in one export, and to the next in another.
-    fn known_time(&self, history: &mut ExportHistory, said: &Said) -> Result<Option<DateTime>> {
+    fn known_time(&self, history: &mut ExportHistory, said: &TranscriptMessage) -> Result<Option<DateTime>> {
         let other = match said.time.second() {
             0 => said.time.saturating_sub(SignedDuration::from_secs(1)),
             59 => said.time.saturating_add(SignedDuration::from_secs(1)),
@@ -88,17 +88,18 @@ impl Merger {
         Ok(None)
     }
 
-    /// One minute's messages from both, each once and in order. The ids of `fresh` still lack their occurrence count.
-    fn weave(&mut self, mut known: Vec<Message>, fresh: Vec<Message>, twins: Twins) -> Vec<Message> {
+    /// Merges one minute's stored and new messages, each once and in order. The ids in `fresh` do not have their
+    /// occurrence count yet.
+    fn merge_minute(&mut self, mut known: Vec<Message>, fresh: Vec<Message>, matches: Matches) -> Vec<Message> {
         let mut occurrences: HashMap<String, usize> = HashMap::new();
         for message in &known {
             *occurrences.entry(stem(message).to_owned()).or_default() += 1;
         }
         // A new message goes after the known one that it follows, else before the first that it precedes, else last.
-        let mut slot = twins.iter().flatten().next().copied().unwrap_or(known.len());
+        let mut slot = matches.iter().flatten().next().copied().unwrap_or(known.len());
         let mut added = Vec::new();
-        for (mut message, twin) in fresh.into_iter().zip(twins) {
-            if let Some(index) = twin {
+        for (mut message, matched) in fresh.into_iter().zip(matches) {
+            if let Some(index) = matched {
                 slot = index + 1;
                 self.update(&mut known[index], message);
             } else {
@@ -135,52 +136,52 @@ impl Merger {
     }
 
     /// Pairs messages by their words. `speakers` are all who spoke that day in the fresh export.
-    fn pair(&self, known: &[Message], fresh: &[Message], speakers: &BTreeSet<String>) -> Twins {
+    fn pair(&self, known: &[Message], fresh: &[Message], speakers: &BTreeSet<String>) -> Matches {
         let senders: BTreeSet<&String> = fresh.iter().map(|message| &message.author).collect();
         let mut by_sender: HashMap<(&str, &str), VecDeque<usize>> = HashMap::new();
         for (index, message) in known.iter().enumerate() {
             let former = self.former_senders.get(&message.id).filter(|former| senders.contains(former));
             by_sender.entry((words(stem(message)), former.unwrap_or(&message.author))).or_default().push_back(index);
         }
-        let mut twins: Twins =
+        let mut matches: Matches =
             fresh.iter().map(|it| by_sender.get_mut(&(words(&it.id), it.author.as_str()))?.pop_front()).collect();
 
         // The same words from another sender are the same message only in the same place between those already paired.
         let mut by_text: HashMap<&str, BTreeSet<usize>> = HashMap::new();
         for ((words, sender), unpaired) in by_sender {
-            // Whoever still speaks under that name has not been renamed.
+            // A sender who still appears under that name has not been renamed.
             if self.stand_ins.contains(&sender) || !speakers.contains(sender) {
                 by_text.entry(words).or_default().extend(unpaired);
             }
         }
         let (mut floor, mut messages) = (0, fresh.iter());
-        for stretch in twins.split_inclusive_mut(Option::is_some) {
+        for stretch in matches.split_inclusive_mut(Option::is_some) {
             let ceiling = stretch.last().copied().flatten().unwrap_or(known.len());
-            for (twin, message) in stretch.iter_mut().zip(&mut messages) {
-                if let (None, Some(unpaired)) = (*twin, by_text.get_mut(words(&message.id))) {
-                    *twin = unpaired.range(floor..).next().copied().filter(|index| *index < ceiling);
-                    twin.iter().for_each(|index| _ = unpaired.remove(index));
+            for (matched, message) in stretch.iter_mut().zip(&mut messages) {
+                if let (None, Some(unpaired)) = (*matched, by_text.get_mut(words(&message.id))) {
+                    *matched = unpaired.range(floor..).next().copied().filter(|index| *index < ceiling);
+                    matched.iter().for_each(|index| _ = unpaired.remove(index));
                 }
-                floor = twin.map_or(floor, |index| index + 1);
+                floor = matched.map_or(floor, |index| index + 1);
             }
         }
-        twins
+        matches
     }
 }
 
-/// Pairs what is left where either side was edited: with the same words, else with the sender's message in that place.
-fn pair_edits(known: &[Message], fresh: &[Message], twins: &mut Twins) {
+/// Pairs the remaining messages where either side was edited: by equal text, or else by sender and position.
+fn pair_edits(known: &[Message], fresh: &[Message], matches: &mut Matches) {
     if known.iter().chain(fresh).all(|message| message.edited.is_none()) {
         return;
     }
     let mut unpaired: BTreeSet<usize> = (0..known.len()).collect();
-    twins.iter().flatten().for_each(|index| _ = unpaired.remove(index));
+    matches.iter().flatten().for_each(|index| _ = unpaired.remove(index));
     // The known message that each follows. An export may start in the middle of a minute, so pairs are made from its end.
-    let floors = twins.iter().scan(0, |floor, twin| Some(std::mem::replace(floor, twin.unwrap_or(*floor))));
+    let floors = matches.iter().scan(0, |floor, matched| Some(std::mem::replace(floor, matched.unwrap_or(*floor))));
     let floors: Vec<usize> = floors.collect();
     let mut ceiling = known.len();
-    for ((twin, message), floor) in twins.iter_mut().zip(fresh).zip(floors).rev() {
-        if twin.is_none() {
+    for ((matched, message), floor) in matches.iter_mut().zip(fresh).zip(floors).rev() {
+        if matched.is_none() {
             let candidates = unpaired.range(floor.min(ceiling)..ceiling).rev().take(MAX_CANDIDATES).copied();
             let has_same_words = |index: &usize| known[*index].text == message.text;
             let is_other_version = |index: &usize| {
@@ -188,10 +189,10 @@ fn pair_edits(known: &[Message], fresh: &[Message], twins: &mut Twins) {
                     && known[*index].edited.or(message.edited).is_some()
                     && could_be_same_time(known[*index].time, message.time)
             };
-            *twin = candidates.clone().find(has_same_words).or_else(|| candidates.clone().find(is_other_version));
-            twin.iter().for_each(|index| _ = unpaired.remove(index));
+            *matched = candidates.clone().find(has_same_words).or_else(|| candidates.clone().find(is_other_version));
+            matched.iter().for_each(|index| _ = unpaired.remove(index));
         }
-        ceiling = twin.unwrap_or(ceiling);
+        ceiling = matched.unwrap_or(ceiling);
     }
 }
 

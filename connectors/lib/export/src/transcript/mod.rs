@@ -1,5 +1,5 @@
-//! Text exports, in which neither a chat nor a message has an id, and times are those on the device's clock.
-//! Those of one room merge, and none takes a message away.
+//! Text exports, in which chats and messages have no ids and times are in the device's zone. Exports of one room are
+//! merged, and merging never removes a message.
 
 mod merge;
 mod rooms;
@@ -18,25 +18,25 @@ pub use self::{
     rooms::{Title, without_number},
     sample::Sample,
 };
-use crate::{Chat, Search, Selection, Tally, find, zone_named};
+use crate::{Chat, Search, Selection, SkipCounts, find, zone_named};
 
 /// The zone in which the stored messages were dated.
 const ZONE_KEY: &str = "timezone";
 
 /// One file, as a stream of days.
 pub trait Transcript {
-    /// What the app writes in place of a sender's name. Any real name is better.
-    const STAND_INS: &[&str] = &[];
+    /// Placeholders that the app writes for a sender's name. A real name always replaces them.
+    const PLACEHOLDER_NAMES: &[&str] = &[];
 
     /// The messages up to the next change of date. There are none at the end of the file.
-    fn next_day(&mut self) -> Result<Vec<Said>>;
+    fn next_day(&mut self) -> Result<Vec<TranscriptMessage>>;
 
     /// What it has left out so far.
-    fn tally(&self) -> Tally;
+    fn tally(&self) -> SkipCounts;
 }
 
 /// A message of a transcript.
-pub struct Said {
+pub struct TranscriptMessage {
     /// The time on the exporting device's clock.
     pub time: DateTime,
     /// The name that the device had for the sender.
@@ -60,7 +60,7 @@ pub fn fingerprint(text: &str) -> String {
 
 /// What the plan remembers of a file.
 #[derive(Clone, Serialize, Deserialize)]
-struct Known {
+struct KnownFile {
     room: String,
     saved: Option<String>,
 }
@@ -75,12 +75,12 @@ pub fn plan(
     let mut rooms = Rooms::load()?;
     let mut files = find(search, |root, entry| {
         let Some((title, sample)) = identify(root, entry)? else { return Ok(None) };
-        Ok(Some(Known { saved: title.saved.clone(), room: rooms.add(title, sample) }))
+        Ok(Some(KnownFile { saved: title.saved.clone(), room: rooms.add(title, sample) }))
     })?;
     rooms.save()?;
     files.sort_by(|(_, left), (_, right)| left.saved.cmp(&right.saved));
     let mut by_room: BTreeMap<String, Vec<_>> = BTreeMap::new();
-    for (file, Known { room, .. }) in files {
+    for (file, KnownFile { room, .. }) in files {
         by_room.entry(room).or_default().push((file, ()));
     }
 
@@ -110,7 +110,7 @@ pub fn sync<T: Transcript>(run: &mut SyncRun, timezone: &str, open: impl Fn(&Ent
         history.retime(run, |id, time| merge::time_in(&zone, id, time))?;
         state::set(ZONE_KEY, &timezone)?;
     }
-    let mut merger = Merger::new(zone, T::STAND_INS);
+    let mut merger = Merger::new(zone, T::PLACEHOLDER_NAMES);
     chat.read_changed(run, history, |run, history, entry, ()| {
         let Some(mut transcript) = run.guard(&entry.path, || open(entry)).transpose()? else { return Ok(None) };
         while let Some(day) = run.guard(&entry.path, || transcript.next_day()).transpose()? {

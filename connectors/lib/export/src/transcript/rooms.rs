@@ -8,13 +8,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use autorag_sdk::{Result, state};
 use serde::{Deserialize, Serialize};
 
-use super::sample::{Marks, Overlap, Sample};
+use super::sample::{DaySamples, Overlap, Sample};
 
 const KEY: &str = "export-rooms";
 
 pub struct Rooms {
     pub by_id: BTreeMap<String, Room>,
-    /// The rooms in which a day began with a message, so that a file is compared with few. The first new file fills it.
+    /// Rooms by the first message of each day, so that a file is compared with only a few rooms. It is built when the
+    /// first new file arrives.
     by_opening: BTreeMap<String, BTreeSet<String>>,
 }
 
@@ -30,9 +31,9 @@ pub struct Room {
     /// Whether a title of it had a member count. It is unknown until a file of it has been seen.
     pub has_count: Option<bool>,
     /// The first messages of each day.
-    openings: Marks,
+    openings: DaySamples,
     /// The last messages of each export.
-    endings: Marks,
+    endings: DaySamples,
 }
 
 /// What a file calls its room.
@@ -56,7 +57,7 @@ impl Rooms {
         state::set(KEY, &self.by_id)
     }
 
-    /// Notes a new file, and answers with its room's id.
+    /// Records a new file and returns its room's id.
     pub fn add(&mut self, title: Title, sample: Sample) -> String {
         let mut matches: Vec<(usize, bool, String)> = Vec::new();
         if self.by_opening.is_empty() {
@@ -73,7 +74,7 @@ impl Rooms {
         matches.sort();
         let id = matches.last().map_or_else(|| self.unused_id(&title.name), |(.., id)| id.clone());
 
-        // A store from before counts were known has a room for each count. They all get each other's names.
+        // Older stores have a separate room for each member count. These rooms share all their names.
         let mut same = vec![id.clone()];
         same.extend(matches.into_iter().map(|(.., id)| id).filter(|id| self.by_id[id].has_count.is_none()));
         let known = same.iter().filter_map(|id| self.by_id.get(id)).flat_map(|room| &room.names);
@@ -134,12 +135,12 @@ pub fn without_number(name: &str) -> Option<&str> {
     Some(rest).filter(|_| !number.starts_with(['0', '+']) && number.parse::<u16>().is_ok())
 }
 
-fn index(by_opening: &mut BTreeMap<String, BTreeSet<String>>, room: &str, openings: &Marks) {
+fn index(by_opening: &mut BTreeMap<String, BTreeSet<String>>, room: &str, openings: &DaySamples) {
     for message in first_messages(openings) {
         by_opening.entry(message).or_default().insert(room.to_owned());
     }
 }
 
-fn first_messages(openings: &Marks) -> impl Iterator<Item = String> {
+fn first_messages(openings: &DaySamples) -> impl Iterator<Item = String> {
     openings.iter().filter_map(|(date, marks)| Some(format!("{date}{}", marks.first()?)))
 }

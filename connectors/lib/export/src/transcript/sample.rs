@@ -1,4 +1,5 @@
-//! How each day of a room begins. Exports have no ids, so that is what shows two of them to be of one room.
+//! Samples the first messages of each day. Exports have no ids, so matching samples are how two exports are known to be
+//! of the same room.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,20 +9,20 @@ use super::Transcript;
 
 const MESSAGES_PER_DAY: usize = 8;
 
-/// Two people can trade the same greeting in two rooms, so a shorter exchange proves nothing.
-const TELLING_MESSAGES: usize = 3;
+/// Two people can exchange the same greeting in two rooms, so fewer matching messages prove nothing.
+const MIN_MATCHING_MESSAGES: usize = 3;
 
 /// An export may begin and end in the middle of a day, so two days may differ between exports of one room.
-const TELLING_DAYS: usize = 3;
+const MIN_DIFFERING_DAYS: usize = 3;
 
 /// By day, the minute and a short hash of some of its messages.
-pub(super) type Marks = BTreeMap<String, Vec<String>>;
+pub(super) type DaySamples = BTreeMap<String, Vec<String>>;
 
 /// What the plan knows of a file.
 #[derive(Default)]
 pub struct Sample {
     /// The marks of all its messages.
-    pub(super) days: Marks,
+    pub(super) days: DaySamples,
     /// The time of its last message.
     pub end: Option<DateTime>,
     /// Everyone who speaks in it.
@@ -59,7 +60,7 @@ impl Sample {
     }
 
     /// Compares it with how a room's days begin, and how its exports end.
-    pub(super) fn overlap(&self, openings: &Marks, endings: &Marks) -> Overlap {
+    pub(super) fn overlap(&self, openings: &DaySamples, endings: &DaySamples) -> Overlap {
         let mut overlap = Overlap::default();
         for (date, own) in &self.days {
             let Some(known) = openings.get(date) else { continue };
@@ -83,7 +84,7 @@ impl Sample {
     }
 
     /// Adds what it knows to a room's openings and endings.
-    pub(super) fn add_to(self, openings: &mut Marks, endings: &mut Marks) {
+    pub(super) fn add_to(self, openings: &mut DaySamples, endings: &mut DaySamples) {
         if let Some((date, last_day)) = self.days.last_key_value() {
             endings.insert(date.clone(), last_day[last_day.len().saturating_sub(MESSAGES_PER_DAY)..].to_vec());
         }
@@ -98,9 +99,10 @@ impl Sample {
 }
 
 impl Overlap {
-    /// Whether it is one room, whatever the names. One person's announcement to several rooms does not show that.
+    /// Whether the samples prove that it is the same room, whatever the names. One person's announcement to several
+    /// rooms is not proof.
     pub fn proves_same(&self) -> bool {
-        self.has_dialogue && self.same_messages >= TELLING_MESSAGES && self.is_mostly_same()
+        self.has_dialogue && self.same_messages >= MIN_MATCHING_MESSAGES && self.is_mostly_same()
     }
 
     pub fn is_mostly_same(&self) -> bool {
@@ -109,6 +111,6 @@ impl Overlap {
 
     /// Whether they are two rooms, even under one name.
     pub fn proves_other(&self) -> bool {
-        self.same_days == 0 && self.other_days >= TELLING_DAYS
+        self.same_days == 0 && self.other_days >= MIN_DIFFERING_DAYS
     }
 }

@@ -10,8 +10,8 @@ use crate::{
     folder::{Layout, Listing},
     format::{self, Format, has_extension, named_as_mbox, named_as_message, named_as_zip},
     naming,
-    plan::{Failure, Job, Mailbox, Place, SummaryFile, lies_in},
-    tally::Tally,
+    plan::{Failure, Job, Mailbox, MailboxScope, SummaryFile, lies_in},
+    skip_counts::SkipCounts,
     thunderbird,
     volume::{Kind, Node, Volume, disk_node, fingerprint},
 };
@@ -22,32 +22,32 @@ const NOT_SEARCHED: &[&str] = &[".git", ".autorag", ".notmuch", "__MACOSX", "nod
 const MAX_DEPTH: usize = 128;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Survey {
+pub struct Discovery {
     /// By partition id.
     pub jobs: Vec<(String, Job)>,
-    pub unread: Tally,
-    /// Paths that could not be looked into. Nothing known under them is gone.
+    pub unread: SkipCounts,
+    /// Paths that could not be listed. Mailboxes under them are not treated as deleted.
     pub unseen: Vec<String>,
 }
 
 /// What earlier refreshes learnt by reading files, by path and stamp, so that an unchanged file costs no read.
 #[derive(Default)]
-pub struct Recognised {
-    earlier: Findings,
-    now: Findings,
+pub struct FormatCache {
+    earlier: DetectedFormats,
+    now: DetectedFormats,
 }
 
 #[derive(Default, Serialize, Deserialize)]
-struct Findings {
+struct DetectedFormats {
     formats: BTreeMap<u64, Format>,
-    archives: BTreeMap<u64, Survey>,
+    archives: BTreeMap<u64, Discovery>,
 }
 
-impl Recognised {
+impl FormatCache {
     const KEY: &str = concat!("findings-", env!("CARGO_PKG_VERSION"));
 
     pub fn load() -> Self {
-        Self { earlier: state::get(Self::KEY).ok().flatten().unwrap_or_default(), now: Findings::default() }
+        Self { earlier: state::get(Self::KEY).ok().flatten().unwrap_or_default(), now: DetectedFormats::default() }
     }
 
     pub fn save(self) -> Result<()> {
@@ -60,8 +60,8 @@ impl Recognised {
     }
 }
 
-impl Survey {
-    pub fn of(root: &str, known: &[String], recognised: &mut Recognised) -> Self {
+impl Discovery {
+    pub fn of(root: &str, known: &[String], recognised: &mut FormatCache) -> Self {
         let mut search = Search { volume: Volume::Disk, archive: None, known, recognised, found: Self::default() };
         search.root(root);
         search.found
@@ -72,8 +72,8 @@ struct Search<'a> {
     volume: Volume,
     archive: Option<&'a str>,
     known: &'a [String],
-    recognised: &'a mut Recognised,
-    found: Survey,
+    recognised: &'a mut FormatCache,
+    found: Discovery,
 }
 
 impl Search<'_> {
@@ -116,7 +116,7 @@ impl Search<'_> {
         let summaries: HashMap<&str, &Node> =
             listing.files.iter().filter_map(|file| Some((file.node.name.strip_suffix(".msf")?, &file.node))).collect();
         let id = self.id(path) + "/";
-        // A Maildir that has been emptied still has its folders, which an unmounted one has not.
+        // An emptied Maildir still has its folders. An unmounted one does not.
         let is_live = listing.is_maildir && self.archive.is_none();
         let mut holds_messages = is_live && self.known.contains(&id);
         let mut size = 0;
@@ -141,7 +141,7 @@ impl Search<'_> {
         }
     }
 
-    /// Answers whether the file is one for its folder's partition.
+    /// Returns whether the file belongs to its folder's partition.
     fn file(&mut self, folder: &str, node: &Node, junk: Option<Junk>, summary: Option<&Node>) -> bool {
         let (path, name) = (&files::join(folder, &node.name), node.name.as_str());
         let id = self.id(path);
@@ -211,7 +211,7 @@ impl Search<'_> {
                     Err(error) => return self.fail_with(path, &error),
                 };
                 let (known, recognised) = (self.known, &mut *self.recognised);
-                let mut search = Search { volume, archive: Some(path), known, recognised, found: Survey::default() };
+                let mut search = Search { volume, archive: Some(path), known, recognised, found: Discovery::default() };
                 search.folder("", junk, None);
                 search.found
             }
@@ -243,7 +243,7 @@ impl Search<'_> {
         Mailbox {
             archive,
             path: path.to_owned(),
-            place: Place { scope, junk },
+            place: MailboxScope { scope, junk },
             size,
             stamp,
             is_live: false,

@@ -46,28 +46,28 @@ impl Headlines {
 
 /// What was last seen of a partition's feed, as hashes, since an address may hold a token.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-struct Seen {
+struct KnownFeed {
     partition: String,
     address: String,
     likenesses: Vec<String>,
 }
 
-/// The partition of each subscription, whose addresses all differ. Unless `lists_every_feed`, a feed that is absent
-/// may only be hidden, and nothing takes its place.
+/// The partition of each subscription. Their addresses must differ. Unless `lists_every_feed`, a missing feed may still
+/// exist, so no other feed takes over its partition.
 pub fn partitions(subscriptions: &[Subscription], known: &[String], lists_every_feed: bool) -> Result<Vec<String>> {
-    let before: Vec<Seen> = state::get(KEY)?.unwrap_or_default();
-    let mut now: Vec<Seen> = subscriptions.iter().map(see).collect();
+    let before: Vec<KnownFeed> = state::get(KEY)?.unwrap_or_default();
+    let mut now: Vec<KnownFeed> = subscriptions.iter().map(see).collect();
     let listed: HashSet<String> = now.iter().map(|feed| feed.address.clone()).collect();
-    let mut absent: Vec<Seen> = before.iter().filter(|feed| !listed.contains(&feed.address)).cloned().collect();
-    let by_address: HashMap<&str, &Seen> = before.iter().map(|feed| (feed.address.as_str(), feed)).collect();
+    let mut absent: Vec<KnownFeed> = before.iter().filter(|feed| !listed.contains(&feed.address)).cloned().collect();
+    let by_address: HashMap<&str, &KnownFeed> = before.iter().map(|feed| (feed.address.as_str(), feed)).collect();
     for feed in &mut now {
-        let is_alike = |former: &Seen| former.likenesses.iter().any(|likeness| feed.likenesses.contains(likeness));
+        let is_alike = |former: &KnownFeed| former.likenesses.iter().any(|likeness| feed.likenesses.contains(likeness));
         if let Some(same) = by_address.get(feed.address.as_str()) {
             feed.partition.clone_from(&same.partition);
         } else if let Some(former) = absent.iter().position(is_alike).filter(|_| lists_every_feed) {
             feed.partition = absent.remove(former).partition;
         } else {
-            // The partition that this address once named may have gone on under another.
+            // The partition that had this address may have moved to another one.
             while before.iter().any(|other| other.partition == feed.partition) {
                 feed.partition = content_id([&feed.partition]);
             }
@@ -86,9 +86,9 @@ pub fn partitions(subscriptions: &[Subscription], known: &[String], lists_every_
 }
 
 /// Gives a feed that has never been read the partition of an absent one, if it turns out to have that one's items.
-fn follow_moves(subscriptions: &[Subscription], now: &mut [Seen], absent: &mut Vec<Seen>) -> Result<()> {
+fn follow_moves(subscriptions: &[Subscription], now: &mut [KnownFeed], absent: &mut Vec<KnownFeed>) -> Result<()> {
     let mut archives: Vec<(String, Headlines)> = Vec::new();
-    for Seen { partition, .. } in absent.iter() {
+    for KnownFeed { partition, .. } in absent.iter() {
         archives.extend(state::of(partition, HEADLINES_KEY)?.map(|headlines| (partition.clone(), headlines)));
     }
     for (subscription, feed) in subscriptions.iter().zip(now) {
@@ -106,10 +106,14 @@ fn follow_moves(subscriptions: &[Subscription], now: &mut [Seen], absent: &mut V
     Ok(())
 }
 
-fn see(subscription: &Subscription) -> Seen {
+fn see(subscription: &Subscription) -> KnownFeed {
     let address = subscription.source.id();
     let name = subscription.name.iter().map(|name| content_id(subscription.categories.iter().chain([name])));
-    Seen { partition: address.clone(), address, likenesses: name.chain(without_tokens(&subscription.source)).collect() }
+    KnownFeed {
+        partition: address.clone(),
+        address,
+        likenesses: name.chain(without_tokens(&subscription.source)).collect(),
+    }
 }
 
 fn without_tokens(source: &Source) -> Option<String> {

@@ -1,4 +1,4 @@
-//! What the host holds of a repository.
+//! The versions of a repository's stored documents.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -18,7 +18,7 @@ pub struct Stamp {
     pub repository: String,
     /// The fingerprint of the issue.
     pub issue: String,
-    /// That of its comments of both kinds, or `None` if something could not be read.
+    /// The fingerprint of its comments and review comments, or `None` if some could not be read.
     pub comments: Option<String>,
     /// The ETag of its reviews if it has any, since their text can be edited, and empty if they came without one.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -41,9 +41,9 @@ impl Stamp {
 
 /// The stamps of the stored issues by number, read when first needed.
 #[derive(Default)]
-pub struct Held(Option<HashMap<u64, Stamp>>);
+pub struct StoredVersions(Option<HashMap<u64, Stamp>>);
 
-impl Held {
+impl StoredVersions {
     pub fn stamps(&mut self, run: &mut SyncRun, repository: &Repository) -> &mut HashMap<u64, Stamp> {
         self.0.get_or_insert_with(|| stamps_in(run, repository, TimeRange::ALL))
     }

@@ -22,7 +22,7 @@ pub struct Read {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Tally {
+pub struct SkipCounts {
     pub with_text: u64,
     /// Written messages with nothing in them. Discord lets nobody send one, so its content was probably withheld.
     pub blank: u64,
@@ -31,8 +31,8 @@ pub struct Tally {
     pub unreadable: u64,
 }
 
-impl Tally {
-    /// Reads one message, which the log calls `label`. The answer is `None` if it cannot be read.
+impl SkipCounts {
+    /// Reads one message, which the log calls `label`. Returns `None` if it cannot be read.
     pub fn read(&mut self, run: &SyncRun, label: &str, json: &str, names: &Names) -> Option<Read> {
         let read = run.guard(label, || self.sort(json::parse(json).map_err(|error| error.detail)?, names));
         read?

@@ -14,10 +14,10 @@ use crate::{
 const KEY: &str = "roster";
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Roster(BTreeMap<String, Seen>);
+pub struct ChannelDirectory(BTreeMap<String, KnownChannel>);
 
 #[derive(Serialize, Deserialize)]
-struct Seen {
+struct KnownChannel {
     info: ChannelInfo,
     /// Its id and each name that it has had, folded. A rename must neither drop a channel nor end its exclusion.
     names: BTreeSet<String>,
@@ -25,7 +25,7 @@ struct Seen {
     exported: Option<String>,
 }
 
-impl Roster {
+impl ChannelDirectory {
     pub fn load() -> Result<Self> {
         Ok(state::get(KEY)?.unwrap_or_default())
     }
@@ -36,7 +36,7 @@ impl Roster {
 
     /// Notes a channel. An older export does not undo a newer one: the channel may have been made private since.
     pub fn add(&mut self, info: &ChannelInfo, exported: Option<&str>) {
-        let blank = || Seen { info: info.clone(), names: BTreeSet::new(), exported: None };
+        let blank = || KnownChannel { info: info.clone(), names: BTreeSet::new(), exported: None };
         let seen = self.0.entry(info.id.clone()).or_insert_with(blank);
         seen.names.extend([fold(&info.id), fold(&info.name)]);
         if exported.is_none() || exported >= seen.exported.as_deref() {
@@ -62,7 +62,7 @@ impl Roster {
 
 /// The config, applied to the roster.
 pub struct Selection<'a> {
-    roster: &'a Roster,
+    roster: &'a ChannelDirectory,
     config: &'a Config,
     wanted: BTreeSet<String>,
     excluded: BTreeSet<String>,
@@ -81,15 +81,15 @@ impl Selection<'_> {
         let unmatched: Vec<&String> = self.wanted.iter().filter(|entry| !names.contains(entry)).collect();
         unmatched.iter().for_each(|entry| report::log(format_args!("channels: nothing is called {entry}")));
         report::unread("unknown-channel", unmatched.len() as u64);
-        let is_left_out = |seen: &Seen| !self.allows(seen) || (unmatched.is_empty() && !self.wants(seen));
+        let is_left_out = |seen: &KnownChannel| !self.allows(seen) || (unmatched.is_empty() && !self.wants(seen));
         known.iter().filter(|id| self.roster.0.get(*id).is_some_and(is_left_out)).cloned().collect()
     }
 
-    fn allows(&self, seen: &Seen) -> bool {
+    fn allows(&self, seen: &KnownChannel) -> bool {
         self.config.includes(seen.info.kind) && seen.names.is_disjoint(&self.excluded)
     }
 
-    fn wants(&self, seen: &Seen) -> bool {
+    fn wants(&self, seen: &KnownChannel) -> bool {
         self.wanted.is_empty() || !seen.names.is_disjoint(&self.wanted)
     }
 }

@@ -9,19 +9,19 @@ use serde::{Deserialize, Serialize};
 const ON_PURPOSE: &[&str] = &["spam", "trash", "deleted", "bookkeeping", "link", "nested-zip"];
 /// Nobody can mend these.
 const DAMAGED: &[&str] = &["broken", "not-mail"];
-/// These are no mail that another mailbox could hold a readable copy of.
+/// Reasons for items that cannot have a readable copy in another mailbox.
 const WITHOUT_COPIES: &[&str] = &["unsupported", "no-access"];
 const CRASHED: &str = "crashed";
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Tally {
+pub struct SkipCounts {
     counts: BTreeMap<String, u64>,
     /// The host has counted the crashes of this sync itself.
     #[serde(skip)]
     fresh_crashes: u64,
 }
 
-impl Tally {
+impl SkipCounts {
     /// Counts one item under a key of the manifest's `reasons`.
     pub fn add(&mut self, reason: &str) {
         *self.counts.entry(reason.to_owned()).or_default() += 1;

@@ -1,4 +1,5 @@
-//! A feed's scope. The operator decides it, or the first sync does: a publisher cannot retitle its way into a grant.
+//! A feed's scope. It comes from the config or from the title at the first sync, so that a publisher cannot get into a
+//! grant by changing the title.
 
 use std::collections::BTreeMap;
 
@@ -10,14 +11,14 @@ use crate::config::Subscription;
 const KEY: &str = "place";
 
 #[derive(Serialize, Deserialize)]
-pub struct Place {
+pub struct FeedScope {
     /// The title at the first sync.
     pinned_title: String,
     scope: Scope,
     former_scopes: Vec<Scope>,
 }
 
-impl Place {
+impl FeedScope {
     /// Decides the place of a feed that is read for the first time.
     pub fn pin(subscription: &Subscription, title: &str) -> Result<Self> {
         let is_usable = !title.is_empty() && !title.contains("://");

@@ -15,7 +15,7 @@ const PRIVATE_PLACEMENT_KEY: &str = "private-placement";
 const DIRECT_MESSAGES: Snowflake = Snowflake(0);
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Place {
+pub struct ChannelPartition {
     pub guild: Snowflake,
     pub id: Snowflake,
     /// Empty if the bot sees only the channel's threads.
@@ -26,7 +26,7 @@ pub struct Place {
     pub private_threads: bool,
 }
 
-impl Place {
+impl ChannelPartition {
     /// The channel that a partition belongs to.
     pub fn channel_of(partition: &str) -> Option<Snowflake> {
         partition.trim_end_matches(PRIVATE_SUFFIX).parse().ok()
@@ -45,7 +45,7 @@ impl Place {
         }
     }
 
-    /// What makes this place's documents. Those that are stored follow a rename first.
+    /// The builder of this partition's documents. Stored documents are first moved to follow any rename.
     pub fn open(&self, run: &mut SyncRun) -> Result<Channel> {
         let (guild, id) = (self.guild, self.id);
         if self.private_threads {

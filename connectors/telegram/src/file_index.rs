@@ -1,4 +1,4 @@
-//! Which chats a file has, and where their messages lie.
+//! Indexes a file: which chats it has, and at which offsets their messages are.
 
 use autorag_archive::{
     Entry,
@@ -29,7 +29,7 @@ const TYPES: [(&str, char); 10] = [
 ];
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Survey {
+pub struct FileIndex {
     pub chats: Vec<Listed>,
     /// The file is cut off or damaged after what is listed.
     pub is_damaged: bool,
@@ -63,7 +63,7 @@ struct Fields {
     last_message: Vec<u8>,
 }
 
-impl Survey {
+impl FileIndex {
     /// The survey, or `None` for a file that is something else.
     pub fn of(entry: &Entry) -> Result<Option<Self>> {
         let mut walk = Walk { scanner: Scanner::new(entry.open_text(0)?), chats: Vec::new(), is_account: false };
