@@ -8,14 +8,14 @@ use std::{
     time::Duration,
 };
 
-use autorag_engine::Stopper;
+use autorag_engine::StopSignal;
 use signal_hook::{
     consts::{SIGINT, SIGTERM},
     flag,
 };
 
 static RECEIVED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
-static STOPPER: Stopper = Stopper::new();
+static STOPPER: StopSignal = StopSignal::new();
 
 /// From now on a signal is left to [`stopper`] and [`wait`].
 pub fn listen() {
@@ -30,7 +30,7 @@ pub fn listen() {
 }
 
 /// Says whether a signal has come.
-pub fn stopper() -> &'static Stopper {
+pub fn stopper() -> &'static StopSignal {
     if RECEIVED.load(Relaxed) {
         STOPPER.stop();
     }

@@ -35,11 +35,11 @@ struct State {
     text: Result<Option<String>, ConfigError>,
     /// Why `text` is not what is running.
     error: Option<ConfigError>,
-    running: Arc<Running>,
+    running: Arc<Generation>,
 }
 
 /// One version of the config, with a place for each profile's reader.
-struct Running {
+struct Generation {
     engine: Arc<Engine>,
     readers: HashMap<Option<String>, Mutex<Option<Arc<Cached>>>>,
 }
@@ -71,7 +71,7 @@ impl Live {
         let text = location.read()?;
         let engine =
             Engine::with_builtins(parse(text.as_deref().unwrap_or("{}"), &location, workspace.as_deref())?, builtins)?;
-        let state = State { text: Ok(text), error: None, running: Running::new(take_up(engine)?) };
+        let state = State { text: Ok(text), error: None, running: Generation::new(take_up(engine)?) };
         Ok(Self { location, workspace, state: RwLock::new(state) })
     }
 
@@ -101,7 +101,7 @@ impl Live {
         Scheduler::start(move || Arc::clone(self.engine().indexer()), on_run)
     }
 
-    fn running(&self) -> Arc<Running> {
+    fn running(&self) -> Arc<Generation> {
         let text = self.location.read();
         let state = self.state.read();
         if state.text == text {
@@ -115,7 +115,7 @@ impl Live {
             match self.load(&text, &state.running.engine) {
                 Ok(engine) => {
                     autorag_agent::ask::model_warnings(engine.config()).iter().for_each(|warning| warning.log());
-                    state.running = Running::new(engine);
+                    state.running = Generation::new(engine);
                     state.error = None;
                 }
                 Err(error) if state.error.as_ref() == Some(&error) => {}
@@ -153,7 +153,7 @@ fn parse(text: &str, location: &Location, workspace: Option<&Path>) -> Result<Co
     Ok(config)
 }
 
-impl Running {
+impl Generation {
     fn new(engine: Engine) -> Arc<Self> {
         let profiles = engine.config().profiles.keys().cloned().map(Some).chain([None]);
         let readers = profiles.map(|profile| (profile, Mutex::default())).collect();

@@ -2,30 +2,30 @@
 //!
 //! It serves the command line alone. Its items are public for that, and are no interface for others to rely on.
 
-mod bench;
+mod cassette;
 mod compile;
 pub mod conformance;
 mod describe;
+mod harness;
 pub mod install;
+mod masked_settings;
 mod record;
 mod scaffold;
 mod scenario;
-mod shown;
 mod subject;
-mod tape;
 mod transcript;
 mod tree;
 
 use std::path::Path;
 
 use autorag_engine::{model::config::ConfigError, sandbox::LoadError};
-pub use bench::{Request, Seen, Trial};
 pub use compile::build;
 pub use describe::describe;
+pub use harness::{Request, StoredDocument, Trial};
+pub use masked_settings::shown_settings;
 pub use record::record;
 pub use scaffold::{Template, scaffold};
 pub use scenario::{Scenario, State};
-pub use shown::shown_settings;
 pub use subject::{SETTINGS_FILE, Subject, read_settings};
 
 /// Why the kit could not do what was asked. The text says what to do.

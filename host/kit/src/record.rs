@@ -20,9 +20,9 @@ use serde_json::{Map, Value, json};
 
 use crate::{
     AtPath, Error, Result, Scenario, State, Subject, Trial,
-    bench::{Bench, Take, scratch},
     conformance::examine,
-    scenario::{FILES_FOLDER, Fixtures, HTTP_FILE, SCENARIO_FILE, Terms},
+    harness::{Harness, TrialOptions, scratch},
+    scenario::{FILES_FOLDER, Fixtures, HTTP_FILE, SCENARIO_FILE, ScenarioFile},
     tree::{self, Tree},
 };
 
@@ -63,16 +63,18 @@ pub fn record(
     if manifest.needs.mail.as_ref().is_some_and(|need| need.when.iter().all(|when| when.holds(&mut saved))) {
         hide_mail_account(&mut saved);
     }
-    let disguise = Disguise::of(&grant, &saved, &users);
+    let redactions = Redactions::of(&grant, &saved, &users);
 
     let now = Timestamp::now();
     let recorded = Fixtures { files: files.clone(), now: Some(now), ..Fixtures::default() };
     let mut scenario = match state {
-        State::Before => Scenario { folder: folder.to_owned(), terms: Terms::default(), before: recorded, after: None },
+        State::Before => {
+            Scenario { folder: folder.to_owned(), terms: ScenarioFile::default(), before: recorded, after: None }
+        }
         State::After => {
             let earlier = Scenario::read(folder)
                 .map_err(|_| Error::Mistake("record `before` first, with `connector run --record`".to_owned()))?;
-            let exchanges = serde_json::from_str(&disguise.take_off(json!(earlier.before.exchanges).to_string()))
+            let exchanges = serde_json::from_str(&redactions.take_off(json!(earlier.before.exchanges).to_string()))
                 .unwrap_or_default();
             Scenario { before: Fixtures { exchanges, ..earlier.before }, after: Some(recorded), ..earlier }
         }
@@ -80,33 +82,33 @@ pub fn record(
     scenario.terms.now.insert(state.name().to_owned(), now.to_string().into());
     scenario.terms.connector = live.as_object().cloned().unwrap_or_default();
 
-    let bench = Bench::new(engine, subject, &scenario, Some(state))?;
+    let harness = Harness::new(engine, subject, &scenario, Some(state))?;
     // A program's relative paths start where the settings' do, unless they were pointed at staged copies.
     if let Some(runner) = runner.get().filter(|_| files.is_empty()) {
-        bench.library.runner.get_or_init(|| Arc::clone(runner));
+        harness.library.runner.get_or_init(|| Arc::clone(runner));
     }
-    bench.stage(Some(state))?;
-    let trial = bench.sync(&scratch()?, Take::paced(state))?;
+    harness.stage(Some(state))?;
+    let trial = harness.sync(&scratch()?, TrialOptions::paced(state))?;
     if !trial.receipt.complete {
         return Ok(trial);
     }
-    examine(&bench, None)?;
+    examine(&harness, None)?;
 
     for outdated in [state, State::After] {
         let _ = fs::remove_dir_all(folder.join(outdated.name()));
     }
     let place = folder.join(state.name());
-    let terms = Terms { connector: saved.as_object().cloned().unwrap_or_default(), ..scenario.terms.clone() };
+    let terms = ScenarioFile { connector: saved.as_object().cloned().unwrap_or_default(), ..scenario.terms.clone() };
     tree::write(
         &folder.join(".gitignore"),
         "# Recordings hold real content. Read them before you move any out of here.\n*\n",
     )?;
-    tree::write(&folder.join(SCENARIO_FILE), disguise.put_on(format!("{:#}\n", json!(terms))))?;
+    tree::write(&folder.join(SCENARIO_FILE), redactions.put_on(format!("{:#}\n", json!(terms))))?;
     fs::create_dir_all(&place).at(&place)?;
-    if let exchanges @ [_, ..] = &bench.library.exchanges(state)[..] {
-        tree::write(&place.join(HTTP_FILE), disguise.put_on(format!("{:#}\n", json!(exchanges))))?;
+    if let exchanges @ [_, ..] = &harness.library.exchanges(state)[..] {
+        tree::write(&place.join(HTTP_FILE), redactions.put_on(format!("{:#}\n", json!(exchanges))))?;
     }
-    bench.library.transcripts(state).write(&place)?;
+    harness.library.transcripts(state).write(&place)?;
     files.iter().try_for_each(|(name, bytes)| tree::write(&place.join(FILES_FOLDER).join(name), bytes))?;
     Ok(trial)
 }
@@ -137,9 +139,9 @@ fn take_files(subject: &Subject, paths: &Paths, live: &mut Value, saved: &mut Va
 }
 
 /// What the settings give away, each with its stand-in. An origin that the manifest names is no secret.
-struct Disguise(Vec<(String, String)>);
+struct Redactions(Vec<(String, String)>);
 
-impl Disguise {
+impl Redactions {
     fn of(grant: &Grant, settings: &Value, users: &[String]) -> Self {
         let settings = settings.to_string().to_lowercase();
         let named = grant.http().base_urls().filter(|url| url.host_str().is_some_and(|host| settings.contains(host)));

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use crate::{
     AtPath, Error, Result,
-    tape::Exchange,
+    cassette::Exchange,
     transcript::Transcripts,
     tree::{self, Tree},
 };
@@ -38,7 +38,7 @@ impl State {
 /// `scenario.json`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
-pub(crate) struct Terms {
+pub(crate) struct ScenarioFile {
     pub connector: Map<String, Value>,
     /// What the connector's clock says in each state.
     #[serde(skip_serializing_if = "Map::is_empty")]
@@ -65,7 +65,7 @@ pub(crate) struct Fixtures {
 pub struct Scenario {
     /// Where it lies.
     pub folder: PathBuf,
-    pub(crate) terms: Terms,
+    pub(crate) terms: ScenarioFile,
     pub(crate) before: Fixtures,
     pub(crate) after: Option<Fixtures>,
 }
@@ -87,7 +87,7 @@ impl Scenario {
     }
 
     pub(crate) fn read(folder: &Path) -> Result<Self> {
-        let terms: Terms = tree::read_json(&folder.join(SCENARIO_FILE))?;
+        let terms: ScenarioFile = tree::read_json(&folder.join(SCENARIO_FILE))?;
         let read = |state: State| {
             let place = folder.join(state.name());
             place.metadata().at(&place)?;
@@ -117,7 +117,7 @@ impl Scenario {
     }
 }
 
-fn clock(terms: &Terms, state: State, folder: &Path) -> Result<Option<Timestamp>> {
+fn clock(terms: &ScenarioFile, state: State, folder: &Path) -> Result<Option<Timestamp>> {
     let Some(written) = terms.now.get(state.name()) else { return Ok(None) };
     let instant = written.as_str().and_then(|text| text.parse::<jiff::Timestamp>().ok());
     let now = instant.and_then(|instant| Timestamp::from_millis(instant.as_millisecond()));

@@ -39,9 +39,9 @@ pub fn is_unprintable(character: char) -> bool {
 
 /// The candidate that `word` is most likely a misspelling of.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let likeness = |candidate: &str| strsim::jaro_winkler(&word.to_lowercase(), &candidate.to_lowercase());
-    let best = candidates.into_iter().max_by(|left, right| likeness(left).total_cmp(&likeness(right)));
-    best.filter(|candidate| likeness(candidate) > 0.75)
+    let similarity = |candidate: &str| strsim::jaro_winkler(&word.to_lowercase(), &candidate.to_lowercase());
+    let best = candidates.into_iter().max_by(|left, right| similarity(left).total_cmp(&similarity(right)));
+    best.filter(|candidate| similarity(candidate) > 0.75)
 }
 
 /// A count with its noun: `1 document`, `2 documents`.

@@ -15,7 +15,7 @@ use crate::{
     caller::Right,
     hit::Scoring,
     memory::{
-        Adjustment, Lessons, Shown, sessions,
+        Adjustment, RelevantVerdicts, Shown, sessions,
         signals::{self, Signal},
     },
     merger::Ranked,
@@ -171,8 +171,8 @@ impl View {
         failure.map_or(Ok(()), |error| Err(unusable(error)))
     }
 
-    pub(crate) fn lessons(&self, query: &str) -> Option<Lessons> {
-        self.memory.lessons(query, |term| {
+    pub(crate) fn relevant_verdicts(&self, query: &str) -> Option<RelevantVerdicts> {
+        self.memory.relevant_verdicts(query, |term| {
             let counts =
                 self.stores.iter().map(|store| store.snapshot.frequency(term, &store.access).unwrap_or_default());
             let (with, all) = counts.fold((0, 0), |sums, counts| (sums.0 + counts.0, sums.1 + counts.1));
@@ -183,9 +183,13 @@ impl View {
 }
 
 /// The ranking in its new order.
-pub(crate) fn apply(lessons: Option<&Lessons>, targets: &[Target<'_>], ranking: Vec<Ranked>) -> Vec<(Ranked, Scoring)> {
+pub(crate) fn apply(
+    relevant_verdicts: Option<&RelevantVerdicts>,
+    targets: &[Target<'_>],
+    ranking: Vec<Ranked>,
+) -> Vec<(Ranked, Scoring)> {
     let mut judged = HashMap::new();
-    for (source, tally) in lessons.iter().flat_map(|lessons| &lessons.documents) {
+    for (source, tally) in relevant_verdicts.iter().flat_map(|relevant_verdicts| &relevant_verdicts.documents) {
         for (index, target) in targets.iter().enumerate() {
             let id = target.store.instance.key().chunk_id(source).and_then(|id| id.parse::<ChunkId>().ok());
             let found = id.and_then(|id| target.store.snapshot.find(id, Some(&target.access)).ok()?);
@@ -195,15 +199,15 @@ pub(crate) fn apply(lessons: Option<&Lessons>, targets: &[Target<'_>], ranking: 
     let best = ranking.first().map_or(0.0, |first| first.score.abs());
     let adjust = |mut ranked: Ranked| {
         let mut scoring = Scoring { retrieved: ranked.score, method: ranked.leader, memory: Adjustment::default() };
-        if let Some(lessons) = lessons {
+        if let Some(relevant_verdicts) = relevant_verdicts {
             let tally = judged.get(&ranked.found.item().document());
-            scoring.memory = lessons.adjustment(tally.copied(), ranked.found.scopes(), ranked.leader);
+            scoring.memory = relevant_verdicts.adjustment(tally.copied(), ranked.found.scopes(), ranked.leader);
             ranked.score += best * scoring.memory.total();
         }
         (ranked, scoring)
     };
     let mut ranking: Vec<_> = ranking.into_iter().map(adjust).collect();
-    if lessons.is_some() {
+    if relevant_verdicts.is_some() {
         ranking.sort_by(|left, right| right.0.score.total_cmp(&left.0.score));
     }
     ranking

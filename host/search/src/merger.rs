@@ -38,7 +38,7 @@ pub(crate) fn rank(found: Vec<Permitted<Found>>) -> Vec<Ranked> {
 }
 
 /// How to fuse.
-pub(crate) struct Blend<'a> {
+pub(crate) struct FusionSettings<'a> {
     pub fusion: Fusion,
     /// The semantic method's share.
     pub weight: f32,
@@ -47,7 +47,7 @@ pub(crate) struct Blend<'a> {
 }
 
 /// Scores from 0 to 1. A chunk without a vector is judged by keywords alone, so that it loses nothing by the lack.
-pub(crate) fn fuse(mut keyword: Vec<Ranked>, mut semantic: Vec<Ranked>, blend: &Blend<'_>) -> Vec<Ranked> {
+pub(crate) fn fuse(mut keyword: Vec<Ranked>, mut semantic: Vec<Ranked>, blend: &FusionSettings<'_>) -> Vec<Ranked> {
     // What keyword search leaves out of a short list scores zero. Cosines have no such zero.
     let last = |ranking: &[Ranked]| ranking.get(blend.depth - 1).map(|last| last.score);
     let floors =

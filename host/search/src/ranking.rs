@@ -16,7 +16,7 @@ use autorag_store::{KeywordQuery, Snapshot};
 
 use crate::{
     merger,
-    merger::{Blend, Ranked},
+    merger::{FusionSettings, Ranked},
     semantic::{SemanticHits, VectorSearch},
     target::{Found, Target, spread},
 };
@@ -118,8 +118,12 @@ impl Ranking<'_> {
         }
         // The nearest of only a few vectors is seldom relevant, so weight them by the share of text that has one.
         let has_vector = |found: &Found| with_vector.contains(&found.document());
-        let blend =
-            Blend { fusion: semantic.fusion, weight: semantic.weight * coverage, depth, has_vector: &has_vector };
+        let blend = FusionSettings {
+            fusion: semantic.fusion,
+            weight: semantic.weight * coverage,
+            depth,
+            has_vector: &has_vector,
+        };
         Some(merger::fuse(by_keywords, ranking, &blend))
     }
 

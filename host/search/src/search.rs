@@ -76,8 +76,8 @@ impl View {
 
         let rerank = request.rerank.unwrap_or(self.models.settings.rerank.enabled && !request.prefix);
         let (models, targets) = (&*self.models, &targets[..]);
-        let lessons = self.lessons(&request.query);
-        let depth = if lessons.is_some() { top_k.max(feedback::DEPTH) } else { top_k };
+        let relevant_verdicts = self.relevant_verdicts(&request.query);
+        let depth = if relevant_verdicts.is_some() { top_k.max(feedback::DEPTH) } else { top_k };
         let ranking = Ranking { models, query: &query, keywords: &keywords, targets, diagnostics: &mut diagnostics }
             .best(methods, rerank, depth);
         let mut read = |found: Permitted<Found>| {
@@ -88,7 +88,7 @@ impl View {
         };
         let mut results = Vec::new();
         for (Ranked { score, found, copies, leader }, scoring) in
-            feedback::apply(lessons.as_ref(), targets, ranking).into_iter().take(top_k)
+            feedback::apply(relevant_verdicts.as_ref(), targets, ranking).into_iter().take(top_k)
         {
             let mut hits = std::iter::once(found).chain(copies).filter_map(&mut read);
             let Some(hit) = hits.next() else { continue };

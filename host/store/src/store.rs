@@ -18,7 +18,7 @@ use crate::{
     backend::{Backend, Name},
     embedded::Folders,
     opensearch::Cluster,
-    writer::Rehearsal,
+    writer::DryRunSession,
 };
 
 /// Where the purged content of all stores is listed, so that it stays out under any instance's name.
@@ -190,7 +190,7 @@ impl Store {
 
     /// An importer that checks what it is given, and changes no store.
     pub fn rehearsal(&self, max_chunk_chars: usize) -> Result<Importer> {
-        Importer::new(Writer::open(self, Box::new(Rehearsal), max_chunk_chars)?).map(Importer::rehearsing)
+        Importer::new(Writer::open(self, Box::new(DryRunSession), max_chunk_chars)?).map(Importer::rehearsing)
     }
 
     /// Deletes the documents, cursors, vectors and status, and answers whether there was a commit. What was purged

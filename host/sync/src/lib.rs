@@ -19,5 +19,5 @@ pub use indexer::Indexer;
 pub use maintenance::{
     ImportOptions, IndexAction, IndexReport, Maintenance, PurgeOptions, Replaced, StoreOutcome, StoreReport,
 };
-pub use refresh::{InstanceReceipt, Observer, Progress, Receipt, RefreshOptions, RunRecord, Silent, Stopper};
+pub use refresh::{InstanceReceipt, Observer, Progress, Receipt, RefreshOptions, RunRecord, Silent, StopSignal};
 pub use schedule::{Activity, RunProgress, RunState, Scheduler};

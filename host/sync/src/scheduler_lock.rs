@@ -7,11 +7,11 @@ use autorag_platform::{FileLock, open_private};
 const FILE: &str = "scheduler.lock";
 
 /// A shared lock, which the system releases however the process ends.
-pub(crate) struct Presence {
+pub(crate) struct SchedulerLock {
     _lock: Option<File>,
 }
 
-impl Presence {
+impl SchedulerLock {
     /// Where the lock cannot be made, neither can a store, and each refresh says so.
     pub(crate) fn announce(data_folder: &Path) -> Self {
         Self { _lock: open_private(&data_folder.join(FILE)).ok().filter(|file| file.lock_shared().is_ok()) }

@@ -5,7 +5,7 @@
 
 use autorag_model::{
     diagnostic::{Code, Diagnostic},
-    schedule::{Rhythm, Schedule},
+    schedule::{Cadence, Schedule},
     time::Timestamp,
 };
 use schemars::JsonSchema;
@@ -92,7 +92,7 @@ impl History {
     pub fn due(&self, schedule: &Schedule, now: Timestamp) -> Option<Due> {
         let at_once = |trigger| Some(Due { at: self.began.map_or(now, |began| began.min(now)), trigger });
         let (began, ended) = match (self.began, self.ended) {
-            _ if *schedule.rhythm() == Rhythm::Manual => return None,
+            _ if *schedule.cadence() == Cadence::Manual => return None,
             (None, _) => return at_once(Trigger::First),
             _ if self.is_outdated => return at_once(Trigger::Config),
             (Some(began), Some(ended)) if began <= ended && ended <= now.plus(TOLERANCE_MS) => (began, ended),
@@ -118,7 +118,7 @@ impl History {
     /// Why it is due now, for a caller that system cron starts. A caller with the instance's own interval would
     /// otherwise come a moment too early every other time.
     pub fn due_by_poll(&self, schedule: &Schedule, now: Timestamp) -> Option<Trigger> {
-        let slack = if let Rhythm::Interval(interval) = schedule.rhythm() { interval / 10 } else { 0 };
+        let slack = if let Cadence::Interval(interval) = schedule.cadence() { interval / 10 } else { 0 };
         self.due(schedule, now).filter(|due| due.at <= now.plus(slack.min(TOLERANCE_MS))).map(|due| due.trigger)
     }
 

@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
-    Run,
+    AskState,
     evidence::Evidence,
     orchestrator::{Draft, orchestrate},
 };
@@ -48,7 +48,7 @@ impl AnswerResult {
 }
 
 /// The answer and its results. That nothing supports one is said only if the models have done their work.
-pub(super) fn write(run: &Run<'_>, question: &str) -> (String, Vec<AnswerResult>) {
+pub(super) fn write(run: &AskState<'_>, question: &str) -> (String, Vec<AnswerResult>) {
     let mut found = Vec::new();
     match orchestrate(run, question, &mut found).map(|draft| check(run, draft)) {
         Some((answer, results)) if !results.is_empty() || !run.was_hindered() => (answer, results),
@@ -56,7 +56,7 @@ pub(super) fn write(run: &Run<'_>, question: &str) -> (String, Vec<AnswerResult>
     }
 }
 
-fn check(run: &Run<'_>, draft: Draft) -> (String, Vec<AnswerResult>) {
+fn check(run: &AskState<'_>, draft: Draft) -> (String, Vec<AnswerResult>) {
     let (mut results, mut numbers) = (Vec::new(), HashMap::new());
     for result in draft.results {
         let evidence = result.evidence.iter().filter_map(|quote| run.verify(quote)).collect();
@@ -71,7 +71,7 @@ fn check(run: &Run<'_>, draft: Draft) -> (String, Vec<AnswerResult>) {
 }
 
 /// What there is to show of a question that got no answer.
-pub(super) fn salvage(run: &Run<'_>, found: Vec<Evidence>) -> (String, Vec<AnswerResult>) {
+pub(super) fn salvage(run: &AskState<'_>, found: Vec<Evidence>) -> (String, Vec<AnswerResult>) {
     run.is_unfinished.store(true, Relaxed);
     let mut results: Vec<AnswerResult> = Vec::new();
     for evidence in found {

@@ -37,7 +37,7 @@ pub(super) enum Purpose {
 }
 
 /// Leave for one call.
-pub(super) struct Allowance {
+pub(super) struct Reservation {
     pub reply_tokens: u64,
     pub deadline: Instant,
     prompt_tokens: u64,
@@ -52,7 +52,7 @@ impl<'a> Budget<'a> {
         Self { limits, began: Instant::now(), spent: Mutex::default() }
     }
 
-    pub(super) fn allow(&self, purpose: Purpose, prompt_tokens: u64) -> Result<Allowance, Limit> {
+    pub(super) fn allow(&self, purpose: Purpose, prompt_tokens: u64) -> Result<Reservation, Limit> {
         let (share, spare_steps) = if purpose == Purpose::Answer { (1.0, 0) } else { (1.0 - RESERVE, 1) };
         let deadline = self.deadline(share);
         let mut spent = self.spent.lock();
@@ -69,7 +69,7 @@ impl<'a> Budget<'a> {
         let reply_tokens = if purpose == Purpose::Answer { left } else { (left / 8).max(LEAST_REPLY_TOKENS) };
         spent.steps += 1;
         spent.tokens += prompt_tokens + reply_tokens;
-        Ok(Allowance { reply_tokens, deadline, prompt_tokens })
+        Ok(Reservation { reply_tokens, deadline, prompt_tokens })
     }
 
     pub(super) fn research_time_left(&self) -> Duration {
@@ -82,7 +82,7 @@ impl<'a> Budget<'a> {
     }
 
     /// Replaces what a call was allowed with what it used.
-    pub(super) fn settle(&self, allowance: Allowance, used: u64) {
+    pub(super) fn settle(&self, allowance: Reservation, used: u64) {
         let mut spent = self.spent.lock();
         spent.tokens = (spent.tokens - allowance.prompt_tokens - allowance.reply_tokens).saturating_add(used);
     }

@@ -9,11 +9,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
-    Progress, Run,
+    AskState, Progress,
     budget::Purpose,
     evidence::{Evidence, Quote},
     jikji::Lead,
-    model::{Call, Conversation, Offer},
+    model::{Call, Conversation, ToolSpec},
     offer, read_arguments,
 };
 use crate::{reader::Reader, text::Text, tokens::estimate, tools, tools::Tool};
@@ -57,7 +57,7 @@ pub(super) struct Findings {
     pub is_unreviewed: bool,
 }
 
-pub(super) fn explore(run: &Run<'_>, assignment: &Assignment) -> Findings {
+pub(super) fn explore(run: &AskState<'_>, assignment: &Assignment) -> Findings {
     run.tell(Progress::Exploring(&assignment.original_query));
     let lead = Lead::find(run, assignment);
     let searcher = lead.as_ref().and_then(|lead| lead.others.as_ref()).unwrap_or(&run.reader);
@@ -72,14 +72,14 @@ pub(super) fn explore(run: &Run<'_>, assignment: &Assignment) -> Findings {
 }
 
 /// The best passages for a question that no model got to work on.
-pub(super) fn first_passages(run: &Run<'_>, question: &str) -> Vec<Evidence> {
+pub(super) fn first_passages(run: &AskState<'_>, question: &str) -> Vec<Evidence> {
     let assignment = Assignment { original_query: as_words(question), ..Assignment::default() };
     let (_, quotes) = begin(run, &run.reader, &assignment, None);
     quotes.iter().filter_map(|quote| quote.verify(&run.reader)).collect()
 }
 
 /// The explorer's first message, and the best passages in it.
-fn begin(run: &Run<'_>, searcher: &Reader, assignment: &Assignment, lead: Option<&Lead>) -> (String, Vec<Quote>) {
+fn begin(run: &AskState<'_>, searcher: &Reader, assignment: &Assignment, lead: Option<&Lead>) -> (String, Vec<Quote>) {
     let mut text = Text::default();
     text.heading(format!("Assignment: {}", assignment.original_query));
     let mut quotes: Vec<Quote> = Vec::new();
@@ -110,11 +110,11 @@ fn begin(run: &Run<'_>, searcher: &Reader, assignment: &Assignment, lead: Option
     (run.show(text.finish()), quotes)
 }
 
-fn converse(run: &Run<'_>, searcher: &Reader, task: &str) -> Option<Report> {
+fn converse(run: &AskState<'_>, searcher: &Reader, task: &str) -> Option<Report> {
     let (model, report) = (&run.explorer, offer::<Report>(REPORT, "End the assignment with what you found."));
     let describe =
-        |tool: &Tool| Offer { name: tool.name, description: tool.description, schema: tool.input_schema().into() };
-    let all: Vec<Offer> = tools::READING.iter().map(describe).chain([report.clone()]).collect();
+        |tool: &Tool| ToolSpec { name: tool.name, description: tool.description, schema: tool.input_schema().into() };
+    let all: Vec<ToolSpec> = tools::READING.iter().map(describe).chain([report.clone()]).collect();
     let mut conversation = Conversation::new(format!("{ROLE}\n\n{}", tools::instructions(Some(&run.reader))), task);
     for turn in 1..=MAX_TURNS {
         let must_end = turn == MAX_TURNS || conversation.tokens(&all) > model.context_window / 2;
@@ -142,7 +142,7 @@ fn converse(run: &Run<'_>, searcher: &Reader, task: &str) -> Option<Report> {
 }
 
 /// Whatever a document has told the model, these tools and this caller's view are all that it can reach.
-fn use_tool(run: &Run<'_>, searcher: &Reader, call: &Call) -> Result<String, String> {
+fn use_tool(run: &AskState<'_>, searcher: &Reader, call: &Call) -> Result<String, String> {
     let tool = tools::READING.iter().find(|tool| tool.name == call.name).ok_or("Error: there is no such tool.")?;
     let arguments = read_arguments::<serde_json::Map<_, _>>(call)?;
     run.tell(Progress::Using(tool.name));

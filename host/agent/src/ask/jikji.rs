@@ -16,7 +16,7 @@ use autorag_model::{
 use autorag_platform::{BASIC_VARIABLES, run_bounded};
 use serde::Deserialize;
 
-use super::{Progress, Run, explorer::Assignment};
+use super::{AskState, Progress, explorer::Assignment};
 use crate::{reader::Reader, summary::DocumentSummary, text::Text};
 
 const TOP_K: usize = 10;
@@ -128,7 +128,7 @@ fn flags(config: &JikjiConfig) -> Vec<String> {
 
 impl Lead {
     /// `None` without Jikji, or if it finds nothing that the caller may see.
-    pub(super) fn find(run: &Run<'_>, assignment: &Assignment) -> Option<Self> {
+    pub(super) fn find(run: &AskState<'_>, assignment: &Assignment) -> Option<Self> {
         let config = run.reader.config().jikji.as_ref()?;
         let local: Vec<_> = run.reader.instances().filter(|key| key.skill == LOCAL_SKILL).collect();
         local.first()?;
@@ -169,7 +169,7 @@ impl Lead {
 }
 
 fn search(
-    run: &Run<'_>,
+    run: &AskState<'_>,
     config: &JikjiConfig,
     (index, root): (usize, &Path),
     query: &str,

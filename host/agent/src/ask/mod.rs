@@ -37,7 +37,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use self::{
     budget::{Budget, Purpose},
     evidence::Quote,
-    model::{Call, Conversation, Failure, Model, Offer},
+    model::{Call, Conversation, Failure, Model, ToolSpec},
 };
 use crate::{reader::Reader, tools::arguments::plain_schema};
 
@@ -91,7 +91,7 @@ pub enum Progress<'a> {
 }
 
 /// One question's run.
-struct Run<'a> {
+struct AskState<'a> {
     reader: Reader,
     orchestrator: Model,
     explorer: Model,
@@ -137,7 +137,7 @@ impl Reader {
         let are_local = || Ok(orchestrator.is_local()? && explorer.is_local()?);
         let may_see_personal = if config.allow_remote_pii || personal.is_empty() { Ok(true) } else { are_local() };
         let withheld = if matches!(may_see_personal, Ok(false)) { personal } else { Vec::new() };
-        let run = Run {
+        let run = AskState {
             diagnostics: Mutex::new(self.diagnostics().to_vec()),
             reader: self.without(|key| withheld.contains(key)).into(),
             orchestrator,
@@ -209,13 +209,13 @@ fn models(config: &Config) -> Result<[Result<Model, ConfigError>; 2], ConfigErro
     Ok([orchestrator, explorer].map(|(place, config)| Model::new(place, config)))
 }
 
-impl Run<'_> {
+impl AskState<'_> {
     /// One call of a model, within the budget.
     fn step(
         &self,
         model: &Model,
         conversation: &mut Conversation,
-        offers: &[Offer],
+        offers: &[ToolSpec],
         purpose: Purpose,
     ) -> Result<Vec<Call>, Stopped> {
         let prompt_tokens = conversation.tokens(offers);
@@ -289,8 +289,8 @@ impl Run<'_> {
     }
 }
 
-fn offer<A: JsonSchema>(name: &'static str, description: &'static str) -> Offer {
-    Offer { name, description, schema: plain_schema::<A>() }
+fn offer<A: JsonSchema>(name: &'static str, description: &'static str) -> ToolSpec {
+    ToolSpec { name, description, schema: plain_schema::<A>() }
 }
 
 /// The error is for the model to read.

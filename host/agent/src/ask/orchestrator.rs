@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
-    Progress, Run, Stopped,
+    AskState, Progress, Stopped,
     budget::Purpose,
     evidence::{Evidence, Quote},
     explorer::{Assignment, Findings, explore, first_passages},
@@ -63,7 +63,7 @@ pub(super) struct DraftResult {
 }
 
 /// The draft, if one is written. All that the explorers find is added to `found`.
-pub(super) fn orchestrate(run: &Run<'_>, question: &str, found: &mut Vec<Evidence>) -> Option<Draft> {
+pub(super) fn orchestrate(run: &AskState<'_>, question: &str, found: &mut Vec<Evidence>) -> Option<Draft> {
     let model = &run.orchestrator;
     let assign = offer::<Plan>(ASSIGN, "Have explorers search and read, and get their findings.");
     let emit = offer::<Draft>(EMIT, "Give the final answer.");
@@ -114,12 +114,12 @@ pub(super) fn orchestrate(run: &Run<'_>, question: &str, found: &mut Vec<Evidenc
     None
 }
 
-fn briefing(run: &Run<'_>) -> String {
+fn briefing(run: &AskState<'_>) -> String {
     let names: Vec<String> = run.reader.instances().map(ToString::to_string).collect();
     format!("{ROLE}\n\nToday is {}. The datasources are {}.", Timestamp::now().local("%A %Y-%m-%d"), names.join(", "))
 }
 
-fn dispatch(run: &Run<'_>, call: &Call, found: &mut Vec<Evidence>) -> Result<String, String> {
+fn dispatch(run: &AskState<'_>, call: &Call, found: &mut Vec<Evidence>) -> Result<String, String> {
     let Plan { assignments } = read_arguments(call)?;
     if !(1..=MAX_PARALLEL).contains(&assignments.len()) {
         return Err(format!("Error: give from 1 to {MAX_PARALLEL} assignments."));

@@ -16,8 +16,8 @@ use super::{
 use crate::{reader::Reader, summary::DocumentSummary, text::Text};
 
 /// How much one document may take when there are others, and when it alone was asked about.
-const AMONG_OTHERS: Room = Room { items: 5, bytes: PAGE_BYTES / 4 };
-const ALONE: Room = Room { items: 100, bytes: PAGE_BYTES };
+const AMONG_OTHERS: PageBudget = PageBudget { items: 5, bytes: PAGE_BYTES / 4 };
+const ALONE: PageBudget = PageBudget { items: 100, bytes: PAGE_BYTES };
 
 /// The documents in which something was found, newest first.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -53,7 +53,7 @@ pub(super) trait Finding: Serialize + JsonSchema + Send {
 }
 
 #[derive(Clone, Copy)]
-struct Room {
+struct PageBudget {
     items: usize,
     bytes: usize,
 }
@@ -63,7 +63,7 @@ pub(super) struct Collector<T> {
     /// The byte at which to start looking.
     pub from: usize,
     pub deadline: Instant,
-    room: Room,
+    room: PageBudget,
     found: Vec<T>,
     first: Option<usize>,
     resume: Option<usize>,

@@ -108,7 +108,7 @@ pub(crate) trait Answer: Serialize + JsonSchema {
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Noticed<A> {
+struct WithNotice<A> {
     /// What the caller should know of this answer.
     notices: Vec<String>,
     #[serde(flatten)]
@@ -123,7 +123,7 @@ impl Tool {
             read_only: R::READ_ONLY,
             is_offered: R::is_offered,
             input_schema: arguments::input_schema::<R>,
-            output_schema: arguments::output_schema::<Noticed<R::Answer>>,
+            output_schema: arguments::output_schema::<WithNotice<R::Answer>>,
             call: call::<R>,
         }
     }
@@ -173,7 +173,7 @@ fn call<R: Request>(reader: &Reader, arguments: Map<String, Value>) -> Result<Re
     answer.write(&mut text);
     ignored.into_iter().for_each(|notice| text.notice(notice));
     let is_unfinished = answer.is_unfinished();
-    let mut json = serde_json::json!(Noticed { notices: text.notices(), answer });
+    let mut json = serde_json::json!(WithNotice { notices: text.notices(), answer });
     reveal_hidden_characters(&mut json);
     let (text, sources) = text.finish();
     Ok(Reply { text, json, sources, is_unfinished })

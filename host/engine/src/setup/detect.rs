@@ -44,7 +44,7 @@ pub(super) fn detect(arguments: &[String], builtins: &Builtins) -> Result<Vec<De
             if !seen.insert(value.clone()) {
                 continue;
             }
-            let mut survey = Survey::default();
+            let mut survey = FolderContents::default();
             let rule = match is_url {
                 true => detector.find(Candidate::Url, |_| true),
                 false if path.is_dir() => survey.judge(&path, &named, builtins, detector),
@@ -64,7 +64,7 @@ pub(super) fn detect(arguments: &[String], builtins: &Builtins) -> Result<Vec<De
 
 /// What lies in a folder, as a refresh would see it.
 #[derive(Default)]
-struct Survey {
+struct FolderContents {
     /// Its folders, and the files that are not mail or chat.
     entries: Vec<FolderEntry>,
     found: BTreeMap<String, Vec<PathBuf>>,
@@ -74,7 +74,7 @@ struct Survey {
     sources: Vec<PathBuf>,
 }
 
-impl Survey {
+impl FolderContents {
     /// The rule by which the folder is a source. What other arguments name is left to them.
     fn judge(
         &mut self,

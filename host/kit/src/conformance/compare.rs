@@ -5,9 +5,9 @@ use std::{collections::BTreeMap, fmt::Display};
 use autorag_engine::model::text::one_line;
 use serde_json::json;
 
-use crate::{Seen, Trial};
+use crate::{StoredDocument, Trial};
 
-pub(super) type Documents = BTreeMap<String, Seen>;
+pub(super) type Documents = BTreeMap<String, StoredDocument>;
 
 /// The first few of a list, and how many more there are.
 pub(super) fn some(items: impl IntoIterator<Item = impl Display>) -> String {
@@ -24,7 +24,7 @@ pub(super) fn only_in<'a>(these: &'a Documents, those: &Documents) -> Vec<&'a St
 
 /// Each document that both have and that differs, with the first field that does.
 pub(super) fn edited(found: &Documents, expected: &Documents) -> Vec<String> {
-    let describe = |(id, found): (&String, &Seen)| {
+    let describe = |(id, found): (&String, &StoredDocument)| {
         let (found, expected) = (json!(found), json!(expected.get(id).filter(|expected| *expected != found)?));
         let (field, value) = found.as_object()?.iter().find(|(field, value)| expected[field] != **value)?;
         Some(format!("{id} has the {field} {:.120} and not {:.120}", value.to_string(), expected[field].to_string()))

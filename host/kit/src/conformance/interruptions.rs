@@ -5,18 +5,18 @@ use std::collections::BTreeSet;
 use autorag_engine::model::text::counted;
 
 use super::{
-    Examiner, Verdict,
+    Checker, Verdict,
     compare::{difference, shortfall, some},
     flaw,
-    syncs::{Course, Step},
+    syncs::{Lifecycle, Step},
 };
 use crate::{
     Error,
-    bench::{Fault, Take, copy_of},
+    harness::{Fault, TrialOptions, copy_of},
 };
 
-fn steps(course: &Course) -> impl Iterator<Item = &Step> {
-    std::iter::once(&course.first).chain(&course.updates)
+fn steps(lifecycle: &Lifecycle) -> impl Iterator<Item = &Step> {
+    std::iter::once(&lifecycle.first).chain(&lifecycle.updates)
 }
 
 /// At most `sample` of the items, evenly spread.
@@ -29,16 +29,16 @@ fn tried(count: usize, of: usize, noun: &str) -> String {
     if count == of { counted(count as u64, noun) } else { format!("{count} of {}", counted(of as u64, noun)) }
 }
 
-pub(super) fn resume(examiner: &Examiner<'_>, course: &Course) -> Verdict {
+pub(super) fn resume(checker: &Checker<'_>, lifecycle: &Lifecycle) -> Verdict {
     let (mut count, mut all) = (0, 0);
-    for step in steps(course) {
-        examiner.bench.stage(Some(step.take.state))?;
+    for step in steps(lifecycle) {
+        checker.harness.stage(Some(step.take.state))?;
         all += step.trial.watched.checkpoints;
-        for checkpoint in spread((1..=step.trial.watched.checkpoints).collect(), examiner.sample) {
+        for checkpoint in spread((1..=step.trial.watched.checkpoints).collect(), checker.sample) {
             let store = copy_of(&step.start)?;
-            examiner.sync(&store, Take { cut_at: Some(checkpoint), ..step.take.clone() })?;
-            let resumed = examiner.sync(&store, step.take.clone())?;
-            let how = course.deviation(step, &resumed.documents);
+            checker.sync(&store, TrialOptions { cut_at: Some(checkpoint), ..step.take.clone() })?;
+            let resumed = checker.sync(&store, step.take.clone())?;
+            let how = lifecycle.deviation(step, &resumed.documents);
             if let Some(how) = how.or_else(|| (!resumed.receipt.complete).then(|| shortfall(&resumed))) {
                 return flaw(
                     format!("{}, cut off at checkpoint {checkpoint} and resumed: {how}", step.name),
@@ -55,19 +55,19 @@ pub(super) fn resume(examiner: &Examiner<'_>, course: &Course) -> Verdict {
     }))
 }
 
-pub(super) fn failures(examiner: &Examiner<'_>, course: &Course) -> Verdict {
+pub(super) fn failures(checker: &Checker<'_>, lifecycle: &Lifecycle) -> Verdict {
     let (mut count, mut all) = (0, 0);
-    for step in steps(course) {
-        examiner.bench.stage(Some(step.take.state))?;
+    for step in steps(lifecycle) {
+        checker.harness.stage(Some(step.take.state))?;
         let mut seen = BTreeSet::new();
         let requests: Vec<&String> =
             step.trial.requests.iter().map(|made| &made.request).filter(|request| seen.insert(*request)).collect();
         all += requests.len();
-        for request in spread(requests, examiner.sample) {
+        for request in spread(requests, checker.sample) {
             // Each has a store of its own, so the four run side by side.
             let verdicts = std::thread::scope(|scope| {
                 let threads =
-                    Fault::ALL.map(|fault| scope.spawn(move || fail_once(examiner, course, step, request, fault)));
+                    Fault::ALL.map(|fault| scope.spawn(move || fail_once(checker, lifecycle, step, request, fault)));
                 threads
                     .map(|thread| thread.join().unwrap_or_else(|_| Err(Error::Failed("a check panicked".to_owned()))))
             });
@@ -80,8 +80,8 @@ pub(super) fn failures(examiner: &Examiner<'_>, course: &Course) -> Verdict {
     let mut disturbances = Vec::from_iter(
         (all > 0).then(|| format!("429, 500, 401 and a cut connection at {}", tried(count, all, "request"))),
     );
-    if !examiner.bench.scenario.before.files.is_empty() && all == 0 {
-        if let Err(flaw) = vanish(examiner, course)? {
+    if !checker.harness.scenario.before.files.is_empty() && all == 0 {
+        if let Err(flaw) = vanish(checker, lifecycle)? {
             return Ok(Err(flaw));
         }
         disturbances.push("a source whose files have vanished".to_owned());
@@ -93,9 +93,10 @@ pub(super) fn failures(examiner: &Examiner<'_>, course: &Course) -> Verdict {
     }))
 }
 
-fn fail_once(examiner: &Examiner<'_>, course: &Course, step: &Step, request: &str, fault: Fault) -> Verdict {
+fn fail_once(checker: &Checker<'_>, lifecycle: &Lifecycle, step: &Step, request: &str, fault: Fault) -> Verdict {
     let store = copy_of(&step.start)?;
-    let failed = examiner.sync(&store, Take { fault: Some((request.to_owned(), fault)), ..step.take.clone() })?;
+    let failed =
+        checker.sync(&store, TrialOptions { fault: Some((request.to_owned(), fault)), ..step.take.clone() })?;
     let situation = format!("{}, with {fault} at {request}", step.name);
     let was_avoided = failed.watched.is_fault_avoidable && failed.documents == step.trial.documents;
     if failed.watched.fault_hits > 0 && failed.receipt.complete && !was_avoided {
@@ -115,7 +116,7 @@ fn fail_once(examiner: &Examiner<'_>, course: &Course, step: &Step, request: &st
             "do not end a listing that missed something, or `keep` what could not be read",
         );
     }
-    match course.deviation(step, &examiner.sync(&store, step.take.clone())?.documents) {
+    match lifecycle.deviation(step, &checker.sync(&store, step.take.clone())?.documents) {
         Some(how) => flaw(
             format!("{situation}, is not made good by the next one: {how}"),
             "do not move the cursor past what failed",
@@ -125,13 +126,13 @@ fn fail_once(examiner: &Examiner<'_>, course: &Course, step: &Step, request: &st
 }
 
 /// The file connector's failure: a volume that is not mounted.
-fn vanish(examiner: &Examiner<'_>, course: &Course) -> Verdict {
-    let step = &course.updates[0];
+fn vanish(checker: &Checker<'_>, lifecycle: &Lifecycle) -> Verdict {
+    let step = &lifecycle.updates[0];
     let store = copy_of(&step.start)?;
-    examiner.bench.stage(None)?;
-    let trial = examiner.sync(&store, Take { reconcile: true, ..step.take.clone() })?;
+    checker.harness.stage(None)?;
+    let trial = checker.sync(&store, TrialOptions { reconcile: true, ..step.take.clone() })?;
     let fix = "return the error of a path that cannot be read, and confirm nothing as gone because of it";
-    match difference(&trial.documents, &course.first.trial.documents) {
+    match difference(&trial.documents, &lifecycle.first.trial.documents) {
         Some(how) => flaw(format!("when its files have vanished, {how}"), fix),
         None if trial.receipt.complete => flaw("when its files have vanished, it reports a complete sync", fix),
         None => Ok(Ok(String::new())),

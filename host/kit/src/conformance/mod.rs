@@ -14,7 +14,7 @@ use tempfile::TempDir;
 
 use crate::{
     Result, Scenario, Subject, Trial,
-    bench::{Bench, Take},
+    harness::{Harness, TrialOptions},
 };
 
 /// How one scenario went.
@@ -52,32 +52,32 @@ pub struct Check {
 }
 
 /// What went wrong, and what to change.
-struct Flaw {
+struct CheckFailure {
     detail: String,
     fix: &'static str,
 }
 
 /// A check ends with what it tried, with a flaw, or with a failure of the kit itself.
-type Verdict = Result<Result<String, Flaw>>;
+type Verdict = Result<Result<String, CheckFailure>>;
 
 fn flaw(detail: impl Into<String>, fix: &'static str) -> Verdict {
-    Ok(Err(Flaw { detail: detail.into(), fix }))
+    Ok(Err(CheckFailure { detail: detail.into(), fix }))
 }
 
 /// A bench that remembers what any of its refreshes attempted.
-struct Examiner<'a> {
-    bench: &'a Bench<'a>,
+struct Checker<'a> {
+    harness: &'a Harness<'a>,
     /// How many checkpoints and requests of one sync are tried.
     sample: usize,
     refused: Mutex<BTreeSet<String>>,
     unanswered: Mutex<BTreeSet<String>>,
 }
 
-impl Examiner<'_> {
-    fn sync(&self, store: &TempDir, take: Take) -> Result<Trial> {
+impl Checker<'_> {
+    fn sync(&self, store: &TempDir, take: TrialOptions) -> Result<Trial> {
         // A fallback after a failure is free to ask what no fixture foresaw.
         let is_disturbed = take.fault.is_some();
-        let trial = self.bench.sync(store, take)?;
+        let trial = self.harness.sync(store, take)?;
         self.refused.lock().extend(trial.watched.refused.iter().cloned());
         self.unanswered.lock().extend(trial.watched.unanswered.iter().filter(|_| !is_disturbed).cloned());
         Ok(trial)
@@ -106,41 +106,41 @@ impl Examiner<'_> {
 
 /// Runs all checks. With `sample`, only so many checkpoints and requests of each sync are tried, evenly spread.
 pub fn test(engine: &Engine, subject: &Subject, scenario: &Scenario, sample: Option<usize>) -> Result<Report> {
-    examine(&Bench::new(engine, subject, scenario, None)?, sample)
+    examine(&Harness::new(engine, subject, scenario, None)?, sample)
 }
 
-pub(crate) fn examine(bench: &Bench<'_>, sample: Option<usize>) -> Result<Report> {
-    let examiner = Examiner {
-        bench,
+pub(crate) fn examine(harness: &Harness<'_>, sample: Option<usize>) -> Result<Report> {
+    let checker = Checker {
+        harness,
         sample: sample.unwrap_or(usize::MAX).max(1),
         refused: Mutex::default(),
         unanswered: Mutex::default(),
     };
     let mut checks = Vec::new();
-    let mut note = |name: &'static str, verdict: Result<String, Flaw>| {
+    let mut note = |name: &'static str, verdict: Result<String, CheckFailure>| {
         let (detail, fix) = verdict.map_or_else(|flaw| (flaw.detail, Some(flaw.fix)), |tried| (tried, None));
         checks.push(Check { name, ok: fix.is_none(), detail, fix });
         fix.is_none()
     };
-    note("manifest", settings::manifest(bench)?);
-    note("config", settings::config(bench)?);
-    if settings::are_accepted(bench)? {
-        let course = syncs::Course::run(&examiner)?;
-        if note("sync", course.first_sync()?) {
-            note("unique-ids", course.unique_ids()?);
-            let is_repeatable = note("stable-ids", course.stable_ids()?);
-            note("second-sync", course.second_sync()?);
-            note("changes", course.changes(bench.scenario)?);
+    note("manifest", settings::manifest(harness)?);
+    note("config", settings::config(harness)?);
+    if settings::are_accepted(harness)? {
+        let lifecycle = syncs::Lifecycle::run(&checker)?;
+        if note("sync", lifecycle.first_sync()?) {
+            note("unique-ids", lifecycle.unique_ids()?);
+            let is_repeatable = note("stable-ids", lifecycle.stable_ids()?);
+            note("second-sync", lifecycle.second_sync()?);
+            note("changes", lifecycle.changes(harness.scenario)?);
             // These compare runs, which says nothing if undisturbed ones differ.
             if is_repeatable {
-                note("resume", interruptions::resume(&examiner, &course)?);
-                note("failures", interruptions::failures(&examiner, &course)?);
+                note("resume", interruptions::resume(&checker, &lifecycle)?);
+                note("failures", interruptions::failures(&checker, &lifecycle)?);
             }
         }
     }
-    note("sandbox", examiner.sandbox()?);
-    note("fixtures", examiner.fixtures()?);
+    note("sandbox", checker.sandbox()?);
+    note("fixtures", checker.fixtures()?);
     // These two are known last, and are read first, since they explain why later checks fail.
     checks[2..].rotate_right(2);
-    Ok(Report { fixtures: bench.scenario.folder.clone(), ok: checks.iter().all(|check| check.ok), checks })
+    Ok(Report { fixtures: harness.scenario.folder.clone(), ok: checks.iter().all(|check| check.ok), checks })
 }

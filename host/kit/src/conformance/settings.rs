@@ -8,36 +8,36 @@ use serde_json::{Map, Value, json};
 use super::{Verdict, compare::some, flaw};
 use crate::{
     Error, Result,
-    bench::{Bench, scratch},
     describe::collect_references,
+    harness::{Harness, scratch},
 };
 
 /// What the host makes of some settings.
-enum Reception {
+enum ConfigOutcome {
     Accepted(Vec<Diagnostic>),
     Refused(String),
     Crashed,
 }
 
-fn receive(bench: &Bench<'_>, settings: &Map<String, Value>) -> Result<Reception> {
+fn receive(harness: &Harness<'_>, settings: &Map<String, Value>) -> Result<ConfigOutcome> {
     let store = scratch()?;
-    match bench.engine_with(settings, &store).and_then(|engine| Ok(engine.check()?)) {
+    match harness.engine_with(settings, &store).and_then(|engine| Ok(engine.check()?)) {
         Ok(diagnostics) if diagnostics.iter().any(|diagnostic| diagnostic.severity == Severity::Error) => {
-            Ok(Reception::Crashed)
+            Ok(ConfigOutcome::Crashed)
         }
-        Ok(diagnostics) => Ok(Reception::Accepted(diagnostics)),
-        Err(Error::Mistake(message)) => Ok(Reception::Refused(message)),
+        Ok(diagnostics) => Ok(ConfigOutcome::Accepted(diagnostics)),
+        Err(Error::Mistake(message)) => Ok(ConfigOutcome::Refused(message)),
         Err(failure) => Err(failure),
     }
 }
 
-pub(super) fn are_accepted(bench: &Bench<'_>) -> Result<bool> {
-    Ok(matches!(receive(bench, &bench.scenario.terms.connector)?, Reception::Accepted(_)))
+pub(super) fn are_accepted(harness: &Harness<'_>) -> Result<bool> {
+    Ok(matches!(receive(harness, &harness.scenario.terms.connector)?, ConfigOutcome::Accepted(_)))
 }
 
 /// Loading the component has shown that the manifest and its schema are well formed. This asks whether they fit.
-pub(super) fn manifest(bench: &Bench<'_>) -> Verdict {
-    let (manifest, schema) = (bench.subject.connector.manifest(), bench.subject.connector.config_schema());
+pub(super) fn manifest(harness: &Harness<'_>) -> Verdict {
+    let (manifest, schema) = (harness.subject.connector.manifest(), harness.subject.connector.config_schema());
     if manifest.config_schema.is_none() {
         return flaw(
             "it has no configSchema",
@@ -62,18 +62,18 @@ pub(super) fn manifest(bench: &Bench<'_>) -> Verdict {
     Ok(Ok(format!("{} {}", manifest.name, manifest.version)))
 }
 
-pub(super) fn config(bench: &Bench<'_>) -> Verdict {
+pub(super) fn config(harness: &Harness<'_>) -> Verdict {
     const NO_CRASH: &str = "return a ConfigError from `check` instead of panicking";
-    let good = &bench.scenario.terms.connector;
-    match receive(bench, good)? {
-        Reception::Refused(why) => {
+    let good = &harness.scenario.terms.connector;
+    match receive(harness, good)? {
+        ConfigOutcome::Refused(why) => {
             return flaw(
                 format!("the scenario's own settings are refused: {why}"),
                 "correct `connector` in scenario.json",
             );
         }
-        Reception::Crashed => return flaw("it crashes on the scenario's own settings", NO_CRASH),
-        Reception::Accepted(diagnostics) => {
+        ConfigOutcome::Crashed => return flaw("it crashes on the scenario's own settings", NO_CRASH),
+        ConfigOutcome::Accepted(diagnostics) => {
             if let Some(unknown) = diagnostics.iter().find(|diagnostic| diagnostic.code == Code::ConfigUnknownKey) {
                 return flaw(&unknown.message, "correct the key in scenario.json, or add it to the config type");
             }
@@ -82,9 +82,9 @@ pub(super) fn config(bench: &Bench<'_>) -> Verdict {
 
     let with = |change: &Map<String, Value>| good.clone().into_iter().chain(change.clone()).collect::<Map<_, _>>();
     let mut attempts: Vec<(Map<String, Value>, bool)> =
-        bench.scenario.terms.bad_configs.iter().map(|bad| (with(bad), true)).collect();
+        harness.scenario.terms.bad_configs.iter().map(|bad| (with(bad), true)).collect();
     let declared =
-        bench.subject.connector.manifest().config_schema.as_ref().and_then(|schema| schema["properties"].as_object());
+        harness.subject.connector.manifest().config_schema.as_ref().and_then(|schema| schema["properties"].as_object());
     for key in declared.into_iter().flat_map(Map::keys) {
         let odd_values = [json!(""), json!(0), json!(-1), json!([]), json!([""]), json!({}), json!(null)];
         attempts.extend(odd_values.map(|value| (with(&Map::from_iter([(key.clone(), value)])), false)));
@@ -93,19 +93,19 @@ pub(super) fn config(bench: &Bench<'_>) -> Verdict {
     let mut refused = 0;
     for (settings, is_bad) in &attempts {
         let shown = || json!(settings);
-        match receive(bench, settings)? {
-            Reception::Crashed => return flaw(format!("it crashes on {}", shown()), NO_CRASH),
-            Reception::Accepted(_) if *is_bad => {
+        match receive(harness, settings)? {
+            ConfigOutcome::Crashed => return flaw(format!("it crashes on {}", shown()), NO_CRASH),
+            ConfigOutcome::Accepted(_) if *is_bad => {
                 return flaw(format!("it accepts {}", shown()), "refuse it in `check`, naming the key");
             }
-            Reception::Refused(why) if why.trim_end().ends_with(':') => {
+            ConfigOutcome::Refused(why) if why.trim_end().ends_with(':') => {
                 return flaw(
                     format!("it refuses {} without saying why", shown()),
                     "say what is wrong and what to write instead",
                 );
             }
-            Reception::Refused(_) => refused += 1,
-            Reception::Accepted(_) => {}
+            ConfigOutcome::Refused(_) => refused += 1,
+            ConfigOutcome::Accepted(_) => {}
         }
     }
     Ok(Ok(format!("{refused} of {} odd configs were refused, and none crashed it", attempts.len())))

@@ -4,19 +4,19 @@ use autorag_engine::model::text::counted;
 use tempfile::TempDir;
 
 use super::{
-    Examiner, Verdict,
+    Checker, Verdict,
     compare::{Documents, difference, edited, only_in, shortfall, some},
     flaw,
 };
 use crate::{
-    Result, Scenario, Seen, State, Trial,
-    bench::{Take, copy_of, scratch},
+    Result, Scenario, State, StoredDocument, Trial,
+    harness::{TrialOptions, copy_of, scratch},
 };
 
 /// One refresh of the course, which other checks repeat with a disturbance.
 pub(super) struct Step {
     pub name: &'static str,
-    pub take: Take,
+    pub take: TrialOptions,
     /// The store as the step found it.
     pub start: TempDir,
     /// The ids that it held.
@@ -24,7 +24,7 @@ pub(super) struct Step {
     pub trial: Trial,
 }
 
-pub(super) struct Course {
+pub(super) struct Lifecycle {
     /// A first sync of `before`.
     pub first: Step,
     /// Another, into a store of its own.
@@ -37,33 +37,33 @@ pub(super) struct Course {
     fresh: Trial,
 }
 
-impl Course {
-    pub(super) fn run(examiner: &Examiner<'_>) -> Result<Self> {
-        let step = |name, store: &TempDir, previous: Option<&Step>, take: Take| {
+impl Lifecycle {
+    pub(super) fn run(checker: &Checker<'_>) -> Result<Self> {
+        let step = |name, store: &TempDir, previous: Option<&Step>, take: TrialOptions| {
             Ok::<_, crate::Error>(Step {
                 name,
                 start: copy_of(store)?,
                 held: previous.iter().flat_map(|step| step.trial.documents.keys()).cloned().collect(),
-                trial: examiner.sync(store, take.clone())?,
+                trial: checker.sync(store, take.clone())?,
                 take,
             })
         };
-        let [before, after] = [State::Before, State::After].map(Take::of);
-        let reconciling = |take: &Take| Take { reconcile: true, ..take.clone() };
+        let [before, after] = [State::Before, State::After].map(TrialOptions::of);
+        let reconciling = |take: &TrialOptions| TrialOptions { reconcile: true, ..take.clone() };
         let store = scratch()?;
 
-        examiner.bench.stage(Some(State::Before))?;
+        checker.harness.stage(Some(State::Before))?;
         let first = step("the first sync", &store, None, before.clone())?;
-        let twin = examiner.sync(&scratch()?, before.clone())?;
+        let twin = checker.sync(&scratch()?, before.clone())?;
         let unchanged = copy_of(&store)?;
-        let repeats = [examiner.sync(&unchanged, before.clone())?, examiner.sync(&unchanged, reconciling(&before))?];
+        let repeats = [checker.sync(&unchanged, before.clone())?, checker.sync(&unchanged, reconciling(&before))?];
 
         // Without an `after` the same state is synced again, so that a recording stays within its own.
-        let after = if examiner.bench.scenario.after.is_some() { after } else { before };
-        examiner.bench.stage(Some(after.state))?;
+        let after = if checker.harness.scenario.after.is_some() { after } else { before };
+        checker.harness.stage(Some(after.state))?;
         let incremental = step("the incremental sync", &store, Some(&first), after.clone())?;
         let reconcile = step("the reconcile", &store, Some(&incremental), reconciling(&after))?;
-        Ok(Self { first, twin, repeats, updates: [incremental, reconcile], fresh: examiner.sync(&scratch()?, after)? })
+        Ok(Self { first, twin, repeats, updates: [incremental, reconcile], fresh: checker.sync(&scratch()?, after)? })
     }
 
     pub(super) fn first_sync(&self) -> Verdict {
@@ -123,8 +123,10 @@ impl Course {
     /// An unchanged document that has taken over another's id. One that is merely renamed gets a new id.
     fn shifted_id(&self) -> Option<(&String, &String)> {
         let (before, after) = (&self.first.trial.documents, &self.fresh.documents);
-        let is_same = |left: &Seen, right: &Seen| (&left.title, &left.text) == (&right.title, &right.text);
-        let replaced = |those: &Documents, seen: &Seen| those.get(&seen.id).is_none_or(|other| !is_same(other, seen));
+        let is_same =
+            |left: &StoredDocument, right: &StoredDocument| (&left.title, &left.text) == (&right.title, &right.text);
+        let replaced =
+            |those: &Documents, seen: &StoredDocument| those.get(&seen.id).is_none_or(|other| !is_same(other, seen));
         after.values().filter(|new| before.contains_key(&new.id) && replaced(before, new)).find_map(|new| {
             before.values().find(|old| is_same(old, new) && replaced(after, old)).map(|old| (&old.id, &new.id))
         })

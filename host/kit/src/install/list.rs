@@ -17,7 +17,7 @@ pub struct Listed {
     /// What it is for.
     pub kind: Kind,
     /// Whether it can be run.
-    pub state: Standing,
+    pub state: ComponentState,
     /// What a built-in does.
     pub description: Option<String>,
     /// The file of one that was added.
@@ -30,7 +30,7 @@ pub struct Listed {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
-pub enum Standing {
+pub enum ComponentState {
     /// It comes with the host.
     BuiltIn,
     /// Its file has the pinned hash.
@@ -48,17 +48,17 @@ pub fn list(location: &Location, builtins: &Builtins) -> Result<Vec<Listed>> {
     let built_in = builtins.manifests().cloned().map(|manifest| Listed {
         name: manifest.name,
         kind: Kind::Connector,
-        state: Standing::BuiltIn,
+        state: ComponentState::BuiltIn,
         description: Some(manifest.description),
         component: None,
         sha256: None,
     });
     let added = entries(&ConfigText::read(location)?).into_iter().map(|Entry { name, kind, file, sha256 }| {
         let state = match (hash_of(&file), &sha256) {
-            (None, _) => Standing::Missing,
-            (Some(_), None) => Standing::Unpinned,
-            (Some(hash), Some(pinned)) if hash == *pinned => Standing::Pinned,
-            (Some(_), Some(_)) => Standing::Changed,
+            (None, _) => ComponentState::Missing,
+            (Some(_), None) => ComponentState::Unpinned,
+            (Some(hash), Some(pinned)) if hash == *pinned => ComponentState::Pinned,
+            (Some(_), Some(_)) => ComponentState::Changed,
         };
         Listed { name, kind, state, description: None, component: Some(file.display().to_string()), sha256 }
     });

@@ -18,7 +18,7 @@ use serde_json::{Map, Value, json};
 
 pub use self::{
     component::{Component, Kind, Source, Summary},
-    list::{Listed, Standing, list},
+    list::{ComponentState, Listed, list},
     remove::{Removal, remove},
 };
 use self::{

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use autorag_engine::sandbox::command::{Launch, Output};
+use autorag_engine::sandbox::command::{Invocation, Output};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -10,7 +10,7 @@ use super::Base64;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Run {
+pub(crate) struct RecordedCommand {
     /// The program's name and its arguments.
     command: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -26,7 +26,7 @@ pub(crate) struct Run {
 }
 
 /// A launch as fixtures spell it. The host expands `~`, which is another folder wherever they are replayed.
-pub(crate) fn command_line(launch: &Launch) -> Vec<String> {
+pub(crate) fn command_line(launch: &Invocation) -> Vec<String> {
     let home = std::env::home_dir().filter(|home| home.parent().is_some());
     let portable = |argument: &String| {
         let below = home.as_ref().and_then(|home| Path::new(argument).strip_prefix(home).ok());
@@ -35,7 +35,7 @@ pub(crate) fn command_line(launch: &Launch) -> Vec<String> {
     [launch.program.clone()].into_iter().chain(launch.arguments.iter().map(portable)).collect()
 }
 
-impl Run {
+impl RecordedCommand {
     /// A run that a signal has ended is no answer to keep.
     pub(crate) fn record(command: Vec<String>, output: &Output) -> Option<Self> {
         let status = Some(output.status?).filter(|status| *status != 0);
@@ -67,8 +67,8 @@ fn a_run_is_replayed_byte_for_byte_and_matched_word_for_word() {
     let words = |line: &str| line.split(' ').map(str::to_owned).collect::<Vec<_>>();
     for stdout in [&b"{ \"a\": 1.0 }\n"[..], b"\xFF\0", b""] {
         let output = Output { status: Some(3), stdout: stdout.to_vec(), stderr: "no".to_owned() };
-        let saved = serde_json::json!(Run::record(words("cat * -n"), &output));
-        let run: Run = serde_json::from_value(saved).unwrap();
+        let saved = serde_json::json!(RecordedCommand::record(words("cat * -n"), &output));
+        let run: RecordedCommand = serde_json::from_value(saved).unwrap();
         assert_eq!(run.output(), output);
         assert_eq!(["cat a -n", "cat a", "cat a -v"].map(|line| run.answers(&words(line))), [true, false, false]);
     }

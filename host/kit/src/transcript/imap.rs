@@ -22,7 +22,7 @@ impl fmt::Display for Question {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Dialogue {
+pub(crate) struct ImapExchange {
     #[serde(skip_serializing_if = "Option::is_none")]
     mailbox: Option<String>,
     command: String,
@@ -36,7 +36,7 @@ pub(crate) struct Dialogue {
     status: Option<String>,
 }
 
-impl Dialogue {
+impl ImapExchange {
     pub(crate) fn record(question: &Question, untagged: Vec<u8>, status: &str) -> Self {
         let Question { mailbox, command } = question.clone();
         // A plain `OK` goes on with timings, and one with a code says something.
@@ -67,8 +67,8 @@ impl Dialogue {
 fn an_answer_is_replayed_byte_for_byte_in_its_own_mailbox() {
     let question = Question { mailbox: Some("INBOX".to_owned()), command: "UID FETCH 1 BODY.PEEK[]".to_owned() };
     for untagged in [&b"* 1 FETCH (BODY[] {7}\r\na\nb\r\n\r\n)\r\n"[..], b"* 1 FETCH (BODY[] {1}\r\n\xFF)\r\n", b""] {
-        let saved = serde_json::json!(Dialogue::record(&question, untagged.to_vec(), "NO gone"));
-        let dialogue: Dialogue = serde_json::from_value(saved).unwrap();
+        let saved = serde_json::json!(ImapExchange::record(&question, untagged.to_vec(), "NO gone"));
+        let dialogue: ImapExchange = serde_json::from_value(saved).unwrap();
         assert_eq!((&dialogue.untagged()[..], dialogue.status()), (untagged, "NO gone"));
         let elsewhere = Question { mailbox: Some("Sent".to_owned()), ..question.clone() };
         assert!(dialogue.answers(&question) && !dialogue.answers(&elsewhere));

@@ -9,8 +9,8 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 pub(crate) use self::{
-    command::{Run, command_line},
-    imap::{Dialogue, Question},
+    command::{RecordedCommand, command_line},
+    imap::{ImapExchange, Question},
 };
 use crate::{Result, tree};
 
@@ -20,8 +20,8 @@ const IMAP_FILE: &str = "imap.json";
 /// One state's transcripts.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Transcripts {
-    pub runs: Vec<Run>,
-    pub dialogues: Vec<Dialogue>,
+    pub runs: Vec<RecordedCommand>,
+    pub dialogues: Vec<ImapExchange>,
 }
 
 impl Transcripts {

@@ -9,7 +9,7 @@ use super::{
     extractors::is_sha256,
     file::{Limits, SkillEntry},
     json::{child, schema_of, typed, unknown_keys},
-    slips,
+    typos,
 };
 use crate::{schedule::Timing, scope::InstanceKey, text::nfc};
 
@@ -91,7 +91,7 @@ pub(super) fn read_all(
     let mut read_entry = |value: &Value, place: String| {
         let value = value.as_bool().map_or_else(|| value.clone(), |enabled| serde_json::json!({"enabled": enabled}));
         let entry: SkillEntry = typed(&value, &place)?;
-        slips::check_entry(&value, &place)?;
+        typos::check_entry(&value, &place)?;
         warnings.extend(unknown_keys(&schema, &value, &place));
         Ok::<_, ConfigError>((entry, (place, value)))
     };

@@ -11,8 +11,8 @@ pub mod retrieval;
 mod search_paths;
 mod secret;
 mod server;
-mod slips;
 mod store;
+mod typos;
 
 use std::{collections::BTreeMap, path::PathBuf};
 
@@ -25,8 +25,8 @@ pub use search_paths::LOCAL_SKILL;
 pub use secret::{SECRETS_VARIABLE, secret_variable};
 use serde_json::Value;
 pub use server::{ProfileRights, ServerConfig, parse_address};
-pub use slips::AGENT_PROFILE;
 pub use store::{StoreBackend, StoreConfig};
+pub use typos::AGENT_PROFILE;
 
 use self::file::{ConfigFile, ProfileEntry};
 use crate::{
@@ -179,7 +179,7 @@ impl Config {
         }
 
         let workspace = file.workspace_path.as_ref().map_or_else(|| paths.default_workspace(), |it| paths.resolve(it));
-        let stray_profile = slips::stray_profile(value, &unknown);
+        let stray_profile = typos::stray_profile(value, &unknown);
         let extractors = extractors::read_all(&file.extractors, &paths)?;
         let mut warnings: Vec<_> = unknown.into_iter().map(ConfigError::into_warning).collect();
         let retrieval = retrieval::Retrieval::read(value, &paths, &mut warnings)?;

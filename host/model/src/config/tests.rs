@@ -138,5 +138,5 @@ fn a_bad_schedule_names_its_key_and_an_instance_has_its_own_rhythm() {
         assert!(error.starts_with(&format!("datasources.rss.{expected}")), "{error}");
     }
     let config = parse_skill(json!({"schedule": "@daily", "instances": {"a": {"pollingIntervalMs": 5000}}})).unwrap();
-    assert_eq!(config.instances[0].timing.rhythm, Some(crate::schedule::Rhythm::Interval(5000)));
+    assert_eq!(config.instances[0].timing.cadence, Some(crate::schedule::Cadence::Interval(5000)));
 }

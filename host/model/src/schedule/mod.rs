@@ -15,7 +15,7 @@ const DEFAULT_INTERVAL_MS: i64 = 900_000;
 /// How often an instance is refreshed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Rhythm {
+pub enum Cadence {
     /// At the times of a cron expression.
     Cron(Cron),
     /// Every so many milliseconds.
@@ -29,7 +29,7 @@ pub enum Rhythm {
 #[non_exhaustive]
 pub struct Timing {
     /// From `schedule` or `pollingIntervalMs`.
-    pub rhythm: Option<Rhythm>,
+    pub cadence: Option<Cadence>,
     /// Whether a change to its local files starts a refresh.
     pub watch: bool,
     zone: Option<TimeZone>,
@@ -43,25 +43,25 @@ impl Timing {
         interval_ms: Option<i64>,
         watch: Option<bool>,
     ) -> Result<Self, (&'static str, String)> {
-        let rhythm = match (schedule, interval_ms) {
+        let cadence = match (schedule, interval_ms) {
             (Some(_), Some(_)) => return Err(("pollingIntervalMs", "give this or `schedule`, not both".to_owned())),
-            (Some(text), None) => Some(Rhythm::Cron(text.parse().map_err(|error| ("schedule", format!("{error}")))?)),
-            (None, Some(..=0)) => Some(Rhythm::Manual),
+            (Some(text), None) => Some(Cadence::Cron(text.parse().map_err(|error| ("schedule", format!("{error}")))?)),
+            (None, Some(..=0)) => Some(Cadence::Manual),
             (None, Some(1..1000)) => {
                 let advice = "it counts milliseconds; give 1000 or more, or 0 to refresh only on request";
                 return Err(("pollingIntervalMs", advice.to_owned()));
             }
-            (None, interval_ms) => interval_ms.map(Rhythm::Interval),
+            (None, interval_ms) => interval_ms.map(Cadence::Interval),
         };
         let zone = timezone.map(zone_named).transpose().map_err(|advice| ("timezone", advice))?;
-        Ok(Self { watch: watch.unwrap_or(rhythm != Some(Rhythm::Manual)), rhythm, zone })
+        Ok(Self { watch: watch.unwrap_or(cadence != Some(Cadence::Manual)), cadence, zone })
     }
 
     /// The schedule in effect, given the manifest's default.
     pub fn schedule(&self, default: Option<&str>) -> Schedule {
-        let default = || default?.parse().ok().map(Rhythm::Cron);
-        let rhythm = self.rhythm.clone().or_else(default).unwrap_or(Rhythm::Interval(DEFAULT_INTERVAL_MS));
-        Schedule { rhythm, zone: self.zone.clone() }
+        let default = || default?.parse().ok().map(Cadence::Cron);
+        let cadence = self.cadence.clone().or_else(default).unwrap_or(Cadence::Interval(DEFAULT_INTERVAL_MS));
+        Schedule { cadence, zone: self.zone.clone() }
     }
 }
 
@@ -82,24 +82,24 @@ fn zone_named(name: &str) -> Result<TimeZone, String> {
 /// An instance's rhythm, in its time zone.
 #[derive(Clone, Debug)]
 pub struct Schedule {
-    rhythm: Rhythm,
+    cadence: Cadence,
     /// Without one it follows the system's, also when that changes.
     zone: Option<TimeZone>,
 }
 
 impl Schedule {
     /// How often it refreshes.
-    pub fn rhythm(&self) -> &Rhythm {
-        &self.rhythm
+    pub fn cadence(&self) -> &Cadence {
+        &self.cadence
     }
 
     /// When the refresh after one from `began` to `ended` is due. A time that passed while that one ran is left out.
     pub fn after(&self, began: Timestamp, ended: Timestamp) -> Option<Timestamp> {
-        match self.rhythm {
-            Rhythm::Cron(ref cron) => cron.next_after(ended, &self.zone.clone().unwrap_or_else(TimeZone::system)),
-            Rhythm::Interval(interval) if began.plus(interval) > ended => Some(began.plus(interval)),
-            Rhythm::Interval(interval) => Some(ended.plus(interval)),
-            Rhythm::Manual => None,
+        match self.cadence {
+            Cadence::Cron(ref cron) => cron.next_after(ended, &self.zone.clone().unwrap_or_else(TimeZone::system)),
+            Cadence::Interval(interval) if began.plus(interval) > ended => Some(began.plus(interval)),
+            Cadence::Interval(interval) => Some(ended.plus(interval)),
+            Cadence::Manual => None,
         }
     }
 }

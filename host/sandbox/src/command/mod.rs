@@ -29,14 +29,14 @@ use self::{
     arguments::Template,
     process::{Processes, Program},
 };
-use crate::{Share, Surroundings};
+use crate::{Reservation, Surroundings};
 
 /// How many of one instance's programs run at once.
 const MAX_RUNNING: usize = 16;
 
 /// One run that has passed the grant.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Launch {
+pub struct Invocation {
     /// The program's name in the manifest.
     pub program: String,
     /// Its arguments.
@@ -46,7 +46,7 @@ pub struct Launch {
 /// Runs programs: real processes, or a recording of them.
 pub trait Runner: Send + Sync {
     /// Blocks until the program has ended, or soon after `cancelled` is set. Its output is charged to `share`.
-    fn run(&self, launch: &Launch, share: &Share, cancelled: &AtomicBool) -> Result<Output, SourceError>;
+    fn run(&self, launch: &Invocation, share: &Reservation, cancelled: &AtomicBool) -> Result<Output, SourceError>;
 }
 
 /// The programs that one instance may run.
@@ -108,7 +108,7 @@ impl CommandGrant {
         program: &str,
         template: &str,
         slots: &[(String, String)],
-    ) -> Result<Launch, SourceError> {
+    ) -> Result<Invocation, SourceError> {
         let found = self.programs.get(program).and_then(|declared| Some((declared, declared.templates.get(template)?)));
         let (declared, template) = found.ok_or_else(|| {
             refusal(format!("running {program:.80} {template:.80}, which no entry of needs.commands allows"))
@@ -117,11 +117,16 @@ impl CommandGrant {
             let detail = format!("{program} was not started, because {variable} is set");
             return Err(SourceError::new(ErrorKind::NotConfigured, Reason::EmbeddingEgress, detail));
         }
-        Ok(Launch { program: program.to_owned(), arguments: template.fill(slots)? })
+        Ok(Invocation { program: program.to_owned(), arguments: template.fill(slots)? })
     }
 
     /// Waits for its turn, and runs it.
-    pub(crate) fn run(&self, launch: &Launch, share: &Share, cancelled: &AtomicBool) -> Result<Output, SourceError> {
+    pub(crate) fn run(
+        &self,
+        launch: &Invocation,
+        share: &Reservation,
+        cancelled: &AtomicBool,
+    ) -> Result<Output, SourceError> {
         let mut running = self.running.lock();
         // The runner does not start one that is cancelled, so that needs no turn.
         while *running >= MAX_RUNNING && !cancelled.load(Ordering::Relaxed) {

@@ -14,8 +14,8 @@ use std::{
 use autorag_model::sync::{ErrorKind, Reason, SourceError};
 use autorag_platform::run_bounded;
 
-use super::{Launch, Output, Runner};
-use crate::Share;
+use super::{Invocation, Output, Runner};
+use crate::Reservation;
 
 pub(super) struct Processes {
     pub programs: BTreeMap<String, Program>,
@@ -45,7 +45,7 @@ impl Program {
 }
 
 impl Runner for Processes {
-    fn run(&self, launch: &Launch, share: &Share, cancelled: &AtomicBool) -> Result<Output, SourceError> {
+    fn run(&self, launch: &Invocation, share: &Reservation, cancelled: &AtomicBool) -> Result<Output, SourceError> {
         let name = &launch.program;
         let failure = |kind, reason, what: String| SourceError::new(kind, reason, format!("{name} {what}"));
         let found = self.programs.get(name).and_then(|program| Some((program, program.locate()?)));

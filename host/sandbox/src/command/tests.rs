@@ -103,7 +103,11 @@ mod processes {
     fn run(folder: &Folder, script: &str, connector: Value, cancelled: &AtomicBool) -> Result<Output, SourceError> {
         let need = json!({"env": ["TOOL_*"], "templates": {"t": ["-c", script, "sh", {"slot": "name"}]}});
         let grant = grant(folder, need, connector, &[("TOOL_A", "a"), ("SLACK_TOKEN", "secret"), ("TOOLS", "s")]);
-        grant.run(&grant.admit("sh", "t", &[("name".into(), "; rm $(x) *".into())])?, &Share::unlimited(), cancelled)
+        grant.run(
+            &grant.admit("sh", "t", &[("name".into(), "; rm $(x) *".into())])?,
+            &Reservation::unlimited(),
+            cancelled,
+        )
     }
 
     /// Waits until the process whose id the script wrote is gone.
@@ -164,7 +168,7 @@ mod processes {
         let folder = Folder::with(&[]);
         let grant = grant(&folder, json!({"templates": {"t": ["-c", "touch ran"]}}), json!({}), &[]);
         *grant.running.lock() = MAX_RUNNING;
-        assert!(grant.run(&grant.admit("sh", "t", &[]).unwrap(), &Share::unlimited(), &true.into()).is_err());
+        assert!(grant.run(&grant.admit("sh", "t", &[]).unwrap(), &Reservation::unlimited(), &true.into()).is_err());
         assert!(!folder.0.path().join("ran").exists());
     }
 

@@ -12,7 +12,7 @@ use super::{
     convert,
 };
 use crate::{
-    Crash, Delivery, Share, Sink, Stop,
+    Crash, Delivery, Reservation, Sink, Stop,
     files::OpenFile,
     http::{Request, Response},
 };
@@ -95,7 +95,7 @@ impl types::Host for Guest {}
 
 impl sink::Host for Guest {
     fn put(&mut self, sent: Vec<types::Document>) -> Result<()> {
-        self.circles.note(("put", Vec::from_iter(sent.iter().map(|document| &document.id))))?;
+        self.loop_detector.note(("put", Vec::from_iter(sent.iter().map(|document| &document.id))))?;
         let mut documents = Vec::with_capacity(sent.len());
         for document in sent {
             match convert::document(document, self.limits.document_bytes) {
@@ -120,18 +120,18 @@ impl sink::Host for Guest {
     }
 
     fn delete(&mut self, ids: Vec<String>) -> Result<()> {
-        self.circles.note(("delete", &ids))?;
+        self.loop_detector.note(("delete", &ids))?;
         self.deliver(|sink| sink.replace(&ids, None))
     }
 
     fn changed(&mut self, items: Vec<types::Item>) -> Result<Vec<bool>> {
         let items: Vec<Item> = items.into_iter().map(|types::Item { id, version }| Item { id, version }).collect();
-        self.circles.note(("changed", Vec::from_iter(items.iter().map(|item| &item.id))))?;
+        self.loop_detector.note(("changed", Vec::from_iter(items.iter().map(|item| &item.id))))?;
         self.deliver(|sink| sink.changed(&items))
     }
 
     fn begin_listing(&mut self, range: types::TimeRange) -> Result<()> {
-        self.circles.note(("begin-listing", range.start, range.end))?;
+        self.loop_detector.note(("begin-listing", range.start, range.end))?;
         self.deliver(|sink| sink.begin_listing(range.into()))
     }
 
@@ -144,19 +144,19 @@ impl sink::Host for Guest {
     }
 
     fn unlisted(&mut self) -> Result<Vec<String>> {
-        self.circles.note("unlisted")?;
+        self.loop_detector.note("unlisted")?;
         self.deliver(|sink| sink.unlisted())
     }
 
     fn stored(&mut self, range: types::TimeRange) -> Result<Vec<types::Item>> {
-        self.circles.note(("stored", range.start, range.end))?;
+        self.loop_detector.note(("stored", range.start, range.end))?;
         let items = self.deliver(|sink| sink.stored(range.into()))?;
         Ok(items.into_iter().map(|Item { id, version }| types::Item { id, version }).collect())
     }
 
     fn set_placement(&mut self, ids: Vec<String>, placement: types::Placement) -> Result<()> {
         let placement = convert::placement(placement).ok_or(Crash::Misuse("a scope is over 16 KiB"))?;
-        self.circles.note(("set-placement", &ids))?;
+        self.loop_detector.note(("set-placement", &ids))?;
         self.deliver(|sink| sink.replace(&ids, Some(&placement)))
     }
 
@@ -164,7 +164,7 @@ impl sink::Host for Guest {
         if cursor.len() > MAX_CURSOR_BYTES {
             return Err(Crash::Misuse("a cursor is over 64 KiB, and belongs in `state`").into());
         }
-        self.circles.note(("checkpoint", &cursor))?;
+        self.loop_detector.note(("checkpoint", &cursor))?;
         self.deliver(|sink| sink.checkpoint(cursor))
     }
 
@@ -175,7 +175,7 @@ impl sink::Host for Guest {
     }
 
     fn attempt(&mut self, item: Option<String>) -> Result<bool> {
-        self.circles.note(("attempt", &item))?;
+        self.loop_detector.note(("attempt", &item))?;
         let allowed = self.deliver(|sink| Ok(item.as_ref().is_none_or(|item| sink.may_attempt(item))))?;
         self.item = item.filter(|_| allowed);
         Ok(allowed)
@@ -268,13 +268,13 @@ impl report::Host for Guest {
 
 impl files::Host for Guest {
     fn stat(&mut self, path: String) -> Fallible<files::Entry> {
-        self.circles.note(("stat", &path))?;
+        self.loop_detector.note(("stat", &path))?;
         let outcome = self.grant()?.files.stat(&path);
         self.answer(outcome)
     }
 
     fn list(&mut self, path: String) -> Fallible<Vec<files::Entry>> {
-        self.circles.note(("list", &path))?;
+        self.loop_detector.note(("list", &path))?;
         let outcome = self.grant()?.files.list(&path);
         self.answer(outcome)
     }
@@ -282,7 +282,7 @@ impl files::Host for Guest {
 
 impl files::HostFile for Guest {
     fn open(&mut self, path: String) -> Fallible<Resource<OpenFile>> {
-        self.circles.note(("open", &path))?;
+        self.loop_detector.note(("open", &path))?;
         let outcome = match self.grant()?.files.open(&path) {
             Ok(file) => {
                 self.grant()?.sink.opened(&file.path)?;
@@ -295,19 +295,19 @@ impl files::HostFile for Guest {
 
     fn stat(&mut self, file: Resource<OpenFile>) -> Fallible<files::Entry> {
         let file = self.resources.get(&file)?;
-        self.circles.note(("stat", &file.path))?;
+        self.loop_detector.note(("stat", &file.path))?;
         self.answer(file.stat())
     }
 
     fn read(&mut self, file: Resource<OpenFile>, offset: u64, length: u32) -> Fallible<Vec<u8>> {
         let file = self.resources.get(&file)?;
-        self.circles.note(("read", &file.path, offset, length))?;
+        self.loop_detector.note(("read", &file.path, offset, length))?;
         self.answer(file.read(offset, length))
     }
 
     fn digest(&mut self, file: Resource<OpenFile>, offset: u64, length: u64) -> Fallible<u64> {
         let file = self.resources.get(&file)?;
-        self.circles.note(("digest", &file.path, offset, length))?;
+        self.loop_detector.note(("digest", &file.path, offset, length))?;
         self.answer(file.digest(offset, length))
     }
 
@@ -322,7 +322,7 @@ impl files::HostFile for Guest {
 pub struct Exchange(Option<JoinHandle<Result<Answered, Crash>>>);
 
 /// An outcome, with the room that it takes.
-type Answered = (Result<Response, SourceError>, Share);
+type Answered = (Result<Response, SourceError>, Reservation);
 
 impl Drop for Exchange {
     fn drop(&mut self) {
@@ -332,7 +332,7 @@ impl Drop for Exchange {
 
 impl http::Host for Guest {
     fn throttle(&mut self, url: String, milliseconds: u64) -> Fallible<()> {
-        self.circles.note(("throttle", &url))?;
+        self.loop_detector.note(("throttle", &url))?;
         let outcome = self.grant()?.http.throttle(&url, Duration::from_millis(milliseconds));
         self.answer(outcome)
     }
@@ -340,7 +340,7 @@ impl http::Host for Guest {
 
 impl http::HostExchange for Guest {
     fn new(&mut self, http::Request { method, url, headers, body }: http::Request) -> Result<Resource<Exchange>> {
-        self.circles.note_outward(("request", &method, &url, &headers, &body))?;
+        self.loop_detector.note_outward(("request", &method, &url, &headers, &body))?;
         let (sending, share) = (self.exchange_room.share(), self.exchange_room.share());
         let header_bytes: usize = headers.iter().map(|(name, value)| name.len() + value.len()).sum();
         sending.grow_to(url.len() + header_bytes + body.as_ref().map_or(0, Vec::len))?;

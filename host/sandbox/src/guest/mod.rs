@@ -1,10 +1,10 @@
 //! The host's side of one running component.
 
-mod circles;
+mod blocking_imports;
 mod convert;
 mod imports;
+mod loop_detector;
 mod output;
-mod outside;
 mod wasi;
 mod watchdog;
 
@@ -17,10 +17,10 @@ use wasmtime::{
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 pub(crate) use self::watchdog::Watchdog;
-use self::{circles::Circles, output::Output};
+use self::{loop_detector::LoopDetector, output::Output};
 use crate::{
     Crash, Failure, Grant, Limits, Sink, Stop, command::CommandGrant, files::Files, http::HttpGrant, mail::MailGrant,
-    room::Room,
+    memory_budget::MemoryBudget,
 };
 
 #[allow(missing_docs)]
@@ -39,7 +39,7 @@ pub(crate) mod bindings {
         with: {
             "autorag:connector/files.file": crate::files::OpenFile,
             "autorag:connector/http.exchange": crate::guest::imports::Exchange,
-            "autorag:connector/command.child": crate::guest::outside::Child,
+            "autorag:connector/command.child": crate::guest::blocking_imports::Child,
             "autorag:connector/mail.connection": crate::mail::ReadOnly,
         },
     });
@@ -74,8 +74,8 @@ pub(crate) struct Guest {
     memory_used: usize,
     /// What the ids and the state that the guest has handed over take of the host's memory.
     entrusted_bytes: usize,
-    exchange_room: Room,
-    circles: Circles,
+    exchange_room: MemoryBudget,
+    loop_detector: LoopDetector,
     log_lines: usize,
     /// The item that the guest is parsing.
     item: Option<String>,
@@ -109,8 +109,8 @@ impl Guest {
             limits,
             memory_used: 0,
             entrusted_bytes: 0,
-            exchange_room: Room::new(limits.memory_bytes),
-            circles: Circles::default(),
+            exchange_room: MemoryBudget::new(limits.memory_bytes),
+            loop_detector: LoopDetector::default(),
             log_lines: 0,
             item: None,
             output,

@@ -1,11 +1,11 @@
 //! HTTP for connectors. Each hop is checked against the grant, paced, sent with its own credential, and retried.
 
 mod address;
-mod echo;
 mod network;
 mod pace;
 mod rules;
 mod secret;
+mod secret_forms;
 #[cfg(test)]
 mod tests;
 
@@ -31,7 +31,7 @@ use self::{
     pace::Pacer,
     rules::{Rule, Rules},
 };
-use crate::{Share, Surroundings, oauth::OAuth};
+use crate::{Reservation, Surroundings, oauth::OAuth};
 
 const MAX_REDIRECTS: usize = 10;
 const FIRST_WAIT: Duration = Duration::from_millis(500);
@@ -89,7 +89,7 @@ pub struct Hop<'a> {
     /// The largest answer.
     pub max_bytes: usize,
     /// What the answer is charged to as it arrives.
-    pub share: &'a Share,
+    pub share: &'a Reservation,
 }
 
 /// What a [`Transport`] returns.
@@ -164,7 +164,7 @@ impl HttpGrant {
     pub(crate) async fn fetch(
         &self,
         mut request: Request,
-        share: &Share,
+        share: &Reservation,
         on_wait: OnWait<'_>,
     ) -> Result<Response, SourceError> {
         let mut url = parse(&request.url, None)?;
@@ -220,7 +220,7 @@ impl HttpGrant {
         rule: &Rule,
         request: &Request,
         url: &Url,
-        share: &Share,
+        share: &Reservation,
         on_wait: OnWait<'_>,
     ) -> Result<Response, SourceError> {
         let may_be_private = self.rules.config_names(url);

@@ -11,7 +11,7 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 use url::Url;
 
-use super::echo::{Echo, REDACTED};
+use super::secret_forms::{REDACTED, SecretForms};
 use crate::oauth::OAuth;
 
 /// Where a secret is to come from. Nothing here is secret.
@@ -29,7 +29,7 @@ pub struct SecretSource {
 /// A secret, ready to be attached.
 pub struct Secret {
     attachment: Attachment,
-    echo: Echo,
+    forms: SecretForms,
 }
 
 enum Attachment {
@@ -113,7 +113,7 @@ impl Secret {
 
     /// Stands for whichever access token is current when a request is sent.
     pub(super) fn renewing(oauth: OAuth) -> Self {
-        Self { attachment: Attachment::Renewing(oauth), echo: Echo::of(&[]) }
+        Self { attachment: Attachment::Renewing(oauth), forms: SecretForms::of(&[]) }
     }
 
     pub(super) fn oauth(&self) -> Option<&OAuth> {
@@ -145,7 +145,7 @@ impl Secret {
     }
 
     fn with_spellings(attachment: Attachment, plain: Vec<String>) -> Self {
-        Self { attachment, echo: Echo::of(&plain) }
+        Self { attachment, forms: SecretForms::of(&plain) }
     }
 
     /// Takes a `user:password@` out of a configured URL.
@@ -174,6 +174,6 @@ impl Secret {
 
     /// Blanks the secret wherever a server has echoed it.
     pub(super) fn redact(&self, bytes: Vec<u8>) -> Vec<u8> {
-        self.echo.redact(bytes)
+        self.forms.redact(bytes)
     }
 }

@@ -74,7 +74,7 @@ impl Fixture {
         let (method, url) = (words.next().unwrap(), words.next().unwrap());
         let request = Request { method, url, headers: words.map(|name| (name, "x".into())).collect(), body: None };
         let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
-        let outcome = runtime.block_on(self.grant.http().fetch(request, &Share::unlimited(), &|_| {}));
+        let outcome = runtime.block_on(self.grant.http().fetch(request, &Reservation::unlimited(), &|_| {}));
         outcome.map_or_else(|error| error.reason.unwrap(), |response| response.status.to_string())
     }
 

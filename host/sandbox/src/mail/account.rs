@@ -12,8 +12,8 @@ use rustls::pki_types::{CertificateDer, ServerName, pem::PemObject};
 use serde_json::Value;
 
 use super::{
-    Connection, Dialer, Hangup, aside,
-    login::{Proof, log_in},
+    Connection, Dialer, SocketGuard, aside,
+    login::{LoginSecret, log_in},
     wire::{Server, Tls},
 };
 use crate::{
@@ -29,7 +29,7 @@ pub(super) struct Account {
 
 enum Key {
     Missing,
-    Fixed(Proof),
+    Fixed(LoginSecret),
     Renewing(OAuth),
 }
 
@@ -55,22 +55,22 @@ impl Account {
         };
 
         let is_named = |name: &str| ["", "Env", "File"].iter().any(|place| !config[format!("{name}{place}")].is_null());
-        let fixed = |name: &str, proof: fn(String) -> Proof| {
+        let fixed = |name: &str, proof: fn(String) -> LoginSecret| {
             let (source, secret) = SecretSource::read(name, None, false, instance, config, paths)?;
             Ok::<_, ConfigError>((source, secret.map(proof).map_or(Key::Missing, Key::Fixed)))
         };
         let (source, key) = match (need.credential.as_deref().filter(|_| !is_named("password")), oauth) {
             (Some(_), Some(oauth)) => (oauth.source(), Key::Renewing(oauth.clone())),
-            (Some(name), None) if is_named(name) => fixed(name, Proof::Token)?,
-            _ => fixed("password", Proof::Password)?,
+            (Some(name), None) if is_named(name) => fixed(name, LoginSecret::Token)?,
+            _ => fixed("password", LoginSecret::Password)?,
         };
         Ok((Self { server, user: user.to_owned(), key }, source))
     }
 
-    async fn connect(&self, proof: Proof) -> Result<Box<dyn Connection>, SourceError> {
+    async fn connect(&self, proof: LoginSecret) -> Result<Box<dyn Connection>, SourceError> {
         let (server, user) = (Arc::clone(&self.server), self.user.clone());
         let (server, socket) = aside(move || server.dial().map(|socket| (server, socket))).await?;
-        let mut unless_done = Hangup(socket.try_clone().ok());
+        let mut unless_done = SocketGuard(socket.try_clone().ok());
         let wire = aside(move || log_in(&server, socket, &user, &proof)).await?;
         unless_done.0 = None;
         Ok(Box::new(wire))
@@ -88,11 +88,11 @@ impl Dialer for Account {
                 Key::Renewing(oauth) => oauth,
             };
             let token = oauth.access_token(None).await?;
-            match self.connect(Proof::Token(token.clone())).await {
+            match self.connect(LoginSecret::Token(token.clone())).await {
                 Err(error) if error.kind == ErrorKind::Auth => {}
                 outcome => return outcome,
             }
-            self.connect(Proof::Token(oauth.access_token(Some(token)).await?)).await
+            self.connect(LoginSecret::Token(oauth.access_token(Some(token)).await?)).await
         })
     }
 }

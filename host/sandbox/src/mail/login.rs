@@ -20,7 +20,7 @@ const MAX_RESPONSES: usize = 100;
 const PASSING: [&str; 4] = ["[UNAVAILABLE]", "[INUSE]", "[LIMIT]", "[SERVERBUG]"];
 
 #[derive(Clone)]
-pub(super) enum Proof {
+pub(super) enum LoginSecret {
     Password(String),
     Token(String),
 }
@@ -28,7 +28,7 @@ pub(super) enum Proof {
 /// `OK`, or the text of a `NO` or `BAD`.
 type Verdict = Result<(), String>;
 
-pub(super) fn log_in(server: &Server, socket: TcpStream, user: &str, proof: &Proof) -> Result<Wire, SourceError> {
+pub(super) fn log_in(server: &Server, socket: TcpStream, user: &str, proof: &LoginSecret) -> Result<Wire, SourceError> {
     let mut wire = Wire::start(server, socket)?;
     let greeting = wire.response()?;
     let is_logged_in = match greeting.to_ascii_uppercase().split(' ').take(2).collect::<Vec<_>>()[..] {
@@ -60,15 +60,15 @@ pub(super) fn log_in(server: &Server, socket: TcpStream, user: &str, proof: &Pro
 }
 
 impl Wire {
-    fn authenticate(&mut self, user: &str, proof: &Proof) -> Result<(), SourceError> {
-        let (Proof::Password(secret) | Proof::Token(secret)) = proof;
+    fn authenticate(&mut self, user: &str, proof: &LoginSecret) -> Result<(), SourceError> {
+        let (LoginSecret::Password(secret) | LoginSecret::Token(secret)) = proof;
         let (mechanism, message) = match proof {
-            Proof::Token(token) => ("XOAUTH2", format!("user={user}\x01auth=Bearer {token}\x01\x01")),
-            Proof::Password(password) => ("PLAIN", format!("\0{user}\0{password}")),
+            LoginSecret::Token(token) => ("XOAUTH2", format!("user={user}\x01auth=Bearer {token}\x01\x01")),
+            LoginSecret::Password(password) => ("PLAIN", format!("\0{user}\0{password}")),
         };
         let message = STANDARD.encode(message);
         let quoted = |text: &str| text.replace('\\', "\\\\").replace('"', "\\\"");
-        let may_login = matches!(proof, Proof::Password(_)) && !self.offers("LOGINDISABLED");
+        let may_login = matches!(proof, LoginSecret::Password(_)) && !self.offers("LOGINDISABLED");
         let lines = if may_login && user.is_ascii() && secret.is_ascii() {
             vec![format!("LOGIN \"{}\" \"{}\"", quoted(user), quoted(secret))]
         } else if self.offers(&format!("AUTH={mechanism}")) && self.offers("SASL-IR") {

@@ -77,20 +77,20 @@ impl MailGrant {
     pub(crate) async fn open(&self) -> Result<ReadOnly, SourceError> {
         let dialer = self.dialer.as_ref().ok_or_else(|| refusal("a mail stream, without needs.mail".to_owned()))?;
         let connection = dialer.dial().await?;
-        Ok(ReadOnly { _hangup: Hangup(connection.socket()), connection: Arc::new(Mutex::new(connection)) })
+        Ok(ReadOnly { _hangup: SocketGuard(connection.socket()), connection: Arc::new(Mutex::new(connection)) })
     }
 }
 
 /// A connection as a guest holds it.
 pub struct ReadOnly {
     connection: Arc<Mutex<Box<dyn Connection>>>,
-    _hangup: Hangup,
+    _hangup: SocketGuard,
 }
 
 /// Shuts a socket when it is dropped, which wakes the thread that waits on it. So a cancelled call leaves none behind.
-struct Hangup(Option<TcpStream>);
+struct SocketGuard(Option<TcpStream>);
 
-impl Drop for Hangup {
+impl Drop for SocketGuard {
     fn drop(&mut self) {
         self.0.iter().for_each(|socket| drop(socket.shutdown(Shutdown::Both)));
     }

@@ -10,7 +10,7 @@ use url::{Url, form_urlencoded};
 
 use super::client::{Client, Flow};
 use crate::{
-    Share,
+    Reservation,
     http::{Hop, Request, Response, check_literal},
 };
 
@@ -33,7 +33,7 @@ impl AccessToken {
     }
 }
 
-pub(super) struct Issued {
+pub(super) struct TokenResponse {
     pub access: AccessToken,
     pub refresh_token: Option<String>,
     /// The scopes that were granted, if the provider says.
@@ -46,7 +46,7 @@ pub(super) fn now() -> u64 {
 
 impl Client {
     /// Trades a grant for tokens.
-    pub(super) async fn issue(&self, grant: &[(&str, &str)]) -> Result<Issued, SourceError> {
+    pub(super) async fn issue(&self, grant: &[(&str, &str)]) -> Result<TokenResponse, SourceError> {
         let asked_at = now();
         let response = self.post(&self.token_url, grant).await?;
         let answer: Value = serde_json::from_slice(&response.body).unwrap_or_default();
@@ -58,7 +58,7 @@ impl Client {
         };
         let lifetime = answer["expires_in"].as_u64().or_else(|| text("expires_in")?.parse().ok());
         let renew_at = lifetime.map(|seconds| asked_at.saturating_add(seconds - MARGIN_SECONDS.min(seconds / 2)));
-        Ok(Issued {
+        Ok(TokenResponse {
             access: AccessToken { value, renew_at },
             refresh_token: text("refresh_token"),
             scope: text("scope"),
@@ -97,7 +97,7 @@ impl Client {
                 secret: None,
                 may_be_private,
                 max_bytes: MAX_ANSWER_BYTES,
-                share: &Share::unlimited(),
+                share: &Reservation::unlimited(),
             })
             .await
     }

@@ -27,7 +27,7 @@ use tokio::sync::Mutex;
 
 use self::{
     client::Client,
-    endpoint::{AccessToken, Issued},
+    endpoint::{AccessToken, TokenResponse},
     saved::Login,
 };
 use crate::{Surroundings, http::SecretSource};
@@ -118,7 +118,7 @@ impl Client {
         let token = login.refresh_token.clone().ok_or_else(|| expired("there is no refresh token".to_owned()))?;
         // Before the old token is spent, make sure that a new one can be kept.
         let draft = lock.draft().map_err(not_saved)?;
-        let Issued { access, refresh_token, .. } =
+        let TokenResponse { access, refresh_token, .. } =
             self.issue(&[("grant_type", "refresh_token"), ("refresh_token", &token)]).await?;
         let login = Login { access, refresh_token: refresh_token.or(Some(token)), ..login };
         draft.commit(&login).map_err(not_saved)?;

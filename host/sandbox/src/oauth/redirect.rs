@@ -40,8 +40,8 @@ impl Listener {
         self.visitors.extend(arrivals.filter(|new| new.set_nonblocking(true).is_ok()).map(|new| (new, Vec::new())));
         let mut found = None;
         self.visitors.retain_mut(|(stream, request)| {
-            let room = MAX_REQUEST_BYTES.saturating_sub(request.len()) as u64;
-            let ending = (&*stream).take(room).read_to_end(request);
+            let memory_budget = MAX_REQUEST_BYTES.saturating_sub(request.len()) as u64;
+            let ending = (&*stream).take(memory_budget).read_to_end(request);
             if memchr::memmem::find(request, b"\r\n\r\n").is_none() {
                 return ending.is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock);
             }

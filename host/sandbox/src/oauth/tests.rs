@@ -15,7 +15,7 @@ use url::{Url, form_urlencoded};
 
 use super::*;
 use crate::{
-    Grant, Share,
+    Grant, Reservation,
     http::Request,
     testing::{Folder, block_on, merged, reason},
 };
@@ -108,7 +108,7 @@ impl Fixture {
 
     async fn fetch(&self, grant: &Grant) -> Result<(u16, String), SourceError> {
         let request = Request { method: "GET".into(), url: format!("{}/api", self.origin), ..Request::default() };
-        let response = grant.http().fetch(request, &Share::unlimited(), &|_| {}).await?;
+        let response = grant.http().fetch(request, &Reservation::unlimited(), &|_| {}).await?;
         Ok((response.status, String::from_utf8(response.body).unwrap()))
     }
 

@@ -4,21 +4,21 @@
 //! read through that filter at the time.
 
 mod forget;
-mod lessons;
 pub(crate) mod sessions;
 pub(crate) mod signals;
+mod verdicts;
 
 use std::{path::PathBuf, sync::Arc, time::SystemTime};
 
 use autorag_model::{config::Config, text::sha256, time::Timestamp};
 use autorag_workspace::folder_name;
 pub use forget::forget;
-pub use lessons::Adjustment;
-pub(crate) use lessons::Lessons;
 use parking_lot::Mutex;
 pub use sessions::Shown;
+pub use verdicts::Adjustment;
+pub(crate) use verdicts::RelevantVerdicts;
 
-use self::lessons::Experience;
+use self::verdicts::VerdictIndex;
 
 const FOLDER: &str = "memory";
 const SESSIONS_FOLDER: &str = "sessions";
@@ -27,7 +27,7 @@ const SESSIONS_FOLDER: &str = "sessions";
 pub(crate) struct Memory {
     pub folder: PathBuf,
     pub is_on: bool,
-    loaded: Mutex<Option<(Stamp, Arc<Experience>)>>,
+    loaded: Mutex<Option<(Stamp, Arc<VerdictIndex>)>>,
 }
 
 /// A file's length and time of change.
@@ -47,14 +47,16 @@ impl Memory {
         (self.is_on && !results.is_empty()).then(|| sessions::record(&self.sessions(), query, results).ok())?
     }
 
-    pub(crate) fn lessons(&self, query: &str, rarity: impl FnMut(&str) -> f32) -> Option<Lessons> {
+    pub(crate) fn relevant_verdicts(&self, query: &str, rarity: impl FnMut(&str) -> f32) -> Option<RelevantVerdicts> {
         let file = self.is_on.then(|| self.folder.join(signals::FILE).metadata().ok())??;
         let stamp = (file.len(), file.modified().ok());
-        let experience = match &mut *self.loaded.lock() {
-            Some((loaded, experience)) if *loaded == stamp => Arc::clone(experience),
-            stale => Arc::clone(&stale.insert((stamp, Arc::new(Experience::new(signals::read(&self.folder).ok()?)))).1),
+        let verdict_index = match &mut *self.loaded.lock() {
+            Some((loaded, verdict_index)) if *loaded == stamp => Arc::clone(verdict_index),
+            stale => {
+                Arc::clone(&stale.insert((stamp, Arc::new(VerdictIndex::new(signals::read(&self.folder).ok()?)))).1)
+            }
         };
-        experience.lessons(query, Timestamp::now(), rarity)
+        verdict_index.relevant_verdicts(query, Timestamp::now(), rarity)
     }
 
     pub(crate) fn sessions(&self) -> PathBuf {

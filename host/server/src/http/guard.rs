@@ -19,9 +19,9 @@ use tracing::Instrument;
 use super::{
     App,
     identify::identify,
+    origin,
     problem::{Problem, ProblemCode},
     rate::{RateLimiter, network_of},
-    site,
 };
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -38,7 +38,7 @@ pub(super) async fn every_request(State(app): State<Arc<App>>, request: Request,
     // Only the route's pattern is logged, never anything that the caller sent.
     let route = route.as_ref().map_or("other", MatchedPath::as_str);
     let span = tracing::info_span!("request", route);
-    let mut response = match site::check(request.headers(), &app.live.engine().config().server.allowed_hosts) {
+    let mut response = match origin::check(request.headers(), &app.live.engine().config().server.allowed_hosts) {
         Ok(()) => next.run(request).instrument(span.clone()).await,
         Err(problem) => problem.into_response(),
     };

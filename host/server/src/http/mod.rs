@@ -8,11 +8,11 @@ pub(crate) mod connections;
 mod guard;
 pub(crate) mod identify;
 mod openapi;
+mod origin;
 mod page;
 mod problem;
 mod rate;
 mod routes;
-mod site;
 
 use std::sync::Arc;
 

@@ -80,14 +80,14 @@ impl Search {
     }
 
     fn best_of(&self, (commit, access): Target<'_>) -> Result<Vec<Hit>> {
-        let mut best = Best { top_k: self.top_k, hits: Vec::new(), threshold: 0.0 };
+        let mut best = TopDocuments { top_k: self.top_k, hits: Vec::new(), threshold: 0.0 };
         let mut scores: Vec<Score> = Vec::new();
         for (number, segment) in (0..).zip(&commit.segments) {
             let gate = segment.gate(Some(access))?;
             if gate.admits_nothing() {
                 continue;
             }
-            let sieve = self.conditions.sieve(gate)?;
+            let segment_filter = self.conditions.segment_filter(gate)?;
             let hit = |chunk: DocId, score: Score| {
                 let head = segment.head(chunk);
                 Hit {
@@ -100,7 +100,7 @@ impl Search {
                 }
             };
             let Some(ranking) = &self.ranking else {
-                segment.heads().filter(|head| sieve.passes(*head)).for_each(|head| best.offer(hit(head, 0.0)));
+                segment.heads().filter(|head| segment_filter.passes(*head)).for_each(|head| best.offer(hit(head, 0.0)));
                 continue;
             };
             scores.clear();
@@ -109,7 +109,7 @@ impl Search {
                 weight.for_each(&segment.reader, &mut |chunk, score| scores[chunk as usize] += score * boost)?;
             }
             for (chunk, score) in (0..).zip(&scores) {
-                if *score > best.threshold && sieve.passes(chunk) {
+                if *score > best.threshold && segment_filter.passes(chunk) {
                     best.offer(hit(chunk, *score));
                 }
             }
@@ -189,14 +189,14 @@ impl Hit {
 }
 
 /// The best documents so far, among up to twice as many.
-struct Best {
+struct TopDocuments {
     top_k: usize,
     hits: Vec<Hit>,
     /// A chunk that scores no more cannot be among the best.
     threshold: Score,
 }
 
-impl Best {
+impl TopDocuments {
     fn offer(&mut self, hit: Hit) {
         // Chunks arrive in index order, so those of one document arrive together.
         match self.hits.last_mut() {

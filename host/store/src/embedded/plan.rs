@@ -50,7 +50,7 @@ struct Condition {
 }
 
 /// The conditions and the access filter, applied to one segment.
-pub(super) struct Sieve<'a> {
+pub(super) struct SegmentFilter<'a> {
     gate: Gate<'a>,
     dates: TimeRange,
     /// By head.
@@ -70,7 +70,7 @@ impl Conditions {
         Ok(Self { clauses, dates: query.dates })
     }
 
-    pub(super) fn sieve<'a>(&self, gate: Gate<'a>) -> Result<Sieve<'a>> {
+    pub(super) fn segment_filter<'a>(&self, gate: Gate<'a>) -> Result<SegmentFilter<'a>> {
         let segment = gate.segment;
         let mut passing: Option<Vec<bool>> = None;
         for Condition { weight, label, is_required } in &self.clauses {
@@ -84,11 +84,11 @@ impl Conditions {
             let passing = passing.get_or_insert_with(|| vec![true; matching.len()]);
             passing.iter_mut().zip(matching).for_each(|(passes, matches)| *passes &= matches == *is_required);
         }
-        Ok(Sieve { gate, dates: self.dates, passing })
+        Ok(SegmentFilter { gate, dates: self.dates, passing })
     }
 }
 
-impl Sieve<'_> {
+impl SegmentFilter<'_> {
     pub(super) fn passes(&self, chunk: DocId) -> bool {
         let (segment, dates) = (self.gate.segment, &self.dates);
         let date = || segment.date(segment.head(chunk)).and_then(Timestamp::from_millis);

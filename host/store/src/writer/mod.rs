@@ -5,11 +5,11 @@
 //! through a checkpoint, which follows the documents that it covers. Once a write has failed, memory and index may
 //! disagree, so nothing more is committed.
 
+mod dry_run;
 mod folders;
 mod incoming;
 mod moves;
 mod purge;
-mod rehearsal;
 mod sweep;
 mod transfer;
 mod upgrade;
@@ -28,11 +28,11 @@ use autorag_model::{
     sync::Item,
     time::TimeRange,
 };
+pub(crate) use dry_run::DryRunSession;
 use foldhash::fast::RandomState;
 pub use incoming::Incoming;
 use purge::Purged;
 pub use purge::Selection;
-pub(crate) use rehearsal::Rehearsal;
 use serde::Serialize;
 pub use sweep::Tolerance;
 pub use transfer::{Importer, Record};

@@ -53,7 +53,7 @@ enum Kind {
         holds: Vec<Hold>,
         text: String,
         #[serde(flatten)]
-        past: Past,
+        past: LedgerHistory,
     },
     Withheld {
         id: String,
@@ -69,7 +69,7 @@ enum Kind {
 /// What only the ledger knows of a document.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Past {
+struct LedgerHistory {
     #[serde(skip_serializing_if = "is_default")]
     generation: u64,
     #[serde(skip_serializing_if = "is_default")]
@@ -106,7 +106,8 @@ impl Writer {
             let slot = documents.find(&description.id);
             let slot = slot.ok_or_else(|| StoreError::damaged("the index has a document that the ledger lacks"))?;
             count += 1;
-            let past = Past { generation: documents.generation(slot), moved_from: documents.trail(slot).to_vec() };
+            let past =
+                LedgerHistory { generation: documents.generation(slot), moved_from: documents.trail(slot).to_vec() };
             give(Kind::Document { description: Box::new(description), holds: documents.holds(slot), text, past })
         };
         snapshot.map_or(Ok(()), |snapshot| snapshot.for_each_document(&mut visit))?;
@@ -228,7 +229,7 @@ impl Importer {
         Ok(())
     }
 
-    fn add(&mut self, description: Description, holds: &[Hold], text: String, past: Past) -> Result<()> {
+    fn add(&mut self, description: Description, holds: &[Hold], text: String, past: LedgerHistory) -> Result<()> {
         self.check(&description.id, holds)?;
         let writer = &mut self.writer;
         let placement = Placement::union(holds.iter().map(|hold| &hold.placement));

@@ -2,7 +2,7 @@
 
 use autorag_model::manifest::{Accepts, START_BYTES};
 
-use super::roster::Member;
+use super::registry::Member;
 
 /// What programs call a file of which they know nothing.
 const VAGUE_TYPES: [&str; 6] = [
@@ -29,14 +29,14 @@ pub(super) enum Fit {
 }
 
 /// What can be told of a file without parsing it.
-pub(super) struct Clues<'a> {
+pub(super) struct FileSignature<'a> {
     extension: String,
     media_type: String,
     /// Empty if the file has not been fetched.
     start: &'a [u8],
 }
 
-impl<'a> Clues<'a> {
+impl<'a> FileSignature<'a> {
     pub(super) fn new(name: &str, media_type: &str, bytes: &'a [u8]) -> Self {
         Self {
             extension: name.rsplit_once('.').map_or("", |(_, extension)| extension).trim().to_lowercase(),
@@ -104,6 +104,10 @@ fn the_content_decides_and_without_it_the_name_is_believed() {
         ("photo", "image/png", b"", [None, None]),
     ];
     for (name, media_type, start, expected) in cases {
-        assert_eq!([&pdf, &text].map(|accepts| Clues::new(name, media_type, start).fit(accepts)), expected, "{name}");
+        assert_eq!(
+            [&pdf, &text].map(|accepts| FileSignature::new(name, media_type, start).fit(accepts)),
+            expected,
+            "{name}"
+        );
     }
 }

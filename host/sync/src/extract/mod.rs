@@ -7,7 +7,7 @@
 mod assemble;
 mod choice;
 mod recent;
-mod roster;
+mod registry;
 
 use std::sync::Arc;
 
@@ -19,17 +19,17 @@ use autorag_model::{
 };
 use autorag_sandbox::{Limits, Reading, Sink, Stop};
 use autorag_store::secrets;
-pub(crate) use roster::check_names;
+pub(crate) use registry::check_names;
 use sha2::{Digest, Sha256};
 
-use self::{choice::Clues, recent::Recent, roster::Member};
+use self::{choice::FileSignature, recent::RecentExtractions, registry::Member};
 use crate::{catalog::Catalog, workers::Workers};
 
 /// The extractors of one refresh, which all of its instances share.
 pub(crate) struct Extractors {
     members: Vec<Member>,
     catalog: Arc<Catalog>,
-    recent: Recent,
+    recent: RecentExtractions,
 }
 
 /// What came of one file.
@@ -60,8 +60,8 @@ pub(crate) struct Terms<'a> {
 impl Extractors {
     /// The `Err` is fit for a diagnostic.
     pub(crate) fn load(config: &Config, catalog: &Arc<Catalog>) -> Result<Arc<Self>, String> {
-        let members = roster::read(config, catalog)?;
-        Ok(Arc::new(Self { members, catalog: Arc::clone(catalog), recent: Recent::default() }))
+        let members = registry::read(config, catalog)?;
+        Ok(Arc::new(Self { members, catalog: Arc::clone(catalog), recent: RecentExtractions::default() }))
     }
 
     pub(crate) fn workers(&self) -> &Workers {
@@ -76,7 +76,7 @@ impl Extractors {
 
     /// Whether any extractor might read a file. With no `start`, its name and media type are believed.
     pub(crate) fn may_read(&self, name: &str, media_type: &str, start: &[u8]) -> bool {
-        let clues = Clues::new(name, media_type, start);
+        let clues = FileSignature::new(name, media_type, start);
         self.members.iter().any(|member| clues.fit(&member.manifest.accepts).is_some())
     }
 
@@ -104,7 +104,7 @@ impl Extractors {
         if let Some(problem) = self.rule_out(file, terms.limits) {
             return Ok(Arc::new(problem.into()));
         }
-        let clues = Clues::new(&file.name, &file.media_type, &file.bytes);
+        let clues = FileSignature::new(&file.name, &file.media_type, &file.bytes);
         let candidates = clues.rank(&self.members);
         let key = key_of(file, &clues, &candidates);
         let key_within_limits = hash([key.as_bytes(), describe(terms.limits).as_bytes()]);
@@ -146,7 +146,7 @@ fn describe(limits: Limits) -> String {
 }
 
 /// Where there is no signature to go by, the name and the media type can change the text, as `.csv` and `charset` do.
-fn key_of(file: &Blob, clues: &Clues<'_>, candidates: &[&Member]) -> String {
+fn key_of(file: &Blob, clues: &FileSignature<'_>, candidates: &[&Member]) -> String {
     let has_signature = candidates.iter().any(|member| member.manifest.accepts.has_signature(&file.bytes));
     let hints = if has_signature { ["", ""] } else { [clues.extension(), file.media_type.as_str()] };
     let identities = candidates.iter().map(|member| member.identity.as_bytes());

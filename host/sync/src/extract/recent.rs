@@ -17,7 +17,7 @@ const ENTRY_BYTES: usize = 512;
 type Slot = Arc<Mutex<Option<Arc<Outcome>>>>;
 
 #[derive(Default)]
-pub(super) struct Recent(Mutex<Entries>);
+pub(super) struct RecentExtractions(Mutex<Entries>);
 
 #[derive(Default)]
 struct Entries {
@@ -26,7 +26,7 @@ struct Entries {
     bytes: usize,
 }
 
-impl Recent {
+impl RecentExtractions {
     /// A thread that asks for what another is making waits for that.
     pub(super) fn get_or_make<E>(
         &self,

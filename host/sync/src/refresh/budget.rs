@@ -11,7 +11,7 @@ use autorag_model::{
 };
 use autorag_sandbox::Failure;
 
-use super::deletion::Ending;
+use super::deletion::PartitionOutcome;
 
 /// What a connector is told when it asks whether to pause.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -52,8 +52,8 @@ pub(super) fn longest_waiting_first(partitions: &mut [Partition], waiting: &[u64
 
 /// The partitions that the budget or a rate limit kept from their turn. The first has had its chance in any case, so
 /// one that is always refused does not keep the front.
-pub(super) fn still_waiting(endings: &[Ending<'_>]) -> Vec<u64> {
-    let is_waiting = |ending: &&Ending<'_>| match &ending.outcome {
+pub(super) fn still_waiting(endings: &[PartitionOutcome<'_>]) -> Vec<u64> {
+    let is_waiting = |ending: &&PartitionOutcome<'_>| match &ending.outcome {
         Ok(()) => ending.paused_in == Some(Round::News),
         Err(Failure::Source(error)) => error.kind == ErrorKind::RateLimited,
         Err(failure) => matches!(failure, Failure::Stopped(_)),

@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use super::{
     budget::Round,
     job::{Job, Purpose},
-    sink::{Fraction, Run, Skips, StoreSink, Tally},
+    sink::{Fraction, RefreshState, Skips, StoreSink, Tally},
 };
 
 /// After so many items have each crashed the connector, the fault is the connector's and not the items'.
@@ -23,7 +23,7 @@ pub(super) type Outcome = Result<(), Failure>;
 
 /// Syncs one partition. An item that crashes the connector is set aside, and the sync starts again without it.
 pub(super) fn sync_partition(
-    run: &Arc<Run>,
+    run: &Arc<RefreshState>,
     partition: &Partition,
     shared: &str,
     mut terms: SyncTerms,
@@ -64,7 +64,7 @@ pub(super) fn sync_partition(
 
 /// What the calls for one partition, or for the plan, have in common.
 pub(super) struct Call<'a> {
-    run: &'a Arc<Run>,
+    run: &'a Arc<RefreshState>,
     partition: &'a str,
     round: Round,
     fraction: Arc<Fraction>,
@@ -72,7 +72,7 @@ pub(super) struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
-    pub(super) fn for_plan(run: &'a Arc<Run>) -> Self {
+    pub(super) fn for_plan(run: &'a Arc<RefreshState>) -> Self {
         Self { run, partition: "", round: Round::News, fraction: Arc::default(), poisoned: HashSet::new() }
     }
 
@@ -84,7 +84,7 @@ impl<'a> Call<'a> {
     ) -> (Result<T, Failure>, Tally) {
         let sink = Arc::new_cyclic(|this| StoreSink {
             this: this.clone(),
-            backlog: Arc::default(),
+            extraction_queue: Arc::default(),
             run: Arc::clone(self.run),
             partition: self.partition.to_owned(),
             round: self.round,
@@ -95,7 +95,7 @@ impl<'a> Call<'a> {
             poisoned: self.poisoned.clone(),
         });
         let outcome = export(sink.clone());
-        let settled = sink.backlog.settle();
+        let settled = sink.extraction_queue.settle();
         let mut outcome = outcome.and_then(|value| settled.map(|()| value).map_err(Failure::Stopped));
         let tally = std::mem::take(&mut *sink.tally.lock());
         // A paused sync is saved but not finished, so the next one has the same mode.

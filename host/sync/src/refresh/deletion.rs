@@ -10,10 +10,10 @@ use autorag_model::sync::{ErrorKind, Partition, Reason, SourceError};
 use autorag_sandbox::{Failure, Stop};
 use autorag_store::{StoreError, Tolerance, Writer};
 
-use super::{budget::Round, diagnose::Findings, sink::Run};
+use super::{budget::Round, diagnose::Findings, sink::RefreshState};
 
 /// How one partition's sync ended.
-pub(super) struct Ending<'a> {
+pub(super) struct PartitionOutcome<'a> {
     pub partition: &'a Partition,
     pub outcome: Result<(), Failure>,
     /// `maxDocuments` kept it from its end.
@@ -26,7 +26,7 @@ pub(super) struct Ending<'a> {
     pub paused_in: Option<Round>,
 }
 
-impl Ending<'_> {
+impl PartitionOutcome<'_> {
     /// Whether a document that another partition has lost may lie here unread.
     fn may_hide_a_move(&self) -> bool {
         let is_absent =
@@ -50,8 +50,8 @@ pub(super) struct Unlisted<'a> {
 
 /// Carries out the deletions that are safe, reports the others, and settles the scopes of the new documents.
 pub(super) fn conclude(
-    run: &Run,
-    endings: &mut [Ending<'_>],
+    run: &RefreshState,
+    endings: &mut [PartitionOutcome<'_>],
     unlisted: &[&str],
     gone: &[String],
     tolerance: Tolerance,
@@ -60,22 +60,22 @@ pub(super) fn conclude(
     let is_forced = tolerance == Tolerance::All;
     let is_disturbed = endings.iter().any(|ending| ending.was_disturbed);
     let must_wait = !run.job.connector.manifest().content.stable_scopes
-        && (is_disturbed || !is_forced && endings.iter().any(Ending::may_hide_a_move));
+        && (is_disturbed || !is_forced && endings.iter().any(PartitionOutcome::may_hide_a_move));
     let has_read_any = endings.is_empty() || endings.iter().any(|ending| ending.outcome.is_ok());
     let failed = endings.iter().filter(|ending| ending.outcome.is_err() || ending.was_capped || ending.is_unfinished);
     let mut unread: Vec<&str> = failed.map(|ending| ending.partition.id.as_str()).collect();
     run.write(|writer| {
         let mut unlisted = sort_unlisted(run, writer, endings, unlisted, gone, is_forced)?;
         let mut has_unknown_scopes = false;
-        for Ending { partition, .. } in endings.iter().filter(|ending| ending.is_unfinished) {
+        for PartitionOutcome { partition, .. } in endings.iter().filter(|ending| ending.is_unfinished) {
             has_unknown_scopes |=
                 !writer.has_finished_a_sync(&partition.id) || writer.partition_size(&partition.id)? == 0;
         }
-        let is_due = |ending: &&mut Ending<'_>| {
+        let is_due = |ending: &&mut PartitionOutcome<'_>| {
             let is_relisting = ending.paused_in.is_some() && writer.must_relist(&ending.partition.id);
             ending.outcome.is_ok() && !is_relisting && writer.has_pending_sweep(&ending.partition.id)
         };
-        let due: Vec<&mut Ending<'_>> = endings.iter_mut().filter(is_due).collect();
+        let due: Vec<&mut PartitionOutcome<'_>> = endings.iter_mut().filter(is_due).collect();
         let ids: Vec<&str> = due.iter().map(|ending| ending.partition.id.as_str()).collect();
         let loses_most = tolerance == Tolerance::Some && writer.would_lose_most(&ids, &unlisted.removed)?;
         if must_wait || loses_most {
@@ -115,9 +115,9 @@ pub(super) fn conclude(
 }
 
 fn sort_unlisted<'a>(
-    run: &Run,
+    run: &RefreshState,
     writer: &mut Writer,
-    endings: &[Ending<'_>],
+    endings: &[PartitionOutcome<'_>],
     ids: &[&'a str],
     gone: &[String],
     is_forced: bool,
@@ -129,7 +129,7 @@ fn sort_unlisted<'a>(
     // A mistyped path is a new partition that fails, and an old one that seems to have been taken out.
     // A companion has no path to mistype, and its owner has seen that the folder is there.
     let mut is_doubtful = endings.is_empty() && run.job.instance.files.owner.is_none();
-    for Ending { partition, .. } in endings {
+    for PartitionOutcome { partition, .. } in endings {
         is_doubtful |= !writer.has_finished_a_sync(&partition.id) && writer.partition_size(&partition.id)? == 0;
     }
     let gone: HashSet<&str> = gone.iter().map(String::as_str).collect();

@@ -14,14 +14,18 @@ use autorag_store::Tolerance;
 use autorag_workspace::LastRefresh;
 
 use super::{
-    deletion::Ending,
+    deletion::PartitionOutcome,
     diagnose::Findings,
     job::Job,
-    sink::{Extent, Run},
+    sink::{Extent, RefreshState},
 };
 
 /// Deletes those that are known one by one, and answers with how much the sweeps may delete beside them.
-pub(super) fn apply(run: &Run, endings: &mut [Ending<'_>], tolerance: Tolerance) -> Result<Tolerance, Stop> {
+pub(super) fn apply(
+    run: &RefreshState,
+    endings: &mut [PartitionOutcome<'_>],
+    tolerance: Tolerance,
+) -> Result<Tolerance, Stop> {
     let Job { instance, connector, grant, .. } = &run.job;
     let is_folder_source = connector.manifest().folder.is_some();
     let mut notes = grant.file_notes();
@@ -38,7 +42,7 @@ pub(super) fn apply(run: &Run, endings: &mut [Ending<'_>], tolerance: Tolerance)
 }
 
 /// Completes the notes on the files once the sweeps are over, for the instance's companions.
-pub(super) fn note_endings(run: &Run, endings: &[Ending<'_>]) {
+pub(super) fn note_endings(run: &RefreshState, endings: &[PartitionOutcome<'_>]) {
     let (roots, mut notes) = (run.job.grant.paths(), run.job.grant.file_notes());
     for ending in endings.iter().filter(|ending| ending.outcome.is_err() && run.job.instance.files.folder.is_some()) {
         let is_its_own = |root: &Path| roots.len() == 1 || encode_path(root) == ending.partition.id;

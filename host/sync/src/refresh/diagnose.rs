@@ -19,8 +19,8 @@ use autorag_workspace::{FileCount, Instance};
 use serde_json::Value;
 
 use super::{
-    deletion::{Ending, Unlisted},
-    sink::{Extent, Run, Skips},
+    deletion::{PartitionOutcome, Unlisted},
+    sink::{Extent, RefreshState, Skips},
 };
 
 /// How many failed partitions a message names.
@@ -104,7 +104,7 @@ impl<'a> Findings<'a> {
         self.instance.diagnostic(code, severity, self.hint(failure))
     }
 
-    pub(super) fn partitions_ended(&mut self, endings: &[Ending<'_>]) {
+    pub(super) fn partitions_ended(&mut self, endings: &[PartitionOutcome<'_>]) {
         let paused = endings.iter().filter(|ending| ending.paused_in.is_some()).count() as u64;
         if paused > 0 {
             let message = format!(
@@ -115,7 +115,7 @@ impl<'a> Findings<'a> {
         }
         let all_failed = !endings.is_empty() && endings.iter().all(|ending| ending.outcome.is_err());
         let mut groups: BTreeMap<String, (&Failure, Vec<&Partition>)> = BTreeMap::new();
-        for Ending { partition, outcome, .. } in endings {
+        for PartitionOutcome { partition, outcome, .. } in endings {
             match outcome {
                 Ok(()) => {}
                 // Whatever stopped it has its own diagnostic.
@@ -222,7 +222,7 @@ impl<'a> Findings<'a> {
         }
     }
 
-    pub(super) fn conclude(&mut self, run: &Run, is_empty: bool) {
+    pub(super) fn conclude(&mut self, run: &RefreshState, is_empty: bool) {
         for ((kind, extent, reason), count) in std::mem::take(&mut self.skips) {
             let hint = self.manifest.hint(&reason);
             let why = hint.as_deref().unwrap_or("the connector's manifest does not say why");

@@ -8,11 +8,11 @@ use autorag_store::Withheld;
 
 use super::{
     job::{Job, Purpose},
-    sink::{Run, StoreSink},
+    sink::{RefreshState, StoreSink},
 };
 use crate::extract::{Extractors, Terms, assemble};
 
-impl Run {
+impl RefreshState {
     /// Names every stored key and credential file, also those that this refresh did not read again.
     pub(super) fn log_secret_files(&self) {
         for id in self.write(|writer| writer.withheld_ids(Withheld::Secret)).unwrap_or_default() {
@@ -22,7 +22,7 @@ impl Run {
 }
 
 impl StoreSink {
-    /// Stores the document, at once if none of its files is for an extractor and else by way of the backlog.
+    /// Stores the document, at once if none of its files is for an extractor and else through the extraction queue.
     pub(super) fn put_with_files(&self, delivery: Delivery) -> Result<(), Stop> {
         let Job { extractors, grant, .. } = &self.run.job;
         let Some(extractors) = extractors else {
@@ -41,7 +41,7 @@ impl StoreSink {
             self.turn_away();
             return Ok(());
         }
-        let ticket = self.backlog.enter(id, delivery.blobs().map(|file| file.bytes.len()).sum());
+        let ticket = self.extraction_queue.enter(id, delivery.blobs().map(|file| file.bytes.len()).sum());
         let (sink, shared) = (self.this.upgrade().ok_or(Stop)?, Arc::clone(extractors));
         extractors.workers().spawn(move || {
             let outcome = sink.extract_and_store(&shared, delivery);

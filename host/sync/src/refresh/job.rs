@@ -19,11 +19,11 @@ use super::{
     InstanceReceipt, Observer, Progress,
     budget::{self, Budget, Round},
     call::{Call, Outcome, sync_partition},
-    deletion::{self, Ending},
+    deletion::{self, PartitionOutcome},
     deselection,
     diagnose::Findings,
     observer, pool,
-    sink::{Fraction, Run, Skips, Tally},
+    sink::{Fraction, RefreshState, Skips, Tally},
 };
 use crate::extract::Extractors;
 
@@ -75,7 +75,7 @@ impl Job {
         let mut status = LastRefresh { instance_id, tags, description, began_at, ..instance.last_refresh() };
         status.schedule.clone_from(&manifest.schedule);
         let next_refresh = instance.schedule(&status).after(began, began).filter(|_| purpose != Purpose::Probe);
-        let run = Arc::new(Run::new(self.clone(), purpose, Budget::new(began, next_refresh), writer));
+        let run = Arc::new(RefreshState::new(self.clone(), purpose, Budget::new(began, next_refresh), writer));
 
         let mut findings = Findings::new(instance, manifest, &self.grant);
         let settings = (Some(instance.settings_hash()), Some(self.fingerprint()));
@@ -163,7 +163,7 @@ impl Job {
     }
 }
 
-fn sync_instance(run: &Arc<Run>, continuation: Continuation, findings: &mut Findings<'_>) -> Result<(), Stop> {
+fn sync_instance(run: &Arc<RefreshState>, continuation: Continuation, findings: &mut Findings<'_>) -> Result<(), Stop> {
     let Job { instance, connector, grant, .. } = &run.job;
     let known = run.writer.lock().partitions();
     let empty_plan = run.job.empty_plan(&known);
@@ -212,7 +212,7 @@ fn sync_instance(run: &Arc<Run>, continuation: Continuation, findings: &mut Find
         findings.time_left = findings.time_left.max(tally.time_left);
         let paused_in = tally.paused_in.filter(|_| outcome.is_ok());
         let is_backfilling = paused_in.is_some() && !run.writer.lock().has_finished_a_sync(&partition.id);
-        endings.push(Ending {
+        endings.push(PartitionOutcome {
             partition,
             paused_in,
             is_unfinished: (tally.is_unfinished || is_backfilling) && (plan.partitions.len() > 1 || outcome.is_err()),
@@ -234,7 +234,7 @@ fn sync_instance(run: &Arc<Run>, continuation: Continuation, findings: &mut Find
     Ok(())
 }
 
-fn report_progress(run: &Run, fraction: f64) {
+fn report_progress(run: &RefreshState, fraction: f64) {
     let waiting = run.waiting_until.lock().and_then(|until| until.checked_duration_since(Instant::now()));
     let progress = Progress { fraction, delivered: run.delivered.load(Relaxed), waiting };
     run.job.observer.progress(run.job.instance.key(), progress);
@@ -247,7 +247,7 @@ fn time_for_backlogs(ended: &[(Outcome, Tally)]) -> Duration {
 }
 
 /// Syncs every partition for its news, and then those with a backlog for as long as the budget lasts.
-fn sync_partitions(run: &Arc<Run>, plan: &Plan, since: Timestamp) -> Vec<(Outcome, Tally)> {
+fn sync_partitions(run: &Arc<RefreshState>, plan: &Plan, since: Timestamp) -> Vec<(Outcome, Tally)> {
     let Job { instance, connector, grant, .. } = &run.job;
     let manifest = connector.manifest();
     let now = run.budget.began;

@@ -1,20 +1,20 @@
 //! Refreshing: every selected instance's config is checked first, then the instances run side by side.
 
-mod backlog;
 mod budget;
 mod call;
 mod companions;
 mod deletion;
 mod deselection;
 mod diagnose;
+mod disk_quota;
+mod extraction_queue;
 mod files;
 mod job;
 mod log;
 mod observer;
 mod pool;
-mod room;
 mod sink;
-mod stopper;
+mod stop_signal;
 mod turn;
 
 use std::{cell::OnceCell, sync::Arc, time::Instant};
@@ -32,7 +32,7 @@ pub use log::RunRecord;
 pub use observer::{Observer, Progress, Silent};
 use schemars::JsonSchema;
 use serde::Serialize;
-pub use stopper::Stopper;
+pub use stop_signal::StopSignal;
 
 use self::job::{Job, Purpose};
 use crate::{embed::EmbedReceipt, extract::Extractors, indexer::Indexer};

@@ -22,11 +22,11 @@ use autorag_store::{Draft, Incoming, StoreError, Writer};
 use parking_lot::Mutex;
 
 use super::{
-    backlog::Backlog,
     budget::{Budget, Round},
+    disk_quota::DiskQuota,
+    extraction_queue::ExtractionQueue,
     job::{Job, Purpose},
     observer,
-    room::Room,
 };
 
 /// Skipped items by kind and reason. A reason that has no hint is the empty string.
@@ -40,7 +40,7 @@ pub(super) enum Extent {
 }
 
 /// What all calls of one instance's refresh share.
-pub(super) struct Run {
+pub(super) struct RefreshState {
     pub job: Job,
     pub purpose: Purpose,
     pub budget: Budget,
@@ -56,13 +56,13 @@ pub(super) struct Run {
     pub waiting_until: Mutex<Option<Instant>>,
     /// The partitions of which the source can give everything again.
     pub released: Mutex<HashSet<String>>,
-    room: Room,
+    disk_quota: DiskQuota,
 }
 
-impl Run {
+impl RefreshState {
     pub(super) fn new(job: Job, purpose: Purpose, budget: Budget, writer: Writer) -> Self {
         Self {
-            room: Room::new(&job.instance.store, job.instance.config.limits.store_mb),
+            disk_quota: DiskQuota::new(&job.instance.store, job.instance.config.limits.store_mb),
             job,
             purpose,
             budget,
@@ -134,8 +134,8 @@ pub(super) struct Tally {
 pub(super) struct StoreSink {
     pub this: Weak<Self>,
     /// The documents that wait for the text of their files.
-    pub backlog: Arc<Backlog>,
-    pub run: Arc<Run>,
+    pub extraction_queue: Arc<ExtractionQueue>,
+    pub run: Arc<RefreshState>,
     pub partition: String,
     pub round: Round,
     pub draft: Mutex<Draft>,
@@ -210,7 +210,7 @@ impl Sink for StoreSink {
         self.end_a_probe()?;
         self.run.delivered.fetch_add(documents.len() as u64, Relaxed);
         for delivery in documents {
-            self.backlog.settle_any_of([delivery.document.description.id.as_str()])?;
+            self.extraction_queue.settle_any_of([delivery.document.description.id.as_str()])?;
             if delivery.blobs().next().is_some() {
                 self.put_with_files(delivery)?;
             } else {
@@ -221,7 +221,7 @@ impl Sink for StoreSink {
     }
 
     fn may_grow(&self) -> bool {
-        self.run.purpose == Purpose::Probe || self.run.room.is_left()
+        self.run.purpose == Purpose::Probe || self.run.disk_quota.is_left()
     }
 
     fn wanted(&self, name: &str, media_type: &str, size: Option<u64>, start: &[u8]) -> bool {
@@ -231,7 +231,7 @@ impl Sink for StoreSink {
     }
 
     fn replace(&self, ids: &[String], placement: Option<&Placement>) -> Result<(), Stop> {
-        self.backlog.settle_any_of(ids.iter().map(String::as_str))?;
+        self.extraction_queue.settle_any_of(ids.iter().map(String::as_str))?;
         let folders = self.folder_scopes(None)?;
         let placement = placement.map(|placement| placement.clone().with_scopes(&folders));
         self.write(|writer, draft| writer.replace(draft, ids, placement.as_ref()))
@@ -241,12 +241,12 @@ impl Sink for StoreSink {
         if !items.is_empty() {
             self.end_a_probe()?;
         }
-        self.backlog.settle_any_of(items.iter().map(|item| item.id.as_str()))?;
+        self.extraction_queue.settle_any_of(items.iter().map(|item| item.id.as_str()))?;
         self.write(|writer, draft| writer.changed(draft, items))
     }
 
     fn begin_listing(&self, range: TimeRange) -> Result<(), Stop> {
-        self.backlog.settle()?;
+        self.extraction_queue.settle()?;
         self.write(|writer, draft| {
             writer.begin_listing(draft, range);
             Ok(())
@@ -254,7 +254,7 @@ impl Sink for StoreSink {
     }
 
     fn end_listing(&self) -> Result<bool, Stop> {
-        self.backlog.settle()?;
+        self.extraction_queue.settle()?;
         let is_only_copy = self.run.is_only_copy(&self.partition);
         self.write(|writer, draft| {
             // The source has forgotten the oldest, so only a listing of recent times shows what was deleted.
@@ -267,17 +267,17 @@ impl Sink for StoreSink {
     }
 
     fn unlisted(&self) -> Result<Vec<String>, Stop> {
-        self.backlog.settle()?;
+        self.extraction_queue.settle()?;
         self.write(|writer, draft| writer.unlisted(draft))
     }
 
     fn stored(&self, range: TimeRange) -> Result<Vec<Item>, Stop> {
-        self.backlog.settle()?;
+        self.extraction_queue.settle()?;
         self.write(|writer, draft| writer.stored(draft, range))
     }
 
     fn checkpoint(&self, cursor: String) -> Result<(), Stop> {
-        self.backlog.settle()?;
+        self.extraction_queue.settle()?;
         let mut tally = self.tally.lock();
         if tally.capped {
             return Ok(());

@@ -11,7 +11,7 @@ use autorag_model::{
 use autorag_workspace::{History, Instance, Trigger};
 
 use super::{InstanceReceipt, Observer, Prepared, RefreshOptions, RunLog, RunRecord, job::Purpose};
-use crate::{indexer::Indexer, scheduler_lock::Presence};
+use crate::{indexer::Indexer, scheduler_lock::SchedulerLock};
 
 const LOCK_POLL: Duration = Duration::from_millis(200);
 
@@ -49,7 +49,7 @@ impl Indexer {
             // A scheduler starts refreshes when it likes, so meeting one is no fault of the caller's.
             let was_busy = records[0].receipt.was_busy;
             if !was_busy
-                || !Presence::exists(&self.workspace.config.data_folder())
+                || !SchedulerLock::exists(&self.workspace.config.data_folder())
                 || observer.is_cancelled(instance.key())
             {
                 return receipts(records).collect();

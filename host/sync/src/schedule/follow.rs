@@ -15,9 +15,9 @@ use autorag_workspace::{History, Instance, LastRefresh, Provider};
 use super::{
     Shared, State,
     planner::Slot,
-    watch::{self, Sighting, Watch},
+    watch::{self, FileEvent, Watch},
 };
-use crate::{indexer::Indexer, scheduler_lock::Presence};
+use crate::{indexer::Indexer, scheduler_lock::SchedulerLock};
 
 const INTERVAL: Duration = Duration::from_millis(500);
 
@@ -59,14 +59,14 @@ pub(super) fn adopt(shared: &Arc<Shared>, indexer: &Arc<Indexer>) {
         indexer.workspace.stores.statuses::<LastRefresh>(indexer.workspace.supported().map(|instance| &instance.store));
     let instances =
         indexer.workspace.supported().zip(statuses.into_iter().map(|last| last.ok().flatten().unwrap_or_default()));
-    let presence = Presence::announce(&indexer.workspace.config.data_folder());
+    let scheduler_lock = SchedulerLock::announce(&indexer.workspace.config.data_folder());
     let mut state = shared.state.lock();
     if shared.stopper.is_stopping() {
         return;
     }
     let has_moved = (&state.indexer.workspace.config.workspace, &state.indexer.workspace.config.store)
         != (&indexer.workspace.config.workspace, &indexer.workspace.config.store);
-    let State { planner, members, runs, chores, .. } = &mut *state;
+    let State { planner, members, runs, embedding_queue, .. } = &mut *state;
     let mut former = std::mem::take(members);
     for (instance, last) in instances {
         let (key, is_to_watch) = (instance.key(), instance.config.timing.watch);
@@ -90,12 +90,12 @@ pub(super) fn adopt(shared: &Arc<Shared>, indexer: &Arc<Indexer>) {
             }
         };
         members.insert(key.clone(), member);
-        chores.queue(key);
+        embedding_queue.queue(key);
     }
     former.keys().filter_map(|key| runs.get(key)).for_each(|run| run.stopper.stop());
     planner.slots.retain(|key, _| members.contains_key(key));
     planner.max_runs = indexer.workspace.config.max_concurrent_refreshes;
-    (state.indexer, state.presence) = (Arc::clone(indexer), Some(presence));
+    (state.indexer, state.scheduler_lock) = (Arc::clone(indexer), Some(scheduler_lock));
     shared.changed.notify_all();
 }
 
@@ -106,18 +106,18 @@ fn start_watch(shared: Weak<Shared>, indexer: &Arc<Indexer>, instance: &Arc<Inst
     Watch::start(paths, Arc::new(report))
 }
 
-fn sighted(shared: &Shared, key: &InstanceKey, sighting: Sighting) {
+fn sighted(shared: &Shared, key: &InstanceKey, sighting: FileEvent) {
     let mut state = shared.state.lock();
     let State { planner, members, .. } = &mut *state;
     let Some((slot, member)) = planner.slots.get_mut(key).zip(members.get_mut(key)) else { return };
     // A later change only puts the run off, so a flood of them need not wake anyone.
-    let is_news = sighting != Sighting::Change || !slot.is_urgent();
-    if sighting != Sighting::NothingToWatch {
+    let is_news = sighting != FileEvent::Change || !slot.is_urgent();
+    if sighting != FileEvent::NothingToWatch {
         slot.changed(Timestamp::now());
     }
-    slot.is_ready |= sighting != Sighting::Change;
+    slot.is_ready |= sighting != FileEvent::Change;
     let mut has_degraded = false;
-    if let Sighting::Watching { is_polling } = sighting {
+    if let FileEvent::Watching { is_polling } = sighting {
         has_degraded = is_polling && !member.is_polled;
         (member.is_watched, member.is_polled) = (true, is_polling);
     }
@@ -152,14 +152,14 @@ fn read_stores(shared: &Shared) {
     if state.finished_runs != finished_runs {
         return;
     }
-    let State { planner, chores, runs, .. } = &mut *state;
+    let State { planner, embedding_queue, runs, .. } = &mut *state;
     for (instance, last) in stored.filter(|(instance, _)| !runs.contains_key(instance.key())) {
         let Some(slot) = planner.slots.get_mut(instance.key()) else { continue };
         if matches!(instance.provider, Provider::File(_)) {
             slot.schedule = instance.schedule(&last);
         }
         if slot.learn(History::of(instance, &last)) {
-            chores.queue(instance.key());
+            embedding_queue.queue(instance.key());
             shared.changed.notify_all();
         }
     }

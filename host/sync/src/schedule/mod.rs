@@ -3,7 +3,7 @@
 //! **No instance has two runs at once, and none waits for another's**, short of `maxConcurrentRefreshes`. All
 //! decisions are made in [`planner`] and [`History`], from a time that they are given; the rest carries them out.
 
-mod chores;
+mod embedding_queue;
 mod follow;
 mod planner;
 mod run;
@@ -26,11 +26,11 @@ use parking_lot::{Condvar, Mutex};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use self::{chores::Chores, follow::Member, planner::Planner, run::Run};
+use self::{embedding_queue::EmbeddingQueue, follow::Member, planner::Planner, run::RefreshThread};
 use crate::{
     indexer::Indexer,
-    refresh::{Progress, RunLog, RunRecord, Stopper},
-    scheduler_lock::Presence,
+    refresh::{Progress, RunLog, RunRecord, StopSignal},
+    scheduler_lock::SchedulerLock,
 };
 
 /// How long files must rest before they are read. An editor's save is several changes.
@@ -44,16 +44,16 @@ const RECENT_RUNS: usize = 50;
 /// Refreshes the instances of the current config in the background, until it is stopped or dropped.
 pub struct Scheduler {
     shared: Arc<Shared>,
-    recent: Mutex<Recent>,
+    recent: Mutex<RecentExtractions>,
 }
 
 /// What was last read from the log, and the log's revision then.
-type Recent = (Option<(u64, SystemTime)>, HashMap<InstanceKey, Vec<RunRecord>>);
+type RecentExtractions = (Option<(u64, SystemTime)>, HashMap<InstanceKey, Vec<RunRecord>>);
 
 struct Shared {
     state: Mutex<State>,
     changed: Condvar,
-    stopper: Stopper,
+    stopper: StopSignal,
     /// Gives the indexer of the config as it is now, which is the same `Arc` until that changes.
     current: Box<dyn Fn() -> Arc<Indexer> + Send + Sync>,
     on_run: Box<dyn Fn(&RunRecord) + Send + Sync>,
@@ -64,10 +64,10 @@ struct State {
     indexer: Arc<Indexer>,
     members: BTreeMap<InstanceKey, Member>,
     planner: Planner,
-    runs: BTreeMap<InstanceKey, Arc<Run>>,
+    runs: BTreeMap<InstanceKey, Arc<RefreshThread>>,
     finished_runs: u64,
-    chores: Chores,
-    presence: Option<Presence>,
+    embedding_queue: EmbeddingQueue,
+    scheduler_lock: Option<SchedulerLock>,
 }
 
 /// What a scheduler is doing about one instance.
@@ -138,18 +138,18 @@ impl Scheduler {
             members: BTreeMap::new(),
             runs: BTreeMap::new(),
             finished_runs: 0,
-            chores: Chores::default(),
-            presence: None,
+            embedding_queue: EmbeddingQueue::default(),
+            scheduler_lock: None,
         };
         let shared = Arc::new(Shared {
             state: Mutex::new(state),
             changed: Condvar::new(),
-            stopper: Stopper::new(),
+            stopper: StopSignal::new(),
             current: Box::new(current),
             on_run: Box::new(on_run),
         });
         follow::adopt(&shared, &indexer);
-        for work in [follow::follow, run::dispatch, chores::work] {
+        for work in [follow::follow, run::dispatch, embedding_queue::work] {
             let shared = Arc::clone(&shared);
             std::thread::spawn(move || work(&shared));
         }
@@ -213,8 +213,12 @@ impl Scheduler {
         state.runs.values().for_each(|run| run.stopper.stop());
         state.members.clear();
         self.shared.changed.notify_all();
-        self.shared.changed.wait_while_for(&mut state, |state| !state.runs.is_empty() || state.chores.is_busy, timeout);
-        state.presence = None;
+        self.shared.changed.wait_while_for(
+            &mut state,
+            |state| !state.runs.is_empty() || state.embedding_queue.is_busy,
+            timeout,
+        );
+        state.scheduler_lock = None;
     }
 }
 

@@ -15,14 +15,14 @@ use super::{
     Shared, State,
     planner::{Outcome, Start},
 };
-use crate::refresh::{InstanceReceipt, Observer, Progress, Stopper};
+use crate::refresh::{InstanceReceipt, Observer, Progress, StopSignal};
 
 /// A timer stands still while the machine sleeps, so the wall clock is read at least this often.
 const LONGEST_WAIT_MS: i64 = 1000;
 
 /// A refresh under way.
-pub(super) struct Run {
-    pub stopper: Stopper,
+pub(super) struct RefreshThread {
+    pub stopper: StopSignal,
     pub progress: Mutex<Option<Progress>>,
 }
 
@@ -41,7 +41,7 @@ pub(super) fn dispatch(shared: &Arc<Shared>) {
 
 fn launch(shared: &Arc<Shared>, state: &mut State, Start { key, trigger, force }: Start) {
     let (indexer, instance) = (Arc::clone(&state.indexer), Arc::clone(&state.members[&key].instance));
-    let run = Arc::new(Run { stopper: Stopper::new(), progress: Mutex::default() });
+    let run = Arc::new(RefreshThread { stopper: StopSignal::new(), progress: Mutex::default() });
     state.runs.insert(key.clone(), Arc::clone(&run));
     let shared = Arc::clone(shared);
     std::thread::spawn(move || {
@@ -71,7 +71,7 @@ fn launch(shared: &Arc<Shared>, state: &mut State, Start { key, trigger, force }
         state.planner.finish(&key, outcome, history, Timestamp::now());
         state.finished_runs += 1;
         if outcome != Outcome::Busy {
-            state.chores.queue(&key);
+            state.embedding_queue.queue(&key);
         }
         shared.changed.notify_all();
     });
@@ -86,7 +86,7 @@ fn outcome_of(receipt: &InstanceReceipt) -> Outcome {
     }
 }
 
-impl Observer for Run {
+impl Observer for RefreshThread {
     fn progress(&self, _: &InstanceKey, progress: Progress) {
         *self.progress.lock() = Some(progress);
     }

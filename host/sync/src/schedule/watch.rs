@@ -24,7 +24,7 @@ const ROOT_CHECK: Duration = Duration::from_secs(1);
 pub(super) const POLL_INTERVAL: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Sighting {
+pub(super) enum FileEvent {
     /// The instance reads no local files.
     NothingToWatch,
     /// From now on no change is missed. Any may have been before.
@@ -34,7 +34,7 @@ pub(super) enum Sighting {
     Change,
 }
 
-type Report = Arc<dyn Fn(Sighting) + Send + Sync>;
+type Report = Arc<dyn Fn(FileEvent) + Send + Sync>;
 
 /// Watches until it is dropped.
 pub(super) struct Watch {
@@ -48,7 +48,7 @@ impl Watch {
         std::thread::spawn(move || {
             let paths = paths();
             if paths.is_empty() {
-                return report(Sighting::NothingToWatch);
+                return report(FileEvent::NothingToWatch);
             }
             loop {
                 let roots = Root::find_all(&paths);
@@ -56,7 +56,7 @@ impl Watch {
                 let handler = Handler { roots: roots.clone(), is_stale: Arc::clone(&is_stale), report: report.clone() };
                 let native = arm::<RecommendedWatcher>(&handler, false);
                 let _fallback = native.is_none().then(|| arm::<PollWatcher>(&handler, true));
-                report(Sighting::Watching { is_polling: native.is_none() });
+                report(FileEvent::Watching { is_polling: native.is_none() });
                 loop {
                     if dropped.recv_timeout(ROOT_CHECK) != Err(RecvTimeoutError::Timeout) {
                         return;
@@ -135,7 +135,7 @@ impl notify::EventHandler for Handler {
         let names_a_root = self.roots.iter().any(|root| event.paths.contains(&root.folder));
         self.is_stale.fetch_or(event.need_rescan() || is_removal && names_a_root, Relaxed);
         if !event.kind.is_access() && event.paths.iter().any(|path| self.roots.iter().any(|root| root.holds(path))) {
-            (self.report)(Sighting::Change);
+            (self.report)(FileEvent::Change);
         }
     }
 }
@@ -157,7 +157,7 @@ mod tests {
         let watcher = arm::<PollWatcher>(&handler, true).unwrap();
         write("Trips/Coast.md");
         watcher.poll().unwrap();
-        assert_eq!(sightings.recv_timeout(Duration::from_secs(120)), Ok(Sighting::Change));
+        assert_eq!(sightings.recv_timeout(Duration::from_secs(120)), Ok(FileEvent::Change));
         let root = &handler.roots[0];
         assert!(root.holds(&root.path.join(".Sent/cur/1")) && !root.holds(&root.path.join(".autorag/logs/runs.jsonl")));
     }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Call, Offer, Request, Turn, Wire, sum};
+use super::{Call, ModelReply, Request, ToolSpec, Wire, sum};
 
 pub(super) struct Messages;
 
@@ -16,7 +16,7 @@ impl Wire for Messages {
     }
 
     fn body(&self, &Request { model, conversation, offers, max_tokens, must_call }: &Request<'_>) -> Value {
-        let tool = |Offer { name, description, schema }: &Offer| json!({"name": name, "description": description, "input_schema": schema});
+        let tool = |ToolSpec { name, description, schema }: &ToolSpec| json!({"name": name, "description": description, "input_schema": schema});
         json!({
             "model": model.id,
             "system": conversation.system,
@@ -27,7 +27,7 @@ impl Wire for Messages {
         })
     }
 
-    fn turn(&self, answer: Value) -> Option<Turn> {
+    fn turn(&self, answer: Value) -> Option<ModelReply> {
         let mut content = answer["content"].as_array()?.clone();
         // The API refuses empty text and empty messages.
         content.retain(|block| {
@@ -42,7 +42,7 @@ impl Wire for Messages {
         let used = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens"];
         let messages = Vec::from_iter((!content.is_empty()).then(|| json!({"role": "assistant", "content": content})));
         let is_cut = matches!(answer["stop_reason"].as_str(), Some("max_tokens" | "model_context_window_exceeded"));
-        Some(Turn { calls, tokens: sum(&answer["usage"], &used), is_cut, messages })
+        Some(ModelReply { calls, tokens: sum(&answer["usage"], &used), is_cut, messages })
     }
 
     fn results(&self, results: &[(&Call, String)]) -> Vec<Value> {

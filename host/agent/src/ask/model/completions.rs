@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Call, Offer, Request, Turn, Wire, sum};
+use super::{Call, ModelReply, Request, ToolSpec, Wire, sum};
 
 pub(super) struct Completions;
 
@@ -12,7 +12,7 @@ impl Wire for Completions {
     }
 
     fn body(&self, &Request { model, conversation, offers, max_tokens, must_call }: &Request<'_>) -> Value {
-        let tool = |Offer { name, description, schema }: &Offer| json!({"type": "function", "function": {"name": name, "description": description, "parameters": schema}});
+        let tool = |ToolSpec { name, description, schema }: &ToolSpec| json!({"type": "function", "function": {"name": name, "description": description, "parameters": schema}});
         let system = json!({"role": "system", "content": conversation.system});
         // OpenAI's reasoning models refuse the older name, and other servers may know no other.
         let limit = if model.is_openai { "max_completion_tokens" } else { "max_tokens" };
@@ -25,7 +25,7 @@ impl Wire for Completions {
         })
     }
 
-    fn turn(&self, answer: Value) -> Option<Turn> {
+    fn turn(&self, answer: Value) -> Option<ModelReply> {
         // All of it goes back, since providers keep their reasoning in fields of their own.
         let mut message = answer["choices"][0]["message"].as_object()?.clone();
         let mut written = message.remove("tool_calls").and_then(|calls| calls.as_array().cloned()).unwrap_or_default();
@@ -41,7 +41,7 @@ impl Wire for Completions {
         message.insert("role".to_owned(), json!("assistant"));
         message.entry("content").or_insert(json!(""));
         message.extend((!written.is_empty()).then(|| ("tool_calls".to_owned(), written.into())));
-        Some(Turn {
+        Some(ModelReply {
             calls,
             tokens: sum(&answer["usage"], &["prompt_tokens", "completion_tokens"]),
             is_cut: answer["choices"][0]["finish_reason"] == "length",

@@ -44,7 +44,7 @@ pub(super) struct Model {
 
 /// A tool as a model is told of it.
 #[derive(Clone)]
-pub(super) struct Offer {
+pub(super) struct ToolSpec {
     pub name: &'static str,
     pub description: &'static str,
     pub schema: Value,
@@ -56,7 +56,7 @@ pub(super) struct Conversation {
     messages: Vec<Value>,
 }
 
-pub(super) struct Turn {
+pub(super) struct ModelReply {
     pub calls: Vec<Call>,
     /// The tokens read and written, if the server says.
     pub tokens: Option<u64>,
@@ -76,7 +76,7 @@ pub(super) struct Call {
 struct Request<'a> {
     model: &'a Model,
     conversation: &'a Conversation,
-    offers: &'a [Offer],
+    offers: &'a [ToolSpec],
     max_tokens: u64,
     must_call: bool,
 }
@@ -88,7 +88,7 @@ trait Wire: Sync {
         Vec::from_iter(key.map(|key| ("authorization", format!("Bearer {key}"))))
     }
     fn body(&self, request: &Request<'_>) -> Value;
-    fn turn(&self, answer: Value) -> Option<Turn>;
+    fn turn(&self, answer: Value) -> Option<ModelReply>;
     fn results(&self, results: &[(&Call, String)]) -> Vec<Value>;
 }
 
@@ -141,10 +141,10 @@ impl Model {
     pub(super) fn reply(
         &self,
         conversation: &mut Conversation,
-        offers: &[Offer],
+        offers: &[ToolSpec],
         max_tokens: u64,
         deadline: Instant,
-    ) -> Result<Turn, Failure> {
+    ) -> Result<ModelReply, Failure> {
         let max_tokens = max_tokens.min(self.max_tokens);
         let send = |must_call| {
             let body = self.wire.body(&Request { model: self, conversation, offers, max_tokens, must_call });
@@ -223,7 +223,7 @@ impl Conversation {
     }
 
     /// About how many tokens the model has to read.
-    pub(super) fn tokens(&self, offers: &[Offer]) -> u64 {
+    pub(super) fn tokens(&self, offers: &[ToolSpec]) -> u64 {
         let offers = offers.iter().map(|offer| format!("{} {}", offer.description, offer.schema));
         let texts = self.messages.iter().map(Value::to_string).chain(offers);
         texts.map(|text| estimate(&text)).sum::<usize>() as u64 + estimate(&self.system) as u64

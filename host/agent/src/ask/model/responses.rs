@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Call, Offer, Request, Turn, Wire, sum};
+use super::{Call, ModelReply, Request, ToolSpec, Wire, sum};
 
 pub(super) struct Responses;
 
@@ -12,7 +12,7 @@ impl Wire for Responses {
     }
 
     fn body(&self, &Request { model, conversation, offers, max_tokens, must_call }: &Request<'_>) -> Value {
-        let tool = |Offer { name, description, schema }: &Offer| json!({"type": "function", "name": name, "description": description, "parameters": schema, "strict": false});
+        let tool = |ToolSpec { name, description, schema }: &ToolSpec| json!({"type": "function", "name": name, "description": description, "parameters": schema, "strict": false});
         json!({
             "model": model.id,
             "instructions": conversation.system,
@@ -24,7 +24,7 @@ impl Wire for Responses {
         })
     }
 
-    fn turn(&self, answer: Value) -> Option<Turn> {
+    fn turn(&self, answer: Value) -> Option<ModelReply> {
         let mut messages = answer["output"].as_array()?.clone();
         // Without its content, a reasoning item refers to what was not stored.
         messages.retain(|item| item["type"] != "reasoning" || item["encrypted_content"].is_string());
@@ -36,7 +36,7 @@ impl Wire for Responses {
             calls.push(call);
         }
         let is_cut = answer["status"] == "incomplete" && answer["incomplete_details"]["reason"] != "content_filter";
-        Some(Turn { calls, tokens: sum(&answer["usage"], &["input_tokens", "output_tokens"]), is_cut, messages })
+        Some(ModelReply { calls, tokens: sum(&answer["usage"], &["input_tokens", "output_tokens"]), is_cut, messages })
     }
 
     fn results(&self, results: &[(&Call, String)]) -> Vec<Value> {

@@ -37,8 +37,8 @@ impl EmbeddedCommit {
         }
         let mut permitted = Vec::new();
         for segment in &self.segments {
-            let sieve = conditions.sieve(segment.gate(Some(access))?)?;
-            permitted.extend((0..segment.len()).map(|chunk| sieve.passes(chunk)));
+            let segment_filter = conditions.segment_filter(segment.gate(Some(access))?)?;
+            permitted.extend((0..segment.len()).map(|chunk| segment_filter.passes(chunk)));
         }
         Ok(Some(permitted))
     }

@@ -21,12 +21,12 @@ const MAX_REPEATS: u32 = 200_000;
 const OUTWARD_WEIGHT: u32 = 200;
 
 #[derive(Default)]
-pub(super) struct Circles {
+pub(super) struct LoopDetector {
     seen: HashSet<u64>,
     repeats: u32,
 }
 
-impl Circles {
+impl LoopDetector {
     /// Notes a call that the host answers itself.
     pub(super) fn note(&mut self, call: impl Hash) -> Result<(), Crash> {
         self.weigh(call, 1)
@@ -50,13 +50,13 @@ impl Circles {
 
 #[test]
 fn rereading_and_retrying_pass_and_a_cycle_does_not() {
-    let mut circles = Circles::default();
+    let mut loop_detector = LoopDetector::default();
     for offset in (0..3).flat_map(|_| 0..60_000) {
-        circles.note(("read", offset)).unwrap();
+        loop_detector.note(("read", offset)).unwrap();
     }
     for page in (0..100).flat_map(|page| [page; 50]) {
-        circles.note_outward(("request", page)).unwrap();
+        loop_detector.note_outward(("request", page)).unwrap();
     }
-    let cycle = (0..).take_while(|turn| circles.note_outward(("cycle", turn % 3)).is_ok());
+    let cycle = (0..).take_while(|turn| loop_detector.note_outward(("cycle", turn % 3)).is_ok());
     assert_eq!(cycle.count(), 3 + 1000);
 }

@@ -23,13 +23,13 @@ const ANY: &str = "*";
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Exchange {
-    request: Asked,
-    response: Answered,
+    request: RecordedRequest,
+    response: RecordedResponse,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Asked {
+struct RecordedRequest {
     #[serde(default = "get")]
     method: String,
     url: String,
@@ -42,7 +42,7 @@ struct Asked {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Answered {
+struct RecordedResponse {
     status: Option<u16>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     headers: BTreeMap<String, String>,
@@ -60,7 +60,7 @@ fn get() -> String {
     "GET".to_owned()
 }
 
-impl Asked {
+impl RecordedRequest {
     fn of(request: &Request) -> Self {
         let headers = request.headers.iter().map(|(name, value)| (name.to_lowercase(), value.clone()));
         let body = request.body.as_deref().filter(|body| !body.is_empty());
@@ -73,14 +73,14 @@ impl Asked {
 
 /// A request on one line, which tells it from any other that could be answered differently.
 pub(crate) fn describe(request: &Request) -> String {
-    let Asked { method, url, headers, body } = Asked::of(request);
+    let RecordedRequest { method, url, headers, body } = RecordedRequest::of(request);
     let headers: String = headers.iter().map(|(name, value)| format!(" ({name}: {value})")).collect();
     if body.is_null() { format!("{method} {url}{headers}") } else { format!("{method} {url}{headers} {body}") }
 }
 
 impl Exchange {
     pub(crate) fn record(request: &Request, response: &Response) -> Self {
-        let mut answered = Answered { status: Some(response.status), ..Answered::default() };
+        let mut answered = RecordedResponse { status: Some(response.status), ..RecordedResponse::default() };
         for (name, value) in response.headers.iter().filter(|(name, _)| !TRANSIENT.contains(&name.as_str())) {
             answered
                 .headers
@@ -93,7 +93,7 @@ impl Exchange {
             (_, Ok(text)) => answered.text = Some(text.to_owned()).filter(|text| !text.is_empty()),
             _ => answered.base64 = Some(STANDARD.encode(&response.body)),
         }
-        Self { request: Asked::of(request), response: answered }
+        Self { request: RecordedRequest::of(request), response: answered }
     }
 
     /// Checks an exchange that was read from `folder`, and reads the file that holds its answer.
@@ -112,12 +112,12 @@ impl Exchange {
 
     /// Whether it was recorded for exactly this request.
     pub(crate) fn is_recording_of(&self, request: &Request) -> bool {
-        self.request == Asked::of(request)
+        self.request == RecordedRequest::of(request)
     }
 
     /// Of the exchanges that match, the first of those that ask for the most headers.
     pub(crate) fn best<'a>(exchanges: &'a [Self], request: &Request) -> Option<&'a Self> {
-        let (url, body) = (Url::parse(&request.url).ok()?, Asked::of(request).body);
+        let (url, body) = (Url::parse(&request.url).ok()?, RecordedRequest::of(request).body);
         let has = |name: &str, value: &str| {
             request.headers.iter().any(|header| header.0.eq_ignore_ascii_case(name) && header.1 == value)
         };
@@ -131,7 +131,7 @@ impl Exchange {
     }
 
     pub(crate) fn response(&self) -> Response {
-        let Answered { status, headers, json, text, base64, .. } = &self.response;
+        let RecordedResponse { status, headers, json, text, base64, .. } = &self.response;
         let bytes = base64.as_ref().and_then(|base64| STANDARD.decode(base64).ok());
         let body = json.as_ref().map(Value::to_string).or(text.clone()).map(String::into_bytes).or(bytes);
         let headers = headers.iter().map(|(name, value)| (name.to_lowercase(), value.clone())).collect();

@@ -25,7 +25,7 @@ use crate::{Error, Result};
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
-pub struct Seen {
+pub struct StoredDocument {
     /// The connector's id for it.
     pub id: String,
     /// Its title.
@@ -70,22 +70,25 @@ pub struct Trial {
     pub receipt: InstanceReceipt,
     /// All that the store then holds, by id.
     #[serde(serialize_with = "values")]
-    pub documents: BTreeMap<String, Seen>,
+    pub documents: BTreeMap<String, StoredDocument>,
     /// The requests, in the order they were answered.
     pub requests: Vec<Request>,
     /// What `--verbose` would have shown.
     pub log: Vec<String>,
     #[serde(skip)]
-    pub(crate) watched: Watched,
+    pub(crate) watched: Observations,
 }
 
-fn values<S: serde::Serializer>(documents: &BTreeMap<String, Seen>, serializer: S) -> Result<S::Ok, S::Error> {
+fn values<S: serde::Serializer>(
+    documents: &BTreeMap<String, StoredDocument>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     serializer.collect_seq(documents.values())
 }
 
 /// What the checks ask of a refresh, beside its outcome.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Watched {
+pub(crate) struct Observations {
     pub checkpoints: usize,
     /// The ids that were delivered for documents that differ.
     pub shared_ids: BTreeSet<String>,
@@ -100,7 +103,7 @@ pub(crate) struct Watched {
 }
 
 struct Watcher {
-    watched: Arc<Mutex<Watched>>,
+    watched: Arc<Mutex<Observations>>,
     cut_at: Option<usize>,
 }
 
@@ -132,7 +135,7 @@ impl Observer for Watcher {
 pub(super) fn refresh(
     mut engine: Engine,
     cut_at: Option<usize>,
-    install: impl FnOnce(&mut Surroundings, &Arc<Mutex<Watched>>),
+    install: impl FnOnce(&mut Surroundings, &Arc<Mutex<Observations>>),
 ) -> Result<Trial> {
     let watched = Arc::default();
     install(engine.surroundings_mut(), &watched);
@@ -143,7 +146,7 @@ pub(super) fn refresh(
     let mut documents = BTreeMap::new();
     let collect = |_: &InstanceKey, document: Document, scopes| {
         let about = document.description;
-        let seen = Seen {
+        let seen = StoredDocument {
             id: about.id.clone(),
             title: about.title,
             scopes,

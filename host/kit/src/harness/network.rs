@@ -7,26 +7,26 @@ use autorag_engine::{
     sandbox::http::{Hop, Pending, Response, Transport},
 };
 
-use super::player::Player;
-use crate::tape::{Exchange, describe};
+use super::replayer::Replayer;
+use crate::cassette::{Exchange, describe};
 
 pub(super) struct Network {
     pub real: Arc<dyn Transport>,
-    pub player: Player,
+    pub replayer: Replayer,
 }
 
 impl Network {
     async fn answer(&self, hop: Hop<'_>, request: &str) -> Result<Response, SourceError> {
-        let (player, state) = (&self.player, self.player.take.state);
-        let Some(library) = &player.library else { return self.real.send(hop).await };
-        if let Some(fault) = player.fault_at(request) {
+        let (replayer, state) = (&self.replayer, self.replayer.take.state);
+        let Some(library) = &replayer.library else { return self.real.send(hop).await };
+        if let Some(fault) = replayer.fault_at(request) {
             return fault.answer();
         }
         if let Some(response) = library.find(state, hop.request) {
             return Ok(response);
         }
-        if player.is_replay() {
-            return Err(player.unanswered(request));
+        if replayer.is_replay() {
+            return Err(replayer.unanswered(request));
         }
         let response = self.real.send(hop).await?;
         // The host will ask again, and that answer is the one to keep.
@@ -44,12 +44,12 @@ impl Transport for Network {
         Box::pin(async move {
             let request = describe(hop.request);
             let outcome = self.answer(hop, &request).await;
-            self.player.list(request, &outcome, |response| response.status.to_string());
+            self.replayer.list(request, &outcome, |response| response.status.to_string());
             outcome
         })
     }
 
     fn sleep(&self, duration: Duration) -> Pending<'_, ()> {
-        if self.player.must_wait() { self.real.sleep(duration) } else { Box::pin(async {}) }
+        if self.replayer.must_wait() { self.real.sleep(duration) } else { Box::pin(async {}) }
     }
 }

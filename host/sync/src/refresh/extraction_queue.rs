@@ -12,7 +12,7 @@ const MAX_BYTES: usize = 64 << 20;
 const MAX_DOCUMENTS: usize = 128;
 
 #[derive(Default)]
-pub(super) struct Backlog {
+pub(super) struct ExtractionQueue {
     waiting: Mutex<Waiting>,
     shrunk: Condvar,
 }
@@ -25,22 +25,22 @@ struct Waiting {
     has_lost: bool,
 }
 
-/// A document's place in the backlog. Dropping it unstored stops the call.
+/// A document's place in the queue. Dropping it unstored stops the call.
 pub(super) struct Ticket {
-    backlog: Arc<Backlog>,
+    extraction_queue: Arc<ExtractionQueue>,
     id: String,
     bytes: usize,
     is_stored: bool,
 }
 
-impl Backlog {
+impl ExtractionQueue {
     /// Waits for room.
     pub(super) fn enter(self: &Arc<Self>, id: &str, bytes: usize) -> Ticket {
         let mut waiting = self.waiting.lock();
         self.shrunk.wait_while(&mut waiting, |waiting| waiting.bytes > MAX_BYTES || waiting.ids.len() >= MAX_DOCUMENTS);
         waiting.ids.insert(id.to_owned());
         waiting.bytes += bytes;
-        Ticket { backlog: Arc::clone(self), id: id.to_owned(), bytes, is_stored: false }
+        Ticket { extraction_queue: Arc::clone(self), id: id.to_owned(), bytes, is_stored: false }
     }
 
     /// Waits until every document is stored.
@@ -67,22 +67,22 @@ impl Ticket {
 
 impl Drop for Ticket {
     fn drop(&mut self) {
-        let mut waiting = self.backlog.waiting.lock();
+        let mut waiting = self.extraction_queue.waiting.lock();
         waiting.ids.remove(&self.id);
         waiting.bytes -= self.bytes;
         waiting.has_lost |= !self.is_stored;
-        self.backlog.shrunk.notify_all();
+        self.extraction_queue.shrunk.notify_all();
     }
 }
 
 #[test]
 fn settling_waits_for_each_document_and_tells_of_a_lost_one() {
-    let backlog = Arc::new(Backlog::default());
-    let (stored, lost) = (backlog.enter("a", 1), backlog.enter("b", 1));
+    let extraction_queue = Arc::new(ExtractionQueue::default());
+    let (stored, lost) = (extraction_queue.enter("a", 1), extraction_queue.enter("b", 1));
     stored.leave(Ok(()));
-    assert_eq!(backlog.settle_any_of(["a", "c"]), Ok(()));
+    assert_eq!(extraction_queue.settle_any_of(["a", "c"]), Ok(()));
     std::thread::scope(|scope| {
-        let settling = scope.spawn(|| backlog.settle_any_of(["b"]));
+        let settling = scope.spawn(|| extraction_queue.settle_any_of(["b"]));
         drop(lost);
         assert_eq!(settling.join().unwrap(), Err(Stop));
     });

@@ -42,13 +42,13 @@ pub(super) fn stray_profile(config: &Value, unknown: &[ConfigError]) -> Option<S
     let seems_meant = |place: &&String| {
         let name = place.rsplit('.').next().unwrap_or_default();
         let value = place.split('.').fold(config, |value, key| &value[key]);
-        is_grant_key(name) || holds_grant(value) || ["profiles", AGENT_PROFILE].iter().any(|key| is_slip(name, key))
+        is_grant_key(name) || holds_grant(value) || ["profiles", AGENT_PROFILE].iter().any(|key| is_typo(name, key))
     };
     unknown.iter().map(|mistake| &mistake.key).find(seems_meant).cloned()
 }
 
 fn is_grant_key(name: &str) -> bool {
-    GRANT_KEYS.iter().any(|key| is_slip(name, key))
+    GRANT_KEYS.iter().any(|key| is_typo(name, key))
 }
 
 fn holds_grant(value: &Value) -> bool {
@@ -62,10 +62,10 @@ fn holds_grant(value: &Value) -> bool {
 /// Refuses a misspelt `tags`, `enabled` and the like in the entry of a skill or an instance.
 pub(super) fn check_entry(entry: &Value, place: &str) -> Result<(), ConfigError> {
     for name in entry.as_object().into_iter().flat_map(Map::keys) {
-        if is_slip(name, "disabled") {
+        if is_typo(name, "disabled") {
             return Err(ConfigError::at(child(place, name), r#"unknown key; write "enabled": false"#));
         }
-        if let Some(meant) = NARROWING_KEYS.iter().find(|key| is_slip(name, key) && entry.get(key).is_none()) {
+        if let Some(meant) = NARROWING_KEYS.iter().find(|key| is_typo(name, key) && entry.get(key).is_none()) {
             return Err(ConfigError::at(child(place, name), format!("unknown key; did you mean `{meant}`?")));
         }
     }
@@ -82,7 +82,7 @@ impl InstanceConfig {
             if ["tags", "enabled"].contains(&name.as_str()) {
                 return Err(self.mistake(&place, "this key belongs beside `connector`, not in it"));
             }
-            if let Some(meant) = known.keys().filter(is_unset).find(|key| is_slip(name, key)) {
+            if let Some(meant) = known.keys().filter(is_unset).find(|key| is_typo(name, key)) {
                 return Err(self.mistake(&place, format!("unknown key; did you mean `{meant}`?")));
             }
         }
@@ -96,7 +96,7 @@ impl InstanceConfig {
 }
 
 /// Whether `written` is `meant`, but for its case, its separators and one slip of the finger.
-fn is_slip(written: &str, meant: &str) -> bool {
+fn is_typo(written: &str, meant: &str) -> bool {
     let plain = |key: &str| key.to_lowercase().replace(['_', '-', ' '], "");
     strsim::osa_distance(&plain(written), &plain(meant)) <= 1
 }

@@ -32,7 +32,7 @@ type Terms = BTreeSet<String>;
 
 /// All verdicts, by the terms of their queries.
 #[derive(Default)]
-pub(super) struct Experience(Vec<(Terms, Vec<Signal>)>);
+pub(super) struct VerdictIndex(Vec<(Terms, Vec<Signal>)>);
 
 /// How far memory moved a hit, each part as a share of the search's best score.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, JsonSchema)]
@@ -55,7 +55,7 @@ impl Adjustment {
 
 /// The verdicts that bear on one query.
 #[derive(Default)]
-pub(crate) struct Lessons {
+pub(crate) struct RelevantVerdicts {
     /// By the source of the document's first chunk.
     pub documents: HashMap<String, Tally>,
     scopes: HashMap<String, Tally>,
@@ -68,7 +68,7 @@ pub(crate) struct Tally {
     weight: f32,
 }
 
-impl Experience {
+impl VerdictIndex {
     pub(super) fn new(signals: Vec<Signal>) -> Self {
         let mut by_query: HashMap<String, Vec<Signal>> = HashMap::new();
         signals.into_iter().for_each(|signal| by_query.entry(signal.query.clone()).or_default().push(signal));
@@ -79,7 +79,12 @@ impl Experience {
     }
 
     /// `None` if no verdict bears on the query. `rarity` is a term's inverse document frequency.
-    pub(super) fn lessons(&self, query: &str, now: Timestamp, mut rarity: impl FnMut(&str) -> f32) -> Option<Lessons> {
+    pub(super) fn relevant_verdicts(
+        &self,
+        query: &str,
+        now: Timestamp,
+        mut rarity: impl FnMut(&str) -> f32,
+    ) -> Option<RelevantVerdicts> {
         self.0.first()?;
         let asked = terms(query);
         let roughly = |earlier: &Terms| cosine(&asked, earlier, |_| 1.0);
@@ -87,7 +92,7 @@ impl Experience {
             self.0.iter().map(|entry| (roughly(&entry.0), entry)).filter(|(alike, _)| *alike > 0.0).collect();
         near.sort_by(|left, right| right.0.total_cmp(&left.0));
 
-        let (mut lessons, mut rarities) = (Lessons::default(), HashMap::new());
+        let (mut relevant_verdicts, mut rarities) = (RelevantVerdicts::default(), HashMap::new());
         for (_, (earlier, signals)) in near.into_iter().take(MAX_COMPARED) {
             let alike = cosine(&asked, earlier, |term| *rarities.entry(term).or_insert_with(|| rarity(term)));
             for signal in signals {
@@ -101,16 +106,16 @@ impl Experience {
                         tally.weight += weight;
                     }
                 };
-                count(&mut lessons.documents, &signal.source, SAME_QUESTION);
-                signal.scopes.iter().for_each(|scope| count(&mut lessons.scopes, scope, SAME_KIND));
-                signal.method.iter().for_each(|method| count(&mut lessons.methods, method, SAME_KIND));
+                count(&mut relevant_verdicts.documents, &signal.source, SAME_QUESTION);
+                signal.scopes.iter().for_each(|scope| count(&mut relevant_verdicts.scopes, scope, SAME_KIND));
+                signal.method.iter().for_each(|method| count(&mut relevant_verdicts.methods, method, SAME_KIND));
             }
         }
-        (!lessons.scopes.is_empty()).then_some(lessons)
+        (!relevant_verdicts.scopes.is_empty()).then_some(relevant_verdicts)
     }
 }
 
-impl Lessons {
+impl RelevantVerdicts {
     pub(crate) fn adjustment(&self, document: Option<&Tally>, scopes: &[String], method: Option<&str>) -> Adjustment {
         let leaning = |tally: &Tally| tally.balance / (tally.weight + DOUBT);
         let of_scopes = scopes.iter().filter_map(|scope| self.scopes.get(scope)).map(leaning);
@@ -158,10 +163,12 @@ mod tests {
             scopes: vec!["scope".to_owned()],
             method: Some("bm25".to_owned()),
         };
-        let experience = Experience::new(verdicts.iter().map(signal).collect());
+        let verdict_index = VerdictIndex::new(verdicts.iter().map(signal).collect());
         let rarity = |term: &str| if term == "report" { 0.5 } else { 5.0 };
-        let lessons = experience.lessons(query, Timestamp::from_millis(180 * DAY).unwrap(), rarity).unwrap_or_default();
-        lessons.adjustment(lessons.documents.get("doc"), &["scope".to_owned()], Some("bm25"))
+        let relevant_verdicts = verdict_index
+            .relevant_verdicts(query, Timestamp::from_millis(180 * DAY).unwrap(), rarity)
+            .unwrap_or_default();
+        relevant_verdicts.adjustment(relevant_verdicts.documents.get("doc"), &["scope".to_owned()], Some("bm25"))
     }
 
     #[test]

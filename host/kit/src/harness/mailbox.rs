@@ -13,21 +13,21 @@ use parking_lot::Mutex;
 
 use super::{
     imap_client::{Client, closed},
-    player::{Fault, Player},
+    replayer::{Fault, Replayer},
 };
-use crate::transcript::{Dialogue, Question};
+use crate::transcript::{ImapExchange, Question};
 
 const LOGIN: &str = "IMAP login";
 
 pub(super) struct Mailbox {
     pub real: Arc<dyn Dialer>,
-    pub player: Player,
+    pub replayer: Replayer,
 }
 
 impl Mailbox {
     async fn connect(&self) -> Result<Box<dyn Connection>, SourceError> {
-        let player = self.player.clone();
-        if let Some(fault) = player.avoidable_fault_at(LOGIN) {
+        let replayer = self.replayer.clone();
+        if let Some(fault) = replayer.avoidable_fault_at(LOGIN) {
             let (kind, reason) = match fault {
                 Fault::Status(401) => (ErrorKind::Auth, Reason::MailLogin),
                 Fault::Status(_) => (ErrorKind::Unavailable, Reason::MailBusy),
@@ -36,13 +36,13 @@ impl Mailbox {
             return Err(SourceError::new(kind, reason, "the login failed"));
         }
         // All of a recording's refreshes share one login.
-        let client = player.library.as_ref().map(|library| Arc::clone(&library.imap)).unwrap_or_default();
-        if !player.is_replay() && client.lock().is_none() {
+        let client = replayer.library.as_ref().map(|library| Arc::clone(&library.imap)).unwrap_or_default();
+        if !replayer.is_replay() && client.lock().is_none() {
             let connection = self.real.dial().await?;
             *client.lock() = Some(Client::new(connection));
         }
         let mut stream = Stream {
-            player,
+            replayer,
             client,
             capabilities: Vec::new(),
             examine: None,
@@ -61,7 +61,7 @@ impl Dialer for Mailbox {
     fn dial(&self) -> Pending<'_, Result<Box<dyn Connection>, SourceError>> {
         Box::pin(async {
             let outcome = self.connect().await;
-            self.player.list(LOGIN.to_owned(), &outcome, |_| "OK".to_owned());
+            self.replayer.list(LOGIN.to_owned(), &outcome, |_| "OK".to_owned());
             outcome
         })
     }
@@ -69,7 +69,7 @@ impl Dialer for Mailbox {
 
 /// A connector's connection. Each command is answered whole as it is sent.
 struct Stream {
-    player: Player,
+    replayer: Replayer,
     client: Arc<Mutex<Option<Client>>>,
     capabilities: Vec<String>,
     /// The command that opened the present mailbox.
@@ -79,29 +79,29 @@ struct Stream {
 }
 
 impl Stream {
-    fn answer(&self, question: &Question) -> Result<Dialogue, SourceError> {
-        let (library, state) = (self.player.library.as_deref(), self.player.take.state);
+    fn answer(&self, question: &Question) -> Result<ImapExchange, SourceError> {
+        let (library, state) = (self.replayer.library.as_deref(), self.replayer.take.state);
         let known = library.and_then(|library| {
             library.look_up(state, |all| all.dialogues.iter().find(|dialogue| dialogue.answers(question)).cloned())
         });
         if let Some(dialogue) = known {
             return Ok(dialogue);
         }
-        if self.player.is_replay() {
-            return Err(self.player.unanswered(&question.to_string()));
+        if self.replayer.is_replay() {
+            return Err(self.replayer.unanswered(&question.to_string()));
         }
         let mut client = self.client.lock();
         let examine = self.examine.as_deref().filter(|_| question.mailbox.is_some());
         let outcome = client.as_mut().ok_or_else(closed)?.ask(examine, &question.command);
         let (untagged, status) = outcome.inspect_err(|_| *client = None)?;
-        let dialogue = Dialogue::record(question, untagged, &status);
+        let dialogue = ImapExchange::record(question, untagged, &status);
         library.iter().for_each(|library| library.transcripts(state).dialogues.push(dialogue.clone()));
         Ok(dialogue)
     }
 
     /// Queues the answer, or what a fault makes of it, and gives its last words.
     fn respond(&mut self, tag: &str, question: &Question) -> Result<String, SourceError> {
-        let status = match self.player.avoidable_fault_at(&question.to_string()) {
+        let status = match self.replayer.avoidable_fault_at(&question.to_string()) {
             None => {
                 let dialogue = self.answer(question)?;
                 self.unread.extend(dialogue.untagged());
@@ -149,7 +149,7 @@ impl Connection for Stream {
         };
         let question = Question { mailbox, command: command.to_owned() };
         let outcome = self.respond(tag, &question);
-        self.player.list(question.to_string(), &outcome, String::clone);
+        self.replayer.list(question.to_string(), &outcome, String::clone);
         outcome.map(drop)
     }
 

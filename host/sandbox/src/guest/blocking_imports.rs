@@ -17,7 +17,7 @@ use super::{
     bindings::autorag::connector::{command, mail},
     imports::Fallible,
 };
-use crate::{Crash, Share, Stop, command::Output, mail::ReadOnly, runtime::EPOCH};
+use crate::{Crash, Reservation, Stop, command::Output, mail::ReadOnly, runtime::EPOCH};
 
 /// A running program, or why it was not started, until the guest has waited for it.
 pub struct Child {
@@ -28,7 +28,7 @@ pub struct Child {
 }
 
 /// An outcome, with the room that it takes.
-type Ended = (Result<Output, SourceError>, Share);
+type Ended = (Result<Output, SourceError>, Reservation);
 
 impl Drop for Child {
     fn drop(&mut self) {
@@ -44,7 +44,7 @@ impl command::Host for Guest {}
 
 impl command::HostChild for Guest {
     fn new(&mut self, program: String, template: String, slots: Vec<(String, String)>) -> Result<Resource<Child>> {
-        self.circles.note_outward(("run", &program, &template, &slots))?;
+        self.loop_detector.note_outward(("run", &program, &template, &slots))?;
         let grant = Arc::clone(&self.grant()?.commands);
         let cancelled = Arc::new(AtomicBool::new(false));
         let (running, ended) = mpsc::channel();
@@ -96,7 +96,7 @@ impl mail::Host for Guest {}
 
 impl mail::HostConnection for Guest {
     async fn open(&mut self) -> Fallible<Resource<ReadOnly>> {
-        self.circles.note_outward("log-in")?;
+        self.loop_detector.note_outward("log-in")?;
         let grant = Arc::clone(&self.grant()?.mail);
         self.watchdog.pause();
         let outcome = match grant.open().await {
@@ -111,7 +111,7 @@ impl mail::HostConnection for Guest {
     }
 
     async fn send(&mut self, connection: Resource<ReadOnly>, command: Vec<u8>) -> Fallible<()> {
-        self.circles.note_outward(("imap", &command))?;
+        self.loop_detector.note_outward(("imap", &command))?;
         self.watchdog.pause();
         let outcome = self.resources.get_mut(&connection)?.send(&command).await;
         self.answer(outcome)

@@ -16,8 +16,10 @@ use autorag_engine::{
 };
 use parking_lot::{Mutex, MutexGuard};
 
-use super::{Request, Take, Watched, imap_client::Client, mailbox::Mailbox, network::Network, programs::Programs};
-use crate::{Scenario, State, tape::Exchange, transcript::Transcripts};
+use super::{
+    Observations, Request, TrialOptions, imap_client::Client, mailbox::Mailbox, network::Network, programs::Programs,
+};
+use crate::{Scenario, State, cassette::Exchange, transcript::Transcripts};
 
 /// Nothing waits in a replay, so a connector that never gives up would never end.
 const MAX_REQUESTS: usize = 20_000;
@@ -107,26 +109,26 @@ impl Library {
 
 /// What the stand-ins of one refresh share.
 #[derive(Clone)]
-pub(super) struct Player {
+pub(super) struct Replayer {
     /// Without one, every request goes to the real source.
     pub library: Option<Arc<Library>>,
-    pub take: Take,
-    watched: Arc<Mutex<Watched>>,
+    pub take: TrialOptions,
+    watched: Arc<Mutex<Observations>>,
 }
 
-impl Player {
+impl Replayer {
     pub(super) fn install(
         surroundings: &mut Surroundings,
         library: Option<Arc<Library>>,
-        take: Take,
-        watched: &Arc<Mutex<Watched>>,
+        take: TrialOptions,
+        watched: &Arc<Mutex<Observations>>,
     ) {
-        let player = Self { library, take, watched: Arc::clone(watched) };
-        surroundings.is_replay = player.is_replay();
-        let [http, commands, mail] = [(); 3].map(|()| player.clone());
-        surroundings.transport = Some(Arc::new(move |real| Arc::new(Network { real, player: http.clone() })));
-        surroundings.runner = Some(Arc::new(move |real| Arc::new(Programs { real, player: commands.clone() })));
-        surroundings.dialer = Some(Arc::new(move |real| Arc::new(Mailbox { real, player: mail.clone() })));
+        let replayer = Self { library, take, watched: Arc::clone(watched) };
+        surroundings.is_replay = replayer.is_replay();
+        let [http, commands, mail] = [(); 3].map(|()| replayer.clone());
+        surroundings.transport = Some(Arc::new(move |real| Arc::new(Network { real, replayer: http.clone() })));
+        surroundings.runner = Some(Arc::new(move |real| Arc::new(Programs { real, replayer: commands.clone() })));
+        surroundings.dialer = Some(Arc::new(move |real| Arc::new(Mailbox { real, replayer: mail.clone() })));
     }
 
     /// Whether the real source must not be reached.

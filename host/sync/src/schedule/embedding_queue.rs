@@ -13,12 +13,12 @@ use super::Shared;
 use crate::embed::EmbedOptions;
 
 #[derive(Default)]
-pub(super) struct Chores {
+pub(super) struct EmbeddingQueue {
     queue: VecDeque<InstanceKey>,
     pub is_busy: bool,
 }
 
-impl Chores {
+impl EmbeddingQueue {
     pub(super) fn queue(&mut self, key: &InstanceKey) {
         if !self.queue.contains(key) {
             self.queue.push_back(key.clone());
@@ -31,14 +31,14 @@ pub(super) fn work(shared: &Arc<Shared>) {
     let mut told = Vec::new();
     let mut state = shared.state.lock();
     while !shared.stopper.is_stopping() {
-        let Some(key) = state.chores.queue.pop_front() else {
+        let Some(key) = state.embedding_queue.queue.pop_front() else {
             shared.changed.wait(&mut state);
             continue;
         };
         if !state.members.contains_key(&key) {
             continue;
         }
-        state.chores.is_busy = true;
+        state.embedding_queue.is_busy = true;
         MutexGuard::unlocked(&mut state, || {
             // A panic has been printed, and the other instances still need their turn.
             for diagnostic in catch_unwind(AssertUnwindSafe(|| embed(shared, &key))).unwrap_or_default() {
@@ -48,7 +48,7 @@ pub(super) fn work(shared: &Arc<Shared>) {
                 }
             }
         });
-        state.chores.is_busy = false;
+        state.embedding_queue.is_busy = false;
         shared.changed.notify_all();
     }
 }

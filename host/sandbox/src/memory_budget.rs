@@ -8,39 +8,39 @@ use crate::Crash;
 
 /// The bytes that are still free.
 #[derive(Clone, Debug)]
-pub(crate) struct Room(Arc<Mutex<usize>>);
+pub(crate) struct MemoryBudget(Arc<Mutex<usize>>);
 
-impl Room {
+impl MemoryBudget {
     pub(crate) fn new(bytes: usize) -> Self {
         Self(Arc::new(Mutex::new(bytes)))
     }
 
-    pub(crate) fn share(&self) -> Share {
-        Share(Arc::new(Mutex::new(Taken { room: self.clone(), bytes: 0, was_refused: false })))
+    pub(crate) fn share(&self) -> Reservation {
+        Reservation(Arc::new(Mutex::new(ReservedBytes { memory_budget: self.clone(), bytes: 0, was_refused: false })))
     }
 }
 
 /// What one answer or output takes of the room. It grows as the bytes arrive, and is given back with its last clone.
 #[derive(Clone, Debug)]
-pub struct Share(Arc<Mutex<Taken>>);
+pub struct Reservation(Arc<Mutex<ReservedBytes>>);
 
 #[derive(Debug)]
-struct Taken {
-    room: Room,
+struct ReservedBytes {
+    memory_budget: MemoryBudget,
     bytes: usize,
     was_refused: bool,
 }
 
-impl Share {
+impl Reservation {
     /// For what the host fetches or runs for itself.
     pub(crate) fn unlimited() -> Self {
-        Room::new(usize::MAX).share()
+        MemoryBudget::new(usize::MAX).share()
     }
 
     /// Takes what is missing to that size. After one refusal it always fails, so the cause outlives a reader's error.
     pub(crate) fn grow_to(&self, bytes: usize) -> Result<(), Crash> {
-        let Taken { room, bytes: taken, was_refused } = &mut *self.0.lock();
-        let (mut free, missing) = (room.0.lock(), bytes.saturating_sub(*taken));
+        let ReservedBytes { memory_budget, bytes: taken, was_refused } = &mut *self.0.lock();
+        let (mut free, missing) = (memory_budget.0.lock(), bytes.saturating_sub(*taken));
         *was_refused |= missing > *free;
         if *was_refused {
             return Err(Crash::Memory);
@@ -51,9 +51,9 @@ impl Share {
     }
 }
 
-impl Drop for Taken {
+impl Drop for ReservedBytes {
     fn drop(&mut self) {
-        *self.room.0.lock() += self.bytes;
+        *self.memory_budget.0.lock() += self.bytes;
     }
 }
 
@@ -63,11 +63,11 @@ mod tests {
 
     #[test]
     fn shares_divide_the_room_and_give_it_back() {
-        let room = Room::new(10);
-        let (first, second) = (room.share(), room.share());
+        let memory_budget = MemoryBudget::new(10);
+        let (first, second) = (memory_budget.share(), memory_budget.share());
         assert_eq!([4, 7, 5].map(|bytes| first.grow_to(bytes)), [Ok(()); 3]);
         assert_eq!([3, 4, 0].map(|bytes| second.grow_to(bytes)), [Ok(()), Err(Crash::Memory), Err(Crash::Memory)]);
         drop((first, second));
-        assert_eq!([11, 10].map(|bytes| room.share().grow_to(bytes)), [Err(Crash::Memory), Ok(())]);
+        assert_eq!([11, 10].map(|bytes| memory_budget.share().grow_to(bytes)), [Err(Crash::Memory), Ok(())]);
     }
 }

@@ -10,9 +10,9 @@ pub(super) const REDACTED: &str = "[redacted]";
 const MIN_BYTES: usize = 8;
 
 /// The forms in which a server might echo some secrets.
-pub(super) struct Echo(Option<Regex>);
+pub(super) struct SecretForms(Option<Regex>);
 
-impl Echo {
+impl SecretForms {
     pub(super) fn of(secrets: &[String]) -> Self {
         let sought = secrets.iter().filter(|secret| secret.len() >= MIN_BYTES);
         let patterns: Vec<String> = sought.map(|secret| secret.chars().map(spellings).collect()).collect();
@@ -42,7 +42,7 @@ fn spellings(character: char) -> String {
 
 #[test]
 fn a_secret_is_found_whichever_characters_are_escaped() {
-    let echo = Echo::of(&[r#"a/b+c= d"e\f~é"#.to_owned(), "short".to_owned()]);
+    let echo = SecretForms::of(&[r#"a/b+c= d"e\f~é"#.to_owned(), "short".to_owned()]);
     let redact = |text: &str| String::from_utf8(echo.redact(format!("<{text}>").into_bytes())).unwrap();
     for spelling in [
         r#"a/b+c= d"e\f~é"#,

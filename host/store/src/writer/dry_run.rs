@@ -2,9 +2,9 @@
 
 use crate::{DocumentKey, Result, backend::Session, chunked::Chunked, ledger::Pointers};
 
-pub(crate) struct Rehearsal;
+pub(crate) struct DryRunSession;
 
-impl Session for Rehearsal {
+impl Session for DryRunSession {
     fn pointers(&self) -> Result<Pointers> {
         Ok(Pointers::default())
     }

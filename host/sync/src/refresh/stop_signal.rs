@@ -11,9 +11,9 @@ const GRACE: Duration = Duration::from_secs(2);
 
 /// A wish to stop, with the answers that an [`Observer`](super::Observer) gives for it.
 #[derive(Debug, Default)]
-pub struct Stopper(OnceLock<Instant>);
+pub struct StopSignal(OnceLock<Instant>);
 
-impl Stopper {
+impl StopSignal {
     /// One that has not been asked to stop.
     pub const fn new() -> Self {
         Self(OnceLock::new())

@@ -14,13 +14,13 @@ const MOST_KEPT_FREE: u64 = 2 << 30;
 /// How long a measurement holds.
 const INTERVAL: Duration = Duration::from_millis(200);
 
-pub(super) struct Room {
+pub(super) struct DiskQuota {
     store: Store,
     max_bytes: Option<u64>,
     last: Mutex<Option<(Instant, bool)>>,
 }
 
-impl Room {
+impl DiskQuota {
     pub(super) fn new(store: &Store, store_mb: Option<u32>) -> Self {
         Self { store: store.clone(), max_bytes: store_mb.map(|mb| u64::from(mb) << 20), last: Mutex::default() }
     }

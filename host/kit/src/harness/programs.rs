@@ -5,41 +5,42 @@ use std::sync::{Arc, atomic::AtomicBool};
 use autorag_engine::{
     model::sync::SourceError,
     sandbox::{
-        Share,
-        command::{Launch, Output, Runner},
+        Reservation,
+        command::{Invocation, Output, Runner},
     },
 };
 
-use super::player::{Fault, Player};
-use crate::transcript::{Run, command_line};
+use super::replayer::{Fault, Replayer};
+use crate::transcript::{RecordedCommand, command_line};
 
 pub(super) struct Programs {
     pub real: Arc<dyn Runner>,
-    pub player: Player,
+    pub replayer: Replayer,
 }
 
 impl Programs {
     fn answer(
         &self,
-        launch: &Launch,
+        launch: &Invocation,
         request: &str,
-        share: &Share,
+        share: &Reservation,
         cancelled: &AtomicBool,
     ) -> Result<Output, SourceError> {
-        let (player, state, command) = (&self.player, self.player.take.state, command_line(launch));
-        let Some(library) = &player.library else { return self.real.run(launch, share, cancelled) };
-        let known = library.look_up(state, |all| all.runs.iter().find(|run| run.answers(&command)).map(Run::output));
-        if let Some(fault) = player.avoidable_fault_at(request) {
+        let (replayer, state, command) = (&self.replayer, self.replayer.take.state, command_line(launch));
+        let Some(library) = &replayer.library else { return self.real.run(launch, share, cancelled) };
+        let known = library
+            .look_up(state, |all| all.runs.iter().find(|run| run.answers(&command)).map(RecordedCommand::output));
+        if let Some(fault) = replayer.avoidable_fault_at(request) {
             return Ok(failing(fault, known.unwrap_or_default()));
         }
         if let Some(output) = known {
             return Ok(output);
         }
-        if player.is_replay() {
-            return Err(player.unanswered(request));
+        if replayer.is_replay() {
+            return Err(replayer.unanswered(request));
         }
         let output = library.runner.get().unwrap_or(&self.real).run(launch, share, cancelled)?;
-        library.transcripts(state).runs.extend(Run::record(command, &output));
+        library.transcripts(state).runs.extend(RecordedCommand::record(command, &output));
         Ok(output)
     }
 }
@@ -59,11 +60,11 @@ fn failing(fault: Fault, Output { mut stdout, .. }: Output) -> Output {
 }
 
 impl Runner for Programs {
-    fn run(&self, launch: &Launch, share: &Share, cancelled: &AtomicBool) -> Result<Output, SourceError> {
+    fn run(&self, launch: &Invocation, share: &Reservation, cancelled: &AtomicBool) -> Result<Output, SourceError> {
         let request = command_line(launch).join(" ");
         let outcome = self.answer(launch, &request, share, cancelled);
         let ending = |output: &Output| output.status.map_or("killed".to_owned(), |code| format!("exit {code}"));
-        self.player.list(request, &outcome, ending);
+        self.replayer.list(request, &outcome, ending);
         outcome
     }
 }

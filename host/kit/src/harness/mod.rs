@@ -3,8 +3,8 @@
 mod imap_client;
 mod mailbox;
 mod network;
-mod player;
 mod programs;
+mod replayer;
 mod trial;
 
 use std::{
@@ -21,17 +21,17 @@ use autorag_engine::{
 use serde_json::{Map, Value, json};
 use tempfile::TempDir;
 
-pub use self::trial::{Request, Seen, Trial};
-use self::{player::Player, trial::refresh};
+pub use self::trial::{Request, StoredDocument, Trial};
+use self::{replayer::Replayer, trial::refresh};
 pub(crate) use self::{
-    player::{Fault, Library},
-    trial::Watched,
+    replayer::{Fault, Library},
+    trial::Observations,
 };
 use crate::{AtPath, Result, Scenario, State, Subject, tree};
 
 /// How one refresh is run.
 #[derive(Clone, Debug)]
-pub(crate) struct Take {
+pub(crate) struct TrialOptions {
     pub state: State,
     pub reconcile: bool,
     /// It is cut off at this checkpoint, counted from 1.
@@ -42,7 +42,7 @@ pub(crate) struct Take {
     pub is_paced: bool,
 }
 
-impl Take {
+impl TrialOptions {
     pub(crate) fn of(state: State) -> Self {
         Self { state, reconcile: false, cut_at: None, fault: None, is_paced: false }
     }
@@ -58,15 +58,15 @@ impl Subject {
         let store = on_disk()?;
         let engine = self.engine(engine, json!({"connector": settings}), folder, store.path())?;
         refresh(engine, None, |surroundings, watched| {
-            Player::install(surroundings, None, Take::paced(State::Before), watched)
+            Replayer::install(surroundings, None, TrialOptions::paced(State::Before), watched)
         })
     }
 
     /// Refreshes against a scenario's first state, into a scratch store.
     pub fn replay(&self, engine: &Engine, scenario: &Scenario) -> Result<Trial> {
-        let bench = Bench::new(engine, self, scenario, None)?;
-        bench.stage(Some(State::Before))?;
-        bench.sync(&scratch()?, Take::of(State::Before))
+        let harness = Harness::new(engine, self, scenario, None)?;
+        harness.stage(Some(State::Before))?;
+        harness.sync(&scratch()?, TrialOptions::of(State::Before))
     }
 
     pub(crate) fn engine(&self, engine: &Engine, entry: Value, folder: &Path, store: &Path) -> Result<Engine> {
@@ -86,7 +86,7 @@ fn on_disk() -> Result<TempDir> {
 }
 
 /// A connector with a scenario.
-pub(crate) struct Bench<'a> {
+pub(crate) struct Harness<'a> {
     engine: &'a Engine,
     pub subject: &'a Subject,
     pub scenario: &'a Scenario,
@@ -95,7 +95,7 @@ pub(crate) struct Bench<'a> {
     stage: TempDir,
 }
 
-impl<'a> Bench<'a> {
+impl<'a> Harness<'a> {
     /// With `recording`, what that state's fixtures cannot answer is asked of the real source, and kept.
     pub(crate) fn new(
         engine: &'a Engine,
@@ -137,12 +137,12 @@ impl<'a> Bench<'a> {
         let mut engine =
             self.subject.engine(self.engine, json!({"connector": settings}), &self.source(), store.path())?;
         let library = Arc::new(Library::new(self.scenario, None));
-        Player::install(engine.surroundings_mut(), Some(library), Take::of(State::Before), &Arc::default());
+        Replayer::install(engine.surroundings_mut(), Some(library), TrialOptions::of(State::Before), &Arc::default());
         Ok(engine)
     }
 
     /// Refreshes into `store`. The state's files have to be staged.
-    pub(crate) fn sync(&self, store: &TempDir, take: Take) -> Result<Trial> {
+    pub(crate) fn sync(&self, store: &TempDir, take: TrialOptions) -> Result<Trial> {
         let entry = json!({
             "connector": self.scenario.terms.connector,
             "reconcileIntervalMs": if take.reconcile { 0 } else { u64::MAX },
@@ -152,7 +152,7 @@ impl<'a> Bench<'a> {
         let engine = self.subject.engine(self.engine, entry, &self.source(), store.path())?;
         refresh(engine, take.cut_at, |surroundings, watched| {
             surroundings.clock = self.scenario.fixtures(take.state).now;
-            Player::install(surroundings, Some(Arc::clone(&self.library)), take, watched);
+            Replayer::install(surroundings, Some(Arc::clone(&self.library)), take, watched);
         })
     }
 }
