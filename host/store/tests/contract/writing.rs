@@ -1,9 +1,9 @@
-use autorag_engine::model::sync::Mode;
+use autorag_model::sync::Mode;
 use autorag_store::{Changes, StoreError};
 
 use super::*;
 
-on_both_back_ends!(
+contract_tests!(
     a_crash_goes_back_to_the_last_checkpoint_and_its_listing_survives,
     emptying_a_partition_needs_force_unless_its_documents_only_moved,
     a_full_sync_fetches_each_document_once_however_often_it_is_cut_off,
@@ -91,10 +91,7 @@ fn nothing_shows_before_its_commit(backend: &Backend) {
     writer.replace(&draft, &["b".into()], None).unwrap();
     // Enough to have been sent.
     (0..8).for_each(|number| writer.put(&draft, incoming(&format!("big{number}"), "p", &"-".repeat(1 << 19))).unwrap());
-    backend
-        .cluster
-        .iter()
-        .for_each(|cluster| drop(cluster.call("POST", &format!("/{}-*/_refresh", cluster.prefix), Value::Null)));
+    backend.flush();
     let before = store.snapshot().unwrap().unwrap();
     assert_eq!((ids(&store), search(&before, &everything(), "old", 9).len()), (vec!["a".into(), "b".into()], 2));
     writer.commit().unwrap();
@@ -127,20 +124,7 @@ fn journals_are_compacted(backend: &Backend) {
         writer.finish(&mut draft).unwrap();
         assert_eq!(writer.close().unwrap().updated, if round == 0 { 0 } else { 50 });
     }
-    let journal_bytes: usize = match &backend.cluster {
-        Some(cluster) => {
-            let frames = json!({"query": {"exists": {"field": "offset"}}, "size": 100});
-            cluster.call("POST", &format!("/{}/_search", cluster.indices("s_i")[0]), frames).to_string().len() * 3 / 4
-        }
-        None => {
-            let files = crate::support::files_below(backend.folder.path());
-            files
-                .iter()
-                .filter(|file| file.extension().is_some_and(|end| end == "log"))
-                .map(|file| file.metadata().unwrap().len() as usize)
-                .sum()
-        }
-    };
+    let journal_bytes = backend.journal_bytes();
     assert!((150_000..1_000_000).contains(&journal_bytes), "{journal_bytes}");
 }
 
@@ -180,7 +164,7 @@ fn a_reset_leaves_a_store_that_starts_again(backend: &Backend) {
     assert!(matches!(store.importer(100), Err(StoreError::NotEmpty)));
     assert_eq!([store.reset().unwrap(), store.reset().unwrap()], [true, false]);
     assert!(store.snapshot().unwrap().is_none() && backend.stores.paths().unwrap().is_empty());
-    assert!(backend.cluster.iter().all(|cluster| cluster.indices("s_i").is_empty()));
+    assert!(!backend.has_index());
     assert!(store.writer(100).unwrap().partitions().is_empty());
     fill(&store, [document("b", "p", "text")]);
     assert_eq!(ids(&store), ["b"]);

@@ -4,7 +4,7 @@ use autorag_store::Completions;
 
 use super::*;
 
-on_both_back_ends!(denied_documents_change_no_answer, a_label_does_not_confirm_a_hidden_scope);
+contract_tests!(denied_documents_change_no_answer, a_label_does_not_confirm_a_hidden_scope);
 
 const WORDS: [&str; 8] = ["roof", "roofer", "rooftop", "root", "rain", "gutter", "tile", "회의실"];
 
@@ -26,7 +26,7 @@ fn random_documents(seed: u64, scopes: &[&str]) -> Vec<Document> {
 }
 
 fn denied_documents_change_no_answer(backend: &Backend) {
-    for seed in 0..if backend.cluster.is_some() { 2 } else { 12 } {
+    for seed in 0..if backend.is_cluster() { 2 } else { 12 } {
         let granted = random_documents(seed, &["a", "b"]);
         let denied = random_documents(!seed, &["denied", "other"]);
         let mixed: Vec<Document> = granted.iter().zip(&denied).flat_map(|(a, b)| [b.clone(), a.clone()]).collect();

@@ -6,14 +6,14 @@ use autorag_store::{DocumentKey, Selection};
 
 use super::*;
 
-on_both_back_ends!(any_history_ends_as_a_simple_model_says);
+contract_tests!(any_history_ends_as_a_simple_model_says);
 
 /// Each document's scope in each partition, its text, and whether it has ever been in the denied scope.
 type Model = BTreeMap<String, (BTreeMap<String, String>, String, bool)>;
 
 fn any_history_ends_as_a_simple_model_says(backend: &Backend) {
     let first = std::env::var("PROPTEST_RNG_SEED").map_or(0, |seed| seed.parse().unwrap());
-    for seed in (first..).take(if backend.cluster.is_some() { 5 } else { 24 }) {
+    for seed in (first..).take(if backend.is_cluster() { 5 } else { 24 }) {
         println!("seed {seed}");
         let store = backend.store("i");
         store.reset().and_then(|_| store.readmit()).unwrap();
@@ -80,7 +80,7 @@ fn play(backend: &Backend, store: &Store, random: &mut fastrand::Rng) -> Model {
                 match step {
                     28 => writer.rebuild().unwrap(),
                     // A cluster takes half a minute to let go of a document.
-                    29 if backend.cluster.is_none() && model.remove(&id).is_some() => {
+                    29 if !backend.is_cluster() && model.remove(&id).is_some() => {
                         assert_eq!(writer.purge(Selection::Document(DocumentKey::of(&id))).unwrap(), 1);
                         purged.insert(id);
                     }

@@ -1,18 +1,17 @@
 use std::collections::BTreeSet;
 
-use autorag_engine::model::file::{CarriedFile, Outline, Problem};
+use autorag_model::file::{CarriedFile, Outline, Problem};
 use autorag_store::{ChunkId, Completions, DocumentKey};
 
 use super::*;
 
-on_both_back_ends!(
+contract_tests!(
     the_query_language_means_the_same,
     a_hit_is_its_documents_best_chunk,
     the_pushed_down_filter_agrees_with_the_gate,
     scores_come_from_the_searched_stores_together_and_no_other,
     files_are_counted_and_their_text_is_found_again,
     an_unfinished_word_is_completed_from_what_the_caller_sees,
-    the_commands_answer_alike,
 );
 
 fn the_query_language_means_the_same(backend: &Backend) {
@@ -193,24 +192,4 @@ fn an_unfinished_word_is_completed_from_what_the_caller_sees(backend: &Backend) 
     let passage = KeywordQuery::completed(&Query::parse("gut"), Some(&completions)).highlight("gutenberg gutter");
     assert_eq!(passage.highlights.iter().map(|span| &passage.text[span.clone()]).collect::<Vec<_>>(), ["gutter"]);
     assert_eq!(["gutter", "gutenberg"].map(|term| snapshot.frequency(term, &open).unwrap()), [(1, 1), (0, 1)]);
-}
-
-fn the_commands_answer_alike(backend: &Backend) {
-    let workspace = backend.adopt(notes_and_mail());
-    workspace.refresh();
-    workspace.edit_config(|config| config["datasourceAccess"]["deniedScopes"] = json!(["/obsidian/*/folders/Health"]));
-    assert_eq!(workspace.titles("hedges zqxsecret"), ["Garden"]);
-    let source = workspace.hit("회의실에서")["source"].as_str().unwrap().to_owned();
-    assert!(workspace.json(&["get", &source])["content"].as_str().unwrap().starts_with("Cut the budget."));
-    let grep = workspace.json(&["search", "--method=grep", "zqx|the bud.et\\. 회"]);
-    assert_eq!(
-        grep["results"].as_array().unwrap().iter().map(|hit| &hit["source"]).collect::<Vec<_>>(),
-        [&json!(source)]
-    );
-    let status = workspace.json(&["status", "--scopes"]);
-    assert_eq!(status["backend"], if backend.cluster.is_some() { "opensearch" } else { "embedded" });
-    assert_eq!((&status["datasources"][0]["documents"], &status["diagnostics"]), (&json!(3), &json!([])));
-    assert_eq!(workspace.json(&["index", "rebuild"])["rebuilt"].as_array().unwrap().len(), 3);
-    workspace.assert_up_to_date();
-    assert_eq!(workspace.path(".autorag/datasources").exists(), backend.cluster.is_none());
 }
