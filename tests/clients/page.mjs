@@ -149,7 +149,7 @@ scenario("the sources view follows a refresh", { colorScheme: "dark" }, async (p
   await page.getByRole("link", { name: "Sources" }).click();
   const card = page.getByRole("article", { name: "rss/strangers" });
   await card.getByText("Up to date").waitFor();
-  assert.match(await card.locator(".figures").textContent(), /^Documents3Last refresh(just now|.* ago)Next run./);
+  assert.match(await card.locator(".figures").textContent(), /^Documents3Last success(just now|.* ago)Next run./);
   await card.getByText("Receipts").click();
 
   writeFileSync(HOLD, "");

@@ -263,7 +263,7 @@ fn an_unpinned_entry_is_not_handed_to_another_connector() {
 #[test]
 fn a_component_keeps_a_name_that_a_built_in_has_since_taken() {
     let workspace = workspace();
-    let entry = json!({"component": "notes.wasm", "connector": {"path": "notes"}});
+    let entry = json!({"component": "notes.wasm", "tags": ["telegram"], "connector": {"path": "notes"}});
     // AutoRAG's skill of this name runs a program.
     workspace.set_datasources(json!({"telegram": entry, "whatsapp": {"connector": {"binaryPath": "wacrawl"}}}));
     let refreshed = workspace.json(&["refresh"]);

@@ -45,7 +45,7 @@ fn init_keeps_personal_data_from_the_agent() {
     workspace.write("vault/Note.md", "roof tiles");
     workspace.write("mail.mbox", "From a@example.org Mon Mar  2 10:00:00 2026\nSubject: Quote\n\nroof price\n");
     let said = workspace.run(&["init", "vault", "mail.mbox"]).expect_code(0).stdout;
-    assert!(said.contains("`agent` leaves out what is tagged pii: mail-export"), "{said}");
+    assert!(said.contains("It does not see what is tagged pii: mail-export"), "{said}");
     let mut agent = Agent::start(&workspace, &[]);
     assert!(agent.both(SEARCH, json!({"query": "roof"})).0.contains("obsidian/default: nothing is indexed yet"));
     workspace.refresh();

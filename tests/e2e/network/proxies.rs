@@ -39,6 +39,8 @@ impl Site {
     fn assert_proxied(&self, scheme: &str, variable: &str, proxy_scheme: &str, port: u16) {
         let proxy = |login: &str| format!("{proxy_scheme}://{login}127.0.0.1:{port}");
         let mut workspace = self.workspace(scheme);
+        // tinyproxy closes each connection without saying so, and a request may already be on its way there.
+        workspace.edit_config(|config| config["datasources"]["slack"]["limits"]["retries"] = json!(2));
         self.server.take_requests();
         let refused = workspace.set_env(variable, proxy("")).failing_refresh();
         assert!(refused.to_string().contains("proxy"), "{refused}");

@@ -69,7 +69,8 @@ fn what_the_launchd_unit_starts_gets_its_secret_from_a_file() {
     const SECRET: &str = "ghp_0123456789abcdef";
     let server = Server::start(|_| Answer::new(404, "{}"));
     let github = json!({"connector": {"repos": ["acme/site"], "baseUrl": server.url(""), "tokenEnv": "WORK_TOKEN"}});
-    let config = json!({"datasources": {"github": github}, "profiles": {"agent": {"tokenEnv": "AGENT_TOKEN"}}});
+    let access = json!({"allowedTags": ["github"], "allowedScopes": ["/**"]});
+    let config = json!({"datasources": {"github": github}, "datasourceAccess": access, "profiles": {"agent": {"tokenEnv": "AGENT_TOKEN"}}});
     let mut workspace = Workspace::empty();
     workspace.set_env("AGENT_TOKEN", "fedcba9876543210fedcba9876543210");
     workspace.set_env("WORK_TOKEN", SECRET).write(AWKWARD, config.to_string());
