@@ -26,11 +26,11 @@ struct Scene {
 
 impl Scene {
     fn new(messages: usize) -> Self {
-        let mut workspace = Workspace::with(json!({
+        let workspace = Workspace::with(json!({
             "obsidian": {"connector": {"vaultPath": "vault"}},
             "mail-export": {"connector": {"paths": ["archive.mbox"]}},
         }));
-        workspace.set_env("AUTORAG_COMMIT_MS", "0");
+        workspace.edit_config(|config| config["store"] = json!({"commitIntervalMs": 0}));
         (0..12).for_each(|number| workspace.write(&format!("vault/{number}.md"), format!("note {number}")));
         workspace.write("vault/private/diary.md", "confidential");
         workspace.edit_config(|config| {
@@ -115,12 +115,10 @@ impl Scene {
     }
 }
 
-/// A moved document gets its former scopes only when the refresh has read everything.
+/// A moved document is traced to its old place only when the refresh has read everything.
 fn without_moves(document: &Value) -> Value {
     let mut document = document.clone();
-    for hold in document["holds"].as_array_mut().unwrap() {
-        hold["placement"]["scopes"]["former"].take();
-    }
+    document.as_object_mut().unwrap().remove("movedFrom");
     document
 }
 
@@ -146,8 +144,8 @@ fn sigkill_at_random_moments() {
 }
 
 fn fault_at_each_change(fault: &str) {
-    let mut scene = Scene::new(20);
-    scene.workspace.unset_env("AUTORAG_COMMIT_MS");
+    let scene = Scene::new(20);
+    scene.workspace.edit_config(|config| config["store"] = json!({}));
     let (_, changes) = scene.refresh_with(fault, usize::MAX);
     assert!(changes > 50, "{changes}");
     let mut noticed = 0;

@@ -38,7 +38,7 @@ pub struct Global {
     #[arg(long, global = true)]
     pub json: bool,
     /// Print detail that may hold paths and content, and never a secret
-    #[arg(long, global = true, alias = "debug")]
+    #[arg(long, global = true)]
     pub verbose: bool,
     /// The least level that is logged: error, warn, info, debug (each HTTP request) or trace (as --verbose)
     #[arg(long, global = true, value_name = "LEVEL", env = "AUTORAG_LOG", default_value = "info")]

@@ -14,7 +14,7 @@ static SHOWN_ZONE: LazyLock<TimeZone> = LazyLock::new(|| {
 /// The system's zone by its IANA name or, if it has none, as its present offset.
 pub fn system_zone_name() -> String {
     let zone = TimeZone::system();
-    let offset = || jiff::Timestamp::now().to_zoned(zone.clone()).strftime("%:z").to_string();
+    let offset = || jiff::Timestamp::now().to_zoned_datetime(zone.clone()).strftime("%:z").to_string();
     zone.iana_name().map_or_else(offset, str::to_owned)
 }
 
@@ -47,7 +47,7 @@ impl Timestamp {
 
     /// The instant in the system's time zone, in a `strftime` format.
     pub fn local(self, format: &str) -> String {
-        self.instant().to_zoned(SHOWN_ZONE.clone()).strftime(format).to_string()
+        self.instant().to_zoned_datetime(SHOWN_ZONE.clone()).strftime(format).to_string()
     }
 
     fn instant(self) -> jiff::Timestamp {

@@ -1,4 +1,6 @@
 //! Downloads from Hugging Face into the cache that its own clients use, so that a model is on the disk once.
+//!
+//! The hf-hub crate does not fit: it starts an interrupted download again from the first byte, and keeps a damaged one.
 
 use std::{
     env,

@@ -29,7 +29,10 @@ const LOCK_POLL: Duration = Duration::from_millis(200);
 
 /// Where stores are kept. Nothing is read, created or contacted until one is used.
 #[derive(Clone)]
-pub struct Stores(Arc<dyn Backend>);
+pub struct Stores {
+    backend: Arc<dyn Backend>,
+    pub(crate) commit_interval: Duration,
+}
 
 /// One instance's store.
 #[derive(Clone)]
@@ -40,13 +43,17 @@ pub struct Store {
 
 impl Stores {
     /// The stores below a folder.
-    pub fn embedded(folder: PathBuf) -> Self {
-        Self(Arc::new(Folders(folder)))
+    pub fn embedded(folder: PathBuf, settings: &StoreConfig) -> Self {
+        Self::new(Folders(folder), settings)
     }
 
     /// The stores in a cluster.
     pub fn opensearch(settings: &StoreConfig) -> Result<Self, ConfigError> {
-        Ok(Self(Arc::new(Cluster::new(settings)?)))
+        Ok(Self::new(Cluster::new(settings)?, settings))
+    }
+
+    fn new(backend: impl Backend + 'static, settings: &StoreConfig) -> Self {
+        Self { backend: Arc::new(backend), commit_interval: Duration::from_millis(settings.commit_interval_ms) }
     }
 
     /// The store at a `path` of the form `<skill>/<folder>`, for the instance whose scopes start with `root`.
@@ -56,13 +63,13 @@ impl Stores {
 
     /// The path of every store that holds anything, whether or not it is configured.
     pub fn paths(&self) -> Result<Vec<String>> {
-        self.0.paths()
+        self.backend.paths()
     }
 
     /// [`Store::snapshot`] for each of several of these stores.
     pub fn snapshots<'a>(&self, stores: impl IntoIterator<Item = &'a Store>) -> Vec<Result<Option<Snapshot>>> {
         let stores: Vec<&Store> = stores.into_iter().collect();
-        let commits = self.0.commits(&names(stores.iter().copied()));
+        let commits = self.backend.commits(&names(stores.iter().copied()));
         stores.into_iter().zip(commits).map(|(store, commit)| store.upgraded(commit?.map(Snapshot))).collect()
     }
 
@@ -72,23 +79,23 @@ impl Stores {
         stores: impl IntoIterator<Item = &'a Store>,
     ) -> Vec<Result<Option<T>>> {
         let parse = |status: String| serde_json::from_str(&status).ok();
-        self.0.statuses(&names(stores)).into_iter().map(|status| Ok(status?.and_then(parse))).collect()
+        self.backend.statuses(&names(stores)).into_iter().map(|status| Ok(status?.and_then(parse))).collect()
     }
 
     /// For each, a number that changes with each commit and each new status, whichever process made it.
     pub fn revisions<'a>(&self, stores: impl IntoIterator<Item = &'a Store>) -> Vec<u64> {
-        self.0.revisions(&names(stores))
+        self.backend.revisions(&names(stores))
     }
 
     /// The content that has been purged from any of the stores.
     pub(crate) fn purged_content(&self) -> Result<Vec<DocumentKey>> {
-        self.0.purged(&self.store(PURGED_CONTENT.to_owned(), String::new()).name)
+        self.backend.purged(&self.store(PURGED_CONTENT.to_owned(), String::new()).name)
     }
 
     pub(crate) fn edit_purged_content(&self, edit: impl FnOnce(&mut BTreeSet<DocumentKey>)) -> Result<()> {
         let name = self.store(PURGED_CONTENT.to_owned(), String::new()).name;
-        let mut session = patiently(|| self.0.lock(&name))?;
-        let mut keys = match self.0.purged(&name) {
+        let mut session = patiently(|| self.backend.lock(&name))?;
+        let mut keys = match self.backend.purged(&name) {
             // Each store still lists its own.
             Err(StoreError::PurgedListDamaged) => BTreeSet::new(),
             keys => keys?.into_iter().collect(),
@@ -121,12 +128,12 @@ impl Store {
 
     /// Its folder, unless it is in a cluster.
     pub fn folder(&self) -> Option<PathBuf> {
-        self.stores.0.folder(&self.name)
+        self.stores.backend.folder(&self.name)
     }
 
     /// About how many bytes it takes, without replicas, or 0 if that cannot be told.
     pub fn size(&self) -> u64 {
-        self.stores.0.size(&self.name)
+        self.stores.backend.size(&self.name)
     }
 
     /// The last commit, if there has been one. It takes no lock and writes nothing, unless the store has an earlier
@@ -137,7 +144,7 @@ impl Store {
 
     /// The last commit, in whichever format it is.
     pub(crate) fn last_commit(&self) -> Result<Option<Snapshot>> {
-        Ok(self.stores.0.commits(&[&self.name]).remove(0)?.map(Snapshot))
+        Ok(self.stores.backend.commits(&[&self.name]).remove(0)?.map(Snapshot))
     }
 
     fn upgraded(&self, last: Option<Snapshot>) -> Result<Option<Snapshot>> {
@@ -166,16 +173,16 @@ impl Store {
 
     /// The keys of the documents that are not to come back. They outlast a reset.
     pub fn purged(&self) -> Result<Vec<DocumentKey>> {
-        self.stores.0.purged(&self.name)
+        self.stores.backend.purged(&self.name)
     }
 
     pub(crate) fn has_room_for(&self, document: &Document, max_chunk_chars: usize) -> bool {
-        self.stores.0.has_room_for(&self.name, document, max_chunk_chars)
+        self.stores.backend.has_room_for(&self.name, document, max_chunk_chars)
     }
 
     /// The one writer, which cuts text into chunks of at most `max_chunk_chars`.
     pub fn writer(&self, max_chunk_chars: usize) -> Result<Writer> {
-        Writer::open(self, self.stores.0.lock(&self.name)?, max_chunk_chars)
+        Writer::open(self, self.stores.backend.lock(&self.name)?, max_chunk_chars)
     }
 
     /// Like [`writer`](Self::writer), but it waits a minute for another writer to end.
@@ -196,12 +203,12 @@ impl Store {
     /// Deletes the documents, cursors, vectors and status, and answers whether there was a commit. What was purged
     /// stays purged.
     pub fn reset(&self) -> Result<bool> {
-        self.stores.0.reset(&self.name)
+        self.stores.backend.reset(&self.name)
     }
 
     /// Lets refreshes deliver the purged documents again, and answers how many there were.
     pub fn readmit(&self) -> Result<u64> {
-        let mut session = self.stores.0.lock(&self.name)?;
+        let mut session = self.stores.backend.lock(&self.name)?;
         session.pointers()?;
         // This is also the cure for a list that is damaged.
         let (contents, ids): (Vec<_>, Vec<_>) =

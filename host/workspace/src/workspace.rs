@@ -145,6 +145,6 @@ impl Workspace {
 pub fn stores_of(config: &Config, backend: StoreBackend) -> Result<Stores, ConfigError> {
     match backend {
         StoreBackend::OpenSearch => Stores::opensearch(&config.store),
-        _ => Ok(Stores::embedded(config.data_folder().join("datasources"))),
+        _ => Ok(Stores::embedded(config.data_folder().join("datasources"), &config.store)),
     }
 }

@@ -79,10 +79,7 @@ fn run_jikji(
     };
     let outcome = match &config.binary_path {
         Some(file) if file.contains(std::path::is_separator) => run(&host.paths.resolve(file)),
-        name => run(name.as_deref().unwrap_or("jikji").as_ref()).or_else(|error| match error.kind() {
-            ErrorKind::NotFound if name.is_none() => run(&host.data_folder().join("bin/jikji")),
-            _ => Err(error),
-        }),
+        name => run(name.as_deref().unwrap_or("jikji").as_ref()),
     };
     let why = match outcome.map_err(|error| error.kind()) {
         Ok(output) if output.status == Some(0) => return Ok(output.stdout),

@@ -16,9 +16,7 @@ pub fn read_foreign(file: &Path, builtins: &Builtins) -> Result<Map<String, Valu
     let mut config = json::parse(&location.read()?.unwrap_or_default())?;
     let workspace = Config::from_value(&config, paths.clone())?.workspace;
     config["workspacePath"] = workspace.to_string_lossy().into();
-    for key in ["searchPaths[]", "memoryPath"] {
-        make_absolute(&mut config, key, &Paths::starting_at(&workspace));
-    }
+    make_absolute(&mut config, "searchPaths[]", &Paths::starting_at(&workspace));
     for (skill, entry) in config.get_mut("datasources").and_then(Value::as_object_mut).into_iter().flatten() {
         for need in builtins.manifest(skill).into_iter().flat_map(|manifest| &manifest.needs.files) {
             let key = format!("connector.{}", need.config.as_str());

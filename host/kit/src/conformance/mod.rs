@@ -64,7 +64,7 @@ fn flaw(detail: impl Into<String>, fix: &'static str) -> Verdict {
     Ok(Err(CheckFailure { detail: detail.into(), fix }))
 }
 
-/// A bench that remembers what any of its refreshes attempted.
+/// A harness that remembers what any of its refreshes attempted.
 struct Checker<'a> {
     harness: &'a Harness<'a>,
     /// How many checkpoints and requests of one sync are tried.

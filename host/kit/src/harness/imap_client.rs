@@ -1,17 +1,27 @@
-//! Asks a real IMAP server one command at a time, on behalf of any number of the bench's streams.
+//! Asks a real IMAP server one command at a time, on behalf of any number of the harness's streams.
+
+use std::io::{self, BufReader, Read};
 
 use autorag_engine::{
     model::sync::{ErrorKind, Reason, SourceError},
-    sandbox::mail::Connection,
+    sandbox::mail::{Connection, Response},
 };
 
 const TAG: &str = "kit ";
 
 pub(super) struct Client {
-    connection: Box<dyn Connection>,
+    stream: BufReader<Received>,
     /// The command that opened the present mailbox.
     examine: Option<String>,
-    unread: Vec<u8>,
+}
+
+/// A connection as a stream of bytes.
+struct Received(Box<dyn Connection>);
+
+impl Read for Received {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.receive(buffer.len()).map_err(io::Error::other)?.as_slice().read(buffer)
+    }
 }
 
 pub(super) fn closed() -> SourceError {
@@ -20,7 +30,7 @@ pub(super) fn closed() -> SourceError {
 
 impl Client {
     pub(super) fn new(connection: Box<dyn Connection>) -> Self {
-        Self { connection, examine: None, unread: Vec::new() }
+        Self { stream: BufReader::new(Received(connection)), examine: None }
     }
 
     /// A command's untagged responses and its status, in the mailbox that `examine` opens.
@@ -33,32 +43,15 @@ impl Client {
             "UNSELECT" => self.examine = None,
             _ => {}
         }
-        self.connection.send(format!("{TAG}{command}").as_bytes())?;
-        let mut start = 0;
+        self.stream.get_mut().0.send(format!("{TAG}{command}").as_bytes())?;
+        let mut untagged = Vec::new();
         loop {
-            let end = self.end_of_response(start)?;
-            if let Some(status) = self.unread[start..end].strip_prefix(TAG.as_bytes()) {
-                let status = String::from_utf8_lossy(status).trim_end().to_owned();
-                return Ok((self.unread.drain(..end).take(start).collect(), status));
+            let response =
+                Response::read(&mut self.stream).map_err(|error| error.downcast().unwrap_or_else(|_| closed()))?;
+            match response.text.strip_prefix(TAG) {
+                Some(status) => return Ok((untagged, status.to_owned())),
+                None => untagged.extend(response.bytes),
             }
-            start = end;
-        }
-    }
-
-    /// Receives the response that begins at `start`, with its literals, whose lines may look like anything.
-    fn end_of_response(&mut self, mut start: usize) -> Result<usize, SourceError> {
-        loop {
-            let rest = self.unread.get(start..).unwrap_or_default();
-            let Some(length) = rest.iter().position(|byte| *byte == b'\n') else {
-                let bytes = self.connection.receive(usize::MAX)?;
-                self.unread.extend(Some(bytes).filter(|bytes| !bytes.is_empty()).ok_or_else(closed)?);
-                continue;
-            };
-            let line = String::from_utf8_lossy(&rest[..length]);
-            let literal = line.trim_end().strip_suffix('}').and_then(|line| line.rsplit_once('{')?.1.parse().ok());
-            start += length + 1;
-            let Some(literal) = literal else { return Ok(start) };
-            start = start.saturating_add(literal);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The mail stream on the bench. A replay dials no server.
+//! The mail stream in the harness. A replay dials no server.
 
 use std::{collections::VecDeque, sync::Arc};
 
@@ -82,10 +82,10 @@ impl Stream {
     fn answer(&self, question: &Question) -> Result<ImapExchange, SourceError> {
         let (library, state) = (self.replayer.library.as_deref(), self.replayer.take.state);
         let known = library.and_then(|library| {
-            library.look_up(state, |all| all.dialogues.iter().find(|dialogue| dialogue.answers(question)).cloned())
+            library.look_up(state, |all| all.dialogues.iter().find(|exchange| exchange.answers(question)).cloned())
         });
-        if let Some(dialogue) = known {
-            return Ok(dialogue);
+        if let Some(exchange) = known {
+            return Ok(exchange);
         }
         if self.replayer.is_replay() {
             return Err(self.replayer.unanswered(&question.to_string()));
@@ -94,18 +94,18 @@ impl Stream {
         let examine = self.examine.as_deref().filter(|_| question.mailbox.is_some());
         let outcome = client.as_mut().ok_or_else(closed)?.ask(examine, &question.command);
         let (untagged, status) = outcome.inspect_err(|_| *client = None)?;
-        let dialogue = ImapExchange::record(question, untagged, &status);
-        library.iter().for_each(|library| library.transcripts(state).dialogues.push(dialogue.clone()));
-        Ok(dialogue)
+        let exchange = ImapExchange::record(question, untagged, &status);
+        library.iter().for_each(|library| library.transcripts(state).dialogues.push(exchange.clone()));
+        Ok(exchange)
     }
 
     /// Queues the answer, or what a fault makes of it, and gives its last words.
     fn respond(&mut self, tag: &str, question: &Question) -> Result<String, SourceError> {
         let status = match self.replayer.avoidable_fault_at(&question.to_string()) {
             None => {
-                let dialogue = self.answer(question)?;
-                self.unread.extend(dialogue.untagged());
-                dialogue.status().to_owned()
+                let exchange = self.answer(question)?;
+                self.unread.extend(exchange.untagged());
+                exchange.status().to_owned()
             }
             Some(Fault::Status(429)) => "NO [LIMIT] too many commands".to_owned(),
             Some(Fault::Status(401)) => return Ok(self.hang_up(b"* BYE the login has expired\r\n")),

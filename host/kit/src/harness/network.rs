@@ -1,4 +1,4 @@
-//! HTTP on the bench.
+//! HTTP in the harness.
 
 use std::{sync::Arc, time::Duration};
 

@@ -1,4 +1,4 @@
-//! Commands on the bench. A replay starts no program.
+//! Commands in the harness. A replay starts no program.
 
 use std::sync::{Arc, atomic::AtomicBool};
 

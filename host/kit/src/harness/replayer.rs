@@ -52,7 +52,7 @@ impl fmt::Display for Fault {
     }
 }
 
-/// Both states' exchanges, which all of a bench's refreshes share.
+/// Both states' exchanges, which all of a harness's refreshes share.
 pub(crate) struct Library {
     exchanges: [Mutex<Vec<Exchange>>; 2],
     transcripts: [Mutex<Transcripts>; 2],

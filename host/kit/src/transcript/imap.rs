@@ -41,12 +41,12 @@ impl ImapExchange {
         let Question { mailbox, command } = question.clone();
         // A plain `OK` goes on with timings, and one with a code says something.
         let status = Some(status.to_owned()).filter(|status| !status.starts_with("OK") || status.starts_with("OK ["));
-        let mut dialogue = Self { mailbox, command, status, ..Self::default() };
+        let mut exchange = Self { mailbox, command, status, ..Self::default() };
         match String::from_utf8(untagged) {
-            Ok(text) => dialogue.lines = text.split_terminator("\r\n").map(str::to_owned).collect(),
-            Err(error) => dialogue.base64 = Some(Base64(error.into_bytes())),
+            Ok(text) => exchange.lines = text.split_terminator("\r\n").map(str::to_owned).collect(),
+            Err(error) => exchange.base64 = Some(Base64(error.into_bytes())),
         }
-        dialogue
+        exchange
     }
 
     pub(crate) fn answers(&self, question: &Question) -> bool {
@@ -68,9 +68,9 @@ fn an_answer_is_replayed_byte_for_byte_in_its_own_mailbox() {
     let question = Question { mailbox: Some("INBOX".to_owned()), command: "UID FETCH 1 BODY.PEEK[]".to_owned() };
     for untagged in [&b"* 1 FETCH (BODY[] {7}\r\na\nb\r\n\r\n)\r\n"[..], b"* 1 FETCH (BODY[] {1}\r\n\xFF)\r\n", b""] {
         let saved = serde_json::json!(ImapExchange::record(&question, untagged.to_vec(), "NO gone"));
-        let dialogue: ImapExchange = serde_json::from_value(saved).unwrap();
-        assert_eq!((&dialogue.untagged()[..], dialogue.status()), (untagged, "NO gone"));
+        let exchange: ImapExchange = serde_json::from_value(saved).unwrap();
+        assert_eq!((&exchange.untagged()[..], exchange.status()), (untagged, "NO gone"));
         let elsewhere = Question { mailbox: Some("Sent".to_owned()), ..question.clone() };
-        assert!(dialogue.answers(&question) && !dialogue.answers(&elsewhere));
+        assert!(exchange.answers(&question) && !exchange.answers(&elsewhere));
     }
 }

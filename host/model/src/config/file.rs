@@ -37,8 +37,6 @@ pub struct ConfigFile {
     pub store: super::StoreConfig,
     /// The settings of `serve`.
     pub server: ServerConfig,
-    /// AutoRAG's setting, which is accepted and not used.
-    pub memory_path: Option<String>,
     /// The defaults of `context`.
     pub context: super::ContextConfig,
     /// The models and the budget of `ask`.
@@ -47,8 +45,6 @@ pub struct ConfigFile {
     pub model: Option<super::ModelConfig>,
     /// With `false`, no query is recorded and feedback changes nothing.
     pub memory: Option<bool>,
-    /// AutoRAG's setting, which is accepted and not used.
-    pub parser_options: Value,
     /// Has Jikji map `searchPaths` for `ask`.
     #[schemars(with = "Option<super::JikjiConfig>")]
     pub jikji: Value,

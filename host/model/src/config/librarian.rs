@@ -117,12 +117,6 @@ pub struct ModelConfig {
     pub context_window: Option<u64>,
     /// The most tokens of one reply. The default is 16384.
     pub max_tokens: Option<u64>,
-    /// AutoRAG's setting, which is accepted and not used.
-    pub name: Option<String>,
-    /// AutoRAG's setting, which is accepted and not used.
-    pub reasoning: Option<bool>,
-    /// AutoRAG's setting, which is accepted and not used.
-    pub input: Option<Vec<String>>,
 }
 
 /// Jikji, a program that maps local folders for agents.
@@ -130,7 +124,7 @@ pub struct ModelConfig {
 #[serde(default, rename_all = "camelCase", expecting = "an object")]
 #[non_exhaustive]
 pub struct JikjiConfig {
-    /// The program. By default `jikji`, on the `PATH` or in the workspace's `.autorag/bin`.
+    /// The program. By default `jikji`, on the `PATH`.
     pub binary_path: Option<String>,
     /// The longest that a search may take. The default is 10000, and preparing a folder gets 60 times as long.
     pub timeout_ms: Option<u64>,
@@ -160,6 +154,4 @@ pub struct JikjiConfig {
     pub media_index_max_mb: Option<f64>,
     /// Its flag `--exclude`, for each pattern.
     pub exclude: Vec<String>,
-    /// AutoRAG's setting, which is accepted and not used: the program is never installed for you.
-    pub auto_install: Option<bool>,
 }

@@ -20,7 +20,7 @@ pub enum StoreBackend {
     OpenSearch,
 }
 
-/// Where the stores are kept. All but `backend` is about the OpenSearch cluster.
+/// Where the stores are kept. All but `backend` and `commitIntervalMs` is about the OpenSearch cluster.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", expecting = "an object")]
 #[schemars(deny_unknown_fields)]
@@ -28,6 +28,8 @@ pub enum StoreBackend {
 pub struct StoreConfig {
     /// `embedded`, the default, or `opensearch`.
     pub backend: StoreBackend,
+    /// How often a running refresh saves its work and shows it to searches. The default is 5000.
+    pub commit_interval_ms: u64,
     /// The cluster's address.
     pub url: Option<String>,
     /// The user to log in as.
@@ -60,6 +62,7 @@ impl Default for StoreConfig {
     fn default() -> Self {
         Self {
             backend: StoreBackend::Embedded,
+            commit_interval_ms: 5000,
             url: None,
             username: None,
             password_env: None,

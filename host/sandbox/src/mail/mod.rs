@@ -3,6 +3,7 @@
 mod account;
 mod filter;
 mod login;
+mod response;
 #[cfg(test)]
 mod tests;
 mod wire;
@@ -21,6 +22,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 use self::account::Account;
+pub use self::response::Response;
 use crate::{
     Surroundings,
     http::{Pending, SecretSource},

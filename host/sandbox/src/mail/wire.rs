@@ -14,7 +14,7 @@ use rustls::{
 };
 use rustls_platform_verifier::Verifier;
 
-use super::Connection;
+use super::{Connection, Response};
 use crate::http::is_public;
 
 /// The longest response before the guest takes over.
@@ -115,19 +115,10 @@ impl Wire {
     /// One response, without its literals and its CRLF.
     pub(super) fn response(&mut self) -> Result<String, SourceError> {
         let mut stream = (&mut self.stream).take(MAX_RESPONSE_BYTES as u64);
-        let mut response = String::new();
-        loop {
-            let mut line = Vec::new();
-            stream.read_until(b'\n', &mut line).map_err(broken)?;
-            if !line.ends_with(b"\n") {
-                let is_cut = stream.limit() > 0;
-                return Err(if is_cut { broken(io::ErrorKind::UnexpectedEof.into()) } else { not_imap("over 64 KiB") });
-            }
-            let line = String::from_utf8_lossy(line.trim_ascii_end());
-            response.push_str(&line);
-            let literal = line.strip_suffix('}').and_then(|line| line.rsplit_once('{')?.1.parse().ok());
-            let Some(length) = literal else { return Ok(response) };
-            io::copy(&mut (&mut stream).take(length), &mut io::sink()).map_err(broken)?;
+        match Response::read(&mut stream) {
+            Ok(response) => Ok(response.text),
+            Err(_) if stream.limit() == 0 => Err(not_imap("over 64 KiB")),
+            Err(error) => Err(broken(error)),
         }
     }
 }

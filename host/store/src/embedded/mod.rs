@@ -139,7 +139,7 @@ impl Backend for Folders {
 /// The system releases the lock when its holder dies, so a crash blocks nobody.
 fn lock(folder: &Path) -> Result<FileLock> {
     autorag_platform::create_private_folder(folder)?;
-    // AutoRAG leaves its folders open.
+    // The folder may have been there already, and open to others.
     autorag_platform::make_folder_private(folder)?;
     let path = folder.join("lock");
     let Some(lock) = FileLock::try_take(File::options().create(true).write(true).truncate(false).open(&path)?)? else {

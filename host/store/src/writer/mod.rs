@@ -15,11 +15,7 @@ mod transfer;
 mod upgrade;
 mod verify;
 
-use std::{
-    collections::HashSet,
-    sync::LazyLock,
-    time::{Duration, Instant},
-};
+use std::{collections::HashSet, time::Instant};
 
 use autorag_model::{
     document::{Document, Placement},
@@ -43,13 +39,6 @@ use crate::{
     chunked::Chunked,
     ledger::{Documents, PartitionNumber, Pointers, Positions, Slot, Tick},
 };
-
-/// How long a change waits for its commit. The crash tests shorten it, so that a short refresh has many.
-static COMMIT_INTERVAL: LazyLock<Duration> = LazyLock::new(|| {
-    Duration::from_millis(
-        std::env::var("AUTORAG_COMMIT_MS").ok().and_then(|millis| millis.parse().ok()).unwrap_or(5000),
-    )
-});
 
 /// How many of the documents that a writer was offered it did not take.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -287,7 +276,7 @@ impl Writer {
 
     /// Commits if a change has waited long enough.
     pub fn commit_if_due(&mut self) -> Result<()> {
-        if self.last_commit.elapsed() >= *COMMIT_INTERVAL { self.commit() } else { Ok(()) }
+        if self.last_commit.elapsed() >= self.store.stores.commit_interval { self.commit() } else { Ok(()) }
     }
 
     /// Makes all documents so far, and each partition's last checkpoint, durable and searchable.

@@ -21,6 +21,7 @@ use std::{cell::OnceCell, sync::Arc, time::Instant};
 
 use autorag_model::{
     config::ConfigError,
+    config::StoreConfig,
     diagnostic::{Code, Diagnostic, Severity},
     scope::InstanceKey,
 };
@@ -200,7 +201,7 @@ impl Indexer {
     pub fn health(&self, only: &[String], observer: Arc<dyn Observer>) -> Result<Receipt, ConfigError> {
         let probe = |job: &Job| match tempfile::tempdir() {
             Ok(scratch) => job.run(
-                &store_of(&Stores::embedded(scratch.path().to_owned()), job.instance.key()),
+                &store_of(&Stores::embedded(scratch.path().to_owned(), &StoreConfig::default()), job.instance.key()),
                 Purpose::Probe,
                 || true,
             ),

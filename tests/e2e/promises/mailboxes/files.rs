@@ -37,11 +37,12 @@ fn mail_that_leaves_a_denied_mailbox_or_label_stays_denied() {
 
 /// Steps through a first refresh up to where the operator finds the mail without its denied scope, and kills it there.
 #[cfg(unix)]
-fn is_hidden_in_a_first_refresh(mut workspace: Workspace) {
+fn is_hidden_in_a_first_refresh(workspace: Workspace) {
     use std::process::{Command, Stdio};
 
     workspace.edit_config(|config| config["datasources"]["mail-export"]["limits"]["parallelism"] = json!(1));
-    workspace.set_env("AUTORAG_COMMIT_MS", "1").run(&["health"]).expect_code(0);
+    workspace.edit_config(|config| config["store"]["commitIntervalMs"] = json!(1));
+    workspace.run(&["health"]).expect_code(0);
     let mut refresh = workspace.command().arg("refresh").stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     let step = format!("kill -CONT {0}; sleep 0.03; kill -STOP {0}", refresh.id());
     let mut found = Vec::new();

@@ -1,16 +1,14 @@
 //! The keys as they are written. The doc comments here become the descriptions of the JSON Schema.
 
-#![allow(dead_code, reason = "some keys are only accepted, and `Switch` only gives a schema")]
-
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::Value;
 
 use super::Fusion;
 
 /// `true`, `false` or settings, as the JSON Schema shows it.
 #[derive(JsonSchema)]
 #[serde(untagged)]
+#[allow(dead_code, reason = "it only gives a schema")]
 pub(crate) enum Switch<T> {
     Plain(bool),
     Settings(T),
@@ -21,12 +19,6 @@ pub(crate) enum Switch<T> {
 pub(crate) struct Bm25Entry {
     /// With `false`, keyword search is used only when semantic search cannot be.
     pub enabled: Option<bool>,
-    /// AutoRAG's setting, which is accepted and not used.
-    pub index_path: Value,
-    /// AutoRAG's setting, which is accepted and not used.
-    pub fallback: Value,
-    /// AutoRAG's setting, which is accepted and not used.
-    pub force_engine: Value,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -56,14 +48,6 @@ pub(crate) struct MinSyncEntry {
     pub enabled: Option<bool>,
     /// An OpenAI-compatible server to embed with, in place of a model in this process.
     pub embedder: EmbedderEntry,
-    /// AutoRAG's setting, which is accepted and not used.
-    pub auto_install: Value,
-    /// AutoRAG's setting, which is accepted and not used.
-    pub binary_path: Value,
-    /// AutoRAG's setting, which is accepted and not used.
-    pub workspace_path: Value,
-    /// AutoRAG's setting, which is accepted and not used.
-    pub installer: Value,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
