@@ -31,7 +31,7 @@ fn a_hit_names_its_file_and_page_also_after_a_rebuild() {
 #[test]
 fn the_content_decides_when_the_name_lies() {
     let workspace = with_docs();
-    let utf16: Vec<u8> = "walnut in wide letters".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16: Vec<u8> = "\u{FEFF}walnut in wide letters".encode_utf16().flat_map(u16::to_le_bytes).collect();
     let files = [
         ("a.jpg", pdf(&["walnut"])),
         ("b.pdf", docx("walnut")),

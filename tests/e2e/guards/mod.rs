@@ -2,6 +2,7 @@
 
 #![cfg(unix)]
 
+mod encodings;
 mod excess;
 mod limits;
 mod nesting;
