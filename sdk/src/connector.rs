@@ -1,4 +1,4 @@
-//! The trait that authors implement, and its JSON edges.
+//! The trait that authors implement, and its conversions to and from JSON.
 
 use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
@@ -159,7 +159,7 @@ pub(crate) fn check<C: Connector>(json: &str) -> Result<(), ConfigError> {
 
 pub(crate) fn sync<C: Connector>(json: &str, mut run: SyncRun) -> Result<()> {
     let outcome = C::sync(&parse_config::<C>(json)?, &mut run);
-    // What was read before a failure is worth keeping too.
+    // Documents read before a failure are still delivered.
     run.flush();
     outcome
 }

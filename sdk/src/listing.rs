@@ -74,7 +74,8 @@ pub fn list_all<S: AsMut<SyncRun>, P: Serialize + DeserializeOwned>(
 
     let (mut is_saved_position, mut has_restarted) = (true, false);
     while let Stage::Pages(position) = &stage {
-        // After a restart there is no pause, or a position that never outlasts one would keep the listing from ending.
+        // Do not pause after a restart. If the service's positions expire during every pause, the listing would never
+        // end.
         if !has_restarted && source.as_mut().should_pause() {
             return save(source.as_mut(), &stage).map(|()| false);
         }
@@ -107,7 +108,7 @@ pub fn list_all<S: AsMut<SyncRun>, P: Serialize + DeserializeOwned>(
             return save(source.as_mut(), &stage).map(|()| false);
         }
         match is_gone(source, &id) {
-            // It is left to the sweep, which the host holds back if most of the source seems gone.
+            // The sweep deletes it, unless the host finds that most of the source seems gone.
             Ok(true) => {}
             Ok(false) => source.as_mut().keep([&id]),
             Err(error) if error.stops_the_sync() => return Err(error),
@@ -132,7 +133,7 @@ fn save(run: &mut SyncRun, stage: &Stage) -> Result<()> {
     run.save()
 }
 
-/// Whether the error is one with which services turn down a cursor that has expired.
+/// Whether this is how services typically reject an expired cursor.
 fn is_refusal(error: &Error) -> bool {
     matches!(error.reason.as_deref(), Some("http-400" | "http-404" | "http-410" | "http-422" | "refused-cursor"))
 }

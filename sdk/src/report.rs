@@ -14,7 +14,7 @@ pub(crate) enum SkipKind {
     Unread,
 }
 
-/// Counts items that are left out on purpose, as spam is, or that nobody can mend. The sync is still complete.
+/// Counts items that are left out on purpose, as spam is, or that nobody can fix. The sync is still complete.
 pub fn ignored(reason: &str, count: u64) {
     if count > 0 {
         host::skip(SkipKind::Ignored, reason, count);

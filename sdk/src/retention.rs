@@ -14,8 +14,8 @@ pub fn release(partitions: impl IntoIterator<Item = impl Into<String>>) {
     host::release(&partitions.into_iter().map(Into::into).collect::<Vec<String>>());
 }
 
-/// Says that this partition holds something that the sync could not read, and that may be a document of another
-/// partition too, or have moved here. Sweeps and callers with denials then wait as they do for a failed partition.
+/// Reports that the sync could not read something that may also be, or have been, a document of another partition.
+/// Sweeps and callers with denials then wait, as they do for a failed partition.
 pub fn mark_unfinished() {
     host::mark_unfinished();
 }

@@ -186,8 +186,8 @@ impl SyncRun {
         host::end_listing();
     }
 
-    /// Ends the listing, and [deletes](Self::delete) what it lacks. This is for a source that cannot look empty by
-    /// mishap, such as a mail server's folder: clearing it out then needs no `refresh --force`.
+    /// Ends the listing, and [deletes](Self::delete) the documents that it lacks. Use it for a source that cannot look
+    /// empty by accident, such as a mail server's folder. Emptying that then needs no `refresh --force`.
     pub fn end_certain_listing(&mut self) {
         let mut gone: HashSet<String> = self.stored(TimeRange::ALL).into_iter().map(|item| item.id).collect();
         self.end_listing();
@@ -212,7 +212,7 @@ impl SyncRun {
     /// Runs `parse` so that a panic, an endless loop or too much memory in it costs only this item.
     ///
     /// After such a crash the host starts the sync again from the last checkpoint and counts the item as skipped.
-    /// This time the answer is `None`, and `parse` is not run.
+    /// The call then returns `None` without running `parse`.
     pub fn guard<T>(&self, item: &str, parse: impl FnOnce() -> T) -> Option<T> {
         host::attempt(Some(item)).then(|| {
             let parsed = parse();

@@ -16,7 +16,7 @@ struct Canvas {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Node {
-    /// Coordinates only order the text, so an odd one must not cost the canvas.
+    /// Coordinates only order the text, so an invalid one must not fail the canvas.
     x: Value,
     y: Value,
     label: Option<String>,

@@ -36,7 +36,7 @@ impl ExcludedFiles {
         let mut excluded = Self::default();
         for filter in settings.user_ignore_filters.iter().flatten().map(|filter| composed(filter.trim())) {
             match filter.strip_prefix('/').and_then(|rest| rest.strip_suffix('/')).filter(|inner| !inner.is_empty()) {
-                // Obsidian too passes over one that is not valid.
+                // Obsidian also ignores an invalid pattern.
                 Some(expression) => excluded.expressions.extend(Regex::with_flags(expression, "i")),
                 None if filter.is_empty() => {}
                 None => excluded.starts.push(filter.to_lowercase()),
@@ -45,7 +45,7 @@ impl ExcludedFiles {
         Ok(excluded)
     }
 
-    /// Obsidian tests the paths of files, so only a start can rule out a whole folder.
+    /// Obsidian matches file paths, so only a prefix can exclude a whole folder.
     pub fn matches(&self, path: &str, is_folder: bool) -> bool {
         let path = composed(path) + if is_folder { "/" } else { "" };
         let lower_case = path.to_lowercase();

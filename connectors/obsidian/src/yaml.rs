@@ -68,11 +68,12 @@ impl<'a> Loader<'a> {
             let key = match self.next_event()? {
                 Event::MappingEnd => return Some(entries.into()),
                 Event::Scalar(key, ..) => key.into_owned(),
-                // A template's `{{date}}` is a mapping whose key is a mapping. It says nothing, and spoils nothing.
+                // A template's `{{date}}` parses as a mapping whose key is a mapping. It is ignored, and the rest stays
+                // valid.
                 event => self.value(event, depth).map(|_| String::new())?,
             };
             let event = self.next_event()?;
-            // Of a repeated key's values, one would be lost.
+            // A duplicate key would lose one of its values.
             if entries.insert(key, self.value(event, depth)?).is_some() {
                 return None;
             }

@@ -6,7 +6,7 @@ use crate::limits::{MAX_TEXT_BYTES, too_much_text};
 
 /// Blocks deeper than this run together with the one that holds them.
 const MAX_DEPTH: usize = 64;
-/// A longer cell is a frame round a page's prose, and keeps its paragraphs.
+/// A longer cell is used for page layout, so it keeps its paragraphs.
 const MAX_CELL_BYTES: usize = 2000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -11,7 +11,7 @@ use zip::{ZipArchive, result::ZipError};
 use crate::limits::{MAX_UNPACKED_BYTES, unpacks_too_far};
 use crate::xml::{self, Node};
 
-/// What even an empty part counts as, so that a file cannot name one part for ever.
+/// The minimum size charged for a part, so that a file cannot refer to an empty one endlessly.
 const MIN_PART_BYTES: u64 = 4096;
 
 pub struct Package<'a> {

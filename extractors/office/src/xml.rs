@@ -1,4 +1,5 @@
-//! Streams XML as tags and text. Names are matched without their namespace, which Strict and Transitional spell apart.
+//! Streams XML as tags and text. Names are matched without their namespace, which differs between Strict and
+//! Transitional.
 
 use std::borrow::Cow;
 use std::io::{BufReader, Read};

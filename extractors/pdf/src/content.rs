@@ -12,7 +12,7 @@ use crate::{matrix::Matrix, notes, streams::Streams};
 
 const MAX_FORM_DEPTH: usize = 32;
 const MAX_GLYPHS: usize = 64 << 20;
-/// So many glyphs in a row are words, and no bullet or symbol.
+/// This many glyphs in a row are text, not a bullet or symbol.
 const WORD_GLYPHS: usize = 12;
 /// A page number or a scanner's name has fewer.
 const STAMP_GLYPHS: usize = 100;

@@ -48,7 +48,7 @@ impl Extractor for Pdf {
             }
             pages.push((lines, notes::of_page(page)));
         }
-        // Some such pages are a cover or a slide with a background.
+        // A few such pages may be a cover, or slides with a background image.
         if reader.stamped_images == pages.len() && !pages.is_empty() {
             extraction.lose(Failure::no_text("each page is an image, with no more text than a stamp"));
         }

@@ -58,7 +58,7 @@ impl Lines {
             return;
         };
         if text == " " {
-            // A space that is drawn behind the pen parts nothing.
+            // A space drawn behind the current position does not separate words.
             self.saw_space |= place.end > self.end;
             return;
         }
@@ -102,7 +102,7 @@ impl Lines {
         self.done
     }
 
-    /// Bold and shadows are often made by drawing the text again, a hair aside.
+    /// Bold and shadows are often made by drawing the text again at a small offset.
     fn is_overprint(&self, first: char, place: &GlyphPosition) -> bool {
         let shift = (OVERPRINT_SHIFT * place.size).min((place.end - place.start) / 2.0);
         let mut recent = self.glyphs.iter().rev().take(OVERPRINT_WINDOW);
@@ -168,7 +168,7 @@ fn reading_order(drawn: &str) -> String {
     characters.into_iter().collect()
 }
 
-/// Turns round each stretch that begins and ends with a member and holds no outsider.
+/// Reverses each run that begins and ends with a member and contains no outsider.
 fn reverse_runs(characters: &mut [char], is_member: fn(char) -> bool, is_outsider: fn(char) -> bool) {
     for run in characters.split_mut(|character| is_outsider(*character)) {
         let first = run.iter().position(|character| is_member(*character));

@@ -8,7 +8,7 @@ use hayro_syntax::{Filter, object::Stream};
 
 const MAX_STREAM_BYTES: usize = 128 << 20;
 const MAX_FILE_BYTES: usize = 1 << 30;
-/// What even an empty stream counts as, so that forms which draw each other cannot run on for ever.
+/// The minimum size charged for a stream, so that forms that draw each other cannot loop for ever.
 const MIN_STREAM_BYTES: usize = 512;
 
 /// Counts what one file has unpacked, and remembers what went wrong.

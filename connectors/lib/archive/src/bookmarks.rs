@@ -1,4 +1,4 @@
-//! Entries that one call finds and another reads.
+//! Passes entries found by the plan on to the sync.
 
 use std::rc::Rc;
 
@@ -11,8 +11,8 @@ use crate::{
     unzip::{Address, Member, MemberLocation, Zip},
 };
 
-/// Some entries, in a form that fits a partition's data. Without it each partition would list the whole archive again
-/// to find its few. If a ZIP has changed in between, its entries fail their checksums.
+/// A set of entries that can be saved in a partition's data, so that each partition need not list the whole archive
+/// again. If the ZIP has changed in between, its entries fail their checksums.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Bookmarks {
     zips: Vec<Address>,

@@ -74,7 +74,8 @@ impl Entry {
         }
     }
 
-    /// Whether it is still the version that was listed. An entry of a ZIP that is not fails its checksum.
+    /// Whether it is unchanged since it was listed. For an entry of a ZIP this is always true, since a change fails its
+    /// checksum.
     pub fn is_current(&self) -> bool {
         match &self.origin {
             Origin::File(location) => files::stat(location).is_ok_and(|stat| stat.version() == self.version),

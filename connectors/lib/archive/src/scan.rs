@@ -69,7 +69,7 @@ impl Scanner {
         }
     }
 
-    /// Passes the next value, which may be of any size.
+    /// Skips the next value, which may be of any size.
     pub fn skip(&mut self) -> Result<()> {
         if !matches!(self.peek()?, b'{' | b'[') {
             return self.value().map(drop);

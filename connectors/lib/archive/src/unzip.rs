@@ -12,7 +12,7 @@ use zip::{CompressionMethod, DateTime, ZipArchive, result::ZipError};
 
 use crate::{Archive, Entry, bad_zip, bytes::Window, entry::Origin, inflated::Inflated, is_litter, tidy};
 
-/// A download of parts, zipped once more. It also ends a ZIP that contains itself.
+/// Enough for a multi-part download that was zipped again. It also stops a ZIP that contains itself.
 const MAX_DEPTH: usize = 3;
 /// Deflate64 cannot be resumed in the middle, so an inner ZIP packed with it is held in memory.
 const MAX_IN_MEMORY_BYTES: u64 = 256 << 20;
@@ -152,7 +152,7 @@ pub(crate) fn list(zip: Zip) -> Result<Archive> {
     Ok(Archive::new(entries, Vec::new()))
 }
 
-/// Holds an entry to its declared size and checksum.
+/// Checks an entry against its declared size and checksum.
 struct Verified {
     content: CrcReader<Box<dyn Read>>,
     left: u64,
@@ -183,7 +183,7 @@ fn from_zip(error: ZipError) -> Error {
     }
 }
 
-/// A failure of the file below stays what it is. Any other is the ZIP's fault.
+/// An error from the underlying file is passed on. Any other means that the ZIP is damaged.
 fn from_io(error: io::Error) -> Error {
     let error = Error::from(error);
     let is_damage = error.reason.is_none() && matches!(error.kind, ErrorKind::InvalidData | ErrorKind::Other);

@@ -41,7 +41,8 @@ impl<'a> Attachment<'a> {
         self.transfer.decode(self.encoded.as_deref().unwrap_or_default())
     }
 
-    /// What the host gets of it. A signature is no file to a reader, nor is a nameless picture in the body.
+    /// The file to hand to the host. Signatures and unnamed inline pictures are not files to a reader, so they give
+    /// none.
     pub(crate) fn blob(&self) -> Option<Blob> {
         let media_type = self.media_type.as_deref().unwrap_or_default();
         let is_wrapping = media_type.ends_with("-signature") || media_type == "application/pgp-encrypted";

@@ -100,7 +100,7 @@ enum Role {
     /// The top of a message.
     Root,
     Child,
-    /// One rendering of the body, whatever it calls itself.
+    /// One alternative form of the body, even if it has a file name.
     Alternative,
     /// A part of a digest, which is a message unless it says otherwise.
     DigestEntry,

@@ -62,7 +62,7 @@ pub(crate) fn with_parameters<'a>(value: &'a [u8], body_charset: Option<&str>) -
     if is_plain && value.ends_with(b"\n") {
         return MessageStream::new(value).parse_content_type().into_content_type();
     }
-    // mail-parser loses its way at a fold after `=`.
+    // mail-parser misreads a line that is folded after `=`.
     let unfolded: String = charset::decode_field(value, body_charset).lines().collect();
     let line = join_continuations(&unfolded) + "\n";
     MessageStream::new(line.as_bytes()).parse_content_type().into_owned().into_content_type()

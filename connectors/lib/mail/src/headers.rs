@@ -80,7 +80,7 @@ fn is_blank(line: &[u8]) -> bool {
     line.iter().all(|&byte| byte == b'\r' || byte == b'\n')
 }
 
-/// Tells a field that was folded without indenting from a body that lacks its blank line.
+/// Distinguishes a header that was folded without indentation from a body that has no blank line before it.
 fn fields_resume(rest: &[u8], stray_line: &[u8]) -> bool {
     let mut following = lines(rest).take(8).take_while(|line| !is_blank(line));
     !stray_line.starts_with(b"--") && following.any(|line| field_name(line).is_some())

@@ -10,7 +10,7 @@
 //! ```
 //!
 //! mail-parser reads addresses, dates and media types. The walk over the MIME tree is our own, because mail-parser's
-//! decodes every attachment and leaves a part undecoded after one bad byte.
+//! decodes every attachment and leaves a part undecoded after one bad byte. A test lists the messages that it misreads.
 
 mod attachment;
 mod body;

@@ -52,7 +52,8 @@ pub struct Marks {
 
 impl Marks {
     pub(crate) fn read(headers: &Headers) -> Self {
-        // Labels become scopes. What stands below a `Received` came from the sender, who must not choose those.
+        // Labels become scopes. Headers below a `Received` header come from the sender, who must not be able to choose
+        // scopes.
         let mut local = headers.fields().iter().take_while(|field| !field.name.eq_ignore_ascii_case(b"received"));
         let list = local.find(|field| field.name.eq_ignore_ascii_case(b"x-gmail-labels"));
         let labels = list.map(|list| split_labels(&words::decode(list.value, None))).unwrap_or_default();

@@ -1,4 +1,4 @@
-//! Transfer encodings. What breaks their rules is kept as it stands, and the rest is still decoded.
+//! Transfer encodings. Invalid sequences are kept as they are, and the rest is still decoded.
 
 use mail_parser::decoders::{base64::base64_decode, quoted_printable::quoted_printable_decode_char};
 use memchr::memchr;

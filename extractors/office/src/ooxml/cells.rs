@@ -8,7 +8,7 @@ use super::Links;
 use crate::limits::{MAX_TEXT_BYTES, too_much_text};
 use crate::{package::Package, xml::Node};
 
-/// The element that holds how Japanese text is pronounced.
+/// The element that holds the pronunciation of Japanese text.
 pub const READING: &str = "rPh";
 
 pub struct Cells {

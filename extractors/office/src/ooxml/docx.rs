@@ -7,7 +7,7 @@ use autorag_sdk::extractor::Failure;
 use super::{Links, prose};
 use crate::{flow::Flow, package::Package, xml::Node};
 
-/// How far a style's ancestors are followed. They may form a circle.
+/// How many of a style's ancestors are followed. They may form a cycle.
 const MAX_ANCESTORS: usize = 16;
 
 pub fn read(package: &mut Package, main: &str) {

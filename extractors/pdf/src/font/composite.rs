@@ -104,7 +104,7 @@ fn program_characters(font: &Dict, streams: &mut Streams) -> Option<FxHashMap<u3
     let program = streams.unpack(&font.get::<Dict>(b"FontDescriptor")?.get::<Stream>(b"FontFile2")?);
     let table = ttf_parser::RawFace::parse(&program, 0).ok()?.table(ttf_parser::Tag::from_bytes(b"cmap"))?;
     let map = ttf_parser::cmap::Table::parse(table)?.subtables.into_iter().find(|map| map.is_unicode())?;
-    // Backwards, so that of the characters that share a glyph the lowest, which is the usual one, stays.
+    // In reverse, so that the lowest of the characters that share a glyph wins. That is the usual one.
     let glyphs = (' '..='\u{ffff}').rev().filter_map(|c| Some((u32::from(map.glyph_index(c.into())?.0), c)));
     let by_glyph: FxHashMap<_, _> = glyphs.filter(|(glyph, _)| *glyph != 0).collect();
     let Some(glyph_of_cid) = font.get::<Stream>(b"CIDToGIDMap") else { return Some(by_glyph) };

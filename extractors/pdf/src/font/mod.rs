@@ -17,7 +17,7 @@ use simple::Simple;
 #[derive(Default)]
 pub struct Fonts {
     fonts: Vec<Font>,
-    /// A dictionary's address names it even if it is not an object of its own.
+    /// Fonts are keyed by their dictionary's address, since not every font is an object with an id.
     by_address: FxHashMap<*const u8, usize>,
 }
 
