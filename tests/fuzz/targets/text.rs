@@ -10,9 +10,9 @@ mod chunker;
 #[path = "../../../connectors/github/src/markdown.rs"]
 mod github;
 #[expect(dead_code)]
-#[path = "../../../host/engine/src/tools/outline.rs"]
+#[path = "../../../host/agent/src/tools/outline.rs"]
 mod outline;
-#[path = "../../../host/engine/src/ask/quotation.rs"]
+#[path = "../../../host/agent/src/ask/quotation.rs"]
 mod quotation;
 
 use autorag_fuzz::first_line;
