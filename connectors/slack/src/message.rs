@@ -141,7 +141,8 @@ fn upload(file: &Value) -> Option<File> {
         name: field("name").or_else(|| field("title"))?,
         media_type: field("mimetype").unwrap_or_default(),
         size: file["size"].as_u64(),
-        url: field("url_private")?,
+        // For a PDF, `url_private` redirects to another origin, which does not get the token.
+        url: field("url_private_download").or_else(|| field("url_private"))?,
         source: None,
     })
 }

@@ -28,7 +28,10 @@ impl Directory {
     /// Adds an element of `users.list` or `users.json`.
     pub fn add_user(&mut self, user: &Value) {
         let Some(name) = user_name(user) else { return };
-        for id in [&user["id"], &user["profile"]["bot_id"]].into_iter().filter_map(string) {
+        // On Enterprise Grid, messages may name a person by the organization's id.
+        for id in
+            [&user["id"], &user["enterprise_user"]["id"], &user["profile"]["bot_id"]].into_iter().filter_map(string)
+        {
             self.users.insert(id.to_owned(), name.to_owned());
         }
     }

@@ -53,6 +53,27 @@ fn a_slack_file_is_downloaded_with_the_token() {
 }
 
 #[test]
+fn a_slack_pdf_is_downloaded_from_the_address_that_does_not_redirect() {
+    let elsewhere = serve_files();
+    let location = elsewhere.url("/files-pri-safe/T1-F1/minutes.html");
+    let files = Server::start(move |request| match request.target.contains("/download/") {
+        true => Answer::new(200, PAGE),
+        false => Answer::new(302, "").header("location", &location),
+    });
+    let file = json!({
+        "id": "F1", "name": "minutes.html", "url_private": files.url("/files-pri/T1-F1/minutes.html"),
+        "url_private_download": files.url("/files-pri/T1-F1/download/minutes.html"),
+    });
+    let api = Server::start(move |_| {
+        let message = json!({"ts": "1600000000.000100", "text": "see this", "files": [file]});
+        let channel = json!({"id": "C1", "name": "talk"});
+        Answer::json(&json!({"ok": true, "channels": [channel], "members": [], "messages": [message]}))
+    });
+    opt_in(&workspace("slack", json!({"baseUrl": api.url(""), "filesUrl": files.url("")}), json!({})), "slack", &files);
+    assert!(elsewhere.take_requests().is_empty());
+}
+
+#[test]
 fn a_discord_attachment_is_downloaded_without_the_token() {
     let files = serve_files();
     let file = json!({"id": "6", "filename": "minutes.html", "url": files.url("/attachments/1/6/minutes.html?ex=1")});

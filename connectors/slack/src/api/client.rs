@@ -32,6 +32,8 @@ pub struct Answer {
     pub messages: Option<List>,
     pub channels: Option<List>,
     pub members: Option<List>,
+    pub teams: Option<List>,
+    pub is_enterprise_install: Option<bool>,
     pub user: Option<Box<RawValue>>,
     pub url: Option<String>,
     pub bot_id: Option<String>,
@@ -120,6 +122,7 @@ fn refusal(answer: &Answer) -> Error {
         "accesslimited" | "enterprise_is_restricted" | "team_access_not_granted" | "two_factor_setup_required" => {
             (ErrorKind::Permission, "access-denied")
         }
+        "invalid_cursor" => (ErrorKind::Other, "refused-cursor"),
         "ratelimited" | "rate_limited" => (ErrorKind::RateLimited, "rate-limited"),
         "internal_error"
         | "fatal_error"

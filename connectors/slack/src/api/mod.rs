@@ -1,9 +1,11 @@
 //! Reading a workspace through the Web API.
 //!
 //! Slack lists neither edits, nor deletions, nor late replies, so only reading again finds them. Every sync goes back
-//! through a channel from its newest message: a reconcile to the start, any other through the recent window and all
-//! that is new. Each day is delivered and swept as soon as it is read whole, and each page ends in a checkpoint.
+//! through a channel from its newest message, through the recent window and all that is new. A first sync and a
+//! reconcile then *backfill*: they go back to the start, over as many syncs as that takes. Each day is delivered and
+//! swept as soon as it is read whole, and each page ends in a checkpoint.
 
+mod backfill;
 mod client;
 mod files;
 mod history;
@@ -28,6 +30,7 @@ struct Listed {
     info: ChannelInfo,
     /// A bot reads only the channels that it has joined, and the list tells which.
     is_readable: bool,
+    created: Option<Timestamp>,
 }
 
 /// How far a channel is read. It is in the state, since it may outgrow a cursor and part of it outlives a full sync.
@@ -37,7 +40,10 @@ struct Progress {
     newest: Option<Ts>,
     /// The fingerprint of the recent window in that pass, if all of it was delivered.
     window: Option<String>,
+    /// A pass over the recent messages that was cut off.
     unfinished: Option<Pass>,
+    /// The pass over everything, while it is under way.
+    backfill: Option<Pass>,
     threads: Threads,
     /// What history has left out since the last pass over everything began. It counts in every receipt.
     #[serde(default)]
@@ -57,14 +63,17 @@ struct ChannelSync<'a> {
     config: &'a Config,
     run: &'a mut SyncRun,
     info: ChannelInfo,
+    created: Option<Timestamp>,
     delivery: Delivery<'a>,
     people: People<'a>,
     progress: Progress,
     has_cursor: bool,
+    /// How far back a first sync has come. What is older is not news, however recent.
+    backfilled_from: Option<Timestamp>,
 }
 
 pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
-    let Listed { info, is_readable } = run.data()?;
+    let Listed { info, is_readable, created } = run.data()?;
     let people = People::new(config.base_url(), run.shared()?)?;
     let channel = info.open(run, &people.workspace.directory)?;
     if !is_readable {
@@ -75,7 +84,8 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
     let download = config.include_attachments.then_some(|file: &File| files::download(config.files_url(), file));
     let delivery = Delivery::new(Ledger::open(run, channel, Source::Api)?, download);
     let has_cursor = crate::has_cursor(run)?;
-    let mut sync = ChannelSync { config, run, info, delivery, people, progress, has_cursor };
+    let mut sync =
+        ChannelSync { config, run, info, created, delivery, people, progress, has_cursor, backfilled_from: None };
     let outcome = sync.read();
     if outcome.is_err() {
         // What was delivered may be purged before the next sync, so the ledger must have it.
@@ -95,18 +105,47 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
 
 impl ChannelSync<'_> {
     fn read(&mut self) -> Result<()> {
-        let is_first = !self.has_cursor;
-        let mut wants_everything = is_first || self.run.mode() == Mode::Reconcile;
-        if let Some(pass) = self.progress.unfinished.take().filter(|_| !is_first) {
-            wants_everything &= !pass.reads_everything();
-            self.resume_pass(pass)?;
+        let progress = &mut self.progress;
+        if !self.has_cursor {
+            progress.unfinished = None;
+            progress.window = None;
+            progress.backfill = Some(Pass::over_everything(false, progress.newest));
+        } else if let Some(pass) = progress.unfinished.take_if(|pass| pass.reads_everything()) {
+            // An older store has both kinds of pass in this field.
+            progress.backfill = Some(pass);
         }
-        if wants_everything { self.read_everything() } else { self.read_recent() }?;
-        self.revisit_threads()?;
+        self.read_news()?;
+        let is_due = self.run.mode() == Mode::Reconcile;
+        let reconcile = is_due.then(|| Pass::over_everything(true, self.progress.newest));
+        if let Some(pass) = self.progress.backfill.as_ref().map(Pass::without_held).or(reconcile) {
+            self.backfill(pass)?;
+        }
+        if self.progress.backfill.is_none() {
+            self.revisit_threads()?;
+        }
+        self.progress.threads.report_unread();
         self.progress.skipped.report();
         report::ignored("hidden-history", self.progress.is_limited.into());
         self.delivery.finish(self.run)?;
         self.checkpoint()
+    }
+
+    fn read_news(&mut self) -> Result<()> {
+        match &self.progress.backfill {
+            Some(pass) if pass.has_newest_day() => {
+                self.progress.newest = self.progress.newest.max(pass.newest);
+                self.backfilled_from = pass.delivered_from.filter(|_| !pass.rereads_threads);
+            }
+            // It begins with the newest day itself.
+            Some(pass) if !pass.rereads_threads => return Ok(()),
+            _ => {}
+        }
+        if let Some(pass) = self.progress.unfinished.take() {
+            self.resume_pass(pass)?;
+        }
+        self.read_recent()?;
+        self.backfilled_from = None;
+        self.revisit_threads()
     }
 
     fn checkpoint(&mut self) -> Result<()> {

@@ -1,14 +1,11 @@
 //! One walk back through a channel's history.
 
 use autorag_chat::{Message, day_end, day_start};
-use autorag_sdk::{Mode, Result, TimeRange, Timestamp, content_id, report, retention};
+use autorag_sdk::{Result, TimeRange, Timestamp, content_id, report, retention};
 use serde::{Deserialize, Serialize};
 
 use super::{ChannelSync, history::History};
-use crate::{
-    message::{ParsedMessage, Skipped},
-    ts::Ts,
-};
+use crate::{message::ParsedMessage, ts::Ts};
 
 /// Where a pass stands. It holds times, never Slack's cursors, which expire.
 #[derive(Default, Serialize, Deserialize)]
@@ -16,49 +13,54 @@ pub struct Pass {
     /// It ends once this message's day is read whole. Without one it goes to the start of the channel.
     floor: Option<Ts>,
     /// Whether even threads that look unchanged are read, for edited replies.
-    rereads_threads: bool,
-    newest: Option<Ts>,
-    oldest: Option<Ts>,
+    pub rereads_threads: bool,
+    /// The channel's newest message in the syncs before this pass.
+    known_until: Option<Ts>,
+    pub newest: Option<Ts>,
+    pub oldest: Option<Ts>,
     /// What is left out from here on has been counted.
     counted_from: Option<Ts>,
     /// Everything from here on is delivered.
-    delivered_from: Option<Timestamp>,
+    pub delivered_from: Option<Timestamp>,
     /// What is read and not delivered, because its day may have more. No purge would reach it in the state, so a pass
     /// that resumes reads that day again.
     #[serde(skip)]
-    held: Vec<ParsedMessage>,
-    window: Window,
+    pub held: Vec<ParsedMessage>,
+    pub window: Window,
     is_limited: bool,
     unreadable: u64,
-    read: u64,
+    pub read: u64,
+    /// The last estimate for a backfill.
+    #[serde(default)]
+    pub seconds_left: u64,
 }
 
 /// The newest pages, which every sync reads.
 #[derive(Clone, Default, Serialize, Deserialize)]
-struct Window {
+pub struct Window {
     pages: u32,
     fingerprint: String,
     is_closed: bool,
+    #[serde(skip)]
+    pub is_outdated: bool,
 }
 
 impl Pass {
+    pub fn over_everything(rereads_threads: bool, known_until: Option<Ts>) -> Self {
+        Self { rereads_threads, known_until, ..Self::default() }
+    }
+
     pub fn reads_everything(&self) -> bool {
         self.floor.is_none()
     }
 
     /// What a checkpoint saves of it.
-    fn without_held(&self) -> Self {
+    pub fn without_held(&self) -> Self {
         Self { oldest: self.delivered_from.map(Ts::at), held: Vec::new(), window: self.window.clone(), ..*self }
     }
 }
 
 impl ChannelSync<'_> {
-    pub(super) fn read_everything(&mut self) -> Result<()> {
-        self.progress.skipped = Skipped::default();
-        self.progress.window = None;
-        self.resume_pass(Pass { rereads_threads: self.run.mode() == Mode::Reconcile, ..Pass::default() })
-    }
-
     pub(super) fn resume_pass(&mut self, mut pass: Pass) -> Result<()> {
         let mut history = History::new(self.config.base_url(), &self.info.id);
         let is_last = self.read_page(&mut history, &mut pass)?;
@@ -83,28 +85,35 @@ impl ChannelSync<'_> {
     fn finish_pass(&mut self, mut history: History, mut pass: Pass, mut is_last: bool) -> Result<()> {
         while !is_last {
             if let Some(whole_from) = pass.oldest.map(|oldest| day_end(oldest.time())) {
-                self.deliver(&mut pass, Some(whole_from))?;
-                if pass.floor.is_some_and(|floor| whole_from <= floor.time()) {
-                    break;
+                self.deliver(&mut pass, Some(whole_from).max(self.backfilled_from))?;
+                if Some(whole_from) <= pass.floor.map(Ts::time).max(self.backfilled_from) {
+                    return self.end_pass(pass);
                 }
                 self.progress.unfinished = Some(pass.without_held());
                 self.checkpoint()?;
             }
             is_last = self.read_page(&mut history, &mut pass)?;
         }
-        if is_last {
-            self.deliver_oldest(&mut pass)?;
+        match self.backfilled_from.filter(|from| pass.oldest.is_some_and(|oldest| oldest.time() < *from)) {
+            Some(from) => self.deliver(&mut pass, Some(from))?,
+            None => self.deliver_oldest(&mut pass)?,
         }
+        self.end_pass(pass)
+    }
+
+    pub(super) fn end_pass(&mut self, pass: Pass) -> Result<()> {
         self.progress.newest = self.progress.newest.max(pass.newest);
         let is_whole = pass.unreadable == 0 && !self.progress.threads.has_failed_since(pass.oldest);
-        self.progress.window = is_whole.then_some(pass.window.fingerprint);
+        if !pass.window.is_outdated || !is_whole {
+            self.progress.window = is_whole.then_some(pass.window.fingerprint);
+        }
         self.progress.skipped.unreadable = self.progress.skipped.unreadable.max(pass.unreadable);
         self.progress.unfinished = None;
         self.checkpoint()
     }
 
     /// Adds a page to what the pass holds, and returns whether it was the last.
-    fn read_page(&mut self, history: &mut History, pass: &mut Pass) -> Result<bool> {
+    pub(super) fn read_page(&mut self, history: &mut History, pass: &mut Pass) -> Result<bool> {
         let page = history.next(pass.oldest)?;
         let (mut messages, unreadable) =
             ParsedMessage::read_all(self.run, page.messages.iter().map(Box::as_ref), &mut self.people);
@@ -126,8 +135,8 @@ impl ChannelSync<'_> {
             let so_far = [self.info.title(), std::mem::take(&mut window.fingerprint)];
             window.fingerprint = content_id(so_far.into_iter().chain(messages.iter().map(ParsedMessage::fingerprint)));
             window.pages += 1;
-            window.is_closed =
-                window.pages >= self.config.recent_pages || !pass.oldest.is_some_and(|ts| self.is_recent(ts));
+            let is_inside = |ts: Ts| self.is_recent(ts) && Some(ts.time()) >= self.backfilled_from;
+            window.is_closed = window.pages >= self.config.recent_pages || !pass.oldest.is_some_and(is_inside);
         }
         window.is_closed |= page.is_last;
 
@@ -141,7 +150,7 @@ impl ChannelSync<'_> {
     }
 
     /// Delivers what is held from `start` on, and sweeps what else is stored there.
-    fn deliver(&mut self, pass: &mut Pass, start: Option<Timestamp>) -> Result<()> {
+    pub(super) fn deliver(&mut self, pass: &mut Pass, start: Option<Timestamp>) -> Result<()> {
         let range = TimeRange { start, end: pass.delivered_from };
         if range.end.is_some() && start >= range.end {
             return Ok(());
@@ -177,7 +186,7 @@ impl ChannelSync<'_> {
     }
 
     /// Delivers the rest once history has been read to its start.
-    fn deliver_oldest(&mut self, pass: &mut Pass) -> Result<()> {
+    pub(super) fn deliver_oldest(&mut self, pass: &mut Pass) -> Result<()> {
         self.progress.oldest = pass.oldest;
         self.progress.is_limited = pass.is_limited;
         self.progress.was_limited |= pass.is_limited;
@@ -199,8 +208,8 @@ impl ChannelSync<'_> {
         if hidden.is_empty() {
             return self.deliver(pass, Some(oldest));
         }
-        let first_new =
-            self.progress.newest.map_or(oldest, |newest| Timestamp::from_millis(newest.time().millis() + 1));
+        let known_until = pass.known_until.or(self.progress.newest);
+        let first_new = known_until.map_or(oldest, |newest| Timestamp::from_millis(newest.time().millis() + 1));
         let start = visible.into_iter().fold(first_new.clamp(oldest, day_end(oldest)), Timestamp::min);
         self.deliver(pass, Some(start))?;
         pass.held.retain(ParsedMessage::has_replies);

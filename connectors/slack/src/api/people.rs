@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::{
     DAY_MILLIS,
     client::{self, all_pages, call, has_code},
+    plan::Team,
 };
 use crate::{
     json,
@@ -28,7 +29,7 @@ pub struct Workspace {
 
 impl Workspace {
     /// Lists the people. A list of more than one page is read once a day, since Slack allows few such requests.
-    pub fn read(base_url: &str) -> Result<Self> {
+    pub fn read(base_url: &str, teams: &[Team]) -> Result<Self> {
         let remembered: Option<(Timestamp, Directory)> = state::get(LIST_KEY)?;
         let remembered = match remembered {
             Some((read_at, directory)) if directory.users.len() > PAGE_SIZE && is_fresh(read_at) => {
@@ -36,7 +37,7 @@ impl Workspace {
             }
             remembered => remembered.map(|(_, directory)| directory),
         };
-        match list_users(base_url) {
+        match list_users(base_url, teams) {
             Ok(directory) => {
                 state::set(LIST_KEY, &(Timestamp::now(), &directory))?;
                 return Ok(Self { directory, can_look_up: true });
@@ -52,11 +53,14 @@ impl Workspace {
     }
 }
 
-fn list_users(base_url: &str) -> Result<Directory> {
-    let request = client::method(base_url, "users.list").query("limit", PAGE_SIZE);
+fn list_users(base_url: &str, teams: &[Team]) -> Result<Directory> {
     let mut directory = Directory::default();
-    for raw in all_pages(&request, call(&request)?, |answer| answer.members)? {
-        directory.add_user(&json::parse(&raw).unwrap_or_default());
+    for team in teams {
+        let request =
+            client::method(base_url, "users.list").query("limit", PAGE_SIZE).query_if("team_id", team.as_ref());
+        for raw in all_pages(&request, call(&request)?, |answer| answer.members)? {
+            directory.add_user(&json::parse(&raw).unwrap_or_default());
+        }
     }
     Ok(directory)
 }

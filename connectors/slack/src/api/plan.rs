@@ -1,7 +1,7 @@
 //! Proves the token and lists the channels.
 
 use autorag_chat::Source;
-use autorag_sdk::{Plan, Result, report, retention, state};
+use autorag_sdk::{Error, ErrorKind, Plan, Result, Timestamp, report, retention, state};
 use serde_json::Value;
 
 use super::{
@@ -24,10 +24,14 @@ const TYPES: [(Kind, &str, &str); 4] = [
     (Kind::Direct, "im", "dm-scope"),
 ];
 
+/// The id of a workspace, which only the token of a whole Enterprise Grid organization has to name.
+pub type Team = Option<String>;
+
 pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
     let identity = call(&client::method(config.base_url(), "auth.test"))?;
-    let conversations = list_conversations(config)?;
-    let mut workspace = Workspace::read(config.base_url())?;
+    let teams = if identity.is_enterprise_install == Some(true) { list_teams(config)? } else { vec![None] };
+    let (conversations, teams) = list_conversations_of_all(config, teams)?;
+    let mut workspace = Workspace::read(config.base_url(), &teams)?;
     let mut roster = ChannelDirectory::load()?;
     let mut listed = Vec::new();
     for raw in conversations {
@@ -37,11 +41,16 @@ pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
             continue;
         };
         roster.add(&info, None);
-        listed.push(Listed { info, is_readable: identity.bot_id.is_none() || conversation["is_member"] != false });
+        let is_readable = identity.bot_id.is_none() || conversation["is_member"] != false;
+        listed.push(Listed {
+            info,
+            is_readable,
+            created: conversation["created"].as_i64().map(Timestamp::from_seconds),
+        });
     }
     roster.save()?;
-    // A channel that is made while the list is paged can push another onto two pages.
-    listed.sort_by(|left, right| left.info.id.cmp(&right.info.id));
+    // A channel that is made while the list is paged can push another onto two pages, and workspaces share channels.
+    listed.sort_by_key(|listed| (listed.info.id.clone(), !listed.is_readable));
     listed.dedup_by(|left, right| left.info.id == right.info.id);
 
     workspace.directory.url = config.workspace_url.clone().or(identity.url);
@@ -70,10 +79,40 @@ fn still_has_all_of(config: &Config, channel: &str) -> Result<bool> {
     Ok(answer.is_ok_and(|it| it.is_limited != Some(true) && it.messages.is_some_and(|list| !list.is_empty())))
 }
 
+/// The workspaces of the organization that the app has been added to.
+fn list_teams(config: &Config) -> Result<Vec<Team>> {
+    let request = client::method(config.base_url(), "auth.teams.list").query("limit", 999);
+    let teams = all_pages(&request, call(&request)?, |answer| answer.teams)?;
+    let id = |team: Value| json::string(&team["id"]).map(|id| Some(id.to_owned()));
+    teams.iter().map(|raw| id(json::parse(raw)?).ok_or_else(|| client::not_slack("a workspace has no id"))).collect()
+}
+
+/// The conversations of these workspaces, and the workspaces that gave theirs. One that fails is counted, unless all do.
+fn list_conversations_of_all(config: &Config, teams: Vec<Team>) -> Result<(List, Vec<Team>)> {
+    let (mut conversations, mut readable, mut failures) = (Vec::new(), Vec::new(), Vec::new());
+    for team in teams {
+        match list_conversations(config, &team) {
+            Ok(list) => {
+                conversations.extend(list);
+                readable.push(team);
+            }
+            Err(error) if error.stops_the_sync() => return Err(error),
+            Err(error) => failures.push((team.unwrap_or_default(), error)),
+        }
+    }
+    if readable.is_empty() {
+        let no_workspace = Error::new(ErrorKind::Permission, "the app is in no workspace").reason("no-workspace");
+        return Err(failures.pop().map_or(no_workspace, |(_, error)| error));
+    }
+    failures.iter().for_each(|(team, error)| report::failed(team, error));
+    Ok((conversations, readable))
+}
+
 /// One missing scope fails the list of all kinds, so each is then asked for alone.
-fn list_conversations(config: &Config) -> Result<List> {
+fn list_conversations(config: &Config, team: &Team) -> Result<List> {
     let list = |types: &str| {
         let request = client::method(config.base_url(), "conversations.list").query("types", types).query("limit", 999);
+        let request = request.query_if("team_id", team.as_ref());
         all_pages(&request, call(&request)?, |answer| answer.channels)
     };
     let wanted: Vec<_> = TYPES.into_iter().filter(|(kind, ..)| config.includes(*kind)).collect();

@@ -48,6 +48,11 @@ impl Threads {
         self.failed.iter().any(|root| Some(*root) >= oldest)
     }
 
+    pub fn report_unread(&self) {
+        report::unread("unreadable-thread", self.failed.len() as u64);
+        report::ignored("unreadable-message", self.unreadable.values().sum());
+    }
+
     fn note_activity(&mut self, root: &ParsedMessage, most: u32) {
         self.lively.extend(root.latest_reply.map(|latest| (root.ts, latest)));
         while self.lively.len() > most as usize {
@@ -83,7 +88,8 @@ impl ChannelSync<'_> {
         let changed = self.run.changed(&items.collect::<Vec<_>>());
         let mut due = Vec::new();
         for ((root, mark), changed) in roots.iter().zip(marks).zip(changed) {
-            if rereads || failed.contains(&root.ts) || changed && !self.ends_sealed(root)? {
+            let is_stale = rereads && !self.progress.threads.asked.contains(&root.ts);
+            if is_stale || failed.contains(&root.ts) || changed && !self.ends_sealed(root)? {
                 due.push((root.ts, Some(mark)));
             }
         }
@@ -106,15 +112,13 @@ impl ChannelSync<'_> {
         failed
     }
 
-    /// Reads the threads that are due whatever history showed, and counts those that remain unread.
+    /// Reads the threads that are due whatever history showed.
     pub(super) fn revisit_threads(&mut self) -> Result<()> {
         let threads = &self.progress.threads;
         let lively = threads.lively.iter().filter(|(_, latest)| self.is_recent(**latest)).map(|(root, _)| root);
         let due: BTreeSet<Ts> = lively.chain(&threads.failed).chain(&threads.expected).copied().collect();
         self.read_threads(due.difference(&threads.asked).map(|root| (*root, None)).collect())?;
         self.progress.threads.expected.clear();
-        report::unread("unreadable-thread", self.progress.threads.failed.len() as u64);
-        report::ignored("unreadable-message", self.progress.threads.unreadable.values().sum());
         Ok(())
     }
 

@@ -44,6 +44,18 @@ fn uploads_are_downloaded_on_request_and_only_when_their_document_changes() {
 }
 
 #[test]
+fn a_pdf_comes_from_the_address_that_does_not_redirect() {
+    let fake = Fake::new();
+    let mut pdf = file("plan.pdf");
+    pdf["url_private_download"] = "https://files.slack.com/files-pri/T1-F1/download/plan.pdf".into();
+    upload(&fake, DAY, json!([pdf]));
+    fake.fail(|path, _| path.ends_with("F1/plan.pdf").then(|| Response::new(302, "")));
+    let mut host = fake.host(json!({"includeAttachments": true}));
+    assert!(host.refresh().complete());
+    assert_eq!(carried(&find(&host, "plan.pdf")), ["plan.pdf"]);
+}
+
+#[test]
 fn a_file_that_fails_holds_back_no_message_and_counts_until_it_is_read() {
     let sign_in = Response::new(200, "<html>Sign in</html>").with_header("content-type", "text/html; charset=utf-8");
     for (answer, reason) in

@@ -1,3 +1,4 @@
+mod backlog;
 mod changes;
 mod channels;
 mod corpus;
@@ -5,6 +6,7 @@ mod exports;
 mod failures;
 mod fake;
 mod files;
+mod grid;
 mod paging;
 mod retention;
 mod text;

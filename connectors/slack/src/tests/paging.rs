@@ -62,7 +62,7 @@ fn a_crash_at_any_checkpoint_resumes_at_that_day() {
             assert!(!host.saved_text().contains("message "));
             let receipt = host.refresh();
             assert!(receipt.complete());
-            let most = 8_usize.saturating_sub(nth) + 3;
+            let most = 8_usize.saturating_sub(nth) + 4;
             assert!(spacing == 60 || calls(&receipt, "history") <= most, "the rest, and the recent window");
             assert_eq!(host.documents(), expected);
         }
