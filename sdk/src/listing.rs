@@ -1,6 +1,6 @@
 //! Lists all of a source, page by page and over as many refreshes as that takes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
@@ -73,7 +73,9 @@ pub fn list_all<S: AsMut<SyncRun>, P: Serialize + DeserializeOwned>(
     let mut stage = listing.stage.clone();
 
     let (mut is_saved_position, mut has_restarted) = (true, false);
+    let mut followed = HashSet::new();
     while let Stage::Pages(position) = &stage {
+        followed.insert(position.to_string());
         // Do not pause after a restart. If the service's positions expire during every pause, the listing would never
         // end.
         if !has_restarted && source.as_mut().should_pause() {
@@ -82,14 +84,15 @@ pub fn list_all<S: AsMut<SyncRun>, P: Serialize + DeserializeOwned>(
         stage = match read_page(source, Option::<P>::deserialize(position)?.as_ref()) {
             Ok(None) => Stage::Checks(String::new()),
             Ok(Some(next)) => match serde_json::to_value(next)? {
-                next if next == *position => {
-                    return Err(Error::invalid_data("the next page's cursor is this page's own"));
+                next if followed.contains(&next.to_string()) => {
+                    return Err(Error::invalid_data("the next page's cursor leads to a page that has been read"));
                 }
                 next => Stage::Pages(next),
             },
             Err(error) if position.is_null() || !is_refusal(&error) => return Err(error),
             Err(_) if is_saved_position => {
                 has_restarted = true;
+                followed.clear();
                 source.as_mut().listing = Some(OpenListing::default());
                 Stage::default()
             }

@@ -35,7 +35,8 @@ impl Connector for Numbers {
                 |number| (format!("{name}/item/{number}"), ""),
                 |number| Ok(Document::new("", "", fetch(number)?)),
             )?;
-            Ok((page.len() == 3).then(|| offset.unwrap_or(&0) + 3))
+            let period = if name == "circle" { 9 } else { usize::MAX };
+            Ok((page.len() == 3).then(|| (offset.unwrap_or(&0) + 3) % period))
         };
         list_all(run, read_page, |_, id| Request::get(id).is_gone()).map(drop)
     }
@@ -140,6 +141,12 @@ fn a_position_that_is_always_refused_is_named_and_deletes_nothing() {
     for receipt in [host.reconcile(), host.refresh()] {
         assert_eq!((receipt.errors[0].reason.as_deref(), receipt.deleted), (Some("refused-cursor"), 0));
     }
+}
+
+#[test]
+fn pages_that_go_round_in_a_circle_are_an_error() {
+    let receipt = connect(json!(["circle"])).1.refresh();
+    assert_eq!((receipt.errors.len(), pages(&receipt).len()), (1, 4));
 }
 
 #[test]

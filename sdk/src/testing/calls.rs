@@ -130,9 +130,12 @@ pub(crate) fn get_content(id: &str) -> Option<Vec<u8>> {
 }
 
 pub(crate) fn set_content(id: &str, value: Option<&[u8]>) {
-    active(|memory| match value.filter(|_| !memory.purged.contains(id)) {
-        Some(value) => memory.live.contents.insert(id.to_owned(), value.to_vec()),
-        None => memory.live.contents.remove(id),
+    active(|memory| {
+        memory.unsaved_contents.insert(id.to_owned());
+        match value.filter(|_| !memory.purged.contains(id)) {
+            Some(value) => memory.live.contents.insert(id.to_owned(), value.to_vec()),
+            None => memory.live.contents.remove(id),
+        }
     });
 }
 
@@ -158,6 +161,7 @@ pub(crate) fn time_left(seconds: u64) {
 
 pub(crate) fn log(message: &str) {
     eprintln!("{message}");
+    active(|memory| memory.receipt.log.push(message.to_owned()));
 }
 
 pub(crate) fn now() -> Timestamp {

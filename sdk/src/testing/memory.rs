@@ -51,6 +51,7 @@ pub(super) struct Memory {
     /// What the running call has changed since its last checkpoint.
     pub live: Position,
     pub unsaved_keys: BTreeSet<String>,
+    pub unsaved_contents: BTreeSet<String>,
     contents: BTreeMap<String, Document>,
     partitions: BTreeMap<String, StoredPartition>,
     planning: Position,
@@ -108,6 +109,15 @@ impl Drop for RestoreOnDrop<'_> {
     }
 }
 
+fn copy_keys(keys: BTreeSet<String>, from: &BTreeMap<String, Vec<u8>>, to: &mut BTreeMap<String, Vec<u8>>) {
+    for key in keys {
+        match from.get(&key) {
+            Some(value) => to.insert(key, value.clone()),
+            None => to.remove(&key),
+        };
+    }
+}
+
 impl Memory {
     /// Runs connector code with this store as its host.
     pub fn enter<T>(&mut self, partition: Option<&str>, call: impl FnOnce() -> Result<T>) -> Result<T> {
@@ -125,15 +135,10 @@ impl Memory {
 
     pub fn save(&mut self) {
         // Copying all of the state at each checkpoint would make a test of a large source slow.
-        let mut state = std::mem::take(&mut self.saved().state);
-        for key in std::mem::take(&mut self.unsaved_keys) {
-            match self.live.state.get(&key) {
-                Some(value) => state.insert(key, value.clone()),
-                None => state.remove(&key),
-            };
-        }
-        let Position { cursor, contents, listing, .. } = &self.live;
-        *self.saved() = Position { cursor: cursor.clone(), state, contents: contents.clone(), listing: *listing };
+        let Position { mut state, mut contents, .. } = std::mem::take(self.saved());
+        copy_keys(std::mem::take(&mut self.unsaved_keys), &self.live.state, &mut state);
+        copy_keys(std::mem::take(&mut self.unsaved_contents), &self.live.contents, &mut contents);
+        *self.saved() = Position { cursor: self.live.cursor.clone(), state, contents, listing: self.live.listing };
     }
 
     fn saved(&mut self) -> &mut Position {

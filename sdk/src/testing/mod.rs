@@ -71,6 +71,8 @@ pub struct Receipt {
     pub throttles: Vec<Duration>,
     /// Each estimate that the connector gave with [`time_left`](crate::report::time_left).
     pub time_left: Vec<Duration>,
+    /// The lines that `--verbose` would show.
+    pub log: Vec<String>,
     /// How many bytes of files the connector read.
     pub bytes_read: u64,
 }
