@@ -23,8 +23,6 @@ pub use self::{
 
 const VERSION: &str = "2026-03-11";
 const PAGE_SIZE: u32 = 100;
-/// How often a listing starts again because its cursor expired.
-const RESTARTS: u8 = 3;
 
 const NOT_FOUND: &str = "not-found";
 const REFUSED: &str = "refused";
@@ -34,18 +32,30 @@ pub struct Api {
     clock_offset: Cell<i64>,
 }
 
+/// What a search lists, by the time of the last edit.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Order {
+    NewestFirst,
+    OldestFirst,
+    /// Newest first, without the pages.
+    DataSourcesOnly,
+}
+
 /// One page of a listing.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 pub struct List {
     pub results: Vec<Value>,
     pub has_more: bool,
     next_cursor: Option<String>,
     #[serde(default)]
     request_status: Value,
+    /// A listing has another first page each time it starts again.
+    #[serde(skip)]
+    pub is_first: bool,
 }
 
 impl List {
-    /// Whether Notion stopped at its limit of rows, which it does with `has_more: false`.
+    /// Whether Notion stopped at its limit of rows. It says so beside `has_more: false`, or keeps refusing a cursor.
     pub fn hit_limit(&self) -> bool {
         !self.has_more && self.request_status["type"] == "incomplete"
     }
@@ -66,9 +76,14 @@ impl Api {
         self.read(self.get(&format!("{collection}/{}", http::encode(id))).send())
     }
 
-    /// Pages and data sources by the time of their last edit, `descending` or `ascending`.
-    pub fn search(&self, direction: &str) -> Result<Pager<'_>> {
-        self.post("search", json!({"sort": {"timestamp": "last_edited_time", "direction": direction}}))
+    /// Pages and data sources.
+    pub fn search(&self, order: Order) -> Result<Pager<'_>> {
+        let direction = if order == Order::OldestFirst { "ascending" } else { "descending" };
+        let mut body = json!({"sort": {"timestamp": "last_edited_time", "direction": direction}});
+        if order == Order::DataSourcesOnly {
+            body["filter"] = json!({"property": "object", "value": "data_source"});
+        }
+        self.post("search", body)
     }
 
     /// Whether search finds anything.
@@ -97,8 +112,7 @@ impl Api {
             body["page_size"] = PAGE_SIZE.into();
         }
         let request = Request::post_json(http::join(&self.base_url, path), &body)?.header("notion-version", VERSION);
-        // These listings wait while their pages are read, which may outlast a cursor.
-        Ok(Pager { body: Some(body), restarts: RESTARTS, ..Pager::new(self, request) })
+        Ok(Pager { body: Some(body), ..Pager::new(self, request) })
     }
 
     /// Starts a GET listing, so that several can be in flight.
@@ -155,28 +169,34 @@ pub struct Pager<'a> {
     started: Option<http::Pending>,
     next: Option<Request>,
     cursors: HashSet<String>,
-    restarts: u8,
+    /// After how many pages a cursor was last refused.
+    refused_after: usize,
 }
 
 impl<'a> Pager<'a> {
     fn new(api: &'a Api, first: Request) -> Self {
-        Self { api, started: Some(first.start()), first, body: None, next: None, cursors: HashSet::new(), restarts: 0 }
+        Self {
+            api,
+            started: Some(first.start()),
+            first,
+            body: None,
+            next: None,
+            cursors: HashSet::new(),
+            refused_after: 0,
+        }
     }
 
     /// The results of every page.
     fn all(self) -> Result<Vec<Value>> {
         let mut results = Vec::new();
-        for (index, list) in self.enumerate() {
-            // After the first page, a refusal is about the cursor. It must not be mistaken for a block that cannot be
-            // opened.
-            let list =
-                list.map_err(|error| if index > 0 && is_refused(&error) { error.reason("unreadable") } else { error });
+        for list in self {
             results.extend(list?.results);
         }
         Ok(results)
     }
 
-    fn follow(&mut self, list: List) -> Result<List> {
+    fn follow(&mut self, mut list: List) -> Result<List> {
+        list.is_first = self.cursors.is_empty();
         if list.has_more {
             let cursor = list.next_cursor.as_ref().filter(|cursor| self.cursors.insert((*cursor).clone()));
             let cursor = cursor.ok_or_else(|| Error::invalid_data("more is to come, but there is no new cursor"))?;
@@ -190,6 +210,22 @@ impl<'a> Pager<'a> {
         }
         Ok(list)
     }
+
+    /// A search or query waits while its pages are read, which may outlast a cursor. So it starts again for as long as
+    /// that gets further. A refusal that comes no later than the one before is a limit.
+    fn after_refused_cursor(&mut self, refusal: Error) -> Option<Result<List>> {
+        if self.body.is_none() {
+            // It must not be mistaken for a block that cannot be opened.
+            return Some(Err(refusal.reason("refused-cursor")));
+        }
+        if self.cursors.len() <= self.refused_after {
+            return Some(Ok(List { request_status: json!({"type": "incomplete"}), ..List::default() }));
+        }
+        self.refused_after = self.cursors.len();
+        self.cursors.clear();
+        self.next = Some(self.first.clone());
+        self.next()
+    }
 }
 
 impl Iterator for Pager<'_> {
@@ -198,12 +234,7 @@ impl Iterator for Pager<'_> {
     fn next(&mut self) -> Option<Result<List>> {
         let pending = self.started.take().or_else(|| Some(self.next.take()?.start()))?;
         match self.api.read(pending.wait()) {
-            Err(error) if is_refused(&error) && !self.cursors.is_empty() && self.restarts > 0 => {
-                self.restarts -= 1;
-                self.cursors.clear();
-                self.next = Some(self.first.clone());
-                self.next()
-            }
+            Err(error) if is_refused(&error) && !self.cursors.is_empty() => self.after_refused_cursor(error),
             list => Some(list.and_then(|list| self.follow(list))),
         }
     }

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::{
     Crawl,
     ledger::{self, ReadRecord},
+    pass::is_pause,
 };
 use crate::{
     api::{self, Object},
@@ -30,13 +31,14 @@ impl Crawl<'_> {
                 Ok(()) => {}
                 // Another database's source can be linked in without being shared.
                 Err(error) if api::is_gone(&error) && sources.len() > 1 => ledger::NOT_SHARED.insert(source)?,
+                Err(error) if is_pause(&error) => return Err(error),
                 Err(error) => failure = Some(error),
             }
         }
         failure.map_or(Ok(()), Err)?;
         self.check_missing(id, &rows)?;
         ledger::queue(Kind::Database).remove(id);
-        ledger::record(id, &ReadRecord { stamp: Some(database.stamp()), pass: self.cursor.pass, edited: None })
+        ledger::record(id, &ReadRecord { stamp: Some(database.stamp()), pass: self.running_pass(), edited: None })
     }
 
     /// Visits the rows edited since a time. If that fails, the whole database is queued, so that none is missed.
@@ -68,8 +70,9 @@ impl Crawl<'_> {
                 for row in list.results {
                     reached = row["created_time"].as_str().and_then(Timestamp::parse).or(reached);
                     let id = row["id"].as_str().unwrap_or_default().to_owned();
-                    // Outside a pass, search was not asked for old rows.
-                    let is_due = self.cursor.pass.is_some() || ledger::reading(&id)?.is_none();
+                    // Outside a pass, search was not asked for old rows. In one, an earlier sync may have listed this.
+                    let pass = self.running_pass();
+                    let is_due = ledger::reading(&id)?.is_none_or(|last| pass.is_some() && last.pass != pass);
                     if is_due && row["object"] == "page" && !self.listed.contains(&id) && !self.done.contains(&id) {
                         ledger::UNLISTED.insert(source)?;
                     }

@@ -51,6 +51,8 @@ pub const WITH_CLOSED_BLOCKS: IdSet = IdSet("closed/");
 pub const WITHOUT_NAMES: IdSet = IdSet("nameless/");
 /// The data sources with rows that search did not list, which every refresh has to query.
 pub const UNLISTED: IdSet = IdSet("unlisted/");
+/// Those of the pass before, which news still queries until the open one has found them again.
+pub const FORMERLY_UNLISTED: IdSet = IdSet("formerly-unlisted/");
 /// What was found trashed or gone. Search may list it for a while yet, which must not bring it back.
 pub const REMOVED: IdSet = IdSet("removed/");
 
@@ -61,20 +63,29 @@ pub const NOT_SHARED: IdSet = IdSet("skipped/not-shared/");
 pub const MALFORMED: IdSet = IdSet("skipped/malformed/");
 /// The data sources whose query could not reach every row.
 pub const CUT_QUERIES: IdSet = IdSet("skipped/query-limit/");
-/// It has one entry if the search could not reach every page.
+/// If the search could not reach every page, its one entry says which it missed.
 pub const CUT_SEARCH: IdSet = IdSet("skipped/search-limit/");
 
 /// Forgets what a pass will find out again.
-pub fn begin_pass() {
+pub fn begin_pass() -> Result<()> {
+    UNLISTED.ids().iter().try_for_each(|source| FORMERLY_UNLISTED.insert(source))?;
     [UNLISTED, TRASHED, NOT_SHARED, MALFORMED, CUT_QUERIES, CUT_SEARCH].iter().for_each(IdSet::clear);
+    Ok(())
 }
 
 /// Counts all that is known to be missing, whichever sync came across it.
-pub fn report_skipped() {
+pub fn report_skipped(has_extra_pages: bool) {
     report::ignored("trashed", TRASHED.count());
     report::ignored("not-shared", NOT_SHARED.count());
     report::ignored("malformed", MALFORMED.count());
-    report::unread("search-limit", CUT_SEARCH.count());
+    for gap in CUT_SEARCH.ids() {
+        report::log(format_args!("not reached by search: {gap}"));
+        if has_extra_pages {
+            report::ignored("search-limit", 1);
+        } else {
+            report::unread("search-limit", 1);
+        }
+    }
     report::part_ignored("query-limit", CUT_QUERIES.count());
     report::part_ignored("closed-block", WITH_CLOSED_BLOCKS.count());
     report::part_ignored("no-users", WITHOUT_NAMES.count());

@@ -5,23 +5,26 @@
 //! everything, and then asks for each stored page that it did not meet: only Notion's word that a page is trashed or
 //! not found removes it.
 //!
-//! There is a checkpoint after each page. No cursor of Notion's is saved, since they expire. A pass that resumes lists
-//! again, which costs one request for a hundred pages, and skips what it has read.
+//! There is a checkpoint after each page. A pass goes on over as many syncs as it takes, and each reads the news first.
 
 mod ancestry;
 mod database;
 mod ledger;
+mod pass;
 mod search;
 mod visit;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use autorag_sdk::{Error, ErrorKind, Mode, Result, SyncRun, TimeRange, Timestamp, report, state};
+use autorag_sdk::{Error, ErrorKind, Mode, Result, SyncRun, Timestamp, report, state};
 use serde::{Deserialize, Serialize};
 
-use self::ancestry::Ancestor;
+use self::{
+    ancestry::Ancestor,
+    pass::{Stage, is_pause},
+};
 use crate::{
-    api::{self, Api, Object, Reader},
+    api::{self, Api, Object, Order, Reader},
     config::Config,
     id,
     tree::{self, Kind},
@@ -44,6 +47,8 @@ struct Cursor {
     watermark: Option<Timestamp>,
     /// The number of the open pass.
     pass: Option<u64>,
+    #[serde(default)]
+    stage: Stage,
 }
 
 struct Crawl<'a> {
@@ -59,6 +64,12 @@ struct Crawl<'a> {
     /// The pages, databases, data sources and blocks that this sync has looked up as parents.
     ancestors: HashMap<String, Ancestor>,
     failures_in_a_row: u32,
+    missing_extra_pages: u64,
+    /// While news is read ahead of an open pass, from when on an edit is news.
+    news_since: Option<Timestamp>,
+    may_pause: bool,
+    /// Whether something has been dealt with for good.
+    has_advanced: bool,
 }
 
 /// Checks that the token is valid and may read content. If pages are stored, the sync decides what an empty search
@@ -94,64 +105,68 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
         done: HashSet::new(),
         ancestors: HashMap::new(),
         failures_in_a_row: 0,
+        missing_extra_pages: 0,
+        news_since: None,
+        may_pause: false,
+        has_advanced: false,
     };
-    match crawl.cursor.watermark {
-        Some(watermark) if crawl.run.mode() == Mode::Incremental && crawl.cursor.pass.is_none() => {
-            crawl.refresh(Timestamp::from_millis(watermark.millis() - OVERLAP_MILLIS))?;
-        }
-        _ => crawl.pass()?,
-    }
-    ledger::report_skipped();
+    crawl.read().or_else(|error| if is_pause(&error) { Ok(()) } else { Err(error) })?;
+    report::unread("extra-page-missing", crawl.missing_extra_pages);
+    ledger::report_skipped(!config.extra_pages.is_empty());
     crawl.checkpoint()
 }
 
 impl Crawl<'_> {
-    fn refresh(&mut self, since: Timestamp) -> Result<()> {
-        self.retry_comments()?;
-        let search = self.search("descending", Some(since))?;
-        if search.hit_limit {
-            return self.pass();
+    fn read(&mut self) -> Result<()> {
+        let since = self.cursor.watermark.map(|watermark| Timestamp::from_millis(watermark.millis() - OVERLAP_MILLIS));
+        match since {
+            Some(since) if self.cursor.pass.is_some() => self.read_news_ahead_of_pass(since)?,
+            Some(since) if self.run.mode() == Mode::Incremental && self.find_news(since)? => {
+                return self.drain(&HashSet::new());
+            }
+            // A new pass begins with the latest edits itself.
+            _ => {}
         }
-        for source in ledger::UNLISTED.ids() {
+        self.pass()
+    }
+
+    fn read_news_ahead_of_pass(&mut self, since: Timestamp) -> Result<()> {
+        let backlog = queued().map(|(_, id)| id).collect();
+        self.news_since = Some(since);
+        if !self.find_news(since)? {
+            self.cursor.stage = Stage::NewestFirst;
+            self.cursor.watermark = None;
+        }
+        // In a first sync, one edited page can lead to all the others.
+        self.may_pause = true;
+        self.drain(&backlog)?;
+        self.news_since = None;
+        // The pass looks deeper than news does, so it is spared only what has failed.
+        let unfinished: HashSet<String> = queued().map(|(_, id)| id).collect();
+        self.done.retain(|id| unfinished.contains(id));
+        Ok(())
+    }
+
+    /// Reads the edited pages, and queues what they lead to. Returns `false` if there are more than a search lists.
+    fn find_news(&mut self, since: Timestamp) -> Result<bool> {
+        self.retry_comments()?;
+        let search = self.search(Order::NewestFirst, Some(since))?;
+        if search.hit_limit {
+            return Ok(false);
+        }
+        let unlisted = [ledger::UNLISTED.ids(), ledger::FORMERLY_UNLISTED.ids()];
+        for source in BTreeSet::from_iter(unlisted.concat()) {
             self.query_recent(&source, since)?;
         }
         self.visit_extra_pages()?;
-        self.drain()?;
         self.cursor.watermark = search.started;
-        Ok(())
+        Ok(true)
     }
 
-    fn pass(&mut self) -> Result<()> {
-        if self.cursor.pass.is_none() {
-            let pass = state::get("passes")?.unwrap_or(0) + 1;
-            state::set("passes", &pass)?;
-            ledger::begin_pass();
-            self.cursor = Cursor { watermark: None, pass: Some(pass) };
-            self.done.clear();
-            self.run.begin_listing(TimeRange::ALL);
-        }
-        self.search_everything()?;
-        self.visit_extra_pages()?;
-        self.drain()?;
-        for item in self.run.stored(TimeRange::ALL) {
-            if !self.done.contains(&item.id) && !self.is_read_in_this_pass(&item.id)? {
-                ledger::queue(tree::get(&item.id)?.unwrap_or_default().kind).insert(&item.id)?;
-            }
-        }
-        self.drain()?;
-        self.run.end_listing();
-        self.cursor.pass = None;
-        Ok(())
-    }
-
-    /// Processes the queues until they are empty. Failures stay queued for the next sync.
-    fn drain(&mut self) -> Result<()> {
+    /// Processes the queues until only what is `spared` is left. Failures stay queued for the next sync.
+    fn drain(&mut self, spared: &HashSet<String>) -> Result<()> {
         loop {
-            // Databases go first, because one query spares a hundred requests for their rows.
-            let queued = [Kind::Database, Kind::Page]
-                .into_iter()
-                .flat_map(|kind| ledger::queue(kind).ids().into_iter().map(move |id| (kind, id)));
-            let tasks: Vec<(Kind, String)> = queued.filter(|(_, id)| !self.done.contains(id)).collect();
+            let tasks: Vec<_> = queued().filter(|(_, id)| !self.done.contains(id) && !spared.contains(id)).collect();
             if tasks.is_empty() {
                 return Ok(());
             }
@@ -165,18 +180,18 @@ impl Crawl<'_> {
         }
     }
 
-    fn is_read_in_this_pass(&self, id: &str) -> Result<bool> {
-        let pass = self.cursor.pass;
-        Ok(pass.is_some() && ledger::reading(id)?.is_some_and(|last| last.pass == pass && last.stamp.is_some()))
-    }
-
     /// Deals with one page or database, once a sync. If it fails, it keeps its stored text and stays queued.
     fn attempt(&mut self, kind: Kind, id: &str, visit: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         if !self.done.insert(id.to_owned()) {
             return Ok(());
         }
+        self.pause_if_asked()?;
         match visit(self) {
-            Ok(()) => self.failures_in_a_row = 0,
+            Ok(()) => {
+                self.failures_in_a_row = 0;
+                self.has_advanced |= !ledger::queue(kind).contains(id)?;
+            }
+            Err(error) if is_pause(&error) => return Err(error),
             Err(error) => {
                 self.count_or_fail(id, error)?;
                 self.run.keep([id]);
@@ -208,9 +223,11 @@ impl Crawl<'_> {
     }
 
     fn visit_extra_pages(&mut self) -> Result<()> {
+        self.missing_extra_pages = 0;
         for id in self.config.extra_pages.iter().filter_map(|link| id::in_link(link)) {
             let is_database = tree::get(&id)?.is_some_and(|node| node.kind == Kind::Database);
-            if self.done.contains(&id) || (is_database && ledger::reading(&id)?.is_some() && self.cursor.pass.is_none())
+            if self.done.contains(&id)
+                || (is_database && ledger::reading(&id)?.is_some() && self.running_pass().is_none())
             {
                 continue;
             }
@@ -218,10 +235,11 @@ impl Crawl<'_> {
             let is_absent = |error: &Error| api::is_gone(error) || api::is_refused(error);
             let seen = self.api.now();
             match self.api.fetch::<Object>("pages", &id) {
+                Ok(page) if self.is_current(&page)? => {}
                 Ok(page) => self.attempt(Kind::Page, &id, |crawl| crawl.visit_page(&page, seen))?,
                 Err(error) if is_absent(&error) => match self.api.fetch::<Object>("databases", &id) {
                     Ok(_) => ledger::queue(Kind::Database).insert(&id)?,
-                    Err(error) if is_absent(&error) => report::unread("extra-page-missing", 1),
+                    Err(error) if is_absent(&error) => self.missing_extra_pages += 1,
                     Err(error) => self.count_or_fail(&id, error)?,
                 },
                 Err(error) => self.count_or_fail(&id, error)?,
@@ -239,4 +257,11 @@ impl Crawl<'_> {
         }
         Ok(())
     }
+}
+
+/// Databases come first, because one query spares a hundred requests for their rows.
+fn queued() -> impl Iterator<Item = (Kind, String)> {
+    [Kind::Database, Kind::Page]
+        .into_iter()
+        .flat_map(|kind| ledger::queue(kind).ids().into_iter().map(move |id| (kind, id)))
 }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{Crawl, ledger, nothing_shared};
 use crate::{
-    api::{Object, Parent},
+    api::{Object, Order, Parent},
     tree::Kind,
 };
 
@@ -22,31 +22,25 @@ pub(super) struct Search {
     /// Whether Notion ended the listing early.
     pub hit_limit: bool,
     /// The edit time of the last result, if there may be more.
-    reached: Option<Timestamp>,
+    pub reached: Option<Timestamp>,
     latest: Vec<RecentEdit>,
 }
 
 impl Crawl<'_> {
-    /// Lists from the newest edit and, if that hits Notion's limit, from the oldest until the two meet.
-    pub(super) fn search_everything(&mut self) -> Result<()> {
-        let newest = self.search("descending", None)?;
-        if newest.hit_limit && self.search("ascending", newest.reached)?.hit_limit && self.config.extra_pages.is_empty()
-        {
-            ledger::CUT_SEARCH.insert("search")?;
-        }
-        Ok(())
-    }
-
     /// Visits what search lists, up to the first answer that ends past `until`.
-    pub(super) fn search(&mut self, direction: &str, until: Option<Timestamp>) -> Result<Search> {
-        let descending = direction == "descending";
+    pub(super) fn search(&mut self, order: Order, until: Option<Timestamp>) -> Result<Search> {
+        let descending = order != Order::OldestFirst;
         let is_past = |time: Timestamp, mark: Timestamp| if descending { time < mark } else { time > mark };
         let mut search = Search::default();
         let (mut in_order, mut is_empty) = (true, true);
-        for list in self.api.search(direction)? {
+        for list in self.api.search(order)? {
             let (list, seen) = (list?, self.api.now());
             search.started.get_or_insert(seen);
             self.cursor.watermark.get_or_insert(seen);
+            if list.is_first {
+                search = Search { started: search.started, ..Search::default() };
+                in_order = true;
+            }
             search.hit_limit = list.hit_limit();
             is_empty &= list.results.is_empty();
             for result in list.results {
@@ -65,15 +59,16 @@ impl Crawl<'_> {
                 break;
             }
         }
+        if order != Order::NewestFirst {
+            return Ok(search);
+        }
         if is_empty && self.config.extra_pages.is_empty() {
             if self.run.mode() != Mode::Full {
                 return Err(nothing_shared());
             }
             report::unread("nothing-shared", 1);
         }
-        if descending {
-            self.watch(&search)?;
-        }
+        self.watch(&search)?;
         Ok(search)
     }
 
@@ -82,7 +77,11 @@ impl Crawl<'_> {
         for (kind, id, edited) in state::get::<Vec<RecentEdit>>("latest")?.unwrap_or_default() {
             let is_missing = !self.listed.contains(&id) && search.reached.is_none_or(|reached| edited > reached);
             if is_missing && ledger::reading(&id)?.is_some() {
-                ledger::queue(kind).insert(&id)?;
+                // An open pass skips what it has read, unless that is stale.
+                match self.news_since {
+                    Some(_) => ledger::mark_stale(kind, &id)?,
+                    None => ledger::queue(kind).insert(&id)?,
+                }
             }
         }
         state::set("latest", &search.latest)
@@ -118,7 +117,9 @@ impl Crawl<'_> {
         if in_search && !is_hearsay {
             self.listed.insert(id.clone());
         }
-        if kind == Kind::Database {
+        if in_search && object.edited().zip(self.news_since).is_some_and(|(edited, since)| edited < since) {
+            // It is left to the pass.
+        } else if kind == Kind::Database {
             self.note_source(&object, &id)?;
         } else if is_hearsay {
             ledger::queue(kind).insert(&id)?;
@@ -131,7 +132,7 @@ impl Crawl<'_> {
     fn note_source(&mut self, source: &Object, database: &str) -> Result<()> {
         let (key, stamp) = (format!("source/{}", source.id), source.stamp());
         let is_new = state::get(&key)?.as_ref() != Some(&stamp) || ledger::reading(database)?.is_none();
-        if (is_new || self.cursor.pass.is_some()) && !self.done.contains(database) {
+        if (is_new || self.running_pass().is_some()) && !self.done.contains(database) {
             state::set(&key, &stamp)?;
             ledger::queue(Kind::Database).insert(database)?;
         }

@@ -36,7 +36,7 @@ impl Crawl<'_> {
 
     /// Whether what is stored of the page is as new as this sync needs it.
     pub(super) fn is_current(&self, page: &Object) -> Result<bool> {
-        let is_in_pass = |last: &ReadRecord| self.cursor.pass.is_none() || last.pass == self.cursor.pass;
+        let is_in_pass = |last: &ReadRecord| self.running_pass().is_none() || last.pass == self.cursor.pass;
         let last = ledger::reading(&page.id)?;
         Ok(!page.in_trash() && last.is_some_and(|last| is_in_pass(&last) && last.stamp == Some(page.stamp())))
     }
@@ -110,7 +110,7 @@ impl Crawl<'_> {
                 .is_some_and(|node| node.parent.as_deref() == Some(parent) && node.name.as_ref() == Some(&child.title));
             if !is_as_known || ledger::reading(&child.id)?.is_none() {
                 ledger::mark_stale(child.kind, &child.id)?;
-            } else if self.cursor.pass.is_some() {
+            } else if self.running_pass().is_some() {
                 ledger::queue(child.kind).insert(&child.id)?;
             }
         }
@@ -132,7 +132,7 @@ impl Crawl<'_> {
         ledger::TRASHED.set(id, in_trash)?;
         ledger::NOT_SHARED.set(id, !in_trash)?;
         // A pass leaves what is not found to its sweep, which the host refuses if that would empty the index.
-        if in_trash || self.cursor.pass.is_none() {
+        if in_trash || self.running_pass().is_none() {
             self.run.delete(&[id.to_owned()]);
         }
         ledger::forget(id)?;

@@ -109,6 +109,46 @@ fn an_expired_cursor_starts_the_listing_again() {
 }
 
 #[test]
+fn a_cursor_that_is_always_refused_is_a_limit_that_is_named() {
+    let fake = Fake::new();
+    fake.page(1, TOP, "Oldest").wait(5).page(2, TOP, "Old").wait(5).page(3, TOP, "Between").database(4, TOP, "Log");
+    (10..15).for_each(|number| _ = fake.wait(5).page(number, 4 + SOURCE, "Row"));
+    let mut stored = fake.wait(60).synced();
+    fake.get().page_size = 2;
+    fake.get().fault = Some(Box::new(|request| {
+        let body = String::from_utf8_lossy(request.body.as_deref()?);
+        body.contains("start_cursor").then(|| Ok(error(400, "validation_error")))
+    }));
+    let mut host = fake.host();
+    for receipt in [host.refresh(), host.refresh(), stored.reconcile()] {
+        assert_eq!((counts(&receipt.unread), receipt.errors.len(), receipt.deleted), (vec![("search-limit", 1)], 0, 0));
+    }
+    assert_eq!(host.documents().len(), 8, "all but the top page in the gap");
+
+    let mut host = fake.host_with(json!({"extraPages": [id(3)]}));
+    let receipt = host.refresh();
+    assert_eq!((receipt.complete(), counts(&receipt.ignored)), (true, vec![("search-limit", 1)]));
+    assert_eq!(host.documents(), stored.documents());
+}
+
+#[test]
+fn cursors_that_keep_expiring_are_no_limit() {
+    let fake = Fake::new();
+    (1..=9).for_each(|number| _ = fake.page(number, TOP, "Page").wait(5));
+    fake.get().page_size = 1;
+    let mut has_expired = false;
+    fake.get().fault = Some(Box::new(move |request| {
+        let Some(body) = &request.body else {
+            has_expired = true;
+            return None;
+        };
+        let has_cursor = String::from_utf8_lossy(body).contains("start_cursor");
+        (std::mem::take(&mut has_expired) && has_cursor).then(|| Ok(error(400, "validation_error")))
+    }));
+    assert_eq!(fake.synced().documents().len(), 9);
+}
+
+#[test]
 fn a_search_that_is_out_of_order_is_read_to_its_end() {
     let fake = Fake::sample();
     let mut host = fake.wait(5).rename(1, "Manual").wait(60).synced();

@@ -156,6 +156,6 @@ fn a_refused_cursor_does_not_pass_for_an_empty_page() {
     fake.get().page_size = 1;
     let mut host = fake.synced();
     fake.fail("children?page_size=100&start_cursor", error(400, "validation_error"));
-    assert_eq!(counts(&host.reconcile().unread), [("unreadable", 2)]);
+    assert_eq!(counts(&host.reconcile().unread), [("refused-cursor", 2)]);
     assert_eq!(document(&host, 1).text, "Welcome");
 }

@@ -42,6 +42,7 @@ impl Workspace {
             ["users", _] => Err(error(404, "object_not_found")),
             ["search"] => {
                 let mut found = self.search_index.clone().unwrap_or_else(|| self.searchable());
+                found.retain(|object| input["filter"].is_null() || input["filter"]["value"] == object["object"]);
                 found.sort_by_key(|object| object["last_edited_time"].to_string());
                 if input["sort"]["direction"] == "descending" {
                     found.reverse();
