@@ -48,6 +48,7 @@ pub struct Message {
     #[serde(deserialize_with = "or_default")]
     pub flags: u64,
     pub activity: Option<serde::de::IgnoredAny>,
+    pub shared_client_theme: Option<serde::de::IgnoredAny>,
 }
 
 impl Message {

@@ -62,16 +62,16 @@ impl SkipCounts {
         report::ignored("bad-message", self.unreadable);
     }
 
-    fn sort(&mut self, message: Message, names: &Names) -> Result<Read, String> {
+    fn sort(&mut self, mut message: Message, names: &Names) -> Result<Read, String> {
         let id = message.id.ok_or("it has no id")?;
         let time = message.timestamp.as_deref().and_then(Timestamp::parse).unwrap_or(id.time());
         let left_out = Ok(Read { id, time, message: None, is_notice: message.kind == Kind::Notice });
         match message.kind {
+            // An export lacks the message that it points at.
             Kind::ThreadStarter => {
-                return message
-                    .referenced_message
-                    .map_or(left_out, |first| self.sort(*first, names))
-                    .map(|first| Read { id, ..first });
+                if let Some(first) = message.referenced_message.take() {
+                    return self.sort(*first, names).map(|first| Read { id, ..first });
+                }
             }
             Kind::Notice => {
                 self.notices += 1;
@@ -95,6 +95,7 @@ fn is_blank(message: &Message) -> bool {
     message.kind == Kind::Written
         && message.flags & FLAGS_OF_EMPTY_MESSAGES == 0
         && message.activity.is_none()
+        && message.shared_client_theme.is_none()
         && message.embeds.is_empty()
         && message.attachments.is_empty()
         && message.components.is_empty()

@@ -17,6 +17,11 @@ impl Snowflake {
         Timestamp::from_millis((self.0 >> 22) as i64 + EPOCH_MILLIS)
     }
 
+    /// The lowest id of anything created at this time.
+    pub fn first_at(time: Timestamp) -> Self {
+        Self(((time.millis() - EPOCH_MILLIS).max(0) as u64) << 22)
+    }
+
     /// The `after` that makes a page start with this id.
     pub fn just_before(self) -> Self {
         Self(self.0.saturating_sub(1))

@@ -21,6 +21,16 @@ pub struct Anchor {
     time: Option<Timestamp>,
 }
 
+impl Anchor {
+    fn at(midnight: Timestamp) -> Self {
+        Self { id: Snowflake::first_at(midnight), time: Some(midnight) }
+    }
+
+    fn onward(self) -> TimeRange {
+        TimeRange { start: self.time, end: None }
+    }
+}
+
 /// The latest messages, and which of them are anchors.
 #[derive(Default)]
 struct Tail(VecDeque<(Anchor, bool)>);
@@ -48,27 +58,55 @@ impl Tail {
     }
 }
 
+/// Which of the cursor's anchors a reading starts at and moves.
+#[derive(Clone, Copy, PartialEq)]
+enum Track {
+    Main,
+    /// The latest messages, while the main track is behind.
+    Ahead,
+}
+
 impl Reader<'_> {
     /// Reads from the cursor's anchor on, and returns whether it came to the end.
     pub(super) fn read_conversations(&mut self) -> Result<bool> {
         let start = self.cursor.listing.unwrap_or(self.cursor.from);
-        let range = TimeRange { start: start.time, end: None };
         if self.cursor.listing.replace(start).is_none() {
-            self.run.begin_listing(range);
+            self.run.begin_listing(start.onward());
         }
-        let mut ids: Vec<String> = self.run.stored(range).into_iter().map(|item| item.id).collect();
-        let seen = ids.iter().filter_map(|id| first_message(id)).max();
-        if self.has_messages(seen) && !self.read_pages(seen)? {
-            report::unread("max-pages", 1);
+        if !self.read_pages(Track::Main, start)? {
             return Ok(false);
         }
-        // Threads go only when Discord says that they are deleted.
-        ids.retain(|id| first_message(id).is_none_or(|first| first < start.id));
-        self.run.keep(ids);
-        self.delivery.ledger.keep_foreign(self.run, range);
-        self.run.end_listing();
+        self.end_listing(start, None);
         self.cursor.listing = None;
+        self.cursor.has_all_messages = true;
+        self.cursor.recent = None;
         Ok(true)
+    }
+
+    /// Reads the latest messages ahead of the pass. In a first sync they begin with the last message's day.
+    pub(super) fn read_ahead(&mut self) -> Result<()> {
+        let last_day = self.job.channel.last_message_id.map(|last| Anchor::at(day_start(last.time())));
+        let Some(start) = self.cursor.recent.or(last_day) else { return Ok(()) };
+        self.cursor.recent = Some(start);
+        // Only one listing can be open, so that of the pass ends as far as it has come.
+        if let Some(listing) = self.cursor.listing.take() {
+            self.end_listing(listing, Some(self.cursor.from));
+        }
+        self.run.begin_listing(start.onward());
+        if self.read_pages(Track::Ahead, start)? {
+            self.end_listing(start, None);
+        }
+        Ok(())
+    }
+
+    /// Sweeps the conversations between two anchors that were not read. Threads go only when Discord says that they are
+    /// deleted.
+    fn end_listing(&mut self, start: Anchor, end: Option<Anchor>) {
+        let was_read = |first: Snowflake| first >= start.id && end.is_none_or(|end| first < end.id);
+        let stored = self.run.stored(start.onward()).into_iter().map(|item| item.id);
+        self.run.keep(stored.filter(|id| !first_message(id).is_some_and(was_read)));
+        self.delivery.ledger.keep_foreign(self.run, start.onward());
+        self.run.end_listing();
     }
 
     fn has_messages(&self, seen: Option<Snowflake>) -> bool {
@@ -81,8 +119,14 @@ impl Reader<'_> {
         }
     }
 
-    fn read_pages(&mut self, seen: Option<Snowflake>) -> Result<bool> {
-        let mut pages = Pages::new(self.client, &self.job.channel, self.cursor.from.id, seen);
+    /// Returns whether it came to the end. `listing` is where the open listing began.
+    fn read_pages(&mut self, track: Track, listing: Anchor) -> Result<bool> {
+        let seen = self.run.stored(listing.onward()).iter().filter_map(|item| first_message(&item.id)).max();
+        if !self.has_messages(seen) {
+            return Ok(true);
+        }
+        let from = if track == Track::Main { self.cursor.from } else { listing };
+        let mut pages = Pages::new(self.client, &self.job.channel, from.id, seen);
         let mut tail = Tail::default();
         // The last conversation so far, which the next page may continue.
         let mut unfinished: Vec<Message> = Vec::new();
@@ -92,7 +136,9 @@ impl Reader<'_> {
             messages_read += page.messages.len() as u64;
             report::progress(messages_read, None);
             self.run.keep(page.unreadable.iter().map(|id| format!("{}-{id}", self.job.place.id)));
-            self.cursor.counted = page.count_skipped(self.cursor.counted, &mut self.cursor.skipped);
+            if track == Track::Main {
+                self.cursor.counted = page.count_skipped(self.cursor.counted, &mut self.cursor.skipped);
+            }
             for read in page.messages {
                 tail.push(read.id, read.time);
                 unfinished.extend(read.message);
@@ -108,10 +154,23 @@ impl Reader<'_> {
             self.delivery.put_changed(self.run, drafts)?;
 
             let Some(anchor) = anchor else { continue };
-            self.cursor.from = anchor;
+            match track {
+                Track::Main => self.cursor.from = anchor,
+                Track::Ahead => self.cursor.recent = Some(anchor),
+            }
             self.checkpoint()?;
-            if !pages.ended() && self.config.max_pages.is_some_and(|limit| pages_read >= limit.get()) {
+            if pages.ended() {
+                break;
+            }
+            if self.config.max_pages.is_some_and(|limit| pages_read >= limit.get()) {
+                report::unread("max-pages", (track == Track::Main).into());
                 return Ok(false);
+            }
+            if track == Track::Main && self.is_behind() {
+                self.may_pause = true;
+                if self.must_pause() {
+                    return Ok(false);
+                }
             }
         }
         let drafts = self.delivery.ledger.conversations(self.run, unfinished)?;

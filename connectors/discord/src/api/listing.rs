@@ -1,44 +1,53 @@
-//! Lists the archived threads, back to where an earlier sync has seen them.
+//! Lists the archived threads, from the latest back.
 
-use autorag_sdk::{Error, ErrorKind, Result, Timestamp, report};
+use autorag_sdk::{Error, ErrorKind, Result, report};
 
 use super::{
     Reader, client,
     model::{self, Channel, STAGE, TEXT, Threads, VOICE},
     pages::PAGE_SIZE,
+    pass::ThreadStage,
 };
 
 #[derive(Default)]
 pub struct Archived {
     pub threads: Vec<Channel>,
-    /// When the last of them was archived.
-    pub latest: Option<Timestamp>,
+    /// The cursor to the rest, if there are more.
+    pub next: Option<String>,
     /// Whether the list was read without error.
-    pub whole: bool,
+    pub is_whole: bool,
 }
 
 impl Reader<'_> {
-    pub(super) fn list_archived(&mut self) -> Result<Archived> {
-        let mut threads = Vec::new();
-        let mut outcome = self.list_into(&mut threads);
+    /// Lists from a cursor on, up to the first page that `is_enough`.
+    pub(super) fn list_archived(
+        &mut self,
+        before: Option<String>,
+        is_enough: impl Fn(&[Channel]) -> bool,
+    ) -> Result<Archived> {
+        let mut archived = Archived { next: before, ..Archived::default() };
+        let mut outcome = self.list_into(&mut archived, &is_enough);
         if self.job.place.private_threads
             && !self.cursor.joined_only
             && outcome.as_ref().is_err_and(client::is_forbidden)
         {
             self.cursor.joined_only = true;
-            outcome = self.list_into(&mut threads);
+            // The other list has cursors of another kind.
+            self.cursor.thread_stage = ThreadStage::Newest;
+            archived.next = None;
+            outcome = self.list_into(&mut archived, &is_enough);
         }
-        let whole = outcome.is_ok();
+        archived.is_whole = outcome.is_ok();
         match outcome {
             Err(error) if client::is_forbidden(&error) => return Err(error),
             Err(error) if matches!(error.kind, ErrorKind::Auth | ErrorKind::RateLimited) => return Err(error),
             Err(error) => report::failed(&self.run.partition().name, &error.reason("threads-unlisted")),
             Ok(()) => {}
         }
-        Ok(Archived { latest: threads.iter().filter_map(Channel::archive_time).max(), threads, whole })
+        Ok(archived)
     }
 
-    fn list_into(&self, threads: &mut Vec<Channel>) -> Result<()> {
+    fn list_into(&self, archived: &mut Archived, is_enough: impl Fn(&[Channel]) -> bool) -> Result<()> {
         let list = match (self.job.place.private_threads, self.cursor.joined_only) {
             _ if matches!(self.job.channel.kind, VOICE | STAGE) => return Ok(()),
             (true, _) if self.job.channel.kind != TEXT => return Ok(()),
@@ -47,23 +56,19 @@ impl Reader<'_> {
             (true, true) => "users/@me/threads/archived/private",
         };
         let request = self.client.request(&format!("channels/{}/{list}", self.job.place.id)).query("limit", PAGE_SIZE);
-        let mut before: Option<String> = None;
         loop {
+            let before = archived.next.take();
             let page: Threads = client::get(&request.clone().query_if("before", before.as_ref()))?;
             let listed = model::channels(&page.threads);
-            let next = self.next_cursor(&listed);
-            let caught_up = self
-                .cursor
-                .archived_until
-                .is_some_and(|until| listed.iter().filter_map(Channel::archive_time).any(|archived| archived < until));
-            threads.extend(listed);
-            if !page.has_more || caught_up {
-                return Ok(());
-            }
-            if next.is_none() || next == before {
+            archived.next = self.next_cursor(&listed).filter(|_| page.has_more);
+            let is_last = !page.has_more || is_enough(&listed);
+            archived.threads.extend(listed);
+            if page.has_more && (archived.next.is_none() || archived.next == before) {
                 return Err(Error::invalid_data("there are more archived threads, and no cursor that leads to them"));
             }
-            before = next;
+            if is_last {
+                return Ok(());
+            }
         }
     }
 

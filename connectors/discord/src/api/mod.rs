@@ -1,7 +1,8 @@
 //! Syncs a server through a bot.
 //!
 //! Discord has no feed of edits or deletions. So each refresh reads the latest messages again, and a reconcile starts
-//! a *pass*, which reads everything. A pass that is cut off goes on in the next sync of any mode.
+//! a *pass*, which reads everything. A pass goes on over as many syncs of any mode as it takes, and each reads the news
+//! first.
 
 mod client;
 mod conversations;
@@ -9,8 +10,11 @@ mod files;
 mod listing;
 mod model;
 mod pages;
+mod pass;
 mod plan;
 mod threads;
+
+use std::collections::BTreeSet;
 
 use autorag_chat::{Delivery, File, Ledger, Source};
 use autorag_sdk::{Error, ErrorKind, Mode, Result, SyncRun, TimeRange, Timestamp, report, retention, state};
@@ -20,6 +24,8 @@ pub use self::plan::plan;
 use self::{
     client::Client,
     conversations::Anchor,
+    model::Channel,
+    pass::ThreadStage,
     plan::{Job, Server},
 };
 use crate::{config::Config, skip_counts::SkipCounts, snowflake::Snowflake};
@@ -41,7 +47,14 @@ struct Cursor {
     from: Anchor,
     /// Where the open listing began.
     listing: Option<Anchor>,
-    /// Threads archived before this have been seen in this pass.
+    /// Whether the pass has read the channel's own messages to their end.
+    #[serde(default)]
+    has_all_messages: bool,
+    /// Until then, where reading the latest ones starts.
+    recent: Option<Anchor>,
+    #[serde(default)]
+    thread_stage: ThreadStage,
+    /// Threads archived before this have been seen, or are left to the pass.
     archived_until: Option<Timestamp>,
     /// The bot lacks Manage Threads, so it lists only the private threads that it has joined.
     joined_only: bool,
@@ -63,6 +76,11 @@ struct Reader<'a> {
     job: Job,
     delivery: Delivery<'a>,
     cursor: Cursor,
+    /// The threads that this sync has dealt with, well or not.
+    asked: BTreeSet<Snowflake>,
+    /// Whether the pass has come further since the host was last asked about a pause.
+    may_pause: bool,
+    is_paused: bool,
 }
 
 pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
@@ -73,15 +91,32 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
     retention::release([&run.partition().id]);
     let cursor = match run.cursor::<Option<Cursor>>()?.flatten() {
         Some(cursor) if !(cursor.pass_finished && run.mode() == Mode::Reconcile) => cursor,
-        _ => {
+        last => {
             let pass = state::get::<u64>(PASS_KEY)?.unwrap_or_default() + 1;
             state::set(PASS_KEY, &pass)?;
-            Cursor { pass, ..Cursor::default() }
+            let Cursor { from, archived_until, .. } = last.unwrap_or_default();
+            Cursor {
+                pass,
+                recent: Some(from).filter(|from| *from != Anchor::default()),
+                archived_until,
+                ..Cursor::default()
+            }
         }
     };
     let download = config.include_attachments.then_some(|file: &File| files::download(config, file));
     let (server, delivery) = (run.shared()?, Delivery::new(ledger, download));
-    let mut reader = Reader { config, client: Client::new(config), server, run, job, delivery, cursor };
+    let mut reader = Reader {
+        config,
+        client: Client::new(config),
+        server,
+        run,
+        job,
+        delivery,
+        cursor,
+        asked: BTreeSet::new(),
+        may_pause: true,
+        is_paused: false,
+    };
     let outcome = reader.sync();
     if outcome.is_err() {
         // What was delivered may be purged before the next sync, so the ledger must have it.
@@ -107,11 +142,13 @@ impl Reader<'_> {
         };
         if refusal.is_some() {
             // A thread can be readable while its channel is not.
-            self.read_threads(Vec::new(), false)?;
+            self.read_thread_news(Vec::new(), false)?;
         }
         state::set(READABLE_KEY, &refusal.is_none())?;
         self.cursor.skipped.report_ignored();
-        self.delivery.finish(self.run)?;
+        if !self.is_paused {
+            self.delivery.finish(self.run)?;
+        }
         self.checkpoint()?;
         match refusal {
             // Listing them takes the same permissions as reading the channel, whose own partition reports it.
@@ -124,12 +161,23 @@ impl Reader<'_> {
     }
 
     fn read_channel(&mut self) -> Result<()> {
-        let read_to_the_end = self.read_conversations()?;
-        let archived = self.list_archived()?;
-        self.read_threads(archived.threads, archived.whole)?;
-        if archived.whole {
-            self.cursor.archived_until = self.cursor.archived_until.max(archived.latest);
-            self.cursor.pass_finished |= read_to_the_end;
+        if !self.is_behind() {
+            self.read_conversations()?;
+        } else if self.cursor.recent.is_some() || self.cursor.from != Anchor::default() {
+            self.read_ahead()?;
+        }
+        // A first sync leaves the archive to its pass, and takes only the time from which on threads are news.
+        let (until, is_finished) = (self.cursor.archived_until, self.cursor.pass_finished);
+        let is_first = until.is_none() && !is_finished && self.cursor.thread_stage == ThreadStage::Newest;
+        let is_seen = |thread: &Channel| thread.archive_time().zip(until).is_some_and(|(time, until)| time < until);
+        let archived = self.list_archived(None, |page| is_first || page.iter().any(is_seen))?;
+        let news = archived.threads.iter().filter(|thread| is_finished || !is_first && !is_seen(thread));
+        self.read_thread_news(news.cloned().collect(), archived.is_whole)?;
+        if archived.is_whole {
+            self.cursor.archived_until = until.max(archived.threads.iter().filter_map(Channel::archive_time).max());
+        }
+        if !is_finished {
+            self.go_on_with_pass(archived)?;
         }
         self.cursor.refusals.clear();
         Ok(())

@@ -3,24 +3,25 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use autorag_chat::Content;
-use autorag_sdk::{Error, ErrorKind, Result, TimeRange, content_id, http, report, retention, state};
+use autorag_sdk::{Error, ErrorKind, Result, content_id, http, report, retention, state};
 use serde::{Deserialize, Serialize};
 
 use super::{
     Reader, client,
     model::Channel,
     pages::{PAGE_SIZE, Pages},
+    pass::ThreadStage,
 };
 use crate::{skip_counts::SkipCounts, snowflake::Snowflake};
 
 /// The threads that were active or unread at the last sync, and so must be accounted for in this one.
 const WATCHED_KEY: &str = "watched-threads";
 const IN_FLIGHT: usize = 4;
-const THREADS_PER_CHECKPOINT: usize = 20;
+pub const THREADS_PER_CHECKPOINT: usize = 20;
 
 /// What the last reading of a thread saw.
 #[derive(Default, Serialize, Deserialize)]
-struct ThreadState {
+pub struct ThreadState {
     pass: u64,
     signature: String,
     newest: Option<Snowflake>,
@@ -31,8 +32,9 @@ struct ThreadState {
 }
 
 impl Reader<'_> {
-    /// With `listed_all`, a thread that is in neither list is looked up to see whether it was deleted.
-    pub(super) fn read_threads(&mut self, archived: Vec<Channel>, listed_all: bool) -> Result<()> {
+    /// Reads the threads that are new or may have changed. With `listed_all`, a watched thread that is in neither list
+    /// is looked up, and unchanged ones are left to an open pass.
+    pub(super) fn read_thread_news(&mut self, archived: Vec<Channel>, listed_all: bool) -> Result<()> {
         let mut active = self.job.active_threads.clone();
         active.sort_by_key(|thread| std::cmp::Reverse(thread.last_message_id));
         let recent: Vec<Snowflake> = active.iter().take(self.config.recent_threads).map(|thread| thread.id).collect();
@@ -42,60 +44,72 @@ impl Reader<'_> {
 
         let watched_before: BTreeSet<Snowflake> = state::get(WATCHED_KEY)?.unwrap_or_default();
         if listed_all {
-            self.ask_about_unlisted(&watched_before, &mut threads, &mut watched)?;
+            let unlisted = watched_before.iter().copied().filter(|id| !threads.contains_key(id));
+            let (found, failed) = self.look_up_threads(unlisted)?;
+            threads.extend(found.into_iter().map(|thread| (thread.id, thread)));
+            watched.extend(failed);
         } else {
             watched.extend(&watched_before);
         }
 
+        let has_open_pass = listed_all && !self.cursor.pass_finished && self.cursor.thread_stage != ThreadStage::Done;
         let mut due = Vec::new();
         for thread in threads.into_values().rev() {
-            let mut seen: ThreadState = state::get(&seen_key(thread.id))?.unwrap_or_default();
+            let mut seen = self.thread_state(thread.id)?;
             let just_archived = watched_before.contains(&thread.id) && !watched.contains(&thread.id);
-            if seen.pass != self.cursor.pass {
-                seen.from = Snowflake::default();
-            } else if seen.signature == self.signature(&thread) && !recent.contains(&thread.id) && !just_archived {
-                continue;
+            let is_news = seen.signature != self.signature(&thread) || recent.contains(&thread.id) || just_archived;
+            if (is_news || self.is_stale(&seen) && !has_open_pass) && self.asked.insert(thread.id) {
+                if seen.from != Snowflake(0) && Content::load(&self.document_id(thread.id))?.is_none() {
+                    seen.from = Snowflake(0);
+                }
+                due.push((thread, seen));
             }
-            if seen.from != Snowflake(0) && Content::load(&self.document_id(thread.id))?.is_none() {
-                seen.from = Snowflake(0);
-            }
-            due.push((thread, seen));
         }
         for batch in due.chunks(THREADS_PER_CHECKPOINT) {
-            let pages = batch.iter().map(|(thread, seen)| Pages::new(self.client, thread, seen.from, seen.newest));
-            let pages: Vec<Pages> = pages.collect();
-            let answers = http::send_all(pages.iter().map(Pages::request).collect::<Vec<_>>(), IN_FLIGHT);
-            for (((thread, seen), pages), answer) in batch.iter().zip(pages).zip(answers) {
-                let outcome = answer.and_then(|answer| self.read_thread(thread, seen, pages.prefetched(answer)));
-                if !outcome.or_else(|error| skip(thread.id, error).map(|()| false))? {
-                    watched.insert(thread.id);
-                }
-            }
+            watched.extend(self.read_threads(batch)?);
             self.checkpoint()?;
         }
         if watched == watched_before { Ok(()) } else { state::set(WATCHED_KEY, &watched) }
     }
 
-    /// A thread that neither list has is deleted, or hidden, or was reopened between the two.
-    fn ask_about_unlisted(
-        &mut self,
-        watched_before: &BTreeSet<Snowflake>,
-        threads: &mut BTreeMap<Snowflake, Channel>,
-        watched: &mut BTreeSet<Snowflake>,
-    ) -> Result<()> {
-        let mut unlisted = watched_before.clone();
-        let lists_are_whole = !self.cursor.pass_finished && self.cursor.archived_until.is_none();
-        if lists_are_whole {
-            let (stored, ledger) = (self.run.stored(TimeRange::ALL), &self.delivery.ledger);
-            let own = stored.iter().filter(|item| !ledger.is_foreign(&item.id));
-            unlisted.extend(own.filter_map(|item| ledger.channel().thread_of(&item.id)?.parse::<Snowflake>().ok()));
+    pub(super) fn thread_state(&self, thread: Snowflake) -> Result<ThreadState> {
+        let mut seen: ThreadState = state::get(&seen_key(thread))?.unwrap_or_default();
+        if self.is_stale(&seen) {
+            seen.from = Snowflake(0);
         }
-        unlisted.retain(|id| !threads.contains_key(id));
-        for id in unlisted {
+        Ok(seen)
+    }
+
+    /// Whether it was last read before the latest pass began.
+    pub(super) fn is_stale(&self, seen: &ThreadState) -> bool {
+        seen.pass != self.cursor.pass
+    }
+
+    /// Returns those that could not be read whole.
+    pub(super) fn read_threads(&mut self, batch: &[(Channel, ThreadState)]) -> Result<Vec<Snowflake>> {
+        let pages = batch.iter().map(|(thread, seen)| Pages::new(self.client, thread, seen.from, seen.newest));
+        let pages: Vec<Pages> = pages.collect();
+        let answers = http::send_all(pages.iter().map(Pages::request).collect::<Vec<_>>(), IN_FLIGHT);
+        let mut failed = Vec::new();
+        for (((thread, seen), pages), answer) in batch.iter().zip(pages).zip(answers) {
+            let outcome = answer.and_then(|answer| self.read_thread(thread, seen, pages.prefetched(answer)));
+            if !outcome.or_else(|error| skip(thread.id, error).map(|()| false))? {
+                failed.push(thread.id);
+            }
+        }
+        Ok(failed)
+    }
+
+    /// A thread that no list has is deleted, or hidden, or has changed lists. This drops the deleted ones, and returns
+    /// those that exist and those that could not be looked up.
+    pub(super) fn look_up_threads(
+        &mut self,
+        ids: impl Iterator<Item = Snowflake>,
+    ) -> Result<(Vec<Channel>, Vec<Snowflake>)> {
+        let (mut found, mut failed) = (Vec::new(), Vec::new());
+        for id in ids {
             match client::get_unless_deleted::<Channel>(&self.client.request(&format!("channels/{id}"))) {
-                Ok(Some(thread)) => {
-                    threads.insert(id, thread);
-                }
+                Ok(Some(thread)) => found.push(thread),
                 Ok(None) => {
                     let document = self.document_id(id);
                     retention::remove_content(&document);
@@ -104,11 +118,12 @@ impl Reader<'_> {
                 }
                 Err(error) => {
                     skip(id, error)?;
-                    watched.insert(id);
+                    self.asked.insert(id);
+                    failed.push(id);
                 }
             }
         }
-        Ok(())
+        Ok((found, failed))
     }
 
     /// Returns whether every message could be read.
@@ -182,6 +197,16 @@ impl Reader<'_> {
         let available = self.job.channel.available_tags.iter().flatten();
         available.filter(|tag| is_applied(tag.id)).map(|tag| tag.name.clone()).collect()
     }
+}
+
+/// Makes the next sync account for these threads.
+pub fn watch(threads: Vec<Snowflake>) -> Result<()> {
+    if threads.is_empty() {
+        return Ok(());
+    }
+    let mut watched: BTreeSet<Snowflake> = state::get(WATCHED_KEY)?.unwrap_or_default();
+    watched.extend(threads);
+    state::set(WATCHED_KEY, &watched)
 }
 
 /// Counts a thread as unread, unless the next one would fail in the same way. A 5xx may be this thread's alone.

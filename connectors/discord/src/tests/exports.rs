@@ -81,6 +81,24 @@ fn the_exporters_own_shapes_are_read() {
 }
 
 #[test]
+fn a_threads_pointer_to_its_first_message_is_counted() {
+    let pointer = merged(message(0), json!({"type": "21", "content": "", "reference": {"messageId": "20"}}));
+    let thread = json!({"id": "20", "type": "GuildPublicThread", "categoryId": "10"});
+    let mut folder = Folder::with("a.json", export(thread, 1, [pointer, message(1)]));
+    assert_eq!((complete(folder.host.refresh()).ignored["no-text"], folder.messages()), (1, 1));
+}
+
+#[test]
+fn an_export_from_newest_to_oldest_gives_the_same_documents() {
+    let [forward, reversed] = [plain(1, 0..25), export(json!({}), 1, (0..25).rev().map(message))].map(|json| {
+        let mut folder = Folder::with("a.json", json);
+        complete(folder.host.refresh());
+        folder.host.documents()
+    });
+    assert_eq!((reversed.len(), reversed), (3, forward));
+}
+
+#[test]
 fn overlapping_exports_merge_and_an_unchanged_one_is_not_read() {
     let mut folder = Folder::with("a.json", plain(1, 0..25));
     folder.write("later.zip", zip([("top/b.json", plain(2, 15..40))]));

@@ -103,6 +103,18 @@ fn a_missing_intent_is_diagnosed_by_the_flags_or_by_the_messages() {
 }
 
 #[test]
+fn shared_themes_are_no_sign_of_a_missing_intent() {
+    let mut rig = Rig::new();
+    rig.say("look at these");
+    let theme = json!({"colors": ["5865F2"], "gradient_angle": 0, "base_mix": 58, "base_theme": 1});
+    for _ in 0..3 {
+        rig.fake().post(rig.general, json!({"shared_client_theme": theme}));
+    }
+    assert_eq!(rig.refresh().ignored["no-text"], 3);
+    assert_eq!(rig.texts(), ["ana: look at these"]);
+}
+
+#[test]
 fn an_empty_answer_for_lack_of_history_is_no_deletion() {
     let (mut rig, _) = synced();
     rig.fake().channels.values_mut().filter(|it| !it.messages.is_empty()).for_each(|it| it.access = Access::NoHistory);

@@ -1,3 +1,4 @@
+mod backlog;
 mod changes;
 mod corpus;
 mod exports;
