@@ -1,6 +1,6 @@
 //! Requests to the REST API, one at a time, and what its refusals mean.
 
-use std::{collections::HashSet, time::Duration};
+use std::{cell::Cell, collections::HashSet, time::Duration};
 
 use autorag_sdk::{
     Error, ErrorKind, Result,
@@ -10,7 +10,7 @@ use autorag_sdk::{
 use serde::de::DeserializeOwned;
 use serde_json::{Value, value::RawValue};
 
-use crate::{config::Config, model};
+use crate::{config::Config, model, quota::Quota};
 
 pub const PAGE_SIZE: usize = 100;
 
@@ -25,16 +25,34 @@ const MAX_ERRORS_IN_A_ROW: u32 = 3;
 
 /// The API, or the part of it below one repository.
 pub struct Api {
+    root: String,
     base: String,
+    reserve_percent: u8,
+    quota: Cell<Option<Quota>>,
 }
 
 impl Api {
     pub fn new(config: &Config) -> Self {
-        Self { base: config.base_url.trim_end_matches('/').to_owned() }
+        let root = config.base_url.trim_end_matches('/').to_owned();
+        Self { base: root.clone(), root, reserve_percent: config.reserve_percent, quota: Cell::default() }
     }
 
-    pub fn below(&self, path: &str) -> Self {
-        Self { base: self.url(path) }
+    pub fn below(self, path: &str) -> Self {
+        Self { base: self.url(path), ..self }
+    }
+
+    pub fn quota(&self) -> Option<Quota> {
+        self.quota.get()
+    }
+
+    /// Waits, and then reads the quota with the one request that costs none of it.
+    pub fn check_quota_after(&self, wait: Duration) -> Result<()> {
+        let url = http::join(&self.root, "rate_limit");
+        throttle(&url, wait)?;
+        match self.get(&url) {
+            Err(error) if error.stops_the_sync() => Err(error),
+            _ => Ok(()),
+        }
     }
 
     pub fn url(&self, path: &str) -> String {
@@ -54,16 +72,18 @@ impl Api {
         if let Some(etag) = etag {
             request = request.header("if-none-match", etag);
         }
+        if let Some(wait) = self.quota.take().and_then(Quota::wait) {
+            throttle(url, wait)?;
+        }
         let mut waits = SECONDARY_LIMIT_WAITS.into_iter();
         loop {
             let response = request.send()?;
+            self.quota.set(Quota::of(&response, self.reserve_percent));
             if response.status == 304 && etag.is_some() {
                 return Ok(None);
             }
             match waits.next().filter(|_| is_unnamed_wait(&response)) {
-                Some(seconds) => {
-                    http::throttle(url, Duration::from_secs(seconds)).map_err(|e| e.reason("rate-limit"))?
-                }
+                Some(seconds) => throttle(url, Duration::from_secs(seconds))?,
                 None => return explain(response).map(Some),
             }
         }
@@ -88,11 +108,15 @@ impl Api {
             }
             items.extend(read.items);
             match links.next(self, &page)? {
-                Some(url) => page = self.get(&url)?,
+                Some(url) => page = self.get(&url).map_err(refused_cursor)?,
                 None => return Ok(items),
             }
         }
     }
+}
+
+fn throttle(url: &str, wait: Duration) -> Result<()> {
+    http::throttle(url, wait).map_err(|error| error.reason("rate-limit"))
 }
 
 /// The links that one listing has followed.
@@ -213,6 +237,8 @@ fn explain(response: Response) -> Result<Response> {
         _ if limited => Error::new(ErrorKind::RateLimited, error.detail).reason("rate-limit"),
         ErrorKind::Auth => error.reason("bad-token"),
         ErrorKind::Permission => error.reason(if sso { "sso" } else { "no-permission" }),
+        // Enterprise Server's web pages answer so, where `baseUrl` lacks `/api/v3`.
+        _ if has_status(&error, 406) => error.reason("not-the-api"),
         _ => error,
     })
 }
@@ -225,4 +251,9 @@ pub fn has_status(error: &Error, status: u16) -> bool {
 /// Explains a 404 for a repository or an owner, which is also what a private one answers.
 pub fn not_visible(error: Error) -> Error {
     if has_status(&error, 404) { error.reason("not-visible") } else { error }
+}
+
+/// Explains the refusal of a page that GitHub itself has linked to.
+pub fn refused_cursor(error: Error) -> Error {
+    if has_status(&error, 400) || has_status(&error, 422) { error.reason("refused-cursor") } else { error }
 }

@@ -57,7 +57,7 @@ impl CommentList {
                 self.failed = true;
                 report::log(format_args!("{}/comments: {error}; asking each issue instead", self.kind));
                 let is_absent = error.kind == ErrorKind::NotFound && !self.feed.has_started();
-                if !(is_absent && progress.walk.is_some()) {
+                if !(is_absent && (progress.walk.is_some() || progress.is_news)) {
                     report::unread("comment-list", 1);
                 }
                 return Ok(());

@@ -28,6 +28,9 @@ pub struct Config {
     pub max_bytes_per_file: Option<u64>,
     /// Read at most this many pages of 100 issues from a repository in one refresh. The next one goes on from there.
     pub max_pages: Option<NonZeroU32>,
+    /// The share of the hourly quota, in percent, that is left to your other programs.
+    #[serde(default = "a_fifth")]
+    pub reserve_percent: u8,
     /// The REST API's address. On Enterprise Server it is `https://<host>/api/v3`.
     #[serde(default = "github_com")]
     pub base_url: String,
@@ -35,6 +38,10 @@ pub struct Config {
 
 fn yes() -> bool {
     true
+}
+
+fn a_fifth() -> u8 {
+    20
 }
 
 fn github_com() -> String {
@@ -45,6 +52,9 @@ impl Config {
     pub fn check(&self) -> Result<(), ConfigError> {
         if self.repos.is_empty() {
             return Err(ConfigError::new("repos", r#"name at least one repository, as "owner/repo" or "owner/*""#));
+        }
+        if self.reserve_percent > 80 {
+            return Err(ConfigError::new("reservePercent", "write a number from 0 to 80"));
         }
         self.selectors()?;
         self.exclusions()?;
@@ -57,17 +67,23 @@ impl Config {
     }
 
     pub fn selectors(&self) -> Result<Vec<Selector>, ConfigError> {
-        parse_all("repos", &self.repos)
+        parse_all("repos", &self.repos, self.host())
     }
 
     pub fn exclusions(&self) -> Result<Vec<Selector>, ConfigError> {
-        parse_all("excludeRepos", &self.exclude_repos)
+        parse_all("excludeRepos", &self.exclude_repos, self.host())
+    }
+
+    /// The host of the web site that belongs to `baseUrl`.
+    fn host(&self) -> &str {
+        let host = self.base_url.split('/').nth(2).unwrap_or_default();
+        host.strip_prefix("api.").unwrap_or(host)
     }
 }
 
-fn parse_all(key: &str, entries: &[String]) -> Result<Vec<Selector>, ConfigError> {
+fn parse_all(key: &str, entries: &[String], host: &str) -> Result<Vec<Selector>, ConfigError> {
     let parse = |(index, entry): (usize, &String)| {
-        Selector::parse(entry).ok_or_else(|| {
+        Selector::parse(entry, host).ok_or_else(|| {
             ConfigError::new(format!("{key}[{index}]"), r#"write "owner/repo", or "owner/*" for all of an owner's"#)
         })
     };
@@ -82,10 +98,11 @@ pub struct Selector {
 }
 
 impl Selector {
-    fn parse(entry: &str) -> Option<Self> {
+    fn parse(entry: &str, host: &str) -> Option<Self> {
         let entry = entry.trim().trim_end_matches('/');
-        let pasted = ["https://github.com/", "github.com/", "git@github.com:"];
-        let entry = pasted.iter().find_map(|prefix| entry.strip_prefix(prefix)).unwrap_or(entry);
+        let address = ["https://", "git@"].iter().find_map(|scheme| entry.strip_prefix(scheme)).unwrap_or(entry);
+        let below = |host: &str| address.strip_prefix(host)?.strip_prefix(['/', ':']).filter(|rest| rest.contains('/'));
+        let entry = below(host).or_else(|| below("github.com")).unwrap_or(entry);
         let (owner, name) = entry.strip_suffix(".git").unwrap_or(entry).split_once('/')?;
         let is_name = |text: &str| {
             !matches!(text, "" | "." | "..") && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))

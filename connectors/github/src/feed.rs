@@ -28,6 +28,13 @@ pub struct Position {
     etag: Option<String>,
 }
 
+impl Position {
+    /// Passes over all that was updated before `time`.
+    pub fn at(time: Timestamp) -> Self {
+        Self { since: Some(time), ..Self::default() }
+    }
+}
+
 pub struct Feed<T> {
     url: String,
     position: Position,
@@ -69,7 +76,12 @@ impl<T: Change + DeserializeOwned> Feed<T> {
     /// The next page's items that no earlier page or sync has had, or `None` at the end.
     pub fn next_page(&mut self, api: &Api) -> Result<Option<Page<T>>> {
         let Some(url) = &self.next else { return Ok(None) };
-        let Some(response) = api.get_if_changed(url, self.position.etag.as_deref().filter(|_| !self.started))? else {
+        let answer = if self.started {
+            Some(api.get(url).map_err(api::refused_cursor)?)
+        } else {
+            api.get_if_changed(url, self.position.etag.as_deref())?
+        };
+        let Some(response) = answer else {
             self.next = None;
             return Ok(None);
         };

@@ -2,12 +2,13 @@
 
 use std::collections::HashSet;
 
-use autorag_sdk::{Document, Error, Item, Result, SyncRun, TimeRange, content_id, files::decode, report};
+use autorag_sdk::{Document, Error, Item, Mode, Result, SyncRun, TimeRange, content_id, files::decode, report};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::{Deserialize, Serialize};
 
 use crate::{
     api::{self, Api, Failures},
+    backlog,
     config::Config,
     markdown,
     repository::{Repository, encode_path},
@@ -17,7 +18,7 @@ const EXTENSIONS: [&str; 5] = ["md", "markdown", "mdx", "mdown", "mkd"];
 const SYMLINK_MODE: &str = "120000";
 
 /// The last tree whose files were all delivered.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Position {
     /// The repository's name and branch, which each file's link has in it.
     place: String,
@@ -25,6 +26,13 @@ pub struct Position {
     etag: Option<String>,
     /// How many files were over `maxBytesPerFile`.
     too_large: u64,
+}
+
+impl Position {
+    /// Whether the files have yet to be read whole.
+    pub fn is_backlog(&self) -> bool {
+        self.sha.is_empty()
+    }
 }
 
 #[derive(Deserialize)]
@@ -51,7 +59,15 @@ struct Blob {
     encoding: String,
 }
 
-pub fn sync(config: &Config, api: &Api, repository: &Repository, run: &mut SyncRun, last: &mut Position) -> Result<()> {
+/// Returns `false` after a pause, which only a first sync takes.
+pub fn sync(
+    config: &Config,
+    api: &Api,
+    repository: &Repository,
+    run: &mut SyncRun,
+    last: &mut Position,
+) -> Result<bool> {
+    let may_pause = run.mode() == Mode::Full && last.is_backlog();
     let branch = repository.default_branch.as_deref().unwrap_or("HEAD");
     let place = format!("{} {branch}", repository.full_name);
     if last.place != place {
@@ -65,14 +81,14 @@ pub fn sync(config: &Config, api: &Api, repository: &Repository, run: &mut SyncR
         Ok(Some(listed)) => listed,
         Ok(None) => {
             report::unread("file-size", last.too_large);
-            return Ok(());
+            return Ok(true);
         }
         Err(error) if api::is_fatal(&error) => return Err(error),
         Err(error) => {
             report::failed("files", &if error.stops_the_sync() { error } else { error.reason("file-list") });
             let stored = stored_files(run);
             run.keep(stored);
-            return Ok(());
+            return Ok(true);
         }
     };
 
@@ -90,7 +106,12 @@ pub fn sync(config: &Config, api: &Api, repository: &Repository, run: &mut SyncR
         let read = failures.sort(api.get(&api.url(&format!("git/blobs/{}", encode_path(&entry.sha)))))?;
         let parse = || read.and_then(|response| document(repository, branch, entry, &api::json(&response)?));
         match run.guard(&item.id, parse) {
-            Some(Ok(document)) => run.put(document.version(&item.version)),
+            Some(Ok(document)) => {
+                run.put(document.version(&item.version));
+                if may_pause && !backlog::may_go_on(api, run)? {
+                    return Ok(false);
+                }
+            }
             Some(Err(error)) => {
                 report::failed(&item.id, &error);
                 is_whole = false;
@@ -105,7 +126,7 @@ pub fn sync(config: &Config, api: &Api, repository: &Repository, run: &mut SyncR
     removed.retain(|id| !present.contains(id));
     run.delete(&removed);
     *last = if is_whole { position } else { Position::default() };
-    Ok(())
+    Ok(true)
 }
 
 /// The branch's Markdown files, or `None` if its tree is the last one.

@@ -1,6 +1,7 @@
 //! Issues, pull requests and Markdown files of GitHub repositories. Each repository is a partition.
 
 mod api;
+mod backlog;
 mod comments;
 mod config;
 mod feed;
@@ -9,6 +10,7 @@ mod markdown;
 mod model;
 mod plan;
 mod progress;
+mod quota;
 mod render;
 mod repository;
 mod stored;

@@ -2,16 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use autorag_sdk::{Result, SyncRun, state};
+use autorag_sdk::{Result, SyncRun, Timestamp, state};
 use serde::{Deserialize, Serialize};
 
-use crate::{feed::Position, files};
+use crate::{backlog::Estimate, feed::Position, files};
 
 /// Progress can be too large for a cursor, so it is kept in state. The cursor only marks it as valid.
 const KEY: &str = "progress";
+const NEWS_KEY: &str = "news";
 const LISTED: &str = "listed/";
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Progress {
     pub issues: Position,
     pub comments: Position,
@@ -29,6 +30,9 @@ pub struct Progress {
     pub newest: Option<String>,
     pub tree: files::Position,
     pub walk: Option<Walk>,
+    /// Whether this is the second reading of the lists, which follows what is new while a walk is under way.
+    #[serde(default)]
+    pub is_news: bool,
 }
 
 /// A reading of the repository's whole history, which may take many syncs.
@@ -36,8 +40,8 @@ pub struct Progress {
 pub struct Walk {
     /// Whether the host has a listing open for it, as in a full sync.
     pub in_listing: bool,
-    /// Whether the list had an item that could not be read, and so might be any that seems to be missing.
-    pub lost_an_item: bool,
+    #[serde(default)]
+    pub estimate: Estimate,
 }
 
 impl Progress {
@@ -45,16 +49,35 @@ impl Progress {
         run.cursor::<String>()?.map_or(Ok(None), |key| state::get(&key))
     }
 
+    pub fn load_news() -> Result<Option<Self>> {
+        state::get(NEWS_KEY)
+    }
+
+    pub fn news_since(time: Timestamp) -> Self {
+        let start = Position::at(time);
+        Self {
+            issues: start.clone(),
+            comments: start.clone(),
+            review_comments: start,
+            is_news: true,
+            ..Self::default()
+        }
+    }
+
     pub fn save(&self, run: &mut SyncRun) -> Result<()> {
-        state::set(KEY, self)?;
+        state::set(if self.is_news { NEWS_KEY } else { KEY }, self)?;
         run.checkpoint(&KEY)
     }
 
-    pub fn begin_walk(&mut self, in_listing: bool) {
-        forget_listed();
+    pub fn begin_walk(&mut self, in_listing: bool) -> Result<()> {
+        forget_walk();
+        if !in_listing {
+            state::set(NEWS_KEY, &Self { is_news: true, ..self.clone() })?;
+        }
         self.malformed = 0;
         (self.issues, self.comments, self.review_comments) = Default::default();
-        self.walk = Some(Walk { in_listing, lost_an_item: false });
+        self.walk = Some(Walk { in_listing, estimate: Estimate::default() });
+        Ok(())
     }
 
     /// Counts one page's malformed entries. A walk sees each once, while other syncs may see one again.
@@ -82,6 +105,7 @@ pub fn listed() -> Result<BTreeSet<u64>> {
     Ok(numbers)
 }
 
-pub fn forget_listed() {
+pub fn forget_walk() {
+    state::remove(NEWS_KEY);
     state::keys(LISTED).iter().for_each(|key| state::remove(key));
 }

@@ -22,11 +22,11 @@ fn a_refresh_with_nothing_new_is_five_conditional_requests_whatever_the_history(
 #[test]
 fn a_first_sync_and_a_reconcile_read_comments_by_the_hundred() {
     let mut rig = Rig::with_history(450);
-    // The repository, 5 pages of issues, 10 of comments, 1 of review comments, and each pull request's reviews.
-    assert_eq!(rig.refresh().requests.len(), 17 + 45);
+    // The repository, the newest issues, 5 pages of issues, 10 of comments, 1 of review comments, and the reviews.
+    assert_eq!(rig.refresh().requests.len(), 18 + 45);
     rig.assert_up_to_date();
     let reconcile = rig.reconcile();
-    assert_eq!((reconcile.requests.len(), reconcile.delivered), (17 + 45, 0));
+    assert_eq!((reconcile.requests.len(), reconcile.delivered), (21 + 45, 0));
     assert_eq!(rig.host.force().delivered, 450);
 }
 

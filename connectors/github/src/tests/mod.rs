@@ -1,6 +1,8 @@
+mod backlog;
 mod changes;
 mod corpus;
 mod documents;
+mod enterprise;
 mod failures;
 mod fake;
 mod files;
