@@ -109,9 +109,8 @@ impl Config {
             ),
             ("excludeFolders", !self.exclude_folders.is_empty(), &[Imap], imap_only),
             ("folders", !self.folders.is_empty(), &[Imap, Himalaya], by_folder),
-            // AutoRAG accepts these beside himalaya, which reads one folder unless told more.
-            ("labelIds", !self.label_ids.is_empty(), &[Rest, Himalaya], by_label),
-            ("query", self.query.is_some(), &[Rest, Himalaya], by_label),
+            ("labelIds", !self.label_ids.is_empty(), &[Rest], by_label),
+            ("query", self.query.is_some(), &[Rest], by_label),
         ];
         let misplaced =
             keys.into_iter().find(|(_, is_set, backends, _)| *is_set && !backends.contains(&self.backend()));

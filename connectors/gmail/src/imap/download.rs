@@ -20,6 +20,8 @@ use crate::{
 
 /// Even if no two UIDs are neighbours, the command stays under the 8,000 bytes that servers take (RFC 7162).
 const BATCH_MESSAGES: usize = 500;
+/// A backlog this small is read at once, since coming back to it would cost another login.
+const SMALL_BACKLOG: usize = 100;
 const CHECKPOINT_BYTES: usize = 8 << 20;
 /// Servers drop busy connections, and Dovecot does so on a message that it cannot read.
 const MAX_DROPS_IN_A_ROW: u32 = 10;
@@ -51,13 +53,17 @@ impl Sizes {
 }
 
 impl Sync<'_> {
-    /// Returns how many messages are left: those that the server withheld, and those that wait for another day.
+    /// Returns how many messages are left: those that the server withheld, and those that wait for a later sync.
     pub(super) fn download(&mut self, mut mailbox: Mailbox) -> Result<u64> {
         let pending = self.pending();
         let batch_size = mailbox.message_limit().map_or(BATCH_MESSAGES, |limit| BATCH_MESSAGES.min(limit as usize));
         let mut sizes = Sizes::default();
         self.budget.spend(mailbox.take_bytes_received(), 0)?;
-        let mut batches: Vec<Vec<u32>> = pending.rchunks(batch_size).rev().map(<[u32]>::to_vec).collect();
+        let new_from = pending.partition_point(|uid| *uid <= self.last_known_uid);
+        let (backlog, rest) = pending.split_at(if new_from > SMALL_BACKLOG { new_from } else { 0 });
+        let chunks = backlog.rchunks(batch_size).rev().chain(rest.rchunks(batch_size).rev());
+        let mut batches: Vec<Vec<u32>> = chunks.map(<[u32]>::to_vec).collect();
+        let mut done_when_asked = None;
         let (mut done, mut withheld, mut drops) = (0, 0, 0);
         while let Some(mut batch) = batches.pop() {
             if self.budget.is_limited() {
@@ -68,6 +74,13 @@ impl Sync<'_> {
             }
             self.budget.report_time_left((pending.len() - done) as u64 - withheld, sizes.mean())?;
             if batch.is_empty() {
+                break;
+            }
+            // Pausing after nothing but failures could stop all progress.
+            let is_backlog = batch.last() <= backlog.last();
+            if is_backlog && done_when_asked.replace(done) != Some(done) && self.run.should_pause() {
+                self.is_paused = true;
+                batches.push(batch);
                 break;
             }
             let mut missing: BTreeSet<u32> = batch.iter().copied().collect();
@@ -104,7 +117,9 @@ impl Sync<'_> {
         mailbox.close();
         let waiting = batches.iter().map(Vec::len).sum::<usize>() as u64;
         if waiting > 0 {
-            report::unread("daily-bytes", waiting);
+            if !self.is_paused {
+                report::unread("daily-bytes", waiting);
+            }
             retention::mark_unfinished();
         } else {
             report::time_left(Duration::ZERO);

@@ -84,7 +84,10 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
     let missing = || Error::new(ErrorKind::NotFound, "the server lists no such folder").reason("no-folder");
     let target: Target = run.data::<Option<Target>>()?.ok_or_else(missing)?;
     let account: Account = run.shared()?;
-    let cursor: Cursor = run.cursor()?.unwrap_or_default();
+    let cursor: Option<Cursor> = run.cursor()?;
+    let starts_over = run.mode() == Mode::Full && cursor.is_none();
+    let cursor = cursor.unwrap_or_default();
+    let had_put_off = cursor.has_put_off;
     let label_names = LabelNames::load()?;
     // Renaming a label need not count as a change of its messages.
     let is_incremental = run.mode() == Mode::Incremental && label_names.are_current(&target.labels);
@@ -98,7 +101,14 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
         return Ok(());
     }
 
-    let mut mailbox = examine(config, &target)?;
+    let mut mailbox = match examine(config, &target) {
+        // iCloud lists the folders of Apple's Notes, and then says that they do not exist.
+        Err(error) if error.detail.contains("[NONEXISTENT]") && run.stored(TimeRange::ALL).is_empty() => {
+            report::part_ignored("not-a-mailbox", 1);
+            return Ok(());
+        }
+        mailbox => mailbox?,
+    };
     let ledger = Ledger::load(mailbox.uid_validity)?;
     let has_same_uids = ledger.is_some();
     let ledger = ledger.unwrap_or_default();
@@ -113,7 +123,7 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
     let was_reset = mailbox.exists == 0 && (cursor.was_reset || !has_same_uids);
     // A message that left after the plan was made may be in a folder that this refresh takes for unchanged.
     let has_put_off =
-        has_same_uids && !cursor.has_put_off && target.status.is_some_and(|status| status.counts_more_than(&present));
+        has_same_uids && !had_put_off && target.status.is_some_and(|status| status.counts_more_than(&present));
     let is_whole = unlisted == 0 && !has_put_off;
     let mod_seq = mailbox.highest_mod_seq.filter(|_| unlisted == 0);
     let cursor = Cursor { mod_seq, was_reset, has_put_off, settled: None };
@@ -141,7 +151,19 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
     let budget = Budget::load(config.daily_bytes(account.is_gmail), others)?;
     let last_known_uid =
         if has_same_uids { ledger.entries().keys().next_back().map_or(0, |uid| *uid) } else { u32::MAX };
-    let mut sync = Sync { config, run, target, ledger, label_names, cursor, budget, first_shown_uid, last_known_uid };
+    let mut sync = Sync {
+        config,
+        run,
+        target,
+        ledger,
+        label_names,
+        cursor,
+        budget,
+        first_shown_uid,
+        last_known_uid,
+        starts_over,
+        is_paused: false,
+    };
     let renamed = sync.label_names.update(&sync.target.labels, &sync.ledger, &present)?;
     let left = sync.apply_listing(present, &renamed, is_whole);
     let lists = settled.is_none() || !has_same_uids || !left.is_empty();
@@ -153,6 +175,10 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
     let undelivered = sync.download(mailbox)?;
     if lists {
         sync.end_listing(is_whole && undelivered == 0 && window.is_none());
+    }
+    if sync.is_paused {
+        // The next sync may belong to this refresh, whose plan still takes the other folder for unchanged.
+        sync.cursor.has_put_off = false;
     }
     sync.settle(is_whole, window.is_some())
 }
@@ -185,6 +211,9 @@ struct Sync<'a> {
     first_shown_uid: u32,
     /// Messages after it have arrived since the last sync.
     last_known_uid: u32,
+    /// Whether a full sync begins here, and does not go on from an earlier one.
+    starts_over: bool,
+    is_paused: bool,
 }
 
 impl Sync<'_> {
@@ -232,8 +261,8 @@ impl Sync<'_> {
         for (uid, marks) in present {
             let known = self.ledger.entries().get(&uid);
             let mut entry = Entry { marks, ..known.cloned().unwrap_or_default() };
-            entry.broken &= self.run.mode() != Mode::Full;
-            entry.placeholder &= self.run.mode() != Mode::Full;
+            entry.broken &= !self.starts_over;
+            entry.placeholder &= !self.starts_over;
             if !self.is_wanted(&entry) {
                 left.extend(entry.id.take());
                 (entry.cut, entry.broken) = (false, false);

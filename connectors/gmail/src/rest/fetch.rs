@@ -28,15 +28,17 @@ const CHECKPOINT_MESSAGES: usize = 50;
 const MAX_FAULTS_IN_A_ROW: u32 = 10;
 
 impl Sync<'_> {
-    /// Downloads and delivers these messages in order. Returns those that exceed the daily limit.
+    /// Downloads and delivers these messages in order. Returns those that the daily limit or a pause leaves for later.
     pub(super) fn fetch(&mut self, ids: &[String], priority: Priority) -> Result<Vec<String>> {
         let ids: Vec<&String> = ids.iter().filter(|id| !self.failed.contains(*id)).collect();
         let (room, mut done) = (Cell::new(self.budget.room(priority)?), 0);
         let pace = self.config.messages_per_minute.map(|pace| pace.get());
         // At a set pace, no burst is more than a few seconds' worth.
         let batch_size = pace.map_or(CHECKPOINT_MESSAGES, |pace| (pace as usize / 20).clamp(1, CHECKPOINT_MESSAGES));
+        // Pausing after nothing but failures could stop all progress.
+        let mut has_delivered = false;
         for batch in ids.chunks(batch_size) {
-            if room.get() == 0 {
+            if room.get() == 0 || priority == Priority::Backlog && has_delivered && self.should_pause() {
                 break;
             }
             let started = Timestamp::now();
@@ -49,6 +51,7 @@ impl Sync<'_> {
                 done += 1;
                 if self.receive(id, answer)? {
                     stored::clear_failure(id);
+                    has_delivered = true;
                 } else {
                     stored::note_failure(id)?;
                     self.failed.insert((*id).clone());

@@ -71,6 +71,7 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
         budget: Budget::load(config.daily_bytes(true), Vec::new())?,
         failed: HashSet::new(),
         faults_in_a_row: 0,
+        is_paused: false,
     };
     sync.follow_renames(&earlier)?;
     let outcome = sync.catch_up().map_err(lock::note);
@@ -93,6 +94,7 @@ struct Sync<'a> {
     /// The messages that failed in this sync, each of which is counted once.
     failed: HashSet<String>,
     faults_in_a_row: u32,
+    is_paused: bool,
 }
 
 impl Sync<'_> {
@@ -104,17 +106,25 @@ impl Sync<'_> {
         }
         // Gmail's ids rise with time.
         self.fetch(&Vec::from_iter(stored::failures().into_iter().rev()), Priority::Backlog)?;
-        if self.cursor.pass.is_some() {
+        if self.cursor.pass.is_some() && !self.is_paused {
             self.go_on_with_pass()?;
             self.replay_history()?;
         }
         let waiting = stored::failures().iter().filter(|id| !self.failed.contains(*id)).count() as u64;
-        report::unread("daily-bytes", waiting);
+        if !self.is_paused {
+            report::unread("daily-bytes", waiting);
+        }
         if waiting > 0 && self.cursor.pass.is_none() {
             self.budget.report_time_left(waiting, self.budget.mean_bytes()?)?;
         }
         stored::report_ignored();
         Ok(())
+    }
+
+    /// Ask only while some of the backlog is left, since the host then syncs again in the same mode.
+    fn should_pause(&mut self) -> bool {
+        self.is_paused = self.run.should_pause();
+        self.is_paused
     }
 
     fn checkpoint(&mut self) -> Result<()> {

@@ -49,6 +49,9 @@ impl Sync<'_> {
                     pages = self.api.pages(&self.selection.filter(), None);
                     continue;
                 }
+                Err(error) if pass.page.is_some() && error.reason.as_deref() == Some("http-400") => {
+                    return Err(error.reason("refused-cursor"));
+                }
                 page => page?,
             };
             pass.listed += ids.len() as u64;
@@ -66,7 +69,9 @@ impl Sync<'_> {
                     if next.is_some() { self.count_selected(&mut pass)?.saturating_sub(pass.listed) } else { 0 };
                 self.budget.report_time_left(waiting + unlisted, self.budget.mean_bytes()?)?;
                 if waiting > 0 {
-                    report::unread("daily-bytes", waiting + unlisted);
+                    if !self.is_paused {
+                        report::unread("daily-bytes", waiting + unlisted);
+                    }
                     return self.checkpoint();
                 }
             }
@@ -80,6 +85,9 @@ impl Sync<'_> {
             self.checkpoint()?;
             if self.config.max_pages.is_some_and(|cap| pages_read >= cap.get()) {
                 report::unread("max-pages", total.map_or(0, |total| total.saturating_sub(pass.listed)).max(1));
+                return Ok(());
+            }
+            if self.should_pause() {
                 return Ok(());
             }
         }

@@ -34,3 +34,23 @@ fn only_gmail_has_a_limit_by_default() {
         assert_eq!(sent(&whole(host.refresh()), "RFC822.SIZE"), expected);
     }
 }
+
+#[test]
+fn new_mail_of_any_folder_goes_before_a_first_syncs_backlog() {
+    let (mut host, server) = start(&["CONDSTORE"], json!({"wholeFolders": true}));
+    server.borrow_mut().create("Work", "");
+    for folder in ["INBOX", "Work"] {
+        (0..1100).for_each(|number| _ = server.borrow_mut().append(folder, &format!("{folder}{number}")));
+    }
+    let (mut receipt, mut news) = (host.set_now(hour(0)).set_interval(Duration::ZERO).refresh(), 0);
+    while !receipt.paused.is_empty() {
+        assert!(receipt.unread.is_empty() && receipt.delivered <= 602 && news < 10);
+        news += 1;
+        let subjects = ["INBOX", "Work"].map(|folder| (folder, format!("new in {folder} {news}")));
+        subjects.iter().for_each(|(folder, subject)| _ = server.borrow_mut().append(folder, subject));
+        receipt = host.refresh();
+        assert!(subjects.iter().all(|(_, subject)| titles(&host).contains(subject)));
+    }
+    assert!(whole(receipt).deleted == 0 && news >= 3);
+    assert_eq!(host.documents().len(), 2200 + 2 * news);
+}

@@ -2,6 +2,7 @@ mod budget;
 mod failures;
 mod fake;
 mod folders;
+mod providers;
 mod windows;
 
 use self::fake::{config, start};

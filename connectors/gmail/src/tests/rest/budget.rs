@@ -59,3 +59,24 @@ fn a_lock_is_named_and_respected_until_its_time() {
     account.borrow_mut().intercept = Box::new(|_| None);
     assert_eq!(whole(host.set_now(hour(3)).refresh()).added, 1);
 }
+
+#[test]
+fn a_first_sync_and_a_reconcile_pause_for_new_mail() {
+    let (mut host, account) = start(json!({}));
+    account.borrow_mut().page_size = 160;
+    (0..500).for_each(|number| account.borrow_mut().add(&format!("m{number}"), &["INBOX"]));
+    host.set_now(hour(0)).set_interval(Duration::ZERO);
+    let mut news = 0;
+    for begin in [Host::refresh, Host::reconcile] {
+        let (mut receipt, before) = (begin(&mut host), news);
+        while !receipt.paused.is_empty() {
+            assert!(receipt.unread.is_empty() && receipt.delivered <= 101 && news < 20);
+            news += 1;
+            account.borrow_mut().add(&format!("new{news}"), &["INBOX"]);
+            receipt = host.refresh();
+            assert_eq!(downloads(&receipt)[0], format!("new{news}"));
+        }
+        assert!(whole(receipt).deleted == 0 && news > before);
+        assert_eq!(host.documents().len(), 500 + news);
+    }
+}

@@ -116,3 +116,15 @@ fn a_token_of_another_account_deletes_nothing() {
     assert_eq!(host.refresh().orphaned, ["rest:mira+1@example.org"]);
     assert_eq!(titles(&host), ["a", "b"]);
 }
+
+#[test]
+fn a_page_token_that_is_always_refused_is_named_and_deletes_nothing() {
+    let (mut host, account) = start(json!({}));
+    (1..=5).for_each(|number| account.borrow_mut().add(&format!("m{number}"), &[]));
+    whole(host.refresh());
+    account.borrow_mut().intercept =
+        Box::new(|target| target.contains("pageToken").then(|| Ok(refusal(400, "invalidArgument"))));
+    for receipt in [host.reconcile(), host.refresh()] {
+        assert_eq!((receipt.errors[0].reason.as_deref(), receipt.deleted), (Some("refused-cursor"), 0));
+    }
+}
