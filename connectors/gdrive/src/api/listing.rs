@@ -14,7 +14,7 @@ use super::{
 };
 
 impl Crawl<'_> {
-    /// Finishes the open listings and any that they lead to, and returns whether there were any.
+    /// Finishes the open listings and any that they lead to, unless the host wants a pause. Returns whether it read any.
     pub(super) fn read_listings(&mut self) -> Result<bool> {
         let limit = self.config.max_pages.map_or(u64::MAX, u64::from);
         let mut has_read = false;
@@ -26,8 +26,12 @@ impl Crawl<'_> {
             if open.is_empty() {
                 return Ok(has_read);
             }
-            has_read = true;
             for batch in open.chunks(IN_FLIGHT) {
+                if self.run.should_pause() {
+                    self.is_paused = true;
+                    return Ok(has_read);
+                }
+                has_read = true;
                 let requests: Vec<Request> = batch.iter().map(|(_, listing)| self.page_request(listing)).collect();
                 for ((id, listing), response) in batch.iter().zip(autorag_google::send_all(requests, IN_FLIGHT)) {
                     self.read_page(id, listing, response?)?;
@@ -54,8 +58,12 @@ impl Crawl<'_> {
         }
         let is_first_page_here = *pages == 0;
         *pages += 1;
+        let is_refused_token = response.status == 400 && listing.page.is_some();
         let page: FilePage = match autorag_google::parse(response) {
             Ok(page) => page,
+            Err(error) if is_refused_token && drive.is_none() && folder.is_none() => {
+                return Err(error.reason("refused-cursor"));
+            }
             Err(error) if error.stops_the_sync() || (drive.is_none() && folder.is_none()) => return Err(error),
             Err(error) => {
                 report::log(format_args!("{id} cannot be listed: {error}"));

@@ -2,7 +2,7 @@
 //!
 //! A *pass* lists everything and sweeps what is missing. It runs at first, at each reconcile, and whenever the change
 //! logs cannot be trusted. Their tokens are taken before it and they are read after it, so nothing that changes
-//! meanwhile is missed. Any other refresh reads only the logs.
+//! meanwhile is missed. Every refresh reads the logs first, so that what is new does not wait for a pass.
 
 mod account;
 mod changes;
@@ -56,6 +56,7 @@ struct Crawl<'a> {
     tried: HashSet<String>,
     failures_in_a_row: u32,
     files_done: u64,
+    is_paused: bool,
 }
 
 pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
@@ -76,6 +77,7 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
         tried: HashSet::new(),
         failures_in_a_row: 0,
         files_done: 0,
+        is_paused: false,
     };
     crawl.catch_up()?;
     fetch::report_skipped()
@@ -86,22 +88,30 @@ impl Crawl<'_> {
         let lacks_a_log = TOKENS.ids().len() < self.account.logs().count();
         if self.cursor.identity != self.account.identity() || (lacks_a_log && !self.cursor.is_in_pass) {
             self.start_over()?;
-        } else if !self.cursor.is_in_pass && (self.cursor.has_gaps || self.run.mode() == Mode::Reconcile) {
-            self.begin_pass()?;
         } else {
             self.place_roots()?;
+            if self.cursor.is_in_pass {
+                // A refusal is dealt with after the pass, or one that lasts would keep it from ever ending.
+                self.read_changes()?;
+            } else {
+                self.follow_logs()?;
+            }
+            self.recheck_files()?;
+            let is_pass_due = self.cursor.has_gaps || self.run.mode() == Mode::Reconcile;
+            if is_pass_due && !self.cursor.is_in_pass {
+                self.begin_pass()?;
+            }
         }
-        self.read_listings()?;
-        if let Some(refusal) = self.read_changes()? {
-            report::log(format_args!("listing everything, since a change log is refused: {refusal}"));
-            self.start_over()?;
+        if self.read_listings()? && !self.is_paused && self.follow_logs()? {
             self.read_listings()?;
-            self.read_changes()?.map_or(Ok(()), Err)?;
+            self.read_changes()?.map_or(Ok(()), |refusal| Err(refusal.reason("refused-cursor")))?;
         }
         while self.recheck_files()? | self.read_listings()? {}
 
         let unfinished = LISTINGS.ids().len() as u64;
-        report::unread("max-pages", unfinished);
+        if !self.is_paused {
+            report::unread("max-pages", unfinished);
+        }
         report::unread("incomplete-listing", self.cursor.has_gaps.into());
         if self.cursor.is_in_pass && unfinished == 0 {
             self.cursor.is_in_pass = false;
@@ -112,6 +122,13 @@ impl Crawl<'_> {
             }
         }
         self.checkpoint()
+    }
+
+    /// Reads the change logs. If Drive refuses one, it starts over and returns `true`.
+    fn follow_logs(&mut self) -> Result<bool> {
+        let Some(refusal) = self.read_changes()? else { return Ok(false) };
+        report::log(format_args!("listing everything, since a change log is refused: {refusal}"));
+        self.start_over().map(|()| true)
     }
 
     fn start_over(&mut self) -> Result<()> {
@@ -130,6 +147,7 @@ impl Crawl<'_> {
         state::set(PASS_KEY, &self.pass)?;
         (self.cursor.is_in_pass, self.cursor.has_gaps) = (true, false);
         self.pages.clear();
+        self.tried.clear();
         LISTINGS.clear();
         FAULTS.clear();
         IGNORED.clear();

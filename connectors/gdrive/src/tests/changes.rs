@@ -166,3 +166,25 @@ fn random_histories_end_as_a_first_sync_does() {
         }
     }
 }
+
+#[test]
+fn a_first_sync_and_a_reconcile_pause_for_what_is_new() {
+    for config in [json!({}), json!({"folderId": "Work"})] {
+        let mut rig = Rig::new(config);
+        (0..20).for_each(|number| rig.fake().add(&format!("old{number}"), "Plans", TEXT));
+        rig.host.set_now(autorag_sdk::Timestamp::from_seconds(0)).set_interval(std::time::Duration::ZERO);
+        let mut news = 0;
+        for begin in [Host::refresh, Host::reconcile] {
+            let (mut receipt, before) = (begin(&mut rig.host), news);
+            while !receipt.paused.is_empty() {
+                assert!(receipt.unread.is_empty() && receipt.deleted == 0 && news < 100);
+                news += 1;
+                rig.fake().write("old9", &format!("edit {news}"));
+                receipt = rig.host.refresh();
+                assert_eq!(bytes(&rig.document("old9")), format!("edit {news}").as_bytes());
+            }
+            assert!(complete(receipt).deleted == 0 && news > before + 2);
+            rig.assert_current();
+        }
+    }
+}

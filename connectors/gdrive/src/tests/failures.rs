@@ -121,3 +121,12 @@ fn a_page_token_that_ran_out_restarts_the_listing() {
     rig.refresh();
     rig.assert_current();
 }
+
+#[test]
+fn a_page_token_that_is_always_refused_is_named_and_deletes_nothing() {
+    let mut rig = Rig::synced(json!({}));
+    rig.refuse("pageToken=empty", 400, "invalid");
+    for receipt in [rig.host.reconcile(), rig.host.refresh()] {
+        assert_eq!((receipt.errors[0].reason.as_deref(), receipt.deleted), (Some("refused-cursor"), 0));
+    }
+}
