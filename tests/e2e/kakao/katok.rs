@@ -41,6 +41,7 @@ fn chunks_are_copied_once_and_found_without_katok() {
     assert_eq!(counts(&whole(workspace.refresh())), [3, 0, 0, 0]);
     assert_eq!(counts(&whole(workspace.refresh())), [0, 0, 0, 3]);
     assert_eq!(reads(&workspace), 2, "one run for a window, and one for a chunk that stands alone");
+    assert_eq!(workspace.read("katok/calls").matches(" chunks ").count(), 2, "an unchanged room is not listed again");
 
     let calls = workspace.read("katok/calls");
     let hit = workspace.hit("보고서를 from:민지");

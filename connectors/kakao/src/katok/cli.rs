@@ -6,7 +6,17 @@ use autorag_sdk::{
 };
 use serde::{Deserialize, de::DeserializeOwned};
 
-/// An entry of `source chats`.
+/// What `sync --touched` prints.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct SyncReport {
+    pub inserted_messages: u64,
+    pub total_messages: Option<u64>,
+    pub chunks: Option<u64>,
+    pub touched_chats: Option<Vec<Chat>>,
+}
+
+/// An entry of `source chats`, or of `touched_chats`.
 #[derive(Deserialize)]
 pub struct Chat {
     pub chat_id: String,

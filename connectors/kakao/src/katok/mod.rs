@@ -2,6 +2,7 @@
 
 mod cli;
 mod lines;
+mod revisions;
 mod window;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize, de::IgnoredAny};
 use self::{
     cli::{Chat, Chunk},
     lines::Lines,
+    revisions::Revisions,
 };
 use crate::config::Config;
 
@@ -24,6 +26,7 @@ const PARTITION_PREFIX: &str = "katok/";
 /// The names of each room that katok has ever listed, by id, the current one last. The config may have a former one.
 const ROOMS_KEY: &str = "katok-rooms";
 const ARCHIVE_KEY: &str = "archive";
+const COPIED_KEY: &str = "copied";
 const BATCH_CHUNKS: usize = 500;
 
 /// An edit leaves a chunk's id and listing as they were. The app allows one for a day, and katok may see it late.
@@ -40,17 +43,33 @@ struct Archive {
     has_all: bool,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Room {
     id: String,
     name: String,
+    revision: u64,
+}
+
+/// A room as it was when all of it had been copied.
+#[derive(Serialize, Deserialize)]
+struct Copied {
+    room: Room,
+    /// Its last chunk, unless that is purged. After a purge its lines must be known before it grows.
+    open_chunk: Option<String>,
+    purged: u64,
+}
+
+impl Copied {
+    fn holds_for(&self, room: &Room) -> bool {
+        self.room == *room && !retention::purged(self.open_chunk.as_slice()).contains(&true)
+    }
 }
 
 /// Has katok read the app, and lists the rooms.
 pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
     cli::parse::<BTreeMap<String, IgnoredAny>>(cli::command("doctor").run()?, "doctor-failed")
         .map_err(|error| Error::new(ErrorKind::Unavailable, &error.detail).reason(error.reason.unwrap_or_default()))?;
-    cli::parse::<IgnoredAny>(cli::command("sync").run()?, "sync-failed")?;
+    let revisions = Revisions::after(cli::parse(cli::command("sync").run()?, "sync-failed")?)?;
     let chats: Vec<Chat> = cli::parse(cli::command("chats").run()?, "sync-failed")?;
     let listed: BTreeMap<String, String> =
         chats.into_iter().map(|chat| (chat.chat_id, tidy(&chat.chat_name))).collect();
@@ -71,7 +90,7 @@ pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
         let (id, name) = (id.clone(), names.last().unwrap_or(id).clone());
         let partition = Partition::new(format!("{PARTITION_PREFIX}{id}")).name(&name);
         if selection.selects(&known_as) {
-            partitions.push(partition.data(&Room { id, name })?);
+            partitions.push(partition.data(&Room { revision: revisions.of(&id), id, name })?);
         } else if known.contains(&partition.id) && (!has_typo || selection.excludes(&known_as)) {
             let archive: Archive = state::of(&partition.id, ARCHIVE_KEY)?.unwrap_or_default();
             if archive.has_all && archive.settings == config.archive() && listed.contains_key(&id) {
@@ -88,6 +107,13 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
     let room: Room = run.data()?;
     let mut channel = Channel::new("chats", &room.id, &room.name);
     channel.follow_renames(run)?;
+    if let Some(copied) = state::get::<Copied>(COPIED_KEY)?.filter(|copied| copied.holds_for(&room))
+        && (run.mode() == Mode::Incremental || run.mode() == Mode::Reconcile && run.should_pause())
+    {
+        report::ignored("purged", copied.purged);
+        return Ok(());
+    }
+    state::remove(COPIED_KEY);
 
     let chunks: Vec<Chunk> = cli::parse(cli::command("chunks").slot("chat", &room.id).run()?, "list-failed")?;
     if chunks.iter().any(|chunk| chunk.chunk_id.is_empty()) {
@@ -110,12 +136,12 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
         }
     }
 
-    let (mut done, mut is_whole) = (0, true);
+    let (mut done, mut purged, mut is_whole) = (0, 0, true);
     for batch in wanted.chunks(BATCH_CHUNKS) {
         for (chunk, text) in batch.iter().zip(window::texts(batch, &all)?) {
             match text {
                 Ok(whole) => match lines.screen(chunk, &whole)? {
-                    text if text.is_empty() && !whole.is_empty() => report::ignored("purged", 1),
+                    text if text.is_empty() && !whole.is_empty() => purged += 1,
                     text => run.put(document(&room, chunk, text).placement(channel.placement().clone())),
                 },
                 Err(error) => {
@@ -129,10 +155,16 @@ pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
         done += batch.len() as u64;
         report::progress(done, Some(wanted.len() as u64));
     }
+    report::ignored("purged", purged);
     // A chunk that grows gets a new id, so the old one may go only when the new one has been read.
     if is_whole {
         run.end_listing();
         checked = if is_reconcile { now } else { checked };
+        let last = chunks.iter().max_by_key(|chunk| Timestamp::parse(&chunk.ended_at));
+        let open_chunk = last
+            .map(|chunk| chunk.chunk_id.clone())
+            .filter(|id| retention::purged(std::slice::from_ref(id)) == [false]);
+        state::set(COPIED_KEY, &Copied { room, open_chunk, purged })?;
     }
     run.checkpoint(&checked)
 }

@@ -1,5 +1,7 @@
 //! A stand-in for katok 0.3.2, which prints what its source says it does.
 
+use std::collections::BTreeSet;
+
 use autorag_sdk::command::{Command, Output};
 use serde_json::{Value, json};
 
@@ -18,6 +20,8 @@ pub struct Fake {
     pub chunks: Vec<Chunk>,
     /// A template, or a slot's value, whose runs fail.
     pub failing: Option<String>,
+    /// Each chunk's room, id and text at the last `sync`.
+    pub synced: BTreeSet<[String; 3]>,
 }
 
 impl Fake {
@@ -32,7 +36,15 @@ impl Fake {
         });
     }
 
-    pub fn run(&self, command: &Command) -> Output {
+    pub fn sync(&mut self) -> Value {
+        let now: BTreeSet<_> = self.chunks.iter().map(|it| [&it.chat, &it.id, &it.text].map(String::clone)).collect();
+        let touched: Vec<Value> = now.symmetric_difference(&self.synced).map(|it| json!({"chat_id": it[0]})).collect();
+        let (inserted, total) = (now.len().saturating_sub(self.synced.len()), now.len());
+        self.synced = now;
+        json!({"inserted_messages": inserted, "total_messages": total, "chunks": total, "touched_chats": touched})
+    }
+
+    pub fn run(&mut self, command: &Command) -> Output {
         let slot = command.slots.values().next().cloned().unwrap_or_default();
         if self.failing.as_ref().is_some_and(|failing| [&command.template, &slot].contains(&failing)) {
             let error = json!({"ok": false, "error": {"code": "command_failed", "message": "no", "cause": "no: why"}});
@@ -41,7 +53,7 @@ impl Fake {
         let chunk = || self.chunks.iter().find(|chunk| chunk.id == slot).unwrap();
         let answer = match command.template.as_str() {
             "doctor" => json!({"name": "katok", "archive": {"status": "present"}}),
-            "sync" => json!({"inserted_messages": 0, "updated_messages": 0, "chunks": self.chunks.len()}),
+            "sync" => self.sync(),
             "chats" => self.chats.iter().map(|(id, name)| json!({"chat_id": id, "chat_name": name})).collect(),
             "chunks" => self.chunks.iter().filter(|chunk| chunk.chat == slot).map(summary).collect(),
             "get" => json!({"chunk_id": slot, "text": chunk().text}),

@@ -8,7 +8,7 @@ use super::{fake::Fake, *};
 
 fn connect(fake: &Rc<RefCell<Fake>>) -> Host<Kakao> {
     let (mut host, fake) = (Host::new(json!({})), fake.clone());
-    host.serve_commands(move |run| Ok(fake.borrow().run(&run.command)));
+    host.serve_commands(move |run| Ok(fake.borrow_mut().run(&run.command)));
     host.set_now(Timestamp::parse("2026-03-02T07:00:00Z").unwrap());
     host
 }
@@ -43,7 +43,28 @@ fn each_chunk_is_a_document_and_neighbours_cost_one_run() {
     assert_eq!(paths(&document.placement.scopes), ["chats/71", "chats/가족"]);
     assert_eq!(document.created.unwrap().to_string(), "2026-03-02T06:20:00Z");
     assert_eq!(templates(&receipt), "doctor sync chats chunks parent chunks get");
-    assert_eq!(templates(&complete(host.refresh())), "doctor sync chats chunks chunks");
+    assert_eq!(templates(&complete(host.refresh())), "doctor sync chats");
+}
+
+#[test]
+fn only_a_room_that_changed_is_listed_until_it_is_read() {
+    let (fake, mut host, _) = synced();
+    fake.borrow_mut().push_message("72", "w3", "팀장", "취소");
+    fake.borrow_mut().failing = Some("chunks".into());
+    assert_eq!(host.refresh().errors.len(), 1);
+    fake.borrow_mut().failing = None;
+    assert_eq!(templates(&complete(host.refresh())), "doctor sync chats chunks get");
+    assert_eq!(templates(&complete(host.reconcile())).matches("chunks").count(), 2);
+}
+
+#[test]
+fn what_someone_elses_katok_sync_took_in_is_not_missed() {
+    let (fake, mut host, _) = synced();
+    fake.borrow_mut().push_message("72", "w3", "팀장", "취소");
+    fake.borrow_mut().sync();
+    fake.borrow_mut().push_message("71", "w4", "지민", "도착");
+    assert_eq!(complete(host.refresh()).added, 2);
+    assert_eq!(templates(&complete(host.refresh())), "doctor sync chats");
 }
 
 #[test]
