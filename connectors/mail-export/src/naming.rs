@@ -8,6 +8,8 @@ use crate::format::has_extension;
 /// Thunderbird keeps a mailbox's children in `NAME.sbd`, and Apple Mail everything in `NAME.mbox`.
 const CONTAINERS: &[&str] = &["sbd", "mbox"];
 const EXTENSIONS: &[&str] = &["sbd", "mbox", "mbx", "mbs", "eml", "emlx", "txt", "zip"];
+/// OfflineIMAP writes `[Gmail]/Trash` as `[Gmail].Trash`. Any other dot may just be part of a name.
+const FLAT_PARENTS: &[&str] = &["INBOX", "[Gmail]", "[Google Mail]"];
 
 /// `mailboxes/<parent>/<stem>`, with the mailboxes that enclose it in between.
 pub fn of_file(path: &str) -> Scope {
@@ -34,7 +36,10 @@ pub fn of_maildir(path: &str, enclosing: Option<&Scope>) -> Scope {
 
 /// What a file or folder of this name holds, if it is spam or trash.
 pub fn junk(name: &str) -> Option<Junk> {
-    levels(stem(name)).iter().find_map(|level| Junk::of_name(level))
+    let name = stem(name);
+    let below = |parent: &&str| name.strip_prefix(parent).filter(|rest| rest.starts_with('.'));
+    let name = FLAT_PARENTS.iter().find_map(below).unwrap_or(name);
+    levels(name).iter().find_map(|level| Junk::of_name(level))
 }
 
 /// Maildir++ writes `Work/Clients` as `.Work.Clients`.

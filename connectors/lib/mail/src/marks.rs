@@ -1,6 +1,7 @@
 //! Labels and flags, which belong to one copy of a message and not to its content.
 
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::{headers::Headers, words};
 
@@ -35,7 +36,8 @@ pub enum Junk {
 impl Junk {
     /// What a folder or label of this name holds, if it is a well-known name for spam or trash.
     pub fn of_name(name: &str) -> Option<Self> {
-        let name = name.to_lowercase();
+        // macOS may decompose the accents and the Hangul of a file name.
+        let name = name.nfc().collect::<String>().to_lowercase();
         let among = |names: &str| names.split('|').any(|known| known == name);
         [(SPAM_NAMES, Self::Spam), (TRASH_NAMES, Self::Trash)].into_iter().find(|it| among(it.0)).map(|it| it.1)
     }

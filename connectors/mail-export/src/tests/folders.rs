@@ -146,3 +146,15 @@ fn apple_mails_detached_attachments_join_their_message() {
     let files = Vec::from_iter(files.iter().map(|file| (file.name.as_str(), &file.bytes[..])));
     assert_eq!(files, [("a.pdf", &b""[..]), ("b.pdf", b"%PDF-1.7")], "the first was never downloaded");
 }
+
+#[test]
+fn trash_and_spam_are_known_as_offlineimap_and_macos_name_them() {
+    let disk = Disk::new();
+    let folders = ["[Gmail].Trash", "INBOX.Spam", "Gelo\u{308}schte Elemente.mbox", "Project.Trash"];
+    for (number, folder) in folders.iter().enumerate() {
+        disk.write(&format!("{folder}/cur/{number}:2,S"), message(&format!("m{number}")));
+    }
+    let mut host = disk.host();
+    assert_eq!(counts(&host.refresh().ignored), [("spam", 1), ("trash", 2)]);
+    assert_eq!(titles(&host), ["m3"]);
+}
