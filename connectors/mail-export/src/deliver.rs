@@ -8,7 +8,7 @@ use autorag_sdk::{Item, Placement, Scope, SyncRun, report};
 use crate::{
     apple,
     config::Config,
-    plan::Mailbox,
+    job::Mailbox,
     skip_counts::SkipCounts,
     volume::{Volume, fingerprint},
 };

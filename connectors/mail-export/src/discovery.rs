@@ -7,10 +7,10 @@ use autorag_sdk::{Error, Result, Scope, files, report, state};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    folder::{Layout, Listing},
+    folder::Listing,
     format::{self, Format, has_extension, named_as_mbox, named_as_message, named_as_zip},
+    job::{Failure, Job, Layout, Mailbox, MailboxScope, SummaryFile, lies_in},
     naming,
-    plan::{Failure, Job, Mailbox, MailboxScope, SummaryFile, lies_in},
     skip_counts::SkipCounts,
     thunderbird,
     volume::{Kind, Node, Volume, disk_node, fingerprint},

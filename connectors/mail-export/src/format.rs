@@ -5,6 +5,7 @@ use autorag_sdk::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    head::{after_first_line, is_message},
     mbox::separator,
     volume::{Node, Volume},
 };
@@ -12,8 +13,6 @@ use crate::{
 const HEAD_BYTES: u64 = 8 << 10;
 /// Up to this size, a file that starts like an mbox is looked through for a second message.
 const SMALL_BYTES: u64 = 1 << 20;
-const MAIL_FIELDS: &[&str] =
-    &["from", "to", "subject", "date", "message-id", "received", "return-path", "delivered-to", "mime-version"];
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Format {
@@ -50,17 +49,6 @@ pub fn recognise(volume: &Volume, path: &str, file: &Node) -> Result<Format> {
     } else {
         Format::Other
     })
-}
-
-fn after_first_line(text: &[u8]) -> &[u8] {
-    &text[lines(text).next().map_or(0, <[u8]>::len)..]
-}
-
-/// Whether a text starts with mail headers. If a mail is `expected`, one header of any name is enough.
-pub fn is_message(text: &[u8], expected: bool) -> bool {
-    let (headers, _) = Headers::split(if text.starts_with(b">From ") { after_first_line(text) } else { text });
-    let known = MAIL_FIELDS.iter().flat_map(|name| headers.all(name)).count();
-    known >= 3 || expected && !headers.fields().is_empty()
 }
 
 fn is_unsupported(name: &str) -> bool {

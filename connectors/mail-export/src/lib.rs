@@ -6,6 +6,8 @@ mod deliver;
 mod discovery;
 mod folder;
 mod format;
+mod head;
+mod job;
 mod journal;
 mod mbox;
 mod naming;
@@ -18,7 +20,7 @@ mod volume;
 
 use autorag_sdk::{ConfigError, Connector, Plan, Result, SyncRun, TimeRange, export_connector};
 
-use crate::{config::Config, plan::Job};
+use crate::{config::Config, job::Job};
 
 /// The connector. It is public for the benchmark and the fuzz target that run it natively.
 pub struct MailExport;

@@ -4,90 +4,14 @@
 
 use std::collections::HashSet;
 
-use autorag_mail::Junk;
-use autorag_sdk::{Error, ErrorKind, Partition, Plan, Result, Scope};
-use serde::{Deserialize, Serialize};
+use autorag_sdk::{Partition, Plan, Result};
 
 use crate::{
     config::Config,
     discovery::{Discovery, FormatCache},
-    folder::Layout,
-    skip_counts::SkipCounts,
+    job::{Failure, Job, Mailbox, lies_in},
     volume,
 };
-
-/// What one partition's sync has to do.
-#[derive(Clone, Serialize, Deserialize)]
-pub enum Job {
-    Mbox(Mailbox),
-    Folder(Mailbox, Layout),
-    /// Counts the files under one configured path that belong to no mailbox and are not read.
-    Report(SkipCounts),
-    /// Keeps the stored mail of a mailbox that is unavailable. Another partition reports why.
-    Keep,
-    /// Lists nothing, for a mailbox of a folder that holds no mail any more. The host asks for `--force`.
-    Vanished,
-    Fail(Failure, String),
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Mailbox {
-    /// The ZIP that `path` lies in.
-    pub archive: Option<String>,
-    pub path: String,
-    pub place: MailboxScope,
-    pub size: u64,
-    pub stamp: u64,
-    /// Whether a mail program manages it. If so, losing all or most of the mail is normal.
-    pub is_live: bool,
-    /// Thunderbird's `.msf` file beside an mbox.
-    pub summary: Option<SummaryFile>,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct SummaryFile {
-    pub size: u64,
-    pub stamp: u64,
-}
-
-/// What a mailbox's position means for its mail.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct MailboxScope {
-    pub scope: Scope,
-    pub junk: Option<Junk>,
-}
-
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub enum Failure {
-    Missing,
-    NoAccess,
-    NoMail,
-    NotMail,
-    Unsupported,
-    BrokenZip,
-}
-
-impl Failure {
-    pub fn of(error: &Error) -> Self {
-        match error.kind {
-            ErrorKind::NotFound => Self::Missing,
-            ErrorKind::InvalidData => Self::BrokenZip,
-            _ => Self::NoAccess,
-        }
-    }
-
-    pub fn error(self, detail: String) -> Error {
-        let (kind, reason) = match self {
-            Self::Missing => (ErrorKind::NotFound, "missing"),
-            Self::NoAccess => (ErrorKind::Permission, "no-access"),
-            Self::NoMail => (ErrorKind::Unavailable, "no-mail"),
-            Self::NotMail => (ErrorKind::InvalidData, "not-mail"),
-            Self::Unsupported => (ErrorKind::InvalidData, "unsupported"),
-            Self::BrokenZip => (ErrorKind::InvalidData, autorag_archive::BAD_ZIP),
-        };
-        Error::new(kind, detail).reason(reason)
-    }
-}
 
 pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
     let mut roots: Vec<(usize, &str)> =
@@ -138,8 +62,4 @@ fn jobs(root: &str, survey: Discovery, known: &[String]) -> Vec<(String, Job)> {
     let kept = known.iter().filter(|id| unseen.iter().any(|path| lies_in(id, path)));
     jobs.extend(kept.map(|id| (id.clone(), Job::Keep)));
     jobs
-}
-
-pub fn lies_in(id: &str, path: &str) -> bool {
-    id.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }

@@ -9,7 +9,7 @@ use autorag_sdk::{Error, Result, content_id};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::message;
+use crate::value;
 
 /// In a ZIP each chat is reached by unpacking all before it. This bounds those bytes, summed over the chats.
 const MAX_SKIPPED_BYTES: u64 = 8 << 30;
@@ -104,9 +104,9 @@ impl Walk {
         while let Some(key) = self.scanner.key()? {
             self.is_account |= is_top && key == "personal_information";
             match key.as_str() {
-                "name" => fields.name = message::parse(self.scanner.value()?).unwrap_or_default(),
-                "type" => fields.kind = message::parse(self.scanner.value()?).unwrap_or_default(),
-                "id" => fields.id = message::parse(self.scanner.value()?).unwrap_or_default(),
+                "name" => fields.name = value::parse(self.scanner.value()?).unwrap_or_default(),
+                "type" => fields.kind = value::parse(self.scanner.value()?).unwrap_or_default(),
+                "id" => fields.id = value::parse(self.scanner.value()?).unwrap_or_default(),
                 "messages" if self.scanner.take(b'[')? => self.messages(fields)?,
                 "chats" | "left_chats" if is_top && self.scanner.take(b'{')? => self.list()?,
                 _ => self.scanner.skip()?,
@@ -133,7 +133,7 @@ impl Walk {
         let span = fields.span.insert(Span { start: self.scanner.position(), ..Span::default() });
         while let Some(json) = self.scanner.element()? {
             if fields.first_message["date"].is_null() && span.messages < 100 {
-                fields.first_message = message::parse(json).unwrap_or_default();
+                fields.first_message = value::parse(json).unwrap_or_default();
             }
             json.clone_into(&mut fields.last_message);
             span.messages += 1;
@@ -160,14 +160,14 @@ impl Fields {
         };
         // Until April 2021, when senders' ids became strings, a chat's id had its kind in the bits above the 32nd.
         let is_bare = has_exact_times || first["from_id"].is_string() || first["actor_id"].is_string();
-        let number = message::integer(&self.id).map(|id| if is_bare { id } else { id & 0xFFFF_FFFF });
+        let number = value::integer(&self.id).map(|id| if is_bare { id } else { id & 0xFFFF_FFFF });
         let id = match number {
             // `Channel` knows an id by its length, and lets no name pass for one.
             Some(number) => format!("{}{:08}", letter.unwrap_or('X'), number.unsigned_abs()),
             // Exports of 2018 have none.
             None => format!("N0{}", content_id([kind, &name])[..12].to_uppercase()),
         };
-        let last = message::parse(&self.last_message).and_then(|last| message::integer(&last["id"]));
+        let last = value::parse(&self.last_message).and_then(|last| value::integer(&last["id"]));
         Some(Listed { id, name, span: self.span?, recency: (has_exact_times, last.unwrap_or_default()) })
     }
 }

@@ -9,6 +9,7 @@ mod plan;
 #[cfg(test)]
 mod tests;
 mod text;
+mod value;
 
 use autorag_archive::{Entry, ExportPath, scan::Scanner};
 use autorag_chat::ExportHistory;

@@ -4,11 +4,14 @@ use std::{collections::BTreeMap, rc::Rc};
 
 use autorag_chat::Message;
 use autorag_export::{SkipCounts, instant};
-use autorag_sdk::{Timestamp, json};
+use autorag_sdk::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
-use crate::text;
+use crate::{
+    text,
+    value::{integer, parse},
+};
 
 /// The export takes this from the ids of the messages that a group had before it became a supergroup.
 const MIGRATED_ID_SHIFT: i64 = 1_000_000_000;
@@ -85,18 +88,4 @@ impl<'a> Reader<'a> {
             None => Some(instant(self.zone, entry[key].as_str()?.parse().ok()?)),
         }
     }
-}
-
-/// Reads a value as Telegram Desktop writes it. Most versions write a control character as `\x1B`, which JSON forbids.
-pub fn parse(json: &[u8]) -> Option<Value> {
-    json::parse(json).ok().or_else(|| {
-        let text = String::from_utf8_lossy(json);
-        let parts: Vec<String> = text.split(r"\\").map(|part| part.replace(r"\x", r"\u00")).collect();
-        json::parse(parts.join(r"\\")).ok()
-    })
-}
-
-/// A number, or a string of one.
-pub fn integer(value: &Value) -> Option<i64> {
-    value.as_i64().or_else(|| value.as_str()?.parse().ok())
 }

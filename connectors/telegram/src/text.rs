@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::message::parse;
+use crate::value::parse;
 
 /// Media that have a file name which nobody chose.
 const NAMELESS_MEDIA: [&str; 4] = ["sticker", "animation", "voice_message", "video_message"];

@@ -5,21 +5,16 @@ use std::io::{BufRead, Read};
 use autorag_archive::Entry;
 use autorag_export::{
     SkipCounts,
-    transcript::{Transcript, TranscriptMessage, fingerprint},
+    transcript::{Transcript, TranscriptMessage},
 };
 use autorag_sdk::Result;
-use jiff::civil::DateTime;
 
-use super::{name, notice, stamp, table, text};
+use super::{buffer::MessageBuffer, name, stamp, table, text};
 
 const MAX_HEADING_LINE_BYTES: u64 = 64 << 10;
 /// How far down a heading is looked for, below whatever a person has put above it.
 const HEADING_LINES: usize = 10;
 const SAVED_LABELS: [&str; 3] = ["저장한 날짜", "Date Saved", "保存した日付"];
-
-/// The placeholders for media, in English and in Korean.
-const PLACEHOLDERS: [(&str, &str); 4] =
-    [("Photo", "사진"), ("Video", "동영상"), ("Emoticon", "이모티콘"), ("Emoticons", "이모티콘")];
 
 /// What the top of a file says.
 #[derive(Default)]
@@ -32,32 +27,6 @@ pub struct Heading {
     pub is_of_group: bool,
     /// Whether the date has the form that Windows writes.
     pub is_from_windows: bool,
-}
-
-/// Messages that are parsed and not yet returned.
-#[derive(Default)]
-pub struct MessageBuffer {
-    messages: Vec<TranscriptMessage>,
-    pub tally: SkipCounts,
-}
-
-impl MessageBuffer {
-    pub fn push_message(&mut self, time: DateTime, sender: &str, text: &str) {
-        let (sender, text) = (sender.trim(), text.trim());
-        if notice::is_deletion(text) || (sender.is_empty() && text.lines().all(notice::is_unsigned_notice)) {
-            self.tally.notices += text.lines().count() as u64;
-        } else if !text.is_empty() {
-            let words = PLACEHOLDERS.iter().find(|(english, _)| *english == text).map_or(text, |(_, korean)| korean);
-            let fingerprint = fingerprint(words);
-            self.messages.push(TranscriptMessage {
-                time,
-                sender: sender.into(),
-                text: text.into(),
-                fingerprint,
-                is_edited: false,
-            });
-        }
-    }
 }
 
 type Lines = Box<dyn BufRead>;

@@ -1,5 +1,6 @@
 //! Reads the app's own exports.
 
+mod buffer;
 mod file;
 mod name;
 mod notice;

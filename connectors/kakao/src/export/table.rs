@@ -6,7 +6,7 @@ use autorag_sdk::{Error, Result};
 use csv::{ReaderBuilder, StringRecord};
 use jiff::civil::DateTime;
 
-use super::{file::MessageBuffer, notice, stamp};
+use super::{buffer::MessageBuffer, notice, stamp};
 
 const HEADINGS: [[&str; 2]; 3] = [["date", "날짜"], ["user", "사용자"], ["message", "메시지"]];
 

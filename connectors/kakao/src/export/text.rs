@@ -7,7 +7,7 @@ use std::mem::take;
 
 use jiff::civil::{Date, DateTime};
 
-use super::{file::MessageBuffer, notice, stamp};
+use super::{buffer::MessageBuffer, notice, stamp};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Layout {

@@ -24,22 +24,12 @@ use crate::{
     apple,
     config::Config,
     deliver::{self, BATCH_BYTES, CHECKPOINT_BYTES, PendingMail},
+    job::{Layout, Mailbox, MailboxScope},
     journal::Journal,
     naming,
-    plan::{Mailbox, MailboxScope},
     skip_counts::{self, SkipCounts},
     volume::{self, Kind, Volume},
 };
-
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub enum Layout {
-    /// All messages share the folder's scope.
-    Maildir,
-    /// Each file has a scope of its own.
-    Loose,
-    /// The mailbox's path is that of one file.
-    OneFile,
-}
 
 #[derive(Serialize, Deserialize)]
 struct Cursor {

@@ -28,7 +28,7 @@ use self::{digest::PrefixDigest, labels::SeenLabels, split::Splitter};
 use crate::{
     config::Config,
     deliver::{self, CHECKPOINT_BYTES, PendingMail},
-    plan::{Mailbox, MailboxScope, SummaryFile},
+    job::{Mailbox, MailboxScope, SummaryFile},
     skip_counts::{self, SkipCounts},
     thunderbird::Summary,
     volume::{self, Volume},

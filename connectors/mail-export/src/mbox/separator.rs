@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use autorag_mail::headers::{field_name, lines};
 use memchr::{memchr, memmem};
 
-use crate::format;
+use crate::head::is_message;
 
 /// How much of what follows is needed to judge a line.
 pub const LOOKAHEAD: usize = 2048;
@@ -52,7 +52,7 @@ fn is_shapeless_separator(text: &[u8]) -> bool {
     let text = &text[..text.len().min(LOOKAHEAD)];
     let line = lines(text).next().unwrap_or_default();
     let is_from_line = line.starts_with(b"From ") && field_name(line).is_none();
-    is_from_line && shape(line).is_none() && format::is_message(&text[line.len()..], false)
+    is_from_line && shape(line).is_none() && is_message(&text[line.len()..], false)
 }
 
 /// Whether a message starts anywhere after the first line.

@@ -12,7 +12,7 @@ use autorag_sdk::Result;
 
 use self::mork::Database;
 use crate::{
-    plan::Mailbox,
+    job::Mailbox,
     volume::{Volume, fingerprint},
 };
 
