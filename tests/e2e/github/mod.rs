@@ -187,3 +187,26 @@ fn a_short_rate_limit_is_waited_out_and_a_long_one_deletes_nothing() {
     assert_eq!((codes(&receipt), counts(&receipt)), (vec!["datasource-rate-limited"], [0, 0, 0, 1]));
     assert!(message(&receipt).contains("the next refresh goes on from here"), "{receipt:#}");
 }
+
+#[test]
+fn a_first_sync_waits_at_the_reserve_until_the_quota_is_back() {
+    let fake = Arc::new(Mutex::new(Fake::new("")));
+    let (shared, remaining) = (Arc::clone(&fake), Mutex::new("1400"));
+    let server = Server::start(move |request| {
+        let (fake, mut remaining) = (shared.lock().unwrap(), remaining.lock().unwrap());
+        if request.target == "/rate_limit" {
+            *remaining = "5000";
+        }
+        let response = fake.get_once(&format!("{}{}", fake.base, request.target), None);
+        Answer { status: response.status, headers: response.headers, body: response.body }
+            .header("x-ratelimit-limit", "5000")
+            .header("x-ratelimit-remaining", *remaining)
+            .header("x-ratelimit-reset", fake.now.to_string())
+    });
+    let base = server.url("");
+    fake.lock().unwrap().base.clone_from(&base);
+    fake.lock().unwrap().issue("One", "");
+    assert_eq!(complete(workspace(&base, &["acme/app"], TOKEN).refresh()), [1, 0, 0, 0]);
+    let targets: Vec<String> = server.take_requests().into_iter().map(|request| request.target).collect();
+    assert_eq!(targets[2], "/rate_limit", "after the repository and the estimate: {targets:?}");
+}
