@@ -161,6 +161,30 @@ fn a_busy_search_is_retried_and_a_refresh_with_nothing_new_costs_two_requests() 
 }
 
 #[test]
+fn a_search_that_always_refuses_its_cursor_ends_and_says_what_it_missed() {
+    let server = Server::start(|request| {
+        let body = String::from_utf8_lossy(&request.body);
+        if body.contains("start_cursor") {
+            return Answer::new(400, r#"{"code": "validation_error"}"#);
+        }
+        if !request.target.ends_with("/search") || body.contains("filter") {
+            return Answer::json(&json!({"object": "user", "id": "bot", "results": [], "has_more": false}));
+        }
+        let year = if body.contains("ascending") { 2020 } else { 2025 };
+        let page = json!({
+            "object": "page", "id": format!("0000{year}{}", &PAGE[8..]), "parent": {"type": "workspace"},
+            "last_edited_time": format!("{year}-01-01T00:00:00.000Z"),
+        });
+        Answer::json(&json!({"results": [page], "has_more": true, "next_cursor": "c"}))
+    });
+    let outcome = workspace(&server.url("/v1"), "ntn_secret").run(&["refresh", "--json", "--verbose"]);
+    let receipt = &outcome.json()["datasources"][0];
+    assert_eq!((&receipt["ok"], &receipt["complete"], &receipt["added"]), (&json!(true), &json!(false), &json!(2)));
+    assert!(hint(receipt).contains("refuses its own cursor"), "{receipt}");
+    assert!(format!("{outcome:?}").contains("from 2020-01-01T00:00:00Z to 2025-01-01T00:00:00Z"), "{outcome:?}");
+}
+
+#[test]
 fn health_says_when_nothing_is_shared() {
     let server =
         Server::start(|_| Answer::json(&json!({"object": "user", "id": "bot", "results": [], "has_more": false})));

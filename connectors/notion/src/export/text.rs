@@ -80,8 +80,32 @@ fn from_html(source: &str) -> String {
     // The cover and icon come before the title, and only a style keeps a property's options apart.
     let title = source.find("class=\"page-title\"").and_then(|class| source[..class].rfind('<'));
     let options = ["selected-value", "user"].map(|class| format!("<span class=\"{class}"));
-    let body = source[title.unwrap_or(0)..].to_owned();
+    let body = with_equations_as_tex(&source[title.unwrap_or(0)..]);
     html::to_text(&options.iter().fold(body, |body, option| body.replace(option, &format!(" {option}"))))
+}
+
+/// KaTeX writes an equation three times with nothing between: as MathML, as TeX and as styled spans. The API has TeX.
+fn with_equations_as_tex(html: &str) -> String {
+    let mut pieces = html.split("<span class=\"katex\">");
+    let mut rewritten = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        match split_equation(piece) {
+            Some((tex, rest)) => rewritten.extend([tex, rest]),
+            None => rewritten.push_str(piece),
+        }
+    }
+    rewritten
+}
+
+/// The TeX in the span that `html` begins inside of, and what follows that span.
+fn split_equation(html: &str) -> Option<(&str, &str)> {
+    let mut open = 1;
+    let (end, _) = html.match_indices('<').find(|(at, _)| {
+        open += i64::from(html[*at..].starts_with("<span")) - i64::from(html[*at..].starts_with("</span>"));
+        open == 0
+    })?;
+    let (_, annotation) = html[..end].split_once("<annotation encoding=\"application/x-tex\">")?;
+    Some((annotation.split_once("</annotation>")?.0, &html[end..]))
 }
 
 fn from_markdown(source: &str) -> String {

@@ -117,6 +117,14 @@ fn html_gives_its_title_properties_and_body() {
 }
 
 #[test]
+fn an_equation_in_html_is_its_tex_once() {
+    let html = r#"<h1 class="page-title">Math</h1><p>If <span class="katex"><span class="katex-mathml"><math><mi>x</mi>
+        <annotation encoding="application/x-tex">x &lt; \pi</annotation></math></span><span class="katex-html"><span
+        class="mord">x</span></span></span> then <span class="katex">cut off"#;
+    assert_eq!(document(&synced(files(&[("Math <1>.html", html)])).0, 1).text, r"If x < \pi then cut off");
+}
+
+#[test]
 fn a_newer_shorter_export_updates_and_deletes_nothing() {
     let (mut host, folder) = synced(vec![("1.zip".into(), zip(sample()))]);
     write(folder.path(), [("2.zip", zip(files(&[("Time off <2>.md", "# Time off\n\n30 days")])))]);

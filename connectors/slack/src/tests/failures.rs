@@ -133,6 +133,21 @@ fn an_unreadable_message_costs_only_itself_and_stops_the_sweep() {
 }
 
 #[test]
+fn a_list_whose_cursor_is_refused_says_so_and_deletes_nothing() {
+    let slack = two_channels();
+    let mut host = slack.synced();
+    slack.fail(|method, query| match (method, query.get("cursor")) {
+        ("conversations.list", Some(_)) => Some(refusal("invalid_cursor")),
+        ("conversations.list", None) => {
+            Some(answer(json!({"ok": true, "channels": [], "response_metadata": {"next_cursor": "c"}})))
+        }
+        _ => None,
+    });
+    let receipt = host.reconcile();
+    assert_eq!((receipt.errors[0].reason.as_deref(), receipt.deleted), (Some("refused-cursor"), 0));
+}
+
+#[test]
 fn pages_that_go_round_in_a_circle_are_an_error() {
     for circling in ["conversations.list", "conversations.history"] {
         let slack = two_channels();
