@@ -137,8 +137,6 @@ impl Crawl<'_> {
             self.cursor.stage = Stage::NewestFirst;
             self.cursor.watermark = None;
         }
-        // In a first sync, one edited page can lead to all the others.
-        self.may_pause = true;
         self.drain(&backlog)?;
         self.news_since = None;
         // The pass looks deeper than news does, so it is spared only what has failed.
@@ -165,6 +163,8 @@ impl Crawl<'_> {
 
     /// Processes the queues until only what is `spared` is left. Failures stay queued for the next sync.
     fn drain(&mut self, spared: &HashSet<String>) -> Result<()> {
+        // Even outside a pass, one newly shared page can lead to thousands.
+        self.may_pause = true;
         loop {
             let tasks: Vec<_> = queued().filter(|(_, id)| !self.done.contains(id) && !spared.contains(id)).collect();
             if tasks.is_empty() {

@@ -53,9 +53,10 @@ impl Crawl<'_> {
                 search.reached = None;
             }
             // The order can change while paging. After that, an old result does not mean that the following ones are
-            // older.
-            if in_order && search.reached.zip(until).is_some_and(|(reached, until)| is_past(reached, until)) {
-                search.hit_limit = false;
+            // older, so the listing goes on to its end or its limit.
+            let has_arrived = search.reached.zip(until).is_some_and(|(reached, until)| is_past(reached, until));
+            search.hit_limit &= !has_arrived;
+            if in_order && has_arrived {
                 break;
             }
         }

@@ -124,6 +124,21 @@ fn deletions_and_unlisted_rows_show_during_a_reconcile() {
 }
 
 #[test]
+fn a_newly_shared_database_holds_back_no_edit() {
+    let fake = Fake::sample();
+    let mut host = fake.synced();
+    fake.database(7, TOP, "Log");
+    (20..30).for_each(|number| _ = fake.page(number, 7 + SOURCE, "Row").get().unlisted.insert(id(number)));
+    fake.wait(60);
+    assert!(!host.set_interval(Duration::ZERO).refresh().paused.is_empty());
+    fake.rename(6, "Dinner").wait(5);
+    assert!(!host.refresh().paused.is_empty());
+    assert_eq!(document(&host, 6).title, "Dinner");
+    assert!(finish(&mut host).complete());
+    assert_eq!(titles(&host), titles(&fake.synced()));
+}
+
+#[test]
 fn pages_that_always_fail_do_not_use_up_the_turns() {
     let fake = busy();
     fake.fail("blocks/0000001", error(504, "gateway_timeout"));

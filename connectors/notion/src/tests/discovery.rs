@@ -166,6 +166,17 @@ fn a_search_that_is_out_of_order_is_read_to_its_end() {
 }
 
 #[test]
+fn a_search_that_is_out_of_order_and_cut_among_old_edits_starts_no_pass() {
+    let fake = Fake::sample();
+    let mut host = fake.wait(5).rename(1, "Manual").wait(60).synced();
+    let results = [2, 1, 3].map(|number| fake.get().objects[&id(number)].clone());
+    let cut = json!({"results": results, "has_more": false, "request_status": {"type": "incomplete"}});
+    fake.fail("/search", Response::new(200, cut.to_string()));
+    let receipt = host.refresh();
+    assert!(receipt.complete() && !receipt.requests.iter().any(|request| request.url.contains("blocks")));
+}
+
+#[test]
 fn extra_pages_are_walked_without_search() {
     let fake = Fake::sample();
     fake.get().search_index = Some(Vec::new());
