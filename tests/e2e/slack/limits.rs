@@ -46,7 +46,7 @@ fn a_throttled_first_sync_is_searchable_as_it_goes_and_resumes_at_its_day() {
     is_down.store(false, Ordering::SeqCst);
     server.take_requests();
     assert_eq!(counts(&workspace.refresh()), [91, 0, 0, 59]);
-    assert_eq!(server.take_requests().len(), 3 + 7 + 1, "the lists, the 91 remaining messages and the newest page");
+    assert_eq!(server.take_requests().len(), 3 + 2 + 7, "the lists, the news and the 91 remaining messages");
     assert_eq!(counts(&workspace.refresh()), [0, 0, 0, 150]);
     let requests = server.take_requests();
     assert_eq!(requests.len(), 3 + 1);
