@@ -12,16 +12,6 @@ use clap::Parser;
 
 use crate::commands::Command;
 
-/// Makes mail, notes, feeds and chat searchable, through sandboxed connectors.
-#[derive(Parser)]
-#[command(name = "autorag-host", version)]
-pub struct Cli {
-    #[command(flatten)]
-    pub global: Global,
-    #[command(subcommand)]
-    pub command: Command,
-}
-
 #[derive(clap::Args)]
 #[command(next_help_heading = "Global options")]
 pub struct Global {

@@ -2,7 +2,9 @@
 
 use std::{
     fmt::Display,
-    io::{self, BufRead, IsTerminal, Write},
+    io::{
+        BufRead, IsTerminal, Write, {self},
+    },
     process::ExitCode,
 };
 

@@ -11,7 +11,9 @@ use autorag_engine::{
     InstanceReceipt, Observer, Progress,
     model::{
         scope::InstanceKey,
-        text::{self, one_line},
+        text::{
+            one_line, {self},
+        },
     },
 };
 use indicatif::{HumanDuration, MultiProgress, ProgressBar, ProgressStyle};

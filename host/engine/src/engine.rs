@@ -4,7 +4,9 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use autorag_agent::{
     Reader,
-    ask::{self, Answer, AskRequest, Progress},
+    ask::{
+        Answer, AskRequest, Progress, {self},
+    },
 };
 use autorag_model::{
     builtins::Builtins,

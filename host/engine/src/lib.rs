@@ -22,9 +22,9 @@ pub mod setup;
 
 pub use autorag_agent::{Citation, ContextBlock, ContextRequest, Reader, Reason, ask, tools};
 pub use autorag_model::{
-    self as model,
     error::{Error, ErrorKind},
     text::sha256,
+    {self as model},
 };
 pub use autorag_sandbox as sandbox;
 pub use autorag_search::{

@@ -23,7 +23,9 @@ use crate::{
     conformance::examine,
     harness::{Harness, TrialOptions, scratch},
     scenario::{FILES_FOLDER, Fixtures, HTTP_FILE, SCENARIO_FILE, ScenarioFile},
-    tree::{self, Tree},
+    tree::{
+        Tree, {self},
+    },
 };
 
 const USER: &str = "user@example.com";

@@ -10,7 +10,9 @@ use crate::{
     AtPath, Error, Result,
     cassette::Exchange,
     transcript::Transcripts,
-    tree::{self, Tree},
+    tree::{
+        Tree, {self},
+    },
 };
 
 pub(crate) const SCENARIO_FILE: &str = "scenario.json";

@@ -2,7 +2,9 @@
 //!
 //! The host owns the path: a connector gives names, and each becomes exactly one segment below its own instance.
 
-use std::fmt::{self, Write};
+use std::fmt::{
+    Write, {self},
+};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -1,7 +1,9 @@
 //! Running a program within bounds on its time and its output.
 
 use std::{
-    io::{self, Read},
+    io::{
+        Read, {self},
+    },
     process::{Command, Stdio},
     sync::{Arc, mpsc},
     thread,

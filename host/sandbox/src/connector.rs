@@ -11,65 +11,13 @@ use serde_json::Value;
 use wasmtime::Store;
 
 use crate::{
-    Failure, Grant, Limits, Sandbox, Sink,
-    guest::{Guest, Phase, bindings},
+    Failure, Grant, Limits, LoadError, Sandbox, Sink,
+    guest::{Guest, Phase, bindings, bindings::SyncRequest},
+    runtime::interface_version,
     schema::ConfigSchema,
 };
 
-/// The version of `wit/connector.wit` that this host speaks.
-const INTERFACE_VERSION: &str = "0.1.0";
-
-/// Why a file cannot serve as a connector or an extractor.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum LoadError {
-    /// The engine cannot start.
-    #[error("the WASM engine cannot start: {0}")]
-    Engine(String),
-    /// It does not start like WebAssembly.
-    #[error("the file is not a WebAssembly component; make one with `autorag-host connector build`")]
-    NotWasm,
-    /// It is a core module.
-    #[error("the file is a core WebAssembly module, not a component; build it for the target wasm32-wasip2")]
-    CoreModule,
-    /// It cannot be compiled.
-    #[error("the component is damaged or cut short ({0}); fetch or build it again")]
-    Damaged(String),
-    /// It was built against another version of the interface.
-    #[error(
-        "the component is built for version {0} of the connector interface, and this host knows {INTERFACE_VERSION}; \
-         upgrade autorag-host, or build the component with this host's SDK"
-    )]
-    UnknownVersion(String),
-    /// It imports what the host does not offer, or lacks an export.
-    #[error("the component is not a connector that this host can run: {0}")]
-    WrongWorld(String),
-    /// It was given as a connector.
-    #[error("the component is an extractor, not a connector; list it under `extractors`")]
-    IsExtractor,
-    /// It was given as an extractor, and exports none that this host knows or imports more than an empty WASI.
-    #[error("the component is not an extractor that this host can run: {0}")]
-    NotExtractor(String),
-    /// It failed when asked for its manifest.
-    #[error("the component gave no manifest: {0}")]
-    NoManifest(String),
-    /// Its manifest is invalid.
-    #[error(transparent)]
-    Manifest(#[from] ManifestError),
-}
-
-/// One partition's sync.
-#[derive(Clone, Copy, Debug)]
-pub struct SyncRequest<'a> {
-    /// The partition.
-    pub partition: &'a Partition,
-    /// What the plan shares with all of its partitions.
-    pub shared: &'a str,
-    /// The last checkpoint.
-    pub cursor: Option<&'a str>,
-    /// How much is asked.
-    pub mode: Mode,
-}
+use crate::error::INTERFACE_VERSION;
 
 /// A compiled connector.
 pub struct Connector {
@@ -83,11 +31,18 @@ struct Program {
     linked: bindings::ConnectorPre<Guest>,
 }
 
+impl Sandbox {
+    /// Compiles a component and reads its manifest, with nothing granted.
+    pub fn load(&self, component: &[u8]) -> Result<Connector, LoadError> {
+        Connector::load(self, component)
+    }
+}
+
 impl Connector {
-    pub(crate) fn load(sandbox: &Sandbox, bytes: &[u8]) -> Result<Self, LoadError> {
+    fn load(sandbox: &Sandbox, bytes: &[u8]) -> Result<Self, LoadError> {
         let engine = &sandbox.0.engine;
         let component = sandbox.compile(bytes)?;
-        if crate::extractor::interface_version(&component).is_some() {
+        if interface_version(&component).is_some() {
             return Err(LoadError::IsExtractor);
         }
         let interface = component.component_type();

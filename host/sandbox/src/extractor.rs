@@ -8,10 +8,9 @@ use autorag_model::{
     manifest::ExtractorManifest,
     text::{nfc, one_line},
 };
-use wasmtime::component::Component;
 
 use self::bindings::exports::autorag::extractor::extract as wit;
-use crate::{Crash, Failure, Limits, LoadError, Sandbox, Sink, Stop, guest::Guest};
+use crate::{Crash, Failure, Limits, LoadError, Sandbox, Sink, Stop, guest::Guest, runtime::interface_version};
 
 #[allow(missing_docs)]
 mod bindings {
@@ -53,15 +52,15 @@ impl Reading {
     }
 }
 
-/// The version of the extractor interface that a component exports.
-pub(crate) fn interface_version(component: &Component) -> Option<String> {
-    let interface = component.component_type();
-    let mut exports = interface.exports(component.engine());
-    exports.find_map(|(name, _)| Some(name.strip_prefix("autorag:extractor/extract@")?.to_owned()))
+impl Sandbox {
+    /// Compiles an extractor and reads its manifest.
+    pub fn load_extractor(&self, component: &[u8]) -> Result<Extractor, LoadError> {
+        Extractor::load(self, component)
+    }
 }
 
 impl Extractor {
-    pub(crate) fn load(sandbox: &Sandbox, bytes: &[u8]) -> Result<Self, LoadError> {
+    fn load(sandbox: &Sandbox, bytes: &[u8]) -> Result<Self, LoadError> {
         let component = sandbox.compile(bytes)?;
         match interface_version(&component).as_deref() {
             Some(INTERFACE_VERSION) => {}

@@ -1,6 +1,6 @@
 //! The one place that shows everything a connector can reach: its manifest's needs, resolved against the config.
 
-use std::{collections::HashSet, path::PathBuf, sync::Arc, time::Duration};
+use std::{collections::HashSet, path::PathBuf, sync::Arc};
 
 use autorag_model::{
     config::{ConfigError, InstanceConfig, Paths},
@@ -12,66 +12,13 @@ use parking_lot::MutexGuard;
 use serde_json::Value;
 
 use crate::{
+    Limits, Wrap,
     command::{CommandGrant, Runner},
     files::{Detector, FileGrant, FileNotes, IgnoreFiles, Selection, View},
-    http::{HttpGrant, SecretSource, Transport},
+    http::{HttpGrant, SecretSource, TokenSource, Transport},
     mail::{Dialer, MailGrant},
     oauth::OAuth,
 };
-
-const MIB: usize = 1 << 20;
-
-/// What one call into a connector may use.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Limits {
-    /// All of its memories and tables together.
-    pub memory_bytes: usize,
-    /// How long it may go without progress.
-    pub stall: Duration,
-    /// How long it may take in all.
-    pub duration: Duration,
-    /// The largest document.
-    pub document_bytes: usize,
-    /// The largest HTTP answer, and the most that a program may print.
-    pub response_bytes: usize,
-    /// The largest file to extract text from.
-    pub file_bytes: usize,
-    /// An extractor's memory for one file.
-    pub extract_memory_bytes: usize,
-    /// An extractor's time for one file.
-    pub extract_time: Duration,
-}
-
-impl Limits {
-    /// For reading the manifest of a component that nobody has agreed to yet.
-    pub(crate) const UNGRANTED: Self = Self {
-        memory_bytes: 256 * MIB,
-        stall: Duration::from_secs(20),
-        duration: Duration::from_secs(20),
-        document_bytes: 0,
-        response_bytes: 0,
-        file_bytes: 0,
-        extract_memory_bytes: 0,
-        extract_time: Duration::ZERO,
-    };
-
-    /// An instance's limits, with the defaults for those that it does not set.
-    pub fn of(instance: &InstanceConfig) -> Self {
-        let limits = &instance.limits;
-        let bytes = |set: Option<u32>, default: u32| (set.unwrap_or(default) as usize).saturating_mul(MIB);
-        Self {
-            memory_bytes: bytes(limits.memory_mb, 1024),
-            stall: Duration::from_secs(limits.stall_seconds.unwrap_or(120).into()),
-            duration: Duration::from_secs(limits.sync_seconds.unwrap_or(2 * 86_400).into()),
-            document_bytes: bytes(limits.document_mb, 64),
-            response_bytes: bytes(limits.response_mb, 128),
-            file_bytes: bytes(limits.file_mb, 128),
-            extract_memory_bytes: bytes(limits.extract_memory_mb, 1024),
-            extract_time: Duration::from_secs(limits.extract_seconds.unwrap_or(60).into()),
-        }
-    }
-}
 
 /// What a grant is resolved in.
 #[derive(Clone)]
@@ -93,9 +40,6 @@ pub struct Surroundings {
     /// The time that guests are told, so that requests which depend on it can be replayed.
     pub clock: Option<Timestamp>,
 }
-
-/// Puts something in front of a real capability, or in its place.
-pub type Wrap<T> = Arc<dyn Fn(Arc<T>) -> Arc<T> + Send + Sync>;
 
 impl Surroundings {
     /// The real world, with the config's paths starting as given.
@@ -138,12 +82,22 @@ impl Grant {
     ) -> Result<Self, ConfigError> {
         let limits = Limits::of(instance);
         let mut config = Value::Object(instance.connector.clone());
-        let oauth = OAuth::resolve(manifest, instance, &mut config, surroundings)?;
-        let http =
-            HttpGrant::resolve(manifest, instance, &mut config, oauth.as_ref(), limits.response_bytes, surroundings)?;
-        let mail = MailGrant::resolve(manifest, instance, &mut config, oauth.as_ref(), surroundings)?;
+        let Surroundings { paths, logins, transport, dialer, runner, .. } = surroundings;
+        let oauth = OAuth::resolve(manifest, instance, &mut config, paths, logins)?;
+        let tokens = oauth.clone().map(|oauth| Arc::new(oauth) as Arc<dyn TokenSource>);
+        let http = HttpGrant::resolve(
+            manifest,
+            instance,
+            &mut config,
+            tokens.as_ref(),
+            limits.response_bytes,
+            paths,
+            transport.as_ref(),
+        )?;
+        let mail = MailGrant::resolve(manifest, instance, &mut config, oauth.as_ref(), paths, dialer.as_ref())?;
         let environment = Vec::from_iter(std::env::vars_os());
-        let commands = CommandGrant::resolve(manifest, instance, &environment, limits.response_bytes, surroundings);
+        let commands =
+            CommandGrant::resolve(manifest, instance, &environment, limits.response_bytes, paths, runner.as_ref());
 
         let extraction = manifest.needs.extraction.as_ref();
         let has_extraction =

@@ -5,11 +5,13 @@
 
 pub mod command;
 mod connector;
+mod error;
 mod extractor;
 mod files;
 mod grant;
 mod guest;
 pub mod http;
+mod limits;
 pub mod mail;
 mod memory_budget;
 pub mod oauth;
@@ -19,10 +21,15 @@ mod sink;
 #[cfg(test)]
 mod testing;
 
-pub use connector::{Connector, LoadError, SyncRequest};
+pub use connector::Connector;
 pub use extractor::{Extractor, Reading};
 pub use files::{Candidate, Detector, FileNotes, FolderEntry, IgnoreFiles, Rule};
-pub use grant::{Grant, Limits, Surroundings, Wrap};
+pub use grant::{Grant, Surroundings};
 pub use memory_budget::Reservation;
 pub use runtime::Sandbox;
-pub use sink::{Crash, Delivery, Failure, Sink, Stop};
+pub use sink::{Crash, Delivery, Failure, Sink, Stop, SyncRequest};
+pub use error::LoadError;
+pub use limits::Limits;
+
+/// Puts something in front of a real capability, or in its place.
+pub type Wrap<T> = std::sync::Arc<dyn Fn(std::sync::Arc<T>) -> std::sync::Arc<T> + Send + Sync>;

@@ -1,6 +1,6 @@
 //! The engine that all connectors of a process share: wasmtime and its cache of compiled code.
 
-use std::{path::Path, sync::Arc, time::Duration};
+use std::{path::Path, sync::Arc};
 
 use autorag_model::config::cache_folder;
 use wasmtime::{
@@ -8,10 +8,10 @@ use wasmtime::{
     component::{Component, Linker},
 };
 
-use crate::{Connector, Extractor, Failure, LoadError, guest::Guest};
-
-/// How often a running guest is interrupted to see whether it has stalled.
-pub(crate) const EPOCH: Duration = Duration::from_millis(200);
+use crate::{
+    Failure, LoadError,
+    guest::{Guest, watchdog::EPOCH},
+};
 
 /// Compiles and runs connectors and extractors. Its calls block, so make them outside an async runtime.
 #[derive(Clone)]
@@ -39,16 +39,6 @@ impl Sandbox {
             }
         });
         Ok(Self(Arc::new(Shared { engine, linker })))
-    }
-
-    /// Compiles a component and reads its manifest, with nothing granted.
-    pub fn load(&self, component: &[u8]) -> Result<Connector, LoadError> {
-        Connector::load(self, component)
-    }
-
-    /// Compiles an extractor and reads its manifest.
-    pub fn load_extractor(&self, component: &[u8]) -> Result<Extractor, LoadError> {
-        Extractor::load(self, component)
     }
 
     pub(crate) fn compile(&self, bytes: &[u8]) -> Result<Component, LoadError> {
@@ -88,4 +78,11 @@ fn open_cache(folder: &Path) -> Option<Cache> {
     // Compressing a much-used entry harder would take a core from some later refresh.
     config.with_directory(folder).with_optimized_compression_usage_counter_threshold(u64::MAX);
     Cache::new(config).ok()
+}
+
+/// The version of the extractor interface that a component exports.
+pub(crate) fn interface_version(component: &Component) -> Option<String> {
+    let interface = component.component_type();
+    let mut exports = interface.exports(component.engine());
+    exports.find_map(|(name, _)| Some(name.strip_prefix("autorag:extractor/extract@")?.to_owned()))
 }

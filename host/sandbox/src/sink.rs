@@ -5,7 +5,7 @@ use std::{path::Path, time::Duration};
 use autorag_model::{
     document::{Document, Placement},
     file::Blob,
-    sync::{Item, SkipKind, SourceError},
+    sync::{Item, Mode, Partition, SkipKind, SourceError},
     time::TimeRange,
 };
 
@@ -164,4 +164,17 @@ pub enum Failure {
     /// The sink ended it.
     #[error(transparent)]
     Stopped(Stop),
+}
+
+/// One partition's sync.
+#[derive(Clone, Copy, Debug)]
+pub struct SyncRequest<'a> {
+    /// The partition.
+    pub partition: &'a Partition,
+    /// What the plan shares with all of its partitions.
+    pub shared: &'a str,
+    /// The last checkpoint.
+    pub cursor: Option<&'a str>,
+    /// How much is asked.
+    pub mode: Mode,
 }

@@ -8,7 +8,9 @@ use autorag_model::{
     error::{Error, ErrorKind},
 };
 
-use crate::audit::{self, Entry};
+use crate::audit::{
+    Entry, {self},
+};
 
 /// The most hits of one search, for a caller whom `server.maxTopK` does not limit.
 const MAX_LOCAL_TOP_K: usize = 100_000;

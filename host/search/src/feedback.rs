@@ -16,7 +16,9 @@ use crate::{
     hit::Scoring,
     memory::{
         Adjustment, RelevantVerdicts, Shown, sessions,
-        signals::{self, Signal},
+        signals::{
+            Signal, {self},
+        },
     },
     merger::Ranked,
     target::Target,

@@ -4,8 +4,12 @@
 
 use std::{
     env,
-    fs::{self, File},
-    io::{self, Seek, Write},
+    fs::{
+        File, {self},
+    },
+    io::{
+        Seek, Write, {self},
+    },
     path::{Path, PathBuf},
     time::Duration,
 };

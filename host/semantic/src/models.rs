@@ -17,7 +17,9 @@ use crate::{
     endpoint::Client,
     error::ModelError,
     hub,
-    model::{self, OPTIONAL_FILES, Precision, Reranker},
+    model::{
+        OPTIONAL_FILES, Precision, Reranker, {self},
+    },
     progress::EmbedWatcher,
 };
 

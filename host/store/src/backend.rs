@@ -6,7 +6,9 @@ use autorag_model::{access::InstanceAccess, diagnostic::Diagnostic, document::Do
 
 use crate::{
     Candidate, Census, ChunkId, ChunkedDocument, DocumentKey, Embedding, Entry, KeywordQuery, Place, Result,
-    StoredChunk, Vectors, chunked::Chunked, ledger::Pointers,
+    StoredChunk, Vectors,
+    chunked::Chunked,
+    ledger::{Journals, Pointers},
 };
 
 /// The store format that this release writes, in either back end.
@@ -59,15 +61,9 @@ pub(crate) trait Backend: Send + Sync {
 }
 
 /// The one writer's hold on a store. No document, deletion or frame counts before the commit that follows it.
-pub(crate) trait Session: Send {
+pub(crate) trait Session: Journals + Send {
     /// The ledger of the last commit.
     fn pointers(&self) -> Result<Pointers>;
-
-    /// Visits the frames of a journal up to a committed length, in order.
-    fn read_frames(&self, journal: &str, length: u64, visit: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()>;
-
-    /// Writes a frame at the end of a journal, and answers with the new length.
-    fn write_frame(&mut self, journal: &str, length: u64, frame: &[u8]) -> Result<u64>;
 
     /// Prepares an outdated store for each document being deleted and added again.
     fn begin_upgrade(&mut self) -> Result<()> {

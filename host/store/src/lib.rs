@@ -12,20 +12,23 @@ mod error;
 mod hashes;
 mod ids;
 mod ledger;
+mod open;
 mod opensearch;
 mod query;
+mod results;
 pub mod secrets;
 mod snapshot;
 mod store;
 mod vectors;
 mod writer;
 
-pub use error::{Result, StoreError};
+pub use error::{ClusterError, ClusterErrorKind, Result, StoreError};
 pub use ids::{ChunkId, DocumentKey};
 pub use ledger::{Changes, Draft, SyncTerms, Withheld};
-pub use opensearch::{ClusterError, ClusterErrorKind};
 pub use query::{Completions, KeywordQuery, Passage};
-pub use snapshot::{Candidate, Census, ChunkedDocument, Entry, Place, Snapshot, StoredChunk};
+pub use snapshot::Snapshot;
 pub use store::{Store, Stores};
 pub use vectors::{Embedding, EmbeddingPage, Neighbours, VectorQuery, Vectors};
 pub use writer::{Importer, Incoming, LeftOut, Record, Selection, Tolerance, Writer};
+
+pub use crate::results::{Candidate, Census, ChunkedDocument, Entry, Place, StoredChunk};

@@ -1,26 +1,23 @@
 //! Reading a store.
 
-use std::{
-    cmp::{Ordering, Reverse},
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 use autorag_model::{
-    access::{InstanceAccess, Scopes},
-    document::{Description, Document},
-    file::{Extracted, Location, Problem},
-    scope::Hierarchy,
+    access::InstanceAccess,
+    diagnostic::Diagnostic,
+    document::Document,
+    file::{Extracted, Problem},
     time::TimeRange,
 };
 
 use crate::{
-    ChunkId, DocumentKey, KeywordQuery, Result, Withheld,
+    Candidate, Census, ChunkId, ChunkedDocument, Completions, DocumentKey, Embedding, Entry, KeywordQuery, Place,
+    Result, StoredChunk, Vectors, Withheld,
     backend::{Commit, Target},
     chunked::problem_term,
     error::guarded,
     hashes,
-    opensearch::Fetched,
+    query::completion::MOST_COMPLETIONS,
 };
 
 /// A store as of a commit. An embedded one stays at that commit. One in a cluster may move on to a later commit
@@ -28,84 +25,15 @@ use crate::{
 #[derive(Clone)]
 pub struct Snapshot(pub(crate) Arc<dyn Commit>);
 
-/// A chunk that a retrieval method offers, before the access filter.
-#[derive(Clone, Debug)]
-pub struct Candidate {
-    /// How well it fits, by its method's own measure.
-    pub score: f32,
-    /// Its document's date in milliseconds, by which equal scores are ordered.
-    pub date: Option<i64>,
-    /// A hash of its document's id, by which equal dates are ordered.
-    pub(crate) tiebreak: u64,
-    pub(crate) generation: u64,
-    /// Its document's scopes.
-    pub scopes: Scopes,
-    /// The same for copies of its text, in any store. It is 0 if there is no text.
-    pub likeness: u64,
-    /// Where its document lies.
-    pub place: Place,
-    pub(crate) ordinal: u32,
-    /// A cluster sends the text along, since the document may be another by the time that it is read.
-    pub(crate) fetched: Option<Arc<Fetched>>,
-}
-
-impl Candidate {
-    /// The best first, and of equals the newest. It depends on nothing but the two, so no other document can sway it.
-    pub fn order(&self, other: &Self) -> Ordering {
-        let rest = |it: &Self| (Reverse(it.date), it.tiebreak, it.ordinal);
-        other.score.total_cmp(&self.score).then_with(|| rest(self).cmp(&rest(other)))
-    }
-}
-
-/// Where a document lies in one snapshot. Documents are read fastest in this order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Place(pub(crate) [u8; 16]);
-
-/// A document that has not been read yet.
-#[derive(Clone, Copy, Debug)]
-pub struct Entry {
-    /// Its date in milliseconds.
-    pub date: Option<i64>,
-    /// A hash of its id, which orders documents of one date in the same way in every commit.
-    pub tiebreak: u64,
-    /// Where it lies.
-    pub place: Place,
-}
-
-/// A chunk with its text.
-#[derive(Clone, Debug)]
-pub struct StoredChunk {
-    /// Its id.
-    pub id: ChunkId,
-    /// Its document's description.
-    pub description: Description,
-    /// Its document's labels.
-    pub labels: Vec<String>,
-    /// How many chunks its document has.
-    pub chunk_count: u32,
-    /// The file and page that it comes from.
-    pub location: Option<Location>,
-    /// Its text, or its whole document's.
-    pub text: String,
-}
-
-/// A document, and where each of its chunks starts in the text.
-pub type ChunkedDocument = (Document, Vec<usize>);
-
-/// What a store holds, for one caller.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Census {
-    /// How many documents.
-    pub documents: u64,
-    /// How many chunks.
-    pub chunks: u64,
-    /// How many documents have each scope.
-    pub scopes: BTreeMap<Hierarchy, u64>,
-    /// The former names of scopes. Only the operator's census has them.
-    pub former_scopes: BTreeSet<Hierarchy>,
-}
-
 impl Snapshot {
+    /// Adds the terms of this store that complete a word, from the chunks that the caller may see.
+    pub fn complete(&self, completions: &mut Completions, access: &InstanceAccess) -> Result<()> {
+        for (term, count) in guarded(|| self.0.completions(&completions.start, access, MOST_COMPLETIONS))? {
+            *completions.chunks_with.entry(term).or_default() += count;
+        }
+        Ok(())
+    }
+
     /// For each target, the best chunk of those of its documents that are among the `top_k` best of all, or copies of
     /// one. Denied documents never take a place, and BM25's statistics are those of what the caller may see in them all.
     ///
@@ -217,10 +145,35 @@ impl Snapshot {
     }
 }
 
-/// How many of a ranking's first hits make `top_k` results, when copies of one text are folded into one.
-/// `None` if all of them make fewer.
-pub(crate) fn hits_needed(likenesses: impl Iterator<Item = u64>, top_k: usize) -> Option<usize> {
-    let mut seen = BTreeSet::new();
-    let mut distinct = likenesses.enumerate().filter(|(_, likeness)| *likeness == 0 || seen.insert(*likeness));
-    distinct.nth(top_k.checked_sub(1)?).map(|(rank, _)| rank + 1)
+impl Snapshot {
+    /// Whether any model may have embedded it. If not, no model need be looked for.
+    pub fn may_have_vectors(&self) -> bool {
+        self.0.may_have_vectors()
+    }
+
+    /// The vectors of snapshots of one back end. Without a model, a cluster answers with the latest that it has.
+    pub fn vectors<'a>(snapshots: &[&'a Self], model: Option<u64>) -> Vec<Result<Box<dyn Vectors + 'a>>> {
+        let commits: Vec<_> = snapshots.iter().map(|snapshot| &*snapshot.0).collect();
+        commits.first().map(|any| any.vectors(&commits, model)).unwrap_or_default()
+    }
+
+    /// Begins to embed with a model. `None` if there is nothing to do. The error is busy if another process is at it.
+    pub fn embedding(&self, model: u64) -> Result<Option<Box<dyn Embedding>>> {
+        self.0.clone().embedding(model)
+    }
+
+    /// Whether its vectors can be read.
+    pub fn has_sound_vectors(&self) -> bool {
+        self.0.has_sound_vectors()
+    }
+
+    /// What kept this machine's last embedding from finishing.
+    pub fn embedding_problems(&self) -> Vec<Diagnostic> {
+        self.0.embedding_problems()
+    }
+
+    /// Records them, so that `status` can tell of a failure in the background.
+    pub fn set_embedding_problems(&self, problems: &[Diagnostic]) -> Result<()> {
+        self.0.set_embedding_problems(problems)
+    }
 }

@@ -8,17 +8,16 @@ use std::{
 };
 
 use autorag_model::{
-    config::{ConfigError, DEFAULT_MAX_CHUNK_CHARS, StoreConfig},
+    config::{ConfigError, StoreConfig},
     document::Document,
 };
 use serde::de::DeserializeOwned;
 
 use crate::{
-    DocumentKey, Importer, Result, Snapshot, StoreError, Writer,
+    DocumentKey, Result, Snapshot, StoreError,
     backend::{Backend, Name},
     embedded::Folders,
     opensearch::Cluster,
-    writer::DryRunSession,
 };
 
 /// Where the purged content of all stores is listed, so that it stays out under any instance's name.
@@ -30,7 +29,7 @@ const LOCK_POLL: Duration = Duration::from_millis(200);
 /// Where stores are kept. Nothing is read, created or contacted until one is used.
 #[derive(Clone)]
 pub struct Stores {
-    backend: Arc<dyn Backend>,
+    pub(crate) backend: Arc<dyn Backend>,
     pub(crate) commit_interval: Duration,
 }
 
@@ -38,7 +37,7 @@ pub struct Stores {
 #[derive(Clone)]
 pub struct Store {
     pub(crate) stores: Stores,
-    name: Name,
+    pub(crate) name: Name,
 }
 
 impl Stores {
@@ -64,13 +63,6 @@ impl Stores {
     /// The path of every store that holds anything, whether or not it is configured.
     pub fn paths(&self) -> Result<Vec<String>> {
         self.backend.paths()
-    }
-
-    /// [`Store::snapshot`] for each of several of these stores.
-    pub fn snapshots<'a>(&self, stores: impl IntoIterator<Item = &'a Store>) -> Vec<Result<Option<Snapshot>>> {
-        let stores: Vec<&Store> = stores.into_iter().collect();
-        let commits = self.backend.commits(&names(stores.iter().copied()));
-        stores.into_iter().zip(commits).map(|(store, commit)| store.upgraded(commit?.map(Snapshot))).collect()
     }
 
     /// [`Store::status`] for each of several of these stores.
@@ -106,7 +98,7 @@ impl Stores {
 }
 
 /// Tries again for a minute while another writer is at work.
-fn patiently<T>(attempt: impl Fn() -> Result<T>) -> Result<T> {
+pub(crate) fn patiently<T>(attempt: impl Fn() -> Result<T>) -> Result<T> {
     let deadline = Instant::now() + LONGEST_WAIT;
     loop {
         match attempt() {
@@ -116,7 +108,7 @@ fn patiently<T>(attempt: impl Fn() -> Result<T>) -> Result<T> {
     }
 }
 
-fn names<'a>(stores: impl IntoIterator<Item = &'a Store>) -> Vec<&'a Name> {
+pub(crate) fn names<'a>(stores: impl IntoIterator<Item = &'a Store>) -> Vec<&'a Name> {
     stores.into_iter().map(|store| &store.name).collect()
 }
 
@@ -136,34 +128,9 @@ impl Store {
         self.stores.backend.size(&self.name)
     }
 
-    /// The last commit, if there has been one. It takes no lock and writes nothing, unless the store has an earlier
-    /// format and has to be upgraded first, or a purge was cut off.
-    pub fn snapshot(&self) -> Result<Option<Snapshot>> {
-        self.upgraded(self.last_commit()?)
-    }
-
     /// The last commit, in whichever format it is.
     pub(crate) fn last_commit(&self) -> Result<Option<Snapshot>> {
         Ok(self.stores.backend.commits(&[&self.name]).remove(0)?.map(Snapshot))
-    }
-
-    fn upgraded(&self, last: Option<Snapshot>) -> Result<Option<Snapshot>> {
-        let is_current = |last: &Option<Snapshot>| last.as_ref().is_none_or(|last| !last.0.pointers().is_outdated);
-        if last.as_ref().is_some_and(|last| last.0.pointers().must_erase) {
-            // Opening the writer erases. If another process has it, that one does.
-            self.writer(DEFAULT_MAX_CHUNK_CHARS).ok();
-            return self.last_commit();
-        }
-        if is_current(&last) {
-            return Ok(last);
-        }
-        // Another process may do it meanwhile, and then go on to a long refresh.
-        patiently(|| {
-            if !is_current(&self.last_commit()?) {
-                self.writer(DEFAULT_MAX_CHUNK_CHARS)?;
-            }
-            self.last_commit()
-        })
     }
 
     /// What [`Writer::write_status`] last wrote, if it is of this type. No document depends on it.
@@ -178,26 +145,6 @@ impl Store {
 
     pub(crate) fn has_room_for(&self, document: &Document, max_chunk_chars: usize) -> bool {
         self.stores.backend.has_room_for(&self.name, document, max_chunk_chars)
-    }
-
-    /// The one writer, which cuts text into chunks of at most `max_chunk_chars`.
-    pub fn writer(&self, max_chunk_chars: usize) -> Result<Writer> {
-        Writer::open(self, self.stores.backend.lock(&self.name)?, max_chunk_chars)
-    }
-
-    /// Like [`writer`](Self::writer), but it waits a minute for another writer to end.
-    pub fn wait_for_writer(&self, max_chunk_chars: usize) -> Result<Writer> {
-        patiently(|| self.writer(max_chunk_chars))
-    }
-
-    /// The one writer of a store that has no commit yet, to fill it with what another exported.
-    pub fn importer(&self, max_chunk_chars: usize) -> Result<Importer> {
-        Importer::new(self.writer(max_chunk_chars)?)
-    }
-
-    /// An importer that checks what it is given, and changes no store.
-    pub fn rehearsal(&self, max_chunk_chars: usize) -> Result<Importer> {
-        Importer::new(Writer::open(self, Box::new(DryRunSession), max_chunk_chars)?).map(Importer::rehearsing)
     }
 
     /// Deletes the documents, cursors, vectors and status, and answers whether there was a commit. What was purged

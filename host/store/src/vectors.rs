@@ -1,8 +1,8 @@
 //! Search by meaning and embedding, as each back end offers them. A model is known here only by a number.
 
-use autorag_model::{access::InstanceAccess, config::retrieval::SemanticSearch, diagnostic::Diagnostic};
+use autorag_model::{access::InstanceAccess, config::retrieval::SemanticSearch};
 
-use crate::{Candidate, KeywordQuery, Result, Snapshot};
+use crate::{Candidate, KeywordQuery, Result};
 
 /// One model's vectors of one snapshot. There may be none yet.
 pub trait Vectors: Send + Sync {
@@ -74,37 +74,4 @@ pub struct EmbeddingPage {
     pub texts: Vec<String>,
     /// How many of the pass's chunks they stand for.
     pub chunks: u64,
-}
-
-impl Snapshot {
-    /// Whether any model may have embedded it. If not, no model need be looked for.
-    pub fn may_have_vectors(&self) -> bool {
-        self.0.may_have_vectors()
-    }
-
-    /// The vectors of snapshots of one back end. Without a model, a cluster answers with the latest that it has.
-    pub fn vectors<'a>(snapshots: &[&'a Self], model: Option<u64>) -> Vec<Result<Box<dyn Vectors + 'a>>> {
-        let commits: Vec<_> = snapshots.iter().map(|snapshot| &*snapshot.0).collect();
-        commits.first().map(|any| any.vectors(&commits, model)).unwrap_or_default()
-    }
-
-    /// Begins to embed with a model. `None` if there is nothing to do. The error is busy if another process is at it.
-    pub fn embedding(&self, model: u64) -> Result<Option<Box<dyn Embedding>>> {
-        self.0.clone().embedding(model)
-    }
-
-    /// Whether its vectors can be read.
-    pub fn has_sound_vectors(&self) -> bool {
-        self.0.has_sound_vectors()
-    }
-
-    /// What kept this machine's last embedding from finishing.
-    pub fn embedding_problems(&self) -> Vec<Diagnostic> {
-        self.0.embedding_problems()
-    }
-
-    /// Records them, so that `status` can tell of a failure in the background.
-    pub fn set_embedding_problems(&self, problems: &[Diagnostic]) -> Result<()> {
-        self.0.set_embedding_problems(problems)
-    }
 }

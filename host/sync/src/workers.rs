@@ -4,7 +4,9 @@ use std::{
     panic::{AssertUnwindSafe, catch_unwind},
     sync::{
         Arc, OnceLock,
-        mpsc::{self, Sender},
+        mpsc::{
+            Sender, {self},
+        },
     },
     thread,
 };

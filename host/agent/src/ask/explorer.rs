@@ -30,20 +30,6 @@ const ROLE: &str = "You are an explorer. Find the passages that answer the assig
     report_findings. The first searches have been made for you. Copy each excerpt word for word: one that is not in \
     the document is thrown away. Report evidence against as well as for, and an empty list if there is none.";
 
-/// What an explorer is to look for.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct Assignment {
-    /// The question, or the part of it, that this explorer is to answer.
-    pub original_query: String,
-    /// hybrid, or bm25 for exact words, semantic for meaning, or grep for a literal string.
-    #[serde(default)]
-    pub method: String,
-    /// Up to four searches to begin with, in other words or another language.
-    #[serde(default)]
-    pub query_variants: Vec<String>,
-}
-
 #[derive(Deserialize, JsonSchema)]
 struct Report {
     /// The passages that bear on the assignment, best first.

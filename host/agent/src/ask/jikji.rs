@@ -16,8 +16,8 @@ use autorag_model::{
 use autorag_platform::{BASIC_VARIABLES, run_bounded};
 use serde::Deserialize;
 
-use super::{AskState, Progress, explorer::Assignment};
-use crate::{reader::Reader, summary::DocumentSummary, text::Text};
+use super::{AskState, Progress};
+use crate::{ask::assignment::Assignment, reader::Reader, summary::DocumentSummary, text::Text};
 
 const TOP_K: usize = 10;
 const PREPARING_FACTOR: u32 = 60;

@@ -4,6 +4,7 @@
 //! the caller's reader; the orchestrator has no tool that reads. Every quotation is looked up again through that reader.
 
 mod answer;
+mod assignment;
 mod budget;
 mod evidence;
 mod explorer;

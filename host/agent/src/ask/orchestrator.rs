@@ -8,11 +8,11 @@ use super::{
     AskState, Progress, Stopped,
     budget::Purpose,
     evidence::{Evidence, Quote},
-    explorer::{Assignment, Findings, explore, first_passages},
+    explorer::{Findings, explore, first_passages},
     model::{Call, Conversation},
     offer, read_arguments,
 };
-use crate::text::Text;
+use crate::{ask::assignment::Assignment, text::Text};
 
 const ASSIGN: &str = "assign_explorers";
 const EMIT: &str = "emit_autorag_results";

@@ -9,7 +9,9 @@ use serde::Serialize;
 
 use super::{
     Answer,
-    arguments::{self, Selection},
+    arguments::{
+        Selection, {self},
+    },
     document::{PAGE_BYTES, cursor_at, offset_of},
     fitting, json_size,
 };

@@ -5,7 +5,9 @@ use serde_json::json;
 
 use crate::{
     args::Global,
-    output::{self, BAD, BOLD, DIM, GOOD, Outcome, count, printable},
+    output::{
+        BAD, BOLD, DIM, GOOD, Outcome, count, printable, {self},
+    },
 };
 
 #[derive(clap::Subcommand)]

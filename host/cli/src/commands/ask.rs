@@ -1,5 +1,7 @@
 use std::{
-    io::{self, Write},
+    io::{
+        Write, {self},
+    },
     time::Duration,
 };
 
@@ -11,7 +13,9 @@ use indicatif::ProgressBar;
 
 use crate::{
     args::Global,
-    output::{self, BOLD, DIM, Outcome, printable},
+    output::{
+        BOLD, DIM, Outcome, printable, {self},
+    },
 };
 
 #[derive(clap::Args)]

@@ -1,5 +1,7 @@
 use std::{
-    io::{self, IsTerminal, Write},
+    io::{
+        IsTerminal, Write, {self},
+    },
     process::Stdio,
     sync::mpsc,
     thread,
@@ -13,7 +15,9 @@ use serde_json::json;
 
 use crate::{
     args::Global,
-    output::{self, BAD, DOUBTFUL, Failure, GOOD, Outcome, printable},
+    output::{
+        BAD, DOUBTFUL, Failure, GOOD, Outcome, printable, {self},
+    },
 };
 
 #[derive(clap::Subcommand)]

@@ -1,6 +1,8 @@
 use std::{
     fs::File,
-    io::{self, BufReader, BufWriter, IsTerminal},
+    io::{
+        BufReader, BufWriter, IsTerminal, {self},
+    },
     path::PathBuf,
 };
 

@@ -2,7 +2,9 @@ use std::io::Write;
 
 use crate::{
     args::Global,
-    output::{self, Outcome},
+    output::{
+        Outcome, {self},
+    },
 };
 
 #[derive(clap::Subcommand)]

@@ -7,7 +7,9 @@ use autorag_engine::{
 
 use crate::{
     args::Global,
-    output::{self, Failure, Outcome},
+    output::{
+        Failure, Outcome, {self},
+    },
 };
 
 #[derive(clap::Args)]

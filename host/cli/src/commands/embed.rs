@@ -1,7 +1,9 @@
 //! The part of `refresh` that follows keyword indexing, and the download that `--rerank` may need.
 
 use std::{
-    io::{self, Write},
+    io::{
+        Write, {self},
+    },
     sync::{Mutex, PoisonError},
     time::{Duration, Instant},
 };
@@ -10,7 +12,9 @@ use autorag_engine::{EmbedEvent, EmbedOptions, EmbedReceipt, Engine};
 use indicatif::{HumanBytes, HumanDuration, ProgressBar, ProgressStyle};
 
 use crate::{
-    output::{self, DIM, Failure, count},
+    output::{
+        DIM, Failure, count, {self},
+    },
     progress::SCREEN,
 };
 

@@ -4,7 +4,9 @@ use autorag_engine::model::text::one_line;
 
 use crate::{
     args::Global,
-    output::{self, DIM, Failure, Outcome, printable},
+    output::{
+        DIM, Failure, Outcome, printable, {self},
+    },
 };
 
 #[derive(clap::Args)]

@@ -5,7 +5,9 @@ use serde_json::json;
 
 use crate::{
     args::Global,
-    output::{self, BAD, GOOD, Outcome, printable},
+    output::{
+        BAD, GOOD, Outcome, printable, {self},
+    },
     progress::Display,
 };
 

@@ -4,7 +4,9 @@ use autorag_engine::IndexAction;
 
 use crate::{
     args::Global,
-    output::{self, Outcome, printable},
+    output::{
+        Outcome, printable, {self},
+    },
 };
 
 #[derive(clap::Subcommand)]

@@ -2,7 +2,9 @@
 
 use std::{
     fs,
-    io::{self, Write},
+    io::{
+        Write, {self},
+    },
     path::PathBuf,
 };
 
@@ -10,7 +12,7 @@ use clap::CommandFactory;
 use clap_complete::Shell;
 
 use crate::{
-    args::Cli,
+    commands::Cli,
     output::{Failure, Outcome},
 };
 

@@ -1,5 +1,7 @@
 use std::{
-    io::{self, IsTerminal},
+    io::{
+        IsTerminal, {self},
+    },
     sync::Arc,
 };
 
@@ -7,7 +9,9 @@ use autorag_server::mcp::serve_stdio;
 
 use crate::{
     args::Global,
-    output::{self, Failure, Outcome},
+    output::{
+        Failure, Outcome, {self},
+    },
 };
 
 #[derive(clap::Args)]

@@ -8,7 +8,9 @@ use serde_json::json;
 
 use crate::{
     args::Global,
-    output::{self, BAD, DIM, GOOD, Outcome},
+    output::{
+        BAD, DIM, GOOD, Outcome, {self},
+    },
 };
 
 #[derive(clap::Args)]

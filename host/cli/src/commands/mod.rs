@@ -26,6 +26,16 @@ mod store;
 mod token;
 mod watch;
 
+use std::{ffi::OsString, path::PathBuf};
+
+use autorag_builtins::BUILTINS;
+use autorag_engine::{
+    Caller, Engine, Live,
+    model::config::{Config, ConfigError},
+    setup,
+};
+use clap::Parser;
+
 use crate::{
     args::Global,
     output::{Failure, Outcome},
@@ -144,4 +154,14 @@ impl Command {
             Self::Man(args) => args.run(),
         }
     }
+}
+
+/// Makes mail, notes, feeds and chat searchable, through sandboxed connectors.
+#[derive(Parser)]
+#[command(name = "autorag-host", version)]
+pub struct Cli {
+    #[command(flatten)]
+    pub global: Global,
+    #[command(subcommand)]
+    pub command: Command,
 }

@@ -3,7 +3,9 @@ use autorag_engine::{PurgeOptions, model::text::counted};
 use super::store::print;
 use crate::{
     args::Global,
-    output::{self, Outcome},
+    output::{
+        Outcome, {self},
+    },
 };
 
 #[derive(clap::Args)]

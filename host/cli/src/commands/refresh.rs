@@ -1,5 +1,7 @@
 use std::{
-    io::{self, Write},
+    io::{
+        Write, {self},
+    },
     sync::Arc,
 };
 
@@ -7,7 +9,9 @@ use autorag_engine::{Engine, InstanceReceipt, Receipt, RefreshOptions};
 
 use crate::{
     args::Global,
-    output::{self, BAD, DIM, DOUBTFUL, Failure, GOOD, Outcome, count, printable},
+    output::{
+        BAD, DIM, DOUBTFUL, Failure, GOOD, Outcome, count, printable, {self},
+    },
     progress::Display,
     signal,
 };

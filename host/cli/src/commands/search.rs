@@ -11,7 +11,9 @@ use serde_json::json;
 
 use crate::{
     args::Global,
-    output::{self, BOLD, DIM, DOUBTFUL, Outcome},
+    output::{
+        BOLD, DIM, DOUBTFUL, Outcome, {self},
+    },
 };
 
 #[derive(clap::Args)]

@@ -1,5 +1,7 @@
 use std::{
-    io::{self, IsTerminal},
+    io::{
+        IsTerminal, {self},
+    },
     net::SocketAddr,
     sync::Arc,
 };
@@ -9,7 +11,9 @@ use autorag_server::Server;
 
 use crate::{
     args::Global,
-    output::{self, BOLD, Failure, Outcome},
+    output::{
+        BOLD, Failure, Outcome, {self},
+    },
     signal,
 };
 

@@ -8,7 +8,9 @@ use autorag_engine::model::{
 use super::refresh::verdict;
 use crate::{
     args::Global,
-    output::{self, BAD, BOLD, DIM, Outcome, count, printable},
+    output::{
+        BAD, BOLD, DIM, Outcome, count, printable, {self},
+    },
 };
 
 #[derive(clap::Args)]

@@ -7,7 +7,9 @@ use autorag_engine::{
 
 use crate::{
     args::Global,
-    output::{self, BAD, Failure, Outcome, printable},
+    output::{
+        BAD, Failure, Outcome, printable, {self},
+    },
 };
 
 #[derive(clap::Subcommand)]

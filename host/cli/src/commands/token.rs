@@ -10,7 +10,9 @@ use serde_json::json;
 
 use crate::{
     args::Global,
-    output::{self, BOLD, DOUBTFUL, Failure, Outcome},
+    output::{
+        BOLD, DOUBTFUL, Failure, Outcome, {self},
+    },
 };
 
 #[derive(clap::Subcommand)]

@@ -13,7 +13,9 @@ use autorag_engine::{
 use super::refresh;
 use crate::{
     args::Global,
-    output::{self, DIM, Outcome},
+    output::{
+        DIM, Outcome, {self},
+    },
     signal,
 };
 

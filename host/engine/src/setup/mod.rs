@@ -7,7 +7,9 @@ mod previous;
 
 use std::{
     fs,
-    io::{self, Write},
+    io::{
+        Write, {self},
+    },
     path::Path,
 };
 

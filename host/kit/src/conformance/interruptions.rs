@@ -33,8 +33,8 @@ pub(super) fn resume(checker: &Checker<'_>, lifecycle: &Lifecycle) -> Verdict {
     let (mut count, mut all) = (0, 0);
     for step in steps(lifecycle) {
         checker.harness.stage(Some(step.take.state))?;
-        all += step.trial.watched.checkpoints;
-        for checkpoint in spread((1..=step.trial.watched.checkpoints).collect(), checker.sample) {
+        all += step.trial.observations.checkpoints;
+        for checkpoint in spread((1..=step.trial.observations.checkpoints).collect(), checker.sample) {
             let store = copy_of(&step.start)?;
             checker.sync(&store, TrialOptions { cut_at: Some(checkpoint), ..step.take.clone() })?;
             let resumed = checker.sync(&store, step.take.clone())?;
@@ -98,8 +98,8 @@ fn fail_once(checker: &Checker<'_>, lifecycle: &Lifecycle, step: &Step, request:
     let failed =
         checker.sync(&store, TrialOptions { fault: Some((request.to_owned(), fault)), ..step.take.clone() })?;
     let situation = format!("{}, with {fault} at {request}", step.name);
-    let was_avoided = failed.watched.is_fault_avoidable && failed.documents == step.trial.documents;
-    if failed.watched.fault_hits > 0 && failed.receipt.complete && !was_avoided {
+    let was_avoided = failed.observations.is_fault_avoidable && failed.documents == step.trial.documents;
+    if failed.observations.fault_hits > 0 && failed.receipt.complete && !was_avoided {
         return flaw(
             format!("{situation}, reports a complete sync"),
             "return the error with `?` (after `Response::success`), or count what was missed with `report::unread`",

@@ -78,8 +78,8 @@ impl Checker<'_> {
         // A fallback after a failure is free to ask what no fixture foresaw.
         let is_disturbed = take.fault.is_some();
         let trial = self.harness.sync(store, take)?;
-        self.refused.lock().extend(trial.watched.refused.iter().cloned());
-        self.unanswered.lock().extend(trial.watched.unanswered.iter().filter(|_| !is_disturbed).cloned());
+        self.refused.lock().extend(trial.observations.refused.iter().cloned());
+        self.unanswered.lock().extend(trial.observations.unanswered.iter().filter(|_| !is_disturbed).cloned());
         Ok(trial)
     }
 

@@ -81,7 +81,7 @@ impl Lifecycle {
             );
         }
         let [documents, requests, checkpoints] =
-            [trial.documents.len(), trial.requests.len(), trial.watched.checkpoints].map(|count| count as u64);
+            [trial.documents.len(), trial.requests.len(), trial.observations.checkpoints].map(|count| count as u64);
         Ok(Ok(format!(
             "{}, {}, {}",
             counted(documents, "document"),
@@ -92,7 +92,7 @@ impl Lifecycle {
 
     pub(super) fn unique_ids(&self) -> Verdict {
         match [&self.first.trial, &self.fresh]
-            .map(|trial| &trial.watched.shared_ids)
+            .map(|trial| &trial.observations.shared_ids)
             .into_iter()
             .find(|ids| !ids.is_empty())
         {

@@ -57,8 +57,8 @@ impl Subject {
     pub fn run(&self, engine: &Engine, settings: &Map<String, Value>, folder: &Path) -> Result<Trial> {
         let store = on_disk()?;
         let engine = self.engine(engine, json!({"connector": settings}), folder, store.path())?;
-        refresh(engine, None, |surroundings, watched| {
-            Replayer::install(surroundings, None, TrialOptions::paced(State::Before), watched)
+        refresh(engine, None, |surroundings, observations| {
+            install_replayer(surroundings, None, TrialOptions::paced(State::Before), observations)
         })
     }
 
@@ -137,7 +137,7 @@ impl<'a> Harness<'a> {
         let mut engine =
             self.subject.engine(self.engine, json!({"connector": settings}), &self.source(), store.path())?;
         let library = Arc::new(Library::new(self.scenario, None));
-        Replayer::install(engine.surroundings_mut(), Some(library), TrialOptions::of(State::Before), &Arc::default());
+        install_replayer(engine.surroundings_mut(), Some(library), TrialOptions::of(State::Before), &Arc::default());
         Ok(engine)
     }
 
@@ -150,9 +150,9 @@ impl<'a> Harness<'a> {
             "limits": {"parallelism": 1, "retries": if take.fault.is_some() { Some(0) } else { None }, "stallSeconds": 60},
         });
         let engine = self.subject.engine(self.engine, entry, &self.source(), store.path())?;
-        refresh(engine, take.cut_at, |surroundings, watched| {
+        refresh(engine, take.cut_at, |surroundings, observations| {
             surroundings.clock = self.scenario.fixtures(take.state).now;
-            Replayer::install(surroundings, Some(Arc::clone(&self.library)), take, watched);
+            install_replayer(surroundings, Some(Arc::clone(&self.library)), take, observations);
         })
     }
 }
@@ -163,4 +163,19 @@ pub(crate) fn copy_of(store: &TempDir) -> Result<TempDir> {
     tree::read_into(&mut files, store.path(), copy.path())?;
     files.iter().try_for_each(|(path, bytes)| tree::write(path, bytes))?;
     Ok(copy)
+}
+
+/// Puts a replayer between the connector and everything that it can reach.
+fn install_replayer(
+    surroundings: &mut Surroundings,
+    library: Option<Arc<Library>>,
+    take: TrialOptions,
+    observations: &Arc<Mutex<Observations>>,
+) {
+    let replayer = Replayer { library, take, observations: Arc::clone(observations) };
+    surroundings.is_replay = replayer.is_replay();
+    let [http, commands, mail] = [(); 3].map(|()| replayer.clone());
+    surroundings.transport = Some(Arc::new(move |real| Arc::new(Network { real, replayer: http.clone() })));
+    surroundings.runner = Some(Arc::new(move |real| Arc::new(Programs { real, replayer: commands.clone() })));
+    surroundings.dialer = Some(Arc::new(move |real| Arc::new(Mailbox { real, replayer: mail.clone() })));
 }

@@ -113,24 +113,10 @@ pub(super) struct Replayer {
     /// Without one, every request goes to the real source.
     pub library: Option<Arc<Library>>,
     pub take: TrialOptions,
-    watched: Arc<Mutex<Observations>>,
+    pub observations: Arc<Mutex<Observations>>,
 }
 
 impl Replayer {
-    pub(super) fn install(
-        surroundings: &mut Surroundings,
-        library: Option<Arc<Library>>,
-        take: TrialOptions,
-        watched: &Arc<Mutex<Observations>>,
-    ) {
-        let replayer = Self { library, take, watched: Arc::clone(watched) };
-        surroundings.is_replay = replayer.is_replay();
-        let [http, commands, mail] = [(); 3].map(|()| replayer.clone());
-        surroundings.transport = Some(Arc::new(move |real| Arc::new(Network { real, replayer: http.clone() })));
-        surroundings.runner = Some(Arc::new(move |real| Arc::new(Programs { real, replayer: commands.clone() })));
-        surroundings.dialer = Some(Arc::new(move |real| Arc::new(Mailbox { real, replayer: mail.clone() })));
-    }
-
     /// Whether the real source must not be reached.
     pub(super) fn is_replay(&self) -> bool {
         self.library.as_ref().is_some_and(|library| library.recording != Some(self.take.state))
@@ -139,31 +125,31 @@ impl Replayer {
     /// A recording's later refreshes ask nearly all of their library, so they keep only the pauses that a service demands.
     pub(super) fn must_wait(&self) -> bool {
         let was_refused =
-            || self.watched.lock().requests.last().is_some_and(|last| !last.answer.starts_with(['2', '3']));
+            || self.observations.lock().requests.last().is_some_and(|last| !last.answer.starts_with(['2', '3']));
         self.take.is_paced || (!self.is_replay() && self.take.fault.is_none() && was_refused())
     }
 
     /// Called before each request. It answers with the fault that this one is to meet.
     pub(super) fn fault_at(&self, request: &str) -> Option<Fault> {
-        let mut watched = self.watched.lock();
-        if self.library.is_some() && watched.requests.len() >= MAX_REQUESTS {
-            watched.log.push(format!("it made {MAX_REQUESTS} requests and was stopped"));
+        let mut observations = self.observations.lock();
+        if self.library.is_some() && observations.requests.len() >= MAX_REQUESTS {
+            observations.log.push(format!("it made {MAX_REQUESTS} requests and was stopped"));
             // The connector could go on after any error. The end of this task traps it.
             std::panic::resume_unwind(Box::new(()));
         }
         let (_, fault) = self.take.fault.as_ref().filter(|(failing, _)| failing == request)?;
-        watched.fault_hits += 1;
+        observations.fault_hits += 1;
         Some(*fault)
     }
 
     /// The same for a program or an IMAP command, where there is often another way to learn the same.
     pub(super) fn avoidable_fault_at(&self, request: &str) -> Option<Fault> {
-        self.fault_at(request).inspect(|_| self.watched.lock().is_fault_avoidable = true)
+        self.fault_at(request).inspect(|_| self.observations.lock().is_fault_avoidable = true)
     }
 
     /// Notes a request that the fixtures lack, and answers with what the connector is told.
     pub(super) fn unanswered(&self, request: &str) -> SourceError {
-        self.watched.lock().unanswered.insert(format!("{}: {request}", self.take.state.name()));
+        self.observations.lock().unanswered.insert(format!("{}: {request}", self.take.state.name()));
         SourceError { kind: ErrorKind::Other, reason: None, detail: format!("no fixture answers {request}") }
     }
 
@@ -175,6 +161,6 @@ impl Replayer {
         summary: impl FnOnce(&T) -> String,
     ) {
         let answer = outcome.as_ref().map_or_else(ToString::to_string, summary);
-        self.watched.lock().requests.push(Request { request, answer });
+        self.observations.lock().requests.push(Request { request, answer });
     }
 }

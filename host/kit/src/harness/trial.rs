@@ -76,7 +76,7 @@ pub struct Trial {
     /// What `--verbose` would have shown.
     pub log: Vec<String>,
     #[serde(skip)]
-    pub(crate) watched: Observations,
+    pub(crate) observations: Observations,
 }
 
 fn values<S: serde::Serializer>(
@@ -103,32 +103,32 @@ pub(crate) struct Observations {
 }
 
 struct Watcher {
-    watched: Arc<Mutex<Observations>>,
+    observations: Arc<Mutex<Observations>>,
     cut_at: Option<usize>,
 }
 
 impl Observer for Watcher {
     fn log(&self, _: &InstanceKey, line: &str) {
-        self.watched.lock().log.push(line.to_owned());
+        self.observations.lock().log.push(line.to_owned());
     }
 
     fn delivered(&self, _: &InstanceKey, _partition: &str, document: &Document) {
         let (id, content) = (&document.description.id, (document.description.title.clone(), document.text.clone()));
-        let mut watched = self.watched.lock();
-        if watched.contents.insert(id.clone(), content.clone()).is_some_and(|earlier| earlier != content) {
-            watched.shared_ids.insert(id.clone());
+        let mut observations = self.observations.lock();
+        if observations.contents.insert(id.clone(), content.clone()).is_some_and(|earlier| earlier != content) {
+            observations.shared_ids.insert(id.clone());
         }
     }
 
     fn refused(&self, instance: &InstanceKey, attempt: &str) {
         self.log(instance, &format!("refused: {attempt}"));
-        self.watched.lock().refused.insert(attempt.to_owned());
+        self.observations.lock().refused.insert(attempt.to_owned());
     }
 
     fn checkpoint(&self, _: &InstanceKey) -> ControlFlow<()> {
-        let mut watched = self.watched.lock();
-        watched.checkpoints += 1;
-        if Some(watched.checkpoints) == self.cut_at { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        let mut observations = self.observations.lock();
+        observations.checkpoints += 1;
+        if Some(observations.checkpoints) == self.cut_at { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     }
 }
 
@@ -137,10 +137,10 @@ pub(super) fn refresh(
     cut_at: Option<usize>,
     install: impl FnOnce(&mut Surroundings, &Arc<Mutex<Observations>>),
 ) -> Result<Trial> {
-    let watched = Arc::default();
-    install(engine.surroundings_mut(), &watched);
-    let receipt =
-        engine.refresh(&RefreshOptions::default(), Arc::new(Watcher { watched: Arc::clone(&watched), cut_at }))?;
+    let observations = Arc::default();
+    install(engine.surroundings_mut(), &observations);
+    let receipt = engine
+        .refresh(&RefreshOptions::default(), Arc::new(Watcher { observations: Arc::clone(&observations), cut_at }))?;
     let receipt =
         receipt.datasources.into_iter().next().ok_or_else(|| Error::Failed("nothing was refreshed".to_owned()))?;
     let mut documents = BTreeMap::new();
@@ -162,7 +162,7 @@ pub(super) fn refresh(
         documents.insert(about.id, seen);
     };
     engine.reader(None)?.for_each_document(collect).map_err(|diagnostic| Error::Failed(diagnostic.message))?;
-    let mut watched = std::mem::take(&mut *watched.lock());
-    let (requests, log) = (std::mem::take(&mut watched.requests), std::mem::take(&mut watched.log));
-    Ok(Trial { receipt, documents, requests, log, watched })
+    let mut observations = std::mem::take(&mut *observations.lock());
+    let (requests, log) = (std::mem::take(&mut observations.requests), std::mem::take(&mut observations.log));
+    Ok(Trial { receipt, documents, requests, log, observations })
 }

@@ -8,6 +8,7 @@ use super::{
     ComponentFile, ConfigError, Paths,
     json::{child, typed},
 };
+use crate::config::component::is_sha256;
 
 /// An extractor that is not built in.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -47,8 +48,4 @@ pub(super) fn read_all(
         Ok(ExtractorSetting::Added(ComponentFile { path: paths.resolve(&component), sha256 }))
     };
     entries.iter().map(|(name, value)| Ok((name.clone(), read(name, value)?))).collect()
-}
-
-pub(super) fn is_sha256(hash: &str) -> bool {
-    hash.len() == 64 && hash.bytes().all(|digit| digit.is_ascii_hexdigit())
 }

@@ -1,17 +1,19 @@
 //! From the entries under `datasources` to one checked setting for each instance.
 
-use std::path::PathBuf;
-
 use serde_json::{Map, Value};
 
 use super::{
     ConfigError, Paths,
-    extractors::is_sha256,
     file::{Limits, SkillEntry},
     json::{child, schema_of, typed, unknown_keys},
     typos,
 };
-use crate::{schedule::Timing, scope::InstanceKey, text::nfc};
+use crate::{
+    config::{ComponentFile, component::is_sha256, typos::is_typo},
+    schedule::Timing,
+    scope::InstanceKey,
+    text::nfc,
+};
 
 /// The longest chunk, unless an instance says otherwise.
 pub const DEFAULT_MAX_CHUNK_CHARS: usize = 2000;
@@ -38,15 +40,6 @@ pub struct InstanceConfig {
     pub limits: Limits,
     /// The places of the skill's entry and of the instance's own, each with what is written there.
     pub(super) entries: Vec<(String, Value)>,
-}
-
-/// A connector that is not built in.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ComponentFile {
-    /// Where it lies.
-    pub path: PathBuf,
-    /// The SHA-256 that it must have, in lower-case hex.
-    pub sha256: Option<String>,
 }
 
 impl InstanceConfig {
@@ -205,4 +198,27 @@ fn overlay(inherited: &mut Map<String, Value>, own: &Map<String, Value>) {
         inherited.remove(&format!("{secret}Env"));
     }
     inherited.extend(own.clone());
+}
+
+impl InstanceConfig {
+    /// Refuses a connector's setting that is misspelt or stands outside `connector`. Any of them may be one that
+    /// leaves something out, as `exclude` and `channels` do.
+    pub fn check_spelling(&self, known: &Map<String, Value>) -> Result<(), ConfigError> {
+        let is_unset = |key: &&String| !self.connector.contains_key(*key);
+        for name in self.connector.keys().filter(|name| !known.contains_key(*name)) {
+            let place = child("connector", name);
+            if ["tags", "enabled"].contains(&name.as_str()) {
+                return Err(self.mistake(&place, "this key belongs beside `connector`, not in it"));
+            }
+            if let Some(meant) = known.keys().filter(is_unset).find(|key| is_typo(name, key)) {
+                return Err(self.mistake(&place, format!("unknown key; did you mean `{meant}`?")));
+            }
+        }
+        let own = schema_of::<SkillEntry>();
+        let mut beside = self.entries.iter().filter_map(|(_, entry)| entry.as_object()).flat_map(Map::keys);
+        match beside.find(|name| known.contains_key(*name) && own["properties"].get(name).is_none()) {
+            Some(name) => Err(self.mistake(name, "this key belongs in `connector`")),
+            None => Ok(()),
+        }
+    }
 }

@@ -1,5 +1,6 @@
 //! `config.json`, read once into checked values.
 
+mod component;
 mod entries;
 mod extractors;
 pub mod file;
@@ -18,7 +19,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 pub use entries::Entry;
 pub use extractors::ExtractorSetting;
-pub use instance::{ComponentFile, DEFAULT_MAX_CHUNK_CHARS, InstanceConfig};
+pub use instance::{DEFAULT_MAX_CHUNK_CHARS, InstanceConfig};
 pub use librarian::{AgentsConfig, Citations, ContextConfig, JikjiConfig, ModelConfig, Policy};
 pub use locate::{Location, Paths, cache_folder, path_variable};
 pub use search_paths::LOCAL_SKILL;
@@ -29,6 +30,7 @@ pub use store::{StoreBackend, StoreConfig};
 pub use typos::AGENT_PROFILE;
 
 use self::file::{ConfigFile, ProfileEntry};
+pub use crate::config::component::ComponentFile;
 use crate::{
     access::AccessFilter,
     diagnostic::{Code, Diagnostic, Severity},

@@ -2,17 +2,13 @@
 
 use serde_json::{Map, Value};
 
-use super::{
-    Config, ConfigError, InstanceConfig,
-    file::SkillEntry,
-    json::{child, schema_of},
-};
+use super::{Config, ConfigError, json::child};
 
 /// The profile that `mcp` takes if none is named.
 pub const AGENT_PROFILE: &str = "agent";
 
 /// The keys of a skill or an instance without which more is read, or is seen by more callers.
-const NARROWING_KEYS: [&str; 4] = ["tags", "enabled", "instances", "connector"];
+pub(super) const NARROWING_KEYS: [&str; 4] = ["tags", "enabled", "instances", "connector"];
 
 const GRANT_KEYS: [&str; 3] = ["allowedTags", "allowedScopes", "deniedScopes"];
 
@@ -72,31 +68,8 @@ pub(super) fn check_entry(entry: &Value, place: &str) -> Result<(), ConfigError>
     Ok(())
 }
 
-impl InstanceConfig {
-    /// Refuses a connector's setting that is misspelt or stands outside `connector`. Any of them may be one that
-    /// leaves something out, as `exclude` and `channels` do.
-    pub fn check_spelling(&self, known: &Map<String, Value>) -> Result<(), ConfigError> {
-        let is_unset = |key: &&String| !self.connector.contains_key(*key);
-        for name in self.connector.keys().filter(|name| !known.contains_key(*name)) {
-            let place = child("connector", name);
-            if ["tags", "enabled"].contains(&name.as_str()) {
-                return Err(self.mistake(&place, "this key belongs beside `connector`, not in it"));
-            }
-            if let Some(meant) = known.keys().filter(is_unset).find(|key| is_typo(name, key)) {
-                return Err(self.mistake(&place, format!("unknown key; did you mean `{meant}`?")));
-            }
-        }
-        let own = schema_of::<SkillEntry>();
-        let mut beside = self.entries.iter().filter_map(|(_, entry)| entry.as_object()).flat_map(Map::keys);
-        match beside.find(|name| known.contains_key(*name) && own["properties"].get(name).is_none()) {
-            Some(name) => Err(self.mistake(name, "this key belongs in `connector`")),
-            None => Ok(()),
-        }
-    }
-}
-
 /// Whether `written` is `meant`, but for its case, its separators and one slip of the finger.
-fn is_typo(written: &str, meant: &str) -> bool {
+pub(super) fn is_typo(written: &str, meant: &str) -> bool {
     let plain = |key: &str| key.to_lowercase().replace(['_', '-', ' '], "");
     strsim::osa_distance(&plain(written), &plain(meant)) <= 1
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ConfigRef, ManifestError, When, needs::is_word, number};
-use crate::{sync::Reason, text::is_unprintable};
+use super::{ConfigRef, ManifestError, When, number};
+use crate::{manifest::is_word, sync::Reason, text::is_unprintable};
 
 /// One program. Its key under `needs.commands` is the name that is looked up in `PATH`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -205,6 +205,10 @@ impl Manifest {
     }
 }
 
+pub(super) fn is_word(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{CommandNeed, ConfigRef, MailNeed, ManifestError, OAuthProvider, When, number};
-use crate::config::Paths;
+use crate::{config::Paths, manifest::is_word};
 
 /// All that a connector may be granted.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -158,10 +158,6 @@ pub enum Scheme {
     Query,
     /// As [`Scheme::Bearer`], with an access token that the host gets and renews.
     OAuth,
-}
-
-pub(super) fn is_word(text: &str) -> bool {
-    !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
 }
 
 /// Whether a credential may have this name. By it the host knows a config's `<name>File` for a secret, and keeps it out of

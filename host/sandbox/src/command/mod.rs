@@ -16,7 +16,7 @@ use std::{
 };
 
 use autorag_model::{
-    config::InstanceConfig,
+    config::{InstanceConfig, Paths},
     manifest::{CommandNeed, Manifest},
     sync::{ErrorKind, Reason, SourceError},
 };
@@ -29,7 +29,7 @@ use self::{
     arguments::Template,
     process::{Processes, Program},
 };
-use crate::{Reservation, Surroundings};
+use crate::{Reservation, Wrap};
 
 /// How many of one instance's programs run at once.
 const MAX_RUNNING: usize = 16;
@@ -70,10 +70,10 @@ impl CommandGrant {
         instance: &InstanceConfig,
         environment: &[(OsString, OsString)],
         max_output_bytes: usize,
-        surroundings: &Surroundings,
+        paths: &Paths,
+        wrap: Option<&Wrap<dyn Runner>>,
     ) -> Self {
         let config = &mut Value::Object(instance.connector.clone());
-        let paths = &surroundings.paths;
         let configured = config["env"].as_object().into_iter().flatten();
         let configured: Vec<(OsString, OsString)> =
             configured.filter_map(|(name, value)| Some((name.into(), value.as_str()?.into()))).collect();
@@ -98,7 +98,7 @@ impl CommandGrant {
             processes.insert(name.clone(), program);
         }
         let real = Arc::new(Processes { programs: processes, folder: paths.base.clone(), max_output_bytes });
-        let runner = if let Some(wrap) = &surroundings.runner { wrap(real) } else { real };
+        let runner = if let Some(wrap) = wrap { wrap(real) } else { real };
         Self { programs, runner, running: Mutex::new(0), ended: Condvar::new() }
     }
 

@@ -3,7 +3,9 @@
 use std::{
     cell::LazyCell,
     fs::File,
-    io::{self, Read, Seek, SeekFrom},
+    io::{
+        Read, Seek, SeekFrom, {self},
+    },
     path::{Path, PathBuf},
     sync::{Arc, OnceLock},
 };
@@ -12,10 +14,11 @@ use autorag_model::{
     manifest::{DetectRule, Manifest},
     text::nfc,
 };
-use globset::{GlobBuilder, GlobSet};
+use globset::GlobSet;
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::neighbours::Neighbours;
+use crate::files::glob_set;
 
 const OPENING_BYTES: u64 = 16 << 10;
 /// A ZIP lists the names of its files at its end.
@@ -163,11 +166,6 @@ impl Rule {
         let expressions = self.expressions.get_or_init(|| self.written.matches.iter().map(compile).collect());
         expressions.as_ref().is_some_and(|all| all.iter().all(|expression| expression.is_match(opening)))
     }
-}
-
-pub(super) fn glob_set(patterns: impl IntoIterator<Item = impl AsRef<str>>) -> GlobSet {
-    let compile = |pattern: &str| GlobBuilder::new(pattern).literal_separator(true).case_insensitive(true).build().ok();
-    GlobSet::new(patterns.into_iter().filter_map(|pattern| compile(pattern.as_ref()))).unwrap_or_default()
 }
 
 /// The start of a text in one form, however it was saved. Of a ZIP, its start and its end.

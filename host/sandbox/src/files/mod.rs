@@ -1,6 +1,7 @@
 //! Read-only access to the granted files and folders. cap-std keeps `..` and symlinks from leading out of them.
 
 mod detect;
+mod entry;
 mod ignores;
 mod neighbours;
 mod selection;
@@ -9,7 +10,9 @@ use std::{
     collections::HashMap,
     ffi::OsStr,
     fs::File,
-    io::{self, Read, Seek, SeekFrom},
+    io::{
+        Read, Seek, SeekFrom, {self},
+    },
     path::{Component, Path, PathBuf},
     sync::Arc,
     time::UNIX_EPOCH,
@@ -18,15 +21,18 @@ use std::{
 use autorag_model::sync::{ErrorKind, Reason, SourceError};
 use autorag_platform::{change_time, decode_name, encode_name};
 use cap_std::fs::{Dir, FileType, Metadata};
+use globset::{GlobBuilder, GlobSet};
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
-pub(crate) use self::selection::{Selection, View};
 pub use self::{
     detect::{Candidate, Detector, FolderEntry, Rule},
     ignores::IgnoreFiles,
     selection::FileNotes,
 };
-use crate::guest::bindings::autorag::connector::files::{Entry, EntryKind};
+pub(crate) use self::{
+    entry::{Entry, EntryKind},
+    selection::{Selection, View},
+};
 
 const MAX_READ_BYTES: u64 = 16 << 20;
 
@@ -290,3 +296,8 @@ fn describe(name: &OsStr, metadata: &Metadata) -> Entry {
 
 #[cfg(all(test, unix))]
 mod tests;
+
+pub(super) fn glob_set(patterns: impl IntoIterator<Item = impl AsRef<str>>) -> GlobSet {
+    let compile = |pattern: &str| GlobBuilder::new(pattern).literal_separator(true).case_insensitive(true).build().ok();
+    GlobSet::new(patterns.into_iter().filter_map(|pattern| compile(pattern.as_ref()))).unwrap_or_default()
+}

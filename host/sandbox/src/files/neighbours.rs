@@ -9,7 +9,7 @@ use std::{
 use globset::GlobSet;
 use parking_lot::Mutex;
 
-use super::detect::glob_set;
+use crate::files::glob_set;
 
 #[derive(Debug)]
 pub(super) struct Neighbours {

@@ -4,9 +4,13 @@ use std::{
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
-        mpsc::{self, RecvTimeoutError},
+        mpsc::{
+            RecvTimeoutError, {self},
+        },
     },
-    thread::{self, JoinHandle},
+    thread::{
+        JoinHandle, {self},
+    },
 };
 
 use autorag_model::sync::SourceError;
@@ -17,7 +21,7 @@ use super::{
     bindings::autorag::connector::{command, mail},
     imports::Fallible,
 };
-use crate::{Crash, Reservation, Stop, command::Output, mail::ReadOnly, runtime::EPOCH};
+use crate::{Crash, Reservation, Stop, command::Output, guest::watchdog::EPOCH, mail::ReadOnly};
 
 /// A running program, or why it was not started, until the guest has waited for it.
 pub struct Child {

@@ -9,8 +9,14 @@ use autorag_model::{
 };
 use serde_json::value::RawValue;
 
-use super::bindings::{self, autorag::connector::types};
-use crate::{Delivery, SyncRequest};
+use super::bindings::{
+    autorag::connector::{files, types},
+    {self},
+};
+use crate::{
+    Delivery, SyncRequest,
+    files::{Entry, EntryKind},
+};
 
 const MAX_ID_BYTES: usize = 4 << 10;
 
@@ -155,5 +161,17 @@ impl From<SyncRequest<'_>> for bindings::SyncRequest {
                 Mode::Full => bindings::SyncMode::Full,
             },
         }
+    }
+}
+
+impl From<Entry> for files::Entry {
+    fn from(Entry { name, kind, size, modified, stamp }: Entry) -> Self {
+        let kind = match kind {
+            EntryKind::File => files::EntryKind::File,
+            EntryKind::Folder => files::EntryKind::Folder,
+            EntryKind::Symlink => files::EntryKind::Symlink,
+            EntryKind::Other => files::EntryKind::Other,
+        };
+        Self { name, kind, size, modified, stamp }
     }
 }

@@ -269,13 +269,13 @@ impl report::Host for Guest {
 impl files::Host for Guest {
     fn stat(&mut self, path: String) -> Fallible<files::Entry> {
         self.loop_detector.note(("stat", &path))?;
-        let outcome = self.grant()?.files.stat(&path);
+        let outcome = self.grant()?.files.stat(&path).map(Into::into);
         self.answer(outcome)
     }
 
     fn list(&mut self, path: String) -> Fallible<Vec<files::Entry>> {
         self.loop_detector.note(("list", &path))?;
-        let outcome = self.grant()?.files.list(&path);
+        let outcome = self.grant()?.files.list(&path).map(|entries| entries.into_iter().map(Into::into).collect());
         self.answer(outcome)
     }
 }
@@ -296,7 +296,7 @@ impl files::HostFile for Guest {
     fn stat(&mut self, file: Resource<OpenFile>) -> Fallible<files::Entry> {
         let file = self.resources.get(&file)?;
         self.loop_detector.note(("stat", &file.path))?;
-        self.answer(file.stat())
+        self.answer(file.stat().map(Into::into))
     }
 
     fn read(&mut self, file: Resource<OpenFile>, offset: u64, length: u32) -> Fallible<Vec<u8>> {

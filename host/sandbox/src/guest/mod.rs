@@ -6,7 +6,7 @@ mod imports;
 mod loop_detector;
 mod output;
 mod wasi;
-mod watchdog;
+pub(crate) mod watchdog;
 
 use std::sync::Arc;
 
@@ -145,7 +145,7 @@ impl Guest {
         let sink = self.caller.clone();
         async move {
             while !sink.as_ref().is_some_and(|sink| sink.is_cancelled()) {
-                tokio::time::sleep(crate::runtime::EPOCH).await;
+                tokio::time::sleep(watchdog::EPOCH).await;
             }
             Stop
         }

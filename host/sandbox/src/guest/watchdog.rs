@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use crate::{Crash, Limits, runtime::EPOCH};
+use crate::{Crash, Limits};
 
 pub(crate) struct Watchdog {
     patience: Duration,
@@ -58,3 +58,6 @@ impl Watchdog {
         }
     }
 }
+
+/// How often a running guest is interrupted to see whether it has stalled.
+pub(crate) const EPOCH: Duration = Duration::from_millis(200);

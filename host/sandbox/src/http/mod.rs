@@ -17,7 +17,7 @@ use std::{
 
 pub(crate) use address::{check_literal, is_public};
 use autorag_model::{
-    config::{ConfigError, InstanceConfig},
+    config::{ConfigError, InstanceConfig, Paths},
     manifest::Manifest,
     sync::{ErrorKind, Reason, SourceError},
 };
@@ -27,11 +27,12 @@ pub use secret::{Secret, SecretSource};
 use serde_json::Value;
 use url::Url;
 
+pub(crate) use self::secret::TokenSource;
 use self::{
     pace::Pacer,
     rules::{Rule, Rules},
 };
-use crate::{Reservation, Surroundings, oauth::OAuth};
+use crate::{Reservation, Wrap};
 
 const MAX_REDIRECTS: usize = 10;
 const FIRST_WAIT: Duration = Duration::from_millis(500);
@@ -126,15 +127,16 @@ impl HttpGrant {
         manifest: &Manifest,
         instance: &InstanceConfig,
         config: &mut Value,
-        oauth: Option<&OAuth>,
+        oauth: Option<&Arc<dyn TokenSource>>,
         max_response_bytes: usize,
-        surroundings: &Surroundings,
+        paths: &Paths,
+        wrap: Option<&Wrap<dyn Transport>>,
     ) -> Result<Self, ConfigError> {
-        let rules = Rules::resolve(manifest, instance, config, oauth, &surroundings.paths)?;
+        let rules = Rules::resolve(manifest, instance, config, oauth, paths)?;
         // Without HTTP needs, `caFile` may be a key of the connector's own.
         let settings = if manifest.needs.http.is_empty() { &Value::Null } else { &*config };
-        let network: Arc<dyn Transport> = Arc::new(Network::configured(instance, settings, &surroundings.paths)?);
-        let transport = surroundings.transport.as_ref().map_or(Arc::clone(&network), |wrap| wrap(network));
+        let network: Arc<dyn Transport> = Arc::new(Network::configured(instance, settings, paths)?);
+        let transport = wrap.map_or(Arc::clone(&network), |wrap| wrap(network));
         Ok(Self {
             rules,
             transport,

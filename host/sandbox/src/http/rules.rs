@@ -16,8 +16,7 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 use url::{Origin, Url};
 
-use super::{Request, Secret, SecretSource};
-use crate::oauth::OAuth;
+use super::{Request, Secret, SecretSource, TokenSource};
 
 /// Headers that carry credentials, frame the message, or make a server take it for another method, host or path.
 const RESERVED_HEADERS: [&str; 14] = [
@@ -65,7 +64,7 @@ impl Rules {
         manifest: &Manifest,
         instance: &InstanceConfig,
         config: &mut Value,
-        oauth: Option<&OAuth>,
+        oauth: Option<&Arc<dyn TokenSource>>,
         paths: &Paths,
     ) -> Result<Self, ConfigError> {
         let mut all = Self::default();

@@ -12,7 +12,8 @@ use serde_json::Value;
 use url::Url;
 
 use super::secret_forms::{REDACTED, SecretForms};
-use crate::oauth::OAuth;
+use crate::http::Pending;
+use std::sync::Arc;
 
 /// Where a secret is to come from. Nothing here is secret.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,7 +36,7 @@ pub struct Secret {
 enum Attachment {
     Header(String, String),
     Query(String, String),
-    Renewing(OAuth),
+    Renewing(Arc<dyn TokenSource>),
 }
 
 impl fmt::Debug for Secret {
@@ -93,6 +94,15 @@ impl SecretSource {
     }
 }
 
+/// Gives out tokens that expire.
+pub(crate) trait TokenSource: Send + Sync {
+    /// Where the tokens come from, and what keeps them from coming.
+    fn source(&self) -> SecretSource;
+
+    /// A token that has not expired, and is not the one that a server has just `refused`.
+    fn access_token(&self, refused: Option<String>) -> Pending<'_, Result<String, SourceError>>;
+}
+
 impl Secret {
     /// Reads the credential `name`.
     pub(super) fn find(
@@ -112,11 +122,11 @@ impl Secret {
     }
 
     /// Stands for whichever access token is current when a request is sent.
-    pub(super) fn renewing(oauth: OAuth) -> Self {
+    pub(super) fn renewing(oauth: Arc<dyn TokenSource>) -> Self {
         Self { attachment: Attachment::Renewing(oauth), forms: SecretForms::of(&[]) }
     }
 
-    pub(super) fn oauth(&self) -> Option<&OAuth> {
+    pub(super) fn oauth(&self) -> Option<&Arc<dyn TokenSource>> {
         if let Attachment::Renewing(oauth) = &self.attachment { Some(oauth) } else { None }
     }
 

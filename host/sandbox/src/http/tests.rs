@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use serde_json::json;
 
 use super::*;
-use crate::Grant;
+use crate::{Grant, Surroundings};
 
 #[derive(Default)]
 struct Script {

@@ -14,7 +14,7 @@ use std::{
 };
 
 use autorag_model::{
-    config::{ConfigError, InstanceConfig},
+    config::{ConfigError, InstanceConfig, Paths},
     manifest::Manifest,
     sync::{ErrorKind, Reason, SourceError},
 };
@@ -24,7 +24,7 @@ use serde_json::Value;
 use self::account::Account;
 pub use self::response::Response;
 use crate::{
-    Surroundings,
+    Wrap,
     http::{Pending, SecretSource},
     oauth::OAuth,
 };
@@ -66,13 +66,14 @@ impl MailGrant {
         instance: &InstanceConfig,
         config: &mut Value,
         oauth: Option<&OAuth>,
-        surroundings: &Surroundings,
+        paths: &Paths,
+        wrap: Option<&Wrap<dyn Dialer>>,
     ) -> Result<Self, ConfigError> {
         let applying = manifest.needs.mail.as_ref().filter(|need| need.when.iter().all(|when| when.holds(config)));
         let Some(need) = applying else { return Ok(Self::default()) };
-        let (account, secret) = Account::resolve(need, instance, config, oauth, &surroundings.paths)?;
+        let (account, secret) = Account::resolve(need, instance, config, oauth, paths)?;
         let real = Arc::new(account);
-        let dialer = if let Some(wrap) = &surroundings.dialer { wrap(real) } else { real };
+        let dialer = if let Some(wrap) = wrap { wrap(real) } else { real };
         Ok(Self { dialer: Some(dialer), secret: Some(secret) })
     }
 

@@ -1,6 +1,8 @@
 //! Cuts what an IMAP server sends into responses.
 
-use std::io::{self, BufRead, Read};
+use std::io::{
+    BufRead, Read, {self},
+};
 
 /// One response: a line, and after each literal that a line announces, another.
 #[derive(Default)]

@@ -1,7 +1,9 @@
 //! The socket to an IMAP server, with or without TLS.
 
 use std::{
-    io::{self, BufRead, BufReader, Read, Write},
+    io::{
+        BufRead, BufReader, Read, Write, {self},
+    },
     net::{TcpStream, ToSocketAddrs},
     sync::{Arc, OnceLock},
     time::Duration,

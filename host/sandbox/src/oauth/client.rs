@@ -1,9 +1,9 @@
 //! The OAuth client of one instance: the manifest's provider, with the config's `oauth` object laid over it.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use autorag_model::{
-    config::{ConfigError, InstanceConfig},
+    config::{ConfigError, InstanceConfig, Paths},
     loopback::is_loopback,
     manifest::{Manifest, Needs, OAuthProvider, When},
 };
@@ -11,10 +11,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::{saved::LoginFile, service_account::ServiceAccount};
-use crate::{
-    Surroundings,
-    http::{Network, SecretSource, Transport},
-};
+use crate::http::{Network, SecretSource, Transport};
 
 /// How access tokens are had.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,13 +63,13 @@ impl Client {
         manifest: &Manifest,
         instance: &InstanceConfig,
         config: &mut Value,
-        surroundings: &Surroundings,
+        paths: &Paths,
+        logins: &Path,
     ) -> Result<Option<Self>, ConfigError> {
         let settings = config["oauth"].clone();
         let Some((provider, scopes)) = in_use(&manifest.needs, config).filter(|_| settings.is_object()) else {
             return Ok(None);
         };
-        let paths = &surroundings.paths;
         let mistake = |key: &str, message: &str| instance.mistake(&format!("connector.oauth.{key}"), message);
         let text = |key: &str| settings[key].as_str();
         let flow = match (text("flow"), text("keyFile")) {
@@ -138,7 +135,7 @@ impl Client {
             revoke_url,
             redirect_uri: redirect_uri.map(str::to_owned),
             may_be_private,
-            file: LoginFile::new(&surroundings.logins, key),
+            file: LoginFile::new(logins, key),
             login_command: format!("autorag-host auth login {}", shell_word(&key.to_string())),
             transport: Arc::new(Network::configured(instance, config, paths)?),
         }))

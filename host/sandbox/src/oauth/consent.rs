@@ -16,7 +16,8 @@ use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use ring::{digest, rand};
 use url::{Url, form_urlencoded};
 
-use super::{Flow, OAuth, endpoint::now, redirect::Listener, saved::Login};
+use super::{Flow, OAuth, redirect::Listener, saved::Login};
+use crate::oauth::token::now;
 
 /// How long a person has to consent.
 const PATIENCE: Duration = Duration::from_secs(15 * 60);

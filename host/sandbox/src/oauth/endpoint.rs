@@ -1,10 +1,7 @@
 //! Requests to the provider's token and revocation endpoints (RFC 6749 and 7009).
 
-use std::time::SystemTime;
-
 use autorag_model::sync::{ErrorKind, Reason, SourceError};
 use base64::{Engine, engine::general_purpose::STANDARD};
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::{Url, form_urlencoded};
 
@@ -12,36 +9,19 @@ use super::client::{Client, Flow};
 use crate::{
     Reservation,
     http::{Hop, Request, Response, check_literal},
+    oauth::{
+        AccessToken,
+        token::{MARGIN_SECONDS, now},
+    },
 };
 
 const MAX_ANSWER_BYTES: usize = 1 << 20;
-
-/// A token is renewed this long before its end, so that none expires on the way.
-const MARGIN_SECONDS: u64 = 60;
-
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct AccessToken {
-    pub value: String,
-    /// In seconds since 1970, since a monotonic clock stands still while a laptop sleeps.
-    pub renew_at: Option<u64>,
-}
-
-impl AccessToken {
-    pub(super) fn is_usable(&self, refused: Option<&str>) -> bool {
-        refused != Some(&self.value) && self.renew_at.is_none_or(|time| now() < time)
-    }
-}
 
 pub(super) struct TokenResponse {
     pub access: AccessToken,
     pub refresh_token: Option<String>,
     /// The scopes that were granted, if the provider says.
     pub scope: Option<String>,
-}
-
-pub(super) fn now() -> u64 {
-    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs()
 }
 
 impl Client {

@@ -11,11 +11,12 @@ mod saved;
 mod service_account;
 #[cfg(test)]
 mod tests;
+mod token;
 
-use std::sync::Arc;
+use std::{path::Path, sync::Arc};
 
 use autorag_model::{
-    config::{ConfigError, InstanceConfig},
+    config::{ConfigError, InstanceConfig, Paths},
     manifest::Manifest,
     sync::{ErrorKind, Reason, SourceError},
 };
@@ -25,12 +26,11 @@ pub use saved::forget_logins;
 use serde_json::Value;
 use tokio::sync::Mutex;
 
-use self::{
-    client::Client,
-    endpoint::{AccessToken, TokenResponse},
-    saved::Login,
+use self::{client::Client, endpoint::TokenResponse, saved::Login};
+use crate::{
+    http::{Pending, SecretSource, TokenSource},
+    oauth::token::AccessToken,
 };
-use crate::{Surroundings, http::SecretSource};
 
 /// One instance's source of access tokens. Clones share them.
 #[derive(Clone)]
@@ -45,9 +45,10 @@ impl OAuth {
         manifest: &Manifest,
         instance: &InstanceConfig,
         config: &mut Value,
-        surroundings: &Surroundings,
+        paths: &Paths,
+        logins: &Path,
     ) -> Result<Option<Self>, ConfigError> {
-        let client = Client::resolve(manifest, instance, config, surroundings)?;
+        let client = Client::resolve(manifest, instance, config, paths, logins)?;
         Ok(client.map(|client| Self { client: Arc::new(client), current: Arc::default() }))
     }
 
@@ -84,6 +85,16 @@ impl OAuth {
             Ok(current.insert(client.renew(refused.as_deref()).await?).value.clone())
         });
         renewal.await.map_err(|error| SourceError::new(ErrorKind::Other, Reason::Network, error.to_string()))?
+    }
+}
+
+impl TokenSource for OAuth {
+    fn source(&self) -> SecretSource {
+        self.source()
+    }
+
+    fn access_token(&self, refused: Option<String>) -> Pending<'_, Result<String, SourceError>> {
+        Box::pin(self.access_token(refused))
     }
 }
 

@@ -1,7 +1,9 @@
 //! The loopback port to which the browser comes back.
 
 use std::{
-    io::{self, Read, Write},
+    io::{
+        Read, Write, {self},
+    },
     net::{IpAddr, Ipv4Addr, TcpListener, TcpStream},
 };
 

@@ -1,8 +1,12 @@
 //! The file that keeps a login. Only its owner can read it, and it is replaced whole or not at all.
 
 use std::{
-    fs::{self, File, TryLockError},
-    io::{self, Seek, Write},
+    fs::{
+        File, TryLockError, {self},
+    },
+    io::{
+        Seek, Write, {self},
+    },
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -12,7 +16,7 @@ use autorag_platform::{make_folder_private, private_file_options, sync_folder};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
-use super::endpoint::AccessToken;
+use crate::oauth::token::AccessToken;
 
 /// Room for two large JWTs, taken before they are asked for.
 const RESERVED_BYTES: usize = 32 << 10;

@@ -2,7 +2,9 @@
 
 use std::{
     fs,
-    io::{self, ErrorKind, Write},
+    io::{
+        ErrorKind, Write, {self},
+    },
     path::{Path, PathBuf},
 };
 
@@ -12,7 +14,9 @@ use serde::de::DeserializeOwned;
 use super::{
     FOLDER, SESSIONS_FOLDER,
     sessions::Session,
-    signals::{self, Signal},
+    signals::{
+        Signal, {self},
+    },
 };
 
 /// Deletes each verdict on a source that is gone, and each session that showed one, with their queries.

@@ -4,8 +4,12 @@
 //! own, so finding one reads little and old ones go without a rewrite.
 
 use std::{
-    fs::{self, File},
-    io::{self, BufRead, BufReader, ErrorKind, Write},
+    fs::{
+        File, {self},
+    },
+    io::{
+        BufRead, BufReader, ErrorKind, Write, {self},
+    },
     path::{Path, PathBuf},
 };
 

@@ -1,8 +1,12 @@
 //! The verdicts that a caller has given: one JSON line each, in a file that is replaced whole under a lock.
 
 use std::{
-    fs::{self, File},
-    io::{self, ErrorKind, Write},
+    fs::{
+        File, {self},
+    },
+    io::{
+        ErrorKind, Write, {self},
+    },
     path::Path,
 };
 

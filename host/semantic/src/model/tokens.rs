@@ -1,16 +1,13 @@
 //! `tokenizer.json`.
 
-use std::{collections::BTreeMap, fs, path::Path};
+use std::{fs, path::Path};
 
-use serde_json::value::RawValue;
 use tokenizers::{
     Encoding, Model, Normalizer, OffsetReferential, OffsetType, PreTokenizedString, PreTokenizer, Tokenizer,
 };
 
 use super::{InferenceError, Result, TOKENIZER, unigram::Unigram};
-
-/// The members of a JSON object, not yet parsed.
-pub(super) type Members<'a> = BTreeMap<&'a str, &'a RawValue>;
+use crate::model::unigram::Members;
 
 pub(super) struct Token {
     pub id: u32,

@@ -3,12 +3,14 @@
 //! The tokenizers crate builds a trie of the 250,000 pieces of a multilingual model, which takes longer than all the
 //! rest of a search from the command line.
 
-use std::{borrow::Cow, collections::HashMap};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, HashMap},
+};
 
 use serde::Deserialize;
+use serde_json::value::RawValue;
 use xxhash_rust::xxh3::xxh3_64;
-
-use super::tokens::Members;
 
 /// How much less likely than the rarest piece SentencePiece takes an unknown character to be.
 const UNKNOWN_PENALTY: f64 = 10.0;
@@ -70,3 +72,6 @@ impl Unigram {
         ids[first..].reverse();
     }
 }
+
+/// The members of a JSON object, not yet parsed.
+pub(super) type Members<'a> = BTreeMap<&'a str, &'a RawValue>;

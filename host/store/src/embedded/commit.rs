@@ -1,12 +1,11 @@
 //! Reading one commit of a folder.
 
 use std::{
-    collections::BTreeMap,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
-use autorag_model::{access::InstanceAccess, diagnostic::Diagnostic, document::Document, time::TimeRange};
+use autorag_model::document::Document;
 use tantivy::{
     DocAddress, DocSet, Index, ReloadPolicy, Searcher, TERMINATED, TantivyDocument, TantivyError, Term,
     directory::error::OpenReadError,
@@ -14,20 +13,16 @@ use tantivy::{
 };
 
 use super::{
-    INDEX_FOLDER, census,
+    INDEX_FOLDER,
     directory::IndexFolder,
-    keyword, listing,
-    schema::{FIELDS, Payload, key_term},
+    schema::{FIELDS, Payload},
     segment::Segment,
-    terms,
-    vectors::{FolderEmbedding, FolderVectors, IndexCache, VectorFolder},
+    vectors::IndexCache,
 };
 use crate::{
-    Candidate, Census, ChunkId, ChunkedDocument, DocumentKey, Embedding, Entry, KeywordQuery, Place, Result,
-    StoreError, StoredChunk, Vectors,
-    backend::{Commit, Documents, Target, downcast, downcast_commit},
+    Candidate, ChunkedDocument, Place, Result, StoreError,
+    backend::Commit,
     chunked::Head,
-    error::guarded,
     ledger::{Arrivals, Pointers},
 };
 
@@ -120,110 +115,6 @@ impl EmbeddedCommit {
             text.push_str(text_of(&self.searcher.doc(DocAddress::new(head.segment_ord, head.doc_id + ordinal))?));
         }
         Ok(text)
-    }
-}
-
-impl Commit for EmbeddedCommit {
-    fn pointers(&self) -> Pointers {
-        self.pointers.clone()
-    }
-
-    fn totals(&self) -> (u64, u64) {
-        (self.pointers.document_count, self.searcher.num_docs())
-    }
-
-    fn visible_chunks(&self, access: &InstanceAccess) -> Result<u64> {
-        self.segments.iter().map(|segment| Ok(segment.gate(Some(access))?.chunks())).sum()
-    }
-
-    fn search(&self, targets: &[Target<'_>], query: &KeywordQuery, top_k: usize) -> Vec<Result<Vec<Candidate>>> {
-        keyword::search(&downcast(targets), query, top_k)
-    }
-
-    fn find(&self, id: ChunkId) -> Result<Option<Candidate>> {
-        let Some(head) = self.first_with(&key_term(id.document))? else { return Ok(None) };
-        if id.ordinal >= self.read_head(head)?.0.chunks {
-            return Ok(None);
-        }
-        self.candidate(head, id.ordinal, 1.0).map(Some)
-    }
-
-    fn read(&self, candidate: &Candidate, whole: bool) -> Result<StoredChunk> {
-        let address = candidate.place.into();
-        let (head, first_text) = self.read_head(address)?;
-        let text = match candidate.ordinal {
-            _ if whole => self.append_text(first_text, address, 1..head.chunks)?,
-            0 => first_text,
-            ordinal => self.append_text(String::new(), address, ordinal..ordinal + 1)?,
-        };
-        Ok(head.into_chunk(candidate.ordinal, text))
-    }
-
-    fn read_chunked<'a>(&'a self, places: &'a [Place], whole: bool) -> Documents<'a> {
-        Box::new(places.iter().map(move |place| guarded(|| self.read_document((*place).into(), whole).map(Some))))
-    }
-
-    fn document(&self, key: DocumentKey) -> Result<Option<Document>> {
-        self.document_with(&key_term(key))
-    }
-
-    fn document_with_file(&self, file_key: &str) -> Result<Option<Document>> {
-        self.document_with(&Term::from_field_text(FIELDS.file, file_key))
-    }
-
-    fn for_each_document(&self, visit: &mut dyn FnMut(ChunkedDocument) -> Result<()>) -> Result<()> {
-        for (number, segment) in (0..).zip(&self.segments) {
-            for head in guarded(|| Ok(segment.heads().collect::<Vec<_>>()))? {
-                visit(guarded(|| self.read_document(DocAddress::new(number, head), true))?)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn entries(&self, access: &InstanceAccess, dates: TimeRange) -> Result<Vec<Entry>> {
-        listing::entries(&self.segments, access, dates)
-    }
-
-    fn census(&self, access: Option<&InstanceAccess>) -> Result<Census> {
-        census::take(&self.segments, access)
-    }
-
-    fn problems(&self, access: Option<&InstanceAccess>) -> Result<BTreeMap<String, u64>> {
-        terms::problems(&self.segments, access)
-    }
-
-    fn frequency(&self, term: &str, access: &InstanceAccess) -> Result<(u64, u64)> {
-        let term = Term::from_field_text(FIELDS.content, term);
-        let counts = self.segments.iter().map(|segment| segment.gate(Some(access))?.chunks_with(&term));
-        Ok((counts.sum::<Result<u64>>()?, self.visible_chunks(access)?))
-    }
-
-    fn completions(&self, start: &str, access: &InstanceAccess, count: usize) -> Result<Vec<(String, u64)>> {
-        terms::completions(&self.segments, start, access, count)
-    }
-
-    fn may_have_vectors(&self) -> bool {
-        VectorFolder::of(&self.folder).exists()
-    }
-
-    fn vectors<'a>(&self, commits: &[&'a dyn Commit], model: Option<u64>) -> Vec<Result<Box<dyn Vectors + 'a>>> {
-        commits.iter().map(|commit| Ok(Box::new(FolderVectors::open(downcast_commit(*commit), model)?) as _)).collect()
-    }
-
-    fn embedding(self: Arc<Self>, model: u64) -> Result<Option<Box<dyn Embedding>>> {
-        Ok(guarded(|| FolderEmbedding::begin(&self.folder, model))?.map(|pass| Box::new(pass) as _))
-    }
-
-    fn has_sound_vectors(&self) -> bool {
-        VectorFolder::of(&self.folder).is_sound()
-    }
-
-    fn embedding_problems(&self) -> Vec<Diagnostic> {
-        VectorFolder::of(&self.folder).problems()
-    }
-
-    fn set_embedding_problems(&self, problems: &[Diagnostic]) -> Result<()> {
-        Ok(VectorFolder::of(&self.folder).set_problems(problems)?)
     }
 }
 

@@ -15,18 +15,7 @@ use super::{
     schema::FIELDS,
     segment::{Segment, StoredScope},
 };
-use crate::{Result, query::Label};
-
-/// What one grant lets through of a segment.
-pub(super) struct Visibility {
-    access: Option<InstanceAccess>,
-    /// Each of the segment's scopes with its effect. There are none if the grant is unrestricted.
-    scopes: Vec<(StoredScope, Effect)>,
-    /// Whether each chunk is alive and granted, unless all are.
-    visible: Option<Vec<bool>>,
-    chunks: u64,
-    length: OnceLock<u64>,
-}
+use crate::{Result, embedded::segment::Visibility, query::Label};
 
 /// One query's view of a segment.
 pub(super) struct Gate<'a> {

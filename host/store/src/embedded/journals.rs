@@ -4,8 +4,12 @@
 
 use std::{
     collections::BTreeMap,
-    fs::{self, File},
-    io::{self, BufReader, Read, Seek, SeekFrom, Write},
+    fs::{
+        File, {self},
+    },
+    io::{
+        BufReader, Read, Seek, SeekFrom, Write, {self},
+    },
     path::Path,
 };
 

@@ -25,7 +25,7 @@ use crate::{
     Candidate, KeywordQuery, Result, StoreError,
     error::guarded,
     query::{Clause, terms_in},
-    snapshot::hits_needed,
+    results::hits_needed,
 };
 
 type Target<'a> = (&'a EmbeddedCommit, &'a InstanceAccess);

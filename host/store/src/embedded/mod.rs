@@ -19,6 +19,7 @@ mod keyword;
 mod listing;
 mod plan;
 mod purged;
+mod reading;
 mod schema;
 mod segment;
 mod session;
@@ -28,8 +29,12 @@ mod vectors;
 mod write;
 
 use std::{
-    fs::{self, File},
-    io::{self, Write},
+    fs::{
+        File, {self},
+    },
+    io::{
+        Write, {self},
+    },
     path::{Path, PathBuf},
     sync::Arc,
 };

@@ -1,8 +1,12 @@
 //! The file of purged documents: their keys, and a checksum.
 
 use std::{
-    fs::{self, File},
-    io::{self, Write},
+    fs::{
+        File, {self},
+    },
+    io::{
+        Write, {self},
+    },
     path::Path,
 };
 

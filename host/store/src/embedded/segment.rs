@@ -1,20 +1,20 @@
 //! One segment's columns.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use autorag_model::{access::Scopes, scope::Hierarchy};
+use autorag_model::{
+    access::{Effect, InstanceAccess, Scopes},
+    scope::Hierarchy,
+};
 use parking_lot::Mutex;
 use tantivy::{
     DocId, SegmentReader,
     columnar::{Column, StrColumn},
 };
 
-use super::{
-    gate::Visibility,
-    schema::{
-        CURRENT_SCOPE, DATE_COLUMN, FORMER_SCOPE, GENERATION_COLUMN, LIKENESS_COLUMN, ORDINAL_COLUMN, SCOPE_COLUMN,
-        TEXT_HASH_COLUMN, TIEBREAK_COLUMN,
-    },
+use super::schema::{
+    CURRENT_SCOPE, DATE_COLUMN, FORMER_SCOPE, GENERATION_COLUMN, LIKENESS_COLUMN, ORDINAL_COLUMN, SCOPE_COLUMN,
+    TEXT_HASH_COLUMN, TIEBREAK_COLUMN,
 };
 use crate::{Result, StoreError, ledger::Arrivals};
 
@@ -130,4 +130,15 @@ impl Segment {
         }
         Ok(scopes)
     }
+}
+
+/// What one grant lets through of a segment.
+pub(super) struct Visibility {
+    access: Option<InstanceAccess>,
+    /// Each of the segment's scopes with its effect. There are none if the grant is unrestricted.
+    scopes: Vec<(StoredScope, Effect)>,
+    /// Whether each chunk is alive and granted, unless all are.
+    visible: Option<Vec<bool>>,
+    chunks: u64,
+    length: OnceLock<u64>,
 }

@@ -11,13 +11,23 @@ use tantivy::TantivyError;
 use super::{
     COMMIT_POINT, DISCARDED_FOLDER, EmbeddedCommit, INDEX_FOLDER, STATUS_FILE, absent_is_fine,
     directory::STAGED_COMMIT_POINT,
-    journals::{self, Unsynced},
+    journals::{
+        Unsynced, {self},
+    },
     purged,
     schema::Payload,
     vectors::VectorFolder,
-    write::{self, ChunkWriter},
+    write::{
+        ChunkWriter, {self},
+    },
 };
-use crate::{DocumentKey, Result, StoreError, backend::Session, chunked::Chunked, error::guarded, ledger::Pointers};
+use crate::{
+    DocumentKey, Result, StoreError,
+    backend::Session,
+    chunked::Chunked,
+    error::guarded,
+    ledger::{Journals, Pointers},
+};
 
 pub(super) struct FolderSession {
     folder: PathBuf,
@@ -57,17 +67,19 @@ impl FolderSession {
     }
 }
 
-impl Session for FolderSession {
-    fn pointers(&self) -> Result<Pointers> {
-        Ok(Payload::read(&self.folder)?.map(|payload| payload.ledger).unwrap_or_default())
-    }
-
+impl Journals for FolderSession {
     fn read_frames(&self, journal: &str, length: u64, visit: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()> {
         journals::read(&self.folder, journal, length, visit)
     }
 
     fn write_frame(&mut self, journal: &str, length: u64, frame: &[u8]) -> Result<u64> {
         Ok(self.journals.write(&self.folder, journal, length, frame)?)
+    }
+}
+
+impl Session for FolderSession {
+    fn pointers(&self) -> Result<Pointers> {
+        Ok(Payload::read(&self.folder)?.map(|payload| payload.ledger).unwrap_or_default())
     }
 
     fn begin_upgrade(&mut self) -> Result<()> {

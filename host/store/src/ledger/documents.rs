@@ -14,11 +14,11 @@ use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::{
-    DOCUMENTS_JOURNAL, Draft, PartitionNumber, Tick,
+    DOCUMENTS_JOURNAL, Draft, Journals, PartitionNumber, Tick,
     journal::Pointer,
     moves::{Departure, Moves, Rename},
 };
-use crate::{Result, StoreError, backend::Session};
+use crate::{Result, StoreError};
 
 /// A document's place in the table, for as long as the table is in memory.
 pub(crate) type Slot = usize;
@@ -139,7 +139,7 @@ pub(crate) struct Documents {
 }
 
 impl Documents {
-    pub(crate) fn load(session: &dyn Session, pointer: &Pointer) -> Result<Self> {
+    pub(crate) fn load(session: &dyn Journals, pointer: &Pointer) -> Result<Self> {
         let mut all = Self::default();
         pointer.replay(session, DOCUMENTS_JOURNAL, |record: Record<Placement, CompactString, Entry>| match record {
             Record::Placement(placement) => drop(all.placements.insert(placement)),
@@ -184,7 +184,7 @@ impl Documents {
     }
 
     /// With `compact`, the new journal has no trace of what has gone.
-    pub(crate) fn write(&mut self, session: &mut dyn Session, pointer: &Pointer, compact: bool) -> Result<Pointer> {
+    pub(crate) fn write(&mut self, session: &mut dyn Journals, pointer: &Pointer, compact: bool) -> Result<Pointer> {
         let afresh = compact || pointer.wants_compaction();
         if afresh {
             self.drop_unused_placements();

@@ -4,10 +4,19 @@ use std::io;
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::{Result, StoreError, backend::Session};
+use crate::{Result, StoreError};
 
 /// Records are written in frames of about this size.
 const FRAME_BYTES: usize = 1 << 20;
+
+/// Where a back end keeps the journals.
+pub(crate) trait Journals {
+    /// Visits the frames of a journal up to a committed length, in order.
+    fn read_frames(&self, journal: &str, length: u64, visit: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()>;
+
+    /// Writes a frame at the end of a journal, and answers with the new length.
+    fn write_frame(&mut self, journal: &str, length: u64, frame: &[u8]) -> Result<u64>;
+}
 
 /// The committed part of a journal.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,7 +40,7 @@ impl Pointer {
 
     pub(super) fn replay<R: DeserializeOwned>(
         &self,
-        session: &dyn Session,
+        session: &dyn Journals,
         journal: &str,
         mut apply: impl FnMut(R),
     ) -> Result<()> {
@@ -51,14 +60,14 @@ impl Pointer {
     }
 
     /// Starts writing: after the committed part, or with `afresh` a new journal that replaces it.
-    pub(super) fn appender<'a>(&self, session: &'a mut dyn Session, journal: &str, afresh: bool) -> Appender<'a> {
+    pub(super) fn appender<'a>(&self, session: &'a mut dyn Journals, journal: &str, afresh: bool) -> Appender<'a> {
         let pointer = if afresh { Self { generation: self.generation + 1, ..Self::default() } } else { *self };
         Appender { session, name: pointer.name(journal), pointer, frame: Vec::new() }
     }
 }
 
 pub(super) struct Appender<'a> {
-    session: &'a mut dyn Session,
+    session: &'a mut dyn Journals,
     name: String,
     pointer: Pointer,
     frame: Vec<u8>,

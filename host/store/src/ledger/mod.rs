@@ -17,6 +17,8 @@ pub use positions::{Draft, SyncTerms};
 pub(crate) use positions::{Listing, PLANNING, Position, Positions, content_key};
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::journal::Journals;
+
 const DOCUMENTS_JOURNAL: &str = "documents";
 const POSITIONS_JOURNAL: &str = "positions";
 

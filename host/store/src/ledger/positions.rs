@@ -13,8 +13,8 @@ use autorag_model::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{POSITIONS_JOURNAL, PartitionNumber, Pointers, Tick, journal::Pointer};
-use crate::{Result, backend::Session};
+use super::{Journals, POSITIONS_JOURNAL, PartitionNumber, Pointers, Tick, journal::Pointer};
+use crate::Result;
 
 /// The number under which the connector's `partitions` keeps its state.
 pub(crate) const PLANNING: PartitionNumber = 0;
@@ -120,7 +120,7 @@ pub(crate) struct Positions {
 }
 
 impl Positions {
-    pub(crate) fn load(session: &dyn Session, pointer: &Pointer) -> Result<Self> {
+    pub(crate) fn load(session: &dyn Journals, pointer: &Pointer) -> Result<Self> {
         let mut all = Self::default();
         pointer.replay(session, POSITIONS_JOURNAL, |record: Record<Position, String, Vec<u8>>| match record {
             Record::Position(number, Some(position)) => drop(all.positions.insert(number, position)),
@@ -137,7 +137,7 @@ impl Positions {
     }
 
     /// With `compact`, the new journal has no trace of what has gone.
-    pub(crate) fn write(&mut self, session: &mut dyn Session, pointer: &Pointer, compact: bool) -> Result<Pointer> {
+    pub(crate) fn write(&mut self, session: &mut dyn Journals, pointer: &Pointer, compact: bool) -> Result<Pointer> {
         let afresh = compact || pointer.wants_compaction();
         if afresh {
             self.changed_positions = self.positions.keys().copied().collect();

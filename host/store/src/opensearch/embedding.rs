@@ -12,70 +12,29 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
-    ClusterCommit, Fetched,
+    ClusterCommit,
     bulk::Bulk,
     client::{Client, hits, list},
     commit::DOCUMENTS_PER_REQUEST,
+    fetched::Fetched,
     filter::{all, any},
-    lease::{self, Lease},
+    lease::{
+        Lease, {self},
+    },
     mapping,
     state::State,
-    vectors::{Stored, quantise},
 };
-use crate::{ChunkId, DocumentKey, Embedding, EmbeddingPage, Result, StoreError, backend::Name, hashes};
+use crate::{
+    ChunkId, DocumentKey, Embedding, EmbeddingPage, Result, StoreError,
+    backend::Name,
+    hashes,
+    opensearch::vector_index::{Stored, VectorIndex, VectorIndices, quantise, record_id},
+};
 
 const VECTORS_PER_REQUEST: usize = 5000;
 
 /// With more documents refused than this, the next pass looks at all that this one did.
 const MAX_REFUSED: usize = 5000;
-
-/// A store's indices of vectors.
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct VectorIndices {
-    /// It grows with each holder of the lease.
-    epoch: u64,
-    /// The newest last. An earlier model's stay until the next one's are whole, so that a mistyped change costs nothing.
-    #[serde(rename = "shelves")]
-    all: Vec<VectorIndex>,
-}
-
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct VectorIndex {
-    model: String,
-    #[serde(rename = "index")]
-    pub name: String,
-    pub knn: bool,
-    /// It is 0 until the first vector has made the index.
-    pub dimension: usize,
-    /// Every document with this stamp or an earlier one has its vectors, but for the refused.
-    through: u64,
-    /// The documents of which the model refused a chunk. Each pass tries them again.
-    refused: BTreeSet<DocumentKey>,
-}
-
-impl VectorIndex {
-    /// Matches the documents that may lack a vector, and the vectors that they have.
-    pub(super) fn outstanding(&self) -> Value {
-        any(vec![json!({"range": {"stamp": {"gt": self.through}}}), json!({"terms": {"key": self.refused}})])
-    }
-}
-
-impl VectorIndices {
-    pub(super) fn find(self, state: &State, model: Option<u64>) -> Option<VectorIndex> {
-        let start = all_indices(state.index.as_deref()?);
-        let is_wanted = |index: &VectorIndex| model.is_none_or(|model| index.model == format!("{model:016x}"));
-        self.all.into_iter().rfind(|index| index.name.starts_with(start.trim_end_matches('*')) && is_wanted(index))
-    }
-}
-
-pub(super) fn record_id(name: &Name) -> String {
-    format!("{}/vectors", name.path)
-}
-
-/// Matches the indices of vectors beside an index of documents.
-pub(super) fn all_indices(index: &str) -> String {
-    format!("{index}-v*")
-}
 
 /// One pass over the documents that have changed since the last, newest first.
 pub(super) struct ClusterEmbedding {

@@ -3,11 +3,8 @@
 use autorag_model::time::TimeRange;
 use serde_json::{Value, json};
 
-use super::{gate::Gate, mapping, terms};
-use crate::{
-    KeywordQuery,
-    query::{Clause, Field},
-};
+use super::{mapping, terms};
+use crate::query::{Clause, Field};
 
 pub(super) fn dated(dates: TimeRange) -> Value {
     if dates.is_everything() {
@@ -16,22 +13,11 @@ pub(super) fn dated(dates: TimeRange) -> Value {
     json!({"range": {"date": {"gte": dates.start.unwrap_or(i64::MIN), "lt": dates.end.unwrap_or(i64::MAX)}}})
 }
 
-/// All that a query asks of a whole document, whichever of its chunks matches.
-pub(super) fn conditions(query: &KeywordQuery, gate: &Gate) -> Value {
-    let of_document = |clause: &Clause| match clause {
-        Clause::Label(label) => json!({"bool": {"filter": translate(clause), "must_not": gate.hiding(label)}}),
-        Clause::Terms(Field::Author, _) => translate(clause),
-        _ => in_a_chunk(translate(clause), "none"),
-    };
-    let required: Vec<Value> = query.required.iter().map(of_document).chain([dated(query.dates)]).collect();
-    json!({"bool": {"filter": required, "must_not": query.excluded.iter().map(of_document).collect::<Vec<_>>()}})
-}
-
 pub(super) fn in_a_chunk(query: Value, score_mode: &str) -> Value {
     json!({"nested": {"path": "chunks", "score_mode": score_mode, "query": query}})
 }
 
-fn translate(clause: &Clause) -> Value {
+pub(super) fn translate(clause: &Clause) -> Value {
     match clause {
         Clause::Terms(field, terms) => in_a_row(*field, terms),
         Clause::Label(label) => json!({"term": {"label": mapping::label(&label.term)}}),

@@ -3,7 +3,7 @@
 //! A commit's scopes are listed and judged here, once for each grant, and queries name them. So the cluster never sees
 //! a pattern, and their number costs it nothing. [`InstanceAccess::admit`] still has the last word on each hit.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use autorag_model::{
     access::{Effect, InstanceAccess},
@@ -11,13 +11,12 @@ use autorag_model::{
 };
 use serde_json::{Value, json};
 
-use super::{
-    ClusterCommit,
-    client::number,
-    filter::{all, any},
-    state::State,
+use super::filter::{all, any};
+use crate::{
+    KeywordQuery,
+    opensearch::filter::{dated, in_a_chunk, translate},
+    query::{Clause, Field, Label},
 };
-use crate::{Result, query::Label};
 
 /// The most values that one `terms` query takes.
 const MAX_TERMS: usize = 65_536;
@@ -35,52 +34,6 @@ pub(super) struct Gate {
     pub granted: Value,
     /// How many chunks are granted, and how many terms those have.
     size: OnceLock<(u64, u64)>,
-}
-
-impl ClusterCommit {
-    pub(super) fn gate(&self, state: &State, access: &InstanceAccess) -> Result<Arc<Gate>> {
-        let commit = (state.index.clone(), state.committed);
-        let is_unrestricted = access.is_unrestricted();
-        let mut cached = self.gate.lock();
-        let fits = |gate: &&Arc<Gate>| {
-            gate.commit == commit && gate.access.has_same_grant(access) && (is_unrestricted || gate.has_scopes)
-        };
-        if let Some(gate) = cached.as_ref().filter(fits) {
-            return Ok(Arc::clone(gate));
-        }
-        let (access, root) = (access.whole_grant(), self.name.root.clone());
-        let listed = |field: &str| -> Result<Vec<Hierarchy>> {
-            let values = if is_unrestricted { Vec::new() } else { self.tally(state, &all([]), field)? };
-            Ok(values
-                .iter()
-                .filter_map(|(scope, _)| Some(Hierarchy::from_stored(scope.strip_prefix(&root)?)))
-                .collect())
-        };
-        let scopes: Vec<_> = listed("scope")?.iter().map(|scope| (scope.clone(), access.effect(scope))).collect();
-        let mut former = if access.has_denials() { listed("former")? } else { Vec::new() };
-        former.retain(|scope| access.former_effect(scope) == Effect::Denies);
-        let with = |wanted: Effect| scopes.iter().filter(move |(_, effect)| *effect == wanted).map(|(scope, _)| scope);
-        let mut hidden = vec![one_of("scope", &root, with(Effect::Denies)), one_of("former", &root, former.iter())];
-        let newest = state.pointers().arrivals.newest_visible(&access);
-        hidden.extend(newest.map(|newest| json!({"range": {"generation": {"gt": newest}}})));
-        // Every document has a scope, so where all that are not denied are granted, they need no naming.
-        let shown =
-            with(Effect::None).chain(with(Effect::Shown)).next().map(|_| one_of("scope", &root, with(Effect::Admits)));
-        let granted = json!({"bool": {"filter": all(shown), "must_not": hidden}});
-        let gate = Gate { access, commit, root, scopes, has_scopes: !is_unrestricted, granted, size: OnceLock::new() };
-        Ok(Arc::clone(cached.insert(Arc::new(gate))))
-    }
-
-    /// How many chunks a gate lets through, and how many terms those have.
-    pub(super) fn size_behind(&self, state: &State, gate: &Gate) -> Result<(u64, u64)> {
-        if let Some(size) = gate.size.get() {
-            return Ok(*size);
-        }
-        let sums = json!({"chunks": {"sum": {"field": "chunkCount"}}, "length": {"sum": {"field": "length"}}});
-        let answer = self.ask(state, &gate.granted, &json!({"size": 0, "aggs": sums}))?;
-        let sum = |name: &str| number(&answer["aggregations"][name]["value"]);
-        Ok(*gate.size.get_or_init(|| (sum("chunks"), sum("length"))))
-    }
 }
 
 impl Gate {
@@ -104,7 +57,18 @@ impl Gate {
     }
 }
 
-fn one_of<'a>(field: &str, root: &str, scopes: impl Iterator<Item = &'a Hierarchy>) -> Value {
+pub(super) fn one_of<'a>(field: &str, root: &str, scopes: impl Iterator<Item = &'a Hierarchy>) -> Value {
     let values: Vec<String> = scopes.map(|scope| format!("{root}{}", scope.as_str())).collect();
     any(values.chunks(MAX_TERMS).map(|values| json!({"terms": {field: values}})).collect())
+}
+
+/// All that a query asks of a whole document, whichever of its chunks matches.
+pub(super) fn conditions(query: &KeywordQuery, gate: &Gate) -> Value {
+    let of_document = |clause: &Clause| match clause {
+        Clause::Label(label) => json!({"bool": {"filter": translate(clause), "must_not": gate.hiding(label)}}),
+        Clause::Terms(Field::Author, _) => translate(clause),
+        _ => in_a_chunk(translate(clause), "none"),
+    };
+    let required: Vec<Value> = query.required.iter().map(of_document).chain([dated(query.dates)]).collect();
+    json!({"bool": {"filter": required, "must_not": query.excluded.iter().map(of_document).collect::<Vec<_>>()}})
 }

@@ -13,17 +13,19 @@ mod client;
 mod commit;
 mod embedding;
 mod erase;
-mod error;
+mod fetched;
 mod filter;
 mod gate;
 mod lease;
 mod mapping;
 mod purged;
+mod reading;
 mod scoring;
 mod search;
 mod session;
 mod state;
 mod terms;
+mod vector_index;
 mod vectors;
 
 use std::sync::Arc;
@@ -33,14 +35,12 @@ use autorag_model::{
     document::Document,
 };
 use commit::ClusterCommit;
-pub(crate) use commit::Fetched;
-pub use error::{ClusterError, ClusterErrorKind};
 use reqwest::Method;
 use serde_json::{Value, json};
 
 use self::{client::Client, session::ClusterSession, state::State};
 use crate::{
-    DocumentKey, Result,
+    ClusterError, ClusterErrorKind, DocumentKey, Result,
     backend::{Backend, Commit, Name, Session},
 };
 

@@ -6,14 +6,15 @@ use autorag_model::access::InstanceAccess;
 use serde_json::{Value, json};
 
 use super::{
-    ClusterCommit, ClusterErrorKind, Fetched,
+    ClusterCommit, ClusterErrorKind,
     client::hits,
     commit::{consistently, documents_of},
-    filter::{all, any, conditions, in_a_chunk},
+    fetched::Fetched,
+    filter::{all, any, in_a_chunk},
     scoring::Collection,
     state::State,
 };
-use crate::{Candidate, KeywordQuery, Result, StoreError, snapshot::hits_needed};
+use crate::{Candidate, KeywordQuery, Result, StoreError, opensearch::gate::conditions, results::hits_needed};
 
 const HITS_PER_REQUEST: usize = 1000;
 

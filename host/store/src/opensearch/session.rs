@@ -14,7 +14,7 @@ use super::{
     ClusterError, ClusterErrorKind,
     bulk::Bulk,
     client::{Shared, hits, number},
-    embedding::{self, VectorIndices},
+    embedding::{self},
     erase,
     filter::all,
     lease::Lease,
@@ -25,7 +25,8 @@ use crate::{
     DocumentKey, Result, StoreError,
     backend::{FORMAT, Name, Session},
     chunked::Chunked,
-    ledger::Pointers,
+    ledger::{Journals, Pointers},
+    opensearch::vector_index::{VectorIndices, all_indices, record_id},
 };
 
 /// Every query has to leave out the superseded by name until they are deleted, so a commit has no more than these.
@@ -124,7 +125,7 @@ impl ClusterSession {
         let gone = state.superseded.iter().filter(|key| !replaced.contains(key.to_string().as_str()));
         let gone: Vec<DocumentKey> = gone.copied().collect();
         if !gone.is_empty() {
-            self.client.delete_matching(&embedding::all_indices(index), older_versions(&gone, state.committed))?;
+            self.client.delete_matching(&all_indices(index), older_versions(&gone, state.committed))?;
         }
         self.lease.update(|state| state.superseded.clear())
     }
@@ -148,11 +149,7 @@ impl ClusterSession {
     }
 }
 
-impl Session for ClusterSession {
-    fn pointers(&self) -> Result<Pointers> {
-        self.lease.state(State::pointers)
-    }
-
+impl Journals for ClusterSession {
     fn read_frames(&self, journal: &str, length: u64, visit: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()> {
         let (index, visible) = self.lease.state(|state| (state.index.clone().unwrap_or_default(), state.visible()))?;
         let damaged = || StoreError::damaged(format!("a frame of the journal {journal} is missing or altered"));
@@ -179,12 +176,18 @@ impl Session for ClusterSession {
         bulk.put(&format!("{journal}-{offset}-{stamp}"), &source.to_string())?;
         Ok(offset + frame.len() as u64)
     }
+}
+
+impl Session for ClusterSession {
+    fn pointers(&self) -> Result<Pointers> {
+        self.lease.state(State::pointers)
+    }
 
     fn begin_upgrade(&mut self) -> Result<()> {
         let Some(index) = self.lease.state(|state| state.index.clone())? else { return Ok(()) };
         // Fields can be added in place, so the vectors beside the index stay.
         self.client.write(Method::PUT, &format!("{index}/_mapping"), &mapping::fields_of_documents())?;
-        for vectors in self.client.indices(embedding::all_indices(&index).trim_end_matches('*'))? {
+        for vectors in self.client.indices(all_indices(&index).trim_end_matches('*'))? {
             self.client.write(Method::PUT, &format!("{vectors}/_mapping"), &mapping::filtered_fields())?;
         }
         Ok(())
@@ -246,11 +249,11 @@ impl Session for ClusterSession {
 
     fn erase_deleted(&mut self) -> Result<()> {
         // Nobody is to embed a page that was read before the purge.
-        let embedding = Lease::<VectorIndices>::take(&self.client, embedding::record_id(&self.name), |_, _| {})?;
+        let embedding = Lease::<VectorIndices>::take(&self.client, record_id(&self.name), |_, _| {})?;
         let erase = || {
             let Some(index) = self.lease.state(|state| state.index.clone())? else { return Ok(()) };
             for keys in purged::read(&self.client, &self.name)?.chunks(MAX_SUPERSEDED) {
-                self.client.delete_matching(&embedding::all_indices(&index), json!({"terms": {"key": keys}}))?;
+                self.client.delete_matching(&all_indices(&index), json!({"terms": {"key": keys}}))?;
             }
             erase::deleted_documents(&self.client, &index)
         };

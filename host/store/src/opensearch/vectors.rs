@@ -14,13 +14,17 @@ use super::{
     ClusterCommit, ClusterErrorKind,
     client::{Shared, hits, number},
     commit::DOCUMENTS_PER_REQUEST,
-    embedding::{self, VectorIndex, VectorIndices},
+    embedding::{self},
     filter::{all, dated},
     lease,
 };
 use crate::{
     Candidate, ChunkId, DocumentKey, Neighbours, Result, VectorQuery, Vectors,
     backend::{Commit, downcast_commit},
+    opensearch::{
+        fetched::Fetched,
+        vector_index::{Stored, VectorIndex, VectorIndices, quantise, record_id},
+    },
 };
 
 /// The most that the k-NN plugin finds at once.
@@ -32,44 +36,6 @@ struct ClusterVectors<'a> {
     index: Option<VectorIndex>,
 }
 
-/// What is stored of a vector, beside what filters it.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Stored {
-    pub key: DocumentKey,
-    pub ordinal: u32,
-    /// That of the document's version.
-    pub stamp: u64,
-    /// That of the text, in hexadecimal.
-    pub hash: String,
-    /// A signed byte for each number, in Base64.
-    pub code: String,
-}
-
-impl Stored {
-    pub(super) fn of(hit: &Value) -> Option<Self> {
-        Self::deserialize(&hit["_source"]).ok()
-    }
-
-    pub(super) fn is_of(&self, hash: u64) -> bool {
-        u64::from_str_radix(&self.hash, 16) == Ok(hash)
-    }
-
-    fn cosine(&self, query: &[f32]) -> Option<f32> {
-        let code = BASE64_STANDARD.decode(&self.code).ok().filter(|code| code.len() == query.len())?;
-        let numbers = || code.iter().map(|byte| f32::from(byte.cast_signed()));
-        let squares = numbers().map(|it| it * it).sum::<f32>() * query.iter().map(|it| it * it).sum::<f32>();
-        Some(
-            numbers().zip(query).map(|(left, right)| left * right).sum::<f32>() / squares.sqrt().max(f32::MIN_POSITIVE),
-        )
-    }
-}
-
-/// A cosine does not depend on the scale, so the largest number gets the whole range of a byte.
-pub(super) fn quantise(vector: &[f32]) -> Vec<i8> {
-    let largest = vector.iter().fold(f32::MIN_POSITIVE, |largest, number| number.abs().max(largest));
-    vector.iter().map(|number| (number / largest * 127.0).round() as i8).collect()
-}
-
 /// For each of several stores, its vectors of a model, or with `None` of the latest that there are.
 pub(super) fn open<'a>(
     client: &Shared,
@@ -77,7 +43,7 @@ pub(super) fn open<'a>(
     model: Option<u64>,
 ) -> Vec<Result<Box<dyn Vectors + 'a>>> {
     let commits: Vec<&ClusterCommit> = commits.iter().map(|commit| downcast_commit(*commit)).collect();
-    let ids: Vec<String> = commits.iter().map(|commit| embedding::record_id(&commit.name)).collect();
+    let ids: Vec<String> = commits.iter().map(|commit| record_id(&commit.name)).collect();
     let records = lease::peek::<VectorIndices>(client, &ids.iter().map(String::as_str).collect::<Vec<_>>());
     let pick = |(commit, record): (&'a ClusterCommit, Result<VectorIndices>)| {
         let index = record?.find(&commit.state(), model).filter(|index| index.dimension > 0);
@@ -131,7 +97,7 @@ impl ClusterVectors<'_> {
             found => found?,
         };
         let cosine = |(candidate, found): (&&Candidate, Option<Value>)| {
-            let [hash, _] = candidate.fetched.as_ref()?.hashes(candidate.ordinal)?;
+            let [hash, _] = Fetched::carried_by(candidate)?.hashes(candidate.ordinal)?;
             Stored::of(&found?).filter(|stored| stored.is_of(hash))?.cosine(query)
         };
         Ok(candidates.iter().zip(found).map(cosine).collect())

@@ -2,12 +2,10 @@
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
-use autorag_model::access::InstanceAccess;
-
-use crate::{Result, Snapshot, analysis::analyse, error::guarded};
+use crate::analysis::analyse;
 
 const SHORTEST_START: usize = 2;
-const MOST_COMPLETIONS: usize = 12;
+pub(crate) const MOST_COMPLETIONS: usize = 12;
 
 /// The index holds stems, so `inspecti` starts no term, though `inspection` would find one.
 const ENDINGS: [&str; 14] =
@@ -15,8 +13,8 @@ const ENDINGS: [&str; 14] =
 
 /// The terms that start like an unfinished word, in the documents that one caller may see.
 pub struct Completions {
-    start: String,
-    chunks_with: BTreeMap<String, u64>,
+    pub(crate) start: String,
+    pub(crate) chunks_with: BTreeMap<String, u64>,
 }
 
 impl Completions {
@@ -25,14 +23,6 @@ impl Completions {
         // With a digit at its end a word is folded as usual, but not stemmed.
         let start = last_term(&format!("{word}0")).strip_suffix('0')?.to_owned();
         (start.chars().count() >= SHORTEST_START).then(|| Self { start, chunks_with: BTreeMap::new() })
-    }
-
-    /// Adds a store's commonest. A term of denied documents alone never takes one of the places.
-    pub fn add(&mut self, snapshot: &Snapshot, access: &InstanceAccess) -> Result<()> {
-        for (term, count) in guarded(|| snapshot.0.completions(&self.start, access, MOST_COMPLETIONS))? {
-            *self.chunks_with.entry(term).or_default() += count;
-        }
-        Ok(())
     }
 
     /// The commonest of them, and the stems that the word has been typed past.

@@ -1,6 +1,6 @@
 //! From a parsed query to the terms that either back end searches for.
 
-mod completion;
+pub(crate) mod completion;
 mod label;
 mod passage;
 

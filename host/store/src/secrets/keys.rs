@@ -7,7 +7,7 @@ use std::{ops::Range, sync::LazyLock};
 
 use regex::Regex;
 
-use super::{is_random, regex, tokens};
+use super::{is_random, regex};
 
 /// The ends of the lines that open a key.
 pub(super) const OPENINGS: [&str; 6] = [
@@ -26,13 +26,13 @@ const MIN_LINE_BYTES: usize = 32;
 /// The shortest key, an Ed25519 key in PuTTY's format, has 48.
 const MIN_KEY_BYTES: usize = 44;
 
-/// Whether the text is a key, alone or with its certificates.
-pub(super) fn is_key_file(text: &str) -> bool {
+/// Whether the text is laid out as a key, alone or with its certificates.
+pub(super) fn looks_like_key_file(text: &str) -> bool {
     const PATTERN: &str = r"(?x)^(\#.*\n\s*)*(
         (-----?\ ?BEGIN\ |Bag\ Attributes)(?s:.*)----$ | PuTTY-User-Key-File- | AGE-SECRET-KEY-1[A-Z0-9]+\s*(\#|$)
     )";
     static KEY_FILE: LazyLock<Regex> = LazyLock::new(|| regex(PATTERN));
-    KEY_FILE.is_match(text) && !tokens::find(text).is_empty()
+    KEY_FILE.is_match(text)
 }
 
 /// The words of the key, if there is one, whose opening ends at `start`.

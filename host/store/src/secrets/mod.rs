@@ -43,7 +43,7 @@ pub(crate) fn is_secret(Document { description, text, .. }: &Document) -> bool {
 /// Whether a file with this name and text, or start of a text, is a key, a credential file or a backup.
 pub fn is_credential_file(name: &str, text: &str) -> bool {
     let (name, text) = (Name::new(name), text.trim_start_matches('\u{FEFF}').trim());
-    if formats::is_backup(text) || keys::is_key_file(text) {
+    if formats::is_backup(text) || (keys::looks_like_key_file(text) && !tokens::find(text).is_empty()) {
         return true;
     }
     !name.is_template()

@@ -153,7 +153,7 @@ impl Importer {
         })
     }
 
-    pub(crate) fn rehearsing(self) -> Self {
+    pub(crate) fn into_dry_run(self) -> Self {
         Self { is_rehearsal: true, ..self }
     }
 

@@ -188,7 +188,7 @@ fn an_unfinished_word_is_completed_from_what_the_caller_sees(backend: &Backend) 
     let snapshot = fill(&backend.store("i"), [document("a", "open", "gutter"), document("b", "closed", "gutenberg")]);
     let mut completions = Completions::of("gut").unwrap();
     let open = access("i", &["/s/i/open"], &[], None).unwrap();
-    completions.add(&snapshot, &open).unwrap();
+    snapshot.complete(&mut completions, &open).unwrap();
     let passage = KeywordQuery::completed(&Query::parse("gut"), Some(&completions)).highlight("gutenberg gutter");
     assert_eq!(passage.highlights.iter().map(|span| &passage.text[span.clone()]).collect::<Vec<_>>(), ["gutter"]);
     assert_eq!(["gutter", "gutenberg"].map(|term| snapshot.frequency(term, &open).unwrap()), [(1, 1), (0, 1)]);

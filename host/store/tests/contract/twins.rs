@@ -38,7 +38,7 @@ fn denied_documents_change_no_answer(backend: &Backend) {
             for own in [None, Some("/s/*/a")] {
                 let access = access(&id, &["/s/*/a", "/s/*/b", "/s/*/denied"], &["/s/*/denied"], own).unwrap();
                 let mut completions = Completions::of("ro").unwrap();
-                completions.add(&snapshot, &access).unwrap();
+                snapshot.complete(&mut completions, &access).unwrap();
                 let mut queries = vec![KeywordQuery::completed(&Query::parse("ro"), Some(&completions))];
                 for shape in ["{}", "{} {}", "\"{}\"", "{} -tile", "-tile", "roof-rain {}"] {
                     queries.push(KeywordQuery::new(&Query::parse(&shape.replace("{}", &words(&mut random, 3)))));

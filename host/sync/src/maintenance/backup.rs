@@ -3,7 +3,9 @@
 //! Each instance's records follow a line that names it, and a last line counts the instances.
 
 use std::{
-    io::{self, BufRead, Read, Write},
+    io::{
+        BufRead, Read, Write, {self},
+    },
     sync::Arc,
 };
 
@@ -19,7 +21,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     ImportOptions, Maintenance, StoreOutcome, StoreReport,
-    long_line::{self, SHORT_LINE_BYTES},
+    long_line::{
+        SHORT_LINE_BYTES, {self},
+    },
     transfer::{begin, imported},
 };
 

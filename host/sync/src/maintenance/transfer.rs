@@ -36,7 +36,7 @@ pub struct Replaced {
 
 impl Maintenance<'_> {
     /// The stores of a back end that are not empty, among those that a dry run has filled.
-    pub fn replaced_by(&self, rehearsal: &StoreReport, backend: StoreBackend) -> Result<Vec<Replaced>, ConfigError> {
+    pub fn replaced_by(&self, dry_run: &StoreReport, backend: StoreBackend) -> Result<Vec<Replaced>, ConfigError> {
         let stores = stores_of(&self.workspace.config, backend)?;
         let describe = |StoreOutcome { key, .. }: &StoreOutcome| {
             let snapshot = store_of(&stores, key).snapshot().transpose()?.ok();
@@ -44,7 +44,7 @@ impl Maintenance<'_> {
                 || self.workspace.builtins.manifest(&key.skill).is_some_and(|manifest| manifest.content.only_copy);
             Some(Replaced { key: key.clone(), documents: snapshot.map(|snapshot| snapshot.totals().0), is_only_copy })
         };
-        Ok(rehearsal.datasources.iter().filter_map(describe).filter(|replaced| replaced.documents != Some(0)).collect())
+        Ok(dry_run.datasources.iter().filter_map(describe).filter(|replaced| replaced.documents != Some(0)).collect())
     }
 
     /// Copies the selected stores into one back end from the other, which keeps them.
@@ -73,7 +73,7 @@ impl Maintenance<'_> {
 
 pub(super) fn begin(store: &Store, max_chunk_chars: usize, options: &ImportOptions) -> Result<Importer, StoreError> {
     if options.dry_run {
-        return store.rehearsal(max_chunk_chars);
+        return store.dry_run(max_chunk_chars);
     }
     if options.replace {
         // A reset keeps this list, and the import would fail at it.

@@ -11,16 +11,7 @@ use autorag_model::{
 };
 use autorag_sandbox::Failure;
 
-use super::deletion::PartitionOutcome;
-
-/// What a connector is told when it asks whether to pause.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Round {
-    /// Yes, since other partitions may have news.
-    News,
-    /// Not before the budget is spent.
-    Backlog,
-}
+use crate::refresh::outcome::PartitionOutcome;
 
 /// One refresh's time for backlogs.
 pub(super) struct Budget {

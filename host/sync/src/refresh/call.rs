@@ -10,10 +10,10 @@ use autorag_sandbox::{Failure, Sink, Stop, SyncRequest};
 use autorag_store::{Draft, SyncTerms, Writer};
 use parking_lot::Mutex;
 
-use super::{
-    budget::Round,
-    job::{Job, Purpose},
-    sink::{Fraction, RefreshState, Skips, StoreSink, Tally},
+use super::sink::StoreSink;
+use crate::refresh::{
+    outcome::Round,
+    state::{Fraction, Job, Purpose, RefreshState, Skips, Tally},
 };
 
 /// After so many items have each crashed the connector, the fault is the connector's and not the items'.

@@ -16,8 +16,8 @@ use autorag_platform::encode_path;
 use autorag_sandbox::{FileNotes, Grant, Stop};
 use autorag_workspace::{Instance, builtin_paths};
 
-use super::{Prepared, Tools, job::Job, sink::StoreSink};
-use crate::{extract::Extractors, indexer::Indexer};
+use super::{Prepared, Tools, sink::StoreSink};
+use crate::{extract::Extractors, indexer::Indexer, refresh::state::Job};
 
 impl Indexer {
     /// The companions that have something to do, now that their owner has been refreshed.

@@ -13,11 +13,10 @@ use autorag_sandbox::Stop;
 use autorag_store::Tolerance;
 use autorag_workspace::LastRefresh;
 
-use super::{
-    deletion::PartitionOutcome,
-    diagnose::Findings,
-    job::Job,
-    sink::{Extent, RefreshState},
+use super::diagnose::Findings;
+use crate::refresh::{
+    outcome::PartitionOutcome,
+    state::{Extent, Job, RefreshState},
 };
 
 /// Deletes those that are known one by one, and answers with how much the sweeps may delete beside them.

@@ -18,9 +18,9 @@ use autorag_store::{LeftOut, Withheld};
 use autorag_workspace::{FileCount, Instance};
 use serde_json::Value;
 
-use super::{
-    deletion::{PartitionOutcome, Unlisted},
-    sink::{Extent, RefreshState, Skips},
+use crate::refresh::{
+    outcome::{PartitionOutcome, Unlisted},
+    state::{Extent, RefreshState, Skips},
 };
 
 /// How many failed partitions a message names.

@@ -6,11 +6,11 @@ use autorag_model::file::Blob;
 use autorag_sandbox::{Delivery, Sink, Stop};
 use autorag_store::Withheld;
 
-use super::{
-    job::{Job, Purpose},
-    sink::{RefreshState, StoreSink},
+use super::sink::StoreSink;
+use crate::{
+    extract::{Extractors, Terms, assemble},
+    refresh::state::{Job, Purpose, RefreshState},
 };
-use crate::extract::{Extractors, Terms, assemble};
 
 impl RefreshState {
     /// Names every stored key and credential file, also those that this refresh did not read again.

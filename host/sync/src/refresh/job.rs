@@ -17,38 +17,28 @@ use autorag_workspace::{Continuation, FileCount, Instance, LastRefresh};
 
 use super::{
     InstanceReceipt, Observer, Progress,
-    budget::{self, Budget, Round},
+    budget::{
+        Budget, {self},
+    },
     call::{Call, Outcome, sync_partition},
-    deletion::{self, PartitionOutcome},
+    deletion::{self},
     deselection,
     diagnose::Findings,
     observer, pool,
-    sink::{Fraction, RefreshState, Skips, Tally},
 };
-use crate::extract::Extractors;
+use crate::{
+    extract::Extractors,
+    refresh::{
+        outcome::{PartitionOutcome, Round},
+        state::{Fraction, RefreshState, Skips, Tally},
+    },
+};
 
 /// A probe of each of a thousand channels would spend the quota that the refresh needs.
 const MAX_PROBED_PARTITIONS: usize = 25;
 
 /// Someone is waiting for a probe's answer, so it does not sit out an hourly quota.
 const LONGEST_PROBE_WAIT: Duration = Duration::from_secs(10);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Purpose {
-    Refresh { force: bool },
-    Probe,
-}
-
-/// An instance that is ready to run.
-#[derive(Clone)]
-pub(super) struct Job {
-    pub instance: Arc<Instance>,
-    pub connector: Arc<Connector>,
-    pub grant: Grant,
-    /// There are none unless the grant has extraction.
-    pub extractors: Option<Arc<Extractors>>,
-    pub observer: Arc<dyn Observer>,
-}
 
 impl Job {
     /// `is_wanted` is asked once the store is held, since another process may have done the work until just then.

@@ -4,7 +4,9 @@
 
 use std::{
     fs,
-    io::{self, Read, Seek, SeekFrom, Write},
+    io::{
+        Read, Seek, SeekFrom, Write, {self},
+    },
     path::PathBuf,
     time::SystemTime,
 };

@@ -12,16 +12,17 @@ mod files;
 mod job;
 mod log;
 mod observer;
+mod outcome;
 mod pool;
 mod sink;
+mod state;
 mod stop_signal;
 mod turn;
 
 use std::{cell::OnceCell, sync::Arc, time::Instant};
 
 use autorag_model::{
-    config::ConfigError,
-    config::StoreConfig,
+    config::{ConfigError, StoreConfig},
     diagnostic::{Code, Diagnostic, Severity},
     scope::InstanceKey,
 };
@@ -35,8 +36,12 @@ use schemars::JsonSchema;
 use serde::Serialize;
 pub use stop_signal::StopSignal;
 
-use self::job::{Job, Purpose};
-use crate::{embed::EmbedReceipt, extract::Extractors, indexer::Indexer};
+use crate::{
+    embed::EmbedReceipt,
+    extract::Extractors,
+    indexer::Indexer,
+    refresh::state::{Job, Purpose},
+};
 
 /// How many instances are refreshed at once. Each may have indexing threads of its own.
 const PARALLEL_INSTANCES: usize = 4;

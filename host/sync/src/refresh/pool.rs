@@ -3,7 +3,9 @@
 use std::{
     sync::{
         atomic::{AtomicUsize, Ordering},
-        mpsc::{self, RecvTimeoutError},
+        mpsc::{
+            RecvTimeoutError, {self},
+        },
     },
     time::{Duration, Instant},
 };

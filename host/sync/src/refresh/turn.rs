@@ -10,8 +10,8 @@ use autorag_model::{
 };
 use autorag_workspace::{History, Instance, Trigger};
 
-use super::{InstanceReceipt, Observer, Prepared, RefreshOptions, RunLog, RunRecord, job::Purpose};
-use crate::{indexer::Indexer, scheduler_lock::SchedulerLock};
+use super::{InstanceReceipt, Observer, Prepared, RefreshOptions, RunLog, RunRecord};
+use crate::{indexer::Indexer, refresh::state::Purpose, scheduler_lock::SchedulerLock};
 
 const LOCK_POLL: Duration = Duration::from_millis(200);
 

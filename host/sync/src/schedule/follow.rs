@@ -15,7 +15,9 @@ use autorag_workspace::{History, Instance, LastRefresh, Provider};
 use super::{
     Shared, State,
     planner::Slot,
-    watch::{self, FileEvent, Watch},
+    watch::{
+        FileEvent, Watch, {self},
+    },
 };
 use crate::{indexer::Indexer, scheduler_lock::SchedulerLock};
 

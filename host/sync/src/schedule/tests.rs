@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use autorag_model::{schedule::Timing, scope::InstanceKey, time::Timestamp};
 use autorag_workspace::{
     History,
-    Trigger::{self, CatchUp, Change, Config, First, Request, Retry, Schedule},
+    Trigger::{
+        CatchUp, Change, Config, First, Request, Retry, Schedule, {self},
+    },
 };
 use proptest::prelude::*;
 

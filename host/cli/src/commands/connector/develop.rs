@@ -21,7 +21,9 @@ use super::Settings;
 use crate::{
     args::Global,
     commands::refresh::verdict,
-    output::{self, BAD, BOLD, DIM, DOUBTFUL, Failure, GOOD, Outcome},
+    output::{
+        BAD, BOLD, DIM, DOUBTFUL, Failure, GOOD, Outcome, {self},
+    },
 };
 
 fn here() -> &'static Path {

@@ -7,7 +7,9 @@ use serde_json::Value;
 
 use crate::{
     input::read_lines,
-    output::{self, Failure},
+    output::{
+        Failure, {self},
+    },
 };
 
 const MAX_QUERIES: usize = 100_000;

@@ -12,7 +12,9 @@ use serde::Serialize;
 use self::{files::Judged, metrics::Scores};
 use crate::{
     args::Global,
-    output::{self, Failure, Outcome},
+    output::{
+        Failure, Outcome, {self},
+    },
 };
 
 #[derive(clap::Args)]

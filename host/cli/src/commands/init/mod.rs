@@ -2,7 +2,9 @@ mod review;
 
 use std::{
     collections::BTreeSet,
-    io::{self, Write},
+    io::{
+        Write, {self},
+    },
     path::{Path, PathBuf},
 };
 
@@ -12,13 +14,17 @@ use autorag_engine::{
         config::{Location, Paths},
         text::{counted, one_line},
     },
-    setup::{self, Initialised},
+    setup::{
+        Initialised, {self},
+    },
 };
 use serde_json::{Map, Value, json};
 
 use crate::{
     args::Global,
-    output::{self, BOLD, Outcome, printable},
+    output::{
+        BOLD, Outcome, printable, {self},
+    },
 };
 
 /// How many of the places in which mail or chat was found are named.

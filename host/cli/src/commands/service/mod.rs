@@ -6,7 +6,9 @@ use std::{
     env,
     ffi::OsStr,
     fs,
-    io::{self, Write},
+    io::{
+        Write, {self},
+    },
     net::SocketAddr,
     path::{Path, PathBuf},
 };
@@ -24,7 +26,9 @@ use serde_json::json;
 use self::unit::{Manager, Unit};
 use crate::{
     args::Global,
-    output::{self, Failure, Outcome, printable},
+    output::{
+        Failure, Outcome, printable, {self},
+    },
 };
 
 /// Without these a service would find other programs, certificates, caches or times than the shell does.

@@ -6,8 +6,12 @@
 
 use std::{
     collections::HashSet,
-    fs::{self, File},
-    io::{self, ErrorKind, Read, Seek, SeekFrom, Write},
+    fs::{
+        File, {self},
+    },
+    io::{
+        ErrorKind, Read, Seek, SeekFrom, Write, {self},
+    },
     ops::Range,
     path::{Path, PathBuf},
     time::SystemTime,

@@ -1,7 +1,9 @@
 //! The `vectors` folder of a store: a file for each model, the writer's lock, and how the last embedding went.
 
 use std::{
-    fs::{self, File},
+    fs::{
+        File, {self},
+    },
     io,
     path::{Path, PathBuf},
 };

@@ -5,32 +5,21 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use autorag_model::{document::Document, time::Timestamp};
-use serde::{Deserialize, Serialize};
+use autorag_model::time::Timestamp;
+use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::conversion::{Conversion, OldState};
-use crate::ledger::{PLANNING, Position};
+use crate::{
+    ledger::{PLANNING, Position},
+    writer::upgrade::message::{Message, Remainder},
+};
 
 const MINUTE: i64 = 60_000;
 const DAY: i64 = 24 * 60 * MINUTE;
 
 /// How format 1 cut conversations: after so many messages, such a silence ends one.
 const ENDINGS: [(usize, i64); 3] = [(1, 60 * MINUTE), (30, 5 * MINUTE), (100, 0)];
-
-#[derive(Clone, Serialize, Deserialize)]
-struct Message {
-    id: String,
-    time: i64,
-    author: String,
-    text: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    edited: Option<i64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    thread: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    sequence: Option<u32>,
-}
 
 /// A channel whose messages came from exports.
 struct Channel<'a> {
@@ -43,12 +32,6 @@ struct Channel<'a> {
 
 /// By message id, the purged document that had it and its time.
 type Purged = HashMap<String, (String, i64)>;
-
-/// What is left of a document without its purged messages.
-pub(super) struct Remainder {
-    messages: Vec<Message>,
-    has_lost_opening: bool,
-}
 
 pub(super) fn convert(skill: &str, states: &[OldState<'_>], is_purged: &dyn Fn(&str) -> bool) -> Conversion {
     let mut conversion = Conversion::default();
@@ -214,47 +197,6 @@ impl Channel<'_> {
 struct Day<'a> {
     documents: BTreeMap<&'a str, Vec<(&'a str, i64)>>,
     blanks: Vec<Message>,
-}
-
-impl Message {
-    fn order(&self) -> (i64, Option<u32>, usize, &str) {
-        (self.time, self.sequence, self.id.len(), &self.id)
-    }
-
-    fn has_text(&self) -> bool {
-        !self.text.trim().is_empty()
-    }
-
-    /// Whether it belongs in a conversation.
-    fn is_loose(&self) -> bool {
-        self.thread.is_none() && self.has_text()
-    }
-
-    fn blank(&self) -> Self {
-        Self { author: String::new(), text: String::new(), ..self.clone() }
-    }
-}
-
-impl Remainder {
-    /// The document with only these messages, which serves until its connector next makes it.
-    pub(super) fn apply(&self, mut document: Document) -> Option<Document> {
-        self.messages.first()?;
-        let paragraph = |message: &Message| match message.author.as_str() {
-            "" => message.text.trim().to_owned(),
-            author => format!("{author}: {}", message.text.trim()),
-        };
-        document.text = self.messages.iter().map(paragraph).collect::<Vec<_>>().join("\n\n");
-        let description = &mut document.description;
-        description.authors.retain(|author| self.messages.iter().any(|message| message.author == *author));
-        let mut metadata: Map<String, Value> = serde_json::from_str(&description.metadata).unwrap_or_default();
-        metadata.insert("messages".to_owned(), self.messages.len().into());
-        if self.has_lost_opening {
-            description.title.truncate(description.title.find(": ").unwrap_or_default());
-            metadata.retain(|key, _| key != "user" && key != "author");
-        }
-        description.metadata = Value::from(metadata).to_string();
-        Some(document)
-    }
 }
 
 fn day_start(time: i64) -> i64 {

@@ -6,8 +6,10 @@ use autorag_model::document::Document;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{chat::Remainder, feeds};
-use crate::ledger::{PartitionNumber, Position, Positions, content_key};
+use crate::{
+    ledger::{PartitionNumber, Position, Positions, content_key},
+    writer::upgrade::{links::without_secrets, message::Remainder},
+};
 
 type StateKey = (PartitionNumber, String);
 
@@ -79,7 +81,7 @@ impl Conversion {
         }
         if !self.feed_addresses.is_empty() {
             let url = document.description.url.take();
-            document.description.url = url.and_then(|url| feeds::without_secrets(url, &self.feed_addresses));
+            document.description.url = url.and_then(|url| without_secrets(url, &self.feed_addresses));
         }
         match self.remainders.get(&document.description.id) {
             Some(remainder) => remainder.apply(document),

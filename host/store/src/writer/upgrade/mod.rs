@@ -5,6 +5,8 @@
 mod chat;
 mod conversion;
 mod feeds;
+mod links;
+mod message;
 mod trees;
 
 use autorag_model::manifest::ContentTraits;

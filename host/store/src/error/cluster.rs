@@ -56,12 +56,12 @@ impl autorag_net::Transient for ClusterError {
 }
 
 impl ClusterError {
-    pub(super) fn new(kind: ClusterErrorKind, detail: impl ToString) -> Self {
+    pub(crate) fn new(kind: ClusterErrorKind, detail: impl ToString) -> Self {
         Self { kind, detail: detail.to_string().chars().take(MAX_DETAIL_CHARS).collect() }
     }
 
     /// The failure that a status and an `error` object stand for, whether of a request or of one item in it.
-    pub(super) fn answered(status: u64, error: &Value) -> Self {
+    pub(crate) fn answered(status: u64, error: &Value) -> Self {
         let mut kinds = Vec::new();
         collect_kinds(error, &mut kinds);
         let has = |part: &str| kinds.iter().any(|kind| kind.contains(part));

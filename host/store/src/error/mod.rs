@@ -1,12 +1,16 @@
 //! Why a store cannot be read or written.
 
+mod cluster;
+
 use std::{
     cell::Cell,
-    panic::{self, AssertUnwindSafe},
+    panic::{
+        AssertUnwindSafe, {self},
+    },
     sync::Once,
 };
 
-use crate::ClusterError;
+pub use self::cluster::{ClusterError, ClusterErrorKind};
 
 /// The result of anything that a store does.
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;

@@ -1,0 +1,39 @@
+//! What the orchestrator asks an explorer to find.
+
+use autorag_model::{
+    diagnostic::{Code, Diagnostic, Severity},
+    query::as_words,
+};
+use autorag_search::SearchRequest;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::{
+    ask::{
+        AskState, Progress,
+        budget::Purpose,
+        evidence::{Evidence, Quote},
+        jikji::Lead,
+        model::{Call, Conversation, ToolSpec},
+        offer, read_arguments,
+    },
+    reader::Reader,
+    text::Text,
+    tokens::estimate,
+    tools,
+    tools::Tool,
+};
+
+/// What an explorer is to look for.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Assignment {
+    /// The question, or the part of it, that this explorer is to answer.
+    pub original_query: String,
+    /// hybrid, or bm25 for exact words, semantic for meaning, or grep for a literal string.
+    #[serde(default)]
+    pub method: String,
+    /// Up to four searches to begin with, in other words or another language.
+    #[serde(default)]
+    pub query_variants: Vec<String>,
+}

@@ -1,0 +1,176 @@
+//! Answers the store's reads from a commit in the cluster.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
+
+use autorag_model::{
+    access::{Effect, InstanceAccess},
+    document::Document,
+    scope::Hierarchy,
+    time::TimeRange,
+};
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+
+use crate::{
+    Candidate, Census, ChunkId, ChunkedDocument, DocumentKey, Embedding, Entry, KeywordQuery, Place, Result,
+    StoreError, StoredChunk, Vectors,
+    analysis::analyse,
+    backend::{Commit, Documents, Name, Target, downcast},
+    chunked::Head,
+    hashes,
+    ledger::Pointers,
+    opensearch::{
+        ClusterCommit, ClusterError, ClusterErrorKind,
+        client::{Shared, hits, list, number},
+        commit::{DOCUMENTS_PER_REQUEST, documents_of},
+        fetched::Fetched,
+        filter::{all, dated},
+        gate::{Gate, conditions},
+        lease,
+        scoring::Collection,
+        search,
+        state::State,
+    },
+};
+
+/// How many of the chunks that match an unfinished word are read to see what it may become.
+const COMPLETION_SAMPLE: usize = 40;
+
+impl Commit for ClusterCommit {
+    fn vectors<'a>(&self, commits: &[&'a dyn Commit], model: Option<u64>) -> Vec<Result<Box<dyn Vectors + 'a>>> {
+        super::vectors::open(&self.client, commits, model)
+    }
+
+    fn embedding(self: Arc<Self>, model: u64) -> Result<Option<Box<dyn Embedding>>> {
+        Ok(super::embedding::begin(self, model)?.map(|pass| Box::new(pass) as _))
+    }
+
+    fn totals(&self) -> (u64, u64) {
+        self.state().commit.as_ref().map_or((0, 0), |commit| (commit.ledger.document_count, commit.chunks))
+    }
+
+    fn pointers(&self) -> Pointers {
+        self.state().pointers()
+    }
+
+    fn visible_chunks(&self, access: &InstanceAccess) -> Result<u64> {
+        self.read_consistently(|state| Ok(self.size_behind(state, &*self.gate(state, access)?)?.0))
+    }
+
+    fn search(&self, targets: &[Target<'_>], query: &KeywordQuery, top_k: usize) -> Vec<Result<Vec<Candidate>>> {
+        search::search(&downcast(targets), query, top_k)
+    }
+
+    fn find(&self, id: ChunkId) -> Result<Option<Candidate>> {
+        let fetched = self.first(json!({"term": {"key": id.document}}))?;
+        Ok(fetched.and_then(|fetched| Arc::new(fetched).candidate(Some(id.ordinal), 1.0)))
+    }
+
+    fn read(&self, candidate: &Candidate, whole: bool) -> Result<StoredChunk> {
+        let read = |fetched: &Fetched| {
+            let ordinals = if whole { 0..fetched.head.chunks } else { candidate.ordinal..candidate.ordinal + 1 };
+            let text = ordinals.map(|ordinal| fetched.text(ordinal)).collect::<Option<String>>()?;
+            Some(fetched.head.clone().into_chunk(candidate.ordinal, text))
+        };
+        Fetched::carried_by(candidate).and_then(read).ok_or_else(|| StoreError::damaged("a document lacks chunks"))
+    }
+
+    fn read_chunked<'a>(&'a self, places: &'a [Place], whole: bool) -> Documents<'a> {
+        Box::new(places.chunks(DOCUMENTS_PER_REQUEST).flat_map(move |places| {
+            let keys: Vec<DocumentKey> = places.iter().map(|place| DocumentKey::from_bytes(place.0)).collect();
+            let mut found = self.fetch(&keys, None);
+            keys.into_iter().map(move |key| match &mut found {
+                Ok(found) => Ok(found.remove(&key).map(|fetched| fetched.into_document(whole))),
+                Err(error) => Err(search::copy_of(error)),
+            })
+        }))
+    }
+
+    fn document(&self, key: DocumentKey) -> Result<Option<Document>> {
+        Ok(self.first(json!({"term": {"key": key}}))?.map(|fetched| fetched.into_document(true).0))
+    }
+
+    fn document_with_file(&self, file_key: &str) -> Result<Option<Document>> {
+        Ok(self.first(json!({"term": {"file": file_key}}))?.map(|fetched| fetched.into_document(true).0))
+    }
+
+    fn for_each_document(&self, visit: &mut dyn FnMut(ChunkedDocument) -> Result<()>) -> Result<()> {
+        let body = json!({"size": 4 * DOCUMENTS_PER_REQUEST});
+        self.page_through(None, &all([]), body, |hit| visit(Fetched::of(hit)?.into_document(true)))
+    }
+
+    fn entries(&self, access: &InstanceAccess, dates: TimeRange) -> Result<Vec<Entry>> {
+        let body = json!({"size": ROWS_PER_REQUEST, "stored_fields": "_none_", "docvalue_fields": ["date"]});
+        let mut entries = Vec::new();
+        self.page_through(Some(access), &dated(dates), body, |hit| {
+            let key: DocumentKey = hit["sort"][0].as_str().unwrap_or_default().parse().map_err(StoreError::damaged)?;
+            entries.push(Entry {
+                date: hit["fields"]["date"][0].as_i64(),
+                tiebreak: key.tiebreak(),
+                place: Place(key.bytes()),
+            });
+            Ok(())
+        })?;
+        Ok(entries)
+    }
+
+    fn census(&self, access: Option<&InstanceAccess>) -> Result<Census> {
+        let tally = |field| self.read_consistently(|state| self.tally(state, &self.permitted(state, access)?, field));
+        let below_root =
+            |(scope, count): (String, u64)| Some((Hierarchy::from_stored(scope.strip_prefix(&self.name.root)?), count));
+        let (documents, chunks) = self.count(access, &all([]))?;
+        let mut scopes: BTreeMap<_, _> = tally("scope")?.into_iter().filter_map(below_root).collect();
+        scopes.retain(|scope, _| access.is_none_or(|access| access.effect(scope) != Effect::None));
+        let former = if access.is_none() { tally("former")? } else { Vec::new() };
+        let former_scopes = former.into_iter().filter_map(below_root).map(|(scope, _)| scope).collect();
+        Ok(Census { documents, chunks, scopes, former_scopes })
+    }
+
+    fn problems(&self, access: Option<&InstanceAccess>) -> Result<BTreeMap<String, u64>> {
+        let mut counts = BTreeMap::new();
+        let tally = |state: &State| {
+            self.tally(
+                state,
+                &all([self.permitted(state, access)?, json!({"exists": {"field": "problem"}})]),
+                "problem",
+            )
+        };
+        for (value, documents) in self.read_consistently(tally)? {
+            let (problem, files) = value.split_once(' ').unwrap_or((&value, "1"));
+            *counts.entry(problem.to_owned()).or_default() += documents * files.parse().unwrap_or(1);
+        }
+        Ok(counts)
+    }
+
+    fn frequency(&self, term: &str, access: &InstanceAccess) -> Result<(u64, u64)> {
+        self.read_consistently(|state| {
+            let Some(index) = &state.index else { return Ok((0, 0)) };
+            let gate = self.gate(state, access)?;
+            let (chunks, length) = self.size_behind(state, &gate)?;
+            let filter = all([documents_of(state), gate.granted.clone()]);
+            let collection = Collection { client: &self.client, indices: &[index], filter, chunks, length };
+            Ok((collection.chunks_with(&[term])?[0], chunks))
+        })
+    }
+
+    /// The cluster does not list terms, so they are read from a sample of the chunks that have one.
+    fn completions(&self, start: &str, access: &InstanceAccess, _count: usize) -> Result<Vec<(String, u64)>> {
+        let longer = json!({"range": {"chunks.content": {"gt": start, "lt": format!("{start}{}", char::MAX)}}});
+        let newest_first = json!([{"date": "desc"}, "key"]);
+        let body =
+            json!({"size": COMPLETION_SAMPLE, "sort": newest_first, "_source": ["head"], "track_total_hits": false});
+        let answer = self.query(Some(access), &search::with_best_chunk(longer), &body)?;
+        let mut found = Vec::new();
+        for hit in hits(&answer) {
+            let Fetched { head, texts, .. } = Fetched::of(hit)?;
+            for text in texts.iter().chain([&head.description.title]).chain(&head.description.keywords) {
+                let is_longer = |term: &str| term.len() > start.len() && term.starts_with(start);
+                analyse(text, |term| found.extend(is_longer(term.text).then(|| (term.text.to_owned(), 1))));
+            }
+        }
+        Ok(found)
+    }
+}
