@@ -1,6 +1,6 @@
 # Each target does its own set-up on a machine that has rustup.
 
-.PHONY: demo test lint crashes fuzz install dist wasm-target
+.PHONY: demo test build-tests check-format lint crashes fuzz install dist wasm-target
 
 packages = $(shell for file in $(wildcard $(1)); do sed -n '/^name = /{s/name = "\(.*\)"/--package=\1/p;q;}' $$file; done)
 
@@ -19,6 +19,10 @@ demo: wasm-target
 test: wasm-target
 	cargo test --locked $(HOST) -- $(TESTS)
 	cargo test --locked --profile guest-native $(GUESTS) -- $(TESTS)
+
+build-tests: wasm-target
+	cargo test --locked $(HOST) --no-run
+	cargo test --locked --profile guest-native $(GUESTS) --no-run
 
 # Every fault at every change to the store, and 200 kills, of a release build.
 crashes: wasm-target
@@ -40,10 +44,12 @@ dist: wasm-target
 install: wasm-target
 	cargo install --locked --path host/cli
 
-lint: wasm-target
+check-format:
 	@cargo fmt --version && cargo clippy --version || rustup component add rustfmt clippy
 	cargo fmt --all --check
 	rustfmt --edition 2024 --check tests/fuzz/src/*.rs tests/fuzz/targets/*.rs
+
+lint: check-format wasm-target
 	cargo clippy --locked $(HOST) --all-targets -- -D warnings
 	cargo clippy --locked --profile guest-native $(GUESTS) --all-targets -- -D warnings
 	cargo clippy --locked --profile guest-native $(GUESTS) --target wasm32-wasip2 -- -D warnings

@@ -90,7 +90,7 @@ fn compile(root: &Path, out: &Path, components: &[Component]) -> Result<PathBuf>
         cargo.args(components.iter().map(|component| format!("--package={}", component.package)));
         cargo.env("CARGO_TARGET_DIR", &target_folder).env("CARGO_BUILD_BUILD_DIR", &target_folder);
         cargo.env("CARGO_ENCODED_RUSTFLAGS", "-Ctarget-feature=+simd128");
-        for outer_setting in ["RUSTFLAGS", "RUSTC_WORKSPACE_WRAPPER", "CARGO_BUILD_TARGET", "CARGO_INCREMENTAL"] {
+        for outer_setting in ["RUSTFLAGS", "CARGO_BUILD_TARGET", "CARGO_INCREMENTAL"] {
             cargo.env_remove(outer_setting);
         }
         if !cargo.status()?.success() {

@@ -1,6 +1,6 @@
 //! What each release promised: its stores open, its config and connectors work, and its interfaces are all still there.
 //!
-//! `tests/frozen/<release>` is written once, by these tests with `AUTORAG_FREEZE=<release>`, and never edited.
+//! `tests/frozen/<release>` is written once, by these tests with `AUTORAG_FREEZE=<release>`.
 
 mod interface;
 

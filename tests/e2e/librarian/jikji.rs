@@ -20,7 +20,7 @@ esac
 #[test]
 fn refresh_prepares_and_explorers_follow_the_hand_off_through_the_filter() {
     let workspace = Workspace::empty();
-    let jikji = json!({"binaryPath": "./jikji", "exclude": ["-x"], "maxFiles": 0, "autoInstall": true});
+    let jikji = json!({"binaryPath": "./jikji", "exclude": ["-x"], "maxFiles": 0});
     workspace.set_config(
         &json!({"searchPaths": ["docs"], "jikji": jikji, "datasourceAccess": {"deniedScopes": ["/**/closed"]}}),
     );
