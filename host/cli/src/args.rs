@@ -1,6 +1,6 @@
 //! The flags that every command takes.
 
-use std::{ffi::OsString, path::PathBuf};
+use std::path::PathBuf;
 
 use autorag_builtins::BUILTINS;
 use autorag_engine::{
@@ -8,9 +8,6 @@ use autorag_engine::{
     model::config::{Config, ConfigError},
     setup,
 };
-use clap::Parser;
-
-use crate::commands::Command;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Global options")]
@@ -57,34 +54,5 @@ impl Global {
         }
         config.filter(self.profile.as_deref())?;
         Engine::with_builtins(config, &BUILTINS)
-    }
-}
-
-pub fn parse() -> Cli {
-    let mut arguments: Vec<OsString> = std::env::args_os().collect();
-    if arguments.len() == 1 {
-        arguments.push("--help".into());
-    }
-    // In `search roof -gutter`, the last word is part of the query. A space in front keeps clap from taking it for flags.
-    for argument in
-        arguments.iter_mut().skip_while(|argument| !["search", "context", "ask"].iter().any(|it| **argument == **it))
-    {
-        if let Some(word) = argument.to_str().filter(|text| is_query_word(text)) {
-            *argument = format!(" {word}").into();
-        }
-    }
-    Cli::try_parse_from(&arguments).unwrap_or_else(|error| {
-        if error.use_stderr() && arguments.iter().any(|argument| argument == "--json") {
-            crate::output::json_error(error.to_string().trim());
-            std::process::exit(error.exit_code());
-        }
-        error.exit()
-    })
-}
-
-fn is_query_word(argument: &str) -> bool {
-    match argument.strip_prefix("--") {
-        Some(flag) => flag.split('=').next().is_some_and(|name| name.contains(' ')),
-        None => argument.starts_with('-') && !matches!(argument, "-" | "-h"),
     }
 }

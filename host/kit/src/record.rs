@@ -23,9 +23,7 @@ use crate::{
     conformance::examine,
     harness::{Harness, TrialOptions, scratch},
     scenario::{FILES_FOLDER, Fixtures, HTTP_FILE, SCENARIO_FILE, ScenarioFile},
-    tree::{
-        Tree, {self},
-    },
+    tree::{self, Tree},
 };
 
 const USER: &str = "user@example.com";

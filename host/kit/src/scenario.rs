@@ -10,9 +10,7 @@ use crate::{
     AtPath, Error, Result,
     cassette::Exchange,
     transcript::Transcripts,
-    tree::{
-        Tree, {self},
-    },
+    tree::{self, Tree},
 };
 
 pub(crate) const SCENARIO_FILE: &str = "scenario.json";

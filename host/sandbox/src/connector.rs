@@ -4,20 +4,20 @@ use std::sync::Arc;
 
 use autorag_model::{
     config::{ConfigError, InstanceConfig},
-    manifest::{Manifest, ManifestError},
-    sync::{Mode, Partition, Plan},
+    manifest::Manifest,
+    sync::Plan,
 };
 use serde_json::Value;
 use wasmtime::Store;
 
 use crate::{
     Failure, Grant, Limits, LoadError, Sandbox, Sink,
-    guest::{Guest, Phase, bindings, bindings::SyncRequest},
+    error::INTERFACE_VERSION,
+    guest::{Guest, Phase, bindings},
     runtime::interface_version,
     schema::ConfigSchema,
+    sink::SyncRequest,
 };
-
-use crate::error::INTERFACE_VERSION;
 
 /// A compiled connector.
 pub struct Connector {

@@ -13,7 +13,7 @@ pub(crate) fn of(request: &SearchRequest, query: &Query, targets: &[Target<'_>])
     let mut completions = query.words.last().filter(is_unfinished).and_then(|word| Completions::of(word));
     if let Some(completions) = &mut completions {
         // A store that cannot be read fails its search, and is reported there.
-        targets.iter().for_each(|target| drop(target.store.snapshot.complete(&mut completions, &target.access)));
+        targets.iter().for_each(|target| drop(target.store.snapshot.complete(completions, &target.access)));
     }
     KeywordQuery::completed(query, completions.as_ref())
 }

@@ -4,7 +4,6 @@ use autorag_model::config::DEFAULT_MAX_CHUNK_CHARS;
 
 use crate::{
     Importer, Result, Snapshot, Store, Stores, Writer,
-    backend::Backend,
     store::{names, patiently},
     writer::DryRunSession,
 };

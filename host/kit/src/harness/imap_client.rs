@@ -1,8 +1,6 @@
 //! Asks a real IMAP server one command at a time, on behalf of any number of the harness's streams.
 
-use std::io::{
-    BufReader, Read, {self},
-};
+use std::io::{self, BufReader, Read};
 
 use autorag_engine::{
     model::sync::{ErrorKind, Reason, SourceError},

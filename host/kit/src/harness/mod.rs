@@ -17,12 +17,14 @@ use std::{
 use autorag_engine::{
     Engine,
     model::config::{Config, Paths},
+    sandbox::Surroundings,
 };
+use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
 use tempfile::TempDir;
 
 pub use self::trial::{Request, StoredDocument, Trial};
-use self::{replayer::Replayer, trial::refresh};
+use self::{mailbox::Mailbox, network::Network, programs::Programs, replayer::Replayer, trial::refresh};
 pub(crate) use self::{
     replayer::{Fault, Library},
     trial::Observations,

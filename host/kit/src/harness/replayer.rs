@@ -9,16 +9,13 @@ use std::{
 use autorag_engine::{
     model::sync::{ErrorKind, Reason, SourceError},
     sandbox::{
-        Surroundings,
         command::Runner,
         http::{Request as HttpRequest, Response},
     },
 };
 use parking_lot::{Mutex, MutexGuard};
 
-use super::{
-    Observations, Request, TrialOptions, imap_client::Client, mailbox::Mailbox, network::Network, programs::Programs,
-};
+use super::{Observations, Request, TrialOptions, imap_client::Client};
 use crate::{Scenario, State, cassette::Exchange, transcript::Transcripts};
 
 /// Nothing waits in a replay, so a connector that never gives up would never end.

@@ -8,7 +8,7 @@ fn grant(folder: &Folder, need: Value, connector: Value, environment: &[(&str, &
     let (manifest, instance, surroundings) = folder.parts(json!({"commands": {"sh": need}}), connector);
     let environment = [&[("PATH", "/usr/bin:/bin")], environment].concat();
     let environment: Vec<_> = environment.into_iter().map(|(name, value)| (name.into(), value.into())).collect();
-    CommandGrant::resolve(&manifest, &instance, &environment, 1 << 20, &surroundings)
+    CommandGrant::resolve(&manifest, &instance, &environment, 1 << 20, &surroundings.paths, None)
 }
 
 /// The arguments joined by `|`, or the reason for which there are none.

@@ -1,10 +1,11 @@
 //! Secrets: where they come from, how they are attached, and keeping them out of what a guest gets back.
 
-use std::{fmt, io};
+use std::{fmt, io, sync::Arc};
 
 use autorag_model::{
     config::{ConfigError, InstanceConfig, Paths, json::read_text, secret_variable},
     manifest::{Credential, Scheme},
+    sync::SourceError,
 };
 use base64::{Engine, engine::general_purpose::STANDARD};
 use percent_encoding::percent_decode_str;
@@ -13,7 +14,6 @@ use url::Url;
 
 use super::secret_forms::{REDACTED, SecretForms};
 use crate::http::Pending;
-use std::sync::Arc;
 
 /// Where a secret is to come from. Nothing here is secret.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -21,7 +21,6 @@ use super::{
 };
 use crate::{
     Candidate, ChunkedDocument, Place, Result, StoreError,
-    backend::Commit,
     chunked::Head,
     ledger::{Arrivals, Pointers},
 };
@@ -35,7 +34,7 @@ pub(crate) struct EmbeddedCommit {
     pub(super) segments: Vec<Segment>,
     pub(super) folder: PathBuf,
     pub(super) vector_index: IndexCache,
-    pointers: Pointers,
+    pub(super) pointers: Pointers,
 }
 
 impl EmbeddedCommit {
@@ -76,7 +75,7 @@ impl EmbeddedCommit {
         })
     }
 
-    fn first_with(&self, term: &Term) -> Result<Option<DocAddress>> {
+    pub(super) fn first_with(&self, term: &Term) -> Result<Option<DocAddress>> {
         for (number, segment) in self.segments.iter().enumerate() {
             let terms = segment.reader.inverted_index(term.field())?;
             let Some(mut chunks) = terms.read_postings(term, IndexRecordOption::Basic)? else { continue };
@@ -90,7 +89,7 @@ impl EmbeddedCommit {
         Ok(None)
     }
 
-    fn read_document(&self, address: DocAddress, whole: bool) -> Result<ChunkedDocument> {
+    pub(super) fn read_document(&self, address: DocAddress, whole: bool) -> Result<ChunkedDocument> {
         let (Head { description, placement, chunks, .. }, mut text) = self.read_head(address)?;
         let mut starts = vec![0];
         for ordinal in 1..if whole { chunks } else { 1 } {
@@ -100,17 +99,22 @@ impl EmbeddedCommit {
         Ok((Document { description, placement, text }, starts))
     }
 
-    fn document_with(&self, term: &Term) -> Result<Option<Document>> {
+    pub(super) fn document_with(&self, term: &Term) -> Result<Option<Document>> {
         self.first_with(term)?.map(|head| Ok(self.read_document(head, true)?.0)).transpose()
     }
 
-    fn read_head(&self, address: DocAddress) -> Result<(Head, String)> {
+    pub(super) fn read_head(&self, address: DocAddress) -> Result<(Head, String)> {
         let stored: TantivyDocument = self.searcher.doc(address)?;
         let head = stored.get_first(FIELDS.head).and_then(|value| value.as_bytes()).unwrap_or_default();
         Ok((serde_json::from_slice(head).map_err(StoreError::damaged)?, text_of(&stored).to_owned()))
     }
 
-    fn append_text(&self, mut text: String, head: DocAddress, ordinals: std::ops::Range<u32>) -> Result<String> {
+    pub(super) fn append_text(
+        &self,
+        mut text: String,
+        head: DocAddress,
+        ordinals: std::ops::Range<u32>,
+    ) -> Result<String> {
         for ordinal in ordinals {
             text.push_str(text_of(&self.searcher.doc(DocAddress::new(head.segment_ord, head.doc_id + ordinal))?));
         }

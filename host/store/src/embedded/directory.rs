@@ -96,7 +96,7 @@ impl Directory for IndexFolder {
     }
 
     fn atomic_write(&self, path: &Path, data: &[u8]) -> io::Result<()> {
-        self.write(|| self.files.atomic_write(self.resolve(path), data))?
+        self.write(|| autorag_platform::retry_while_in_use(|| self.files.atomic_write(self.resolve(path), data)))?
     }
 
     fn sync_directory(&self) -> io::Result<()> {

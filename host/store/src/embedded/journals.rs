@@ -4,12 +4,8 @@
 
 use std::{
     collections::BTreeMap,
-    fs::{
-        File, {self},
-    },
-    io::{
-        BufReader, Read, Seek, SeekFrom, Write, {self},
-    },
+    fs::{self, File},
+    io::{self, BufReader, Read, Seek, SeekFrom, Write},
     path::Path,
 };
 

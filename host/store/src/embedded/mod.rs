@@ -29,12 +29,8 @@ mod vectors;
 mod write;
 
 use std::{
-    fs::{
-        File, {self},
-    },
-    io::{
-        Write, {self},
-    },
+    fs::{self, File},
+    io::{self, Write},
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -132,7 +128,7 @@ impl Backend for Folders {
         // With this the store is empty, wherever a crash interrupts the rest.
         let discarded = folder.join(DISCARDED_FOLDER);
         absent_is_fine(fs::remove_dir_all(&discarded))?;
-        absent_is_fine(fs::rename(index, &discarded))?;
+        absent_is_fine(autorag_platform::rename(index, &discarded))?;
         absent_is_fine(fs::remove_dir_all(folder.join(VECTORS_FOLDER)))?;
         absent_is_fine(fs::remove_file(folder.join(STATUS_FILE)))?;
         journals::remove_all_but(&folder, &[])?;

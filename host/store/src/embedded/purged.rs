@@ -1,12 +1,8 @@
 //! The file of purged documents: their keys, and a checksum.
 
 use std::{
-    fs::{
-        File, {self},
-    },
-    io::{
-        Write, {self},
-    },
+    fs::{self, File},
+    io::{self, Write},
     path::Path,
 };
 
@@ -42,7 +38,7 @@ pub(super) fn write(folder: &Path, keys: &[DocumentKey]) -> io::Result<()> {
         let mut file = File::create(&staged)?;
         file.write_all(&bytes)?;
         file.sync_data()?;
-        fs::rename(staged, path)?;
+        autorag_platform::rename(staged, path)?;
     }
     sync_folder(folder)
 }

@@ -1,34 +1,22 @@
 //! Answers the store's reads from a commit in a folder.
 
-use std::{
-    collections::BTreeMap,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 use autorag_model::{access::InstanceAccess, diagnostic::Diagnostic, document::Document, time::TimeRange};
-use tantivy::{
-    DocAddress, DocSet, Index, ReloadPolicy, Searcher, TERMINATED, TantivyDocument, TantivyError, Term,
-    directory::error::OpenReadError,
-    schema::{IndexRecordOption, Value},
-};
+use tantivy::{DocAddress, Term};
 
 use crate::{
     Candidate, Census, ChunkId, ChunkedDocument, DocumentKey, Embedding, Entry, KeywordQuery, Place, Result,
-    StoreError, StoredChunk, Vectors,
+    StoredChunk, Vectors,
     backend::{Commit, Documents, Target, downcast, downcast_commit},
-    chunked::Head,
     embedded::{
-        EmbeddedCommit, INDEX_FOLDER, census,
-        directory::IndexFolder,
-        keyword, listing,
-        schema::{FIELDS, Payload, key_term},
-        segment::Segment,
+        EmbeddedCommit, census, keyword, listing,
+        schema::{FIELDS, key_term},
         terms,
-        vectors::{FolderEmbedding, FolderVectors, IndexCache, VectorFolder},
+        vectors::{FolderEmbedding, FolderVectors, VectorFolder},
     },
     error::guarded,
-    ledger::{Arrivals, Pointers},
+    ledger::Pointers,
 };
 
 impl Commit for EmbeddedCommit {

@@ -134,11 +134,11 @@ impl Segment {
 
 /// What one grant lets through of a segment.
 pub(super) struct Visibility {
-    access: Option<InstanceAccess>,
+    pub(super) access: Option<InstanceAccess>,
     /// Each of the segment's scopes with its effect. There are none if the grant is unrestricted.
-    scopes: Vec<(StoredScope, Effect)>,
+    pub(super) scopes: Vec<(StoredScope, Effect)>,
     /// Whether each chunk is alive and granted, unless all are.
-    visible: Option<Vec<bool>>,
-    chunks: u64,
-    length: OnceLock<u64>,
+    pub(super) visible: Option<Vec<bool>>,
+    pub(super) chunks: u64,
+    pub(super) length: OnceLock<u64>,
 }

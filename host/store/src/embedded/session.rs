@@ -11,15 +11,11 @@ use tantivy::TantivyError;
 use super::{
     COMMIT_POINT, DISCARDED_FOLDER, EmbeddedCommit, INDEX_FOLDER, STATUS_FILE, absent_is_fine,
     directory::STAGED_COMMIT_POINT,
-    journals::{
-        Unsynced, {self},
-    },
+    journals::{self, Unsynced},
     purged,
     schema::Payload,
     vectors::VectorFolder,
-    write::{
-        ChunkWriter, {self},
-    },
+    write::{self, ChunkWriter},
 };
 use crate::{
     DocumentKey, Result, StoreError,
@@ -103,7 +99,10 @@ impl Session for FolderSession {
         self.chunks()?.commit(&Payload::new(pointers.clone())).map_err(unwritten)?;
         if std::mem::take(&mut self.is_upgrading) {
             self.close()?;
-            fs::rename(self.folder.join(INDEX_FOLDER).join(STAGED_COMMIT_POINT), self.folder.join(COMMIT_POINT))?;
+            autorag_platform::rename(
+                self.folder.join(INDEX_FOLDER).join(STAGED_COMMIT_POINT),
+                self.folder.join(COMMIT_POINT),
+            )?;
             sync_folder(&self.folder.join(INDEX_FOLDER))?;
             self.erase_deleted_text()?;
         }
@@ -119,7 +118,7 @@ impl Session for FolderSession {
     fn write_status(&mut self, status: &str) -> Result<()> {
         let staged = self.folder.join("status.new");
         fs::write(&staged, status)?;
-        Ok(fs::rename(staged, self.folder.join(STATUS_FILE))?)
+        Ok(autorag_platform::rename(staged, self.folder.join(STATUS_FILE))?)
     }
 
     fn set_purged(&mut self, keys: &[DocumentKey]) -> Result<()> {

@@ -4,9 +4,7 @@ mod cluster;
 
 use std::{
     cell::Cell,
-    panic::{
-        AssertUnwindSafe, {self},
-    },
+    panic::{self, AssertUnwindSafe},
     sync::Once,
 };
 

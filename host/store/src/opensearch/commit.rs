@@ -4,15 +4,13 @@
 //! each query, which is then repeated if need be. No answer is short of a document because it was being replaced.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::HashMap,
     sync::{Arc, OnceLock},
 };
 
 use autorag_model::{
     access::{Effect, InstanceAccess},
-    document::Document,
     scope::Hierarchy,
-    time::TimeRange,
 };
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -20,23 +18,15 @@ use serde_json::{Value, json};
 use super::{
     ClusterError, ClusterErrorKind,
     client::{Shared, hits, list, number},
-    filter::{all, dated},
-    gate::Gate,
+    filter::all,
+    gate::{Gate, one_of},
     lease,
-    scoring::Collection,
-    search,
     state::State,
 };
 use crate::{
-    Candidate, Census, ChunkId, ChunkedDocument, DocumentKey, Embedding, Entry, KeywordQuery, Place, Result,
-    StoreError, StoredChunk, Vectors,
-    analysis::analyse,
-    backend::{Commit, Documents, Name, Target, downcast},
-    chunked::Head,
-    hashes,
-    ledger::Pointers,
-    opensearch::{fetched::Fetched, filter::any, gate::conditions},
-    query::Label,
+    DocumentKey, KeywordQuery, Result, StoreError,
+    backend::Name,
+    opensearch::{fetched::Fetched, gate::conditions},
 };
 
 const ATTEMPTS: usize = 8;

@@ -8,7 +8,6 @@ use std::{
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use reqwest::Method;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
@@ -17,17 +16,12 @@ use super::{
     client::{Client, hits, list},
     commit::DOCUMENTS_PER_REQUEST,
     fetched::Fetched,
-    filter::{all, any},
-    lease::{
-        Lease, {self},
-    },
+    filter::all,
+    lease::{self, Lease},
     mapping,
-    state::State,
 };
 use crate::{
-    ChunkId, DocumentKey, Embedding, EmbeddingPage, Result, StoreError,
-    backend::Name,
-    hashes,
+    ChunkId, DocumentKey, Embedding, EmbeddingPage, Result, StoreError, hashes,
     opensearch::vector_index::{Stored, VectorIndex, VectorIndices, quantise, record_id},
 };
 

@@ -18,7 +18,7 @@ pub(crate) struct Fetched {
     pub(super) head: Head,
     pub(super) stamp: u64,
     first: u32,
-    texts: Vec<String>,
+    pub(super) texts: Vec<String>,
 }
 
 impl Fetched {

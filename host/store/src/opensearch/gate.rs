@@ -23,17 +23,17 @@ const MAX_TERMS: usize = 65_536;
 
 /// What one grant lets through of one commit.
 pub(super) struct Gate {
-    access: InstanceAccess,
+    pub(super) access: InstanceAccess,
     /// The index and the stamp of the commit.
-    commit: (Option<String>, u64),
-    root: String,
+    pub(super) commit: (Option<String>, u64),
+    pub(super) root: String,
     /// Each current scope with its effect, if they have been listed. A caller that sees everything has no need.
-    scopes: Vec<(Hierarchy, Effect)>,
-    has_scopes: bool,
+    pub(super) scopes: Vec<(Hierarchy, Effect)>,
+    pub(super) has_scopes: bool,
     /// Matches the granted documents.
     pub granted: Value,
     /// How many chunks are granted, and how many terms those have.
-    size: OnceLock<(u64, u64)>,
+    pub(super) size: OnceLock<(u64, u64)>,
 }
 
 impl Gate {

@@ -1,9 +1,6 @@
 //! Answers the store's reads from a commit in the cluster.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    sync::Arc,
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 use autorag_model::{
     access::{Effect, InstanceAccess},
@@ -11,25 +8,21 @@ use autorag_model::{
     scope::Hierarchy,
     time::TimeRange,
 };
-use parking_lot::Mutex;
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::commit::ROWS_PER_REQUEST;
 use crate::{
     Candidate, Census, ChunkId, ChunkedDocument, DocumentKey, Embedding, Entry, KeywordQuery, Place, Result,
     StoreError, StoredChunk, Vectors,
     analysis::analyse,
-    backend::{Commit, Documents, Name, Target, downcast},
-    chunked::Head,
-    hashes,
+    backend::{Commit, Documents, Target, downcast},
     ledger::Pointers,
     opensearch::{
-        ClusterCommit, ClusterError, ClusterErrorKind,
-        client::{Shared, hits, list, number},
+        ClusterCommit,
+        client::hits,
         commit::{DOCUMENTS_PER_REQUEST, documents_of},
         fetched::Fetched,
         filter::{all, dated},
-        gate::{Gate, conditions},
-        lease,
         scoring::Collection,
         search,
         state::State,

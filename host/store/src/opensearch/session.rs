@@ -14,7 +14,6 @@ use super::{
     ClusterError, ClusterErrorKind,
     bulk::Bulk,
     client::{Shared, hits, number},
-    embedding::{self},
     erase,
     filter::all,
     lease::Lease,

@@ -1,58 +1,36 @@
 //! The index of a store's vectors in the cluster, and one vector in it.
 
-use std::{
-    collections::{BTreeSet, HashMap, HashSet},
-    sync::Arc,
-};
+use std::collections::BTreeSet;
 
-use autorag_model::{access::InstanceAccess, config::retrieval::SemanticSearch};
 use base64::prelude::{BASE64_STANDARD, Engine as _};
-use reqwest::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{
-    Candidate, ChunkId, DocumentKey, Embedding, EmbeddingPage, Neighbours, Result, StoreError, VectorQuery, Vectors,
-    backend::{Commit, Name, downcast_commit},
-    hashes,
-    opensearch::{
-        ClusterCommit, ClusterErrorKind,
-        bulk::Bulk,
-        client::{Client, Shared, hits, list, number},
-        commit::DOCUMENTS_PER_REQUEST,
-        fetched::Fetched,
-        filter::{all, any, dated},
-        lease,
-        lease::{
-            Lease, {self},
-        },
-        mapping,
-        state::State,
-    },
-};
+use super::{filter::any, state::State};
+use crate::{DocumentKey, backend::Name};
 
 /// A store's indices of vectors.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct VectorIndices {
     /// It grows with each holder of the lease.
-    epoch: u64,
+    pub(super) epoch: u64,
     /// The newest last. An earlier model's stay until the next one's are whole, so that a mistyped change costs nothing.
     #[serde(rename = "shelves")]
-    all: Vec<VectorIndex>,
+    pub(super) all: Vec<VectorIndex>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct VectorIndex {
-    model: String,
+    pub(super) model: String,
     #[serde(rename = "index")]
     pub name: String,
     pub knn: bool,
     /// It is 0 until the first vector has made the index.
     pub dimension: usize,
     /// Every document with this stamp or an earlier one has its vectors, but for the refused.
-    through: u64,
+    pub(super) through: u64,
     /// The documents of which the model refused a chunk. Each pass tries them again.
-    refused: BTreeSet<DocumentKey>,
+    pub(super) refused: BTreeSet<DocumentKey>,
 }
 
 impl VectorIndex {

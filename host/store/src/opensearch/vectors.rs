@@ -6,15 +6,13 @@
 use std::{collections::HashSet, sync::Arc};
 
 use autorag_model::{access::InstanceAccess, config::retrieval::SemanticSearch};
-use base64::prelude::{BASE64_STANDARD, Engine as _};
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
     ClusterCommit, ClusterErrorKind,
     client::{Shared, hits, number},
     commit::DOCUMENTS_PER_REQUEST,
-    embedding::{self},
+    embedding,
     filter::{all, dated},
     lease,
 };

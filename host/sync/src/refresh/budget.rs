@@ -11,6 +11,7 @@ use autorag_model::{
 };
 use autorag_sandbox::Failure;
 
+use super::outcome::Round;
 use crate::refresh::outcome::PartitionOutcome;
 
 /// One refresh's time for backlogs.

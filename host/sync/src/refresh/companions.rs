@@ -55,7 +55,8 @@ impl Indexer {
         let is_configured = |root: &&PathBuf| root.canonicalize().is_ok_and(|root| configured.contains(&root));
         let shared: Vec<&PathBuf> = owner.files.paths.iter().filter(is_configured).collect();
 
-        let mut own = FileNotes { ignored: HashSet::new(), has_ended: false, ..notes.clone() };
+        let mut own =
+            FileNotes { ignored: HashSet::new(), in_cloud: HashSet::new(), has_ended: false, ..notes.clone() };
         own.found.retain(|path, rule| rule.skill == *skill && !shared.iter().any(|root| path.starts_with(root)));
         own.rules.extend([owner.settings_hash(), shared.len() as u64]);
         own

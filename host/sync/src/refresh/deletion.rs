@@ -6,12 +6,15 @@
 
 use std::collections::HashSet;
 
-use autorag_model::sync::{ErrorKind, Partition, Reason, SourceError};
+use autorag_model::sync::{ErrorKind, Reason, SourceError};
 use autorag_sandbox::{Failure, Stop};
 use autorag_store::{StoreError, Tolerance, Writer};
 
-use super::diagnose::Findings;
-use crate::refresh::{outcome::Round, state::RefreshState};
+use super::{
+    diagnose::Findings,
+    outcome::{PartitionOutcome, Unlisted},
+};
+use crate::refresh::state::RefreshState;
 
 /// Carries out the deletions that are safe, reports the others, and settles the scopes of the new documents.
 pub(super) fn conclude(

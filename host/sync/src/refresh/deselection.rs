@@ -61,6 +61,12 @@ pub(super) fn report(job: &Job, findings: &mut Findings<'_>, status: &mut LastRe
             findings.count([((SkipKind::Ignored, Extent::Whole, reason.key().to_owned()), count as u64)].into());
         }
     }
+    // The connector has counted these as unreadable, and may not know why.
+    if let (count @ 1.., Some(hint)) = (notes.in_cloud.len() as u64, Reason::hint(Reason::InCloud.key())) {
+        findings
+            .diagnostics
+            .push(job.instance.diagnostic(Code::DatasourceSkipped, Severity::Warning, hint).count(count));
+    }
     // The connector's own hints speak of settings that a companion does not have.
     if job.instance.files.owner.is_some() && !findings.complete {
         let advice = "it reads what was found in a folder of documents; to leave a file out name it in .autoragignore, \

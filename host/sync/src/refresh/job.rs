@@ -11,27 +11,22 @@ use autorag_model::{
     sync::{Partition, Plan},
     time::Timestamp,
 };
-use autorag_sandbox::{Connector, Grant, Stop};
+use autorag_sandbox::Stop;
 use autorag_store::{Store, StoreError, SyncTerms, Tolerance};
-use autorag_workspace::{Continuation, FileCount, Instance, LastRefresh};
+use autorag_workspace::{Continuation, FileCount, LastRefresh};
 
 use super::{
-    InstanceReceipt, Observer, Progress,
-    budget::{
-        Budget, {self},
-    },
+    InstanceReceipt, Progress,
+    budget::{self, Budget},
     call::{Call, Outcome, sync_partition},
-    deletion::{self},
-    deselection,
+    deletion, deselection,
     diagnose::Findings,
     observer, pool,
+    state::{Job, Purpose},
 };
-use crate::{
-    extract::Extractors,
-    refresh::{
-        outcome::{PartitionOutcome, Round},
-        state::{Fraction, RefreshState, Skips, Tally},
-    },
+use crate::refresh::{
+    outcome::{PartitionOutcome, Round},
+    state::{Fraction, RefreshState, Skips, Tally},
 };
 
 /// A probe of each of a thousand channels would spend the quota that the refresh needs.

@@ -4,9 +4,7 @@
 
 use std::{
     fs,
-    io::{
-        Read, Seek, SeekFrom, Write, {self},
-    },
+    io::{self, Read, Seek, SeekFrom, Write},
     path::PathBuf,
     time::SystemTime,
 };
@@ -63,11 +61,10 @@ impl RunLog {
         let mut line = serde_json::to_vec(&Line { event: "refresh", record })?;
         line.push(b'\n');
         // The log itself cannot be the lock, because it is renamed.
-        let lock = open_private(&self.folder.join("runs.lock"))?;
-        lock.lock()?;
+        let _lock = autorag_platform::FileLock::wait_for(&self.folder.join("runs.lock"))?;
         if self.file(0).metadata().is_ok_and(|file| file.len() + line.len() as u64 > self.max_file_bytes) {
             for age in (0..OLDER_FILES).rev().filter(|age| self.file(*age).exists()) {
-                fs::rename(self.file(age), self.file(age + 1))?;
+                autorag_platform::rename(self.file(age), self.file(age + 1))?;
             }
         }
         let mut file = open_private(&self.file(0))?;

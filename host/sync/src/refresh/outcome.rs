@@ -1,18 +1,7 @@
 //! How the partitions of a refresh ended.
 
-use std::{
-    collections::{HashMap, HashSet},
-    sync::OnceLock,
-};
-
-use autorag_model::{
-    sync::{ErrorKind, Partition, Reason, SourceError},
-    time::Timestamp,
-};
-use autorag_sandbox::{Failure, Stop};
-use autorag_store::{StoreError, Tolerance, Writer};
-
-use crate::refresh::{diagnose::Findings, state::RefreshState};
+use autorag_model::sync::{ErrorKind, Partition};
+use autorag_sandbox::Failure;
 
 /// What a connector is told when it asks whether to pause.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -50,7 +39,7 @@ impl PartitionOutcome<'_> {
 #[derive(Default)]
 pub(super) struct Unlisted<'a> {
     /// The connector confirms that they are gone.
-    removed: Vec<&'a str>,
+    pub(super) removed: Vec<&'a str>,
     /// It does not.
     pub orphaned: Vec<&'a str>,
     /// It does, and the store has the only copy of their documents.

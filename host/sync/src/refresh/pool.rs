@@ -3,9 +3,7 @@
 use std::{
     sync::{
         atomic::{AtomicUsize, Ordering},
-        mpsc::{
-            RecvTimeoutError, {self},
-        },
+        mpsc::{self, RecvTimeoutError},
     },
     time::{Duration, Instant},
 };

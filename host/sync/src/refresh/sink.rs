@@ -1,12 +1,9 @@
 //! Takes what one call of a connector delivers to the store.
 
 use std::{
-    collections::{BTreeMap, HashSet},
+    collections::HashSet,
     path::Path,
-    sync::{
-        Arc, Weak,
-        atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
-    },
+    sync::{Arc, Weak, atomic::Ordering::Relaxed},
     time::{Duration, Instant},
 };
 
@@ -21,7 +18,10 @@ use autorag_sandbox::{Delivery, Sink, Stop};
 use autorag_store::{Draft, Incoming, StoreError, Writer};
 use parking_lot::Mutex;
 
-use super::{budget::Budget, disk_quota::DiskQuota, extraction_queue::ExtractionQueue, observer};
+use super::{
+    extraction_queue::ExtractionQueue,
+    state::{Extent, Fraction, RefreshState, Tally},
+};
 use crate::refresh::{
     outcome::Round,
     state::{Job, Purpose},

@@ -2,44 +2,22 @@
 
 use std::{
     collections::{BTreeMap, HashSet},
-    path::Path,
     sync::{
-        Arc, Weak,
+        Arc,
         atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
     },
     time::{Duration, Instant},
 };
 
-use autorag_model::{
-    diagnostic::{Code, Severity},
-    document::{Document, Placement},
-    manifest::Manifest,
-    scope::Hierarchy,
-    sync::{Item, Partition, Plan, Reason, SkipKind},
-    time::{TimeRange, Timestamp},
-};
-use autorag_sandbox::{Connector, Delivery, Grant, Sink, Stop};
-use autorag_store::{Draft, Incoming, Store, StoreError, SyncTerms, Tolerance, Writer};
-use autorag_workspace::{Continuation, FileCount, Instance, LastRefresh};
+use autorag_model::sync::SkipKind;
+use autorag_sandbox::{Connector, Grant, Stop};
+use autorag_store::{StoreError, Writer};
+use autorag_workspace::Instance;
 use parking_lot::Mutex;
 
 use crate::{
     extract::Extractors,
-    refresh::{
-        InstanceReceipt, Observer, Progress,
-        budget::{
-            Budget, {self},
-        },
-        call::{Call, Outcome, sync_partition},
-        deletion::{self},
-        deselection,
-        diagnose::Findings,
-        disk_quota::DiskQuota,
-        extraction_queue::ExtractionQueue,
-        observer,
-        outcome::{PartitionOutcome, Round},
-        pool,
-    },
+    refresh::{Observer, budget::Budget, disk_quota::DiskQuota, observer, outcome::Round},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,7 +64,7 @@ pub(super) struct RefreshState {
     pub waiting_until: Mutex<Option<Instant>>,
     /// The partitions of which the source can give everything again.
     pub released: Mutex<HashSet<String>>,
-    disk_quota: DiskQuota,
+    pub(super) disk_quota: DiskQuota,
 }
 
 impl RefreshState {

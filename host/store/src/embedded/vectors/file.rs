@@ -6,12 +6,8 @@
 
 use std::{
     collections::HashSet,
-    fs::{
-        File, {self},
-    },
-    io::{
-        ErrorKind, Read, Seek, SeekFrom, Write, {self},
-    },
+    fs::{self, File},
+    io::{self, ErrorKind, Read, Seek, SeekFrom, Write},
     ops::Range,
     path::{Path, PathBuf},
     time::SystemTime,
@@ -198,7 +194,7 @@ impl VectorWriter {
         let (file, mut header) = (File::create(&staged)?, Header { dimension, birth, rows: 0 });
         add(&file, &mut header, rows)?;
         file.sync_data()?;
-        fs::rename(staged, &self.path)?;
+        autorag_platform::rename(staged, &self.path)?;
         self.open = Some((file, header));
         Ok(())
     }

@@ -1,9 +1,7 @@
 //! The `vectors` folder of a store: a file for each model, the writer's lock, and how the last embedding went.
 
 use std::{
-    fs::{
-        File, {self},
-    },
+    fs::{self, File},
     io,
     path::{Path, PathBuf},
 };
