@@ -4,7 +4,7 @@ use autorag_model::time::TimeRange;
 use serde_json::{Value, json};
 
 use super::{mapping, terms};
-use crate::query::{Clause, Field};
+use crate::query::{Clause, Field, terms_in};
 
 pub(super) fn dated(dates: TimeRange) -> Value {
     if dates.is_everything() {
@@ -21,9 +21,19 @@ pub(super) fn translate(clause: &Clause) -> Value {
     match clause {
         Clause::Terms(field, terms) => in_a_row(*field, terms),
         Clause::Label(label) => json!({"term": {"label": mapping::label(&label.term)}}),
-        Clause::Any(clauses) => any(clauses.iter().map(translate).collect()),
+        Clause::Any(_) => {
+            let (words, phrases): (Vec<_>, Vec<_>) =
+                clause.leaves().into_iter().partition(|(terms, _)| terms.len() == 1);
+            let phrases = phrases.iter().map(|(terms, _)| in_a_row(Field::Content, terms));
+            any(phrases.chain([any_word(&terms_in(&words))]).collect())
+        }
         Clause::Boost(clause, _) => translate(clause),
     }
+}
+
+/// Matches any of these terms. The cluster allows 1,024 clauses, and this is one however many they are.
+pub(super) fn any_word(words: &[&str]) -> Value {
+    json!({"terms": {"chunks.content": Vec::from_iter(words.iter().map(|word| terms::of_terms(&[(0, word.to_string())])))}})
 }
 
 /// Matches terms at these positions from one another.

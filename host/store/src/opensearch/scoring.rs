@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{
     client::{Client, number},
-    filter::{all, any, in_a_chunk, in_a_row},
+    filter::{all, any, any_word, in_a_chunk, in_a_row},
 };
 use crate::{
     Result,
@@ -46,7 +46,7 @@ impl Collection<'_> {
         }
         let filters: Vec<Value> = terms.iter().map(|term| word(term)).collect();
         let counts = json!({"nested": {"path": "chunks"}, "aggs": {"terms": {"filters": {"filters": filters}}}});
-        let query = all([self.filter.clone(), in_a_chunk(any(filters), "none")]);
+        let query = all([self.filter.clone(), in_a_chunk(any_word(terms), "none")]);
         let body = json!({"query": query, "size": 0, "track_total_hits": false, "aggs": {"chunks": counts}});
         let answer = self.client.search(self.indices, &body)?;
         let buckets = &answer["aggregations"]["chunks"]["terms"]["buckets"];

@@ -8,6 +8,7 @@ use super::*;
 contract_tests!(
     the_query_language_means_the_same,
     a_hit_is_its_documents_best_chunk,
+    a_query_may_have_thousands_of_words,
     the_pushed_down_filter_agrees_with_the_gate,
     scores_come_from_the_searched_stores_together_and_no_other,
     files_are_counted_and_their_text_is_found_again,
@@ -192,4 +193,13 @@ fn an_unfinished_word_is_completed_from_what_the_caller_sees(backend: &Backend) 
     let passage = KeywordQuery::completed(&Query::parse("gut"), Some(&completions)).highlight("gutenberg gutter");
     assert_eq!(passage.highlights.iter().map(|span| &passage.text[span.clone()]).collect::<Vec<_>>(), ["gutter"]);
     assert_eq!(["gutter", "gutenberg"].map(|term| snapshot.frequency(term, &open).unwrap()), [(1, 1), (0, 1)]);
+}
+
+fn a_query_may_have_thousands_of_words(backend: &Backend) {
+    let message: String = ('\u{4E00}'..).take(1400).collect();
+    let end: String = message.chars().skip(1390).collect();
+    let snapshot = fill(&backend.store("i"), [document("a", "p", &format!("{end} roof")), document("b", "p", "roof")]);
+    for query in [message.clone(), format!("{message} \"roof\"")] {
+        assert_eq!(search(&snapshot, &everything(), &query, 10), ["a"]);
+    }
 }
