@@ -4,9 +4,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use autorag_agent::{
     Reader,
-    ask::{
-        Answer, AskRequest, Progress, {self},
-    },
+    ask::{self, Answer, AskRequest, Progress},
 };
 use autorag_model::{
     builtins::Builtins,

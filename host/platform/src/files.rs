@@ -43,3 +43,20 @@ pub fn change_time(metadata: &cap_std::fs::Metadata) -> u64 {
         _ => 0,
     }
 }
+
+/// Whether a cloud drive has taken the file's content off the disk, so that reading it would download it.
+#[cfg_attr(not(any(windows, target_os = "macos")), expect(unused_variables))]
+pub fn is_in_cloud(path: &Path) -> bool {
+    cfg_select! {
+        target_os = "macos" => {
+            const SF_DATALESS: u32 = 0x4000_0000;
+            path.metadata().is_ok_and(|file| std::os::macos::fs::MetadataExt::st_flags(&file) & SF_DATALESS != 0)
+        }
+        windows => {
+            // FILE_ATTRIBUTE_OFFLINE, RECALL_ON_OPEN and RECALL_ON_DATA_ACCESS.
+            const ABSENT: u32 = 0x1000 | 0x4_0000 | 0x40_0000;
+            path.metadata().is_ok_and(|file| std::os::windows::fs::MetadataExt::file_attributes(&file) & ABSENT != 0)
+        }
+        _ => false,
+    }
+}

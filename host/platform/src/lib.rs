@@ -6,14 +6,16 @@ mod lock;
 mod names;
 mod private;
 mod process;
+mod replace;
 mod run;
 
 pub use self::{
     desktop::{HAS_LAUNCHD, browser_opener},
-    files::{FileIdentity, change_time, sync_folder},
+    files::{FileIdentity, change_time, is_in_cloud, sync_folder},
     lock::FileLock,
     names::{decode_name, encode_name, encode_path},
     private::{create_private_folder, make_folder_private, open_private, private_file_options},
     process::{BASIC_VARIABLES, lower_thread_priority},
+    replace::{rename, retry_while_in_use, write_atomically},
     run::{Output, run_bounded},
 };

@@ -1,12 +1,22 @@
 //! A lock on a file that is free the moment it is dropped.
 
-use std::fs::{File, TryLockError};
+use std::{
+    fs::{File, TryLockError},
+    path::Path,
+};
 
 /// An exclusive lock. Closing its file would not do: a child that another thread is starting has the file open too.
 #[derive(Debug)]
 pub struct FileLock(File);
 
 impl FileLock {
+    /// Waits for the lock on a file, which is created if need be. Windows locks only a file that is open for reading or writing.
+    pub fn wait_for(path: &Path) -> std::io::Result<Self> {
+        let file = crate::private::open_private(path)?;
+        file.lock()?;
+        Ok(Self(file))
+    }
+
     /// `None` if another holds it.
     pub fn try_take(file: File) -> std::io::Result<Option<Self>> {
         match file.try_lock() {

@@ -1,9 +1,7 @@
 //! Running a program within bounds on its time and its output.
 
 use std::{
-    io::{
-        Read, {self},
-    },
+    io::{self, Read},
     process::{Command, Stdio},
     sync::{Arc, mpsc},
     thread,

@@ -1,10 +1,7 @@
 //! The record of who read which source. It holds no query and no content.
 
 use std::{
-    fs,
-    io::{
-        Write, {self},
-    },
+    io::{self, Write},
     net::IpAddr,
     path::Path,
 };
@@ -49,11 +46,10 @@ fn is_full(file: &Path) -> bool {
 
 /// No older file is deleted, or a caller could push its own trail out with harmless requests.
 fn rotate(file: &Path) -> io::Result<()> {
-    let lock = open_private(&file.with_extension("lock"))?;
-    lock.lock()?;
+    let _lock = autorag_platform::FileLock::wait_for(&file.with_extension("lock"))?;
     if !is_full(file) {
         return Ok(());
     }
     let now = Timestamp::now().to_string().replace(['-', ':'], "");
-    fs::rename(file, file.with_extension(format!("{now}.jsonl")))
+    autorag_platform::rename(file, file.with_extension(format!("{now}.jsonl")))
 }

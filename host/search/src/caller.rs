@@ -8,9 +8,7 @@ use autorag_model::{
     error::{Error, ErrorKind},
 };
 
-use crate::audit::{
-    Entry, {self},
-};
+use crate::audit::{self, Entry};
 
 /// The most hits of one search, for a caller whom `server.maxTopK` does not limit.
 const MAX_LOCAL_TOP_K: usize = 100_000;

@@ -16,9 +16,7 @@ use crate::{
     hit::Scoring,
     memory::{
         Adjustment, RelevantVerdicts, Shown, sessions,
-        signals::{
-            Signal, {self},
-        },
+        signals::{self, Signal},
     },
     merger::Ranked,
     target::Target,

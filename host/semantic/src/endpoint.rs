@@ -86,7 +86,7 @@ impl Client {
     fn request(&self, prefix: &str, texts: &[impl AsRef<str>], timeout: Duration) -> Result<Answer, EndpointError> {
         let input: Vec<String> = texts.iter().map(|text| format!("{prefix}{}", text.as_ref())).collect();
         let body = serde_json::json!({"model": self.settings.model, "input": input, "encoding_format": "base64"});
-        self.server.post_json(&body, Instant::now() + timeout)
+        self.server.call(Some(&body), Instant::now() + timeout, &|| false)
     }
 
     fn read(&self, Answer { mut data }: Answer, count: usize) -> Result<Vec<Vec<f32>>, ModelError> {
@@ -131,6 +131,7 @@ fn explain(error: EndpointError) -> ModelError {
             ModelError::new(format!("the embedding server answered HTTP {status}; {advice}"))
         }
         EndpointError::NotJson => malformed(),
+        EndpointError::Cancelled => ModelError::new("embedding was stopped"),
         EndpointError::TooLarge => {
             ModelError::new(format!("{error}; check minSync.embedder.baseUrl, or lower its batchSize"))
         }

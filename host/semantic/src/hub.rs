@@ -4,12 +4,8 @@
 
 use std::{
     env,
-    fs::{
-        File, {self},
-    },
-    io::{
-        Seek, Write, {self},
-    },
+    fs::{self, File},
+    io::{self, Seek, Write},
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -26,10 +22,20 @@ use crate::{
     progress::{EmbedEvent, EmbedWatcher},
 };
 
+/// The commits of the default models. Hosts that share a cluster must have the same weights, whenever they download them.
+const PINNED: [(&str, &str); 2] = [
+    ("ibm-granite/granite-embedding-107m-multilingual", "d6cffd338414d6a1c1f5decfad5fec62eebc90d5"),
+    ("cross-encoder/mmarco-mMiniLMv2-L12-H384-v1", "1427fd652930e4ba29e8149678df786c240d8825"),
+];
+
+fn pinned(name: &str) -> Option<&'static str> {
+    PINNED.iter().find(|(model, _)| *model == name).map(|(_, commit)| *commit)
+}
+
 /// The folder of a model that is in the cache, with each of the `optional` files that it has.
 pub(super) fn cached(name: &str, optional: &[&str]) -> Option<PathBuf> {
     let repository = repository(name)?;
-    let commit = fs::read_to_string(repository.join("refs/main")).ok()?;
+    let commit = pinned(name).map(str::to_owned).or_else(|| fs::read_to_string(repository.join("refs/main")).ok())?;
     let [folder, absent] = ["snapshots", ".no_exist"].map(|kind| repository.join(kind).join(commit.trim()));
     let is_whole = REQUIRED_FILES.iter().all(|file| folder.join(file).exists())
         && optional.iter().all(|file| folder.join(file).exists() || absent.join(file).exists());
@@ -76,10 +82,12 @@ struct Download<'a> {
 impl Download<'_> {
     async fn run(&self, optional: &[&str]) -> Result<(), ModelError> {
         let name = self.name;
-        let listing = self.get(&format!("api/models/{name}/revision/main?blobs=true"), 0).await?;
+        let revision = pinned(name).unwrap_or("main");
+        let listing = self.get(&format!("api/models/{name}/revision/{revision}?blobs=true"), 0).await?;
         let listing: Value = serde_json::from_slice(&listing.bytes().await.map_err(unreachable)?).unwrap_or_default();
         let commit =
             listing["sha"].as_str().filter(|sha| sha.len() >= 40 && sha.bytes().all(|c| c.is_ascii_hexdigit()));
+        let commit = commit.filter(|commit| pinned(name).is_none_or(|pinned| pinned == *commit));
         let commit = commit.ok_or_else(|| ModelError::new("the answer is not a model hub's; check HF_ENDPOINT"))?;
         let entry = |file: &str| listing["siblings"].as_array()?.iter().find(|entry| entry["rfilename"] == file);
         if let Some(file) = REQUIRED_FILES.iter().find(|file| entry(file).is_none()) {
@@ -91,7 +99,10 @@ impl Download<'_> {
                 None => write(&self.repository.join(".no_exist").join(commit).join(file), "").map_err(unwritable)?,
             }
         }
-        write(&self.repository.join("refs/main"), commit).map_err(unwritable)
+        if pinned(name).is_none() {
+            write(&self.repository.join("refs/main"), commit).map_err(unwritable)?;
+        }
+        Ok(())
     }
 
     async fn save(&self, commit: &str, file: &str, sha256: Option<&str>) -> Result<(), ModelError> {
@@ -101,7 +112,9 @@ impl Download<'_> {
         }
         let staged = path.with_added_extension("incomplete");
         make_parent(&path).map_err(unwritable)?;
-        let mut partial = File::options().create(true).read(true).append(true).open(&staged).map_err(unwritable)?;
+        // Not opened for appending, since Windows could then not shorten it.
+        let partial = File::options().create(true).read(true).write(true).truncate(false).open(&staged);
+        let mut partial = partial.map_err(unwritable)?;
         // Another process may be at the same file.
         partial.lock().map_err(unwritable)?;
         if path.exists() {
@@ -111,7 +124,7 @@ impl Download<'_> {
         // One byte is asked for again, so that a file that lacks nothing is no special case.
         let mut answer = self.get(&format!("{}/resolve/{commit}/{file}", self.name), done.saturating_sub(1)).await?;
         done = if answer.status() == StatusCode::PARTIAL_CONTENT { done.saturating_sub(1) } else { 0 };
-        partial.set_len(done).map_err(unwritable)?;
+        partial.set_len(done).and_then(|()| partial.seek(io::SeekFrom::End(0))).map_err(unwritable)?;
         let total = answer.content_length().map(|rest| done + rest);
         while let Some(bytes) = answer.chunk().await.map_err(unreachable)? {
             partial.write_all(&bytes).map_err(unwritable)?;
@@ -126,7 +139,7 @@ impl Download<'_> {
             fs::remove_file(staged).map_err(unwritable)?;
             return Err(ModelError::new(format!("the download of {file} was damaged; refresh again")));
         }
-        partial.sync_all().and_then(|()| fs::rename(staged, path)).map_err(unwritable)
+        partial.sync_all().and_then(|()| autorag_platform::rename(staged, path)).map_err(unwritable)
     }
 
     async fn get(&self, path: &str, from: u64) -> Result<Response, ModelError> {

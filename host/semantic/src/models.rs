@@ -17,9 +17,7 @@ use crate::{
     endpoint::Client,
     error::ModelError,
     hub,
-    model::{
-        OPTIONAL_FILES, Precision, Reranker, {self},
-    },
+    model::{self, OPTIONAL_FILES, Precision, Reranker},
     progress::EmbedWatcher,
 };
 

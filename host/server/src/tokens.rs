@@ -87,10 +87,7 @@ impl Tokens {
         let hash = sha256(secret.as_bytes());
 
         autorag_platform::create_private_folder(&self.folder)?;
-        let mut draft = tempfile::NamedTempFile::new_in(&self.folder)?;
-        serde_json::to_writer(&mut draft, &saved)?;
-        draft.as_file().sync_all()?;
-        draft.persist(self.file(&hash))?;
+        autorag_platform::write_atomically(&self.file(&hash), &serde_json::to_vec(&saved)?)?;
         self.sync();
         Ok((saved.into_token(&hash), secret))
     }

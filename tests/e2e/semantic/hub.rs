@@ -30,3 +30,13 @@ fn a_download_resumes_is_checked_and_a_bad_model_is_explained() {
     workspace.refresh();
     assert_eq!((workspace.titles("bread"), hub.take_requests().len()), (vec!["Bakery".to_owned()], 0));
 }
+
+#[test]
+fn the_default_model_is_taken_only_at_its_pinned_commit() {
+    let hub = Server::start(|_| Answer::json(&json!({"sha": COMMIT, "siblings": []})));
+    let mut workspace = vault(NOTES);
+    let home = workspace.path("hf");
+    workspace.unset_env("HF_HUB_OFFLINE").set_env("HF_ENDPOINT", hub.url("")).set_env("HF_HOME", home);
+    assert!(workspace.run(&["refresh"]).expect_code(0).stderr.contains("check HF_ENDPOINT"));
+    assert!(hub.take_requests()[0].target.ends_with("/revision/d6cffd338414d6a1c1f5decfad5fec62eebc90d5?blobs=true"));
+}

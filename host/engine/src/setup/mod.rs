@@ -5,13 +5,7 @@ mod foreign;
 mod init;
 mod previous;
 
-use std::{
-    fs,
-    io::{
-        Write, {self},
-    },
-    path::Path,
-};
+use std::{fs, path::Path};
 
 use autorag_model::config::{Config, ConfigError, Location, path_variable};
 pub use foreign::read_foreign;
@@ -51,13 +45,7 @@ pub fn write(path: &Path, text: &str) -> Result<(), ConfigError> {
         let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
         let folder = path.parent().unwrap_or(Path::new("."));
         fs::create_dir_all(folder)?;
-        let mut staged = tempfile::NamedTempFile::new_in(folder)?;
-        staged.write_all(text.as_bytes())?;
-        if let Ok(existing) = path.metadata() {
-            staged.as_file().set_permissions(existing.permissions())?;
-        }
-        staged.as_file().sync_all()?;
-        staged.persist(&path).map(drop).map_err(io::Error::from)
+        autorag_platform::write_atomically(&path, text.as_bytes())
     };
     write().map_err(|error| ConfigError::general(format!("cannot write {}: {error}", path.display())))
 }

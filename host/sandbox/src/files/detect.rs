@@ -3,9 +3,7 @@
 use std::{
     cell::LazyCell,
     fs::File,
-    io::{
-        Read, Seek, SeekFrom, {self},
-    },
+    io::{self, Read, Seek, SeekFrom},
     path::{Path, PathBuf},
     sync::{Arc, OnceLock},
 };
@@ -90,7 +88,9 @@ impl Detector {
     /// The first of the wanted rules that fits. A file that cannot be read is judged by its name.
     pub fn find(&self, candidate: Candidate<'_>, is_wanted: impl Fn(&DetectRule) -> bool) -> Option<Arc<Rule>> {
         let opening = LazyCell::new(|| match candidate {
-            Candidate::File(path) => File::open(path).and_then(|file| opening(&file)).unwrap_or_default(),
+            Candidate::File(path) if !autorag_platform::is_in_cloud(path) => {
+                File::open(path).and_then(|file| opening(&file)).unwrap_or_default()
+            }
             _ => Vec::new(),
         });
         self.0

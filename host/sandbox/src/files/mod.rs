@@ -10,9 +10,7 @@ use std::{
     collections::HashMap,
     ffi::OsStr,
     fs::File,
-    io::{
-        Read, Seek, SeekFrom, {self},
-    },
+    io::{self, Read, Seek, SeekFrom},
     path::{Component, Path, PathBuf},
     sync::Arc,
     time::UNIX_EPOCH,
@@ -149,22 +147,28 @@ impl Files {
     }
 
     pub(crate) fn open(&mut self, path: &str) -> Result<OpenFile, SourceError> {
-        let opened = self.open_any(path);
+        let opened = self.open_any(path, autorag_platform::is_in_cloud);
         self.grant.selection.admit(Path::new(&decode_name(path)), opened)
     }
 
-    fn open_any(&mut self, path: &str) -> Result<OpenFile, SourceError> {
-        self.with_place(path, |path, place| {
+    fn open_any(&mut self, path: &str, is_in_cloud: fn(&Path) -> bool) -> Result<OpenFile, SourceError> {
+        let opened = self.with_place(path, |path, place| {
             // Opening a pipe would block for ever.
             if !place.metadata(path)?.is_file() {
                 return Err(io::Error::new(io::ErrorKind::InvalidInput, "not a regular file"));
+            } else if is_in_cloud(path) {
+                return Ok(None);
             }
             let file = match place {
                 Place::Root => File::open(path)?,
                 Place::Below(root, relative) => root.open(relative)?.into_std(),
             };
             let stamp = describe(OsStr::new(""), &Metadata::from_file(&file)?).stamp;
-            Ok(OpenFile { path: path.to_owned(), file, stamp })
+            Ok(Some(OpenFile { path: path.to_owned(), file, stamp }))
+        });
+        opened?.ok_or_else(|| {
+            self.grant.selection.notes.lock().in_cloud.insert(xxh3_64(path.as_bytes()));
+            SourceError::new(ErrorKind::Other, Reason::InCloud, format!("{path} is not on the disk"))
         })
     }
 

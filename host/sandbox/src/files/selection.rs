@@ -35,6 +35,8 @@ pub(crate) struct Selection {
 pub struct FileNotes {
     /// A hash of each entry that an ignore file has hidden.
     pub ignored: HashSet<u64>,
+    /// A hash of each file that was not opened, because that would have downloaded it.
+    pub in_cloud: HashSet<u64>,
     /// A hash of each ignore pattern, and of each other instance's path, that has hidden something.
     pub rules: BTreeSet<u64>,
     /// The files and folders that were handed over.

@@ -50,3 +50,16 @@ fn a_name_that_is_not_utf_8_can_be_opened() {
     let name = OsStr::from_bytes(b"\xB8\xDE\xB8\xF0 \xEA\xB0\x80.md");
     assert_eq!(decode_name(&encode_name(name)), name);
 }
+
+#[test]
+fn a_file_in_the_cloud_is_there_but_is_not_opened() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = encode_path(&folder.path().join("film.mov"));
+    fs::write(&path, "film").unwrap();
+    let grant = Arc::new(FileGrant { roots: vec![folder.path().to_owned()], ..FileGrant::default() });
+    let mut files = Files::new(Arc::clone(&grant));
+    let refusal = files.open_any(&path, |_| true).err().unwrap();
+    assert_eq!((refusal.kind, refusal.reason.as_deref()), (ErrorKind::Other, Some("in-cloud")));
+    assert_eq!((files.stat(&path).unwrap().size, grant.selection.notes.lock().in_cloud.len()), (4, 1));
+    assert!(files.open(&path).is_ok());
+}

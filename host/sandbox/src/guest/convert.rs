@@ -10,8 +10,8 @@ use autorag_model::{
 use serde_json::value::RawValue;
 
 use super::bindings::{
+    self,
     autorag::connector::{files, types},
-    {self},
 };
 use crate::{
     Delivery, SyncRequest,

@@ -1,8 +1,6 @@
 //! Cuts what an IMAP server sends into responses.
 
-use std::io::{
-    BufRead, Read, {self},
-};
+use std::io::{self, BufRead, Read};
 
 /// One response: a line, and after each literal that a line announces, another.
 #[derive(Default)]

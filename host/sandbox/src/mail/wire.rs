@@ -1,9 +1,7 @@
 //! The socket to an IMAP server, with or without TLS.
 
 use std::{
-    io::{
-        BufRead, BufReader, Read, Write, {self},
-    },
+    io::{self, BufRead, BufReader, Read, Write},
     net::{TcpStream, ToSocketAddrs},
     sync::{Arc, OnceLock},
     time::Duration,

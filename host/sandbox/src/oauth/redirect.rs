@@ -1,9 +1,7 @@
 //! The loopback port to which the browser comes back.
 
 use std::{
-    io::{
-        Read, Write, {self},
-    },
+    io::{self, Read, Write},
     net::{IpAddr, Ipv4Addr, TcpListener, TcpStream},
 };
 

@@ -1,12 +1,8 @@
 //! The file that keeps a login. Only its owner can read it, and it is replaced whole or not at all.
 
 use std::{
-    fs::{
-        File, TryLockError, {self},
-    },
-    io::{
-        Seek, Write, {self},
-    },
+    fs::{self, File, TryLockError},
+    io::{self, Seek, Write},
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -131,7 +127,7 @@ impl Draft<'_> {
         self.file.write_all(&json)?;
         self.file.set_len(json.len() as u64)?;
         self.file.sync_all()?;
-        fs::rename(&self.path, self.target)?;
+        autorag_platform::rename(&self.path, self.target)?;
         // Not every system can sync a folder, and the file is in place either way.
         let _ = self.target.parent().map(sync_folder);
         Ok(())

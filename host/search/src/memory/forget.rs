@@ -2,9 +2,7 @@
 
 use std::{
     fs,
-    io::{
-        ErrorKind, Write, {self},
-    },
+    io::{self, ErrorKind},
     path::{Path, PathBuf},
 };
 
@@ -14,9 +12,7 @@ use serde::de::DeserializeOwned;
 use super::{
     FOLDER, SESSIONS_FOLDER,
     sessions::Session,
-    signals::{
-        Signal, {self},
-    },
+    signals::{self, Signal},
 };
 
 /// Deletes each verdict on a source that is gone, and each session that showed one, with their queries.
@@ -48,10 +44,7 @@ fn drop_lines<T: DeserializeOwned>(file: &Path, is_to_go: impl Fn(T) -> bool) ->
     let stays = |line: &&[u8]| line.is_empty() || serde_json::from_slice(line).is_ok_and(|line| !is_to_go(line));
     let kept = bytes.split(|byte| *byte == b'\n').filter(stays).collect::<Vec<_>>().join(&b'\n');
     if kept != bytes {
-        let mut staged = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(file))?;
-        staged.write_all(&kept)?;
-        staged.as_file().sync_all()?;
-        staged.persist(file)?;
+        autorag_platform::write_atomically(file, &kept)?;
     }
     Ok(())
 }

@@ -4,12 +4,8 @@
 //! own, so finding one reads little and old ones go without a rewrite.
 
 use std::{
-    fs::{
-        File, {self},
-    },
-    io::{
-        BufRead, BufReader, ErrorKind, Write, {self},
-    },
+    fs::{self, File},
+    io::{self, BufRead, BufReader, ErrorKind, Write},
     path::{Path, PathBuf},
 };
 

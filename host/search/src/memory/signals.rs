@@ -1,16 +1,13 @@
 //! The verdicts that a caller has given: one JSON line each, in a file that is replaced whole under a lock.
 
 use std::{
-    fs::{
-        File, {self},
-    },
-    io::{
-        ErrorKind, Write, {self},
-    },
+    fs,
+    io::{self, ErrorKind},
     path::Path,
 };
 
 use autorag_model::time::Timestamp;
+use autorag_platform::{FileLock, write_atomically};
 use serde::{Deserialize, Serialize};
 
 pub(crate) const FILE: &str = "feedback.jsonl";
@@ -50,20 +47,13 @@ pub(crate) fn add(folder: &Path, signals: &[Signal]) -> io::Result<usize> {
         lines.push(serde_json::to_vec(signal)?);
     }
     let forgotten = lines.len().saturating_sub(MAX_SIGNALS);
-    let mut staged = tempfile::NamedTempFile::new_in(folder)?;
-    staged.write_all(&lines[forgotten..].join(&b'\n'))?;
-    staged.write_all(b"\n")?;
-    staged.as_file().sync_all()?;
-    staged.persist(folder.join(FILE))?;
+    write_atomically(&folder.join(FILE), &[lines[forgotten..].join(&b'\n'), vec![b'\n']].concat())?;
     Ok(forgotten)
 }
 
 /// Held by whoever changes the folder. Readers take none.
-pub(crate) fn lock(folder: &Path) -> io::Result<File> {
-    autorag_platform::create_private_folder(folder)?;
-    let lock = File::options().create(true).append(true).open(folder.join("lock"))?;
-    lock.lock()?;
-    Ok(lock)
+pub(crate) fn lock(folder: &Path) -> io::Result<FileLock> {
+    FileLock::wait_for(&folder.join("lock"))
 }
 
 fn bytes(folder: &Path) -> io::Result<Vec<u8>> {
