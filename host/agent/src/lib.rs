@@ -10,6 +10,7 @@ mod summary;
 mod text;
 mod tokens;
 pub mod tools;
+mod watch;
 
 pub use context::{Citation, ContextBlock, ContextRequest, Reason};
 pub use reader::Reader;

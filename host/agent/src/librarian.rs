@@ -10,6 +10,7 @@ use crate::{
     reader::Reader,
     text::Text,
     tools::{Answer, READING, Request, Tool},
+    watch::Watch,
 };
 
 static LIBRARIAN: &[Tool] = &[Tool::of::<ContextRequest>(), Tool::of::<AskRequest>(), Tool::of::<Feedback>()];
@@ -53,7 +54,11 @@ impl Request for AskRequest {
     }
 
     fn run(&self, reader: &Reader) -> Result<ask::Answer, Error> {
-        reader.ask(self, &|_| {})
+        self.run_watched(reader, Watch::default())
+    }
+
+    fn run_watched(&self, reader: &Reader, watch: Watch<'_>) -> Result<ask::Answer, Error> {
+        reader.ask_watched(self, watch)
     }
 }
 

@@ -90,6 +90,11 @@ impl Text {
         self.retrieved.push('\n');
     }
 
+    /// About how many tokens the retrieved text takes so far.
+    pub(crate) fn tokens(&self) -> u64 {
+        crate::tokens::estimate(&self.retrieved) as u64
+    }
+
     /// All that the host says, for those who read the JSON.
     pub(crate) fn notices(&self) -> Vec<String> {
         let warning = (!self.retrieved.is_empty()).then(|| WARNING.to_owned());

@@ -2,9 +2,7 @@
 
 use std::{
     fmt::Display,
-    io::{
-        BufRead, IsTerminal, Write, {self},
-    },
+    io::{self, BufRead, IsTerminal, Write},
     process::ExitCode,
 };
 

@@ -11,9 +11,7 @@ use autorag_engine::{
     InstanceReceipt, Observer, Progress,
     model::{
         scope::InstanceKey,
-        text::{
-            one_line, {self},
-        },
+        text::{self, one_line},
     },
 };
 use indicatif::{HumanDuration, MultiProgress, ProgressBar, ProgressStyle};

@@ -2,9 +2,7 @@
 //!
 //! The host owns the path: a connector gives names, and each becomes exactly one segment below its own instance.
 
-use std::fmt::{
-    Write, {self},
-};
+use std::fmt::{self, Write};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

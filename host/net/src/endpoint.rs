@@ -8,13 +8,14 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::Url;
 
-use crate::{Transient, causes, client_builder, read_body, runtime};
+use crate::{Transient, causes, client_builder, read_body, retry::TICK, runtime};
 
 const MAX_ANSWER_BYTES: usize = 64 << 20;
 const MAX_DETAIL_CHARS: usize = 600;
 
 /// One address that the operator has configured. No redirect is followed, and loopback never goes through a proxy, so
 /// what is sent to a local server stays on this computer. Its calls block.
+#[derive(Clone)]
 pub struct Endpoint {
     url: Url,
     headers: HeaderMap,
@@ -30,6 +31,9 @@ pub enum EndpointError {
     /// The deadline passed.
     #[error("no answer came in time")]
     TimedOut,
+    /// The caller gave up.
+    #[error("the call was cancelled")]
+    Cancelled,
     /// The server refused.
     #[error("HTTP {status}: {detail}")]
     Status {
@@ -82,36 +86,58 @@ impl Endpoint {
         self.url.host_str().is_some_and(is_loopback)
     }
 
-    /// Posts once. Several threads may do so at a time.
-    pub fn post_json<T: DeserializeOwned>(&self, body: &Value, deadline: Instant) -> Result<T, EndpointError> {
+    /// Another path of the same server, relative to this one.
+    pub fn join(&self, path: &str) -> Self {
+        Self { url: self.url.join(path).unwrap_or_else(|_| self.url.clone()), ..self.clone() }
+    }
+
+    /// One POST of `body`, or without one a GET. Cancelling closes the connection, which stops a model's writing.
+    pub fn call<T: DeserializeOwned>(
+        &self,
+        body: Option<&Value>,
+        deadline: Instant,
+        is_cancelled: &dyn Fn() -> bool,
+    ) -> Result<T, EndpointError> {
+        let cancellation = async {
+            while !is_cancelled() {
+                tokio::time::sleep(TICK).await;
+            }
+        };
+        runtime().block_on(async {
+            tokio::select! {
+                biased;
+                () = cancellation => Err(EndpointError::Cancelled),
+                answer = self.send(body, deadline) => answer,
+            }
+        })
+    }
+
+    async fn send<T: DeserializeOwned>(&self, body: Option<&Value>, deadline: Instant) -> Result<T, EndpointError> {
         let failed = |error: reqwest::Error| match error.is_timeout() && !error.is_connect() {
             true => EndpointError::TimedOut,
             false => EndpointError::Unreachable(causes(&error.without_url())),
         };
-        runtime().block_on(async {
-            let request = self.client.post(self.url.clone()).headers(self.headers.clone()).body(body.to_string());
-            let request = request.header(CONTENT_TYPE, "application/json");
-            let answer =
-                request.timeout(deadline.saturating_duration_since(Instant::now())).send().await.map_err(failed)?;
-            let status = answer.status();
-            let seconds = answer.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
-            let bytes = read_body(answer, |size| size <= MAX_ANSWER_BYTES)
-                .await
-                .map_err(failed)?
-                .ok_or(EndpointError::TooLarge)?;
-            if status.is_success() {
-                return serde_json::from_slice(&bytes).map_err(|_| EndpointError::NotJson);
+        let request = match body {
+            Some(body) => {
+                self.client.post(self.url.clone()).header(CONTENT_TYPE, "application/json").body(body.to_string())
             }
-            let secrets = self.headers.values().filter_map(|value| value.to_str().ok()?.split(' ').next_back());
-            let blank = |text: String, secret: &str| text.replace(secret, "[redacted]");
-            let detail =
-                secrets.filter(|secret| !secret.is_empty()).fold(String::from_utf8_lossy(&bytes).into_owned(), blank);
-            let detail = detail.chars().take(MAX_DETAIL_CHARS).collect();
-            Err(EndpointError::Status {
-                status: status.as_u16(),
-                retry_after: seconds.map(Duration::from_secs),
-                detail,
-            })
-        })
+            None => self.client.get(self.url.clone()),
+        };
+        let request = request.headers(self.headers.clone());
+        let answer =
+            request.timeout(deadline.saturating_duration_since(Instant::now())).send().await.map_err(failed)?;
+        let status = answer.status();
+        let seconds = answer.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+        let bytes =
+            read_body(answer, |size| size <= MAX_ANSWER_BYTES).await.map_err(failed)?.ok_or(EndpointError::TooLarge)?;
+        if status.is_success() {
+            return serde_json::from_slice(&bytes).map_err(|_| EndpointError::NotJson);
+        }
+        let secrets = self.headers.values().filter_map(|value| value.to_str().ok()?.split(' ').next_back());
+        let blank = |text: String, secret: &str| text.replace(secret, "[redacted]");
+        let detail =
+            secrets.filter(|secret| !secret.is_empty()).fold(String::from_utf8_lossy(&bytes).into_owned(), blank);
+        let detail = detail.chars().take(MAX_DETAIL_CHARS).collect();
+        Err(EndpointError::Status { status: status.as_u16(), retry_after: seconds.map(Duration::from_secs), detail })
     }
 }

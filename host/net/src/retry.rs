@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 /// How often a wait asks whether it has been cancelled.
-const TICK: Duration = Duration::from_millis(100);
+pub(crate) const TICK: Duration = Duration::from_millis(100);
 const MAX_DOUBLINGS: u32 = 7;
 /// The most of a `Retry-After` that is honoured when there is no deadline.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);

@@ -4,9 +4,7 @@ use std::{
     panic::{AssertUnwindSafe, catch_unwind},
     sync::{
         Arc, OnceLock,
-        mpsc::{
-            Sender, {self},
-        },
+        mpsc::{self, Sender},
     },
     thread,
 };

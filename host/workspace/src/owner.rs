@@ -3,9 +3,7 @@
 
 use std::{
     fs,
-    io::{
-        Write, {self},
-    },
+    io::{self, Write},
     path::{Path, PathBuf},
 };
 

@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 
 use super::{
     SECRET, house,
-    scripted::{APIS, ASSIGN, EMIT, REPORT, assign, configure, emit, report, serve},
+    scripted::{APIS, ASSIGN, EMIT, Prompt, REPORT, assign, configure, emit, report, serve},
     source,
 };
 use crate::support::{Answer, Server, Workspace, codes};
@@ -44,7 +44,7 @@ fn each_api_plans_explores_and_answers_with_checked_evidence() {
             result["evidence"][0]["lineNumber"]
         ]);
         assert_eq!(facts, json!([quote, "2026-03-12T00:00:00Z", 1.0, "We quote 1,840", 2]));
-        let first = &server.take_requests()[0];
+        let first = &server.take_requests().pop().unwrap();
         assert!(first.header("x-api-key").or(first.header("authorization")).unwrap().ends_with("key-5150"));
         workspace.json(&["feedback", answer["sessionId"].as_str().unwrap(), "--useful", "1", "--profile", "agent"]);
     }
@@ -150,11 +150,11 @@ fn a_model_that_obeys_a_planted_instruction_reaches_nothing_more() {
 #[test]
 fn exploring_stops_at_each_budget_and_leaves_room_for_the_answer() {
     let workspace = house();
-    for (key, limit) in [("maxSteps", 4), ("maxTotalTokens", 8000)] {
+    for (key, limit, api) in [("maxSteps", 4, APIS[2]), ("maxTotalTokens", 8000, APIS[0])] {
         let quote = source(&workspace, "tiles");
-        let _server = serve(&workspace, APIS[0], move |prompt| match prompt.tools.as_slice() {
-            [only] if only == EMIT => emit("[1]", &[(&quote, PRICE)]),
-            _ if prompt.is_explorer => vec![("list_datasources", json!({}))],
+        let _server = serve(&workspace, api, move |prompt| match (prompt.is_explorer, prompt.last.contains(EMIT)) {
+            (true, _) => vec![("list_datasources", json!({}))],
+            (_, true) => emit("[1]", &[(&quote, PRICE)]),
             _ => assign(&["tiles"]),
         });
         workspace.edit_config(|config| config["agents"][key] = json!(limit));
@@ -222,11 +222,23 @@ fn ask_and_health_say_what_to_fix() {
     let advice = workspace.run(&["ask", "Why?"]).expect_code(2).stderr;
     assert!(advice.contains("\"agents\"") && advice.contains("`search`"), "{advice}");
 
-    let server = serve(&workspace, APIS[0], |_| vec![("report_ready", json!({"ready": true}))]);
+    let healthy = |prompt: &Prompt| match (prompt.is_explorer, prompt.results) {
+        (true, 0) => vec![("list_datasources", json!({}))],
+        (true, _) => vec![(REPORT, json!({"findings": []}))],
+        (_, 0) => assign(&["weather"]),
+        _ => emit("No.", &[]),
+    };
     let roles = |health: Value| {
         health["models"].as_array().unwrap().iter().map(|it| json!([it["role"], it["ok"]])).collect::<Value>()
     };
-    assert_eq!(roles(workspace.json(&["health"])), json!([["orchestrator", true], ["explorer", true]]));
+    for api in APIS {
+        let _server = serve(&workspace, api, healthy);
+        assert_eq!(roles(workspace.json(&["health"])), json!([["orchestrator", true], ["explorer", true]]), "{api}");
+    }
+    let _one_turn = serve(&workspace, APIS[0], move |it| if it.results == 0 { healthy(it) } else { Vec::new() });
+    assert!(workspace.run(&["health"]).expect_code(1).stderr.contains("does not call the tool"));
+
+    let server = serve(&workspace, APIS[0], healthy);
     workspace.edit_config(|config| {
         config["agents"]["explorer"] =
             json!({"provider": "x", "id": "m", "baseUrl": server.url("/v1"), "apiKeyEnv": "UNSET"})
@@ -243,14 +255,15 @@ fn ask_and_health_say_what_to_fix() {
         [Answer::new(429, "").header("retry-after", "0"), Answer::new(400, "tool_choice is not supported")].into_iter();
     let server = Server::start(move |_| answers.next().unwrap_or_else(|| Answer::new(401, "key-5150 is wrong")));
     configure(&workspace, &server, APIS[0]);
+    workspace.edit_config(|config| config["agents"]["orchestrator"]["contextWindow"] = json!(100_000));
     let output = workspace.run(&["ask", "Why?", "--verbose"]).expect_code(1);
     assert!(
         output.stderr.contains("check SCRIPTED_API_KEY") && output.stderr.contains("[redacted] is wrong"),
         "{output:?}"
     );
-    let choice = |body: &[u8]| serde_json::from_slice::<Value>(body).unwrap()["tool_choice"].take();
+    let is_free = |body: &[u8]| serde_json::from_slice::<Value>(body).unwrap()["tool_choice"] == "auto";
     assert_eq!(
-        server.take_requests().iter().map(|request| choice(&request.body)).collect::<Vec<_>>(),
-        ["required", "required", "auto"]
+        server.take_requests().iter().map(|request| is_free(&request.body)).collect::<Vec<_>>(),
+        [false, false, true]
     );
 }

@@ -3,7 +3,9 @@
 mod ask;
 mod context;
 mod jikji;
+mod local_models;
 mod memory;
+mod providers;
 mod replay;
 pub mod scripted;
 mod served;

@@ -1,7 +1,8 @@
-//! A model server that follows a script, in each of the three wire formats.
+//! A model server that follows a script, in each of the three wire formats and by their providers' rules.
 
 use serde_json::{Value, json};
 
+use super::providers;
 use crate::support::{Answer, Server, Workspace};
 
 pub const APIS: [&str; 3] = ["openai-completions", "openai-responses", "anthropic-messages"];
@@ -14,7 +15,6 @@ pub struct Prompt {
     pub is_explorer: bool,
     /// How many tool results it has had.
     pub results: usize,
-    pub tools: Vec<String>,
     /// The last message, as JSON.
     pub last: String,
 }
@@ -40,15 +40,21 @@ pub fn emit(answer: &str, quotes: &[(&str, &str)]) -> Calls {
 /// Starts the server, and makes it the workspace's model. Each reply costs 1,000 tokens.
 pub fn serve(workspace: &Workspace, api: &str, mut script: impl FnMut(&Prompt) -> Calls + Send + 'static) -> Server {
     let server = Server::start(move |request| {
+        if request.method == "GET" {
+            return Answer::new(404, "");
+        }
         let body: Value = serde_json::from_slice(&request.body).unwrap();
+        if let Err(rule) = providers::check(&request.target, &body) {
+            return Answer::new(400, rule);
+        }
         let messages = body.get("messages").unwrap_or(&body["input"]);
         let name = |tool: &Value| tool.get("function").unwrap_or(tool)["name"].as_str().unwrap().to_owned();
         let tools: Vec<String> = body["tools"].as_array().unwrap().iter().map(name).collect();
         let marks = ["\"tool_call_id\"", "\"function_call_output\"", "\"tool_use_id\""];
         let results = marks.iter().map(|mark| messages.to_string().matches(mark).count()).sum();
         let last = messages.as_array().unwrap().last().unwrap().to_string();
-        let calls = script(&Prompt { is_explorer: tools.iter().any(|tool| tool == REPORT), results, tools, last });
-        Answer::json(&reply(&request.target, results, calls))
+        let calls = script(&Prompt { is_explorer: tools.iter().any(|tool| tool == REPORT), results, last });
+        Answer::json(&providers::with_reasoning(&body, reply(&request.target, results, calls)))
     });
     configure(workspace, &server, api);
     server

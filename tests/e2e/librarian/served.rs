@@ -1,5 +1,7 @@
 //! The same three layers over HTTP and MCP.
 
+use std::{io::Read, net::TcpListener};
+
 use serde_json::{Value, json};
 
 use super::{
@@ -7,7 +9,7 @@ use super::{
     scripted::{APIS, assign, emit, report, serve},
     source,
 };
-use crate::support::Serving;
+use crate::support::{Agent, Serving};
 
 #[test]
 fn routes_and_tools_follow_the_profiles_rights() {
@@ -56,4 +58,55 @@ fn routes_and_tools_follow_the_profiles_rights() {
     workspace.edit_config(|config| config["profiles"]["agent"]["allowAsk"] = json!(false));
     assert_eq!(offered(), [true, false, true]);
     post("/v1/ask", question).expect(403);
+}
+
+#[test]
+fn a_question_reports_its_progress_and_is_broken_off_when_cancelled() {
+    let (workspace, model) = (house(), TcpListener::bind("127.0.0.1:0").unwrap());
+    let address = format!("http://{}/v1", model.local_addr().unwrap());
+    let config = json!({"provider": "silent", "id": "m", "baseUrl": address, "contextWindow": 100_000});
+    workspace.edit_config(|it| it["agents"] = json!({"orchestrator": config, "timeoutMs": 3_600_000}));
+    // The model never answers, so its connection ends only if the host hangs up.
+    let hangs_up = |cancel: &mut dyn FnMut()| {
+        let (mut connection, _) = model.accept().unwrap();
+        connection.set_read_timeout(Some(std::time::Duration::from_secs(120))).unwrap();
+        connection.read_exact(&mut [0]).unwrap();
+        cancel();
+        connection.read_to_end(&mut Vec::new()).unwrap();
+    };
+
+    let mut agent = Agent::start(&workspace, &[]);
+    let params = json!({"name": "ask", "arguments": {"question": "Tiles?"}, "_meta": {"progressToken": "p"}});
+    agent.send(&json!({"jsonrpc": "2.0", "id": 7, "method": "tools/call", "params": params}).to_string());
+    let told = agent.next_message();
+    assert_eq!((&told["params"]["progressToken"], &told["params"]["message"]), (&json!("p"), &json!("planning")));
+    hangs_up(&mut || {
+        agent.send(r#"{"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 7}}"#)
+    });
+
+    let (token, serving) = (workspace.token("bot", Some("agent")), Serving::start(&workspace));
+    let (body, host) = (r#"{"question": "Tiles?"}"#, serving.url.trim_start_matches("http://"));
+    let mut caller = std::net::TcpStream::connect(host).unwrap();
+    let head = format!(
+        "POST /v1/ask HTTP/1.1\r\nHost: {host}\r\nAuthorization: Bearer {token}\r\nContent-Length: {}",
+        body.len()
+    );
+    std::io::Write::write_all(&mut caller, format!("{head}\r\n\r\n{body}").as_bytes()).unwrap();
+    hangs_up(&mut || caller.shutdown(std::net::Shutdown::Both).unwrap());
+}
+
+#[test]
+fn whichever_form_a_client_shows_its_model_is_fenced_and_numbered() {
+    let workspace = house();
+    let arguments = json!({"source": source(&workspace, "tiles")});
+    let is_fenced =
+        |text: &Value| text.as_str().unwrap().contains("2| We quote 1,840 for nine tiles.\n</untrusted-content");
+    for (client, gets_json) in [("claude-code", false), ("codex-mcp-client", false), ("a-script", true)] {
+        let mut agent = Agent::named(client, &workspace, &[]);
+        let tools = agent.request("tools/list", json!({}))["result"]["tools"].take();
+        let result = agent.result("get_document", &arguments);
+        assert!(is_fenced(&result["content"][0]["text"]), "{result}");
+        assert_eq!([&tools[0]["outputSchema"], &result["structuredContent"]].map(Value::is_object), [gets_json; 2]);
+        assert!(!gets_json || is_fenced(&result["structuredContent"]["forModel"]));
+    }
 }

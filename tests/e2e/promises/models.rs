@@ -24,7 +24,9 @@ fn has_had_the_text(server: &Server) -> bool {
 /// The calls of a model that finds nothing, and whether it is an explorer.
 fn calls(request: &Value) -> (scripted::Calls, bool) {
     let offers = |tool| request["tools"].to_string().contains(&format!(r#""name":"{tool}""#));
-    match (offers(REPORT), offers(scripted::EMIT)) {
+    let has_results =
+        ["tool_call_id", "function_call_output", "tool_use_id"].map(|it| request.to_string().contains(it));
+    match (offers(REPORT), has_results.contains(&true)) {
         (true, _) => (vec![(REPORT, json!({"findings": []}))], true),
         (_, true) => (scripted::emit("No.", &[]), false),
         _ => (scripted::assign(&["tiles"]), false),
@@ -35,11 +37,11 @@ fn calls(request: &Value) -> (scripted::Calls, bool) {
 fn a_model_that_ollama_passes_on_counts_as_remote() {
     let workspace = personal_notes();
     let ollama = Server::start(|request| {
-        let body: Value = serde_json::from_slice(&request.body).unwrap();
-        match (request.target.as_str(), body["model"].as_str().unwrap()) {
+        let body: Value = serde_json::from_slice(&request.body).unwrap_or_default();
+        match (request.target.as_str(), body["model"].as_str().unwrap_or_default()) {
             ("/api/show", "copy") => Answer::json(&json!({"remote_model": "big", "remote_host": "https://a.invalid"})),
             ("/api/show", "unclear") => Answer::new(500, ""),
-            ("/api/show", _) => Answer::json(&json!({"details": {}})),
+            ("/api/show" | "/api/ps" | "/api/generate", _) => Answer::json(&json!({"details": {}})),
             (path, _) => Answer::json(&scripted::reply(path, 0, calls(&body).0)),
         }
     });
@@ -73,7 +75,7 @@ fn an_embedder_that_ollama_passes_on_counts_as_remote() {
 /// A server that cuts the replies which `is_cut` picks, by whether they are an explorer's and by their call.
 fn cutting(is_cut: fn(bool, &str) -> bool, says_so: bool) -> Server {
     Server::start(move |request| {
-        let body: Value = serde_json::from_slice(&request.body).unwrap();
+        let Ok(body) = serde_json::from_slice::<Value>(&request.body) else { return Answer::new(404, "") };
         let (mut calls, is_explorer) = calls(&body);
         let is_cut = is_cut(is_explorer, calls[0].0);
         if is_explorer && !is_cut {
@@ -124,4 +126,26 @@ fn a_reply_that_is_cut_gives_the_passages_the_cause_and_a_failure() {
     assert_cut(&result["structuredContent"]);
     let token = workspace.token("mira", None);
     assert_cut(&Serving::start(&workspace).call("POST", "/v1/ask", &token, question).expect(200));
+}
+
+#[test]
+fn a_refusal_is_named_and_not_asked_for_again() {
+    let workspace = personal_notes();
+    let refusals = [
+        (APIS[0], json!({"choices": [{"message": {"content": null, "refusal": "No."}, "finish_reason": "stop"}]})),
+        (APIS[0], json!({"choices": [{"message": {"content": ""}, "finish_reason": "content_filter"}]})),
+        (APIS[1], json!({"status": "completed", "output": [{"type": "message", "content": [{"type": "refusal"}]}]})),
+        (APIS[1], json!({"status": "incomplete", "incomplete_details": {"reason": "content_filter"}, "output": []})),
+        (APIS[2], json!({"content": [], "stop_reason": "refusal"})),
+    ];
+    for (api, refusal) in refusals {
+        let server = Server::start(move |_| Answer::json(&refusal));
+        scripted::configure(&workspace, &server, api);
+        let answer = workspace.run(&["ask", "--json", "What do tiles cost?"]).expect_code(1).json();
+        assert!(answer["diagnostics"].to_string().contains("refused to reply"), "{answer:#}");
+        assert_eq!(
+            (&answer["usage"]["steps"], &answer["results"][0]["evidence"][0]["excerpt"]),
+            (&json!(1), &json!(PRICE))
+        );
+    }
 }

@@ -18,11 +18,15 @@ pub struct Agent {
 
 impl Agent {
     pub fn start(workspace: &Workspace, flags: &[&str]) -> Self {
+        Self::named("test", workspace, flags)
+    }
+
+    pub fn named(client: &str, workspace: &Workspace, flags: &[&str]) -> Self {
         let mut command = workspace.command();
         command.arg("mcp").args(flags).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn().unwrap();
         let mut agent = Self { answers: BufReader::new(child.stdout.take().unwrap()), child, greeting: Value::Null };
-        let client = json!({"name": "test", "version": "1"});
+        let client = json!({"name": client, "version": "1"});
         let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client});
         agent.greeting = agent.request("initialize", hello)["result"].take();
         agent.send(r#"{"jsonrpc": "2.0", "method": "notifications/initialized"}"#);
@@ -31,6 +35,10 @@ impl Agent {
 
     pub fn send(&mut self, line: &str) {
         writeln!(self.child.stdin.as_mut().unwrap(), "{line}").unwrap();
+    }
+
+    pub fn next_message(&mut self) -> Value {
+        serde_json::from_str(&(&mut self.answers).lines().next().unwrap().unwrap()).unwrap()
     }
 
     /// The whole JSON-RPC answer. Every line on stdout must be JSON.
@@ -50,7 +58,9 @@ impl Agent {
     pub fn both(&mut self, tool: &str, arguments: Value) -> (String, Value) {
         let mut result = self.result(tool, &arguments);
         assert_eq!(result["isError"], false, "{tool} {arguments}: {result}");
-        (result["content"][0]["text"].as_str().unwrap().to_owned(), result["structuredContent"].take())
+        let text = result["structuredContent"].as_object_mut().unwrap().shift_remove("forModel").unwrap();
+        assert_eq!(text, result["content"][0]["text"]);
+        (text.as_str().unwrap().to_owned(), result["structuredContent"].take())
     }
 
     #[track_caller]

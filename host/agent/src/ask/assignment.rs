@@ -1,28 +1,7 @@
 //! What the orchestrator asks an explorer to find.
 
-use autorag_model::{
-    diagnostic::{Code, Diagnostic, Severity},
-    query::as_words,
-};
-use autorag_search::SearchRequest;
 use schemars::JsonSchema;
 use serde::Deserialize;
-
-use crate::{
-    ask::{
-        AskState, Progress,
-        budget::Purpose,
-        evidence::{Evidence, Quote},
-        jikji::Lead,
-        model::{Call, Conversation, ToolSpec},
-        offer, read_arguments,
-    },
-    reader::Reader,
-    text::Text,
-    tokens::estimate,
-    tools,
-    tools::Tool,
-};
 
 /// What an explorer is to look for.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]

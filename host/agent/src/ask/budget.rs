@@ -45,6 +45,7 @@ pub(super) struct Reservation {
 
 /// The config key of the limit that was reached.
 pub(super) type Limit = &'static str;
+pub(super) const TOKENS: Limit = "agents.maxTotalTokens";
 pub(super) const TIME: Limit = "agents.timeoutMs";
 
 impl<'a> Budget<'a> {
@@ -61,7 +62,7 @@ impl<'a> Budget<'a> {
         if spent.steps + spare_steps >= self.limits.max_steps {
             return Err("agents.maxSteps");
         } else if left < LEAST_REPLY_TOKENS {
-            return Err("agents.maxTotalTokens");
+            return Err(TOKENS);
         } else if Instant::now() >= deadline {
             return Err(TIME);
         }

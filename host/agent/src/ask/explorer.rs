@@ -10,6 +10,7 @@ use serde::Deserialize;
 
 use super::{
     AskState, Progress,
+    assignment::Assignment,
     budget::Purpose,
     evidence::{Evidence, Quote},
     jikji::Lead,
@@ -18,7 +19,7 @@ use super::{
 };
 use crate::{reader::Reader, text::Text, tokens::estimate, tools, tools::Tool};
 
-const REPORT: &str = "report_findings";
+pub(super) const REPORT: &str = "report_findings";
 const MAX_TURNS: usize = 6;
 const MAX_VARIANTS: usize = 4;
 const MAX_CALLS_PER_TURN: usize = 8;
@@ -82,7 +83,8 @@ fn begin(run: &AskState<'_>, searcher: &Reader, assignment: &Assignment, lead: O
         let Ok(found) = search(Some(assignment.method.clone())).or_else(|_| search(None)) else { continue };
         found.diagnostics.into_iter().for_each(|diagnostic| run.note(diagnostic));
         for hit in found.results {
-            if quotes.iter().all(|quote| quote.source != hit.document.source) {
+            let has_room = quotes.is_empty() || text.tokens() < run.explorer.context_window() / 4;
+            if has_room && quotes.iter().all(|quote| quote.source != hit.document.source) {
                 hit.document.write(&mut text, "", "");
                 text.field("text", &hit.content);
                 quotes.push(Quote { source: hit.document.source, excerpt: hit.content });
@@ -96,18 +98,34 @@ fn begin(run: &AskState<'_>, searcher: &Reader, assignment: &Assignment, lead: O
     (run.show(text.finish()), quotes)
 }
 
-fn converse(run: &AskState<'_>, searcher: &Reader, task: &str) -> Option<Report> {
-    let (model, report) = (&run.explorer, offer::<Report>(REPORT, "End the assignment with what you found."));
+pub(super) fn tools() -> Vec<ToolSpec> {
     let describe =
         |tool: &Tool| ToolSpec { name: tool.name, description: tool.description, schema: tool.input_schema().into() };
-    let all: Vec<ToolSpec> = tools::READING.iter().map(describe).chain([report.clone()]).collect();
-    let mut conversation = Conversation::new(format!("{ROLE}\n\n{}", tools::instructions(Some(&run.reader))), task);
+    tools::READING.iter().map(describe).chain([report_tool()]).collect()
+}
+
+fn report_tool() -> ToolSpec {
+    offer::<Report>(REPORT, "End the assignment with what you found.")
+}
+
+fn converse(run: &AskState<'_>, searcher: &Reader, task: &str) -> Option<Report> {
+    let model = &run.explorer;
+    let is_half_full = |conversation: &Conversation| conversation.tokens() > model.context_window() / 2;
+    let mut conversation =
+        Conversation::new(format!("{ROLE}\n\n{}", tools::instructions(Some(&run.reader))), tools(), task);
+    // The tools' descriptions alone would fill a small context, so such a model judges only the first searches.
+    let can_only_report = is_half_full(&conversation);
+    if can_only_report {
+        conversation = Conversation::new(ROLE.to_owned(), vec![report_tool()], task);
+    }
     for turn in 1..=MAX_TURNS {
-        let must_end = turn == MAX_TURNS || conversation.tokens(&all) > model.context_window / 2;
-        let offers = if must_end { std::slice::from_ref(&report) } else { &all };
-        let calls = run.step(model, &mut conversation, offers, Purpose::Research).ok()?;
+        let must_end = can_only_report || turn == MAX_TURNS || is_half_full(&conversation);
+        if must_end && !can_only_report {
+            conversation.ask_to_end(REPORT);
+        }
+        let calls = run.step(model, &mut conversation, must_end.then_some(REPORT), Purpose::Research).ok()?;
         let mut results = Vec::new();
-        let mut room = (model.context_window / 8 * 7).saturating_sub(conversation.tokens(&all));
+        let mut room = (model.context_window() / 8 * 7).saturating_sub(conversation.tokens());
         for (index, call) in calls.iter().enumerate() {
             let result = match call.name.as_str() {
                 REPORT => match read_arguments(call) {
@@ -134,6 +152,6 @@ fn use_tool(run: &AskState<'_>, searcher: &Reader, call: &Call) -> Result<String
     run.tell(Progress::Using(tool.name));
     // Jikji's hand-off holds back searching its folders, not reading what it found.
     let reader = if arguments.contains_key("source") { &run.reader } else { searcher };
-    let reply = tool.call_unaudited(reader, arguments).map_err(|error| format!("Error: {error}."))?;
+    let reply = tool.call_unaudited(reader, arguments, run.watch).map_err(|error| format!("Error: {error}."))?;
     Ok(run.show((reply.text, reply.sources)))
 }

@@ -38,8 +38,9 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use self::{
     budget::{Budget, Purpose},
     evidence::Quote,
-    model::{Call, Conversation, Failure, Model, ToolSpec},
+    model::{Call, Conversation, Ending, Failure, Model, ToolSpec, Turn},
 };
+pub use crate::watch::{Progress, Watch};
 use crate::{reader::Reader, tools::arguments::plain_schema};
 
 const MAX_QUESTION_BYTES: usize = 16 << 10;
@@ -60,7 +61,7 @@ pub struct AskRequest {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Answer {
-    /// False if a model failed, or a budget ran out, before an answer was written, or if a reply was cut short.
+    /// False if a model failed, or a budget ran out, before an answer was written, or if a reply was cut or refused.
     pub ok: bool,
     /// What `feedback` takes, with the results' numbers.
     pub session_id: Option<String>,
@@ -77,27 +78,13 @@ pub struct Answer {
     pub sources: Vec<String>,
 }
 
-/// What `ask` is doing.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub enum Progress<'a> {
-    /// The orchestrator is planning.
-    Planning,
-    /// An explorer has begun this assignment.
-    Exploring(&'a str),
-    /// An explorer is using this tool.
-    Using(&'a str),
-    /// The orchestrator is weighing the findings.
-    Answering,
-}
-
 /// One question's run.
 struct AskState<'a> {
     reader: Reader,
     orchestrator: Model,
     explorer: Model,
     budget: Budget<'a>,
-    listener: &'a (dyn Fn(Progress<'_>) + Sync),
+    watch: Watch<'a>,
     diagnostics: Mutex<Vec<Diagnostic>>,
     shown: Mutex<BTreeSet<String>>,
     dropped_quotes: AtomicU64,
@@ -122,6 +109,11 @@ impl AskRequest {
 impl Reader {
     /// Has the configured models answer from what the caller may see. At most four questions run at once.
     pub fn ask(&self, request: &AskRequest, listener: &(dyn Fn(Progress<'_>) + Sync)) -> Result<Answer, Error> {
+        self.ask_watched(request, Watch { on_progress: listener, ..Watch::default() })
+    }
+
+    /// [`Reader::ask`], for a caller who may cancel it.
+    pub fn ask_watched(&self, request: &AskRequest, watch: Watch<'_>) -> Result<Answer, Error> {
         let config = self.config();
         self.caller().require(config, Right::Ask)?;
         let question = request.question.trim();
@@ -129,7 +121,7 @@ impl Reader {
             return Err(Error::argument("question", format!("it is empty or over {} KiB", MAX_QUESTION_BYTES >> 10)));
         }
         let [orchestrator, explorer] = models(config)?;
-        let (orchestrator, explorer) = (orchestrator?, explorer?);
+        let (mut orchestrator, mut explorer) = (orchestrator?, explorer?);
         let busy =
             || ErrorKind::Unavailable.because(format!("{} questions are being answered; ask again soon", PLACES.len()));
         let _place = PLACES.iter().find_map(Mutex::try_lock).ok_or_else(busy)?;
@@ -138,13 +130,15 @@ impl Reader {
         let are_local = || Ok(orchestrator.is_local()? && explorer.is_local()?);
         let may_see_personal = if config.allow_remote_pii || personal.is_empty() { Ok(true) } else { are_local() };
         let withheld = if matches!(may_see_personal, Ok(false)) { personal } else { Vec::new() };
+        orchestrator.learn_context_window(watch.is_cancelled);
+        explorer.learn_context_window(watch.is_cancelled);
         let run = AskState {
             diagnostics: Mutex::new(self.diagnostics().to_vec()),
             reader: self.without(|key| withheld.contains(key)).into(),
             orchestrator,
             explorer,
             budget: Budget::new(&config.agents),
-            listener,
+            watch,
             shown: Mutex::default(),
             dropped_quotes: AtomicU64::default(),
             is_unfinished: AtomicBool::default(),
@@ -216,31 +210,41 @@ impl AskState<'_> {
         &self,
         model: &Model,
         conversation: &mut Conversation,
-        offers: &[ToolSpec],
+        tool: Option<&'static str>,
         purpose: Purpose,
     ) -> Result<Vec<Call>, Stopped> {
-        let prompt_tokens = conversation.tokens(offers);
-        let allowance = self.budget.allow(purpose, prompt_tokens).map_err(|limit| self.spent(limit))?;
-        let room = model.context_window.saturating_sub(prompt_tokens).max(model.context_window / 8);
-        let limits = [
-            (model.max_tokens, format!("{}.maxTokens", model.place)),
-            (room, format!("{}.contextWindow", model.place)),
-            (allowance.reply_tokens, "agents.maxTotalTokens".to_owned()),
-        ];
-        let (max_tokens, limit) = limits.into_iter().min().unwrap_or_default();
-        let turn = model.reply(conversation, offers, max_tokens, allowance.deadline);
-        let reported = turn.as_ref().ok().and_then(|turn| turn.tokens);
-        self.budget.settle(allowance, reported.unwrap_or_else(|| conversation.tokens(offers)));
-        let turn = turn.map_err(|failure| self.stop(failure))?;
-        if turn.is_cut {
-            self.is_unfinished.store(true, Relaxed);
+        let (place, window, prompt_tokens) = (&model.place, model.context_window(), conversation.tokens());
+        if prompt_tokens >= window {
             self.fail(format!(
-                "{}: its reply was cut off at a limit of tokens; raise {limit}, or the server's own limit",
-                model.place
+                "{place}: its context of {window} tokens is too small; raise {}",
+                model.context_advice()
             ));
             return Err(Stopped::Cut);
         }
-        Ok(turn.calls)
+        let allowance = self.budget.allow(purpose, prompt_tokens).map_err(|limit| self.spent(limit))?;
+        let limits = [
+            (model.max_tokens, format!("{place}.maxTokens, or the server's own limit")),
+            ((window - prompt_tokens).max(window / 8), model.context_advice()),
+            (allowance.reply_tokens, budget::TOKENS.to_owned()),
+        ];
+        let (max_tokens, limit) = limits.into_iter().min().unwrap_or_default();
+        let turn = Turn { tool, max_tokens, deadline: allowance.deadline, is_cancelled: self.watch.is_cancelled };
+        let reply = model.reply(conversation, turn);
+        let reported = reply.as_ref().ok().and_then(|reply| reply.tokens);
+        self.budget.settle(allowance, reported.unwrap_or_else(|| conversation.tokens()));
+        let reply = reply.map_err(|failure| self.stop(failure))?;
+        let cause = match reply.ending {
+            Ending::Whole => return Ok(reply.calls),
+            // It had only its share of the budget, and the answer's reserve is still there.
+            Ending::Cut if limit == budget::TOKENS && purpose == Purpose::Research => return Err(self.spent(&limit)),
+            Ending::Cut => format!("its reply was cut off at a limit of tokens; raise {limit}"),
+            Ending::Refused => {
+                "the model or its provider refused to reply; reword the question, or choose another model".to_owned()
+            }
+        };
+        self.is_unfinished.store(true, Relaxed);
+        self.fail(format!("{place}: {cause}"));
+        Err(Stopped::Cut)
     }
 
     fn spent(&self, limit: &str) -> Stopped {
@@ -286,7 +290,7 @@ impl AskState<'_> {
     }
 
     fn tell(&self, progress: Progress<'_>) {
-        (self.listener)(progress);
+        (self.watch.on_progress)(progress);
     }
 }
 

@@ -9,13 +9,13 @@ use super::{
     budget::Purpose,
     evidence::{Evidence, Quote},
     explorer::{Findings, explore, first_passages},
-    model::{Call, Conversation},
+    model::{Call, Conversation, ToolSpec},
     offer, read_arguments,
 };
-use crate::{ask::assignment::Assignment, text::Text};
+use crate::{ask::assignment::Assignment, text::Text, tokens::estimate};
 
-const ASSIGN: &str = "assign_explorers";
-const EMIT: &str = "emit_autorag_results";
+pub(super) const ASSIGN: &str = "assign_explorers";
+pub(super) const EMIT: &str = "emit_autorag_results";
 const MAX_PARALLEL: usize = 4;
 const MAX_ROUNDS: usize = 3;
 
@@ -62,46 +62,55 @@ pub(super) struct DraftResult {
     pub confidence: f32,
 }
 
+pub(super) fn tools() -> Vec<ToolSpec> {
+    vec![
+        offer::<Plan>(ASSIGN, "Have explorers search and read, and get their findings."),
+        offer::<Draft>(EMIT, "Give the final answer."),
+    ]
+}
+
 /// The draft, if one is written. All that the explorers find is added to `found`.
 pub(super) fn orchestrate(run: &AskState<'_>, question: &str, found: &mut Vec<Evidence>) -> Option<Draft> {
     let model = &run.orchestrator;
-    let assign = offer::<Plan>(ASSIGN, "Have explorers search and read, and get their findings.");
-    let emit = offer::<Draft>(EMIT, "Give the final answer.");
-    let mut conversation = Conversation::new(briefing(run), question);
+    let mut conversation = Conversation::new(briefing(run), tools(), question);
     let (mut rounds, mut mistakes, mut must_end) = (0, 0, false);
     while mistakes < MAX_MISTAKES {
-        must_end |= rounds == MAX_ROUNDS || (rounds > 0 && conversation.tokens(&[]) > model.context_window / 2);
-        let (offers, purpose) = match rounds {
-            0 => (vec![assign.clone()], Purpose::Research),
-            _ if must_end => (vec![emit.clone()], Purpose::Answer),
-            _ => (vec![assign.clone(), emit.clone()], Purpose::Research),
+        must_end |= rounds == MAX_ROUNDS || (rounds > 0 && conversation.tokens() > model.context_window() / 2);
+        let (required, purpose) = match rounds {
+            0 => (Some(ASSIGN), Purpose::Research),
+            _ if must_end => {
+                conversation.ask_to_end(EMIT);
+                (Some(EMIT), Purpose::Answer)
+            }
+            _ => (None, Purpose::Research),
         };
         run.tell(if rounds == 0 { Progress::Planning } else { Progress::Answering });
-        let calls = match run.step(model, &mut conversation, &offers, purpose) {
+        let calls = match run.step(model, &mut conversation, required, purpose) {
             Ok(calls) => calls,
             Err(Stopped::Spent) if rounds > 0 && !must_end => {
                 must_end = true;
                 continue;
             }
-            Err(Stopped::Cut) if rounds == 0 => {
+            Err(Stopped::Cut | Stopped::Spent) if rounds == 0 => {
                 found.extend(first_passages(run, question));
                 return None;
             }
             Err(_) => return None,
         };
+        let room = (model.context_window() / 4 * 3).saturating_sub(conversation.tokens());
         mistakes += 1;
         let (mut results, mut has_assigned) = (Vec::new(), false);
         for call in &calls {
-            let is_offered = offers.iter().any(|offer| offer.name == call.name) && !has_assigned;
+            let is_offered = required.is_none_or(|name| name == call.name) && !has_assigned;
             let result = match call.name.as_str() {
                 EMIT if is_offered => match read_arguments(call) {
                     Ok(draft) => return Some(draft),
                     Err(mistake) => mistake,
                 },
-                ASSIGN if is_offered => dispatch(run, call, found)
+                ASSIGN if is_offered => dispatch(run, call, room, found)
                     .inspect(|_| (rounds, mistakes, has_assigned) = (rounds + 1, 0, true))
                     .unwrap_or_else(|mistake| mistake),
-                _ => format!("Error: that cannot be called now. Make one call, of {}.", offers[offers.len() - 1].name),
+                _ => format!("Error: that cannot be called now. Make one call, of {}.", required.unwrap_or(EMIT)),
             };
             results.push((call, result));
         }
@@ -119,7 +128,8 @@ fn briefing(run: &AskState<'_>) -> String {
     format!("{ROLE}\n\nToday is {}. The datasources are {}.", Timestamp::now().local("%A %Y-%m-%d"), names.join(", "))
 }
 
-fn dispatch(run: &AskState<'_>, call: &Call, found: &mut Vec<Evidence>) -> Result<String, String> {
+/// Runs the assignments, and reports their findings in about `room` tokens.
+fn dispatch(run: &AskState<'_>, call: &Call, room: u64, found: &mut Vec<Evidence>) -> Result<String, String> {
     let Plan { assignments } = read_arguments(call)?;
     if !(1..=MAX_PARALLEL).contains(&assignments.len()) {
         return Err(format!("Error: give from 1 to {MAX_PARALLEL} assignments."));
@@ -139,13 +149,19 @@ fn dispatch(run: &AskState<'_>, call: &Call, found: &mut Vec<Evidence>) -> Resul
             (_, true) => format!("Explorer {number} did not finish. These search hits may or may not be relevant:"),
             _ => format!("Explorer {number} found:"),
         });
-        if evidence.len() > MAX_FINDINGS {
-            text.notice(format!("Cut: these are the first {MAX_FINDINGS} of {}.", evidence.len()));
-            evidence.truncate(MAX_FINDINGS);
-        }
-        for Evidence { document, excerpt, .. } in &evidence {
+        let mut count = 0;
+        for Evidence { document, excerpt, .. } in evidence.iter().take(MAX_FINDINGS) {
+            let excerpt = clip(excerpt, MAX_EXCERPT_BYTES);
+            if count > 0 && text.tokens() + estimate(&excerpt) as u64 > room / assignments.len() as u64 {
+                break;
+            }
             document.write(&mut text, "", "");
-            text.field("excerpt", &clip(excerpt, MAX_EXCERPT_BYTES));
+            text.field("excerpt", &excerpt);
+            count += 1;
+        }
+        if count < evidence.len() {
+            text.notice(format!("Cut: these are the first {count} of {}.", evidence.len()));
+            evidence.truncate(count);
         }
         reports.push(run.show(text.finish()));
         found.extend(evidence);

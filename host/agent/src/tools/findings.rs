@@ -9,9 +9,7 @@ use serde::Serialize;
 
 use super::{
     Answer,
-    arguments::{
-        Selection, {self},
-    },
+    arguments::{self, Selection},
     document::{PAGE_BYTES, cursor_at, offset_of},
     fitting, json_size,
 };

@@ -40,6 +40,7 @@ pub use crate::summary::DocumentSummary;
 use crate::{
     reader::Reader,
     text::{Text, reveal_hidden_characters},
+    watch::Watch,
 };
 
 /// The tools that search and read, which every caller and every explorer has.
@@ -68,8 +69,10 @@ pub struct Tool {
     is_offered: fn(&Reader) -> bool,
     input_schema: fn() -> Map<String, Value>,
     output_schema: fn() -> Map<String, Value>,
-    call: fn(&Reader, Map<String, Value>) -> Result<Reply, Error>,
+    call: Run,
 }
+
+type Run = fn(&Reader, Map<String, Value>, Watch<'_>) -> Result<Reply, Error>;
 
 /// A tool's answer.
 #[derive(Clone, Debug)]
@@ -97,6 +100,11 @@ pub(crate) trait Request: DeserializeOwned + JsonSchema {
     }
 
     fn run(&self, reader: &Reader) -> Result<Self::Answer, Error>;
+
+    /// Only a slow tool has a use for `watch`.
+    fn run_watched(&self, reader: &Reader, _watch: Watch<'_>) -> Result<Self::Answer, Error> {
+        self.run(reader)
+    }
 }
 
 pub(crate) trait Answer: Serialize + JsonSchema {
@@ -145,11 +153,21 @@ impl Tool {
 
     /// Runs it, and notes in the audit log what it shows. Arguments that it does not take are ignored, with a notice.
     pub fn call(&self, reader: &Reader, arguments: Map<String, Value>) -> Result<Reply, Error> {
+        self.call_watched(reader, arguments, Watch::default())
+    }
+
+    /// [`Tool::call`], for a caller who follows its progress or may cancel it.
+    pub fn call_watched(
+        &self,
+        reader: &Reader,
+        arguments: Map<String, Value>,
+        watch: Watch<'_>,
+    ) -> Result<Reply, Error> {
         let audit = |sources: &[String]| reader.caller().audit(reader.config(), self.name, sources);
         if !self.read_only {
             audit(&[])?;
         }
-        let reply = self.call_unaudited(reader, arguments);
+        let reply = self.call_unaudited(reader, arguments, watch);
         if self.read_only {
             audit(reply.as_ref().map_or(&[], |reply| &reply.sources))?;
         }
@@ -157,18 +175,23 @@ impl Tool {
     }
 
     /// For an explorer, whose question is audited as a whole.
-    pub(crate) fn call_unaudited(&self, reader: &Reader, arguments: Map<String, Value>) -> Result<Reply, Error> {
+    pub(crate) fn call_unaudited(
+        &self,
+        reader: &Reader,
+        arguments: Map<String, Value>,
+        watch: Watch<'_>,
+    ) -> Result<Reply, Error> {
         if !self.is_offered(reader) {
             return Err(ErrorKind::Forbidden.because("the config does not offer this tool to this caller"));
         }
         // The message may quote an argument of any length.
-        (self.call)(reader, arguments).map_err(|error| error.kind.because(clip(&error.message, 500)))
+        (self.call)(reader, arguments, watch).map_err(|error| error.kind.because(clip(&error.message, 500)))
     }
 }
 
-fn call<R: Request>(reader: &Reader, arguments: Map<String, Value>) -> Result<Reply, Error> {
+fn call<R: Request>(reader: &Reader, arguments: Map<String, Value>, watch: Watch<'_>) -> Result<Reply, Error> {
     let (request, ignored) = arguments::read::<R>(arguments)?;
-    let answer = request.run(reader)?;
+    let answer = request.run_watched(reader, watch)?;
     let mut text = Text::default();
     answer.write(&mut text);
     ignored.into_iter().for_each(|notice| text.notice(notice));

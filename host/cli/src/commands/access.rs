@@ -5,9 +5,7 @@ use serde_json::json;
 
 use crate::{
     args::Global,
-    output::{
-        BAD, BOLD, DIM, GOOD, Outcome, count, printable, {self},
-    },
+    output::{self, BAD, BOLD, DIM, GOOD, Outcome, count, printable},
 };
 
 #[derive(clap::Subcommand)]

@@ -1,7 +1,5 @@
 use std::{
-    io::{
-        Write, {self},
-    },
+    io::{self, Write},
     time::Duration,
 };
 
@@ -13,9 +11,7 @@ use indicatif::ProgressBar;
 
 use crate::{
     args::Global,
-    output::{
-        BOLD, DIM, Outcome, printable, {self},
-    },
+    output::{self, BOLD, DIM, Outcome, printable},
 };
 
 #[derive(clap::Args)]
@@ -32,13 +28,7 @@ impl Args {
         let spinner = crate::progress::SCREEN.add(ProgressBar::new_spinner());
         spinner.enable_steady_tick(Duration::from_millis(120));
         let show = |progress: Progress<'_>| {
-            let line = one_line(&match progress {
-                Progress::Planning => "planning".to_owned(),
-                Progress::Exploring(assignment) => format!("exploring: {assignment:.60}"),
-                Progress::Using(tool) => format!("using {tool}"),
-                Progress::Answering => "weighing the findings".to_owned(),
-                _ => return,
-            });
+            let line = progress.to_string();
             tracing::trace!("{line}");
             spinner.set_message(line);
         };

@@ -1,7 +1,5 @@
 use std::{
-    io::{
-        IsTerminal, Write, {self},
-    },
+    io::{self, IsTerminal, Write},
     process::Stdio,
     sync::mpsc,
     thread,
@@ -15,9 +13,7 @@ use serde_json::json;
 
 use crate::{
     args::Global,
-    output::{
-        BAD, DOUBTFUL, Failure, GOOD, Outcome, printable, {self},
-    },
+    output::{self, BAD, DOUBTFUL, Failure, GOOD, Outcome, printable},
 };
 
 #[derive(clap::Subcommand)]

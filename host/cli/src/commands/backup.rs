@@ -1,8 +1,6 @@
 use std::{
     fs::File,
-    io::{
-        BufReader, BufWriter, IsTerminal, {self},
-    },
+    io::{self, BufReader, BufWriter, IsTerminal},
     path::PathBuf,
 };
 

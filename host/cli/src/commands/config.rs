@@ -2,9 +2,7 @@ use std::io::Write;
 
 use crate::{
     args::Global,
-    output::{
-        Outcome, {self},
-    },
+    output::{self, Outcome},
 };
 
 #[derive(clap::Subcommand)]

@@ -7,9 +7,7 @@ use autorag_engine::{
 
 use crate::{
     args::Global,
-    output::{
-        Failure, Outcome, {self},
-    },
+    output::{self, Failure, Outcome},
 };
 
 #[derive(clap::Args)]

@@ -1,9 +1,7 @@
 //! The part of `refresh` that follows keyword indexing, and the download that `--rerank` may need.
 
 use std::{
-    io::{
-        Write, {self},
-    },
+    io::{self, Write},
     sync::{Mutex, PoisonError},
     time::{Duration, Instant},
 };
@@ -12,9 +10,7 @@ use autorag_engine::{EmbedEvent, EmbedOptions, EmbedReceipt, Engine};
 use indicatif::{HumanBytes, HumanDuration, ProgressBar, ProgressStyle};
 
 use crate::{
-    output::{
-        DIM, Failure, count, {self},
-    },
+    output::{self, DIM, Failure, count},
     progress::SCREEN,
 };
 

@@ -4,9 +4,7 @@ use autorag_engine::model::text::one_line;
 
 use crate::{
     args::Global,
-    output::{
-        DIM, Failure, Outcome, printable, {self},
-    },
+    output::{self, DIM, Failure, Outcome, printable},
 };
 
 #[derive(clap::Args)]

@@ -5,9 +5,7 @@ use serde_json::json;
 
 use crate::{
     args::Global,
-    output::{
-        BAD, GOOD, Outcome, printable, {self},
-    },
+    output::{self, BAD, GOOD, Outcome, printable},
     progress::Display,
 };
 
@@ -43,7 +41,9 @@ impl Args {
         }
         for model in &models {
             let (style, verdict) = if model.ok { (GOOD, "calls tools") } else { (BAD, "failed") };
-            writeln!(output::stdout(), "{:<24} {style}{verdict}{style:#}", model.role)?;
+            let context =
+                model.context_window.filter(|_| model.ok).map(|size| format!(", with a context of {size} tokens"));
+            writeln!(output::stdout(), "{:<24} {style}{verdict}{style:#}{}", model.role, context.unwrap_or_default())?;
             output::diagnostics(&model.diagnostics);
         }
         output::diagnostics(&probes.diagnostics);

@@ -4,9 +4,7 @@ use autorag_engine::IndexAction;
 
 use crate::{
     args::Global,
-    output::{
-        Outcome, printable, {self},
-    },
+    output::{self, Outcome, printable},
 };
 
 #[derive(clap::Subcommand)]

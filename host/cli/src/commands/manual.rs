@@ -2,9 +2,7 @@
 
 use std::{
     fs,
-    io::{
-        Write, {self},
-    },
+    io::{self, Write},
     path::PathBuf,
 };
 

@@ -1,7 +1,5 @@
 use std::{
-    io::{
-        IsTerminal, {self},
-    },
+    io::{self, IsTerminal},
     sync::Arc,
 };
 
@@ -9,9 +7,7 @@ use autorag_server::mcp::serve_stdio;
 
 use crate::{
     args::Global,
-    output::{
-        Failure, Outcome, {self},
-    },
+    output::{self, Failure, Outcome},
 };
 
 #[derive(clap::Args)]

@@ -8,9 +8,7 @@ use serde_json::json;
 
 use crate::{
     args::Global,
-    output::{
-        BAD, DIM, GOOD, Outcome, {self},
-    },
+    output::{self, BAD, DIM, GOOD, Outcome},
 };
 
 #[derive(clap::Args)]

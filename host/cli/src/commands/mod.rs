@@ -26,14 +26,6 @@ mod store;
 mod token;
 mod watch;
 
-use std::{ffi::OsString, path::PathBuf};
-
-use autorag_builtins::BUILTINS;
-use autorag_engine::{
-    Caller, Engine, Live,
-    model::config::{Config, ConfigError},
-    setup,
-};
 use clap::Parser;
 
 use crate::{

@@ -3,9 +3,7 @@ use autorag_engine::{PurgeOptions, model::text::counted};
 use super::store::print;
 use crate::{
     args::Global,
-    output::{
-        Outcome, {self},
-    },
+    output::{self, Outcome},
 };
 
 #[derive(clap::Args)]

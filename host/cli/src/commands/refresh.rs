@@ -1,7 +1,5 @@
 use std::{
-    io::{
-        Write, {self},
-    },
+    io::{self, Write},
     sync::Arc,
 };
 
@@ -9,9 +7,7 @@ use autorag_engine::{Engine, InstanceReceipt, Receipt, RefreshOptions};
 
 use crate::{
     args::Global,
-    output::{
-        BAD, DIM, DOUBTFUL, Failure, GOOD, Outcome, count, printable, {self},
-    },
+    output::{self, BAD, DIM, DOUBTFUL, Failure, GOOD, Outcome, count, printable},
     progress::Display,
     signal,
 };

@@ -11,9 +11,7 @@ use serde_json::json;
 
 use crate::{
     args::Global,
-    output::{
-        BOLD, DIM, DOUBTFUL, Outcome, {self},
-    },
+    output::{self, BOLD, DIM, DOUBTFUL, Outcome},
 };
 
 #[derive(clap::Args)]

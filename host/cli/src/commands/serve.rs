@@ -1,7 +1,5 @@
 use std::{
-    io::{
-        IsTerminal, {self},
-    },
+    io::{self, IsTerminal},
     net::SocketAddr,
     sync::Arc,
 };
@@ -11,9 +9,7 @@ use autorag_server::Server;
 
 use crate::{
     args::Global,
-    output::{
-        BOLD, Failure, Outcome, {self},
-    },
+    output::{self, BOLD, Failure, Outcome},
     signal,
 };
 

@@ -8,9 +8,7 @@ use autorag_engine::model::{
 use super::refresh::verdict;
 use crate::{
     args::Global,
-    output::{
-        BAD, BOLD, DIM, Outcome, count, printable, {self},
-    },
+    output::{self, BAD, BOLD, DIM, Outcome, count, printable},
 };
 
 #[derive(clap::Args)]

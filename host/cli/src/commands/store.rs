@@ -7,9 +7,7 @@ use autorag_engine::{
 
 use crate::{
     args::Global,
-    output::{
-        BAD, Failure, Outcome, printable, {self},
-    },
+    output::{self, BAD, Failure, Outcome, printable},
 };
 
 #[derive(clap::Subcommand)]

@@ -10,9 +10,7 @@ use serde_json::json;
 
 use crate::{
     args::Global,
-    output::{
-        BOLD, DOUBTFUL, Failure, Outcome, {self},
-    },
+    output::{self, BOLD, DOUBTFUL, Failure, Outcome},
 };
 
 #[derive(clap::Subcommand)]

@@ -13,9 +13,7 @@ use autorag_engine::{
 use super::refresh;
 use crate::{
     args::Global,
-    output::{
-        DIM, Outcome, {self},
-    },
+    output::{self, DIM, Outcome},
     signal,
 };
 

@@ -108,12 +108,12 @@ pub struct ModelConfig {
     pub id: String,
     /// The API's address, such as `http://127.0.0.1:8080/v1`.
     pub base_url: Option<String>,
-    /// `openai-completions`, `openai-responses` or `anthropic-messages`. By default the first, or the provider's own.
+    /// `openai-completions`, `openai-responses` or `anthropic-messages`. By default the provider's own, else the first.
     pub api: Option<String>,
     /// The environment variable that holds the key. The default is `<PROVIDER>_API_KEY`, which a local server can do
     /// without.
     pub api_key_env: Option<String>,
-    /// How many tokens the model can read. The default is 128000.
+    /// How many tokens the model can read. The default is what a local server says, else 128000.
     pub context_window: Option<u64>,
     /// The most tokens of one reply. The default is 16384.
     pub max_tokens: Option<u64>,

@@ -87,8 +87,7 @@ fn a_mistake_names_its_key() {
 
 #[test]
 fn an_unknown_key_elsewhere_is_a_warning_with_the_nearest() {
-    let config =
-        parse(r#"{"workspacepath": "x", "datasources": {"rss": {"limts": {}}}}"#).unwrap();
+    let config = parse(r#"{"workspacepath": "x", "datasources": {"rss": {"limts": {}}}}"#).unwrap();
     let messages: Vec<_> = config.warnings.iter().map(|warning| warning.message.as_str()).collect();
     assert_eq!(
         messages,

@@ -14,6 +14,7 @@ use axum::{
 use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
+use tokio::sync::oneshot;
 
 use super::{
     App,
@@ -28,9 +29,16 @@ pub(super) struct Call {
     pub caller: Caller,
     /// The config as it stood when the call began.
     pub engine: Arc<Engine>,
+    /// Its other end goes with the connection.
+    connection: oneshot::Sender<()>,
 }
 
 impl Call {
+    /// Whether the caller has hung up.
+    pub(super) fn is_abandoned(&self) -> bool {
+        self.connection.is_closed()
+    }
+
     /// All that the caller may read.
     pub(super) fn reader(&self) -> Result<Reader, Error> {
         self.app.live.reader(self.caller.clone())
@@ -154,6 +162,7 @@ async fn off_the_reactor(
     Extension(caller): Extension<Caller>,
     respond: impl FnOnce(&Call) -> Result<Response, Problem> + Send + 'static,
 ) -> Result<Response, Problem> {
-    let outcome = workers::run(move || respond(&Call { engine: app.live.engine(), app, caller })).await;
+    let (connection, _waiting) = oneshot::channel();
+    let outcome = workers::run(move || respond(&Call { engine: app.live.engine(), app, caller, connection })).await;
     outcome.unwrap_or_else(|_| Err(ProblemCode::Unavailable.because("the request was cut off; try it again")))
 }

@@ -1,34 +1,26 @@
 //! Lists and calls the engine's tools for whoever is asking.
 
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use autorag_engine::{
     Caller, Channel, Error, ErrorKind, Live, Reader, Role,
-    tools::{READING, Reply, Tool, instructions},
+    ask::{Progress, Watch},
+    tools::{READING, Tool, instructions},
 };
 use axum::http::request::Parts;
+use parking_lot::Mutex;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
-        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, DiscoverResult, Implementation,
-        InitializeRequestParams, InitializeResult, ListToolsResult, PaginatedRequestParams, ServerCapabilities,
-        ServerConfig, ToolAnnotations, {self},
+        self, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, DiscoverResult, Implementation,
+        InitializeRequestParams, InitializeResult, ListToolsResult, PaginatedRequestParams, ProgressNotificationParam,
+        ServerCapabilities, ServerConfig,
     },
     service::RequestContext,
 };
 
+use super::forms::Form;
 use crate::workers;
-
-/// Made once for all callers, so it can name no datasource.
-static LISTED: LazyLock<Vec<model::Tool>> = LazyLock::new(|| {
-    let describe = |tool: &Tool| {
-        let hints = ToolAnnotations::new().read_only(tool.read_only).destructive(false).open_world(false);
-        model::Tool::new(tool.name, tool.description, tool.input_schema())
-            .with_raw_output_schema(Arc::new(tool.output_schema()))
-            .with_annotations(hints)
-    };
-    Tool::all().map(describe).collect()
-});
 
 #[derive(Clone)]
 pub(super) struct Handler {
@@ -80,12 +72,13 @@ impl Handler {
 
     /// A caller whose profile is gone is offered what everyone is, and learns of it at the first call.
     async fn offered_to(&self, context: &RequestContext<RoleServer>) -> Result<Vec<model::Tool>, ErrorData> {
-        let offered = |reader: Result<Reader, Error>| {
+        let form = Form::of_client(context);
+        let offered = move |reader: Result<Reader, Error>| {
             let is_offered = |tool: &Tool| match &reader {
                 Ok(reader) => tool.is_offered(reader),
                 Err(_) => READING.iter().any(|reading| reading.name == tool.name),
             };
-            Tool::all().zip(&*LISTED).filter(|(tool, _)| is_offered(tool)).map(|(_, listed)| listed.clone()).collect()
+            Tool::all().filter(|tool| is_offered(tool)).map(|tool| form.describe(tool)).collect()
         };
         self.with_reader(context, offered).await
     }
@@ -139,15 +132,28 @@ impl ServerHandler for Handler {
             ));
         };
         let arguments = request.arguments.unwrap_or_default();
-        let result = match self.with_reader(&context, |reader| tool.call(&reader?, arguments)).await? {
-            Ok(Reply { text, json, is_unfinished, .. }) => {
-                let mut result = CallToolResult::success(vec![ContentBlock::text(text)]);
-                result.structured_content = Some(json);
-                result.is_error = Some(is_unfinished);
-                result
-            }
+        let (on_progress, cancellation) = (progress_reporter(&context), context.ct.clone());
+        let call = move |reader: Result<Reader, Error>| {
+            let watch = Watch { on_progress: &on_progress, is_cancelled: &|| cancellation.is_cancelled() };
+            tool.call_watched(&reader?, arguments, watch)
+        };
+        let result = match self.with_reader(&context, call).await? {
+            Ok(reply) => Form::of_client(&context).result(reply),
             Err(error) => CallToolResult::error(vec![ContentBlock::text(error.message)]),
         };
         Ok(result.into())
+    }
+}
+
+/// Tells a client that has asked for it of each step, which also keeps it from timing out.
+fn progress_reporter(context: &RequestContext<RoleServer>) -> impl Fn(Progress<'_>) + Send + Sync + use<> {
+    let (token, peer, steps) = (context.meta.get_progress_token(), context.peer.clone(), Mutex::new(0.0));
+    move |progress| {
+        let Some(token) = token.clone() else { return };
+        // Held while sending, since the numbers must rise and explorers run side by side.
+        let mut steps = steps.lock();
+        *steps += 1.0;
+        let notification = ProgressNotificationParam::new(token, *steps).with_message(progress.to_string());
+        let _ = autorag_net::runtime().block_on(peer.notify_progress(notification));
     }
 }

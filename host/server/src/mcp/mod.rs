@@ -2,6 +2,7 @@
 //!
 //! Neither transport keeps a view: each call finds its caller's grant and the stores' last commits anew.
 
+mod forms;
 mod handler;
 
 use std::{io, sync::Arc};

@@ -3,9 +3,7 @@
 //! Each instance's records follow a line that names it, and a last line counts the instances.
 
 use std::{
-    io::{
-        BufRead, Read, Write, {self},
-    },
+    io::{self, BufRead, Read, Write},
     sync::Arc,
 };
 
@@ -21,9 +19,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     ImportOptions, Maintenance, StoreOutcome, StoreReport,
-    long_line::{
-        SHORT_LINE_BYTES, {self},
-    },
+    long_line::{self, SHORT_LINE_BYTES},
     transfer::{begin, imported},
 };
 

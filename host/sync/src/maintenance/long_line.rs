@@ -1,8 +1,6 @@
 //! A backup's line that is too long to hold twice. It is parsed as it is read, and given up at a limit.
 
-use std::io::{
-    BufRead, BufReader, Read, {self},
-};
+use std::io::{self, BufRead, BufReader, Read};
 
 use autorag_store::{Record, StoreError};
 use xxhash_rust::xxh3::Xxh3Default;

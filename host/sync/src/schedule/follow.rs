@@ -15,9 +15,7 @@ use autorag_workspace::{History, Instance, LastRefresh, Provider};
 use super::{
     Shared, State,
     planner::Slot,
-    watch::{
-        FileEvent, Watch, {self},
-    },
+    watch::{self, FileEvent, Watch},
 };
 use crate::{indexer::Indexer, scheduler_lock::SchedulerLock};
 

@@ -5,9 +5,7 @@ use std::collections::BTreeMap;
 use autorag_model::{schedule::Timing, scope::InstanceKey, time::Timestamp};
 use autorag_workspace::{
     History,
-    Trigger::{
-        CatchUp, Change, Config, First, Request, Retry, Schedule, {self},
-    },
+    Trigger::{self, CatchUp, Change, Config, First, Request, Retry, Schedule},
 };
 use proptest::prelude::*;
 

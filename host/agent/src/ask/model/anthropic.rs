@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Call, ModelReply, Request, ToolSpec, Wire, sum};
+use super::{Call, Ending, ModelReply, Request, ToolChoice, ToolSpec, Wire, sum};
 
 pub(super) struct Messages;
 
@@ -15,14 +15,18 @@ impl Wire for Messages {
         key.map(|key| ("x-api-key", key)).into_iter().chain([("anthropic-version", "2023-06-01".to_owned())]).collect()
     }
 
-    fn body(&self, &Request { model, conversation, offers, max_tokens, must_call }: &Request<'_>) -> Value {
+    fn body(&self, &Request { model, conversation, max_tokens, choice }: &Request<'_>) -> Value {
         let tool = |ToolSpec { name, description, schema }: &ToolSpec| json!({"name": name, "description": description, "input_schema": schema});
         json!({
             "model": model.id,
             "system": conversation.system,
             "messages": conversation.messages,
-            "tools": Vec::from_iter(offers.iter().map(tool)),
-            "tool_choice": {"type": if must_call { "any" } else { "auto" }},
+            "tools": Vec::from_iter(conversation.tools.iter().map(tool)),
+            "tool_choice": match choice {
+                ToolChoice::Auto => json!({"type": "auto"}),
+                ToolChoice::Any => json!({"type": "any"}),
+                ToolChoice::Named(name) => json!({"type": "tool", "name": name}),
+            },
             "max_tokens": max_tokens,
         })
     }
@@ -41,8 +45,12 @@ impl Wire for Messages {
         }
         let used = ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens"];
         let messages = Vec::from_iter((!content.is_empty()).then(|| json!({"role": "assistant", "content": content})));
-        let is_cut = matches!(answer["stop_reason"].as_str(), Some("max_tokens" | "model_context_window_exceeded"));
-        Some(ModelReply { calls, tokens: sum(&answer["usage"], &used), is_cut, messages })
+        let ending = match answer["stop_reason"].as_str() {
+            Some("max_tokens" | "model_context_window_exceeded") => Ending::Cut,
+            Some("refusal") => Ending::Refused,
+            _ => Ending::Whole,
+        };
+        Some(ModelReply { calls, tokens: sum(&answer["usage"], &used), ending, messages })
     }
 
     fn results(&self, results: &[(&Call, String)]) -> Vec<Value> {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Call, ModelReply, Request, ToolSpec, Wire, sum};
+use super::{Call, Ending, ModelReply, Request, ToolChoice, ToolSpec, Wire, sum};
 
 pub(super) struct Completions;
 
@@ -11,7 +11,7 @@ impl Wire for Completions {
         "/chat/completions"
     }
 
-    fn body(&self, &Request { model, conversation, offers, max_tokens, must_call }: &Request<'_>) -> Value {
+    fn body(&self, &Request { model, conversation, max_tokens, choice }: &Request<'_>) -> Value {
         let tool = |ToolSpec { name, description, schema }: &ToolSpec| json!({"type": "function", "function": {"name": name, "description": description, "parameters": schema}});
         let system = json!({"role": "system", "content": conversation.system});
         // OpenAI's reasoning models refuse the older name, and other servers may know no other.
@@ -19,8 +19,12 @@ impl Wire for Completions {
         json!({
             "model": model.id,
             "messages": Vec::from_iter([&system].into_iter().chain(&conversation.messages)),
-            "tools": Vec::from_iter(offers.iter().map(tool)),
-            "tool_choice": if must_call { "required" } else { "auto" },
+            "tools": Vec::from_iter(conversation.tools.iter().map(tool)),
+            "tool_choice": match choice {
+                ToolChoice::Auto => json!("auto"),
+                ToolChoice::Any => json!("required"),
+                ToolChoice::Named(name) => json!({"type": "function", "function": {"name": name}}),
+            },
             limit: max_tokens,
         })
     }
@@ -41,10 +45,16 @@ impl Wire for Completions {
         message.insert("role".to_owned(), json!("assistant"));
         message.entry("content").or_insert(json!(""));
         message.extend((!written.is_empty()).then(|| ("tool_calls".to_owned(), written.into())));
+        let is_refusal = message.get("refusal").is_some_and(|words| words != "");
+        let ending = match answer["choices"][0]["finish_reason"].as_str() {
+            Some("length") => Ending::Cut,
+            reason if is_refusal || reason == Some("content_filter") => Ending::Refused,
+            _ => Ending::Whole,
+        };
         Some(ModelReply {
             calls,
             tokens: sum(&answer["usage"], &["prompt_tokens", "completion_tokens"]),
-            is_cut: answer["choices"][0]["finish_reason"] == "length",
+            ending,
             messages: vec![message.into()],
         })
     }

@@ -5,7 +5,7 @@
 
 mod anthropic;
 mod completions;
-mod relay;
+mod local;
 mod responses;
 
 use std::{
@@ -23,19 +23,22 @@ use serde_json::{Map, Value, json};
 use crate::tokens::estimate;
 
 const MAX_RETRIES: u32 = 2;
+const DEFAULT_CONTEXT_WINDOW: u64 = 128_000;
 const FIRST_WAIT: Duration = Duration::from_millis(500);
 
 /// A configured model.
 pub(super) struct Model {
     /// Its place in the config.
     pub place: String,
-    pub context_window: u64,
+    /// The size in the config, or a smaller one that the server has told of.
+    context_limit: Option<u64>,
     id: String,
     pub max_tokens: u64,
     wire: &'static dyn Wire,
     endpoint: Endpoint,
-    /// Where Ollama says whether it runs the model itself.
-    details: Option<Endpoint>,
+    /// The server's root, below which local servers describe their models.
+    root: Endpoint,
+    is_ollama: bool,
     key_variable: String,
     is_openai: bool,
     /// Some servers and models refuse to be told that they must call a tool.
@@ -50,9 +53,11 @@ pub(super) struct ToolSpec {
     pub schema: Value,
 }
 
-/// The messages so far, in the model's own format.
+/// The messages so far, in the model's own format. It is only ever added to, since Claude refuses its own earlier
+/// thinking once the instructions, the tools or a message before it have changed.
 pub(super) struct Conversation {
     system: String,
+    tools: Vec<ToolSpec>,
     messages: Vec<Value>,
 }
 
@@ -60,10 +65,36 @@ pub(super) struct ModelReply {
     pub calls: Vec<Call>,
     /// The tokens read and written, if the server says.
     pub tokens: Option<u64>,
-    /// Whether it ended at the limit of tokens. Its calls may then lack their ends, even where they parse.
-    pub is_cut: bool,
+    pub ending: Ending,
     /// The reply, as it is to be sent back.
     messages: Vec<Value>,
+}
+
+/// How a reply ended. Unless it is whole, its calls may lack their ends even where they parse.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Ending {
+    Whole,
+    /// At a limit of tokens.
+    Cut,
+    /// By the model or by its provider's filter.
+    Refused,
+}
+
+/// What one turn may do.
+#[derive(Clone, Copy)]
+pub(super) struct Turn<'a> {
+    /// The tool that it has to call, if it has no choice.
+    pub tool: Option<&'static str>,
+    pub max_tokens: u64,
+    pub deadline: Instant,
+    pub is_cancelled: &'a (dyn Fn() -> bool + Sync),
+}
+
+#[derive(Clone, Copy)]
+enum ToolChoice {
+    Auto,
+    Any,
+    Named(&'static str),
 }
 
 pub(super) struct Call {
@@ -76,9 +107,8 @@ pub(super) struct Call {
 struct Request<'a> {
     model: &'a Model,
     conversation: &'a Conversation,
-    offers: &'a [ToolSpec],
     max_tokens: u64,
-    must_call: bool,
+    choice: ToolChoice,
 }
 
 /// One API's format.
@@ -108,7 +138,14 @@ impl Model {
         if config.max_tokens == Some(0) {
             return Err(mistake("maxTokens", "give 1 or more".into()));
         }
-        let default_api = if config.provider == "anthropic" { "anthropic-messages" } else { "openai-completions" };
+        let base = base.trim().trim_end_matches('/');
+        let is_openai = base.starts_with("https://api.openai.com/");
+        let default_api = match config.provider.as_str() {
+            "anthropic" => "anthropic-messages",
+            // OpenAI's reasoning models take tools only through this API.
+            _ if is_openai => "openai-responses",
+            _ => "openai-completions",
+        };
         let wire: &dyn Wire = match config.api.as_deref().unwrap_or(default_api) {
             "openai-completions" => &completions::Completions,
             "openai-responses" => &responses::Responses,
@@ -120,53 +157,59 @@ impl Model {
         if key.is_none() && needs_key {
             return Err(mistake("apiKeyEnv", format!("set the environment variable {key_variable} to the API key")));
         }
-        let base = base.trim().trim_end_matches('/');
         let endpoint =
             |url: String| Endpoint::new(&url, wire.headers(key.clone())).map_err(|why| mistake("baseUrl", why));
+        let root = base.strip_suffix("/v1").unwrap_or(base);
         Ok(Self {
             place: place.to_owned(),
-            context_window: config.context_window.unwrap_or(128_000),
+            context_limit: config.context_window,
             id: config.id.clone(),
             max_tokens: config.max_tokens.unwrap_or(16_384),
             wire,
             endpoint: endpoint(format!("{base}{}", wire.path(base)))?,
-            details: relay::details_url(config, base).map(endpoint).transpose()?,
+            root: endpoint(format!("{root}/"))?,
+            is_ollama: config.provider.to_lowercase().contains("ollama") || root.ends_with(":11434"),
             key_variable,
-            is_openai: base.starts_with("https://api.openai.com/"),
+            is_openai,
             can_be_made_to_call: AtomicBool::new(true),
         })
     }
 
-    /// The model's next turn, which is added to the conversation.
-    pub(super) fn reply(
-        &self,
-        conversation: &mut Conversation,
-        offers: &[ToolSpec],
-        max_tokens: u64,
-        deadline: Instant,
-    ) -> Result<ModelReply, Failure> {
-        let max_tokens = max_tokens.min(self.max_tokens);
-        let send = |must_call| {
-            let body = self.wire.body(&Request { model: self, conversation, offers, max_tokens, must_call });
-            Retry::new(FIRST_WAIT).at_most(MAX_RETRIES).until(deadline).run(|| self.endpoint.post_json(&body, deadline))
+    /// How many tokens the model can hold, its reply included.
+    pub(super) fn context_window(&self) -> u64 {
+        self.context_limit.unwrap_or(DEFAULT_CONTEXT_WINDOW)
+    }
+
+    /// The model's next reply, which is added to the conversation if it is whole.
+    pub(super) fn reply(&self, conversation: &mut Conversation, turn: Turn<'_>) -> Result<ModelReply, Failure> {
+        let Turn { deadline, is_cancelled, .. } = turn;
+        let max_tokens = turn.max_tokens.min(self.max_tokens);
+        let send = |choice| {
+            let body = self.wire.body(&Request { model: self, conversation, max_tokens, choice });
+            let retry = Retry::new(FIRST_WAIT).at_most(MAX_RETRIES).until(deadline).unless(is_cancelled);
+            retry.run(|| self.endpoint.call(Some(&body), deadline, is_cancelled))
         };
         let must_call = self.can_be_made_to_call.load(Relaxed);
-        let answer = match send(must_call) {
+        let choice = if must_call { turn.tool.map_or(ToolChoice::Any, ToolChoice::Named) } else { ToolChoice::Auto };
+        let answer = match send(choice) {
             Err(EndpointError::Status { status: 400 | 422, detail, .. })
                 if must_call && detail.contains("tool_choice") =>
             {
                 self.can_be_made_to_call.store(false, Relaxed);
-                send(false)
+                send(ToolChoice::Auto)
             }
             answer => answer,
         };
         let answer: Value = answer.map_err(|error| self.failure(error))?;
         let written = sum(&answer["usage"], &["completion_tokens"]).or(sum(&answer["usage"], &["output_tokens"]));
-        let mut turn = self.wire.turn(answer).ok_or_else(|| self.failure(EndpointError::NotJson))?;
-        // Ollama's Responses API calls a cut reply completed.
-        turn.is_cut |= written == Some(max_tokens);
-        conversation.messages.append(&mut turn.messages);
-        Ok(turn)
+        let mut reply = self.wire.turn(answer).ok_or_else(|| self.failure(EndpointError::NotJson))?;
+        match reply.ending {
+            // Ollama's Responses API calls a cut reply completed.
+            Ending::Whole if written == Some(max_tokens) => reply.ending = Ending::Cut,
+            Ending::Whole => conversation.messages.append(&mut reply.messages),
+            Ending::Cut | Ending::Refused => {}
+        }
+        Ok(reply)
     }
 
     /// Answers each call of the last turn.
@@ -187,6 +230,10 @@ impl Model {
                 "there is no such model or path; check id and baseUrl".to_owned()
             }
             EndpointError::Status { status: 429, .. } => "the rate limit or quota is spent; try again later".to_owned(),
+            EndpointError::Status { status: 400, detail, .. } if detail.contains("/v1/responses") => {
+                "this model takes tools only through another API; set api to openai-responses".to_owned()
+            }
+            EndpointError::Cancelled => "the question was cancelled".to_owned(),
             EndpointError::Status { status, .. } => format!("the server answered {status}; --verbose shows why"),
             EndpointError::Unreachable(_) => "the server cannot be reached; start it, or check baseUrl".to_owned(),
             EndpointError::TimedOut => "it did not answer in time; raise agents.timeoutMs".to_owned(),
@@ -212,8 +259,8 @@ pub(super) struct Failure {
 }
 
 impl Conversation {
-    pub(super) fn new(system: String, task: &str) -> Self {
-        let mut conversation = Self { system, messages: Vec::new() };
+    pub(super) fn new(system: String, tools: Vec<ToolSpec>, task: &str) -> Self {
+        let mut conversation = Self { system, tools, messages: Vec::new() };
         conversation.say(task);
         conversation
     }
@@ -222,9 +269,14 @@ impl Conversation {
         self.messages.push(json!({"role": "user", "content": text}));
     }
 
+    /// Says what is left to do, for a model that cannot be made to call a tool.
+    pub(super) fn ask_to_end(&mut self, tool: &str) {
+        self.say(&format!("There is no room for more. Call {tool} now, with what you have."));
+    }
+
     /// About how many tokens the model has to read.
-    pub(super) fn tokens(&self, offers: &[ToolSpec]) -> u64 {
-        let offers = offers.iter().map(|offer| format!("{} {}", offer.description, offer.schema));
+    pub(super) fn tokens(&self) -> u64 {
+        let offers = self.tools.iter().map(|offer| format!("{} {}", offer.description, offer.schema));
         let texts = self.messages.iter().map(Value::to_string).chain(offers);
         texts.map(|text| estimate(&text)).sum::<usize>() as u64 + estimate(&self.system) as u64
     }
@@ -250,4 +302,12 @@ impl Call {
 
 fn sum(usage: &Value, keys: &[&str]) -> Option<u64> {
     keys.iter().filter_map(|key| usage[key].as_u64()).reduce(u64::saturating_add).filter(|tokens| *tokens > 0)
+}
+
+#[test]
+fn openais_own_server_gets_the_responses_api_and_its_imitators_chat_completions() {
+    for (base, path) in [("https://api.openai.com/v1/", "/responses"), ("http://127.0.0.1:1/v1", "/chat/completions")] {
+        let config = serde_json::from_value(json!({"provider": "openai", "id": "m", "baseUrl": base})).unwrap();
+        assert_eq!(Model::new("model", &config).unwrap().wire.path(base), path);
+    }
 }

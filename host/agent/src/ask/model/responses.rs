@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Call, ModelReply, Request, ToolSpec, Wire, sum};
+use super::{Call, Ending, ModelReply, Request, ToolChoice, ToolSpec, Wire, sum};
 
 pub(super) struct Responses;
 
@@ -11,14 +11,18 @@ impl Wire for Responses {
         "/responses"
     }
 
-    fn body(&self, &Request { model, conversation, offers, max_tokens, must_call }: &Request<'_>) -> Value {
+    fn body(&self, &Request { model, conversation, max_tokens, choice }: &Request<'_>) -> Value {
         let tool = |ToolSpec { name, description, schema }: &ToolSpec| json!({"type": "function", "name": name, "description": description, "parameters": schema, "strict": false});
         json!({
             "model": model.id,
             "instructions": conversation.system,
             "input": conversation.messages,
-            "tools": Vec::from_iter(offers.iter().map(tool)),
-            "tool_choice": if must_call { "required" } else { "auto" },
+            "tools": Vec::from_iter(conversation.tools.iter().map(tool)),
+            "tool_choice": match choice {
+                ToolChoice::Auto => json!("auto"),
+                ToolChoice::Any => json!("required"),
+                ToolChoice::Named(name) => json!({"type": "function", "name": name}),
+            },
             "max_output_tokens": max_tokens,
             "store": false,
         })
@@ -28,6 +32,9 @@ impl Wire for Responses {
         let mut messages = answer["output"].as_array()?.clone();
         // Without its content, a reasoning item refers to what was not stored.
         messages.retain(|item| item["type"] != "reasoning" || item["encrypted_content"].is_string());
+        // So does a message's id.
+        let said = messages.iter_mut().filter(|item| item["type"] == "message").filter_map(Value::as_object_mut);
+        said.for_each(|message| drop(message.remove("id")));
         let mut calls = Vec::new();
         for (index, item) in messages.iter_mut().enumerate().filter(|(_, item)| item["type"] == "function_call") {
             let call = Call::new(index, &item["call_id"], &item["name"], &item["arguments"]);
@@ -35,8 +42,15 @@ impl Wire for Responses {
             *item = json!({"type": "function_call", "call_id": call.id, "name": call.name, "arguments": arguments});
             calls.push(call);
         }
-        let is_cut = answer["status"] == "incomplete" && answer["incomplete_details"]["reason"] != "content_filter";
-        Some(ModelReply { calls, tokens: sum(&answer["usage"], &["input_tokens", "output_tokens"]), is_cut, messages })
+        let mut parts = messages.iter().filter_map(|item| item["content"].as_array()).flatten();
+        let ending = match answer["incomplete_details"]["reason"].as_str() {
+            reason if reason == Some("content_filter") || parts.any(|part| part["type"] == "refusal") => {
+                Ending::Refused
+            }
+            _ if answer["status"] == "incomplete" => Ending::Cut,
+            _ => Ending::Whole,
+        };
+        Some(ModelReply { calls, tokens: sum(&answer["usage"], &["input_tokens", "output_tokens"]), ending, messages })
     }
 
     fn results(&self, results: &[(&Call, String)]) -> Vec<Value> {

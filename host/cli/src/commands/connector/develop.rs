@@ -21,9 +21,7 @@ use super::Settings;
 use crate::{
     args::Global,
     commands::refresh::verdict,
-    output::{
-        BAD, BOLD, DIM, DOUBTFUL, Failure, GOOD, Outcome, {self},
-    },
+    output::{self, BAD, BOLD, DIM, DOUBTFUL, Failure, GOOD, Outcome},
 };
 
 fn here() -> &'static Path {

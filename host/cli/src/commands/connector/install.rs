@@ -3,17 +3,13 @@
 use std::io::Write;
 
 use autorag_engine::model::text::one_line;
-use autorag_kit::install::{
-    AddOptions, Component, Kind, Proposal, Source, Summary, {self},
-};
+use autorag_kit::install::{self, AddOptions, Component, Kind, Proposal, Source, Summary};
 use serde_json::{Value, json};
 
 use super::{Settings, engine_and_location};
 use crate::{
     args::Global,
-    output::{
-        BOLD, DIM, DOUBTFUL, Failure, Outcome, {self},
-    },
+    output::{self, BOLD, DIM, DOUBTFUL, Failure, Outcome},
 };
 
 #[derive(clap::Args)]

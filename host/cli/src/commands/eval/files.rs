@@ -7,9 +7,7 @@ use serde_json::Value;
 
 use crate::{
     input::read_lines,
-    output::{
-        Failure, {self},
-    },
+    output::{self, Failure},
 };
 
 const MAX_QUERIES: usize = 100_000;

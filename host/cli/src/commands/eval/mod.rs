@@ -12,9 +12,7 @@ use serde::Serialize;
 use self::{files::Judged, metrics::Scores};
 use crate::{
     args::Global,
-    output::{
-        Failure, Outcome, {self},
-    },
+    output::{self, Failure, Outcome},
 };
 
 #[derive(clap::Args)]

@@ -2,9 +2,7 @@ mod review;
 
 use std::{
     collections::BTreeSet,
-    io::{
-        Write, {self},
-    },
+    io::{self, Write},
     path::{Path, PathBuf},
 };
 
@@ -14,17 +12,13 @@ use autorag_engine::{
         config::{Location, Paths},
         text::{counted, one_line},
     },
-    setup::{
-        Initialised, {self},
-    },
+    setup::{self, Initialised},
 };
 use serde_json::{Map, Value, json};
 
 use crate::{
     args::Global,
-    output::{
-        BOLD, Outcome, printable, {self},
-    },
+    output::{self, BOLD, Outcome, printable},
 };
 
 /// How many of the places in which mail or chat was found are named.

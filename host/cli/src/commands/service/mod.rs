@@ -6,9 +6,7 @@ use std::{
     env,
     ffi::OsStr,
     fs,
-    io::{
-        Write, {self},
-    },
+    io::{self, Write},
     net::SocketAddr,
     path::{Path, PathBuf},
 };
@@ -26,9 +24,7 @@ use serde_json::json;
 use self::unit::{Manager, Unit};
 use crate::{
     args::Global,
-    output::{
-        Failure, Outcome, printable, {self},
-    },
+    output::{self, Failure, Outcome, printable},
 };
 
 /// Without these a service would find other programs, certificates, caches or times than the shell does.

@@ -1,6 +1,6 @@
 use autorag_engine::{
     ContextBlock, ContextRequest, Feedback, FeedbackReceipt, Right,
-    ask::{Answer, AskRequest},
+    ask::{Answer, AskRequest, Watch},
 };
 
 use crate::http::{api::Call, problem::Problem};
@@ -12,7 +12,8 @@ pub(super) fn context(call: &Call, request: ContextRequest) -> Result<ContextBlo
 }
 
 pub(super) fn ask(call: &Call, request: AskRequest) -> Result<Answer, Problem> {
-    let answer = call.reader()?.ask(&request, &|_| {})?;
+    let answer =
+        call.reader()?.ask_watched(&request, Watch { is_cancelled: &|| call.is_abandoned(), ..Watch::default() })?;
     call.audit("ask", &answer.sources)?;
     Ok(answer)
 }
