@@ -9,7 +9,7 @@ use std::{
 };
 
 use super::memory::{Crash, active};
-pub(crate) use super::{mailbox::MailConnection as MailHandle, programs::Child};
+pub(crate) use super::{connections::Child, mailbox::MailConnection as MailHandle};
 use crate::{
     Document, Error, ErrorKind, Item, Placement, Result, TimeRange, Timestamp,
     files::{Entry, EntryKind},

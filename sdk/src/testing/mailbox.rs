@@ -5,7 +5,6 @@ use std::{
     io::{self, Read, Write},
 };
 
-use super::memory::active;
 use crate::{Error, ErrorKind, Result};
 
 pub(super) type Dialer = Box<dyn FnMut() -> Result<MailConnection>>;
@@ -32,20 +31,11 @@ impl MailConnection {
         Self::new(capabilities, Scripted { answer, unread: VecDeque::new() })
     }
 
-    pub(crate) fn open() -> Result<Self> {
-        let mut dialer = active(|memory| memory.dialer.take())
-            .ok_or_else(|| Error::new(ErrorKind::Unavailable, "no server: call `testing::Host::serve_mail`"))?;
-        let connection = dialer();
-        active(|memory| memory.dialer = Some(dialer));
-        connection
-    }
-
     pub(crate) fn capabilities(&self) -> Vec<String> {
         self.capabilities.clone()
     }
 
-    pub(crate) fn send(&mut self, command: &[u8]) -> Result<()> {
-        active(|memory| memory.receipt.mail_commands.push(String::from_utf8_lossy(command).into_owned()));
+    pub(super) fn write(&mut self, command: &[u8]) -> Result<()> {
         self.stream.write_all(&[command, b"\r\n"].concat()).map_err(broken)
     }
 

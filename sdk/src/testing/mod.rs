@@ -8,6 +8,7 @@
 
 mod budget;
 pub(crate) mod calls;
+mod connections;
 mod mailbox;
 mod memory;
 mod programs;

@@ -4,7 +4,6 @@ use std::{ffi::OsStr, process};
 
 use serde_json::Value;
 
-use super::memory::active;
 use crate::{
     Error, ErrorKind, Result,
     command::{Command, Output},
@@ -32,34 +31,7 @@ impl Invocation {
     }
 }
 
-pub(crate) struct Child(Result<Output>);
-
-impl Child {
-    pub(crate) fn start(command: &Command) -> Self {
-        Self(run(command))
-    }
-
-    pub(crate) fn wait(self) -> Result<Output> {
-        self.0
-    }
-}
-
-fn run(command: &Command) -> Result<Output> {
-    let arguments = active(|memory| arguments(command, &memory.needs["commands"][&command.program], &memory.config))?;
-    let invocation = Invocation { command: command.clone(), arguments };
-    let mut program = active(|memory| memory.program.take()).ok_or_else(|| {
-        Error::new(ErrorKind::NotConfigured, "no program: call `testing::Host::serve_commands`")
-            .reason("missing-program")
-    })?;
-    let outcome = program(&invocation);
-    active(|memory| {
-        memory.program = Some(program);
-        memory.receipt.commands.push(invocation);
-    });
-    outcome
-}
-
-fn arguments(command: &Command, need: &Value, config: &Value) -> Result<Vec<String>> {
+pub(super) fn arguments(command: &Command, need: &Value, config: &Value) -> Result<Vec<String>> {
     let refusal = |why: &str| Error::new(ErrorKind::Permission, format!("{command:?}: {why}")).reason("not-granted");
     let template = need["templates"][&command.template].as_array().filter(|_| holds(&need["when"], config));
     let template = template.ok_or_else(|| refusal("no such template is granted"))?;

@@ -1,13 +1,26 @@
 //! Lists the archived threads, from the latest back.
 
 use autorag_sdk::{Error, ErrorKind, Result, report};
+use serde::{Deserialize, Serialize};
 
 use super::{
     Reader, client,
     model::{self, Channel, STAGE, TEXT, Threads, VOICE},
     pages::PAGE_SIZE,
-    pass::ThreadStage,
 };
+
+/// Which threads the pass reads next.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub enum ThreadStage {
+    /// The active and the latest archived ones.
+    #[default]
+    Newest,
+    /// The page of the archive before this time or id.
+    Before(String),
+    /// The stored ones that no list had. Each is looked up, since it may only be hidden or have changed lists.
+    Unmet,
+    Done,
+}
 
 #[derive(Default)]
 pub struct Archived {

@@ -24,8 +24,8 @@ pub use self::plan::plan;
 use self::{
     client::Client,
     conversations::Anchor,
+    listing::ThreadStage,
     model::Channel,
-    pass::ThreadStage,
     plan::{Job, Server},
 };
 use crate::{config::Config, skip_counts::SkipCounts, snowflake::Snowflake};

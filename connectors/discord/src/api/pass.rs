@@ -1,28 +1,14 @@
 //! The pass over everything, which a first sync and a reconcile make, and how it pauses for news.
 
 use autorag_sdk::{Result, TimeRange};
-use serde::{Deserialize, Serialize};
 
 use super::{
     Reader,
-    listing::Archived,
+    listing::{Archived, ThreadStage},
     model::Channel,
     threads::{THREADS_PER_CHECKPOINT, watch},
 };
 use crate::snowflake::Snowflake;
-
-/// Which threads the pass reads next.
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub enum ThreadStage {
-    /// The active and the latest archived ones.
-    #[default]
-    Newest,
-    /// The page of the archive before this time or id.
-    Before(String),
-    /// The stored ones that no list had. Each is looked up, since it may only be hidden or have changed lists.
-    Unmet,
-    Done,
-}
 
 impl Reader<'_> {
     /// Goes on to the end of the pass or to a pause. `newest` is the start of the archive.

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Reader, client,
+    listing::ThreadStage,
     model::Channel,
     pages::{PAGE_SIZE, Pages},
-    pass::ThreadStage,
 };
 use crate::{skip_counts::SkipCounts, snowflake::Snowflake};
 

@@ -13,14 +13,11 @@ use autorag_sdk::{
 use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use crate::{
-    Archive,
-    unzip::{self, Member, Zip},
-};
+use crate::unzip::Member;
 
 const STREAM_BUFFER_BYTES: u64 = 64 << 10;
 
-/// A file in an [`Archive`]. It is cheap to clone, and can be read after the archive is dropped.
+/// A file in an [`Archive`](crate::Archive). It is cheap to clone, and can be read after the archive is dropped.
 #[derive(Clone)]
 pub struct Entry {
     /// Its path below the root of the archive, with `/`, in NFC.
@@ -155,14 +152,6 @@ impl Entry {
     /// Like [`read`](Self::read), as text.
     pub fn read_to_string(&self, limit: u64) -> Result<String> {
         Ok(files::decode(&self.read(limit)?))
-    }
-
-    /// Lists this file as a ZIP, with paths from its own root. ZIPs nest three deep at most.
-    pub fn open_zip(&self) -> Result<Archive> {
-        match &self.origin {
-            Origin::File(location) => unzip::list(Zip::open(location)?),
-            Origin::Zip(member) => unzip::list(member.zip.inner(member.place)?),
-        }
     }
 }
 

@@ -33,6 +33,7 @@ pub mod testing;
 #[cfg(test)]
 mod tests;
 mod unzip;
+mod zip_listing;
 
 use autorag_sdk::{
     Error, Result, content_id,
@@ -61,7 +62,7 @@ impl Archive {
         }
         let file = File::open(path)?;
         if stat.extension().as_deref() == Some("zip") || file.read_at(0, 4)? == b"PK\x03\x04" {
-            return unzip::list(unzip::Zip::open(path)?);
+            return zip_listing::list(unzip::Zip::open(path)?);
         }
         Ok(Self::new(vec![Entry::of_file(tidy(&stat.name), path, &stat)], Vec::new()))
     }

@@ -1,16 +1,15 @@
-//! ZIPs. The `zip` crate reads the directory; entries are unpacked here, so that their streams borrow nothing.
+//! Unpacks a ZIP's entries. The `zip` crate's own streams would borrow the archive.
 
 use std::{
     io::{self, Read},
     rc::Rc,
 };
 
-use autorag_sdk::{Error, ErrorKind, Result, Timestamp, files::File};
+use autorag_sdk::{Error, ErrorKind, Result, files::File};
 use flate2::CrcReader;
 use serde::{Deserialize, Serialize};
-use zip::{CompressionMethod, DateTime, ZipArchive, result::ZipError};
 
-use crate::{Archive, Entry, bad_zip, bytes::Window, entry::Origin, inflated::Inflated, is_litter, tidy};
+use crate::{bad_zip, bytes::Window, inflated::Inflated};
 
 /// Enough for a multi-part download that was zipped again. It also stops a ZIP that contains itself.
 const MAX_DEPTH: usize = 3;
@@ -31,15 +30,15 @@ pub(crate) struct Address {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct MemberLocation {
     #[serde(rename = "at")]
-    header: u64,
-    packed: u64,
-    size: u64,
-    crc: u32,
-    method: Method,
+    pub header: u64,
+    pub packed: u64,
+    pub size: u64,
+    pub crc: u32,
+    pub method: Method,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-enum Method {
+pub(crate) enum Method {
     Store,
     Deflate,
     Deflate64,
@@ -48,7 +47,7 @@ enum Method {
 }
 
 pub(crate) struct Zip {
-    whole: Window,
+    pub whole: Window,
     pub address: Address,
 }
 
@@ -116,42 +115,6 @@ impl Zip {
     }
 }
 
-pub(crate) fn list(zip: Zip) -> Result<Archive> {
-    let directory = ZipArchive::new(zip.whole.slice(0, u64::MAX)).map_err(from_zip)?;
-    // A download that was cut off has lost its directory, and that of a ZIP inside it may be found instead.
-    if directory.offset() != 0 {
-        return Err(bad_zip("the ZIP is cut off"));
-    }
-    let (metadata, zip) = (directory.metadata(), Rc::new(zip));
-    let mut entries = Vec::with_capacity(metadata.len());
-    for index in 0..metadata.len() {
-        let file = metadata.entry(index).map_err(from_zip)?;
-        let path = match str::from_utf8(file.name_raw()) {
-            Ok(name) => tidy(name),
-            Err(_) => tidy(&file.name().unwrap_or_else(|_| String::from_utf8_lossy(file.name_raw()))),
-        };
-        if file.is_file() && !path.is_empty() && !path.split('/').any(is_litter) {
-            let method = match file.compression() {
-                _ if file.encrypted() => Method::Encrypted,
-                CompressionMethod::STORE => Method::Store,
-                CompressionMethod::DEFLATE => Method::Deflate,
-                CompressionMethod::DEFLATE64 => Method::Deflate64,
-                _ => Method::Unknown,
-            };
-            let (header, packed) = (file.header_start(), file.compressed_size());
-            let place = MemberLocation { header, packed, size: file.size(), crc: file.crc32(), method };
-            entries.push(Entry {
-                path,
-                size: file.size(),
-                version: format!("{:08x}-{:x}", file.crc32(), file.size()),
-                modified: file.last_modified().and_then(timestamp),
-                origin: Origin::Zip(Member { zip: zip.clone(), place, index }),
-            });
-        }
-    }
-    Ok(Archive::new(entries, Vec::new()))
-}
-
 /// Checks an entry against its declared size and checksum.
 struct Verified {
     content: CrcReader<Box<dyn Read>>,
@@ -171,20 +134,8 @@ impl Read for Verified {
     }
 }
 
-fn timestamp(time: DateTime) -> Option<Timestamp> {
-    let date = format!("{:04}-{:02}-{:02}", time.year(), time.month(), time.day());
-    Timestamp::parse(&format!("{date}T{:02}:{:02}:{:02}Z", time.hour(), time.minute(), time.second()))
-}
-
-fn from_zip(error: ZipError) -> Error {
-    match error {
-        ZipError::Io(error) => from_io(error),
-        error => bad_zip(error),
-    }
-}
-
 /// An error from the underlying file is passed on. Any other means that the ZIP is damaged.
-fn from_io(error: io::Error) -> Error {
+pub(crate) fn from_io(error: io::Error) -> Error {
     let error = Error::from(error);
     let is_damage = error.reason.is_none() && matches!(error.kind, ErrorKind::InvalidData | ErrorKind::Other);
     if is_damage { bad_zip(error) } else { error }

@@ -3,7 +3,10 @@
 use autorag_sdk::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{File, ledger::Stub};
+use crate::File;
+
+/// A message's id and time.
+pub(crate) type Stub = (String, Timestamp);
 
 /// One message, with its markup already turned into text.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -9,12 +9,14 @@ use serde_json::Value;
 use super::{
     DAY_MILLIS,
     client::{self, all_pages, call, has_code},
-    plan::Team,
 };
 use crate::{
     json,
     names::{Directory, Names, user_name},
 };
+
+/// The id of a workspace, which only the token of a whole Enterprise Grid organization has to name.
+pub type Team = Option<String>;
 
 const LIST_KEY: &str = "users";
 const GUESTS_KEY: &str = "guests";

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{
     Listed, PROGRESS_KEY, Progress,
     client::{self, List, all_pages, call, has_code},
-    people::Workspace,
+    people::{Team, Workspace},
 };
 use crate::{
     channel::{ChannelInfo, Kind},
@@ -23,9 +23,6 @@ const TYPES: [(Kind, &str, &str); 4] = [
     (Kind::GroupDirect, "mpim", "dm-scope"),
     (Kind::Direct, "im", "dm-scope"),
 ];
-
-/// The id of a workspace, which only the token of a whole Enterprise Grid organization has to name.
-pub type Team = Option<String>;
 
 pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
     let identity = call(&client::method(config.base_url(), "auth.test"))?;

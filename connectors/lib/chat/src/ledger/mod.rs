@@ -12,6 +12,7 @@ use std::collections::{BTreeMap, BTreeSet, btree_map::Entry};
 use autorag_sdk::{Result, SyncRun, TimeRange, Timestamp, retention, state};
 use serde::{Deserialize, Serialize};
 
+use crate::message::Stub;
 use crate::{Channel, Draft, Message, day_start, message::put_in_order};
 
 const SUMMARY_KEY: &str = "chat/summary";
@@ -39,9 +40,6 @@ impl Source {
         Ok(summary.is_some_and(|summary| summary.source == self && summary.foreign.is_empty()))
     }
 }
-
-/// A message's id and time.
-pub(crate) type Stub = (String, Timestamp);
 
 /// By message id, its thread and its time.
 pub(crate) type Threaded = BTreeMap<String, (String, Timestamp)>;
