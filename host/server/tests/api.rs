@@ -77,9 +77,10 @@ fn http_and_mcp_give_a_token_the_same_hits_under_the_same_limit() {
 
     let too_many = json!({"query": "roof", "topK": 6});
     let (status, problem) = api.post(&guest, "/v1/search", &too_many);
-    let refusal = api.search_over_mcp(&guest, &too_many);
-    assert_eq!((status, &refusal["isError"]), (400, &json!(true)));
-    assert!([problem, refusal].iter().all(|answer| answer.to_string().contains("from 1 to 5 (server.maxTopK)")));
+    assert!(status == 400 && problem.to_string().contains("from 1 to 5 (server.maxTopK)"), "{problem}");
+    // A model is given what fits, where a program is refused.
+    let all = api.search_over_mcp(&api.token(None), &json!({"query": "roof fence", "topK": 6}));
+    assert_eq!((titles(&all["structuredContent"]).len(), &all["structuredContent"]["truncated"]), (5, &json!(true)));
 }
 
 #[test]
@@ -93,7 +94,7 @@ fn the_status_of_a_refusal_follows_its_kind() {
         (&guest, "/v1/search", json!({"query": "roof", "profile": "other"}), 400),
         (&guest, "/v1/feedback", feedback.clone(), 403),
         (&guest, "/v1/refresh", json!({}), 403),
-        (&operator, "/v1/feedback", feedback, 404),
+        (&operator, "/v1/feedback", feedback, 400),
     ] {
         let (status, problem) = api.post(token, path, &body);
         assert_eq!((status, &problem["ok"]), (expected, &json!(false)), "{path} {body}: {problem}");

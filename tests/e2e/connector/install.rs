@@ -271,6 +271,6 @@ fn a_component_keeps_a_name_that_a_built_in_has_since_taken() {
     assert!(refreshed["diagnostics"].to_string().contains("set connector.exportPath"), "{refreshed:#}");
     assert_eq!(workspace.titles("ebbs"), ["Tide"]);
     workspace.json(&["connector", "update", "telegram", "--yes"]);
-    workspace.json(&["connector", "remove", "telegram"]);
+    workspace.json(&["connector", "remove", "telegram", "--yes"]);
     assert!(!workspace.read("config.json").contains("notes.wasm"));
 }

@@ -72,7 +72,10 @@ fn keys_and_credential_files_are_left_out_counted_and_named() {
         let receipt = whole(output.json()["datasources"][0].take());
         assert_eq!(receipt["skipped"], files.len(), "{receipt:#}");
         let left_out: Vec<&str> = output.stderr.lines().filter(|line| line.contains("left out")).collect();
-        assert!(files.iter().all(|(name, _)| left_out.iter().any(|line| line.ends_with(name))), "{left_out:#?}");
+        assert!(
+            files.iter().all(|(name, _)| left_out.iter().any(|line| line.contains(&format!("{name}\"")))),
+            "{left_out:#?}"
+        );
         assert!(!output.stderr.contains(MARKER));
     }
     assert_eq!(workspace.all_titles(), ["Advice.txt", "env.example", "server.pem"]);

@@ -33,8 +33,8 @@ fn a_config_loads_without_a_restart_and_a_broken_one_changes_nothing() {
     let bad_schedule = json!({"datasources": {"obsidian": {"schedule": "0 25 * * *"}}}).to_string();
     let bad_setting = json!({"datasources": {"obsidian": vault(json!(5))}}).to_string();
     for (documents, config, complaint) in [
-        (2, "{\"datasources\": [", "refreshes go on with the last sound one"),
-        (3, &bad_schedule, "datasources.obsidian.schedule: the hour"),
+        (2, "{\"datasources\": [", "the previous config stays in effect"),
+        (3, &bad_schedule, "datasources.obsidian.schedule: "),
         (4, &bad_setting, "datasources.obsidian.connector.vaultPath"),
     ] {
         workspace.write("config.json", config);

@@ -23,6 +23,16 @@ impl FromStr for Cron {
     type Err = CronError;
 
     fn from_str(text: &str) -> Result<Self, CronError> {
+        // croner takes `*/90` for every hour, and only three letters of a name.
+        let is_too_wide = |(field, count): (&str, u32)| {
+            field.split(',').any(|item| {
+                item.split_once('/').is_some_and(|(_, step)| step.parse().is_ok_and(|step: u32| step > count))
+            })
+        };
+        if text.split_whitespace().zip([60, 24, 31, 12, 7]).any(is_too_wide) {
+            return Err(CronError("a step is longer than its field".to_owned()));
+        }
+        let text = &with_short_names(text);
         let is_starred = |field| text.split_whitespace().nth(field).is_some_and(|field| field.starts_with('*'));
         let parse = |rule| {
             let parser = CronParser::builder().seconds(Seconds::Disallowed).year(Year::Disallowed).sloppy_ranges(true);
@@ -40,6 +50,12 @@ impl FromStr for Cron {
             Err(_) => Err(CronError("that day never comes".to_owned())),
         }
     }
+}
+
+fn with_short_names(text: &str) -> String {
+    let names = "january february march april june july august september october november december sunday monday \
+        tuesday wednesday thursday friday saturday";
+    names.split(' ').fold(text.to_lowercase(), |text, name| text.replace(name, &name[..3]))
 }
 
 impl Cron {

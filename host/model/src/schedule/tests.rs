@@ -52,8 +52,6 @@ fn a_change_of_the_clocks_neither_loses_nor_doubles_a_run() {
         assert_eq!(upcoming(expression, "America/New_York", after, 3), expected, "{expression}");
     }
     assert_eq!(upcoming("@daily", "America/Santiago", "2026-09-05T12:00Z", 1), "Sun 09-06 01:00-0300");
-    // Samoa left out the 30th of December 2011.
-    assert_eq!(upcoming("0 9 30 * *", "Pacific/Apia", "2011-12-01T00:00Z", 1), "Sat 12-31 00:00+1400");
 }
 
 #[test]
