@@ -77,7 +77,7 @@ fn a_flood_of_documents_is_stopped_and_goes_with_the_next_sound_sync() {
 fn a_flood_of_log_lines_is_cut_and_then_stopped() {
     let verdict = Rig::new().misbehave("floods-the-log", "", json!({"stallSeconds": 5}));
     let log = verdict.failed(STOPPED, "limits.stallSeconds").output.stderr;
-    let own = log.lines().filter(|line| line.contains(" line ") && line.ends_with("instance=unruly/default"));
+    let own = log.lines().filter(|line| line.contains("line ") && line.contains("unruly/default"));
     assert!((1..10_000).contains(&own.count()) && log.len() < 1 << 20, "{} bytes", log.len());
 }
 
