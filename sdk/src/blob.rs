@@ -1,9 +1,12 @@
 //! A file that the host turns into text.
 
-use crate::{Result, files, host};
+use crate::{Error, ErrorKind, OriginalRequest, Result, content_id, files, host};
 
 /// Enough of a file to tell its format by.
 const START_BYTES: usize = 512;
+
+/// An original passes through memory whole.
+const MAX_ORIGINAL_BYTES: u64 = 256 << 20;
 
 /// A file that the host turns into text, for a manifest with `needs.extraction`.
 ///
@@ -58,6 +61,26 @@ impl Blob {
             Some(stand_in) => Ok(stand_in),
             None => Ok(Self::new(name, "", file.read_all()?)),
         }
+    }
+
+    /// The fingerprint of a local file of `size` bytes, for [`Document::origin`](crate::Document::origin). `read` is all
+    /// of it, or the start that a stand-in has.
+    pub fn fingerprint(read: &[u8], size: u64) -> String {
+        content_id([read, &size.to_le_bytes()])
+    }
+
+    /// A local file as an original, if it still has the [`fingerprint`](Self::fingerprint) of the request.
+    pub fn read_original(path: &str, request: &OriginalRequest) -> Result<Self> {
+        let file = files::File::open(path)?;
+        if file.stat()?.size > MAX_ORIGINAL_BYTES {
+            return Err(Error::new(ErrorKind::Other, path).reason("original-too-large"));
+        }
+        let bytes = file.read_all()?;
+        let is_same = |read: &[u8]| Self::fingerprint(read, bytes.len() as u64) == request.origin.fingerprint;
+        if !is_same(&bytes) && !is_same(&bytes[..bytes.len().min(START_BYTES)]) {
+            return Err(request.changed());
+        }
+        Ok(Self::new(path.rsplit('/').next().unwrap_or(path), "", bytes))
     }
 }
 

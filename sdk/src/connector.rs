@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use crate::{Error, ErrorKind, Result, SyncRun};
+use crate::{Blob, Error, ErrorKind, OriginalRequest, Result, SyncRun};
 
 /// A datasource. Each method runs in a fresh sandbox, so nothing survives between calls but the cursor and
 /// [`state`](crate::state).
@@ -28,6 +28,12 @@ pub trait Connector {
 
     /// Delivers one partition's documents.
     fn sync(config: &Self::Config, run: &mut SyncRun) -> Result<()>;
+
+    /// Reads a document that was delivered with an [origin](crate::Document::origin), or its attachment, as it is at
+    /// the source. If it has become another, return [`OriginalRequest::changed`]. There is no state here.
+    fn original(_config: &Self::Config, request: &OriginalRequest) -> Result<Blob> {
+        Err(Error::new(ErrorKind::NotFound, format!("the connector cannot read {} again", request.id)))
+    }
 }
 
 /// A mistake in the config. The operator sees it whole, and the command exits with 2.

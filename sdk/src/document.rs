@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Blob, Timestamp};
+use crate::{Blob, Details, Timestamp};
 
 /// A place in the source, as the names that people see: `["folders", "My Notes"]`.
 /// The host escapes each segment and puts `/<skill>/<instance>` in front.
@@ -71,6 +71,8 @@ pub struct Document {
     pub file: Option<Blob>,
     /// Files that the document carries. Their text comes last, each under its name.
     pub attachments: Vec<Blob>,
+    /// Its people, its thread, its quotations and its original.
+    pub details: Details,
 }
 
 impl Document {

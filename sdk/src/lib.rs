@@ -3,6 +3,7 @@
 mod blob;
 pub mod command;
 mod connector;
+mod details;
 mod document;
 mod error;
 pub mod extractor;
@@ -25,6 +26,7 @@ mod time;
 
 pub use blob::Blob;
 pub use connector::{ConfigError, Connector, Partition, Plan};
+pub use details::{Details, Origin, OriginalRequest, Part, PartKind, Person, Role};
 pub use document::{Document, Item, Placement, Scope, content_id};
 pub use error::{Error, ErrorKind, Result};
 pub use listing::list_all;

@@ -146,13 +146,13 @@ class Host:
         expect("hits for each mark", {len(answer["results"]) for answer in self.answers(marks)}, {1})
         return done
 
-    def answers(self, queries: Path) -> list[Any]:
-        lines = self.call("search", "--top-k", "10", "--queries", queries).stdout.splitlines()
+    def answers(self, queries: Path, *flags: str) -> list[Any]:
+        lines = self.call("search", "--top-k", "10", *flags, "--queries", queries).stdout.splitlines()
         return [json.loads(line) for line in lines]
 
-    def warm_ms(self, queries: Path) -> list[float]:
+    def warm_ms(self, queries: Path, *flags: str) -> list[float]:
         """The times of a second pass over the queries, in the process that made the first."""
         twice = self.config.with_name("twice.txt")
         twice.write_text(queries.read_text() * 2)
-        took = [float(answer["tookMs"]) for answer in self.answers(twice)]
+        took = [float(answer["tookMs"]) for answer in self.answers(twice, *flags)]
         return took[len(took) // 2 :]

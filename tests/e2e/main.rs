@@ -16,6 +16,7 @@ mod guards;
 mod kakao;
 mod leaks;
 mod librarian;
+mod lookups;
 mod main_job;
 mod manual;
 mod mcp;

@@ -10,7 +10,9 @@ const ESCAPED_IN_URL: &AsciiSet =
 const RAW_BYTES: u32 = 0x10_FE00;
 
 pub fn read<'a>(path: &str, entry: &Entry, folders: impl Iterator<Item = &'a str>) -> Result<Document> {
-    let mut document = Document::from_file(path, Blob::read(path)?);
+    let file = Blob::read(path)?;
+    let fingerprint = Blob::fingerprint(&file.bytes, entry.size);
+    let mut document = Document::from_file(path, file).origin(fingerprint, path);
     document.updated = entry.modified;
     Ok(document
         .scope(std::iter::once("folders").chain(folders))

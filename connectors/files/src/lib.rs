@@ -6,7 +6,7 @@ mod tests;
 
 use autorag_folder::{Exclude, Listing, Verdict, finish_listing};
 use autorag_sdk::{
-    ConfigError, Connector, Partition, Plan, Result, SyncRun, TimeRange, export_connector,
+    Blob, ConfigError, Connector, OriginalRequest, Partition, Plan, Result, SyncRun, TimeRange, export_connector,
     files::{self, EntryKind},
 };
 use schemars::JsonSchema;
@@ -54,6 +54,10 @@ impl Connector for Files {
         Listing::read(&root, &exclude, |_, _| Verdict::Take)?.mirror(run, &files::join(&root, ""), |file| {
             document::read(&file.path, &file.entry, std::iter::once(entry.name.as_str()).chain(file.folders()))
         })
+    }
+
+    fn original(_config: &Config, request: &OriginalRequest) -> Result<Blob> {
+        Blob::read_original(&request.origin.hint, request)
     }
 }
 

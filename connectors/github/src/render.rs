@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use autorag_sdk::{Document, Timestamp};
+use autorag_sdk::{Document, Role, Timestamp};
 
 use crate::{
     markdown,
@@ -52,7 +52,7 @@ pub fn thread(repository: &Repository, issue: &Issue, discussion: &Discussion) -
         .metadata("state", issue.state.as_deref())
         .metadata("stateReason", issue.state_reason.as_deref())
         .metadata("labels", labels)
-        .metadata("assignees", Some(assignees).filter(|assignees| !assignees.is_empty()))
+        .metadata("assignees", Some(assignees.clone()).filter(|assignees| !assignees.is_empty()))
         .metadata("milestone", issue.milestone.as_ref().map(|milestone| milestone.title.as_str()))
         .metadata("draft", issue.draft.filter(|draft| *draft))
         .metadata("closedAt", issue.closed_at.as_deref())
@@ -61,7 +61,7 @@ pub fn thread(repository: &Repository, issue: &Issue, discussion: &Discussion) -
     let mut named = HashSet::new();
     let users = [&issue.user].into_iter().chain(remarks.iter().map(|remark| remark.user)).flatten();
     document.authors = users.map(|user| &user.login).filter(|login| named.insert(*login)).cloned().collect();
-    document
+    assignees.into_iter().fold(document, |document, login| document.person(Role::Assignee, Some(login), None))
 }
 
 fn remarks<'a>(issue: &Issue, discussion: &'a Discussion) -> Vec<DiscussionEntry<'a>> {

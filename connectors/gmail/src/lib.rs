@@ -9,7 +9,8 @@ mod rest;
 #[cfg(test)]
 mod tests;
 
-use autorag_sdk::{ConfigError, Connector, Plan, Result, SyncRun, export_connector};
+use autorag_mail::Mail;
+use autorag_sdk::{Blob, ConfigError, Connector, OriginalRequest, Plan, Result, SyncRun, export_connector};
 
 use crate::config::{Backend, Config};
 
@@ -38,6 +39,20 @@ impl Connector for Gmail {
             Backend::Imap => imap::sync(config, run),
             Backend::Himalaya => himalaya::sync(config, run),
         }
+    }
+
+    fn original(config: &Config, request: &OriginalRequest) -> Result<Blob> {
+        let bytes = match config.backend() {
+            Backend::Rest => rest::original(config, &request.id)?,
+            Backend::Imap => imap::original(config, &request.origin.hint)?,
+            Backend::Himalaya => return Err(request.changed()),
+        };
+        // Another account or folder may have other mail under the same number.
+        let mail = Mail::new(&bytes);
+        if mail.id() != request.origin.fingerprint {
+            return Err(request.changed());
+        }
+        mail.original(request.attachment.as_deref())
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use autorag_mail::{Content, Mail};
 use autorag_sdk::{Item, Placement, Scope, SyncRun, report};
+use serde::{Deserialize, Serialize};
 
 use crate::{
     apple,
@@ -18,12 +19,21 @@ pub const CHECKPOINT_BYTES: u64 = 4 << 20;
 /// How much is read before it is parsed: little enough to be still in the processor's cache.
 pub const BATCH_BYTES: usize = 512 << 10;
 
+/// Where a message lies: in a file of its own, or at an offset in an mbox.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Spot {
+    /// The ZIP that `path` lies in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub archive: Option<String>,
+    pub path: String,
+    pub offset: Option<u64>,
+}
+
 pub struct PendingMail<'a> {
     pub mail: Mail<'a>,
     pub id: String,
     pub placement: Placement,
-    /// Where it starts in its mbox, for `--verbose`.
-    pub offset: u64,
+    pub spot: Spot,
     /// The folder in which Apple Mail keeps its attachments.
     pub attachments: Option<(&'a Volume, String)>,
 }
@@ -71,10 +81,15 @@ pub fn deliver(run: &mut SyncRun, config: &Config, mut offers: Vec<PendingMail>,
                         }
                     }
                 }
-                run.put(document.version(item.version).placement(offer.placement));
+                let hint = serde_json::to_string(&offer.spot).unwrap_or_default();
+                run.put(document.version(item.version).placement(offer.placement).origin("", hint));
             }
             Some(None) => {
-                report::log(format_args!("{}: no message at byte {}", run.partition().name, offer.offset));
+                report::log(format_args!(
+                    "{}: no message at byte {}",
+                    run.partition().name,
+                    offer.spot.offset.unwrap_or(0)
+                ));
                 tally.add("broken");
             }
             None => tally.add_crash(),

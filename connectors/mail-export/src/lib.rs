@@ -11,6 +11,7 @@ mod job;
 mod journal;
 mod mbox;
 mod naming;
+mod original;
 mod plan;
 mod skip_counts;
 #[cfg(test)]
@@ -18,7 +19,7 @@ mod tests;
 mod thunderbird;
 mod volume;
 
-use autorag_sdk::{ConfigError, Connector, Plan, Result, SyncRun, TimeRange, export_connector};
+use autorag_sdk::{Blob, ConfigError, Connector, OriginalRequest, Plan, Result, SyncRun, TimeRange, export_connector};
 
 use crate::{config::Config, job::Job};
 
@@ -55,6 +56,10 @@ impl Connector for MailExport {
             }
             Job::Fail(failure, detail) => Err(failure.error(detail)),
         }
+    }
+
+    fn original(config: &Config, request: &OriginalRequest) -> Result<Blob> {
+        original::read(config, request)
     }
 }
 

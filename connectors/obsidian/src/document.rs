@@ -24,7 +24,11 @@ pub fn read(config: &Config, file: &Found) -> Result<Document> {
     }
     let mut document = match Format::of(&file.entry.name) {
         Some(format) => parse(file, format)?,
-        None => Document::from_file("", Blob::read(&file.path)?),
+        None => {
+            let blob = Blob::read(&file.path)?;
+            let fingerprint = Blob::fingerprint(&blob.bytes, file.entry.size);
+            Document::from_file("", blob).origin(fingerprint, &file.relative)
+        }
     };
     document.updated = document.updated.or(file.entry.modified);
     let path = composed(&file.relative);
@@ -40,6 +44,7 @@ fn parse(file: &Found, format: Format) -> Result<Document> {
     if text::is_binary(&bytes, None) {
         return Err(Error::invalid_data("the file holds binary data").reason("not-text"));
     }
+    let fingerprint = Blob::fingerprint(&bytes, bytes.len() as u64);
     let text = text::normalize_lines(text::decode(&bytes, None));
     let mut references = References::default();
     let mut document = match format {
@@ -55,6 +60,7 @@ fn parse(file: &Found, format: Format) -> Result<Document> {
     }
     let tags = references.tags.into_vec();
     Ok(document
+        .origin(fingerprint, &file.relative)
         .labels(with_parents(&tags))
         .metadata("tags", tags)
         .metadata("links", references.links.into_vec())

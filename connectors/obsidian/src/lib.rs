@@ -14,7 +14,8 @@ mod yaml;
 
 use autorag_folder::{Exclude, Listing, Verdict};
 use autorag_sdk::{
-    ConfigError, Connector, Error, ErrorKind, Partition, Plan, Result, SyncRun, export_connector,
+    Blob, ConfigError, Connector, Error, ErrorKind, OriginalRequest, Partition, Plan, Result, SyncRun,
+    export_connector,
     files::{self, EntryKind},
 };
 
@@ -55,6 +56,10 @@ impl Connector for Obsidian {
             if is_wanted { Verdict::Take } else { Verdict::Ignore("attachment") }
         };
         Listing::read(vault, &exclude, judge).map_err(explain)?.mirror(run, "", |file| document::read(config, file))
+    }
+
+    fn original(config: &Config, request: &OriginalRequest) -> Result<Blob> {
+        Blob::read_original(&files::join(&config.vault_path, &request.origin.hint), request)
     }
 }
 

@@ -1,14 +1,18 @@
 //! What every tool says of a document.
 
-use autorag_model::{text::clip, time::Timestamp};
+use autorag_model::{
+    person::{Person, Role},
+    text::clip,
+    time::Timestamp,
+};
 use autorag_search::{Hit, Visible};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::text::Text;
 
-const MAX_FIELD_BYTES: usize = 400;
-const MAX_LIST_ITEMS: usize = 5;
+pub(crate) const MAX_FIELD_BYTES: usize = 400;
+pub(crate) const MAX_LIST_ITEMS: usize = 5;
 
 /// A document, without its text.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -23,6 +27,12 @@ pub struct DocumentSummary {
     pub scopes: Vec<String>,
     /// Who wrote it.
     pub authors: Vec<String>,
+    /// Whom it was sent or given to.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub to: Vec<String>,
+    /// The names of its attachments.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attachments: Vec<String>,
     /// When it was written, or failing that last edited, in RFC 3339.
     pub created_at: Option<String>,
     /// Where a person opens it.
@@ -43,6 +53,8 @@ impl DocumentSummary {
             title: description.title.clone(),
             scopes: document.scopes.clone(),
             authors: description.authors.clone(),
+            to: others(&description.people),
+            attachments: description.attachments.clone(),
             created_at: description.date().as_ref().map(Timestamp::to_string),
             url: description.url.clone(),
             path: document.path(),
@@ -52,19 +64,22 @@ impl DocumentSummary {
         summary.bounded()
     }
 
-    pub(crate) fn of_hit(Hit { source, title, scopes, authors, created_at, url, metadata, location, .. }: Hit) -> Self {
+    pub(crate) fn of_hit(hit: Hit) -> Self {
+        let Hit { source, title, scopes, authors, people, attachments, created_at, url, metadata, location, .. } = hit;
         let path = metadata.get("path").and_then(|path| path.as_str()).map(str::to_owned);
         let created_at = created_at.as_ref().map(Timestamp::to_string);
         let location = location.map(|location| location.label);
-        Self { source, title, scopes, authors, created_at, url, path, location, abridged: false }.bounded()
+        let to = others(&people);
+        Self { source, title, scopes, authors, to, attachments, created_at, url, path, location, abridged: false }
+            .bounded()
     }
 
     fn bounded(mut self) -> Self {
-        for list in [&mut self.scopes, &mut self.authors] {
+        for list in [&mut self.scopes, &mut self.authors, &mut self.to, &mut self.attachments] {
             self.abridged |= list.len() > MAX_LIST_ITEMS;
             list.truncate(MAX_LIST_ITEMS);
         }
-        let lists = self.scopes.iter_mut().chain(&mut self.authors);
+        let lists = self.scopes.iter_mut().chain(&mut self.authors).chain(&mut self.to).chain(&mut self.attachments);
         for field in lists.chain([&mut self.title]).chain(&mut self.url).chain(&mut self.path).chain(&mut self.location)
         {
             self.abridged |= field.len() > MAX_FIELD_BYTES;
@@ -80,11 +95,17 @@ impl DocumentSummary {
         text.field("title", &self.title);
         text.field("date", self.created_at.as_deref().unwrap_or_default());
         text.field("from", &self.authors.join("; "));
+        text.field("to", &self.to.join("; "));
+        text.field("attachments", &self.attachments.join("; "));
         self.scopes.iter().for_each(|scope| text.field("scope", scope));
         text.field("path", self.path.as_deref().unwrap_or_default());
         text.field("in", self.location.as_deref().unwrap_or_default());
         text.field("url", self.url.as_deref().unwrap_or_default());
     }
+}
+
+fn others(people: &[Person]) -> Vec<String> {
+    people.iter().filter(|person| person.role != Role::From).map(Person::to_string).collect()
 }
 
 /// How one would cite a byte of the text, if it comes from a file: `report.pdf, page 12`.

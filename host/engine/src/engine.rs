@@ -11,9 +11,10 @@ use autorag_model::{
     config::{Config, ConfigError, LOCAL_SKILL},
     diagnostic::Diagnostic,
     error::Error,
+    file::Blob,
 };
 use autorag_sandbox::Surroundings;
-use autorag_search::{Caller, Explanation, Status, View};
+use autorag_search::{Caller, Explanation, OriginalOf, Status, View};
 use autorag_semantic::Models;
 use autorag_sync::{Indexer, Maintenance, Observer, Receipt, RefreshOptions};
 use autorag_workspace::Workspace;
@@ -73,6 +74,11 @@ impl Engine {
         listener: &(dyn Fn(Progress<'_>) + Sync),
     ) -> Result<Answer, Error> {
         reader.ask(request, listener)
+    }
+
+    /// Reads the original of a document that `reader` may see from its source: a file, a mail or an attachment.
+    pub fn original(&self, reader: &Reader, wanted: &OriginalOf) -> Result<Blob, Error> {
+        reader.original(wanted, |instance, request| self.indexer.original(instance, request))
     }
 
     /// The state of every instance for the operator, and for anyone else only of what they may see.

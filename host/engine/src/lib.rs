@@ -23,13 +23,16 @@ pub mod setup;
 pub use autorag_agent::{Citation, ContextBlock, ContextRequest, Reader, Reason, ask, tools};
 pub use autorag_model::{
     error::{Error, ErrorKind},
+    query::Sort,
     text::sha256,
     {self as model},
 };
 pub use autorag_sandbox as sandbox;
 pub use autorag_search::{
-    Adjustment, AlsoIn, Bearer, Caller, Channel, Explanation, Feedback, FeedbackReceipt, Hit, InstanceStatus, Right,
-    Role, ScopeCount, Scoring, SearchRequest, SearchResponse, Status, Verdict, Verdicts,
+    Adjustment, AlsoIn, Bearer, Caller, Channel, Conversation, CountBy, CountRequest, CountResponse, Explanation,
+    FacetValue, Facets, Feedback, FeedbackReceipt, Group, Hit, InstanceStatus, LocatedText, MatchedBy, OriginalOf,
+    Right, Role, ScopeCount, Scoring, SearchRequest, SearchResponse, Status, ThreadRequest, UnreadFile, Verdict,
+    Verdicts,
 };
 pub use autorag_semantic::{EmbedEvent, EmbedWatcher};
 pub use autorag_sync::*;

@@ -1,12 +1,16 @@
 //! A document, as the host holds it.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{
     access::Scopes,
+    details::{Origin, Part, Thread},
     file::{CarriedFile, Location, Problem},
+    person::{Person, Role},
     scope::Hierarchy,
-    text::make_nfc,
+    text::{make_nfc, nfc},
     time::Timestamp,
 };
 
@@ -77,9 +81,40 @@ pub struct Description {
     /// Whether a key or a token in it has been blanked.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_redacted: bool,
+    /// The people that its connector names. See [`everyone`](Self::everyone).
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub people: Vec<Person>,
+    /// What ties it to other documents.
+    #[serde(default, skip_serializing_if = "Thread::is_empty")]
+    pub thread: Thread,
+    /// The parts of its text that are not the author's own words, in order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parts: Vec<Part>,
+    /// The names of its attachments, whether or not they were read.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attachments: Vec<String>,
+    /// Set if its connector can give its original.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
 }
 
 impl Description {
+    /// Its people. The authors stand in for those of the role `from`, if the connector names none.
+    pub fn everyone(&self) -> Vec<Person> {
+        let authors = if self.people.iter().any(|person| person.role == Role::From) { &[][..] } else { &self.authors };
+        authors.iter().map(|author| Person::parse(Role::From, author)).chain(self.people.iter().cloned()).collect()
+    }
+
+    /// Its path within its source, if it is a file.
+    pub fn path(&self) -> Option<String> {
+        #[derive(Deserialize)]
+        struct Metadata {
+            path: String,
+        }
+        let metadata = Some(&self.metadata).filter(|metadata| metadata.contains(r#""path""#))?;
+        serde_json::from_str(metadata).ok().map(|Metadata { path }| path)
+    }
+
     /// The date by which it is shown, filtered and listed.
     pub fn date(&self) -> Option<Timestamp> {
         self.created.or(self.updated)
@@ -117,7 +152,26 @@ pub struct Document {
 impl Document {
     /// Puts all that is searched into NFC, since macOS writes Hangul and accents decomposed.
     pub fn normalise(&mut self) {
-        let Description { title, keywords, authors, .. } = &mut self.description;
-        [title, &mut self.text].into_iter().chain(keywords).chain(authors).for_each(make_nfc);
+        let Description { title, keywords, authors, people, parts, attachments, .. } = &mut self.description;
+        let of_people = people.iter_mut().flat_map(|person| person.name.iter_mut().chain(&mut person.address));
+        [title].into_iter().chain(keywords).chain(authors).chain(attachments).chain(of_people).for_each(make_nfc);
+        if let Cow::Owned(composed) = nfc(&self.text) {
+            let (mut before, mut after) = (0, 0);
+            for offset in parts.iter_mut().flat_map(|Part(_, start, end)| [start, end]) {
+                after += self.text.get(before..*offset).map_or(0, |piece| nfc(piece).len());
+                before = std::mem::replace(offset, composed.floor_char_boundary(after));
+            }
+            self.text = composed;
+        }
     }
+}
+
+#[test]
+fn parts_follow_their_text_into_nfc() {
+    use crate::details::{PartKind, own_words};
+    let text = "Cafe\u{301}\n> re\u{301}sume\u{301}\nend".to_owned();
+    let description = Description { parts: vec![Part(PartKind::Quotation, 7, 20)], ..Description::default() };
+    let mut document = Document { description, text, ..Document::default() };
+    document.normalise();
+    assert_eq!(own_words(&document.description.parts, &document.text, 0), "Café\n\nend");
 }

@@ -18,6 +18,19 @@ pub struct Blob {
     pub whole: bool,
 }
 
+impl Blob {
+    /// Its name as one that every system takes, and that names no other folder.
+    pub fn safe_name(&self) -> String {
+        let is_reserved =
+            |character: char| r#"/\:*?"<>|"#.contains(character) || crate::text::is_unprintable(character);
+        let name = self.name.replace(is_reserved, "_");
+        let name = name.trim_matches(['.', ' ']);
+        // The end has the extension.
+        let name = &name[name.ceil_char_boundary(name.len().saturating_sub(200))..];
+        if name.is_empty() { "original".to_owned() } else { name.to_owned() }
+    }
+}
+
 /// Why a file, or a part of one, gave no text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]

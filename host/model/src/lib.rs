@@ -3,14 +3,16 @@
 pub mod access;
 pub mod builtins;
 pub mod config;
+pub mod details;
 pub mod diagnostic;
 pub mod document;
 pub mod error;
 pub mod file;
 pub mod loopback;
 pub mod manifest;
-pub mod operators;
 pub mod pattern;
+pub mod period;
+pub mod person;
 pub mod query;
 pub mod schedule;
 pub mod scope;

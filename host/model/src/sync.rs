@@ -125,7 +125,7 @@ reasons! {
     Cap "cap" "a cap in the config was reached; raise or remove it",
     MaxDocuments "max-documents" "connector.maxDocuments was reached; raise or remove it",
     Crashed "crashed" "the connector crashed or passed a limit while reading; run with --verbose to see which",
-    InvalidDocument "invalid-document" "the connector gave an invalid id or metadata; run with --verbose and tell its author",
+    InvalidDocument "invalid-document" "the connector gave an invalid id, part or metadata; run with --verbose and tell its author",
     MissingPath "missing-path" "the path does not exist; check the setting, or mount its volume",
     FileDenied "file-denied" "the path cannot be read; check its permissions, and that no symlink leads out of it",
     InCloud "in-cloud" "iCloud, OneDrive or another drive has taken these files off the disk, and they are not downloaded to be read; mark their folder to be kept on this device",
@@ -156,6 +156,8 @@ reasons! {
     LoginExpired "login-expired" "the login has expired or was revoked",
     LoginNotSaved "login-not-saved" "the renewed login could not be saved; check the disk, and the permissions of the workspace",
     OAuthClient "oauth-client" "the provider refused the OAuth client or its scopes; check connector.oauth",
+    Changed "changed" "it has changed at its source since it was indexed; run refresh",
+    OriginalTooLarge "original-too-large" "it is over 256 MiB; open it by its path or its link",
     WouldLoseMost "would-lose-most" "most of the source seems gone, so nothing was deleted; if it really is, run refresh --force",
     WouldEmpty "would-empty" "the source now looks empty, so nothing was deleted; if it really is, run refresh --force",
 }

@@ -44,6 +44,11 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     best.filter(|candidate| similarity(candidate) > 0.75)
 }
 
+/// How many letters have to be added, dropped, replaced or swapped to make one word of the other.
+pub fn edit_distance(left: &str, right: &str) -> usize {
+    strsim::osa_distance(left, right)
+}
+
 /// A count with its noun: `1 document`, `2 documents`.
 pub fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

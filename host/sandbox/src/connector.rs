@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use autorag_model::{
     config::{ConfigError, InstanceConfig},
+    details::OriginalRequest,
+    file::Blob,
     manifest::Manifest,
     sync::Plan,
 };
@@ -13,7 +15,12 @@ use wasmtime::Store;
 use crate::{
     Failure, Grant, Limits, LoadError, Sandbox, Sink,
     error::INTERFACE_VERSION,
-    guest::{Guest, Phase, bindings},
+    guest::{
+        Guest, Phase,
+        bindings::{self, autorag::connector::types},
+        convert,
+    },
+    no_sink::NoSink,
     runtime::interface_version,
     schema::ConfigSchema,
     sink::SyncRequest,
@@ -104,6 +111,21 @@ impl Connector {
             .program
             .call(guest, async |connector, store| connector.call_sync(store, grant.config(), &request).await)?;
         outcome.map_err(|error| Failure::Source(error.into()))
+    }
+
+    /// Reads an original from the source. `None` if the component lacks that export.
+    pub fn original(&self, grant: &Grant, request: OriginalRequest<'_>) -> Result<Option<Blob>, Failure> {
+        type Arguments<'a> = (&'a str, &'a str, &'a types::Origin, Option<&'a str>);
+        let OriginalRequest { id, origin, attachment } = request;
+        let origin = types::Origin { fingerprint: origin.fingerprint.clone(), hint: origin.hint.clone() };
+        let guest = Guest::granted(grant, Arc::new(NoSink), Phase::Planning);
+        let outcome = self.program.sandbox.run(guest, async |store| {
+            let instance = self.program.linked.instance_pre().instantiate_async(&mut *store).await?;
+            let Some(export) = instance.get_func(&mut *store, "original") else { return Ok(None) };
+            let export = export.typed::<Arguments<'_>, (Result<types::Blob, types::Error>,)>(&*store)?;
+            Ok(Some(export.call_async(store, (grant.config(), id, &origin, attachment)).await?.0))
+        })?;
+        Ok(outcome.transpose().map_err(|error| Failure::Source(error.into()))?.map(convert::blob))
     }
 }
 

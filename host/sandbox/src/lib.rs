@@ -14,6 +14,7 @@ pub mod http;
 mod limits;
 pub mod mail;
 mod memory_budget;
+mod no_sink;
 pub mod oauth;
 mod runtime;
 mod schema;

@@ -12,7 +12,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    caller::Right,
+    caller::{Channel, Right},
     hit::Scoring,
     memory::{
         Adjustment, RelevantVerdicts, Shown, sessions,
@@ -23,7 +23,7 @@ use crate::{
     view::View,
 };
 
-/// How many hits memory may reorder, if fewer are wanted.
+/// How many hits memory may reorder. It is the same for every page, so that they join.
 pub(crate) const DEPTH: usize = 50;
 
 /// Which results of a session helped.
@@ -94,7 +94,7 @@ pub struct Verdict {
 impl View {
     /// Records numbered results, and returns the id that feedback on them takes. A failure only costs the id.
     pub fn open_session(&self, query: &str, results: impl Iterator<Item = Shown>) -> Option<String> {
-        self.memory.open_session(query, results)
+        self.memory.open_session(query, results, matches!(self.caller.channel, Channel::Local))
     }
 
     /// Records which results of one of this caller's sessions helped. A second verdict on a result replaces the first.
@@ -197,18 +197,19 @@ pub(crate) fn apply(
         }
     }
     let best = ranking.first().map_or(0.0, |first| first.score.abs());
-    let adjust = |mut ranked: Ranked| {
+    let adjust = |(rank, mut ranked): (usize, Ranked)| {
         let mut scoring = Scoring { retrieved: ranked.score, method: ranked.leader, memory: Adjustment::default() };
-        if let Some(relevant_verdicts) = relevant_verdicts {
+        if let Some(relevant_verdicts) = relevant_verdicts.filter(|_| rank < DEPTH) {
             let tally = judged.get(&ranked.found.item().document());
             scoring.memory = relevant_verdicts.adjustment(tally.copied(), ranked.found.scopes(), ranked.leader);
             ranked.score += best * scoring.memory.total();
         }
         (ranked, scoring)
     };
-    let mut ranking: Vec<_> = ranking.into_iter().map(adjust).collect();
+    let mut ranking: Vec<_> = ranking.into_iter().enumerate().map(adjust).collect();
     if relevant_verdicts.is_some() {
-        ranking.sort_by(|left, right| right.0.score.total_cmp(&left.0.score));
+        let adjusted = ranking.len().min(DEPTH);
+        ranking[..adjusted].sort_by(|left, right| right.0.score.total_cmp(&left.0.score));
     }
     ranking
 }

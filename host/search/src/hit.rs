@@ -2,11 +2,14 @@
 
 use autorag_model::{
     access::Permitted,
-    file::Location,
+    details::own_words,
+    document::Description,
+    file::{Location, Problem},
+    person::Person,
     scope::InstanceKey,
     time::{Timestamp, rfc3339},
 };
-use autorag_store::{KeywordQuery, StoreError, StoredChunk};
+use autorag_store::{KeywordQuery, StoreError, StoredChunk, link_of};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -44,10 +47,32 @@ pub struct Hit {
     pub highlights: Vec<[usize; 2]>,
     /// How well it fits. It compares only with the other results of the same search.
     pub score: f32,
+    /// Whether it has the query's words, or is only near in meaning. From `get` it is null.
+    pub matched_by: Option<MatchedBy>,
     /// Where a person opens the document.
     pub url: Option<String>,
+    /// Whether `open` can read its original from the source.
+    pub has_original: bool,
     /// Who wrote it.
     pub authors: Vec<String>,
+    /// Its authors, recipients and others.
+    pub people: Vec<Person>,
+    /// What `thread:` takes. Null for a document that cannot be in a thread.
+    pub thread_id: Option<String>,
+    /// How many messages of its thread the caller may see, with this one.
+    pub thread_size: usize,
+    /// The names of its attachments.
+    pub attachments: Vec<String>,
+    /// Those of its files that gave no text, or not all of it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unread_files: Vec<UnreadFile>,
+    /// `content` without headers, quotations and signatures, and from `get` without attachments. It is left out if
+    /// there are none, or if the passage comes from them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub own_text: Option<String>,
+    /// From `get`: where in `content` the text of each file, page, slide or sheet starts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub locations: Vec<LocatedText>,
     /// When it was written, or failing that when it was last edited.
     #[serde(serialize_with = "rfc3339")]
     #[schemars(with = "Option<String>", extend("format" = "date-time"))]
@@ -66,6 +91,46 @@ pub struct Hit {
     pub explanation: Option<Scoring>,
     #[serde(skip)]
     pub(crate) leading_method: Option<&'static str>,
+    /// Whether the author's own words in the chunk match.
+    #[serde(skip)]
+    pub(crate) has_own_match: bool,
+    /// By this its thread is found.
+    #[serde(skip)]
+    pub(crate) link: Option<u64>,
+    #[serde(skip)]
+    pub(crate) timeline: Option<String>,
+}
+
+/// Why a document is a hit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum MatchedBy {
+    /// It has some of the words, or there were only conditions.
+    Words,
+    /// Its passage has none of them.
+    Meaning,
+}
+
+/// A file whose text is missing, or some of it.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct UnreadFile {
+    /// Its name.
+    pub name: String,
+    /// Why.
+    #[schemars(with = "String")]
+    pub problem: Problem,
+}
+
+/// The place from which on a document's text comes from one file, page, slide or sheet.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct LocatedText {
+    /// Where in `content`, in Unicode characters.
+    pub start: usize,
+    /// Where it comes from.
+    #[serde(flatten)]
+    pub location: Location,
 }
 
 /// How a hit came by its score.
@@ -114,14 +179,17 @@ impl Hit {
         found: Permitted<Found>,
         query: Option<&KeywordQuery>,
     ) -> Result<Self, StoreError> {
-        let StoredChunk { id, mut description, location, text, .. } =
+        let StoredChunk { id, mut description, location, text, start, .. } =
             store.snapshot.read(&found.item().candidate, query.is_none())?;
         let mut metadata = found.shown_metadata(&description.metadata);
+        let link = link_of(&description, &store.access);
         if store.conceals_paths {
             description.id = store.instance.conceal_path(&mut description, &mut metadata);
         }
         let (Found { candidate, .. }, scopes) = found.into_parts();
-        let passage = query.map(|query| query.passage(&text)).unwrap_or_default();
+        let (passage, has_own_match) =
+            query.map(|query| query.own_passage(&description.parts, &text, start)).unwrap_or_default();
+        let unread = description.files.iter().filter_map(|file| Some((file.name.clone(), file.outline.problem?)));
         let characters = |bytes: usize| passage.text[..bytes].chars().count();
         Ok(Self {
             number: 1,
@@ -131,6 +199,18 @@ impl Hit {
             highlights: passage.highlights.iter().map(|span| [characters(span.start), characters(span.end)]).collect(),
             passage: passage.text,
             score: candidate.score,
+            matched_by: query.map(|_| MatchedBy::Words),
+            has_original: description.origin.is_some(),
+            people: description.everyone(),
+            thread_id: None,
+            thread_size: 1,
+            unread_files: unread.map(|(name, problem)| UnreadFile { name, problem }).collect(),
+            own_text: match query {
+                None => own_text(&description, &text),
+                Some(_) if description.parts.is_empty() || !has_own_match && !passage.highlights.is_empty() => None,
+                Some(_) => Some(own_words(&description.parts, &text, start)).filter(|own| !own.is_empty()),
+            },
+            locations: if query.is_none() { locations(&description, &text) } else { Vec::new() },
             created_at: description.date(),
             updated_at: description.updated,
             metadata,
@@ -142,7 +222,27 @@ impl Hit {
             authors: description.authors,
             also_in: Vec::new(),
             explanation: None,
+            attachments: description.attachments,
             leading_method: None,
+            has_own_match,
+            link,
+            timeline: description.thread.timeline,
         })
     }
+}
+
+fn own_text(Description { files, attachments, parts, .. }: &Description, text: &str) -> Option<String> {
+    let attached = files.iter().find(|file| !file.text.is_empty() && attachments.contains(&file.name));
+    let body = attached.and_then(|file| text.get(..file.start));
+    (body.is_some() || !parts.is_empty()).then(|| own_words(parts, body.unwrap_or(text), 0))
+}
+
+fn locations(description: &Description, text: &str) -> Vec<LocatedText> {
+    let (mut done, mut start) = (0, 0);
+    let locate = |offset: usize| {
+        start += text.get(done..offset)?.chars().count();
+        done = offset;
+        Some(LocatedText { start, location: description.location_at(offset)? })
+    };
+    description.breaks().filter_map(locate).collect()
 }

@@ -3,11 +3,11 @@
 
 use std::collections::HashMap;
 
-use autorag_model::{access::Permitted, config::retrieval::Fusion};
+use autorag_model::{access::Permitted, config::retrieval::Fusion, query::Sort};
 
 use crate::target::Found;
 
-/// How many documents of each method take part in fusion, if fewer results are wanted.
+/// How many documents of each method take part in fusion. It is the same for every page, so that they join.
 pub(crate) const DEPTH: usize = 100;
 
 /// Reciprocal rank fusion's usual constant, which keeps the first few ranks from deciding alone.
@@ -21,19 +21,23 @@ pub(crate) struct Ranked {
     pub copies: Vec<Permitted<Found>>,
     /// Of fused methods, the one that did most for it.
     pub leader: Option<&'static str>,
+    /// The chunk that keywords found, if `found` is another.
+    pub by_keywords: Option<Permitted<Found>>,
+    /// Whether it is known to have some of the words.
+    pub has_words: bool,
 }
 
 impl Ranked {
     pub(crate) fn new(score: f32, found: Permitted<Found>) -> Self {
-        Self { score, found, copies: Vec::new(), leader: None }
+        Self { score, found, copies: Vec::new(), leader: None, by_keywords: None, has_words: true }
     }
 }
 
-/// One method's findings in all targets, best first.
-pub(crate) fn rank(found: Vec<Permitted<Found>>) -> Vec<Ranked> {
+/// One method's findings in all targets, in order.
+pub(crate) fn rank(found: Vec<Permitted<Found>>, sort: Sort) -> Vec<Ranked> {
     let ranked = |found: Permitted<Found>| Ranked::new(found.item().candidate.score, found);
     let mut ranking: Vec<Ranked> = found.into_iter().map(ranked).collect();
-    ranking.sort_by(|left, right| left.found.item().candidate.order(&right.found.item().candidate));
+    ranking.sort_by(|left, right| left.found.item().candidate.order_by(sort, &right.found.item().candidate));
     ranking
 }
 
@@ -42,14 +46,13 @@ pub(crate) struct FusionSettings<'a> {
     pub fusion: Fusion,
     /// The semantic method's share.
     pub weight: f32,
-    pub depth: usize,
     pub has_vector: &'a dyn Fn(&Found) -> bool,
 }
 
 /// Scores from 0 to 1. A chunk without a vector is judged by keywords alone, so that it loses nothing by the lack.
 pub(crate) fn fuse(mut keyword: Vec<Ranked>, mut semantic: Vec<Ranked>, blend: &FusionSettings<'_>) -> Vec<Ranked> {
     // What keyword search leaves out of a short list scores zero. Cosines have no such zero.
-    let last = |ranking: &[Ranked]| ranking.get(blend.depth - 1).map(|last| last.score);
+    let last = |ranking: &[Ranked]| ranking.get(DEPTH - 1).map(|last| last.score);
     let floors =
         [last(&keyword).unwrap_or(0.0), last(&semantic).or(semantic.last().map(|last| last.score)).unwrap_or(0.0)];
     normalise(&mut keyword, floors[0], blend.fusion);
@@ -76,12 +79,23 @@ pub(crate) fn fuse(mut keyword: Vec<Ranked>, mut semantic: Vec<Ranked>, blend: &
         fused[place].score = fused[place].score.max(by_keyword[place] + ranked.score);
         // The chunk shown is that of the method that did more for the document.
         if ranked.score > by_keyword[place] {
-            (fused[place].found, fused[place].leader) = (ranked.found, ranked.leader);
+            let both = &mut fused[place];
+            (both.by_keywords, both.leader) = (Some(std::mem::replace(&mut both.found, ranked.found)), ranked.leader);
         }
     }
     // The sort is stable, so of equals a keyword match stays first.
     fused.sort_by(|left, right| right.score.total_cmp(&left.score));
     fused
+}
+
+/// Moves the nearest document up to third place. A question in common words has hundreds of keyword hits, and the one
+/// that answers it in other words would come after them.
+pub(crate) fn lift(ranking: &mut [Ranked], nearest: usize) {
+    const THIRD: usize = 2;
+    if nearest > THIRD {
+        ranking[nearest].score = ranking[THIRD].score;
+        ranking[THIRD..=nearest].rotate_right(1);
+    }
 }
 
 fn normalise(ranking: &mut [Ranked], floor: f32, fusion: Fusion) {

@@ -1,6 +1,7 @@
 //! From a query to documents in order: the methods, the access filter, the merger and the reranker.
 
 use std::{
+    collections::HashSet,
     sync::atomic::{AtomicUsize, Ordering::Relaxed},
     time::Instant,
 };
@@ -9,7 +10,7 @@ use autorag_model::{
     config::retrieval::{Retrieval, Semantic},
     diagnostic::{Code, Diagnostic, Severity},
     error::Error,
-    query::Query,
+    query::{Query, Sort},
 };
 use autorag_semantic::Models;
 use autorag_store::{KeywordQuery, Snapshot};
@@ -56,12 +57,11 @@ pub(crate) struct Ranking<'a> {
 }
 
 impl Ranking<'_> {
-    /// The best `top_k` documents.
+    /// The first `top_k` documents.
     pub(crate) fn best(&mut self, methods: Methods, rerank: bool, top_k: usize) -> Vec<Ranked> {
-        let meaning: Vec<&str> = self.query.words.iter().map(String::as_str).chain(self.query.phrases()).collect();
-        let meaning = meaning.join(" ");
-        // A query of conditions alone is a listing, which has no meaning to compare and leaves out no copy.
-        let is_ranked = !meaning.trim().is_empty() && !self.targets.is_empty();
+        let meaning = self.query.texts().collect::<Vec<_>>().join(" ");
+        // A listing by date has no meaning to compare and leaves out no copy.
+        let is_ranked = self.keywords.sort == Sort::Relevance && !meaning.trim().is_empty() && !self.targets.is_empty();
         let rerank = rerank && is_ranked;
         let wanted = if rerank { top_k.max(self.models.settings.rerank.candidates) } else { top_k };
         let semantic = self.models.settings.semantic.as_ref().filter(|_| methods.semantic && is_ranked);
@@ -98,9 +98,16 @@ impl Ranking<'_> {
         self.models.note_recovery();
 
         let depth = wanted.max(merger::DEPTH);
-        let by_keywords = self.by_keywords(depth);
-        let SemanticHits { ranking, with_vector, coverage, shortfall } =
-            search.run(self.keywords, &by_keywords, depth, self.diagnostics);
+        let fused = if methods.bm25 { merger::DEPTH } else { depth };
+        let mut by_keywords = self.by_keywords(depth);
+        let later = by_keywords.split_off(fused.min(by_keywords.len()));
+        let SemanticHits { mut ranking, with_vector, coverage, shortfall } =
+            search.run(self.keywords, &by_keywords, fused, self.diagnostics);
+        let document = |ranked: &Ranked| ranked.found.item().document();
+        let with_words: HashSet<_> = by_keywords.iter().map(document).collect();
+        for ranked in &mut ranking {
+            ranked.has_words = !self.keywords.may_lack_words() || with_words.contains(&document(ranked));
+        }
         let mut note = |severity, message: &str| {
             self.diagnostics.push(Diagnostic::new(Code::SemanticIncomplete, severity, message));
         };
@@ -118,16 +125,36 @@ impl Ranking<'_> {
         }
         // The nearest of only a few vectors is seldom relevant, so weight them by the share of text that has one.
         let has_vector = |found: &Found| with_vector.contains(&found.document());
-        let blend = FusionSettings {
-            fusion: semantic.fusion,
-            weight: semantic.weight * coverage,
-            depth,
-            has_vector: &has_vector,
-        };
-        Some(merger::fuse(by_keywords, ranking, &blend))
+        let blend =
+            FusionSettings { fusion: semantic.fusion, weight: semantic.weight * coverage, has_vector: &has_vector };
+        let floor = self.near_floor(semantic, &search.query);
+        let far: HashSet<_> = ranking.iter().filter(|it| !it.has_words && it.score <= floor).map(document).collect();
+        let nearest = ranking.first().filter(|nearest| nearest.score > floor && blend.weight > 0.0).map(document);
+        let mut ranking = merger::fuse(by_keywords, ranking, &blend);
+        ranking.retain(|ranked| !far.contains(&document(ranked)));
+        if let Some(nearest) = ranking.iter().position(|ranked| Some(document(ranked)) == nearest) {
+            merger::lift(&mut ranking, nearest);
+        }
+        let shown: HashSet<_> = ranking.iter().map(document).collect();
+        ranking.extend(
+            later.into_iter().filter(|it| !shown.contains(&document(it))).map(|it| Ranked { score: 0.0, ..it }),
+        );
+        Some(ranking)
     }
 
-    /// The best documents by BM25 that pass the access filter.
+    /// There is always a nearest document, so one counts as near only above this cosine.
+    fn near_floor(&mut self, semantic: &Semantic, vector: &[f32]) -> f32 {
+        // To a model, any invoice's number is near another's.
+        if self.query.is_only_codes() {
+            return f32::INFINITY;
+        }
+        self.models.near_floor(semantic, vector).unwrap_or_else(|error| {
+            self.diagnostics.push(error.diagnostic(Severity::Info, "only hits with the words are shown"));
+            f32::INFINITY
+        })
+    }
+
+    /// The first documents by BM25 or by date that pass the access filter.
     fn by_keywords(&mut self, top_k: usize) -> Vec<Ranked> {
         let stores: Vec<_> = self.targets.iter().map(|target| (&target.store.snapshot, &target.access)).collect();
         let answers = Snapshot::search(&stores, self.keywords, top_k);
@@ -138,7 +165,7 @@ impl Ranking<'_> {
                 Err(error) => self.diagnostics.push(target.failure(&error)),
             }
         }
-        merger::rank(permitted)
+        merger::rank(permitted, self.keywords.sort)
     }
 
     /// Orders the first hits by the cross-encoder, as many as the budget allows, and lifts their scores above the rest.

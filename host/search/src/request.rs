@@ -1,6 +1,6 @@
 //! A search, in the one shape that the library, the command line, HTTP and MCP share.
 
-use autorag_model::{error::Error, pattern::Pattern};
+use autorag_model::{error::Error, pattern::Pattern, query::Sort};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -9,7 +9,9 @@ use serde::Deserialize;
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[non_exhaustive]
 pub struct SearchRequest {
-    /// Words or a question. "a phrase", -word, from:NAME, label:NAME, after:DATE and before:DATE narrow it.
+    /// Words or a question. Operators as in Gmail: "a phrase", -word, +word, word*, OR, AND, (…), from:, to:, cc:, with:,
+    /// subject:, has:attachment, filename:, type:pdf, in:FOLDER, label:, path:, id:, thread:, after:DATE, before:DATE,
+    /// newer_than:7d, older_than:1y.
     pub query: String,
     /// How many documents to return at most. The default is 20.
     #[schemars(range(min = 1))]
@@ -23,12 +25,33 @@ pub struct SearchRequest {
     /// Whether the last word may be unfinished, as it is while someone types.
     #[serde(default)]
     pub prefix: bool,
+    /// The default is relevance.
+    pub sort: Option<Sort>,
+    /// With thread, only the first hit of each thread is returned.
+    pub group: Option<Group>,
+    /// Whether to count the matches by source, person, year and type.
+    #[serde(default)]
+    pub facets: bool,
+    /// Whether to return only the counts.
+    #[serde(default)]
+    pub count: bool,
+    /// From the last answer, for its next page.
+    pub cursor: Option<String>,
     /// Whether each hit says how it came by its score.
     #[serde(skip)]
     pub explain: bool,
     /// Whether to record a session, for feedback. The default is true.
     #[serde(skip, default = "yes")]
     pub remember: bool,
+}
+
+/// What one hit stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[schemars(inline)]
+#[allow(missing_docs, reason = "a comment would turn the schema's plain enum into a list of alternatives")]
+pub enum Group {
+    Thread,
 }
 
 fn yes() -> bool {
@@ -45,6 +68,11 @@ impl SearchRequest {
             prefix: false,
             method: None,
             rerank: None,
+            sort: None,
+            group: None,
+            facets: false,
+            count: false,
+            cursor: None,
             explain: false,
             remember: true,
         }

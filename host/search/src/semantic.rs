@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use autorag_model::{
     config::retrieval::{Semantic, SemanticSearch},
     diagnostic::{Code, Diagnostic, Severity},
+    query::Sort,
 };
 use autorag_semantic::{ModelError, Models};
 use autorag_store::{KeywordQuery, Place, Snapshot, StoreError, VectorQuery, Vectors};
@@ -17,7 +18,7 @@ use crate::{
 
 /// The query's vector, and the vectors of each target that has readable ones.
 pub(crate) struct VectorSearch<'a> {
-    query: Vec<f32>,
+    pub query: Vec<f32>,
     targets: &'a [Target<'a>],
     vectors: Vec<Option<Box<dyn Vectors + 'a>>>,
 }
@@ -109,7 +110,7 @@ impl<'a> VectorSearch<'a> {
             pending += found.pending;
             is_cut_short |= found.is_cut_short;
         }
-        ranking.extend(merger::rank(nearest));
+        ranking.extend(merger::rank(nearest, Sort::Relevance));
         ranking.sort_by(|left, right| right.score.total_cmp(&left.score));
         let mut seen = HashSet::new();
         ranking.retain(|ranked| seen.insert(ranked.found.item().document()));

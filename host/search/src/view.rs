@@ -94,11 +94,22 @@ impl View {
 
     /// The whole document that a source belongs to. Denied looks the same as absent.
     pub fn get(&self, source: &str) -> Result<Option<Hit>, Diagnostic> {
+        let Some((.., mut hit)) = self.read_whole(source)? else { return Ok(None) };
+        // Another store's failure costs only its part of the thread, and every search tells of it.
+        self.note_threads(std::slice::from_mut(&mut hit), &mut Vec::new());
+        Ok(Some(hit))
+    }
+
+    /// The same without its thread, after the number of its store and its place there.
+    pub(crate) fn read_whole(&self, source: &str) -> Result<Option<(usize, Place, Hit)>, Diagnostic> {
         let source = nfc(source.trim());
-        for target in self.targets(None) {
+        for (number, target) in self.targets(None).into_iter().enumerate() {
             let instance = &target.store.instance;
             let Some(id) = instance.key().chunk_id(&source).and_then(|id| id.parse().ok()) else { continue };
-            let read = || target.find(id)?.map(|found| Hit::read(target.store, found, None)).transpose();
+            let read = || {
+                let Some(found) = target.find(id)? else { return Ok(None) };
+                Ok(Some((number, found.item().candidate.place, Hit::read(target.store, found, None)?)))
+            };
             return read().map_err(|error| instance.store_failure(&error));
         }
         self.absent(&source)

@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use autorag_model::{diagnostic::Diagnostic, document::Description, scope::InstanceKey, text::nfc};
 use autorag_store::{ChunkId, ChunkedDocument, DocumentKey, Place, StoreError};
-use serde::Deserialize;
 
 use crate::{target::Target, view::View};
 
@@ -49,11 +48,7 @@ impl Visible<'_> {
 
     /// Its path within its source, if it is a file.
     pub fn path(&self) -> Option<String> {
-        #[derive(Deserialize)]
-        struct Metadata {
-            path: String,
-        }
-        serde_json::from_str(&self.description.metadata).ok().map(|Metadata { path }| path)
+        self.description.path()
     }
 }
 

@@ -28,6 +28,12 @@ const MAX_REQUESTS_IN_FLIGHT: usize = 64;
 /// How long searches leave an embedder alone after it failed, so that a dead server does not slow each of them.
 const REST: Duration = Duration::from_secs(15);
 
+/// Texts without meaning. What a query's vector has in common with theirs is what it has in common with anything.
+const NOISE: [&str; 2] = ["kzvtrw", "xfgh hjkq"];
+
+/// How much of the way from the noise to the query itself a text has to come to be near it.
+const NEAR_SHARE: f32 = 0.16;
+
 /// The models of one config.
 pub struct Models {
     /// The config's settings, with semantic search off if `AUTORAG_SEMANTIC` says so.
@@ -35,6 +41,7 @@ pub struct Models {
     identity: Mutex<Option<u64>>,
     embedder: Mutex<Option<Arc<Loaded>>>,
     reranker: Mutex<Option<Arc<Reranker>>>,
+    noise: Mutex<Option<Arc<Vec<Vec<f32>>>>>,
     last_failure: Mutex<Option<(Instant, ModelError)>>,
     has_told_of_fallback: AtomicBool,
 }
@@ -52,8 +59,8 @@ impl Models {
         if std::env::var("AUTORAG_SEMANTIC").is_ok_and(is_off) {
             settings.semantic = None;
         }
-        let (identity, embedder, reranker, last_failure, has_told_of_fallback) = Default::default();
-        Self { settings, identity, embedder, reranker, last_failure, has_told_of_fallback }
+        let (identity, embedder, reranker, noise, last_failure, has_told_of_fallback) = Default::default();
+        Self { settings, identity, embedder, reranker, noise, last_failure, has_told_of_fallback }
     }
 
     /// The variable that holds the embedding server's key.
@@ -91,15 +98,30 @@ impl Models {
 
     /// A query's vector. Loading a model uses rayon under a lock, so this must not be called from one of its threads.
     pub fn embed_query(&self, semantic: &Semantic, query: &str) -> Result<Vec<f32>, ModelError> {
+        self.embed_one(semantic, &semantic.query_prefix, query)
+    }
+
+    /// The cosine above which a text is really near a query with this vector.
+    ///
+    /// No fixed number serves: models differ, and some put nonsense nearer to a blank page than a question to its answer.
+    pub fn near_floor(&self, semantic: &Semantic, query: &[f32]) -> Result<f32, ModelError> {
+        let embed = |text: &&str| self.embed_one(semantic, &semantic.passage_prefix, text);
+        let noise = load_once(&self.noise, || NOISE.iter().map(embed).collect())?;
+        let dot = |left: &[f32], right: &[f32]| left.iter().zip(right).map(|(left, right)| left * right).sum::<f32>();
+        let cosine = |noise: &Vec<f32>| dot(noise, query) / (dot(noise, noise) * dot(query, query)).sqrt();
+        let base = noise.iter().map(cosine).fold(0.0, f32::max);
+        Ok(base + NEAR_SHARE * (1.0 - base))
+    }
+
+    fn embed_one(&self, semantic: &Semantic, prefix: &str, text: &str) -> Result<Vec<f32>, ModelError> {
         if let Some((_, error)) = self.last_failure.lock().as_ref().filter(|(at, _)| at.elapsed() < REST) {
             return Err(error.clone());
         }
         let vector = self.embedder(semantic).and_then(|embedder| match &*embedder {
-            Loaded::Local(model) => model
-                .embed(&semantic.query_prefix, query)
-                .map(Ok)
-                .map_err(|error| ModelError::of_model("semantic.model", error)),
-            Loaded::Remote(client) => client.embed_query(&semantic.query_prefix, query),
+            Loaded::Local(model) => {
+                model.embed(prefix, text).map(Ok).map_err(|error| ModelError::of_model("semantic.model", error))
+            }
+            Loaded::Remote(client) => client.embed_query(prefix, text),
         });
         vector.inspect_err(|error| *self.last_failure.lock() = Some((Instant::now(), error.clone())))?
     }

@@ -5,10 +5,12 @@ use std::{any::Any, collections::BTreeMap, path::PathBuf, sync::Arc};
 use autorag_model::{access::InstanceAccess, diagnostic::Diagnostic, document::Document, time::TimeRange};
 
 use crate::{
-    Candidate, Census, ChunkId, ChunkedDocument, DocumentKey, Embedding, Entry, KeywordQuery, Place, Result,
-    StoredChunk, Vectors,
+    Breakdown, Candidate, Census, ChunkId, ChunkedDocument, Counts, DocumentKey, Embedding, Entry, KeywordQuery, Place,
+    Result, StoredChunk, Vectors,
     chunked::Chunked,
     ledger::{Journals, Pointers},
+    query::Clause,
+    threads::Linked,
 };
 
 /// The store format that this release writes, in either back end.
@@ -137,7 +139,14 @@ pub(crate) trait Commit: Any + Send + Sync {
     /// How many files have each [`problem_term`](crate::chunked::problem_term).
     fn problems(&self, access: Option<&InstanceAccess>) -> Result<BTreeMap<String, u64>>;
 
-    fn frequency(&self, term: &str, access: &InstanceAccess) -> Result<(u64, u64)>;
+    /// How many of the chunks that the caller is granted have each term.
+    fn chunks_with(&self, terms: &[&str], access: &InstanceAccess) -> Result<Vec<u64>>;
+
+    /// Counts the documents that the caller may see and that meet a filter.
+    fn count_matches(&self, access: &InstanceAccess, filter: &Clause, breakdown: Breakdown) -> Result<Counts>;
+
+    /// The documents that the caller may see and that have any of these stored links.
+    fn linked(&self, access: &InstanceAccess, links: &[u64]) -> Result<Vec<Linked>>;
 
     /// About the `count` commonest terms that are longer than `start` and begin with it, in documents that the caller
     /// may see, each with how common it is. A term may come more than once.

@@ -1,14 +1,15 @@
 //! A document cut into chunks, with all that an index is to find it by.
 
-use std::ops::Range;
+use std::{borrow::Cow, ops::Range};
 
 use autorag_model::{
+    details::{PartKind, split_by_parts},
     document::{Description, Document, Placement},
     file::Problem,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{ChunkId, DocumentKey, StoredChunk, chunker};
+use crate::{ChunkId, DocumentKey, StoredChunk, analysis::QUOTED_TEXT, chunker};
 
 /// How much of the title each chunk after the first repeats.
 const MAX_REPEATED_TITLE_BYTES: usize = 512;
@@ -22,16 +23,18 @@ pub(crate) struct Head {
     /// See [`Arrivals`](crate::ledger::Arrivals).
     #[serde(default, skip_serializing_if = "crate::ledger::is_default")]
     pub generation: u64,
-    /// Where each chunk starts in the text, if any of the text comes from a file.
+    /// Where each chunk starts in the text, if any of the text comes from a file or is not the author's own.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub starts: Vec<usize>,
 }
 
 impl Head {
     pub(crate) fn into_chunk(self, ordinal: u32, text: String) -> StoredChunk {
+        let start = self.starts.get(ordinal as usize).copied();
         StoredChunk {
+            start: start.unwrap_or(0),
             id: ChunkId { document: DocumentKey::of(&self.description.id), ordinal },
-            location: self.starts.get(ordinal as usize).and_then(|start| self.description.location_at(*start)),
+            location: start.and_then(|start| self.description.location_at(start)),
             description: self.description,
             labels: self.placement.labels,
             chunk_count: self.chunks,
@@ -83,8 +86,8 @@ impl Chunked {
         ranges: Vec<Range<usize>>,
         generation: u64,
     ) -> Self {
-        let has_locations = description.breaks().next().is_some();
-        let starts = ranges.iter().filter(|_| has_locations).map(|range| range.start).collect();
+        let needs_starts = description.breaks().next().is_some() || !description.parts.is_empty();
+        let starts = ranges.iter().filter(|_| needs_starts).map(|range| range.start).collect();
         let key = DocumentKey::of(&description.id);
         Self {
             key,
@@ -99,13 +102,18 @@ impl Chunked {
     }
 
     /// The texts whose words find a chunk. No phrase runs from one into the next.
-    pub(crate) fn searched(&self, ordinal: u32) -> impl Iterator<Item = &str> {
-        let Description { title, keywords, .. } = &self.head.description;
+    pub(crate) fn searched(&self, ordinal: u32) -> impl Iterator<Item = Cow<'_, str>> {
+        let Description { title, keywords, parts, .. } = &self.head.description;
         let (title, keywords) = match ordinal {
             0 => (title.as_str(), keywords.as_slice()),
             _ => (&title[..title.floor_char_boundary(MAX_REPEATED_TITLE_BYTES)], &[][..]),
         };
-        [title].into_iter().chain(keywords.iter().map(String::as_str)).chain([self.chunk(ordinal)])
+        let pieces = split_by_parts(parts, self.chunk(ordinal), self.ranges[ordinal as usize].start);
+        let pieces = pieces.into_iter().map(|(kind, piece)| match kind {
+            Some(PartKind::Quotation | PartKind::Signature) => Cow::Owned([QUOTED_TEXT, piece].concat()),
+            Some(PartKind::Header) | None => Cow::Borrowed(piece),
+        });
+        [title].into_iter().chain(keywords.iter().map(String::as_str)).map(Cow::Borrowed).chain(pieces)
     }
 }
 

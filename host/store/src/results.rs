@@ -2,7 +2,7 @@
 
 use std::{
     any::Any,
-    cmp::{Ordering, Reverse},
+    cmp::Ordering,
     collections::{BTreeMap, BTreeSet},
     sync::Arc,
 };
@@ -11,6 +11,7 @@ use autorag_model::{
     access::Scopes,
     document::{Description, Document},
     file::Location,
+    query::Sort,
     scope::Hierarchy,
 };
 
@@ -40,8 +41,13 @@ pub struct Candidate {
 impl Candidate {
     /// The best first, and of equals the newest. It depends on nothing but the two, so no other document can sway it.
     pub fn order(&self, other: &Self) -> Ordering {
-        let rest = |it: &Self| (Reverse(it.date), it.tiebreak, it.ordinal);
-        other.score.total_cmp(&self.score).then_with(|| rest(self).cmp(&rest(other)))
+        self.order_by(Sort::Relevance, other)
+    }
+
+    /// The same, in any order.
+    pub fn order_by(&self, sort: Sort, other: &Self) -> Ordering {
+        let rest = |it: &Self| (it.tiebreak, it.ordinal);
+        sort.compare((self.score, self.date), (other.score, other.date)).then_with(|| rest(self).cmp(&rest(other)))
     }
 }
 
@@ -71,6 +77,8 @@ pub struct StoredChunk {
     pub labels: Vec<String>,
     /// How many chunks its document has.
     pub chunk_count: u32,
+    /// Where it starts in its document's text. It is known only if that has files or parts, and else 0.
+    pub start: usize,
     /// The file and page that it comes from.
     pub location: Option<Location>,
     /// Its text, or its whole document's.

@@ -11,8 +11,9 @@ use autorag_model::{
 };
 
 use crate::{
-    Candidate, Census, ChunkId, ChunkedDocument, Completions, DocumentKey, Embedding, Entry, KeywordQuery, Place,
-    Result, StoredChunk, Vectors, Withheld,
+    Breakdown, Candidate, Census, ChunkId, ChunkedDocument, Completions, Counts, DocumentKey, Embedding, Entry,
+    KeywordQuery, Place, Result, StoredChunk, Vectors, Withheld,
+    analysis::quoted,
     backend::{Commit, Target},
     chunked::problem_term,
     error::guarded,
@@ -120,7 +121,19 @@ impl Snapshot {
 
     /// How many of the chunks that a caller may see hold an analysed term, and how many those chunks are.
     pub fn frequency(&self, term: &str, access: &InstanceAccess) -> Result<(u64, u64)> {
-        guarded(|| self.0.frequency(term, access))
+        Ok((self.frequencies(&[term], access)?[0], guarded(|| self.0.visible_chunks(access))?))
+    }
+
+    /// The first of those numbers, for several terms. A chunk that also quotes the term counts twice.
+    pub fn frequencies(&self, terms: &[&str], access: &InstanceAccess) -> Result<Vec<u64>> {
+        let twins: Vec<String> = terms.iter().flat_map(|term| [(*term).to_owned(), quoted(term)]).collect();
+        let counts = guarded(|| self.0.chunks_with(&Vec::from_iter(twins.iter().map(String::as_str)), access))?;
+        Ok(counts.chunks(2).map(|twins| twins.iter().sum()).collect())
+    }
+
+    /// Counts the documents that a caller may see and that have the query's words and meet its conditions.
+    pub fn count(&self, query: &KeywordQuery, access: &InstanceAccess, breakdown: Breakdown) -> Result<Counts> {
+        guarded(|| self.0.count_matches(access, &query.whole_filter(), breakdown))
     }
 
     /// What came of the file with this key, if any document carries it. The store is thus its own cache of extracted

@@ -8,6 +8,7 @@ mod embed;
 mod extract;
 mod indexer;
 mod maintenance;
+mod original;
 mod refresh;
 mod schedule;
 mod scheduler_lock;

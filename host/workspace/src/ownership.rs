@@ -93,6 +93,15 @@ impl Instance {
         description.url = None;
         shown
     }
+
+    /// The ids that [`conceal_path`](Self::conceal_path) may have shown as this.
+    pub fn ids_shown_as(&self, shown: &str) -> impl Iterator<Item = String> {
+        let whole = move |root: &PathBuf| {
+            let rest = shown.strip_prefix(&encode_path(root.file_name()?.as_ref()))?;
+            Some(encode_path(root) + rest)
+        };
+        self.files.paths.iter().filter(|_| self.files.folder.is_some()).filter_map(whole)
+    }
 }
 
 /// The key of the companion by which a skill reads what an instance finds: `mail-export/in-files`.

@@ -5,8 +5,8 @@ use std::{marker::PhantomData, time::Duration, time::SystemTime};
 use bindings::autorag::connector::{command, files, http, mail, report, retention, sink, state, types};
 
 use crate::{
-    Blob, ConfigError, Connector, Document, Error, ErrorKind, Item, Mode, Partition, Placement, Result, SyncRun,
-    TimeRange, Timestamp,
+    Blob, ConfigError, Connector, Details, Document, Error, ErrorKind, Item, Mode, Origin, OriginalRequest, PartKind,
+    Partition, Person, Placement, Result, Role, SyncRun, TimeRange, Timestamp,
     command::{Command, Output},
     connector,
     files::{Entry, EntryKind},
@@ -17,7 +17,7 @@ use crate::{
 // The canonical ABI passes raw pointers, so the generated code is unsafe by nature.
 #[allow(missing_docs, unsafe_code, clippy::all, clippy::undocumented_unsafe_blocks)]
 pub mod bindings {
-    wit_bindgen::generate!({ path: "wit/connector.wit", world: "connector", pub_export_macro: true });
+    wit_bindgen::generate!({ path: "wit/connector.wit", world: "connector-with-originals", pub_export_macro: true });
 }
 
 /// The component's exports, for one connector.
@@ -51,6 +51,17 @@ impl<C: Connector> bindings::Guest for Exported<C> {
         let run = SyncRun::new(Partition { id, name, config_key, size, data }, request.shared, request.cursor, mode);
         connector::sync::<C>(&config, run).map_err(export_error)
     }
+
+    fn original(
+        config: String,
+        id: String,
+        types::Origin { fingerprint, hint }: types::Origin,
+        attachment: Option<String>,
+    ) -> Result<types::Blob, types::Error> {
+        let config = connector::parse_config::<C>(&config).map_err(|error| export_error(error.into()))?;
+        let request = OriginalRequest { id, origin: Origin { fingerprint, hint }, attachment };
+        C::original(&config, &request).map(export_blob).map_err(export_error)
+    }
 }
 
 const ERROR_KINDS: [(ErrorKind, types::ErrorKind); 7] = [
@@ -81,6 +92,32 @@ fn export_blob(Blob { name, media_type, bytes, whole }: Blob) -> types::Blob {
     types::Blob { name, media_type, bytes, whole }
 }
 
+fn export_details(details: Details) -> types::Details {
+    let Details { people, thread, reference, answers, timeline, parts, attachment_names, origin } = details;
+    let person = |Person { role, name, address }| {
+        let role = match role {
+            Role::From => types::Role::From,
+            Role::To => types::Role::To,
+            Role::Cc => types::Role::Cc,
+            Role::Bcc => types::Role::Bcc,
+            Role::Assignee => types::Role::Assignee,
+            Role::Attendee => types::Role::Attendee,
+        };
+        types::Person { role, name, address }
+    };
+    let part = |(kind, bytes): crate::Part| {
+        let kind = match kind {
+            PartKind::Header => types::PartKind::Header,
+            PartKind::Quotation => types::PartKind::Quotation,
+            PartKind::Signature => types::PartKind::Signature,
+        };
+        types::Part { kind, start: bytes.start as u32, end: bytes.end as u32 }
+    };
+    let (people, parts) = (people.into_iter().map(person).collect(), parts.into_iter().map(part).collect());
+    let origin = origin.map(|Origin { fingerprint, hint }| types::Origin { fingerprint, hint });
+    types::Details { people, thread, reference, answers, timeline, parts, attachment_names, origin }
+}
+
 fn export_range(range: TimeRange) -> types::TimeRange {
     types::TimeRange { start: range.start.map(Timestamp::millis), end: range.end.map(Timestamp::millis) }
 }
@@ -96,22 +133,25 @@ fn import_entry(files::Entry { name, kind, size, modified, stamp }: files::Entry
 }
 
 pub(crate) fn put(documents: Vec<Document>) {
-    let documents = documents.into_iter().map(|document| types::Document {
-        id: document.id,
-        version: document.version,
-        placement: export_placement(document.placement),
-        title: document.title,
-        text: document.text,
-        keywords: document.keywords,
-        url: document.url,
-        authors: document.authors,
-        created: document.created.map(Timestamp::millis),
-        updated: document.updated.map(Timestamp::millis),
-        metadata: serde_json::to_string(&document.metadata).unwrap_or_default(),
-        file: document.file.map(export_blob),
-        attachments: document.attachments.into_iter().map(export_blob).collect(),
+    let documents = documents.into_iter().map(|document| {
+        let sent = types::Document {
+            id: document.id,
+            version: document.version,
+            placement: export_placement(document.placement),
+            title: document.title,
+            text: document.text,
+            keywords: document.keywords,
+            url: document.url,
+            authors: document.authors,
+            created: document.created.map(Timestamp::millis),
+            updated: document.updated.map(Timestamp::millis),
+            metadata: serde_json::to_string(&document.metadata).unwrap_or_default(),
+            file: document.file.map(export_blob),
+            attachments: document.attachments.into_iter().map(export_blob).collect(),
+        };
+        (sent, export_details(document.details))
     });
-    sink::put(&documents.collect::<Vec<_>>());
+    sink::put_with_details(&documents.collect::<Vec<_>>());
 }
 
 pub(crate) fn changed(items: &[Item]) -> Vec<bool> {

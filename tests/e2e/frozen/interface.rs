@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// In an order in which each can work. `$SOURCE` and `$SESSION` are those of a search.
-const COMMANDS: &str = "refresh; health; status --scopes; search tyres --explain; get $SOURCE; context --force tyres; \
+const COMMANDS: &str = "refresh; health; status --scopes; search tyres line --explain; get $SOURCE; context --force tyres line; \
     ask tyres; feedback $SESSION --useful=1; memory inspect; memory reset --yes; eval --queries=queries --qrels=qrels; \
     watch --once; access show; access explain $SOURCE; config check; auth status; token create guest --operator; \
     token list; token revoke guest; connector list; connector inspect notes; connector run plain.wasm; \

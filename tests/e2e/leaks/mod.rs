@@ -180,7 +180,8 @@ fn leads_through(probe: &Probe, way: &str) -> bool {
     match probe {
         Probe::Tool(name, _) => *name == way,
         Probe::Route(line, _) => {
-            line.split(['?', '$']).next() == way.split("/{").next() && line.contains('$') == way.contains('{')
+            line.split(['?', '$']).next() == way.split("/{").next()
+                && line.split('?').take(1).any(|path| path.contains('$')) == way.contains('{')
         }
         Probe::Command(line) | Probe::Refused(line) | Probe::Explains(line) => {
             format!("{line} ").starts_with(&format!("{way} "))

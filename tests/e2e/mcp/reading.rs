@@ -60,8 +60,10 @@ fn a_search_that_does_not_fit_says_so() {
     let workspace = vault(names.iter().zip(&notes).map(|(name, note)| (name.as_str(), note.as_str())));
     let mut agent = Agent::start(&workspace, &[]);
     let (text, found) = agent.both(SEARCH, json!({"query": "roof", "topK": 1_000_000}));
-    assert!(found["truncated"] == true && text.len() < 50_000 && text.contains("Cut: only the best"));
-    let (text, found) = agent.both(SEARCH, json!({"query": "roof", "topK": 2}));
+    assert!(found["truncated"] == true && text.len() < 50_000 && text.contains("the words are in 120 documents"));
+    let all = pages(&mut agent, SEARCH, json!({"query": "roof", "topK": 100}));
+    assert_eq!(all.iter().map(|page| page["results"].as_array().unwrap().len()).sum::<usize>(), 120);
+    let (text, found) = agent.both(SEARCH, json!({"query": "roof", "topK": 2, "method": "grep"}));
     assert!(found["truncated"] == false && text.ends_with("raise topK or narrow the search."));
     let listed = pages(&mut agent, "find_documents", json!({"limit": 1000}));
     assert_eq!(listed.iter().map(|page| page["documents"].as_array().unwrap().len()).sum::<usize>(), 120);

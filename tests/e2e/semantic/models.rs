@@ -79,3 +79,30 @@ fn the_reranker_puts_the_answer_above_the_keywords_within_its_budget() {
     let hurried = workspace.json(&["search", query]);
     assert_eq!((titles(&hurried).len(), codes(&hurried)), (20, vec!["rerank-incomplete"]));
 }
+
+#[test]
+#[ignore = "downloads a model from Hugging Face"]
+fn a_real_model_finds_what_is_near_and_nothing_for_nonsense() {
+    let refunds =
+        ("Policy", "Items may be returned within 30 days for a full refund. Invoice INV-2024-0017 shows how.");
+    let workspace = online(&[NOTES, &[refunds, ("Scratch", "qq xz")]].concat());
+    workspace.edit_config(|config| config["semantic"] = json!({"model": "sentence-transformers/all-MiniLM-L6-v2"}));
+    workspace.refresh();
+    let queries = ["zxqvwk", "INV-2024-0042", "medieval falconry", "can I get my money back"];
+    workspace.write("queries", queries.join("\n"));
+    let answers = workspace.run(&["search", "--queries", "queries"]).expect_code(0).stdout;
+    let answers: Vec<Value> = answers.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert_eq!(
+        answers.iter().map(|answer| titles(answer).first().copied()).collect::<Vec<_>>(),
+        [None, None, None, Some("Policy")]
+    );
+    assert_eq!((&answers[3]["total"], &answers[3]["results"][0]["matchedBy"]), (&json!(0), &json!("meaning")));
+    let told = workspace.run(&["search", queries[3]]);
+    assert!(told.stderr.starts_with("No document has these words.") && told.stdout.contains("by meaning"), "{told:?}");
+
+    for number in 0..30 {
+        workspace.write(&format!("vault/{number}.md"), format!("I can get my coat back from cupboard {number}."));
+    }
+    workspace.refresh();
+    assert!(titles(&workspace.json(&["search", queries[3], "--top-k", "3"])).contains(&"Policy"));
+}

@@ -31,13 +31,13 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
 /// Nothing is invented, and text without syntax is searched whole.
 fn query(text: &str) {
     let (query, text) = (Query::parse(text), nfc(text));
-    for Condition::Phrase(words) | Condition::From(words) | Condition::Label(words) in
-        query.required.iter().chain(&query.excluded)
-    {
-        assert!(text.contains(words.as_str()));
-    }
+    Condition::All(query.conditions.clone()).for_each_leaf(&mut |leaf| {
+        if let Condition::Phrase(words) | Condition::Prefix(words) | Condition::Field(_, words) = leaf {
+            assert!(text.contains(words.as_str()));
+        }
+    });
     assert!(query.words.iter().all(|word| !word.is_empty() && text.contains(word.as_str())));
-    if query.required.is_empty() && query.excluded.is_empty() && query.dates.is_everything() {
+    if query.conditions.is_empty() && !text.contains('(') {
         assert!(query.words.iter().eq(text.split_whitespace()));
     }
 }

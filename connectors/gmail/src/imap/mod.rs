@@ -20,7 +20,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use autorag_sdk::{Error, ErrorKind, Item, Mode, Placement, Result, Scope, SyncRun, TimeRange, report};
 use serde::{Deserialize, Serialize};
 
-pub use self::plan::plan;
+pub use self::{download::original, plan::plan};
 use self::{
     folders::Status,
     ledger::{Entry, Ledger, Marks},

@@ -12,12 +12,13 @@ use autorag_sdk::{
 
 use super::{
     Sync,
-    api::{Message, unless_missing},
+    api::{Api, Message, unless_missing},
     labels::LabelIds,
     stored,
 };
 use crate::{
     budget::Priority,
+    config::Config,
     message::{self, Unparsed},
 };
 
@@ -26,6 +27,12 @@ const IN_FLIGHT: usize = 5;
 const CHECKPOINT_MESSAGES: usize = 50;
 /// One server error is blamed on its message. This many in a row count as an outage.
 const MAX_FAULTS_IN_A_ROW: u32 = 10;
+
+/// One message as Gmail has it.
+pub fn original(config: &Config, id: &str) -> Result<Vec<u8>> {
+    let request = Api { base_url: config.base_url() }.message(id, "raw");
+    google::json::<Message>(&request)?.take_bytes()
+}
 
 impl Sync<'_> {
     /// Downloads and delivers these messages in order. Returns those that the daily limit or a pause leaves for later.
@@ -101,7 +108,8 @@ impl Sync<'_> {
             message.take_bytes().inspect_err(|error| report::failed(id, &error.clone().reason("not-delivered")));
         let Ok(bytes) = bytes else { return Ok(false) };
         let with_files = self.config.includes_attachments();
-        let document = match message::parse(self.run, id, &Mail::new(&bytes), with_files, message.received()) {
+        let mail = Mail::new(&bytes);
+        let document = match message::parse(self.run, id, &mail, with_files, message.received()) {
             Ok(document) => document,
             Err(Unparsed::Broken) => return stored::note_ignored(id, "broken").map(|()| true),
             Err(Unparsed::Crashed) => return Ok(false),
@@ -109,6 +117,7 @@ impl Sync<'_> {
         self.learn_labels(labels.iter())?;
         let address = self.profile.as_ref().map(|profile| profile.email_address.as_str());
         let document = document
+            .origin(mail.id(), "")
             .url(message::permalink(address, id))
             .placement(self.labels.placement(&labels))
             .metadata("threadId", message.thread_id);

@@ -17,6 +17,7 @@ use std::collections::HashSet;
 use autorag_sdk::{Mode, Partition, Plan, Result, SyncRun, report, state};
 use serde::{Deserialize, Serialize};
 
+pub use self::fetch::original;
 use self::{
     api::{Api, Label, Profile},
     labels::Labels,

@@ -201,6 +201,8 @@ fn document(room: &Room, chunk: &Chunk, text: String) -> Document {
     };
     document
         .version(version(room, chunk))
+        .thread(&chunk.chunk_id)
+        .timeline(&room.id)
         .created(Timestamp::parse(&chunk.started_at))
         .updated(Timestamp::parse(&chunk.ended_at))
         .metadata("chatId", room.id.as_str())

@@ -52,7 +52,10 @@ impl Channel {
         let opening = &shown.first()?.text;
         let subject = subject.map_or_else(|| opening_words(opening), str::to_owned);
         let paragraphs: Vec<String> = shown.iter().map(|message| paragraph(message)).collect();
+        let thread = self.thread_of(&id).map_or_else(|| id.clone(), |thread| self.thread_document_id(thread, 0));
         let mut document = Document::new(id, format!("{}: {subject}", self.title), paragraphs.join("\n\n"))
+            .thread(thread)
+            .timeline(&self.id)
             .placement(self.placement.clone())
             .created(first.time)
             .updated(shown.iter().map(|message| message.time.max(message.edited.unwrap_or(message.time))).max())

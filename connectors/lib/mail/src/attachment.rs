@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use autorag_sdk::Blob;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::part::{Part, Transfer};
 
@@ -16,37 +17,48 @@ pub struct Attachment<'a> {
     /// Its media type as the sender declared it, in lower case.
     pub media_type: Option<String>,
     charset: Option<String>,
-    /// There are no bytes if the part's content is in the message's text already.
-    encoded: Option<Cow<'a, [u8]>>,
+    encoded: Cow<'a, [u8]>,
+    /// Whether its content is in the message's text already.
+    is_in_text: bool,
     transfer: Transfer,
 }
 
 impl<'a> Attachment<'a> {
     pub(crate) fn of(part: &Part<'a>, name: Option<String>) -> Self {
-        Self { encoded: Some(part.body.into()), ..Self::name_only(part, name) }
+        Self { is_in_text: false, ..Self::in_text(part, name) }
     }
 
-    pub(crate) fn name_only(part: &Part<'a>, name: Option<String>) -> Self {
+    pub(crate) fn in_text(part: &Part<'a>, name: Option<String>) -> Self {
         let media_type = part.media_type().map(|(kind, subtype)| format!("{kind}/{subtype}"));
         let charset = part.parameter("charset").map(str::to_owned);
-        Self { name, media_type, charset, encoded: None, transfer: part.transfer() }
+        Self { name, media_type, charset, encoded: part.body.into(), is_in_text: true, transfer: part.transfer() }
     }
 
     pub(crate) fn into_owned(self) -> Attachment<'static> {
-        Attachment { encoded: self.encoded.map(|encoded| encoded.into_owned().into()), ..self }
+        Attachment { encoded: self.encoded.into_owned().into(), ..self }
     }
 
-    /// The file's content, or nothing if that is part of the message's text already.
+    /// The file's content.
     pub fn bytes(&self) -> Cow<'_, [u8]> {
-        self.transfer.decode(self.encoded.as_deref().unwrap_or_default())
+        self.transfer.decode(&self.encoded)
+    }
+
+    /// Whether this is the name that the host shows for it, which is in NFC and on one line.
+    pub(crate) fn is_named(&self, shown: &str) -> bool {
+        let plain = |name: &str| name.nfc().filter(|it| !it.is_whitespace() && !it.is_control()).collect::<String>();
+        self.name.as_deref().is_some_and(|name| plain(name) == plain(shown))
+    }
+
+    /// Whether it is a signature or the like, which a reader takes for no file.
+    pub(crate) fn is_wrapping(&self) -> bool {
+        self.media_type.as_deref().is_some_and(|it| it.ends_with("-signature") || it == "application/pgp-encrypted")
     }
 
     /// The file to hand to the host. Signatures and unnamed inline pictures are not files to a reader, so they give
     /// none.
     pub(crate) fn blob(&self) -> Option<Blob> {
         let media_type = self.media_type.as_deref().unwrap_or_default();
-        let is_wrapping = media_type.ends_with("-signature") || media_type == "application/pgp-encrypted";
-        let encoded = self.encoded.as_deref().filter(|_| !is_wrapping)?;
+        let encoded = Some(&*self.encoded).filter(|_| !self.is_in_text && !self.is_wrapping())?;
         let name = self.name.as_deref().unwrap_or_default();
         let media_type = match &self.charset {
             Some(charset) => format!("{media_type}; charset={charset}"),

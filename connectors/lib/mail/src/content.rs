@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
-use autorag_sdk::{Document, Timestamp, text};
+use autorag_sdk::{self as sdk, Document, PartKind, Timestamp, text};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::{Attachment, body, fields, identity, part::Part, words};
+use crate::{Attachment, body, fields, identity, part::Part, quotations, words};
 
 /// Deeper parts are read as plain text, which keeps their words and spares the stack.
 const MAX_DEPTH: usize = 48;
@@ -16,6 +16,7 @@ pub struct Content<'a> {
     envelope: Envelope,
     date: Option<Timestamp>,
     message_id: Option<String>,
+    references: Vec<String>,
     text: String,
     attachments: Vec<Attachment<'a>>,
 }
@@ -32,9 +33,14 @@ impl<'a> Content<'a> {
             envelope: Envelope::read(&root, walk.charset.as_deref()),
             date: fields::date(&root.headers),
             message_id: fields::message_id(&root.headers),
+            references: fields::references(&root.headers),
             text: walk.text,
             attachments: walk.attachments,
         })
+    }
+
+    pub(crate) fn subject(&self) -> Option<&str> {
+        self.envelope.subject.as_deref()
     }
 
     /// The attachments, with those of nested messages.
@@ -51,19 +57,39 @@ impl<'a> Content<'a> {
 
     /// A document without a placement or version. Its text is a block of headers, a blank line and the body.
     pub fn into_document(self, id: impl Into<String>) -> Document {
+        let files = self.attachments.iter().filter(|attachment| !attachment.is_wrapping());
+        let file_names = files.filter_map(|attachment| attachment.name.clone()).collect();
         let names: Vec<String> = self.attachments.into_iter().filter_map(|attachment| attachment.name).collect();
         let mut text = self.envelope.block(("Attachments", &names));
+        let header = 0..text.len();
         body::append_paragraph(&mut text, &self.text);
 
-        let Envelope { subject, from, .. } = self.envelope;
+        let Envelope { subject, from, to, cc, bcc } = self.envelope;
+        let prefix =
+            subject.as_deref().and_then(|it| it.split_once(':')).map(|(prefix, _)| prefix.to_ascii_lowercase());
+        let prefix = prefix.as_deref().and_then(|prefix| prefix.rsplit([']', ' ']).next());
+        let is_forward = matches!(prefix, Some("fw" | "fwd" | "wg" | "tr" | "rv" | "전달" | "转发"));
+        let is_reply = !is_forward
+            && (!self.references.is_empty() || matches!(prefix, Some("re" | "aw" | "sv" | "회신" | "回复")));
+        let mut parts = quotations::parts(&text, header.end, is_reply);
+        parts.splice(..0, (!header.is_empty()).then_some((PartKind::Header, header)));
+
         let url = self.message_id.as_ref().map(|id| format!("mid:{}", utf8_percent_encode(id, ESCAPED_IN_URL)));
         let mut document = Document::new(id, subject.as_deref().unwrap_or("(no subject)"), text)
             .created(self.date)
             .metadata("subject", subject)
             .metadata("from", (!from.is_empty()).then(|| from.join(", ")))
-            .metadata("messageId", self.message_id)
+            .metadata("messageId", self.message_id.clone())
             .metadata("attachments", (!names.is_empty()).then_some(names));
         (document.url, document.authors) = (url, from);
+        let details = &mut document.details;
+        (details.reference, details.answers) = (self.message_id, self.references);
+        (details.parts, details.attachment_names) = (parts, file_names);
+        for (role, shown) in [(sdk::Role::To, to), (sdk::Role::Cc, cc), (sdk::Role::Bcc, bcc)] {
+            for (name, address) in shown.iter().map(|shown| fields::name_and_address(shown)) {
+                document = document.person(role, name, address);
+            }
+        }
         document
     }
 }
@@ -198,7 +224,7 @@ impl<'a> Walk<'a> {
     /// Lists the name of a part whose content is in the text already.
     fn name_only(&mut self, part: &Part<'a>, name: Option<String>) {
         if name.is_some() {
-            self.attachments.push(Attachment::name_only(part, name));
+            self.attachments.push(Attachment::in_text(part, name));
         }
     }
 

@@ -41,6 +41,29 @@ fn show(address: &Addr) -> String {
     }
 }
 
+/// The two halves of what [`addresses`] gave.
+pub(crate) fn name_and_address(shown: &str) -> (Option<&str>, Option<&str>) {
+    match shown.strip_suffix('>').and_then(|rest| rest.rsplit_once(" <")) {
+        Some((name, address)) => (Some(name), Some(address)),
+        None if shown.contains('@') && !shown.contains(' ') => (None, Some(shown)),
+        None => (Some(shown), None),
+    }
+}
+
+/// The ids of the messages that this one answers, from the thread's first to its parent.
+pub(crate) fn references(headers: &Headers) -> Vec<String> {
+    let ids = |name: &str| {
+        let value = String::from_utf8_lossy(headers.get(name).unwrap_or_default());
+        let bracketed = value.split('<').skip(1).filter_map(|rest| rest.split_once('>'));
+        // Old programs write `Message from Mira <mira@example.org> of "Monday" <id>`, and fold lines inside an id.
+        let ids = bracketed.filter(|(_, after)| !after.trim_start().starts_with("of "));
+        ids.map(|(id, _)| id.split_whitespace().collect::<String>()).filter(|id| !id.is_empty()).collect::<Vec<_>>()
+    };
+    let mut references = ids("references");
+    references.extend(ids("in-reply-to").into_iter().next().filter(|parent| !references.contains(parent)));
+    references
+}
+
 /// When the message was written or, failing that, received.
 pub(crate) fn date(headers: &Headers) -> Option<Timestamp> {
     let received = headers.all("received").filter_map(|value| value.rsplit(|&byte| byte == b';').next());

@@ -39,6 +39,20 @@ pub(crate) fn id(headers: &Headers, body: &[u8]) -> String {
     format!("{:024x}", hasher.digest128() >> 32)
 }
 
+pub(crate) fn without_status(raw: &[u8]) -> Vec<u8> {
+    let (mut kept, mut is_dropped) = (Vec::with_capacity(raw.len() + 1), false);
+    let (head, body) = raw.split_at(raw.len() - Headers::split(raw).1.len());
+    for line in head.split_inclusive(|byte| *byte == b'\n') {
+        let is_folded = line.starts_with(b" ") || line.starts_with(b"\t");
+        is_dropped = if is_folded { is_dropped } else { field_name(line).is_some_and(is_status) };
+        kept.extend(if is_dropped { &[] } else { line });
+    }
+    // The last line's break was taken off with an mbox's padding.
+    let line_break: &[u8] = if head.ends_with(b"\r\n") { b"\r\n" } else { b"\n" };
+    kept.extend([body, line_break].concat());
+    kept
+}
+
 fn is_status(name: &[u8]) -> bool {
     let starts_with =
         |prefix: &str| name.get(..prefix.len()).is_some_and(|it| it.eq_ignore_ascii_case(prefix.as_bytes()));

@@ -21,6 +21,7 @@ pub mod headers;
 mod identity;
 mod marks;
 mod part;
+mod quotations;
 #[cfg(test)]
 mod tests;
 mod transfer;
@@ -30,6 +31,7 @@ use std::borrow::Cow;
 
 #[cfg(doc)]
 use autorag_sdk::Document;
+use autorag_sdk::{Blob, Error, ErrorKind, Result};
 
 pub use self::{
     attachment::Attachment,
@@ -74,5 +76,20 @@ impl<'a> Mail<'a> {
     /// Decodes the headers and the text. `None` if there is neither a header nor any text.
     pub fn parse(&self) -> Option<Content<'_>> {
         Content::read(&self.bytes)
+    }
+
+    /// The message as an `.eml` file, or its attachment of this name.
+    ///
+    /// The file lacks the headers in which mail programs keep status, since they name labels that a caller may not see.
+    pub fn original(&self, attachment: Option<&str>) -> Result<Blob> {
+        let content = self.parse();
+        let Some(name) = attachment else {
+            let subject = content.as_ref().and_then(Content::subject).unwrap_or("message");
+            let name = format!("{}.eml", &subject[..subject.floor_char_boundary(100)]);
+            return Ok(Blob::new(name, "message/rfc822", identity::without_status(&self.bytes)));
+        };
+        let mut attachments = content.iter().flat_map(Content::attachments);
+        let found = attachments.find(|it| it.is_named(name)).ok_or_else(|| Error::new(ErrorKind::NotFound, name))?;
+        Ok(Blob::new(name, found.media_type.as_deref().unwrap_or_default(), found.bytes()))
     }
 }

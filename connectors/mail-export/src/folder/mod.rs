@@ -15,15 +15,15 @@ use autorag_mail::Mail;
 use autorag_sdk::{Error, ErrorKind, Item, Mode, Placement, Result, SyncRun, TimeRange, files, report};
 use serde::{Deserialize, Serialize};
 
-pub use self::listing::Listing;
 use self::{
     listing::Listed,
     record::{FileContent, Record},
 };
+pub use self::{listing::Listing, record::unwrap};
 use crate::{
     apple,
     config::Config,
-    deliver::{self, BATCH_BYTES, CHECKPOINT_BYTES, PendingMail},
+    deliver::{self, BATCH_BYTES, CHECKPOINT_BYTES, PendingMail, Spot},
     job::{Layout, Mailbox, MailboxScope},
     journal::Journal,
     naming,
@@ -226,7 +226,11 @@ impl Pass<'_> {
                 mail: Mail::new(record::unwrap(bytes).0),
                 id: id.clone(),
                 placement,
-                offset: 0,
+                spot: Spot {
+                    archive: self.mailbox.archive.clone(),
+                    path: files::join(self.folder, &file.node.name),
+                    offset: None,
+                },
                 attachments,
             })
         });

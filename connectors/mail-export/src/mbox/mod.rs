@@ -27,7 +27,7 @@ use serde::{Deserialize, Serialize};
 use self::{digest::PrefixDigest, labels::SeenLabels, split::Splitter};
 use crate::{
     config::Config,
-    deliver::{self, CHECKPOINT_BYTES, PendingMail},
+    deliver::{self, CHECKPOINT_BYTES, PendingMail, Spot},
     job::{Mailbox, MailboxScope, SummaryFile},
     skip_counts::{self, SkipCounts},
     thunderbird::Summary,
@@ -158,7 +158,7 @@ impl Pass<'_> {
 
     /// Delivers the messages from the cursor's offset, at which `reader` stands, to the end.
     fn read_on(&mut self, reader: impl Read, cursor: &mut Cursor) -> Result<()> {
-        let Self { config, summary, run, .. } = self;
+        let Self { config, mailbox, summary, run, .. } = self;
         cursor.summary_digest = summary.digest(cursor.size);
         let mut labels = if cursor.offset == 0 {
             run.begin_listing(TimeRange::ALL);
@@ -191,7 +191,9 @@ impl Pass<'_> {
                 }
                 let id = mail.id();
                 let placement = deliver::placement([cursor.place.scope.clone()], labels.merge(&id, marks.labels));
-                offers.push(PendingMail { mail, id, placement, offset: span.offset, attachments: None });
+                let spot =
+                    Spot { archive: mailbox.archive.clone(), path: mailbox.path.clone(), offset: Some(span.offset) };
+                offers.push(PendingMail { mail, id, placement, spot, attachments: None });
             }
             cursor.holds_mail |= !offers.is_empty();
             deliver::deliver(run, config, offers, &mut cursor.tally);

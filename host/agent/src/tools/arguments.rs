@@ -49,12 +49,15 @@ pub(crate) fn plain_schema<A: JsonSchema>() -> Value {
     schema
 }
 
+/// Only the outer fields. A client loads every schema before its first call, and the inner ones would triple that.
 pub(super) fn output_schema<A: JsonSchema>() -> Map<String, Value> {
     let settings = SchemaSettings::draft2020_12().for_serialize().with(|settings| settings.inline_subschemas = true);
-    let mut schema = settings.into_generator().into_root_schema_for::<A>().to_value();
-    // Validators refuse formats such as `uint`, and descriptions would triple what a client has to load.
-    strip(&mut schema, &["$schema", "format", "title", "description"]);
-    schema.as_object().cloned().unwrap_or_default()
+    let schema = settings.into_generator().into_root_schema_for::<A>().to_value();
+    let only_type = |(name, field): (&String, &Value)| {
+        (name.clone(), Value::from_iter(field.get("type").map(|kind| ("type", kind.clone()))))
+    };
+    let properties: Value = schema["properties"].as_object().into_iter().flatten().map(only_type).collect();
+    Map::from_iter([("type".to_owned(), "object".into()), ("properties".to_owned(), properties)])
 }
 
 fn strip(schema: &mut Value, annotations: &[&str]) {

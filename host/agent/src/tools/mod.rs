@@ -6,6 +6,7 @@
 
 pub(crate) mod arguments;
 mod chunks;
+mod count;
 mod datasources;
 mod definitions;
 mod document;
@@ -15,13 +16,14 @@ mod grep;
 mod instructions;
 mod outline;
 mod search;
+mod thread;
 
 use autorag_model::{
     error::{Error, ErrorKind},
     text::clip,
 };
 pub use autorag_search::Datasource;
-use autorag_search::SearchRequest;
+use autorag_search::{CountRequest, SearchRequest, ThreadRequest};
 pub use chunks::{AdjacentChunks, Chunk, GetAdjacentChunks};
 pub use datasources::{DatasourceList, ListDatasources, LoadDatasourceSkill, Skill};
 pub use definitions::{Definition, FindDefinition};
@@ -35,6 +37,7 @@ use schemars::JsonSchema;
 pub use search::{SearchResult, SearchResults};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
+pub use thread::{Message, ThreadPage};
 
 pub use crate::summary::DocumentSummary;
 use crate::{
@@ -53,6 +56,8 @@ pub static READING: &[Tool] = &[
     Tool::of::<FindDefinition>(),
     Tool::of::<ListDatasources>(),
     Tool::of::<LoadDatasourceSkill>(),
+    Tool::of::<ThreadRequest>(),
+    Tool::of::<CountRequest>(),
 ];
 
 /// How many bytes of JSON the items of one answer may take. Common agents refuse answers of over 25,000 tokens.
@@ -146,7 +151,7 @@ impl Tool {
         (self.input_schema)()
     }
 
-    /// The JSON Schema of [`Reply::json`].
+    /// The JSON Schema of [`Reply::json`]: its fields and their types, without what is inside those.
     pub fn output_schema(&self) -> Map<String, Value> {
         (self.output_schema)()
     }

@@ -1,12 +1,21 @@
 //! `search_datasource_documents`.
 
-use autorag_model::{diagnostic::Diagnostic, error::Error, text::one_line};
-use autorag_search::{Hit, SearchRequest};
+use autorag_model::{
+    diagnostic::Diagnostic,
+    error::Error,
+    person::Person,
+    text::{counted, one_line},
+};
+use autorag_search::{Facets, Hit, MatchedBy, SearchRequest};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Answer, Request, arguments::MAX_LIMIT, fitting};
-use crate::{reader::Reader, summary::DocumentSummary, text::Text};
+use super::{Answer, Request, arguments::MAX_LIMIT, count::write_groups, fitting};
+use crate::{
+    reader::Reader,
+    summary::{DocumentSummary, MAX_FIELD_BYTES, MAX_LIST_ITEMS},
+    text::Text,
+};
 
 const DEFAULT_TOP_K: usize = 20;
 const EXCERPT_CHARS: usize = 500;
@@ -19,8 +28,16 @@ const LEAD_CHARS: usize = 80;
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct SearchResults {
-    /// Best first.
+    /// How many documents have the words and meet the conditions. Null for grep.
+    pub total: Option<u64>,
+    /// In the order asked for.
     pub results: Vec<SearchResult>,
+    /// What `cursor` takes for the next page, if there is one.
+    pub next_cursor: Option<String>,
+    /// The query with its misspelt words corrected. It has not been searched for.
+    pub suggestion: Option<String>,
+    /// How the total divides, if that was asked for.
+    pub facets: Option<Facets>,
     /// Whether fewer are shown than were asked for and found.
     pub truncated: bool,
     /// Whether as many were found as were asked for, so that a larger `topK` may find more.
@@ -41,6 +58,14 @@ pub struct SearchResult {
     pub document: DocumentSummary,
     /// How well it fits. It compares only with the other results of the same search.
     pub score: f32,
+    /// Whether it has the query's words, or is only near in meaning.
+    pub matched_by: Option<MatchedBy>,
+    /// The first of its authors, recipients and others.
+    pub people: Vec<Person>,
+    /// What `thread:` takes.
+    pub thread_id: Option<String>,
+    /// How many messages its thread has.
+    pub thread_size: usize,
     /// The part of the chunk that matches best, on one line, with `…` where it was cut.
     pub content: String,
     /// The sources of the same text in other instances.
@@ -57,24 +82,41 @@ impl Reader {
         }
         let mut request = request.clone();
         request.top_k = Some(wanted.min(most));
-        let response = self.search(&request)?;
-        let result = |hit: Hit| SearchResult {
-            score: hit.score,
-            content: excerpt(&hit.content, &hit.passage),
-            also_in: hit.also_in.iter().map(|copy| copy.source.clone()).collect(),
-            document: DocumentSummary::of_hit(hit),
-        };
-        let mut results: Vec<_> = response.results.into_iter().map(result).collect();
-        let (found, shown) = (results.len(), fitting(&results));
-        results.truncate(shown);
-        let truncated = shown < found || (found == most && wanted > most);
+        let mut response = self.search(&request)?;
+        let results = |hits: &[Hit]| hits.iter().cloned().map(SearchResult::of).collect::<Vec<_>>();
+        let (found, fit) = (response.results.len(), fitting(results(&response.results)));
+        if fit < found {
+            // The cursor and the session have to be those of what is shown.
+            request.top_k = Some(fit);
+            response = self.search(&request)?;
+        }
         Ok(SearchResults {
-            results,
-            truncated,
+            total: response.total,
+            results: results(&response.results),
+            truncated: fit < found || (found == most && wanted > most),
             may_have_more: found == wanted,
+            next_cursor: response.next_cursor,
+            suggestion: response.suggestion,
+            facets: response.facets,
             session_id: response.session_id,
             diagnostics: response.diagnostics,
         })
+    }
+}
+
+impl SearchResult {
+    fn of(mut hit: Hit) -> Self {
+        let is_short = |person: &&Person| person.to_string().len() <= MAX_FIELD_BYTES;
+        Self {
+            score: hit.score,
+            matched_by: hit.matched_by,
+            people: hit.people.iter().filter(is_short).take(MAX_LIST_ITEMS + 1).cloned().collect(),
+            thread_id: hit.thread_id.take(),
+            thread_size: hit.thread_size,
+            content: excerpt(hit.own_text.as_ref().unwrap_or(&hit.content), &hit.passage),
+            also_in: hit.also_in.iter().map(|copy| copy.source.clone()).collect(),
+            document: DocumentSummary::of_hit(hit),
+        }
     }
 }
 
@@ -95,8 +137,8 @@ fn excerpt(chunk: &str, passage: &str) -> String {
 impl Request for SearchRequest {
     const NAME: &'static str = "search_datasource_documents";
     const DESCRIPTION: &'static str = "Search the datasources that you are granted. Returns the best \
-        documents, each with an excerpt and a source to pass to get_document or get_adjacent_chunks. Any of the words \
-        may match, so give several.";
+        documents, each with an excerpt and a source to pass to get_document, get_thread or get_adjacent_chunks. Any \
+        of the plain words may match, so give several.";
     type Answer = SearchResults;
 
     fn run(&self, reader: &Reader) -> Result<SearchResults, Error> {
@@ -106,21 +148,43 @@ impl Request for SearchRequest {
 
 impl Answer for SearchResults {
     fn write(&self, text: &mut Text) {
-        text.heading(if self.results.is_empty() { "No datasource results." } else { "Datasource results:" });
+        text.heading(match (self.total, self.results.is_empty()) {
+            (None | Some(0), true) => "No datasource results.".to_owned(),
+            (Some(0), false) => "No document has these words. These are near in meaning:".to_owned(),
+            (Some(total), true) => format!("Matches: {}.", counted(total, "document")),
+            (_, false) => "Datasource results:".to_owned(),
+        });
+        text.field("did you mean", self.suggestion.as_deref().unwrap_or_default());
         for (number, result) in (1..).zip(&self.results) {
-            result.document.write(text, &format!("[{number}] "), &format!(" score={:.4}", result.score));
+            let mark = if result.matched_by == Some(MatchedBy::Meaning) { " (by meaning only)" } else { "" };
+            result.document.write(text, &format!("[{number}] "), &format!(" score={:.4}{mark}", result.score));
+            if let Some(id) = result.thread_id.as_ref().filter(|_| result.thread_size > 1) {
+                text.field("thread", &format!("{id}, {} messages", result.thread_size));
+            }
             for source in &result.also_in {
                 text.field("also in", source);
                 text.cite(source);
             }
             text.field("text", &result.content);
         }
-        if self.truncated {
+        if let Some(Facets { source, person, year, r#type, .. }) = &self.facets {
+            for (name, groups) in [("source", source), ("person", person), ("year", year), ("type", r#type)] {
+                text.item(format_args!("By {name}:"));
+                write_groups(text, groups);
+            }
+        }
+        if self.next_cursor.is_some() {
+            let total = counted(self.total.unwrap_or(0), "document");
+            text.more(
+                &format!("these are {} hits, and the words are in {total}", self.results.len()),
+                self.next_cursor.as_deref(),
+            );
+        } else if self.truncated {
             text.notice(format!(
                 "Cut: only the best {} fit into one answer. To reach others, narrow with scope, after: or before:.",
                 self.results.len()
             ));
-        } else if self.may_have_more {
+        } else if self.may_have_more && self.total.is_none() {
             text.notice("More documents may match. To see them, raise topK or narrow the search.");
         }
         text.diagnostics(&self.diagnostics);

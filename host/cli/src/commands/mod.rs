@@ -11,11 +11,13 @@ mod embed;
 mod eval;
 mod get;
 mod health;
+mod hits;
 mod index;
 mod init;
 mod manual;
 mod mcp;
 mod memory;
+mod open;
 mod purge;
 mod refresh;
 mod search;
@@ -48,8 +50,10 @@ pub enum Command {
     Service(service::Command),
     /// Search all that you are granted
     Search(search::Args),
-    /// Print the whole document that a source belongs to
+    /// Print the whole document of a hit, or its conversation
     Get(get::Args),
+    /// Open a hit's original in its own program, or save it
+    Open(open::Args),
     /// Print a numbered, cited block of passages for a prompt
     Context(context::Args),
     /// Have a language model answer from your documents, with checked quotations
@@ -105,10 +109,12 @@ pub enum Command {
 impl Command {
     /// Whether it keeps to a profile's grant. A command is the operator's until it is listed here.
     fn takes_a_profile(&self) -> bool {
-        use Command::{Access, Ask, Completions, Context, Feedback, Get, Man, Mcp, Memory, Search, Status, Token};
+        use Command::{
+            Access, Ask, Completions, Context, Feedback, Get, Man, Mcp, Memory, Open, Search, Status, Token,
+        };
         matches!(self, Search(_) | Get(_) | Context(_) | Ask(_) | Feedback(_) | Memory(_) | Mcp(_) | Status(_))
             || matches!(self, Access(access::Command::Show | access::Command::Explain { .. }))
-            || matches!(self, Token(token::Command::Create { .. }) | Completions(_) | Man(_))
+            || matches!(self, Token(token::Command::Create { .. }) | Open(_) | Completions(_) | Man(_))
     }
 
     pub fn run(self, global: &Global) -> Outcome {
@@ -123,6 +129,7 @@ impl Command {
             Self::Service(command) => command.run(global),
             Self::Search(args) => args.run(global),
             Self::Get(args) => args.run(global),
+            Self::Open(args) => args.run(global),
             Self::Context(args) => args.run(global),
             Self::Ask(args) => args.run(global),
             Self::Feedback(args) => args.run(global),

@@ -1,23 +1,34 @@
 use std::{io::Write, path::PathBuf, sync::Arc};
 
 use autorag_engine::{
-    Engine, Error, ErrorKind, Hit, Reader, RefreshOptions, Scoring, SearchRequest, SearchResponse, Silent,
+    CountRequest, Engine, Error, ErrorKind, Reader, RefreshOptions, SearchRequest, SearchResponse, Silent,
     model::{
         diagnostic::{Code, Diagnostic, Severity},
-        text::one_line,
+        text::{counted, one_line},
     },
 };
-use serde_json::json;
+use serde::de::DeserializeOwned;
 
+use super::hits;
 use crate::{
     args::Global,
-    output::{self, BOLD, DIM, DOUBTFUL, Outcome},
+    output::{self, DIM, Outcome},
 };
 
+const OPERATORS: &str = "\
+Operators:
+  \"a phrase\"  +word  -word  word*  a OR b  a AND b  (…)
+  from:  to:  cc:  with:                     a person's name or address, or the start of one
+  subject:  filename:  type:pdf  has:attachment
+  in:  label:  tag:  path:                   a source, folder, mailbox or channel; a label; a file's path
+  after:2026-03  before:yesterday  newer_than:7d  older_than:1y
+  id:  thread:                               a Message-ID or document id; a hit's threadId";
+
 #[derive(clap::Args)]
+#[command(after_help = OPERATORS)]
 pub struct Args {
-    /// Any words. "a phrase", -word, from:NAME, label:NAME, after:DATE and before:DATE narrow the search
-    #[arg(required_unless_present = "queries", conflicts_with = "queries")]
+    /// Any words, and the operators below
+    #[arg(required_unless_present_any = ["queries", "sort", "count", "facets"], conflicts_with = "queries")]
     query: Vec<String>,
     /// Search for each line of FILE (or of stdin, with -), and print one line of JSON for each
     #[arg(long, value_name = "FILE")]
@@ -31,6 +42,25 @@ pub struct Args {
     /// bm25, semantic, hybrid, or grep for the query as typed or as a regular expression [default: hybrid]
     #[arg(long)]
     method: Option<String>,
+    /// The order of the hits [default: relevance]
+    #[arg(long, value_parser = ["relevance", "newest", "oldest"])]
+    sort: Option<String>,
+    /// Show only the first hit of each thread
+    #[arg(long, value_parser = ["thread"])]
+    group: Option<String>,
+    /// Also count the matches by source, person, year and type
+    #[arg(long)]
+    facets: bool,
+    /// Only count the matches
+    #[arg(long)]
+    count: bool,
+    /// With --count, count them in groups. --top-k says how many [default: 100]
+    #[arg(long, requires = "count", conflicts_with_all = ["queries", "facets", "method"])]
+    #[arg(value_parser = ["source", "person", "type", "year", "month", "day"])]
+    by: Option<String>,
+    /// Show the page that the last one named
+    #[arg(long, conflicts_with = "queries")]
+    cursor: Option<String>,
     /// Reorder the best hits with a cross-encoder, which is downloaded the first time
     #[arg(long, overrides_with = "no_rerank")]
     rerank: bool,
@@ -82,13 +112,14 @@ impl Args {
                 for query in crate::input::read_lines("--queries", file)?.lines() {
                     is_whole &= match reader.search(&self.request(query)) {
                         Err(mistake) if mistake.kind == ErrorKind::Query => refuse_line(&mistake)?,
-                        response => print(&reader, &response?, true)?,
+                        response => self.print(&reader, &response?, true)?,
                     };
                 }
             }
+            None if self.by.is_some() => is_whole = self.count_in_groups(&reader, global.json)?,
             None => {
                 let response = reader.search(&self.request(&self.query.join(" ")))?;
-                is_whole = print(&reader, &response, global.json)?;
+                is_whole = self.print(&reader, &response, global.json)?;
             }
         }
         Ok(is_fresh && is_whole)
@@ -98,33 +129,69 @@ impl Args {
         let mut request = SearchRequest::new(query);
         (request.top_k, request.scope, request.method) = (self.top_k, self.scope.clone(), self.method.clone());
         request.rerank = (self.rerank || self.no_rerank).then_some(self.rerank);
+        (request.sort, request.group) = (choice(&self.sort), choice(&self.group));
+        (request.facets, request.count, request.cursor) = (self.facets, self.count, self.cursor.clone());
         request.explain = self.explain;
         request
     }
-}
 
-/// Prints the hits, and answers whether every store that the caller may see was searched.
-fn print(reader: &Reader, response: &SearchResponse, json: bool) -> Outcome {
-    if json {
-        output::json(response)?;
-    } else {
-        output::diagnostics(
-            response.diagnostics.iter().filter(|diagnostic| !reader.diagnostics().contains(diagnostic)),
-        );
-        let text: String = response.results.iter().map(render).collect::<Vec<_>>().join("\n");
-        output::stdout().write_all(text.as_bytes())?;
-        if response.results.is_empty() && output::has_no_error(&response.diagnostics) {
-            output::note("No results.");
+    /// Prints the hits, and answers whether every store that the caller may see was searched.
+    fn print(&self, reader: &Reader, response: &SearchResponse, json: bool) -> Outcome {
+        let SearchResponse { results, total, diagnostics, .. } = response;
+        let is_whole = output::has_no_error(diagnostics);
+        if json {
+            return output::json(response).map(|()| is_whole).map_err(Into::into);
+        }
+        output::diagnostics(diagnostics.iter().filter(|diagnostic| !reader.diagnostics().contains(diagnostic)));
+        match (total, results.is_empty()) {
+            _ if self.count => writeln!(output::stdout(), "{}", total.unwrap_or(0))?,
+            (_, true) if is_whole => output::note("No results."),
+            (Some(0), false) => output::note("No document has these words. These are near in meaning."),
+            _ => {}
+        }
+        if let Some(suggestion) = &response.suggestion {
+            output::note(format_args!("Did you mean: {}", one_line(suggestion)));
+        }
+        let text = results.iter().map(hits::render).collect::<Vec<_>>().join("\n");
+        output::stdout()
+            .write_all((text + &response.facets.as_ref().map(hits::facets).unwrap_or_default()).as_bytes())?;
+        if let Some(cursor) = &response.next_cursor {
+            let total = counted(total.unwrap_or(0), "document");
+            output::note(format_args!("\n{DIM}Matches: {total}. For the next page, add --cursor {cursor}{DIM:#}"));
         }
         super::memory::offer_feedback(response.session_id.as_deref());
+        Ok(is_whole)
     }
-    Ok(output::has_no_error(&response.diagnostics))
+
+    fn count_in_groups(&self, reader: &Reader, json: bool) -> Outcome {
+        let mut request = CountRequest::default();
+        (request.query, request.by) = (self.query.join(" "), choice(&self.by));
+        (request.scope, request.limit) = (self.scope.clone(), self.top_k);
+        let response = reader.count(&request)?;
+        if json {
+            output::json(&response)?;
+        } else {
+            output::diagnostics(response.diagnostics.iter().filter(|it| !reader.diagnostics().contains(it)));
+            output::stdout().write_all(hits::groups(&response.groups).as_bytes())?;
+            let more = (response.more_groups > 0)
+                .then(|| format!(" For {} more groups, raise --top-k.", response.more_groups));
+            output::note(format_args!("Matches: {}.{}", counted(response.total, "document"), more.unwrap_or_default()));
+        }
+        Ok(output::has_no_error(&response.diagnostics))
+    }
+}
+
+/// The value of a flag, which has the same names as in JSON.
+fn choice<T: DeserializeOwned>(name: &Option<String>) -> Option<T> {
+    serde_json::from_value(name.as_deref()?.into()).ok()
 }
 
 /// Answers one line of `--queries` that cannot be searched for, so that the lines after it still are.
 fn refuse_line(mistake: &Error) -> Outcome {
     let diagnostic = Diagnostic::new(Code::QueryWarning, Severity::Error, mistake.to_string());
-    output::json(&json!({"results": [], "sessionId": null, "diagnostics": [diagnostic], "tookMs": 0.0}))?;
+    let mut response = SearchResponse::default();
+    response.diagnostics.push(diagnostic);
+    output::json(&response)?;
     Ok(false)
 }
 
@@ -137,42 +204,4 @@ fn suggest_grant(engine: &Engine) {
             output::printable_json(engine.full_grant().to_string())
         ));
     }
-}
-
-fn render(hit: &Hit) -> String {
-    let mut passage = String::new();
-    for (index, character) in hit.passage.chars().enumerate() {
-        if hit.highlights.iter().any(|[start, _]| *start == index) {
-            passage += &DOUBTFUL.render().to_string();
-        }
-        passage.push(character);
-        if hit.highlights.iter().any(|[_, end]| *end == index + 1) {
-            passage += &DOUBTFUL.render_reset().to_string();
-        }
-    }
-    let copies = hit.also_in.iter().map(|copy| format!("also in {}", copy.source));
-    let links = hit.url.iter().chain([&hit.source]).cloned().chain(copies);
-    let links = links.map(|link| format!("    {DIM}{}{DIM:#}\n", one_line(&link)));
-    let passage = if passage.is_empty() { passage } else { format!("    {passage}\n") };
-    let location = hit.location.as_ref().filter(|location| location.label != hit.title);
-    let passage =
-        location.map(|location| format!("    {}\n", one_line(&location.label))).unwrap_or_default() + &passage;
-    let passage = passage + &explanation(hit).unwrap_or_default();
-    format!("{:>2}. {}\n{passage}{}", hit.number, heading(hit), links.collect::<String>())
-}
-
-fn explanation(hit: &Hit) -> Option<String> {
-    let Scoring { retrieved, method, memory, .. } = hit.explanation?;
-    let led = method.map(|method| format!(", mostly by {method}")).unwrap_or_default();
-    let moved = format!("document {:+.2}, scope {:+.2}, method {:+.2}", memory.document, memory.scope, memory.method);
-    Some(format!("    score {:.3}: retrieved {retrieved:.3}{led}; memory, in shares of the best: {moved}\n", hit.score))
-}
-
-/// A document's title, date, author and first scope, on one line.
-pub(super) fn heading(hit: &Hit) -> String {
-    let date = hit.created_at.map(|time| time.local("%Y-%m-%d"));
-    let facts: Vec<&str> =
-        [date.as_ref(), hit.authors.first(), hit.scopes.first()].into_iter().flatten().map(String::as_str).collect();
-    let title = if hit.title.trim().is_empty() { "(untitled)" } else { &hit.title };
-    format!("{BOLD}{}{BOLD:#}  {DIM}{}{DIM:#}", one_line(title), one_line(&facts.join(" · ")))
 }

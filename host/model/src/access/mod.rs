@@ -166,6 +166,11 @@ impl InstanceAccess {
         Some(Self { grant: Arc::clone(&self.grant), scope: scope.cloned() })
     }
 
+    /// The scope of the whole instance.
+    pub fn root(&self) -> &str {
+        &self.grant.root
+    }
+
     /// The view before it was narrowed.
     pub fn whole_grant(&self) -> Self {
         Self { grant: Arc::clone(&self.grant), scope: None }

@@ -1,8 +1,10 @@
 //! Between the generated bindings and the host's own types. What a guest sends is checked here.
 
 use autorag_model::{
+    details::{Origin, Part, PartKind, Thread, parts_fit},
     document::{Description, Document, Placement},
     file::Blob,
+    person::{Person, Role},
     scope::Hierarchy,
     sync::{ErrorKind, Mode, Partition, Plan, Reason, SourceError},
     time::{TimeRange, Timestamp},
@@ -33,7 +35,22 @@ pub(super) struct Rejection {
     pub detail: &'static str,
 }
 
-pub(super) fn document(sent: types::Document, max_bytes: usize) -> Result<Delivery, Rejection> {
+pub(super) const NO_DETAILS: types::Details = types::Details {
+    people: Vec::new(),
+    thread: None,
+    reference: None,
+    answers: Vec::new(),
+    timeline: None,
+    parts: Vec::new(),
+    attachment_names: Vec::new(),
+    origin: None,
+};
+
+pub(super) fn document(
+    sent: types::Document,
+    details: types::Details,
+    max_bytes: usize,
+) -> Result<Delivery, Rejection> {
     let types::Document {
         id,
         version,
@@ -51,7 +68,8 @@ pub(super) fn document(sent: types::Document, max_bytes: usize) -> Result<Delive
     } = sent;
     let lists = keywords.iter().chain(&authors).chain(&url).chain(&placement.labels);
     let lists = lists.chain(file.iter().chain(&attachments).flat_map(|blob| [&blob.name, &blob.media_type]));
-    let size: usize = [&title, &text, &metadata].into_iter().chain(lists).map(String::len).sum();
+    let size = [&title, &text, &metadata].into_iter().chain(lists).map(String::len).sum::<usize>() + bytes_in(&details);
+    let described = description(details);
     let is_object = |json: &str| serde_json::from_str::<&RawValue>(json).is_ok_and(|json| json.get().starts_with('{'));
     let (reason, detail) = match self::placement(placement) {
         _ if size > max_bytes => (Reason::TooLarge, "it is larger than limits.documentMb"),
@@ -64,16 +82,60 @@ pub(super) fn document(sent: types::Document, max_bytes: usize) -> Result<Delive
         _ if depth(&metadata) > MAX_METADATA_DEPTH => {
             (Reason::InvalidDocument, "its metadata is nested over 64 levels deep")
         }
+        _ if !parts_fit(&described.parts, &text) => {
+            (Reason::InvalidDocument, "its parts overlap, are out of order, or do not lie at characters of its text")
+        }
         None => (Reason::InvalidDocument, "one of its scopes is over 16 KiB"),
         Some(placement) => {
             let [created, updated] = [created, updated].map(|time| time.and_then(Timestamp::from_millis));
             let description =
-                Description { id, title, keywords, url, authors, created, updated, metadata, ..Description::default() };
+                Description { id, title, keywords, url, authors, created, updated, metadata, ..described };
             let (file, attachments) = (file.map(blob), attachments.into_iter().map(blob).collect());
             return Ok(Delivery { document: Document { description, placement, text }, version, file, attachments });
         }
     };
     Err(Rejection { id, reason, detail })
+}
+
+fn bytes_in(details: &types::Details) -> usize {
+    let types::Details { people, thread, reference, answers, timeline, parts, attachment_names, origin } = details;
+    let of_people = people.iter().flat_map(|person| person.name.iter().chain(&person.address));
+    let of_origin = origin.iter().flat_map(|origin| [&origin.fingerprint, &origin.hint]);
+    let texts = [thread, reference, timeline].into_iter().flatten().chain(answers).chain(attachment_names);
+    // An entry takes room even if its texts are empty.
+    let entries = people.len() + answers.len() + parts.len() + attachment_names.len();
+    texts.chain(of_people).chain(of_origin).map(String::len).sum::<usize>() + 16 * entries
+}
+
+fn description(details: types::Details) -> Description {
+    let types::Details { people, thread, reference, answers, timeline, parts, attachment_names, origin } = details;
+    let person = |types::Person { role, name, address }| {
+        let role = match role {
+            types::Role::From => Role::From,
+            types::Role::To => Role::To,
+            types::Role::Cc => Role::Cc,
+            types::Role::Bcc => Role::Bcc,
+            types::Role::Assignee => Role::Assignee,
+            types::Role::Attendee => Role::Attendee,
+        };
+        Person { role, name, address }
+    };
+    let part = |types::Part { kind, start, end }| {
+        let kind = match kind {
+            types::PartKind::Header => PartKind::Header,
+            types::PartKind::Quotation => PartKind::Quotation,
+            types::PartKind::Signature => PartKind::Signature,
+        };
+        Part(kind, start as usize, end as usize)
+    };
+    Description {
+        people: people.into_iter().map(person).collect(),
+        thread: Thread { key: thread, reference, answers, timeline },
+        parts: parts.into_iter().map(part).collect(),
+        attachments: attachment_names,
+        origin: origin.map(|types::Origin { fingerprint, hint }| Origin { fingerprint, hint }),
+        ..Description::default()
+    }
 }
 
 /// How deeply valid JSON nests.
@@ -92,7 +154,7 @@ fn depth(json: &str) -> usize {
     deepest
 }
 
-fn blob(types::Blob { name, media_type, bytes, whole }: types::Blob) -> Blob {
+pub(crate) fn blob(types::Blob { name, media_type, bytes, whole }: types::Blob) -> Blob {
     Blob { name, media_type, bytes, whole }
 }
 

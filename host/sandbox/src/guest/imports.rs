@@ -95,10 +95,14 @@ impl types::Host for Guest {}
 
 impl sink::Host for Guest {
     fn put(&mut self, sent: Vec<types::Document>) -> Result<()> {
-        self.loop_detector.note(("put", Vec::from_iter(sent.iter().map(|document| &document.id))))?;
+        self.put_with_details(sent.into_iter().map(|document| (document, convert::NO_DETAILS)).collect())
+    }
+
+    fn put_with_details(&mut self, sent: Vec<(types::Document, types::Details)>) -> Result<()> {
+        self.loop_detector.note(("put", Vec::from_iter(sent.iter().map(|(document, _)| &document.id))))?;
         let mut documents = Vec::with_capacity(sent.len());
-        for document in sent {
-            match convert::document(document, self.limits.document_bytes) {
+        for (document, details) in sent {
+            match convert::document(document, details, self.limits.document_bytes) {
                 Ok(document) => documents.push(document),
                 Err(convert::Rejection { id, reason, detail }) => {
                     self.log_line(&format!("skipped {id:.200}: {detail}"));

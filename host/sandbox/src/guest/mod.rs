@@ -1,7 +1,7 @@
 //! The host's side of one running component.
 
 mod blocking_imports;
-mod convert;
+pub(crate) mod convert;
 mod imports;
 mod loop_detector;
 mod output;
@@ -51,6 +51,7 @@ const MAX_RESOURCES: usize = 256;
 /// Which export is running.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Phase {
+    /// `partitions` or `original`, which deliver nothing.
     Planning,
     Syncing,
 }

@@ -10,7 +10,7 @@ use std::{
 use autorag_model::{
     diagnostic::{Code, Diagnostic, Severity},
     error::{Error, ErrorKind},
-    query::Query,
+    query::{Query, Sort},
     text::is_unprintable,
     time::TimeRange,
 };
@@ -21,6 +21,7 @@ use crate::{
     hit::Hit,
     request::{SearchRequest, own_scope},
     scan::Scan,
+    search::SearchResponse,
     target::Target,
     view::View,
 };
@@ -36,15 +37,18 @@ const LEAD_BYTES: usize = 120;
 
 impl View {
     /// The query matches as typed and as a regular expression, in any case.
-    pub(crate) fn search_by_grep(
-        &self,
-        request: &SearchRequest,
-        top_k: usize,
-    ) -> Result<(Vec<Hit>, Vec<Diagnostic>), Error> {
+    pub(crate) fn search_by_grep(&self, request: &SearchRequest, top_k: usize) -> Result<SearchResponse, Error> {
+        let SearchRequest { sort, group, facets, count, cursor, .. } = request;
+        if sort.is_some_and(|sort| sort != Sort::Newest) || group.is_some() || *facets || *count || cursor.is_some() {
+            return Err(Error::argument(
+                "method",
+                "grep lists the newest matches, and cannot sort, group, count or page",
+            ));
+        }
         let began = Instant::now();
         let (scope, query, mut warning) = (own_scope(request.scope.as_deref())?, request.query.trim(), None);
         if query.is_empty() {
-            return Ok((Vec::new(), self.diagnostics.to_vec()));
+            return Ok(SearchResponse { diagnostics: self.diagnostics.to_vec(), ..SearchResponse::default() });
         }
         let matcher = Matcher::new(query, Syntax::Either, false).or_else(|reason| {
             let message = format!("the query was searched only as typed, because {reason}");
@@ -82,7 +86,8 @@ impl View {
                 Err(error) => diagnostics.push(target.store.instance.store_failure(&error)),
             }
         }
-        Ok((hits, diagnostics))
+        self.note_threads(&mut hits, &mut diagnostics);
+        Ok(SearchResponse { results: hits, diagnostics, ..SearchResponse::default() })
     }
 }
 

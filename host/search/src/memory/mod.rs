@@ -42,9 +42,15 @@ impl Memory {
     }
 
     /// The id of a new session, unless there is nothing to judge or it cannot be written. That never fails a search.
-    pub(crate) fn open_session(&self, query: &str, results: impl Iterator<Item = Shown>) -> Option<String> {
+    pub(crate) fn open_session(
+        &self,
+        query: &str,
+        results: impl Iterator<Item = Shown>,
+        is_local: bool,
+    ) -> Option<String> {
         let results: Vec<Shown> = results.take(sessions::MAX_RESULTS).collect();
-        (self.is_on && !results.is_empty()).then(|| sessions::record(&self.sessions(), query, results).ok())?
+        (self.is_on && !results.is_empty())
+            .then(|| sessions::record(&self.sessions(), query, results, is_local).ok())?
     }
 
     pub(crate) fn relevant_verdicts(&self, query: &str, rarity: impl FnMut(&str) -> f32) -> Option<RelevantVerdicts> {

@@ -24,6 +24,9 @@ pub(crate) struct Session {
     pub id: String,
     pub query: String,
     pub results: Vec<Shown>,
+    /// Whether it came from the command line or the library, and not from an agent or the page.
+    #[serde(default)]
+    pub is_local: bool,
 }
 
 /// One numbered result.
@@ -36,11 +39,11 @@ pub struct Shown {
     pub method: Option<String>,
 }
 
-pub(crate) fn record(folder: &Path, query: &str, results: Vec<Shown>) -> io::Result<String> {
+pub(crate) fn record(folder: &Path, query: &str, results: Vec<Shown>, is_local: bool) -> io::Result<String> {
     let random = Uuid::new_v4().into_bytes();
     let random = std::array::from_fn(|index| random[index + 6]);
     let id = Builder::from_unix_timestamp_millis(Timestamp::now().millis().unsigned_abs(), &random).into_uuid();
-    let session = Session { id: id.to_string(), query: query.to_owned(), results };
+    let session = Session { id: id.to_string(), query: query.to_owned(), results, is_local };
     // The break comes first, so that a line that a crash cut short spoils no other.
     let mut line = vec![b'\n'];
     serde_json::to_writer(&mut line, &session)?;
@@ -79,21 +82,42 @@ pub(crate) fn find(folder: &Path, id: &str) -> io::Result<Option<Session>> {
     Ok(None)
 }
 
+/// The newest local session.
+pub(crate) fn last_local(folder: &Path) -> io::Result<Option<Session>> {
+    for (_, entry) in newest_first(folder)? {
+        let lines = fs::read(entry.path())?;
+        let mut sessions = lines.rsplit(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok());
+        if let Some(session) = sessions.find(|session: &Session| session.is_local) {
+            return Ok(Some(session));
+        }
+    }
+    Ok(None)
+}
+
 fn place(folder: &Path, id: Uuid) -> (u64, PathBuf) {
     let minute = (id.as_u128() >> 80) as u64 / 60_000;
     (minute, folder.join(format!("{minute}.jsonl")))
 }
 
-fn prune(folder: &Path, now: u64) -> io::Result<()> {
+/// Each minute's file.
+fn newest_first(folder: &Path) -> io::Result<Vec<(u64, fs::DirEntry)>> {
     let mut files = Vec::new();
-    for entry in fs::read_dir(folder)? {
+    let entries = match fs::read_dir(folder) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(files),
+        entries => entries?,
+    };
+    for entry in entries {
         let entry = entry?;
         let minute = entry.file_name().to_str().and_then(|name| name.strip_suffix(".jsonl")?.parse::<u64>().ok());
         files.extend(minute.map(|minute| (minute, entry)));
     }
     files.sort_unstable_by_key(|(minute, _)| std::cmp::Reverse(*minute));
+    Ok(files)
+}
+
+fn prune(folder: &Path, now: u64) -> io::Result<()> {
     let mut newer_bytes = 0;
-    for (minute, entry) in files {
+    for (minute, entry) in newest_first(folder)? {
         if now.saturating_sub(minute) > KEPT_MINUTES || newer_bytes > KEPT_BYTES {
             fs::remove_file(entry.path())?;
         } else {
@@ -110,7 +134,7 @@ fn old_sessions_go_and_a_torn_line_spoils_no_other() {
     let old = Builder::from_unix_timestamp_millis(60_000_000, &[0; 10]).into_uuid().to_string();
     fs::write(folder.join("1000.jsonl"), format!(r#"{{"id":"{old}","query":"old","results":[]}}"#)).unwrap();
     assert!(find(folder, &old).unwrap().is_none());
-    let first = record(folder, "one", Vec::new()).unwrap();
+    let first = record(folder, "one", Vec::new(), true).unwrap();
     assert!(!folder.join("1000.jsonl").exists());
     File::options()
         .append(true)
@@ -118,7 +142,8 @@ fn old_sessions_go_and_a_torn_line_spoils_no_other() {
         .unwrap()
         .write_all(b"\n{\"id\":\"\xEA")
         .unwrap();
-    let second = record(folder, "two", Vec::new()).unwrap();
+    let second = record(folder, "two", Vec::new(), false).unwrap();
+    assert_eq!(last_local(folder).unwrap().unwrap().id, first);
     let query = |id: &str| find(folder, id).unwrap().map(|session| session.query);
     assert_eq!(
         [query(&first), query(&second.to_uppercase()), query("../x")],

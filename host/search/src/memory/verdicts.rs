@@ -130,7 +130,7 @@ impl RelevantVerdicts {
 /// What a query asks for, without what only narrows it.
 fn terms(query: &str) -> Terms {
     let (query, mut terms) = (Query::parse(query), Terms::new());
-    for text in query.words.iter().map(String::as_str).chain(query.phrases()) {
+    for text in query.texts() {
         analyse(text, |term| {
             if term.role == Role::Word && !is_stop_word(term.text) {
                 terms.insert(term.text.to_owned());

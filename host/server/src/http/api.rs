@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use autorag_engine::{Caller, Engine, Error, Reader, model::config::json};
+use autorag_engine::{
+    Caller, Engine, Error, Reader,
+    model::{config::json, file::Blob},
+};
 use axum::{
     Extension, Json, Router,
     body::Bytes,
@@ -22,6 +25,8 @@ use super::{
     problem::{Problem, ProblemCode},
 };
 use crate::workers;
+
+const FILE_TYPE: &str = "application/octet-stream";
 
 /// One request of one caller.
 pub(super) struct Call {
@@ -108,6 +113,28 @@ impl Api {
             operation.path,
             get(move |app, caller, uri| off_the_reactor(app, caller, move |call| respond(call, uri))),
         );
+    }
+
+    /// A route whose input is its query string, and that answers with a file.
+    ///
+    /// Anyone may have written the file. So it is a download without a type, which no browser runs as our page.
+    pub(super) fn file<I>(&mut self, operation: Operation, handler: Handler<I, Blob>)
+    where
+        I: DeserializeOwned + JsonSchema + Send + 'static,
+    {
+        self.description.file::<I>(&operation, FILE_TYPE);
+        let schema = Arc::new(json::schema_of::<I>());
+        let respond = move |call: &Call, input: Result<I, String>| {
+            let file = handler(call, input.map_err(|why| ProblemCode::BadRequest.because(why))?)?;
+            let name: String = file.safe_name().bytes().map(|byte| format!("%{byte:02X}")).collect();
+            let disposition = format!("attachment; filename*=UTF-8''{name}");
+            Ok(([("content-type", FILE_TYPE), ("content-disposition", &disposition)], file.bytes).into_response())
+        };
+        let route = get(move |app, caller, uri: Uri| {
+            let input = parse_query(&uri, &schema);
+            off_the_reactor(app, caller, move |call| respond(call, input))
+        });
+        self.add(operation.path, route);
     }
 
     fn add(&mut self, path: &str, route: MethodRouter<Arc<App>>) {

@@ -41,6 +41,15 @@ impl Default for Description {
 
 impl Description {
     pub(super) fn get<I: JsonSchema, O: JsonSchema>(&mut self, operation: &Operation) {
+        let output = self.json::<O>();
+        self.with_parameters::<I>(operation, output);
+    }
+
+    pub(super) fn file<I: JsonSchema>(&mut self, operation: &Operation, media_type: &str) {
+        self.with_parameters::<I>(operation, json!({media_type: {}}));
+    }
+
+    fn with_parameters<I: JsonSchema>(&mut self, operation: &Operation, output: Value) {
         let input = self.inputs.subschema_for::<I>().to_value();
         let place = if operation.path.contains('{') { "path" } else { "query" };
         let parameter = |(name, schema): (&String, &Value)| {
@@ -55,7 +64,6 @@ impl Description {
             json!({"name": name, "in": place, "required": required, "description": description, "schema": schema})
         };
         let parameters: Value = input["properties"].as_object().into_iter().flatten().map(parameter).collect();
-        let output = self.json::<O>();
         self.add("get", operation, output)["parameters"] = parameters;
     }
 

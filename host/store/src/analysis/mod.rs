@@ -17,6 +17,10 @@ use self::script::Script;
 /// A longer word is known by its beginning.
 const MAX_TERM_BYTES: usize = 64;
 
+/// A noncharacter, which Unicode keeps for a program's own use.
+pub(crate) const QUOTED_TEXT: &str = "\u{FDD0}";
+pub(crate) const QUOTED_TERM: &str = ">";
+
 /// What a term is for. An index holds all of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -45,9 +49,30 @@ pub struct Term<'a> {
 
 /// Calls `emit` with each term of `text`, which is in NFC.
 pub fn analyse(text: &str, emit: impl FnMut(Term<'_>)) {
-    stem::with_stemmer(|stemmer| {
-        Scanner { text, at: 0, position: 0, term: String::new(), run: Vec::new(), stemmer, emit }.scan();
+    stem::with_stemmer(|stemmer| Scanner::new(text, Some(stemmer), emit).scan());
+}
+
+/// The same without stemming, for names and for the start of a word.
+pub(crate) fn analyse_as_written(text: &str, emit: impl FnMut(Term<'_>)) {
+    Scanner::new(text, None, emit).scan();
+}
+
+/// Like [`analyse`], for a text that is being indexed. If that starts with [`QUOTED_TEXT`], its terms are [`quoted`].
+pub(crate) fn analyse_indexed(text: &str, mut emit: impl FnMut(Term<'_>)) {
+    if !text.starts_with(QUOTED_TEXT) {
+        return analyse(text, emit);
+    }
+    let mut marked = String::new();
+    analyse(text, |term| {
+        marked.clear();
+        marked.extend([QUOTED_TERM, term.text]);
+        emit(Term { text: &marked, ..term });
     });
+}
+
+/// A word as it is indexed where it stands in a quotation or a signature, so that it can count for less.
+pub(crate) fn quoted(term: &str) -> String {
+    [QUOTED_TERM, term].concat()
 }
 
 /// Whether an English term is too common to search for beside others.
@@ -63,11 +88,15 @@ struct Scanner<'a, F> {
     term: String,
     /// The characters of a run of Hangul or unspaced script, each with its offset.
     run: Vec<(usize, char)>,
-    stemmer: &'a mut stem::Stemmer,
+    stemmer: Option<&'a mut stem::Stemmer>,
     emit: F,
 }
 
-impl<F: FnMut(Term<'_>)> Scanner<'_, F> {
+impl<'a, F: FnMut(Term<'_>)> Scanner<'a, F> {
+    fn new(text: &'a str, stemmer: Option<&'a mut stem::Stemmer>, emit: F) -> Self {
+        Self { text, at: 0, position: 0, term: String::new(), run: Vec::new(), stemmer, emit }
+    }
+
     fn scan(&mut self) {
         while let Some(&byte) = self.text.as_bytes().get(self.at) {
             if byte.is_ascii_alphanumeric() {
@@ -109,7 +138,7 @@ impl<F: FnMut(Term<'_>)> Scanner<'_, F> {
             &self.term[..self.term.floor_char_boundary(MAX_TERM_BYTES)]
         };
         if !word.is_empty() {
-            let stem = self.stemmer.stem(word);
+            let stem = self.stemmer.as_mut().map_or(word.into(), |stemmer| stemmer.stem(word));
             (self.emit)(Term { text: &stem, position: self.position, span: start..self.at, role: Role::Word });
             let letter = stem.chars().next().filter(|_| stem.len() == 1);
             self.suffix(start, letter);

@@ -111,6 +111,13 @@ impl Gate<'_> {
         move |chunk| !self.has_any(chunk, &hidden) || self.has_any(chunk, &shown)
     }
 
+    /// Whether a chunk's document lies in a place of this name that the caller is shown.
+    pub(super) fn place_test(&self, place: &Label) -> Result<impl Fn(DocId) -> bool> {
+        let is_named = |(number, scope): (usize, StoredScope)| matches!(scope, StoredScope::Current(scope) if self.shows(number) && place.is_place_in(&scope));
+        let named: Vec<bool> = self.segment.all_scopes()?.into_iter().enumerate().map(is_named).collect();
+        Ok(move |chunk| self.has_any(chunk, &named))
+    }
+
     /// How many chunks are granted. Statistics are those of the whole grant, whatever the caller's own scope.
     pub(super) fn chunks(&self) -> u64 {
         self.granted.chunks

@@ -3,12 +3,9 @@
 //! **Denied chunks change no score and no order.** The statistics count only what is granted. Every matching chunk is
 //! scored, since skipping blocks rests on bounds that all chunks went into, and the terms are summed in one order.
 
-use std::{
-    cmp::{Ordering, Reverse},
-    collections::HashSet,
-};
+use std::{cmp::Ordering, collections::HashSet};
 
-use autorag_model::access::InstanceAccess;
+use autorag_model::{access::InstanceAccess, query::Sort};
 use tantivy::{
     DocAddress, DocId, Score, Term,
     query::{Bm25StatisticsProvider, EnableScoring, Weight},
@@ -17,16 +14,11 @@ use tantivy::{
 
 use super::{
     EmbeddedCommit,
-    plan::{Conditions, in_a_row},
+    plan::{SegmentFilter, in_a_row},
     schema::FIELDS,
     spread,
 };
-use crate::{
-    Candidate, KeywordQuery, Result, StoreError,
-    error::guarded,
-    query::{Clause, terms_in},
-    results::hits_needed,
-};
+use crate::{Candidate, KeywordQuery, Result, StoreError, error::guarded, query::pooled, results::hits_needed};
 
 type Target<'a> = (&'a EmbeddedCommit, &'a InstanceAccess);
 
@@ -37,7 +29,7 @@ pub(super) fn search(targets: &[Target<'_>], query: &KeywordQuery, top_k: usize)
     };
     let mut found = spread(targets, |target| guarded(|| search.best_of(*target)));
     if targets.len() > 1 {
-        keep_best_of_all(&mut found, top_k);
+        keep_best_of_all(&mut found, query.sort, top_k);
     }
     // Reading a hit's scopes costs more than finding it, so only those that are left are read.
     let read = |((commit, _), hits): (&Target<'_>, Result<Vec<Hit>>)| {
@@ -46,48 +38,46 @@ pub(super) fn search(targets: &[Target<'_>], query: &KeywordQuery, top_k: usize)
     targets.iter().zip(found).map(read).collect()
 }
 
-fn keep_best_of_all(found: &mut [Result<Vec<Hit>>], top_k: usize) {
+fn keep_best_of_all(found: &mut [Result<Vec<Hit>>], sort: Sort, top_k: usize) {
     let mut all: Vec<Hit> = found.iter().flatten().flatten().copied().collect();
-    all.sort_unstable_by(Hit::order);
+    all.sort_unstable_by(|left, right| left.order(right, sort));
     let Some(needed) = hits_needed(all.iter().map(|hit| hit.likeness), top_k) else { return };
     let texts: HashSet<u64> = all[..needed].iter().map(|hit| hit.likeness).filter(|likeness| *likeness != 0).collect();
     for hits in found.iter_mut().flatten() {
-        hits.retain(|hit| hit.order(&all[needed - 1]).is_le() || texts.contains(&hit.likeness));
+        hits.retain(|hit| hit.order(&all[needed - 1], sort).is_le() || texts.contains(&hit.likeness));
     }
 }
 
 /// A query, ready for any segment of any target.
-struct Search {
-    /// The parts of the score, each with its boost. Without any, the documents are listed.
-    ranking: Option<Vec<(Box<dyn Weight>, f32)>>,
-    conditions: Conditions,
+struct Search<'a> {
+    query: &'a KeywordQuery,
+    /// The parts of the score, each with its boost.
+    ranking: Vec<(Box<dyn Weight>, f32)>,
     top_k: usize,
 }
 
-impl Search {
-    fn new(targets: &[Target<'_>], query: &KeywordQuery, top_k: usize) -> Result<Self> {
-        let weigh = |(ranking, (any, _)): (&Clause, &Target<'_>)| {
-            let leaves = ranking.leaves();
-            let terms = terms_in(&leaves).into_iter().map(|term| Term::from_field_text(FIELDS.content, term));
-            let statistics = Statistics::of(targets, terms.collect());
+impl<'a> Search<'a> {
+    fn new(targets: &[Target<'_>], query: &'a KeywordQuery, top_k: usize) -> Result<Self> {
+        let mut ranking = Vec::new();
+        if let Some((any, _)) = targets.first().filter(|_| query.is_ranked()) {
+            let statistics = Statistics::of(targets, &query.terms());
             let scoring = EnableScoring::enabled_from_statistics_provider(&statistics, &any.searcher);
-            let weights =
-                leaves.iter().map(|(terms, boost)| Ok((in_a_row(FIELDS.content, terms).weight(scoring)?, *boost)));
-            weights.collect::<Result<Vec<_>>>()
-        };
-        let ranking = query.ranking.as_ref().zip(targets.first()).map(weigh).transpose()?;
-        Ok(Self { ranking, conditions: Conditions::of(query)?, top_k })
+            for (row, boost) in &query.ranking {
+                ranking.push((in_a_row(FIELDS.content, row).weight(scoring)?, *boost));
+            }
+        }
+        Ok(Self { query, ranking, top_k })
     }
 
     fn best_of(&self, (commit, access): Target<'_>) -> Result<Vec<Hit>> {
-        let mut best = TopDocuments { top_k: self.top_k, hits: Vec::new(), threshold: 0.0 };
+        let threshold = if self.query.needs_score { 0.0 } else { -1.0 };
+        let mut best = TopDocuments { sort: self.query.sort, top_k: self.top_k, hits: Vec::new(), threshold };
         let mut scores: Vec<Score> = Vec::new();
         for (number, segment) in (0..).zip(&commit.segments) {
-            let gate = segment.gate(Some(access))?;
-            if gate.admits_nothing() {
+            let segment_filter = SegmentFilter::new(segment, access, self.query.filter.as_ref())?;
+            if segment_filter.admits_nothing() {
                 continue;
             }
-            let segment_filter = self.conditions.segment_filter(gate)?;
             let hit = |chunk: DocId, score: Score| {
                 let head = segment.head(chunk);
                 Hit {
@@ -99,14 +89,15 @@ impl Search {
                     ordinal: chunk - head,
                 }
             };
-            let Some(ranking) = &self.ranking else {
-                segment.heads().filter(|head| segment_filter.passes(*head)).for_each(|head| best.offer(hit(head, 0.0)));
-                continue;
-            };
             scores.clear();
             scores.resize(segment.len() as usize, 0.0);
-            for (weight, boost) in ranking {
+            for (weight, boost) in &self.ranking {
                 weight.for_each(&segment.reader, &mut |chunk, score| scores[chunk as usize] += score * boost)?;
+            }
+            for (start, score) in &self.query.starts {
+                let mut added = vec![0.0; scores.len()];
+                segment.with_start(FIELDS.content, start, &mut |chunk| added[chunk as usize] = *score)?;
+                scores.iter_mut().zip(added).for_each(|(score, added)| *score += added);
             }
             for (chunk, score) in (0..).zip(&scores) {
                 if *score > best.threshold && segment_filter.passes(chunk) {
@@ -129,7 +120,8 @@ struct Statistics {
 }
 
 impl Statistics {
-    fn of(targets: &[Target<'_>], terms: Vec<Term>) -> Self {
+    fn of(targets: &[Target<'_>], texts: &[&str]) -> Self {
+        let terms: Vec<Term> = texts.iter().map(|text| Term::from_field_text(FIELDS.content, text)).collect();
         let none = || Self { chunks: 0, tokens: 0, chunks_with: vec![0; terms.len()], terms: Vec::new() };
         let count = |(commit, access): &Target<'_>| {
             let mut own = none();
@@ -150,7 +142,7 @@ impl Statistics {
             sum.tokens += own.tokens;
             sum.chunks_with.iter_mut().zip(own.chunks_with).for_each(|(sum, count)| *sum += count);
         }
-        Self { terms, ..sum }
+        Self { terms, chunks_with: pooled(texts, &sum.chunks_with, sum.chunks), ..sum }
     }
 }
 
@@ -179,17 +171,15 @@ struct Hit {
 }
 
 impl Hit {
-    /// As [`Candidate::order`].
-    fn order(&self, other: &Self) -> Ordering {
-        other
-            .score
-            .total_cmp(&self.score)
-            .then_with(|| (Reverse(self.date), self.tiebreak).cmp(&(Reverse(other.date), other.tiebreak)))
+    /// As [`Candidate::order_by`].
+    fn order(&self, other: &Self, sort: Sort) -> Ordering {
+        sort.compare((self.score, self.date), (other.score, other.date)).then(self.tiebreak.cmp(&other.tiebreak))
     }
 }
 
 /// The best documents so far, among up to twice as many.
 struct TopDocuments {
+    sort: Sort,
     top_k: usize,
     hits: Vec<Hit>,
     /// A chunk that scores no more cannot be among the best.
@@ -212,9 +202,9 @@ impl TopDocuments {
     }
 
     fn cut(&mut self) {
-        self.hits.sort_by(Hit::order);
+        self.hits.sort_by(|left, right| left.order(right, self.sort));
         self.hits.truncate(self.top_k);
-        if let Some(last) = self.hits.last().filter(|_| self.hits.len() == self.top_k) {
+        if let Some(last) = self.hits.last().filter(|_| self.hits.len() == self.top_k && self.sort == Sort::Relevance) {
             // An equal score still counts, since the newer of the two wins.
             self.threshold = last.score.next_down();
         }

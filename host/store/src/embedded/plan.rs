@@ -1,99 +1,145 @@
-//! A query as tantivy's queries, and what it asks of a whole document.
+//! Which documents of a segment meet a query's conditions.
 
-use autorag_model::time::{TimeRange, Timestamp};
+use autorag_model::{access::InstanceAccess, time::Timestamp};
 use tantivy::{
     DocId, Term,
-    query::{BooleanQuery, EmptyQuery, EnableScoring, PhraseQuery, Query, TermQuery, Weight},
-    schema::IndexRecordOption,
+    postings::TermInfo,
+    query::{EnableScoring, PhraseQuery, Query, TermQuery},
+    schema::{self, IndexRecordOption},
 };
 
-use super::{gate::Gate, schema::FIELDS};
+use super::{
+    gate::Gate,
+    schema::{FIELDS, key_term},
+    segment::Segment,
+};
 use crate::{
-    KeywordQuery, Result,
-    query::{Clause, Field, Label},
+    Result, facts,
+    query::{Clause, Field, Row},
+    threads::salted,
 };
-
-fn translate(clause: &Clause) -> Box<dyn Query> {
-    match clause {
-        Clause::Terms(Field::Content, terms) => in_a_row(FIELDS.content, terms),
-        Clause::Terms(Field::Author, terms) => in_a_row(FIELDS.author, terms),
-        Clause::Label(label) => {
-            Box::new(TermQuery::new(Term::from_field_bytes(FIELDS.label, &label.term), IndexRecordOption::Basic))
-        }
-        Clause::Any(clauses) => Box::new(BooleanQuery::union(clauses.iter().map(translate).collect())),
-        Clause::Boost(clause, _) => translate(clause),
-    }
-}
 
 /// Matches terms at these positions from one another.
-pub(super) fn in_a_row(field: tantivy::schema::Field, terms: &[(usize, String)]) -> Box<dyn Query> {
+pub(super) fn in_a_row(field: schema::Field, row: &Row) -> Box<dyn Query> {
     let term = |(position, text): &(usize, String)| (*position, Term::from_field_text(field, text));
-    match terms {
-        [] => Box::new(EmptyQuery),
+    match &row[..] {
         [only] => Box::new(TermQuery::new(term(only).1, IndexRecordOption::WithFreqs)),
-        _ => Box::new(PhraseQuery::new_with_offset(terms.iter().map(term).collect())),
+        _ => Box::new(PhraseQuery::new_with_offset(row.iter().map(term).collect())),
     }
 }
 
-/// All that a query asks of a whole document, whichever of its chunks matched.
-#[derive(Default)]
-pub(super) struct Conditions {
-    clauses: Vec<Condition>,
-    dates: TimeRange,
+fn stored(field: Field) -> schema::Field {
+    match field {
+        Field::Content => FIELDS.content,
+        Field::Title => FIELDS.title,
+        Field::Fact => FIELDS.fact,
+    }
 }
 
-struct Condition {
-    weight: Box<dyn Weight>,
-    label: Option<Label>,
-    /// Whether some chunk has to match it, or none may.
-    is_required: bool,
+impl Segment {
+    /// Visits the chunks that have a term, deleted and denied ones too.
+    pub(super) fn with_term(&self, term: &Term, visit: &mut impl FnMut(DocId)) -> Result<()> {
+        let found = self.reader.inverted_index(term.field())?.get_term_info(term)?;
+        found.map_or(Ok(()), |info| self.with_info(term.field(), &info, visit))
+    }
+
+    /// The same for each term that starts so. A chunk may come more than once.
+    pub(super) fn with_start(&self, field: schema::Field, start: &str, visit: &mut impl FnMut(DocId)) -> Result<()> {
+        // No UTF-8 has the byte 0xFF.
+        let (index, end) = (self.reader.inverted_index(field)?, [start.as_bytes(), &[0xFF]].concat());
+        let mut terms = index.terms().range().ge(start).lt(&end).into_stream()?;
+        while terms.advance() {
+            self.with_info(field, terms.value(), visit)?;
+        }
+        Ok(())
+    }
+
+    fn with_info(&self, field: schema::Field, term: &TermInfo, visit: &mut impl FnMut(DocId)) -> Result<()> {
+        let index = self.reader.inverted_index(field)?;
+        let mut blocks = index.read_block_postings_from_terminfo(term, IndexRecordOption::Basic)?;
+        while !blocks.docs().is_empty() {
+            blocks.docs().iter().for_each(|chunk| visit(*chunk));
+            blocks.advance();
+        }
+        Ok(())
+    }
 }
 
 /// The conditions and the access filter, applied to one segment.
 pub(super) struct SegmentFilter<'a> {
     gate: Gate<'a>,
-    dates: TimeRange,
     /// By head.
     passing: Option<Vec<bool>>,
 }
 
-impl Conditions {
-    pub(super) fn of(query: &KeywordQuery) -> Result<Self> {
-        let mut clauses = Vec::new();
-        for (listed, is_required) in [(&query.required, true), (&query.excluded, false)] {
-            for clause in listed {
-                let weight = translate(clause).weight(EnableScoring::disabled_from_schema(&FIELDS.schema))?;
-                let label = if let Clause::Label(label) = clause { Some(label.clone()) } else { None };
-                clauses.push(Condition { weight, label, is_required });
-            }
-        }
-        Ok(Self { clauses, dates: query.dates })
+impl<'a> SegmentFilter<'a> {
+    pub(super) fn new(segment: &'a Segment, access: &InstanceAccess, clause: Option<&Clause>) -> Result<Self> {
+        let gate = segment.gate(Some(access))?;
+        let passing = clause.filter(|_| !gate.admits_nothing()).map(|it| meeting(it, &gate, access)).transpose()?;
+        Ok(Self { gate, passing })
     }
 
-    pub(super) fn segment_filter<'a>(&self, gate: Gate<'a>) -> Result<SegmentFilter<'a>> {
-        let segment = gate.segment;
-        let mut passing: Option<Vec<bool>> = None;
-        for Condition { weight, label, is_required } in &self.clauses {
-            let label_test = label.as_ref().map(|label| gate.label_test(label));
-            let mut matching = vec![false; segment.len() as usize];
-            weight.for_each_no_score(&segment.reader, &mut |chunks| {
-                for chunk in chunks.iter().filter(|chunk| label_test.as_ref().is_none_or(|counts| counts(**chunk))) {
-                    matching[segment.head(*chunk) as usize] = true;
-                }
-            })?;
-            let passing = passing.get_or_insert_with(|| vec![true; matching.len()]);
-            passing.iter_mut().zip(matching).for_each(|(passes, matches)| *passes &= matches == *is_required);
-        }
-        Ok(SegmentFilter { gate, dates: self.dates, passing })
+    pub(super) fn admits_nothing(&self) -> bool {
+        self.gate.admits_nothing()
+    }
+
+    pub(super) fn passes(&self, chunk: DocId) -> bool {
+        self.gate.admits(chunk) && self.passing.as_ref().is_none_or(|it| it[self.gate.segment.head(chunk) as usize])
+    }
+
+    /// The heads of the documents that pass.
+    pub(super) fn heads(&self) -> impl Iterator<Item = DocId> {
+        let is_passing = |chunk: &DocId| self.passing.as_ref().is_none_or(|passing| passing[*chunk as usize]);
+        let segment = self.gate.segment;
+        (0..segment.len())
+            .filter(is_passing)
+            .filter(move |chunk| segment.head(*chunk) == *chunk && self.gate.admits(*chunk))
     }
 }
 
-impl SegmentFilter<'_> {
-    pub(super) fn passes(&self, chunk: DocId) -> bool {
-        let (segment, dates) = (self.gate.segment, &self.dates);
-        let date = || segment.date(segment.head(chunk)).and_then(Timestamp::from_millis);
-        self.gate.admits(chunk)
-            && self.passing.as_ref().is_none_or(|passing| passing[segment.head(chunk) as usize])
-            && (dates.is_everything() || dates.contains(date()))
+/// For each head, whether its document meets the clause. What it says of other chunks means nothing.
+fn meeting(clause: &Clause, gate: &Gate<'_>, access: &InstanceAccess) -> Result<Vec<bool>> {
+    let segment = gate.segment;
+    let mut meets = vec![matches!(clause, Clause::All(_)); segment.len() as usize];
+    let mut mark = |chunk: DocId| meets[segment.head(chunk) as usize] = true;
+    match clause {
+        Clause::Terms(field, terms) => {
+            terms.iter().try_for_each(|it| segment.with_term(&Term::from_field_text(stored(*field), it), &mut mark))?
+        }
+        Clause::Phrase(field, row) => {
+            let weight = in_a_row(stored(*field), row).weight(EnableScoring::disabled_from_schema(&FIELDS.schema))?;
+            weight.for_each_no_score(&segment.reader, &mut |chunks| chunks.iter().copied().for_each(&mut mark))?;
+        }
+        Clause::Prefix(field, start) => segment.with_start(stored(*field), start, &mut mark)?,
+        Clause::Key(key) => segment.with_term(&key_term(*key), &mut mark)?,
+        Clause::Links(links) => {
+            let terms = links.iter().map(|link| facts::link(salted(*link, access))).collect();
+            return meeting(&Clause::Terms(Field::Fact, terms), gate, access);
+        }
+        Clause::Label(label) => {
+            let (term, counts) = (Term::from_field_bytes(FIELDS.label, &label.term), gate.label_test(label));
+            segment.with_term(&term, &mut |head| meets[head as usize] = counts(head))?;
+        }
+        Clause::Place(place) if place.is_instance(access.root()) => meets.fill(true),
+        Clause::Place(place) => {
+            let lies_there = gate.place_test(place)?;
+            segment.heads().filter(|head| lies_there(*head)).for_each(mark);
+        }
+        Clause::Dates(dates) => {
+            let date = |head: DocId| segment.date(head).and_then(Timestamp::from_millis);
+            (0..).zip(&mut meets).for_each(|(head, meets)| *meets = dates.contains(date(head)));
+        }
+        Clause::Not(inner) => meets = meeting(inner, gate, access)?.into_iter().map(|meets| !meets).collect(),
+        Clause::All(parts) => {
+            for part in parts {
+                meets.iter_mut().zip(meeting(part, gate, access)?).for_each(|(all, part)| *all &= part);
+            }
+        }
+        Clause::Any(parts) => {
+            for part in parts {
+                meets.iter_mut().zip(meeting(part, gate, access)?).for_each(|(any, part)| *any |= part);
+            }
+        }
     }
+    Ok(meets)
 }

@@ -6,8 +6,8 @@ use autorag_model::{access::InstanceAccess, diagnostic::Diagnostic, document::Do
 use tantivy::{DocAddress, Term};
 
 use crate::{
-    Candidate, Census, ChunkId, ChunkedDocument, DocumentKey, Embedding, Entry, KeywordQuery, Place, Result,
-    StoredChunk, Vectors,
+    Breakdown, Candidate, Census, ChunkId, ChunkedDocument, Counts, DocumentKey, Embedding, Entry, KeywordQuery, Place,
+    Result, StoredChunk, Vectors,
     backend::{Commit, Documents, Target, downcast, downcast_commit},
     embedded::{
         EmbeddedCommit, census, keyword, listing,
@@ -17,6 +17,8 @@ use crate::{
     },
     error::guarded,
     ledger::Pointers,
+    query::Clause,
+    threads::Linked,
 };
 
 impl Commit for EmbeddedCommit {
@@ -88,10 +90,18 @@ impl Commit for EmbeddedCommit {
         terms::problems(&self.segments, access)
     }
 
-    fn frequency(&self, term: &str, access: &InstanceAccess) -> Result<(u64, u64)> {
-        let term = Term::from_field_text(FIELDS.content, term);
-        let counts = self.segments.iter().map(|segment| segment.gate(Some(access))?.chunks_with(&term));
-        Ok((counts.sum::<Result<u64>>()?, self.visible_chunks(access)?))
+    fn chunks_with(&self, terms: &[&str], access: &InstanceAccess) -> Result<Vec<u64>> {
+        let gates = self.segments.iter().map(|segment| segment.gate(Some(access))).collect::<Result<Vec<_>>>()?;
+        let count = |term: Term| gates.iter().map(|gate| gate.chunks_with(&term)).sum();
+        terms.iter().map(|term| count(Term::from_field_text(FIELDS.content, term))).collect()
+    }
+
+    fn count_matches(&self, access: &InstanceAccess, filter: &Clause, breakdown: Breakdown) -> Result<Counts> {
+        listing::count(&self.segments, access, filter, breakdown)
+    }
+
+    fn linked(&self, access: &InstanceAccess, links: &[u64]) -> Result<Vec<Linked>> {
+        listing::linked(&self.segments, access, links)
     }
 
     fn completions(&self, start: &str, access: &InstanceAccess, count: usize) -> Result<Vec<(String, u64)>> {

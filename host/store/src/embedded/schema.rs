@@ -22,6 +22,8 @@ pub(super) const DATE_COLUMN: &str = "date";
 pub(super) const TIEBREAK_COLUMN: &str = "tiebreak";
 pub(super) const GENERATION_COLUMN: &str = "generation";
 pub(super) const SCOPE_COLUMN: &str = "scope";
+pub(super) const FACET_COLUMN: &str = "facet";
+pub(super) const LINK_COLUMN: &str = "link";
 
 /// What starts a value of the scope column, which is never empty.
 pub(super) const CURRENT_SCOPE: &str = "=";
@@ -39,20 +41,24 @@ pub(super) struct Fields {
     pub head: Field,
     pub date: Field,
     pub scope: Field,
-    pub author: Field,
+    pub title: Field,
     pub label: Field,
     /// On a head: the key of each file that the document carries, and the term of each one's problem.
     pub file: Field,
     pub tiebreak: Field,
     pub generation: Field,
+    /// On a head: the three parts of its [`Facts`](crate::facts::Facts).
+    pub fact: Field,
+    pub facet: Field,
+    pub link: Field,
 }
 
 pub(super) static FIELDS: LazyLock<Fields> = LazyLock::new(|| {
     let indexing = TextFieldIndexing::default().set_tokenizer(tokenizer::NAME);
     let words = TextOptions::default()
         .set_indexing_options(indexing.set_index_option(IndexRecordOption::WithFreqsAndPositions));
-    let counted = TextFieldIndexing::default().set_tokenizer("raw").set_fieldnorms(false);
-    let counted = counted.set_index_option(IndexRecordOption::WithFreqs);
+    let raw = TextFieldIndexing::default().set_tokenizer("raw").set_fieldnorms(false);
+    let counted = raw.clone().set_index_option(IndexRecordOption::WithFreqs);
     let mut builder = Schema::builder();
     Fields {
         key: builder.add_bytes_field("key", INDEXED),
@@ -64,12 +70,15 @@ pub(super) static FIELDS: LazyLock<Fields> = LazyLock::new(|| {
         head: builder.add_bytes_field("head", STORED),
         date: builder.add_i64_field(DATE_COLUMN, FAST),
         scope: builder.add_text_field(SCOPE_COLUMN, FAST),
-        author: builder.add_text_field("author", words),
+        title: builder.add_text_field("title", words),
         label: builder.add_bytes_field("label", INDEXED),
         file: builder.add_text_field("file", TextOptions::default().set_indexing_options(counted)),
         // New fields go last, so that the stored text of an earlier format is read with the same numbers.
         tiebreak: builder.add_u64_field(TIEBREAK_COLUMN, FAST),
         generation: builder.add_u64_field(GENERATION_COLUMN, FAST),
+        fact: builder.add_text_field("fact", TextOptions::default().set_indexing_options(raw)),
+        facet: builder.add_text_field(FACET_COLUMN, FAST),
+        link: builder.add_u64_field(LINK_COLUMN, FAST),
         schema: builder.build(),
     }
 });

@@ -13,8 +13,8 @@ use tantivy::{
 };
 
 use super::schema::{
-    CURRENT_SCOPE, DATE_COLUMN, FORMER_SCOPE, GENERATION_COLUMN, LIKENESS_COLUMN, ORDINAL_COLUMN, SCOPE_COLUMN,
-    TEXT_HASH_COLUMN, TIEBREAK_COLUMN,
+    CURRENT_SCOPE, DATE_COLUMN, FACET_COLUMN, FORMER_SCOPE, GENERATION_COLUMN, LIKENESS_COLUMN, LINK_COLUMN,
+    ORDINAL_COLUMN, SCOPE_COLUMN, TEXT_HASH_COLUMN, TIEBREAK_COLUMN,
 };
 use crate::{Result, StoreError, ledger::Arrivals};
 
@@ -31,6 +31,9 @@ pub(super) struct Segment {
     tiebreaks: Option<Column<u64>>,
     generations: Option<Column<u64>>,
     scopes: StrColumn,
+    links: Option<Column<u64>>,
+    facets: Option<StrColumn>,
+    facet_names: OnceLock<Vec<Arc<str>>>,
 }
 
 /// A value of the scope column.
@@ -65,6 +68,9 @@ impl Segment {
             ordinals: columns.u64(ORDINAL_COLUMN)?,
             dates: columns.column_opt(DATE_COLUMN)?,
             scopes,
+            links: columns.column_opt(LINK_COLUMN)?,
+            facets: columns.str(FACET_COLUMN)?,
+            facet_names: OnceLock::new(),
         })
     }
 
@@ -101,6 +107,26 @@ impl Segment {
 
     pub(super) fn likeness(&self, chunk: DocId) -> u64 {
         self.likenesses.first(chunk).unwrap_or(0)
+    }
+
+    pub(super) fn links(&self, head: DocId) -> Vec<u64> {
+        self.links.iter().flat_map(|column| column.values_for_doc(head)).collect()
+    }
+
+    /// The document's facets, as indices into [`all_facets`](Self::all_facets).
+    pub(super) fn facet_numbers(&self, head: DocId) -> impl Iterator<Item = usize> {
+        self.facets.iter().flat_map(move |column| column.term_ords(head)).map(|number| number as usize)
+    }
+
+    pub(super) fn all_facets(&self) -> Result<&[Arc<str>]> {
+        let Some(column) = self.facets.as_ref().filter(|_| self.facet_names.get().is_none()) else {
+            return Ok(self.facet_names.get_or_init(Vec::new));
+        };
+        let (mut names, mut values) = (Vec::with_capacity(column.num_terms()), column.dictionary().stream()?);
+        while values.advance() {
+            names.push(String::from_utf8_lossy(values.key()).into());
+        }
+        Ok(self.facet_names.get_or_init(|| names))
     }
 
     /// The document's scopes, as indices into [`all_scopes`](Self::all_scopes).

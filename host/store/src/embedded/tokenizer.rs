@@ -2,7 +2,7 @@
 
 use tantivy::tokenizer::{Token, TokenStream, Tokenizer};
 
-use crate::analysis::analyse;
+use crate::analysis::analyse_indexed;
 
 pub(super) const NAME: &str = "autorag";
 
@@ -28,7 +28,7 @@ impl Tokenizer for Analyser {
 impl TokenStream for Terms<'_> {
     /// Indexing calls only this, which allocates nothing for a term.
     fn process(&mut self, sink: &mut dyn FnMut(&Token)) {
-        analyse(self.text, |term| {
+        analyse_indexed(self.text, |term| {
             self.token.text.clear();
             self.token.text.push_str(term.text);
             (self.token.offset_from, self.token.offset_to) = (term.span.start, term.span.end);

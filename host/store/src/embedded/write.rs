@@ -19,6 +19,7 @@ use super::{
 use crate::{
     DocumentKey, Result, StoreError,
     chunked::{Chunked, Head},
+    facts::Facts,
     hashes,
     ledger::Pointers,
 };
@@ -154,9 +155,11 @@ pub(super) fn check(folder: &Path, pointers: &Pointers) -> Result<()> {
 fn add_head(fields: &mut TantivyDocument, head: &Head) -> std::io::Result<()> {
     let Head { description, placement, .. } = head;
     fields.add_bytes(FIELDS.head, &serde_json::to_vec(head)?);
-    for author in &description.authors {
-        fields.add_text(FIELDS.author, author);
-    }
+    fields.add_text(FIELDS.title, &description.title);
+    let Facts { terms, facets, links } = Facts::of(description);
+    terms.iter().for_each(|fact| fields.add_text(FIELDS.fact, fact));
+    facets.iter().for_each(|facet| fields.add_text(FIELDS.facet, facet));
+    links.into_iter().for_each(|link| fields.add_u64(FIELDS.link, link));
     head.label_terms().for_each(|label| fields.add_bytes(FIELDS.label, &label));
     head.file_keys().for_each(|key| fields.add_text(FIELDS.file, key));
     head.problem_terms().for_each(|problem| fields.add_text(FIELDS.file, problem));

@@ -10,6 +10,7 @@ use std::{
 
 use autorag_model::{
     access::{Effect, InstanceAccess},
+    period::Histogram,
     scope::Hierarchy,
 };
 use parking_lot::Mutex;
@@ -26,7 +27,8 @@ use super::{
 use crate::{
     DocumentKey, KeywordQuery, Result, StoreError,
     backend::Name,
-    opensearch::{fetched::Fetched, gate::conditions},
+    opensearch::{fetched::Fetched, gate::meeting},
+    query::Clause,
 };
 
 const ATTEMPTS: usize = 8;
@@ -92,6 +94,12 @@ impl ClusterCommit {
         access.map_or(Ok(all([])), |access| Ok(self.gate(state, access)?.admitted(access)))
     }
 
+    /// Matches what a caller may see of one commit, as far as that meets a clause.
+    pub(super) fn wanted(&self, state: &State, access: &InstanceAccess, clause: Option<&Clause>) -> Result<Value> {
+        let gate = self.gate_with(state, access, clause.is_some_and(Clause::names_scopes))?;
+        Ok(all(clause.map(|clause| meeting(clause, &gate)).into_iter().chain([gate.admitted(access)])))
+    }
+
     /// Searches the documents that a caller may see and that pass a filter.
     pub(super) fn query(&self, access: Option<&InstanceAccess>, filter: &Value, rest: &Value) -> Result<Value> {
         self.read_consistently(|state| self.ask(state, &all([self.permitted(state, access)?, filter.clone()]), rest))
@@ -109,10 +117,8 @@ impl ClusterCommit {
     ) -> Result<HashMap<DocumentKey, Fetched>> {
         let answer = self.read_consistently(|state| {
             let mut filters = vec![json!({"terms": {"key": keys}})];
-            if let Some((access, query)) = wanted {
-                let gate = self.gate(state, access)?;
-                filters.extend([gate.admitted(access), conditions(query, &gate)]);
-            }
+            filters
+                .extend(wanted.map(|(access, query)| self.wanted(state, access, query.filter.as_ref())).transpose()?);
             self.ask(state, &all(filters), &json!({"size": keys.len()}))
         })?;
         hits(&answer).iter().map(|hit| Fetched::of(hit).map(|fetched| (fetched.key(), fetched))).collect()
@@ -143,14 +149,38 @@ impl ClusterCommit {
 
     /// How many of the documents that pass a filter have each value of a field.
     pub(super) fn tally(&self, state: &State, filter: &Value, field: &str) -> Result<Vec<(String, u64)>> {
-        let mut composite = json!({"size": ROWS_PER_REQUEST, "sources": [{"value": {"terms": {"field": field}}}]});
+        let counts = self.buckets(state, filter, json!({"terms": {"field": field}}))?;
+        Ok(counts.into_iter().filter_map(|(value, count)| Some((value.as_str()?.to_owned(), count))).collect())
+    }
+
+    /// Adds the dates of the documents that pass a filter. The cluster takes no time zone for a number. So it is asked
+    /// which of UTC's days have any, and then for the local years, months or days that those overlap.
+    pub(super) fn count_dates(&self, state: &State, filter: &Value, dates: &mut Histogram) -> Result<()> {
+        const DAY: i64 = 86_400_000;
+        for (day, _) in self.buckets(state, filter, json!({"histogram": {"field": "date", "interval": DAY}}))? {
+            let start = day.as_f64().unwrap_or_default() as i64;
+            [start, start + DAY / 2, start + DAY - 1].into_iter().for_each(|date| dates.add(date, 0));
+        }
+        for buckets in dates.buckets.chunks_mut(ROWS_PER_REQUEST) {
+            let ranges: Value =
+                buckets.iter().map(|it| json!({"from": it.millis.start, "to": it.millis.end})).collect();
+            let body = json!({"size": 0, "aggs": {"all": {"range": {"field": "date", "ranges": ranges}}}});
+            let answer = self.ask(state, filter, &body)?;
+            let counts = list(&answer["aggregations"]["all"]["buckets"]).iter().map(|it| number(&it["doc_count"]));
+            buckets.iter_mut().zip(counts).for_each(|(bucket, count)| bucket.count = count);
+        }
+        dates.buckets.retain(|bucket| bucket.count > 0);
+        Ok(())
+    }
+
+    /// The counts of a composite aggregation with one source.
+    fn buckets(&self, state: &State, filter: &Value, source: Value) -> Result<Vec<(Value, u64)>> {
+        let mut composite = json!({"size": ROWS_PER_REQUEST, "sources": [{"value": source}]});
         let mut counts = Vec::new();
         loop {
             let answer = self.ask(state, filter, &json!({"size": 0, "aggs": {"all": {"composite": composite}}}))?;
             let buckets = list(&answer["aggregations"]["all"]["buckets"]);
-            let count =
-                |bucket: &Value| Some((bucket["key"]["value"].as_str()?.to_owned(), number(&bucket["doc_count"])));
-            counts.extend(buckets.iter().filter_map(count));
+            counts.extend(buckets.iter().map(|bucket| (bucket["key"]["value"].clone(), number(&bucket["doc_count"]))));
             if buckets.len() < ROWS_PER_REQUEST {
                 return Ok(counts);
             }
@@ -168,18 +198,22 @@ impl ClusterCommit {
 
 impl ClusterCommit {
     pub(super) fn gate(&self, state: &State, access: &InstanceAccess) -> Result<Arc<Gate>> {
+        self.gate_with(state, access, false)
+    }
+
+    fn gate_with(&self, state: &State, access: &InstanceAccess, wants_scopes: bool) -> Result<Arc<Gate>> {
         let commit = (state.index.clone(), state.committed);
-        let is_unrestricted = access.is_unrestricted();
+        let has_scopes = wants_scopes || !access.is_unrestricted();
         let mut cached = self.gate.lock();
         let fits = |gate: &&Arc<Gate>| {
-            gate.commit == commit && gate.access.has_same_grant(access) && (is_unrestricted || gate.has_scopes)
+            gate.commit == commit && gate.access.has_same_grant(access) && (gate.has_scopes || !has_scopes)
         };
         if let Some(gate) = cached.as_ref().filter(fits) {
             return Ok(Arc::clone(gate));
         }
         let (access, root) = (access.whole_grant(), self.name.root.clone());
         let listed = |field: &str| -> Result<Vec<Hierarchy>> {
-            let values = if is_unrestricted { Vec::new() } else { self.tally(state, &all([]), field)? };
+            let values = if has_scopes { self.tally(state, &all([]), field)? } else { Vec::new() };
             Ok(values
                 .iter()
                 .filter_map(|(scope, _)| Some(Hierarchy::from_stored(scope.strip_prefix(&root)?)))
@@ -196,7 +230,7 @@ impl ClusterCommit {
         let shown =
             with(Effect::None).chain(with(Effect::Shown)).next().map(|_| one_of("scope", &root, with(Effect::Admits)));
         let granted = json!({"bool": {"filter": all(shown), "must_not": hidden}});
-        let gate = Gate { access, commit, root, scopes, has_scopes: !is_unrestricted, granted, size: OnceLock::new() };
+        let gate = Gate { access, commit, root, scopes, has_scopes, granted, size: OnceLock::new() };
         Ok(Arc::clone(cached.insert(Arc::new(gate))))
     }
 

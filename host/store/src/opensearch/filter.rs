@@ -3,8 +3,11 @@
 use autorag_model::time::TimeRange;
 use serde_json::{Value, json};
 
-use super::{mapping, terms};
-use crate::query::{Clause, Field, terms_in};
+use super::terms;
+use crate::query::Field;
+
+/// The most values that one `terms` query takes.
+pub(super) const MAX_TERMS: usize = 65_536;
 
 pub(super) fn dated(dates: TimeRange) -> Value {
     if dates.is_everything() {
@@ -17,36 +20,33 @@ pub(super) fn in_a_chunk(query: Value, score_mode: &str) -> Value {
     json!({"nested": {"path": "chunks", "score_mode": score_mode, "query": query}})
 }
 
-pub(super) fn translate(clause: &Clause) -> Value {
-    match clause {
-        Clause::Terms(field, terms) => in_a_row(*field, terms),
-        Clause::Label(label) => json!({"term": {"label": mapping::label(&label.term)}}),
-        Clause::Any(_) => {
-            let (words, phrases): (Vec<_>, Vec<_>) =
-                clause.leaves().into_iter().partition(|(terms, _)| terms.len() == 1);
-            let phrases = phrases.iter().map(|(terms, _)| in_a_row(Field::Content, terms));
-            any(phrases.chain([any_word(&terms_in(&words))]).collect())
-        }
-        Clause::Boost(clause, _) => translate(clause),
+pub(super) fn name(field: Field) -> &'static str {
+    match field {
+        Field::Content => "chunks.content",
+        Field::Title => "title",
+        Field::Fact => "fact",
     }
 }
 
-/// Matches any of these terms. The cluster allows 1,024 clauses, and this is one however many they are.
-pub(super) fn any_word(words: &[&str]) -> Value {
-    json!({"terms": {"chunks.content": Vec::from_iter(words.iter().map(|word| terms::of_terms(&[(0, word.to_string())])))}})
+/// Matches any of these terms. The cluster allows 1,024 clauses, and this takes one for each 65,536.
+pub(super) fn any_term(field: Field, found: &[impl AsRef<str>]) -> Value {
+    let written: Vec<String> = found.iter().map(|term| written(field, term.as_ref())).collect();
+    any(written.chunks(MAX_TERMS).map(|terms| json!({"terms": {name(field): terms}})).collect())
+}
+
+/// Matches any term that starts so.
+pub(super) fn with_start(field: Field, start: &str) -> Value {
+    json!({"prefix": {name(field): written(field, start)}})
 }
 
 /// Matches terms at these positions from one another.
-pub(super) fn in_a_row(field: Field, found: &[(usize, String)]) -> Value {
-    let field = match field {
-        Field::Content => "chunks.content",
-        Field::Author => "author",
-    };
-    match found.len() {
-        0 => any(Vec::new()),
-        1 => json!({"term": {field: terms::of_terms(found)}}),
-        _ => json!({"match_phrase": {field: terms::of_terms(found)}}),
-    }
+pub(super) fn in_a_row(field: Field, row: &[(usize, String)]) -> Value {
+    let kind = if row.len() == 1 { "term" } else { "match_phrase" };
+    json!({kind: {name(field): terms::of_terms(row)}})
+}
+
+fn written(field: Field, term: &str) -> String {
+    if field == Field::Fact { term.to_owned() } else { terms::of_terms(&[(0, term.to_owned())]) }
 }
 
 pub(super) fn any(queries: Vec<Value>) -> Value {

@@ -11,15 +11,15 @@ use autorag_model::{
 };
 use serde_json::{Value, json};
 
-use super::filter::{all, any};
-use crate::{
-    KeywordQuery,
-    opensearch::filter::{dated, in_a_chunk, translate},
-    query::{Clause, Field, Label},
+use super::{
+    filter::{MAX_TERMS, all, any, any_term, dated, in_a_chunk, in_a_row, with_start},
+    mapping,
 };
-
-/// The most values that one `terms` query takes.
-const MAX_TERMS: usize = 65_536;
+use crate::{
+    facts,
+    query::{Clause, Field, Label},
+    threads::salted,
+};
 
 /// What one grant lets through of one commit.
 pub(super) struct Gate {
@@ -27,7 +27,7 @@ pub(super) struct Gate {
     /// The index and the stamp of the commit.
     pub(super) commit: (Option<String>, u64),
     pub(super) root: String,
-    /// Each current scope with its effect, if they have been listed. A caller that sees everything has no need.
+    /// Each current scope with its effect, if they have been listed. A caller that sees everything seldom needs them.
     pub(super) scopes: Vec<(Hierarchy, Effect)>,
     pub(super) has_scopes: bool,
     /// Matches the granted documents.
@@ -62,13 +62,26 @@ pub(super) fn one_of<'a>(field: &str, root: &str, scopes: impl Iterator<Item = &
     any(values.chunks(MAX_TERMS).map(|values| json!({"terms": {field: values}})).collect())
 }
 
-/// All that a query asks of a whole document, whichever of its chunks matches.
-pub(super) fn conditions(query: &KeywordQuery, gate: &Gate) -> Value {
-    let of_document = |clause: &Clause| match clause {
-        Clause::Label(label) => json!({"bool": {"filter": translate(clause), "must_not": gate.hiding(label)}}),
-        Clause::Terms(Field::Author, _) => translate(clause),
-        _ => in_a_chunk(translate(clause), "none"),
-    };
-    let required: Vec<Value> = query.required.iter().map(of_document).chain([dated(query.dates)]).collect();
-    json!({"bool": {"filter": required, "must_not": query.excluded.iter().map(of_document).collect::<Vec<_>>()}})
+/// Matches the documents that meet a clause. The gate must have the scopes if the clause names any.
+pub(super) fn meeting(clause: &Clause, gate: &Gate) -> Value {
+    let in_field =
+        |field: &Field, query: Value| if *field == Field::Content { in_a_chunk(query, "none") } else { query };
+    match clause {
+        Clause::Terms(field, terms) => in_field(field, any_term(*field, terms)),
+        Clause::Phrase(field, row) => in_field(field, in_a_row(*field, row)),
+        Clause::Prefix(field, start) => in_field(field, with_start(*field, start)),
+        Clause::Key(key) => json!({"term": {"key": key}}),
+        Clause::Links(links) => {
+            any_term(Field::Fact, &Vec::from_iter(links.iter().map(|link| facts::link(salted(*link, &gate.access)))))
+        }
+        Clause::Label(label) => {
+            json!({"bool": {"filter": {"term": {"label": mapping::label(&label.term)}}, "must_not": gate.hiding(label)}})
+        }
+        Clause::Place(place) if place.is_instance(gate.access.root()) => all([]),
+        Clause::Place(place) => gate.scoped(|scope, effect| effect.is_shown() && place.is_place_in(scope)),
+        Clause::Dates(dates) => dated(*dates),
+        Clause::Not(inner) => json!({"bool": {"must_not": meeting(inner, gate)}}),
+        Clause::All(parts) => all(parts.iter().map(|part| meeting(part, gate))),
+        Clause::Any(parts) => any(parts.iter().map(|part| meeting(part, gate)).collect()),
+    }
 }

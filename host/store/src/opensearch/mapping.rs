@@ -3,14 +3,14 @@
 //! A document is one OpenSearch document with its chunks nested in it. So it changes in one step, BM25 is over chunks,
 //! and a condition on any of its chunks can decide about the whole.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use autorag_model::{document::Document, scope::Hierarchy};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{bulk::alias, client::Client, terms};
-use crate::{DocumentKey, backend::Name, chunked::Chunked};
+use crate::{DocumentKey, backend::Name, chunked::Chunked, facts::Facts};
 
 /// Lucene takes no longer term.
 pub(super) const MAX_TERM_BYTES: usize = 32_766;
@@ -58,7 +58,8 @@ pub(super) fn documents(client: &Client, index: &str) -> Value {
     definition["settings"]["mapping.nested_objects.limit"] = i32::MAX.into();
     definition["mappings"] = fields_of_documents();
     // The text is thus stored once.
-    definition["mappings"]["_source"] = json!({"excludes": ["chunks.content", "author", "label", "file", "problem"]});
+    definition["mappings"]["_source"] =
+        json!({"excludes": ["chunks.content", "title", "fact", "facet", "label", "file", "problem"]});
     definition
 }
 
@@ -73,7 +74,10 @@ pub(super) fn fields_of_documents() -> Value {
         ("length", length.clone()),
         ("chunkCount", json!({"type": "integer"})),
         ("head", kept.clone()),
-        ("author", words.clone()),
+        ("title", words.clone()),
+        ("fact", looked_up.clone()),
+        ("facet", json!({"type": "keyword"})),
+        ("link", kept.clone()),
         ("label", looked_up.clone()),
         ("file", looked_up.clone()),
         ("problem", json!({"type": "keyword"})),
@@ -99,7 +103,11 @@ struct Source<'a> {
     /// How many terms its chunks have together.
     length: usize,
     head: String,
-    author: Vec<String>,
+    title: String,
+    fact: Vec<String>,
+    facet: BTreeSet<String>,
+    /// In hex, since not every reader of JSON keeps 64 bits.
+    link: Vec<String>,
     label: Vec<String>,
     file: Vec<&'a str>,
     /// Each problem term, a space, and the number of files that have it.
@@ -130,10 +138,11 @@ pub(super) fn source(document: &Chunked, root: &str, stamp: u64) -> std::io::Res
     let mut problems = BTreeMap::<String, u64>::new();
     head.problem_terms().for_each(|problem| *problems.entry(problem).or_default() += 1);
     let chunk = |ordinal| {
-        let content: Vec<String> = document.searched(ordinal).map(terms::of_text).collect();
+        let content: Vec<String> = document.searched(ordinal).map(|text| terms::of_text(&text)).collect();
         Chunk { length: content.iter().map(|text| terms::count(text)).sum(), content, text: document.chunk(ordinal) }
     };
     let chunks: Vec<Chunk<'_>> = (0..head.chunks).map(chunk).collect();
+    let facts = Facts::of(&head.description);
     Ok(serde_json::to_string(&Source {
         key: *key,
         stamp,
@@ -144,7 +153,10 @@ pub(super) fn source(document: &Chunked, root: &str, stamp: u64) -> std::io::Res
         chunk_count: head.chunks,
         length: chunks.iter().map(|chunk| chunk.length).sum(),
         head: serde_json::to_string(head)?,
-        author: head.description.authors.iter().map(|author| terms::of_text(author)).collect(),
+        title: terms::of_text(&head.description.title),
+        fact: facts.terms,
+        facet: facts.facets,
+        link: facts.links.iter().map(|link| format!("{link:x}")).collect(),
         label: head.label_terms().map(|term| label(&term)).collect(),
         file: head.file_keys().collect(),
         problem: problems.into_iter().map(|(problem, count)| format!("{problem} {count}")).collect(),

@@ -12,25 +12,29 @@ use serde_json::json;
 
 use super::commit::ROWS_PER_REQUEST;
 use crate::{
-    Candidate, Census, ChunkId, ChunkedDocument, DocumentKey, Embedding, Entry, KeywordQuery, Place, Result,
-    StoreError, StoredChunk, Vectors,
+    Breakdown, Candidate, Census, ChunkId, ChunkedDocument, Counts, DocumentKey, Embedding, Entry, KeywordQuery, Place,
+    Result, StoreError, StoredChunk, Vectors,
     analysis::analyse,
     backend::{Commit, Documents, Target, downcast},
+    facts,
     ledger::Pointers,
     opensearch::{
         ClusterCommit,
-        client::hits,
+        client::{hits, list, number},
         commit::{DOCUMENTS_PER_REQUEST, documents_of},
         fetched::Fetched,
-        filter::{all, dated},
+        filter::{all, any_term, dated},
         scoring::Collection,
         search,
         state::State,
     },
+    query::{Clause, Field},
+    threads::Linked,
 };
 
 /// How many of the chunks that match an unfinished word are read to see what it may become.
 const COMPLETION_SAMPLE: usize = 40;
+const TERMS_PER_REQUEST: usize = 1000;
 
 impl Commit for ClusterCommit {
     fn vectors<'a>(&self, commits: &[&'a dyn Commit], model: Option<u64>) -> Vec<Result<Box<dyn Vectors + 'a>>> {
@@ -138,15 +142,47 @@ impl Commit for ClusterCommit {
         Ok(counts)
     }
 
-    fn frequency(&self, term: &str, access: &InstanceAccess) -> Result<(u64, u64)> {
+    fn chunks_with(&self, terms: &[&str], access: &InstanceAccess) -> Result<Vec<u64>> {
         self.read_consistently(|state| {
-            let Some(index) = &state.index else { return Ok((0, 0)) };
-            let gate = self.gate(state, access)?;
-            let (chunks, length) = self.size_behind(state, &gate)?;
-            let filter = all([documents_of(state), gate.granted.clone()]);
-            let collection = Collection { client: &self.client, indices: &[index], filter, chunks, length };
-            Ok((collection.chunks_with(&[term])?[0], chunks))
+            let Some(index) = &state.index else { return Ok(vec![0; terms.len()]) };
+            let filter = all([documents_of(state), self.gate(state, access)?.granted.clone()]);
+            let collection = Collection { client: &self.client, indices: &[index], filter, chunks: 0, length: 0 };
+            Ok(terms
+                .chunks(TERMS_PER_REQUEST)
+                .map(|terms| collection.chunks_with(terms))
+                .collect::<Result<Vec<_>>>()?
+                .concat())
         })
+    }
+
+    fn count_matches(&self, access: &InstanceAccess, filter: &Clause, breakdown: Breakdown) -> Result<Counts> {
+        self.read_consistently(|state| {
+            let (filter, mut counts) = (self.wanted(state, access, Some(filter))?, Counts::new(breakdown));
+            let answer = self.ask(state, &filter, &json!({"size": 0, "track_total_hits": true}))?;
+            counts.total = number(&answer["hits"]["total"]["value"]);
+            if breakdown.by_facet && counts.total > 0 {
+                let facets = self.tally(state, &filter, "facet")?;
+                counts.facets.extend(facets.into_iter().map(|(facet, count)| (facet.into(), count)));
+            }
+            if let Some(dates) = counts.dates.as_mut().filter(|_| counts.total > 0) {
+                self.count_dates(state, &filter, dates)?;
+            }
+            Ok(counts)
+        })
+    }
+
+    fn linked(&self, access: &InstanceAccess, links: &[u64]) -> Result<Vec<Linked>> {
+        let filter = any_term(Field::Fact, &Vec::from_iter(links.iter().copied().map(facts::link)));
+        let mut linked = Vec::new();
+        let body = json!({"size": ROWS_PER_REQUEST, "_source": ["key", "date", "link"]});
+        self.page_through(Some(access), &filter, body, |hit| {
+            let source = &hit["_source"];
+            let key: DocumentKey = source["key"].as_str().unwrap_or_default().parse().map_err(StoreError::damaged)?;
+            let links = list(&source["link"]).iter().filter_map(|link| u64::from_str_radix(link.as_str()?, 16).ok());
+            linked.push(Linked { place: Place(key.bytes()), date: source["date"].as_i64(), links: links.collect() });
+            Ok(())
+        })?;
+        Ok(linked)
     }
 
     /// The cluster does not list terms, so they are read from a sample of the chunks that have one.

@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 
 use super::{
     client::{Client, number},
-    filter::{all, any, any_word, in_a_chunk, in_a_row},
+    filter::{all, any, any_term, in_a_chunk, in_a_row, with_start},
 };
 use crate::{
-    Result,
-    query::{Field, Leaf, terms_in},
+    KeywordQuery, Result,
+    query::{Field, Row, pooled},
 };
 
 const K1: f64 = 1.2;
@@ -46,7 +46,7 @@ impl Collection<'_> {
         }
         let filters: Vec<Value> = terms.iter().map(|term| word(term)).collect();
         let counts = json!({"nested": {"path": "chunks"}, "aggs": {"terms": {"filters": {"filters": filters}}}});
-        let query = all([self.filter.clone(), in_a_chunk(any_word(terms), "none")]);
+        let query = all([self.filter.clone(), in_a_chunk(any_term(Field::Content, terms), "none")]);
         let body = json!({"query": query, "size": 0, "track_total_hits": false, "aggs": {"chunks": counts}});
         let answer = self.client.search(self.indices, &body)?;
         let buckets = &answer["aggregations"]["chunks"]["terms"]["buckets"];
@@ -54,29 +54,33 @@ impl Collection<'_> {
     }
 
     /// The query that gives a chunk its score.
-    pub(super) fn ranking(&self, leaves: &[Leaf<'_>]) -> Result<Value> {
-        let terms = terms_in(leaves);
-        let counts = self.chunks_with(&terms)?;
+    pub(super) fn ranking(&self, query: &KeywordQuery) -> Result<Value> {
+        let terms = query.terms();
+        let counts = pooled(&terms, &self.chunks_with(&terms)?, self.chunks);
         let rarity = |(_, term): &(usize, String)| {
-            let with = terms.binary_search(&term.as_str()).map_or(0, |index| counts[index]).min(self.chunks);
+            let with = terms.binary_search(&term.as_str()).map_or(0, |index| counts[index]);
             (1.0 + ((self.chunks - with) as f64 + 0.5) / (with as f64 + 0.5)).ln()
         };
-        let weight = |(terms, boost): &Leaf<'_>| f64::from(*boost) * (K1 + 1.0) * terms.iter().map(rarity).sum::<f64>();
+        let weight =
+            |(terms, boost): &(Row, f32)| f64::from(*boost) * (K1 + 1.0) * terms.iter().map(rarity).sum::<f64>();
         let per_term = K1 * B * self.chunks.max(1) as f64 / self.length.max(1) as f64;
         let scored = |query: Value, mut params: Value| {
             params["base"] = (K1 * (1.0 - B)).into();
             params["perTerm"] = per_term.into();
             json!({"script_score": {"query": query, "script": {"source": SCRIPT, "params": params}}})
         };
-        let (words, phrases): (Vec<&Leaf<'_>>, Vec<_>) = leaves.iter().partition(|(terms, _)| terms.len() == 1);
+        let (words, phrases): (Vec<_>, Vec<_>) = query.ranking.iter().partition(|(terms, _)| terms.len() == 1);
         let texts: Vec<String> = words.iter().map(|(terms, _)| super::terms::of_terms(terms)).collect();
         let weights: Vec<f64> = words.iter().map(|leaf| weight(leaf)).collect();
         let of_words = json!({"phrase": 0.0, "terms": texts, "weights": weights});
         let mut parts = vec![scored(json!({"terms": {"chunks.content": texts}}), of_words)];
         for phrase in phrases {
             let params = json!({"phrase": weight(phrase), "terms": [], "weights": []});
-            parts.push(scored(in_a_row(Field::Content, phrase.0), params));
+            parts.push(scored(in_a_row(Field::Content, &phrase.0), params));
         }
+        let constant = |filter: Value, score: f32| json!({"constant_score": {"filter": filter, "boost": score}});
+        parts.extend(query.starts.iter().map(|(start, score)| constant(with_start(Field::Content, start), *score)));
+        parts.extend((!query.needs_score).then(|| constant(json!({"match_all": {}}), 0.0)));
         Ok(any(parts))
     }
 }

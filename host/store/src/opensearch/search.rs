@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use autorag_model::access::InstanceAccess;
+use autorag_model::{access::InstanceAccess, query::Sort};
 use serde_json::{Value, json};
 
 use super::{
@@ -14,7 +14,7 @@ use super::{
     scoring::Collection,
     state::State,
 };
-use crate::{Candidate, KeywordQuery, Result, StoreError, opensearch::gate::conditions, results::hits_needed};
+use crate::{Candidate, KeywordQuery, Result, StoreError, results::hits_needed};
 
 const HITS_PER_REQUEST: usize = 1000;
 
@@ -75,7 +75,7 @@ fn best(
             let gate = commit.gate(state, access)?;
             let own = all([json!({"term": {"_index": index}}), documents_of(state)]);
             granted.push(all([own.clone(), gate.granted.clone()]));
-            wanted.push(all([own, gate.admitted(access), conditions(query, &gate)]));
+            wanted.push(all([own, commit.wanted(state, access, query.filter.as_ref())?]));
             let size = commit.size_behind(state, &gate)?;
             chunks += size.0;
             length += size.1;
@@ -85,11 +85,15 @@ fn best(
     }
     let Some(((commit, _), _)) = targets.first().zip(indices.first()) else { return Ok(found) };
     let collection = Collection { client: &commit.client, indices: &indices, filter: any(granted), chunks, length };
-    let ranking = query.ranking.as_ref().map(|ranking| collection.ranking(&ranking.leaves())).transpose()?;
-    let ranking = with_best_chunk(ranking.unwrap_or(json!({"match_all": {}})));
+    let ranking = with_best_chunk(collection.ranking(query)?);
+    let sort = match query.sort {
+        Sort::Relevance => json!(["_score", {"date": "desc"}, "key", "_index"]),
+        Sort::Newest => json!([{"date": "desc"}, "key", "_index"]),
+        Sort::Oldest => json!([{"date": "asc"}, "key", "_index"]),
+    };
     let mut body = json!({
         "query": {"bool": {"must": ranking, "filter": any(wanted)}},
-        "sort": ["_score", {"date": "desc"}, "key", "_index"],
+        "sort": sort,
         "track_scores": true,
         "track_total_hits": false,
         "_source": ["head"],
@@ -103,7 +107,7 @@ fn best(
         let answer = commit.client.search(&indices, &body)?;
         for hit in hits(&answer) {
             let target = indices.iter().position(|index| hit["_index"] == *index).map(|place| numbers[place]);
-            let score = if query.ranking.is_some() { hit["_score"].as_f64().unwrap_or(0.0) as f32 } else { 0.0 };
+            let score = hit["_score"].as_f64().unwrap_or(0.0) as f32;
             let candidate = Arc::new(Fetched::of(hit)?).candidate(None, score);
             let (target, candidate) =
                 target.zip(candidate).ok_or_else(|| StoreError::damaged("a hit lacks its chunk"))?;

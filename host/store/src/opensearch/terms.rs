@@ -4,7 +4,7 @@
 
 use serde_json::{Value, json};
 
-use crate::analysis::analyse;
+use crate::analysis::analyse_indexed;
 
 pub(super) const ANALYSER: &str = "analysed";
 
@@ -20,7 +20,7 @@ pub(super) fn analysis() -> Value {
 
 pub(super) fn of_text(text: &str) -> String {
     let mut written = Written { text: String::with_capacity(text.len()), last: None };
-    analyse(text, |term| written.push(term.position, term.text));
+    analyse_indexed(text, |term| written.push(term.position, term.text));
     written.text
 }
 

@@ -111,7 +111,8 @@ impl ClusterVectors<'_> {
             return Ok((best, false));
         }
         let is_cut_short = loop {
-            let filter = all([self.commit.permitted(&self.commit.state(), Some(access))?, dated(keywords.dates)]);
+            let permitted = self.commit.permitted(&self.commit.state(), Some(access))?;
+            let filter = all(keywords.dates().into_iter().map(dated).chain([permitted]));
             let knn = json!({"knn": {"vector": {"vector": quantise(query), "k": count, "filter": filter}}});
             let answer = self.commit.client.search(&[&index.name], &json!({"query": knn, "size": count}))?;
             let mut neighbours: Vec<Stored> = hits(&answer).iter().filter_map(Stored::of).collect();

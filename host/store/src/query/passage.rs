@@ -1,8 +1,11 @@
 //! The few lines of a chunk that show why it matched.
 
-use std::{collections::BTreeSet, ops::Range};
+use std::{borrow::Cow, collections::BTreeSet, ops::Range};
 
-use autorag_model::text::one_line;
+use autorag_model::{
+    details::{Part, PartKind, own_words, split_by_parts},
+    text::one_line,
+};
 
 use super::KeywordQuery;
 use crate::analysis::analyse;
@@ -23,6 +26,26 @@ pub struct Passage {
 }
 
 impl KeywordQuery {
+    /// The passage of a chunk that starts at `start` in a text with these parts, and whether the author wrote a match
+    /// in it. It has the author's own words, unless only a quotation or a signature matches or there is nothing else.
+    pub fn own_passage(&self, parts: &[Part], chunk: &str, start: usize) -> (Passage, bool) {
+        let own =
+            self.passage(&if parts.is_empty() { Cow::Borrowed(chunk) } else { own_words(parts, chunk, start).into() });
+        if parts.is_empty() || !own.highlights.is_empty() {
+            let has_match = !own.highlights.is_empty();
+            return (own, has_match);
+        }
+        let pieces = split_by_parts(parts, chunk, start).into_iter();
+        let body: String = pieces.filter(|(kind, _)| *kind != Some(PartKind::Header)).map(|(_, text)| text).collect();
+        let other = self.passage(if body.trim().is_empty() { chunk } else { &body });
+        (if own.text.is_empty() || !other.highlights.is_empty() { other } else { own }, false)
+    }
+
+    /// Whether a text has any of the query's words.
+    pub fn occurs_in(&self, text: &str) -> bool {
+        !self.matches(text).is_empty()
+    }
+
     /// The part of `text` that holds the most of the query's different terms.
     pub fn passage(&self, text: &str) -> Passage {
         let matches = self.matches(text);
@@ -57,7 +80,10 @@ impl KeywordQuery {
 
     fn matches(&self, text: &str) -> Vec<(Range<usize>, &str)> {
         let mut matches = Vec::new();
-        analyse(text, |term| matches.extend(self.highlighted.get(term.text).map(|known| (term.span, known.as_str()))));
+        analyse(text, |term| {
+            let start = || self.starts.iter().map(|(start, _)| start).find(|start| term.text.starts_with(*start));
+            matches.extend(self.highlighted.get(term.text).or_else(start).map(|known| (term.span, known.as_str())));
+        });
         matches
     }
 }

@@ -65,7 +65,8 @@ fn is_secret_file(file: &CarriedFile, document_text: &str) -> bool {
 
 /// Empties the attachments that are credential files, and blanks the keys and tokens in all that is left.
 pub(crate) fn redact_document(Document { description, text, .. }: &mut Document) {
-    let Description { title, keywords, url, authors, metadata, files, is_redacted, .. } = description;
+    let Description { title, keywords, url, authors, metadata, files, is_redacted, people, attachments, .. } =
+        description;
     let mut found = Vec::new();
     for file in files.iter_mut() {
         let Some(own) = text.get(file.text.clone()) else { continue };
@@ -91,7 +92,9 @@ pub(crate) fn redact_document(Document { description, text, .. }: &mut Document)
     *is_redacted |= blank(text, &found);
 
     let of_files = files.iter_mut().flat_map(|file| [&mut file.name].into_iter().chain(&mut file.outline.title));
-    for field in [title].into_iter().chain(keywords).chain(url).chain(authors).chain(of_files) {
+    let of_people = people.iter_mut().flat_map(|person| person.name.iter_mut().chain(&mut person.address));
+    let names = authors.iter_mut().chain(attachments).chain(of_files).chain(of_people);
+    for field in [title].into_iter().chain(keywords).chain(url).chain(names) {
         *is_redacted |= redact(field);
     }
     if redact(metadata) {

@@ -3,6 +3,7 @@
 //! An import commits once, at the last record, so one that is cut short leaves nothing.
 
 use autorag_model::{
+    details::parts_fit,
     document::{Description, Document, Placement},
     manifest::ContentTraits,
     scope::Hierarchy,
@@ -231,6 +232,9 @@ impl Importer {
 
     fn add(&mut self, description: Description, holds: &[Hold], text: String, past: LedgerHistory) -> Result<()> {
         self.check(&description.id, holds)?;
+        if !parts_fit(&description.parts, &text) {
+            return Err(StoreError::BadRecord("a document has parts that do not fit its text"));
+        }
         let writer = &mut self.writer;
         let placement = Placement::union(holds.iter().map(|hold| &hold.placement));
         let document = Document { description, placement, text };

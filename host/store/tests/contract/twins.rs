@@ -1,6 +1,7 @@
 //! Two stores that differ only in denied documents give a caller the same answers, to the last bit of each score.
 
-use autorag_store::Completions;
+use autorag_model::period::Period;
+use autorag_store::{Breakdown, Completions, Threads, link_of};
 
 use super::*;
 
@@ -20,6 +21,9 @@ fn random_documents(seed: u64, scopes: &[&str]) -> Vec<Document> {
         let most = if random.u8(..5) == 0 { 60 } else { 4 };
         let mut document = document(&format!("{scope}{}", random.u8(..25)), scope, &words(&mut random, most));
         document.description.created = Timestamp::from_millis(random.i64(0..3)).filter(|_| random.bool());
+        document.description.authors = vec![words(&mut random, 2)];
+        let [own, parent] = [(); 2].map(|()| random.u8(..60).to_string());
+        (document.description.thread.reference, document.description.thread.answers) = (Some(own), vec![parent]);
         document
     };
     (0..45).map(&mut one).collect()
@@ -40,13 +44,35 @@ fn denied_documents_change_no_answer(backend: &Backend) {
                 let mut completions = Completions::of("ro").unwrap();
                 snapshot.complete(&mut completions, &access).unwrap();
                 let mut queries = vec![KeywordQuery::completed(&Query::parse("ro"), Some(&completions))];
-                for shape in ["{}", "{} {}", "\"{}\"", "{} -tile", "-tile", "roof-rain {}"] {
+                for shape in [
+                    "{}",
+                    "{} {}",
+                    "\"{}\"",
+                    "{} -tile",
+                    "-tile",
+                    "roof-rain {}",
+                    "from:roof OR roo*",
+                    "in:a OR in:other",
+                ] {
                     queries.push(KeywordQuery::new(&Query::parse(&shape.replace("{}", &words(&mut random, 3)))));
                 }
                 for (query, top_k) in queries.iter().zip([3, 7, 100].into_iter().cycle()) {
                     let hits = Snapshot::search(&[(&snapshot, &access)], query, top_k).remove(0).unwrap();
                     let shown = hits.iter().map(|hit| (snapshot.read(hit, false).unwrap().id, hit.score.to_bits()));
                     answers.push(format!("{:?}", shown.collect::<Vec<_>>()));
+                    let breakdown = Breakdown { by_facet: true, by_period: Some(Period::Year) };
+                    let counts = snapshot.count(query, &access, breakdown).unwrap();
+                    answers.push(format!(
+                        "{} {:?} {:?}",
+                        counts.total,
+                        counts.dates,
+                        BTreeMap::from_iter(counts.authors())
+                    ));
+                    let link = |hit| link_of(&snapshot.read(hit, false).unwrap().description, &access).unwrap();
+                    let links: Vec<u64> = hits.iter().take(3).map(link).collect();
+                    let threads = Threads::find(&[(&snapshot, &access)], links.clone());
+                    let threads = links.iter().map(|link| threads.get(*link).map(|it| (it.id, it.messages.len())));
+                    answers.push(format!("{:?}", threads.collect::<Vec<_>>()));
                 }
                 answers.push(format!("{:?}", WORDS.map(|word| snapshot.frequency(word, &access).unwrap())));
                 answers.push(format!("{:?}", snapshot.census(Some(&access)).unwrap()));
@@ -64,9 +90,14 @@ fn a_label_does_not_confirm_a_hidden_scope(backend: &Backend) {
     let mail = Document { placement: Placement::new(scopes, vec![], labels), ..document("mail", "", "roof") };
     let snapshot = fill(&backend.store("i"), [mail]);
     let narrow = access("i", &["/s/i/labels/Inbox"], &[], None).unwrap();
-    for (query, by_narrow, by_all) in
-        [("label:inbox", 1, 1), ("label:starred", 1, 1), ("label:work/layoffs", 0, 1), ("-label:Work/Layoffs", 1, 0)]
-    {
+    for (query, by_narrow, by_all) in [
+        ("label:inbox", 1, 1),
+        ("label:starred", 1, 1),
+        ("label:work/layoffs", 0, 1),
+        ("-label:Work/Layoffs", 1, 0),
+        ("in:layoffs", 0, 1),
+        ("path:work/layoffs", 0, 1),
+    ] {
         let count = |access: &InstanceAccess| search(&snapshot, access, query, 9).len();
         assert_eq!([count(&narrow), count(&everything())], [by_narrow, by_all], "{query}");
     }

@@ -1,6 +1,6 @@
 //! Puts the text of a document's files into the document.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use autorag_model::{
     document::Document,
@@ -21,18 +21,22 @@ pub(crate) fn assemble<E>(
 ) -> Result<(Document, String), E> {
     // The offsets have to be those of the text that is stored.
     document.normalise();
+    let named = std::mem::take(&mut document.description.attachments);
     for (blob, is_attached) in
         file.map(|file| (file, false)).into_iter().chain(attachments.into_iter().map(|it| (it, true)))
     {
         let outcome = if document.text.len() < max_bytes { read(&blob)? } else { Arc::new(Problem::TooLarge.into()) };
         let name = one_line(&blob.name[..blob.name.floor_char_boundary(MAX_NAME_BYTES)]);
         let name = if name.is_empty() { "(unnamed)".to_owned() } else { nfc(&name).into_owned() };
+        document.description.attachments.extend((is_attached && !blob.name.is_empty()).then(|| name.clone()));
         if let Some(title) = outcome.extracted.outline.title.clone().filter(|_| !is_attached) {
             let given = std::mem::replace(&mut document.description.title, title);
             document.description.keywords.push(given);
         }
         append(&mut document, name, &outcome, is_attached);
     }
+    let carried: HashSet<String> = document.description.attachments.iter().cloned().collect();
+    document.description.attachments.extend(named.into_iter().filter(|name| !carried.contains(name)));
     Ok((document, version))
 }
 

@@ -1,6 +1,6 @@
 use autorag_engine::{
-    Error, Hit,
-    model::scope::InstanceKey,
+    Conversation, Error, Hit, OriginalOf, ThreadRequest,
+    model::{file::Blob, scope::InstanceKey},
     tools::{DocumentList, FindDocuments},
 };
 use schemars::JsonSchema;
@@ -30,4 +30,16 @@ pub(super) fn find(call: &Call, request: FindDocuments) -> Result<DocumentList, 
     let list = call.reader()?.find_documents(&request)?;
     call.audit("findDocuments", list.documents.iter().map(|document| &document.source))?;
     Ok(list)
+}
+
+pub(super) fn thread(call: &Call, request: ThreadRequest) -> Result<Conversation, Problem> {
+    let thread = call.reader()?.thread(&request);
+    call.audit("getThread", thread.iter().flat_map(|thread| &thread.messages).map(|message| &message.source))?;
+    Ok(thread?)
+}
+
+pub(super) fn original(call: &Call, wanted: OriginalOf) -> Result<Blob, Problem> {
+    let file = call.engine.original(&call.reader()?, &wanted);
+    call.audit("getOriginal", file.is_ok().then_some(&wanted.source))?;
+    Ok(file?)
 }

@@ -14,6 +14,18 @@ use super::{api::Api, openapi::Operation};
 pub(super) fn api() -> Api {
     let mut api = Api::default();
     api.post(Operation::new("search", "/v1/search", "Search all that the caller may see"), search::search);
+    api.post(
+        Operation::new("count", "/v1/count", "Count the documents that match, in all or in groups"),
+        search::count,
+    );
+    api.get(
+        Operation::new("getThread", "/v1/thread", "Read the conversation of a hit, oldest first"),
+        documents::thread,
+    );
+    api.file(
+        Operation::new("getOriginal", "/v1/original", "Download a hit's original from its source"),
+        documents::original,
+    );
     api.get(Operation::new("findDocuments", "/v1/documents", "List documents, newest first"), documents::find);
     api.get(
         Operation::new(

@@ -6,7 +6,7 @@ use tantivy::DocAddress;
 use crate::{
     Candidate, KeywordQuery, Result, StoreError,
     backend::Commit,
-    embedded::{EmbeddedCommit, plan::Conditions, segment::Segment},
+    embedded::{EmbeddedCommit, plan::SegmentFilter, segment::Segment},
     error::guarded,
     hashes,
 };
@@ -30,14 +30,13 @@ impl EmbeddedCommit {
     }
 
     fn judge_places(&self, access: &InstanceAccess, query: Option<&KeywordQuery>) -> Result<Option<Vec<bool>>> {
-        let narrowing = query.filter(|query| query.narrows());
-        let conditions = narrowing.map(Conditions::of).transpose()?.unwrap_or_default();
-        if access.is_unrestricted() && narrowing.is_none() {
+        let filter = query.and_then(|query| query.filter.as_ref());
+        if access.is_unrestricted() && filter.is_none() {
             return Ok(None);
         }
         let mut permitted = Vec::new();
         for segment in &self.segments {
-            let segment_filter = conditions.segment_filter(segment.gate(Some(access))?)?;
+            let segment_filter = SegmentFilter::new(segment, access, filter)?;
             permitted.extend((0..segment.len()).map(|chunk| segment_filter.passes(chunk)));
         }
         Ok(Some(permitted))

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::{
     ledger::{PartitionNumber, Position, Positions, content_key},
-    writer::upgrade::{links::without_secrets, message::Remainder},
+    writer::upgrade::{details, links::without_secrets, message::Remainder},
 };
 
 type StateKey = (PartitionNumber, String);
@@ -52,7 +52,7 @@ pub(in crate::writer) struct Conversion {
     pub(super) remainders: HashMap<String, Remainder>,
     /// The hashes of the feeds' addresses.
     pub(super) feed_addresses: HashSet<String>,
-    pub(super) drops_label_ids: bool,
+    pub(super) skill: String,
 }
 
 impl Conversion {
@@ -74,9 +74,10 @@ impl Conversion {
         self.positions.push((partition, position));
     }
 
-    /// The document without what it must not hold, unless nothing is left of it.
+    /// The document with its details and without what it must not hold, unless nothing is left of it.
     pub(in crate::writer) fn mend(&self, mut document: Document) -> Option<Document> {
-        if self.drops_label_ids {
+        details::derive(&self.skill, &mut document);
+        if self.skill == "gmail" {
             drop_label_ids(&mut document.description.metadata);
         }
         if !self.feed_addresses.is_empty() {

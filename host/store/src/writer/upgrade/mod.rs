@@ -4,6 +4,7 @@
 
 mod chat;
 mod conversion;
+mod details;
 mod feeds;
 mod links;
 mod message;
@@ -65,14 +66,14 @@ impl Writer {
         let mut keys = self.purged_keys()?;
         keys.extend(purged);
         let is_purged = |id: &str| keys.contains(&DocumentKey::of(id));
-        Ok(match self.skill() {
+        let conversion = match self.skill() {
             "rss" => feeds::convert(&OldState::all(&self.positions)),
             skill if FEEDS_AND_CHATS.contains(&skill) => {
                 chat::convert(skill, &OldState::all(&self.positions), &is_purged)
             }
-            "gmail" => Conversion { drops_label_ids: true, ..Conversion::default() },
             _ => Conversion::default(),
-        })
+        };
+        Ok(Conversion { skill: self.skill().to_owned(), ..conversion })
     }
 
     /// Says what format 1 did not know of a store's connector, and clears purged documents out of its state.

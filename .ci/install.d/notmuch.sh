@@ -1,0 +1,3 @@
+# shellcheck shell=bash
+# The reference for mail queries and threads.
+debian notmuch
