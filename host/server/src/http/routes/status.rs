@@ -2,10 +2,15 @@ use autorag_engine::{
     Channel, InstanceStatus, Right, RunProgress, RunRecord, RunState,
     model::diagnostic::{Code, Diagnostic, Severity},
 };
+use axum::http::Uri;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use crate::http::{api::Call, identify::token_warnings, problem::Problem};
+
+/// The connectors' settings that say what to read. No other is shown, since it might hold a secret.
+const INPUT_KEYS: [&str; 8] = ["vaultPath", "paths", "exportPath", "opmlPath", "feeds", "repos", "channels", "folders"];
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Options {
@@ -56,6 +61,18 @@ pub(super) struct DatasourceStatus {
     progress: Option<RunProgress>,
     /// Its recent refreshes, newest first. Null unless the caller sees the whole instance, since they count all of it.
     pub runs: Option<Vec<RunRecord>>,
+    /// For the operator: the paths, feeds, repositories and channels that its config names.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    inputs: Vec<ConfiguredInput>,
+}
+
+/// One thing that an instance is told to read.
+#[derive(Serialize, JsonSchema)]
+struct ConfiguredInput {
+    /// Its setting, as diagnostics name it: `paths[0]`.
+    setting: String,
+    /// Its path or name as the config has it. Of an address there is only the host.
+    name: String,
 }
 
 pub(super) fn status(call: &Call, options: Options) -> Result<Status, Problem> {
@@ -66,8 +83,39 @@ pub(super) fn status(call: &Call, options: Options) -> Result<Status, Problem> {
             Diagnostic::new(Code::ConfigInvalid, Severity::Error, message)
         });
         status.diagnostics.extend(broken.into_iter().chain(token_warnings(call.engine.config())));
+        for datasource in &mut status.datasources {
+            let instance = call.engine.config().instances.iter().find(|it| it.key == datasource.stored.key);
+            datasource.inputs = instance.map(|instance| inputs(&instance.connector)).unwrap_or_default();
+        }
     }
     Ok(status)
+}
+
+fn inputs(connector: &Map<String, Value>) -> Vec<ConfiguredInput> {
+    let mut inputs = Vec::new();
+    for key in INPUT_KEYS {
+        let entries: Vec<(String, &Value)> = match connector.get(key) {
+            Some(Value::Array(list)) => {
+                list.iter().enumerate().map(|(index, it)| (format!("{key}[{index}]"), it)).collect()
+            }
+            Some(entry) => vec![(key.to_owned(), entry)],
+            None => Vec::new(),
+        };
+        for (setting, entry) in entries {
+            inputs.extend(input_name(key, entry).map(|name| ConfiguredInput { setting, name }));
+        }
+    }
+    inputs
+}
+
+fn input_name(key: &str, entry: &Value) -> Option<String> {
+    let path = entry["path"].as_str();
+    let written = path.or(entry["url"].as_str()).or(entry.as_str())?;
+    // Any part of an address but its host may be a secret.
+    if written.contains("://") || (key == "feeds" && path.is_none()) {
+        return written.parse::<Uri>().ok()?.host().map(str::to_owned);
+    }
+    Some(written.to_owned())
 }
 
 /// All that any route may say of datasources starts here.
@@ -90,6 +138,7 @@ pub(super) fn visible_status(call: &Call, with_scopes: bool) -> Result<Status, P
             watching: activity.is_some_and(|activity| activity.watching),
             progress: activity.and_then(|activity| activity.progress).filter(|_| sees_all),
             runs: sees_all.then(|| call.app.scheduler.recent_runs(&stored.key)),
+            inputs: Vec::new(),
             stored,
         }
     };
@@ -102,4 +151,16 @@ pub(super) fn visible_status(call: &Call, with_scopes: bool) -> Result<Status, P
     };
     let datasources = stored.datasources.into_iter().map(describe).collect();
     Ok(Status { caller, datasources, diagnostics: stored.diagnostics })
+}
+
+#[test]
+fn inputs_are_named_without_their_secrets() {
+    let connector = serde_json::json!({
+        "vaultPath": "~/Notes",
+        "feeds": ["https://mira:secret@news.example/secret?key=secret", {"url": "http://blog.example/secret"}, {"path": "town.xml"}],
+        "tokenFile": "secret",
+    });
+    let found = inputs(connector.as_object().unwrap());
+    let named: Vec<String> = found.iter().map(|input| format!("{} {}", input.setting, input.name)).collect();
+    assert_eq!(named, ["vaultPath ~/Notes", "feeds[0] news.example", "feeds[1] blog.example", "feeds[2] town.xml"]);
 }
