@@ -1,5 +1,6 @@
 // Building elements. A string only ever becomes a text node, so indexed text cannot become markup.
 
+import { Interruption, session } from "./api.js";
 import { sentence, sourceName } from "./format.js";
 
 /** @typedef {Node | string | null | undefined | false} Child */
@@ -73,8 +74,21 @@ export function notice({ severity, message, skill, instanceId }) {
   return el("p", { class: `notice ${severity}` }, icon("alert"), el("span", {}, about, ...words));
 }
 
-/** @param {unknown} error */
-export const failure = (error) => notice({ severity: "error", message: error instanceof Error ? error.message : "" });
+/**
+ * The notice of a failed call. If the cause may pass, the notice goes when the server answers again.
+ * @param {unknown} error @param {() => void} [retry] What to do then, if the notice is still on show.
+ */
+export function failure(error, retry) {
+  const element = notice({ severity: "error", message: error instanceof Error ? error.message : "" });
+  const recover = () => {
+    if (!element.isConnected) return;
+    element.remove();
+    retry?.();
+  };
+  if (error instanceof Interruption) session.addEventListener("answered", recover, { once: true });
+  element.setAttribute("role", "alert");
+  return element;
+}
 
 /** @type {string[]} */
 const hues = [];

@@ -1,35 +1,35 @@
 // The two buttons by which a reader says whether a result helped.
 
 import { feedback, wasDropped } from "./api.js";
-import { button, el, icon } from "./dom.js";
+import { button, el, failure, icon } from "./dom.js";
 
 /** @typedef {import("./api.js").Hit} Hit */
 
-/** @type {string | null} */
-let session = null;
-/** @type {Map<number, boolean>} */
-const verdicts = new Map();
+/** Each page of results has its own session, in which its hits are numbered from 1. @type {WeakMap<Hit, string>} */
+const sessions = new WeakMap();
+/** @type {WeakMap<Hit, boolean>} */
+const verdicts = new WeakMap();
 
-/** @param {string | null} id The session of the results on show, or null if they cannot be judged. */
-export function judgeIn(id) {
-  session = id;
-  verdicts.clear();
+/** @param {import("./api.js").Found} page */
+export function allowFeedback({ results, sessionId }) {
+  if (sessionId) for (const hit of results) sessions.set(hit, sessionId);
 }
 
 /** @param {Hit} hit */
-export function verdictButtons({ number }) {
-  const sessionId = session;
+export function verdictButtons(hit) {
+  const sessionId = sessions.get(hit);
   if (!sessionId) return null;
-  const note = el("span", { class: "note", "aria-live": "polite" }, "Did this help?");
-  const mark = () => choices.forEach((it, index) => it.setAttribute("aria-pressed", String(verdicts.get(number) === !index)));
+  const note = el("div", { class: "note", "aria-live": "polite" }, "Did this help?");
+  const mark = () =>
+    choices.forEach((it, index) => it.setAttribute("aria-pressed", String(verdicts.get(hit) === !index)));
   const give = async (/** @type {boolean} */ useful) => {
     try {
-      await feedback({ sessionId, [useful ? "useful" : "notUseful"]: [number] });
-      if (sessionId === session) verdicts.set(number, useful);
+      await feedback({ sessionId, [useful ? "useful" : "notUseful"]: [hit.number] });
+      verdicts.set(hit, useful);
       note.replaceChildren(`It will rank ${useful ? "higher" : "lower"} in searches like this one.`);
       mark();
     } catch (error) {
-      if (!wasDropped(error)) note.replaceChildren(`Not recorded: ${error instanceof Error ? error.message : ""}`);
+      if (!wasDropped(error)) note.replaceChildren(failure(error));
     }
   };
   const choices = [

@@ -10,15 +10,47 @@ export const counted = (number, noun) => `${count(number)} ${noun}${number === 1
 export const sentence = (message) =>
   `${message.replace(/^[a-z](?=[a-z']*[ ,]|[a-z']*$)/, (first) => first.toUpperCase())}.`;
 
-/** @param {{skill: string, instanceId: string}} source */
-export const sourceName = ({ skill, instanceId }) => (instanceId === "default" ? skill : `${skill}/${instanceId}`);
+/** The skills whose names take more than a capital. */
+const SKILLS = new Map([
+  ["gdrive", "Google Drive"],
+  ["github", "GitHub"],
+  ["kakao", "KakaoTalk"],
+  ["mail-export", "Mail"],
+  ["rss", "Feeds"],
+  ["whatsapp", "WhatsApp"],
+]);
 
-/** @param {string} scope @returns {string[]} The names in it, below its instance and its kind (`folders`). */
-export function places(scope) {
-  const names = scope.split("/").slice(3);
-  const decode = (/** @type {string} */ code) => String.fromCharCode(parseInt(code.slice(1), 16));
-  return names.slice(names.length > 1 ? 1 : 0).map((name) => name.replace(/%[2-7][0-9A-F]/gi, decode));
+/** What the built-in connectors put before the names in a scope. */
+const SCOPE_KIND = /^(folders|files|mailboxes|labels|feeds|pages|chats|dms|(private-)?(channels|threads))$/;
+
+const ID_IN_SCOPE = /\/(\d{5,}|[CDG][A-Z\d]{8,}|(?=[\w-]*\d)[\w-]{19,})(\/|$)/;
+
+/** @param {string} word */
+export const capitalized = (word) => word.charAt(0).toUpperCase() + word.slice(1);
+
+/** @param {{skill: string, instanceId: string}} source */
+export function sourceName({ skill, instanceId }) {
+  const name = SKILLS.get(skill) ?? capitalized(skill);
+  return instanceId === "default" ? name : `${name} (${instanceId})`;
 }
+
+/** @param {string} segment One of a scope or a source. */
+export const scopeName = (segment) =>
+  segment.replace(/%[0-7][0-9A-F]/gi, (code) => String.fromCharCode(parseInt(code.slice(1), 16)));
+
+/** @param {import("./api.js").Hit} hit Where it lies: `Obsidian › House`. */
+export function origin(hit) {
+  // A channel or a page has a scope by its id beside the one by its name.
+  const scope = hit.scopes.find((it) => !ID_IN_SCOPE.test(it)) ?? hit.scopes[0] ?? "";
+  const names = scope.split("/").slice(3);
+  return [sourceName(hit), ...names.slice(SCOPE_KIND.test(names[0]) ? 1 : 0).map(scopeName)].join(" › ");
+}
+
+/** @param {import("./api.js").Hit} hit */
+export const title = (hit) => hit.title.trim() || "Untitled";
+
+/** @param {string} person `Mira <mira@example.org>`, which becomes `Mira`. */
+export const shortName = (person) => person.replace(/ <[^<]*>$/, "");
 
 /** @param {string} time A date without a time is stored as midnight in UTC, and is that day everywhere. */
 const dateZone = (time) => (time.endsWith("T00:00:00Z") ? "UTC" : undefined);

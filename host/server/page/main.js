@@ -1,9 +1,9 @@
 // Signing in, choosing the view, and keeping the status fresh.
 //
-// The token and the query travel in the address's fragment, which reaches no server and so no access log.
+// The token and the search travel in the address's fragment, which reaches no server and so no access log.
 
 import * as api from "./api.js";
-import { byId, part, show } from "./dom.js";
+import { button, byId, part, show } from "./dom.js";
 import { query } from "./filters.js";
 import { sentence } from "./format.js";
 import { clearSearch, enterSearch, searchKey, updateSearch } from "./search.js";
@@ -29,8 +29,9 @@ function showView(name) {
 function route() {
   const token = new URLSearchParams(location.hash.slice(1)).get("token");
   if (token !== null) {
-    history.replaceState(null, "", "#search");
-    return signIn(token);
+    history.replaceState(null, "", part("search-tab").getAttribute("href"));
+    if (!api.hasToken()) return signIn(token);
+    void switchTo(token);
   }
   if (!isSignedIn) return api.hasToken() ? void poll() : askForToken("");
   if (location.hash.startsWith("#sources")) {
@@ -38,8 +39,19 @@ function route() {
     void poll();
   } else {
     showView("search");
-    enterSearch(new URLSearchParams(location.hash.replace(/^[^?]*\??/, "")));
+    void enterSearch(new URLSearchParams(location.hash.replace(/^[^?]*\??/, "")));
   }
+}
+
+/** @param {string} token From a link, which signs nobody out unless it works. */
+async function switchTo(token) {
+  if (await api.accepts(token)) {
+    history.replaceState(null, "", "#search");
+    return signIn(token);
+  }
+  if (!api.hasToken()) return;
+  const dismiss = button("quiet", () => show(part("remark")), "Dismiss");
+  part("remark").replaceChildren("The token in that link was not accepted. You are still signed in.", dismiss);
 }
 
 /** @param {string} token */
@@ -56,6 +68,7 @@ function forget() {
   clearSearch();
   clearSources();
   show(part("who"));
+  show(part("remark"));
 }
 
 /** @param {string} reason */
@@ -79,6 +92,7 @@ async function poll() {
     part("offline").hidden = true;
     updateSearch(status);
     updateSources(status);
+    api.session.dispatchEvent(new Event("answered"));
     if (!isSignedIn) {
       isSignedIn = true;
       tokenField.value = "";
@@ -91,15 +105,23 @@ async function poll() {
   }
   const isWatched = !part("sources").hidden;
   const idle = isWatched || isBusy || !part("offline").hidden ? POLL_MS.watching : POLL_MS.aside;
+  pollIn(isBusy && isWatched ? POLL_MS.busy : idle);
+}
+
+/** @param {number} ms */
+function pollIn(ms) {
   clearTimeout(nextPoll);
-  if (!document.hidden) nextPoll = setTimeout(poll, isBusy && isWatched ? POLL_MS.busy : idle);
+  if (!document.hidden) nextPoll = setTimeout(poll, ms);
 }
 
 /** @param {KeyboardEvent} event */
 function onKey(event) {
   if (!isSignedIn || event.isComposing || event.altKey) return;
+  const { target } = event;
+  const isInField = target instanceof Element && target.matches("select, input:not([type=radio], [type=checkbox])");
+  if (isInField && target !== query) return;
   const isChord = event.ctrlKey || event.metaKey;
-  if (isChord ? event.key === "k" : event.key === "/" && event.target !== query) {
+  if (isChord ? event.key === "k" : event.key === "/" && target !== query) {
     event.preventDefault();
     if (part("search").hidden) {
       history.pushState(null, "", part("search-tab").getAttribute("href"));
@@ -121,6 +143,7 @@ part("sign-out").addEventListener("click", () => {
   askForToken("");
 });
 api.session.addEventListener("refused", (event) => askForToken(event instanceof CustomEvent ? event.detail : ""));
+api.session.addEventListener("interrupted", () => pollIn(POLL_MS.watching));
 refreshes.addEventListener("started", poll);
 document.addEventListener("keydown", onKey);
 document.addEventListener("visibilitychange", () => api.hasToken() && !document.hidden && poll());

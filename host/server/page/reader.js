@@ -1,42 +1,70 @@
-// The reader: one whole document, opened at the place that matched.
+// The reader: a whole document or its conversation, opened at the best match.
 
 import { wasDropped, wholeDocument } from "./api.js";
+import { conversation } from "./conversation.js";
+import { byline, files, text } from "./document.js";
 import { button, el, failure, icon, part, swatch } from "./dom.js";
-import { places, sourceName, written } from "./format.js";
 import { verdictButtons } from "./feedback.js";
-import { marked, prose, safeLink } from "./text.js";
+import { origin, title, written } from "./format.js";
+import { safeLink } from "./inline.js";
+import { bestPlace, marked, stepper } from "./matches.js";
+import { originalButton } from "./original.js";
 
 /** @typedef {import("./api.js").Hit} Hit */
 
-/** A browser stalls on megabytes of text, so a long document comes in parts of this many characters. */
-const PART = 60_000;
-
 const reader = part("reader");
+const matches = stepper(reader);
 let loading = new AbortController();
 
-/** @param {Hit} hit @param {RegExp | null} words @param {() => void} goBack */
-export async function read(hit, words, goBack) {
+/**
+ * @param {string} source @param {import("./document.js").Match} match @param {() => void} goBack
+ * @returns {Promise<boolean>} False if something else has been asked for meanwhile.
+ */
+export async function read(source, match, goBack) {
   loading.abort();
-  loading = new AbortController();
-  let body;
+  const { signal } = (loading = new AbortController());
+  const { hit, words, query } = match;
+  const toolbar = el("div", { class: "toolbar" }, button("quiet back", goBack, icon("back"), "Results"));
+  const sheet = el("div", { class: "sheet" });
   try {
-    body = text((await wholeDocument(hit, loading.signal)).content, hit.content, words);
+    const whole = await wholeDocument(source, signal);
+    const thread = await conversation(whole, match, signal);
+    const trouble = el("div");
+    const link = safeLink(whole.url, "button", el("span", { class: "label" }, "Open"), icon("open"));
+    const trail = el("span", { class: "origin" }, swatch(whole), el("span", {}, origin(whole)));
+    const actions = [trail, matches.root, originalButton(whole, hit?.location, trouble), link];
+    const facts = thread ? [el("p", { class: "byline" }, thread.summary)] : [...byline(whole), files(whole, match)];
+    const heading = el(
+      "div",
+      { class: "heading" },
+      el("h2", { dir: "auto" }, ...marked(title(whole), words)),
+      ...facts,
+    );
+    const body = [
+      trouble,
+      heading,
+      thread?.root ?? text(whole, match),
+      hit && verdictButtons(hit),
+      details(whole, hit),
+    ];
+    toolbar.append(...actions.filter((it) => it != null));
+    sheet.append(...body.filter((it) => it != null));
   } catch (error) {
-    if (wasDropped(error)) return;
-    body = failure(error);
+    if (wasDropped(error)) return false;
+    sheet.append(failure(error, () => void read(source, match, goBack)));
   }
-  const back = button("quiet back", goBack, icon("back"), "Results");
-  const trail = el("span", { class: "origin" }, swatch(hit), origin(hit));
-  const toolbar = el("div", { class: "toolbar" }, back, trail, ...actions(hit));
-  const sheet = el("div", { class: "sheet" }, heading(hit, words), verdictButtons(hit), body, details(hit));
   reader.replaceChildren(toolbar, sheet);
   part("primer").hidden = true;
   reader.hidden = false;
   reader.scrollTop = 0;
-  const match = reader.querySelector(".matched mark") ?? reader.querySelector(".matched");
-  if (match && match.getBoundingClientRect().bottom > reader.getBoundingClientRect().bottom - 80) {
-    reader.scrollTop = match.getBoundingClientRect().top - reader.getBoundingClientRect().top - reader.clientHeight / 3;
-  }
+
+  const message = reader.querySelector(".message[aria-current=true]");
+  const best = bestPlace(message ?? sheet, hit?.passage ?? query, query);
+  const below = message ? message.getBoundingClientRect().top - reader.getBoundingClientRect().top : 0;
+  if (below > reader.clientHeight * 0.7) reader.scrollTop = below - reader.clientHeight / 4;
+  // A listing's passage is just the start of the text.
+  matches.goTo(best?.matches("mark") || hit?.matchedBy === "meaning" ? best : null, true);
+  return true;
 }
 
 export function closeReader() {
@@ -46,75 +74,17 @@ export function closeReader() {
   part("primer").hidden = false;
 }
 
-/** @param {Hit} hit Where it lies: `obsidian › House`. */
-export const origin = (hit) => el("span", {}, [sourceName(hit), ...places(hit.scopes[0] ?? "")].join(" › "));
-
-/** @param {Hit} hit */
-export const title = (hit) => hit.title.trim() || "Untitled";
-
-/** @param {Hit} hit What can be done with a document. */
-function actions(hit) {
-  const label = el("span", { "aria-live": "polite" }, "Copy source");
-  const copySource = () =>
-    navigator.clipboard.writeText(hit.source).then(
-      () => "Copied",
-      () => "Not allowed",
-    );
-  const copy = button("quiet", async () => label.replaceChildren(await copySource()), icon("copy"), label);
-  // There is no clipboard without HTTPS or localhost.
-  return [isSecureContext && copy, safeLink(hit.url, "button", "Open", icon("open"))];
-}
-
-/** @param {Hit} hit @param {RegExp | null} words */
-function heading(hit, words) {
-  const facts = [hit.authors.join(", "), hit.createdAt && written(hit.createdAt), hit.location?.label].filter(Boolean);
-  const name = el("h2", { dir: "auto" }, ...marked(title(hit), words));
-  return el("div", { class: "heading" }, name, el("p", { class: "byline" }, facts.join(" · ")));
-}
-
-/** @param {string} whole @param {string} chunk The part of it that matched. @param {RegExp | null} words */
-function text(whole, chunk, words) {
-  const at = whole.indexOf(chunk);
-  let [start, end] = at < 0 ? [0, 0] : [at, at + chunk.length];
-  const body = el("div", { class: "prose", dir: "auto" });
-  const matched = body.appendChild(prose(whole.slice(start, end), words));
-  matched.className = "matched";
-
-  /** The end of a line nearby, or at least no place inside a surrogate pair. */
-  const cut = (/** @type {number} */ position) => {
-    if (position <= 0 || position >= whole.length) return Math.min(Math.max(position, 0), whole.length);
-    const lineEnd = whole.slice(position, position + 2000).indexOf("\n");
-    return lineEnd >= 0 ? position + lineEnd + 1 : position + Number(/[\udc00-\udfff]/.test(whole[position]));
-  };
-  const showEarlier = () => {
-    const from = cut(start - PART);
-    body.prepend(prose(whole.slice(from, start), words));
-    start = from;
-    earlier.hidden = start === 0;
-  };
-  const showLater = () => {
-    const to = cut(end + PART);
-    body.append(prose(whole.slice(end, to), words));
-    end = to;
-    later.hidden = end === whole.length;
-  };
-  const earlier = button("more", showEarlier, "Show earlier text");
-  const later = button("more", showLater, "Show more text");
-  showEarlier();
-  showLater();
-  return el("div", {}, earlier, body, later);
-}
-
-/** @param {Hit} hit */
-function details(hit) {
+/** @param {Hit} whole @param {Hit | undefined} hit */
+function details(whole, hit) {
   /** @type {[string, unknown][]} */
   const facts = [
-    ["source", hit.source],
-    ["scopes", hit.scopes],
-    ["also in", hit.alsoIn?.map((copy) => copy.scopes[0] ?? copy.source)],
-    ["address", hit.url],
-    ["edited", hit.updatedAt && written(hit.updatedAt)],
-    ...Object.entries(hit.metadata),
+    ["source", whole.source],
+    ["scopes", whole.scopes],
+    ["also in", hit?.alsoIn?.map((copy) => copy.scopes[0] ?? copy.source)],
+    ["address", whole.url],
+    ["people", whole.people.map(({ role, name, address }) => [`${role}:`, name, address].filter(Boolean).join(" "))],
+    ["edited", whole.updatedAt && written(whole.updatedAt)],
+    ...Object.entries(whole.metadata),
   ];
   const list = el("dl");
   for (const [name, value] of facts) {
@@ -124,5 +94,16 @@ function details(hit) {
       .join("\n");
     if (shown) list.append(el("dt", {}, name), el("dd", {}, shown));
   }
-  return el("details", { class: "facts" }, el("summary", {}, "Details"), list);
+  const label = el("span", { "aria-live": "polite" }, "Copy source");
+  const copySource = () =>
+    navigator.clipboard.writeText(whole.source).then(
+      () => "Copied",
+      () => "Not allowed",
+    );
+  const copy = button("", async () => label.replaceChildren(await copySource()), icon("copy"), label);
+  // There is no clipboard without HTTPS or localhost.
+  return el("details", { class: "facts" }, el("summary", {}, "Details"), list, isSecureContext && copy);
 }
+
+// A button may have unfolded more text.
+reader.addEventListener("click", matches.recount);

@@ -1,7 +1,7 @@
 // A source's recent runs: a chart of how long each took, and their receipts.
 
 import { el } from "./dom.js";
-import { count, counted, duration, moment, sentence } from "./format.js";
+import { capitalized, count, counted, duration, moment, sentence } from "./format.js";
 
 /** @typedef {import("./api.js").Run} Run */
 
@@ -45,18 +45,12 @@ export function chart(runs) {
   ];
 }
 
-/** @param {Run[]} runs Newest first. */
-export function receipts(runs) {
-  const heads = [
-    "Started",
-    "Result",
-    "Trigger",
-    ...COUNTS.map((name) => name[0].toUpperCase() + name.slice(1)),
-    "Took",
-  ];
+/** @param {Run[]} runs Newest first. @param {(message: string) => string} reword */
+export function receipts(runs, reword) {
+  const heads = ["Started", "Result", "Trigger", ...COUNTS.map(capitalized), "Took"];
   const rows = runs.slice(0, RECEIPTS).map((run) => {
     const [style, name] = outcome(run);
-    const why = run.diagnostics.map(({ message }) => el("small", {}, sentence(message)));
+    const why = run.diagnostics.map(({ message }) => el("small", {}, sentence(reword(message)).replaceAll("`", "")));
     return el(
       "tr",
       {},

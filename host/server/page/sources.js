@@ -1,11 +1,14 @@
 // The sources view: how fresh each is, what it is doing, and how its last runs went.
 
-import { refresh } from "./api.js";
-import { button, el, icon, notice, part, show, swatch } from "./dom.js";
-import { count, counted, duration, moment, relative, sentence, sourceName } from "./format.js";
+import { refresh, wasDropped } from "./api.js";
+import { button, el, failure, icon, notice, part, show, swatch } from "./dom.js";
+import { count, counted, duration, moment, relative, sourceName } from "./format.js";
 import { changes, chart, outcome, receipts } from "./runs.js";
 
 /** @typedef {import("./api.js").Source} Source */
+
+/** A longer list of what a source reads is folded. */
+const INPUTS = 4;
 
 /** Fires `started` when a refresh has been asked for. */
 export const refreshes = new EventTarget();
@@ -44,7 +47,7 @@ async function start(names) {
     show(part("refresh-error"));
     refreshes.dispatchEvent(new Event("started"));
   } catch (error) {
-    show(part("refresh-error"), error instanceof Error && sentence(error.message));
+    if (!wasDropped(error)) part("refresh-error").replaceChildren(failure(error));
   }
 }
 
@@ -54,7 +57,38 @@ function condition(source) {
   // A run that failed before it opened the store has left no mark there.
   if (source.runs?.[0]?.ok === false) return outcome(source.runs[0]);
   if (!source.lastRefreshAt) return ["info", "Not indexed yet"];
+  if (source.ok && failedInputs(source).length) return ["error", "Partly failed"];
   return source.ok && source.complete ? ["good", "Up to date"] : outcome(source);
+}
+
+/** @param {string} message Diagnostics hold no paths, so they name settings: `paths[0], paths[2] failed: why`. */
+function blame(message) {
+  const [, share, settings = "", why] = message.match(/^(\d+ partitions? of )?(.+?) failed: (.*)$/s) ?? [];
+  return { isPartial: Boolean(share), settings: settings.split(/, | and /), why };
+}
+
+/** @param {Source} source */
+function failedInputs({ inputs = [], diagnostics }) {
+  const blamed = diagnostics.flatMap(({ message }) => blame(message).settings);
+  return inputs.filter(({ setting }) => blamed.includes(setting));
+}
+
+/** @param {string} message @param {Source} source The message with the operator's own names for those settings. */
+function withNames(message, { inputs = [] }) {
+  const { isPartial, settings, why } = blame(message);
+  const names = settings.map((setting) => inputs.find((input) => input.setting === setting)?.name);
+  if (!names.some(Boolean)) return message;
+  const list = new Intl.ListFormat("en").format(names.map((name, index) => (name ? `\`${name}\`` : settings[index])));
+  return `cannot read ${isPartial ? "some or all of " : ""}${list}: ${why}`;
+}
+
+/** @param {Source} source What it reads, with what failed first. */
+function inputList(source) {
+  const failed = failedInputs(source);
+  const inputs = [...failed, ...(source.inputs ?? []).filter((input) => !failed.includes(input))];
+  return inputs.map(({ setting, name }, index) =>
+    el("code", { title: setting, class: index < failed.length ? "verdict error" : null }, name),
+  );
 }
 
 /** @param {Source} first */
@@ -69,7 +103,15 @@ function card(first) {
   let isBusy = false;
   const ask = () => isBusy || start([`${first.skill}/${first.instanceId}`]);
   const trigger = button("", ask, icon("refresh"), el("span", {}, "Refresh now"));
-  const top = el("div", { class: "top" }, el("h2", {}, swatch(first), name), verdict, trigger);
+  const top = el(
+    "div",
+    { class: "top" },
+    el("h2", { title: `${first.skill}/${first.instanceId}` }, swatch(first), name),
+    verdict,
+    trigger,
+  );
+  const [inputs, further, howMany] = [el("div", { class: "inputs" }), el("div", { class: "inputs" }), el("summary")];
+  const folded = el("details", { class: "further" }, howMany, further);
   const middle = el("div", { class: "middle" }, figures, figure);
 
   /** @param {Source} source @param {boolean} mayRefresh */
@@ -79,6 +121,11 @@ function card(first) {
     isBusy = source.state !== "idle";
     verdict.className = `verdict pill ${style}`;
     show(verdict, word);
+    const listed = inputList(source);
+    show(inputs, ...listed.slice(0, INPUTS));
+    show(further, ...listed.slice(INPUTS));
+    show(howMany, `${listed.length - INPUTS} more`);
+    folded.hidden = listed.length <= INPUTS;
     trigger.hidden = !mayRefresh;
     // A button that is really disabled would drop the keyboard's focus.
     trigger.setAttribute("aria-disabled", String(isBusy));
@@ -100,15 +147,17 @@ function card(first) {
       activity,
       progress && `${Math.floor(progress.fraction * 100)}% · ${counted(progress.delivered, "document")}${waiting}`,
     );
+    const reword = (/** @type {string} */ message) => withNames(message, source);
     const worthSaying = source.diagnostics.filter(({ severity }) => !isBusy || severity === "error");
-    show(notices, ...worthSaying.map(({ severity, message }) => notice({ severity, message })));
+    show(notices, ...worthSaying.map(({ severity, message }) => notice({ severity, message: reword(message) })));
     figure.hidden = !runs;
     show(figure, ...chart(runs ?? []));
     history.hidden = !runs?.length;
     show(last, runs?.[0] && `Last run: ${runs[0].ok ? changes(runs[0]) : "failed"}, ${duration(runs[0].tookMs)}`);
-    show(table, receipts(runs ?? []));
+    show(table, receipts(runs ?? [], reword));
   }
-  return { root: el("article", { class: "card", "aria-label": name }, top, middle, running, notices, history), update };
+  const parts = [top, inputs, folded, middle, running, notices, history];
+  return { root: el("article", { class: "card", "aria-label": name }, ...parts), update };
 }
 
 /** @param {string} name @param {import("./dom.js").Child} value @param {string | false} [remark] */
