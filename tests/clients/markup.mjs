@@ -15,7 +15,10 @@ async function showsAsText(page, ...selectors) {
 for (const bypassCSP of [false, true]) {
   scenario(`markup stays text ${bypassCSP ? "without" : "with"} the policy`, { bypassCSP }, async (page) => {
     await page.getByRole("searchbox").fill(`loot ${MARKUP}`);
-    await showsAsText(page, ".hit b", ".passage", ".hit .origin", "#chips label", "#reader h2", ".byline", ".prose");
+    await showsAsText(page, ".hit b", ".passage", ".hit .origin", "#chips label", "#reader h2", ".prose");
+    // What stands in an author's last angle brackets is taken for their address.
+    const hasText = MARKUP.slice(0, MARKUP.lastIndexOf("<"));
+    for (const selector of [".byline", "#person"]) await page.locator(selector, { hasText }).waitFor();
     await page.getByText("Details").click();
     await showsAsText(page, "#reader dt", "#reader dd");
 
@@ -23,7 +26,7 @@ for (const bypassCSP of [false, true]) {
     await showsAsText(page, ".card h2");
 
     await page.goto(`${PAGE}/#search?${new URLSearchParams({ q: MARKUP, scope: MARKUP, when: MARKUP })}`);
-    await page.getByText("Nothing matches").waitFor();
+    await page.getByText("No document").waitFor();
     assert.equal(await page.getByRole("searchbox").inputValue(), MARKUP);
     await showsAsText(page);
   });

@@ -1,4 +1,4 @@
-//! Other people's programs as the clients: Chromium, a terminal, and readers of OpenAPI and of metrics.
+//! Other people's programs as the clients: browsers, a terminal, and readers of OpenAPI and of metrics.
 
 use std::{
     fs,
@@ -8,7 +8,7 @@ use std::{
 use serde_json::json;
 
 use super::{Quickstart, workspace};
-use crate::support::{Answer, Server, Workspace, eventually, repository, send, tool};
+use crate::support::{Workspace, eventually, repository, send, tool};
 
 #[track_caller]
 fn passes(command: &mut Command) {
@@ -53,31 +53,10 @@ fn on_a_terminal_serve_prints_a_link_that_signs_the_operator_in() {
 
 #[test]
 #[ignore = "needs AUTORAG_TOOLS"]
-fn the_page_works_in_chromium() {
+fn the_page_works_in_chromium_and_firefox() {
     let workspace = workspace();
-    let markup = "<img src=x onerror=alert(1)><script>alert(2)</script>";
-    let text = "🦉🦉 quokka <b>bold</b> javascript:alert(3) https://example.org/quokka?a=1&b=2.";
-    let items = [("javascript:alert(4)", markup), ("data:text/html,x", "Data"), ("obsidian://new?file=x", "Writer")];
-    let items = items.map(|(url, title)| json!({"id": url, "url": url, "title": title, "content_text": text}));
-    let feed = json!({"version": "https://jsonfeed.org/version/1.1", "title": markup, "items": items});
-    // The feed is slow for as long as the page's test keeps this file.
-    let hold = workspace.path("hold");
-    let held = hold.clone();
-    let publisher = Server::start(move |_| {
-        eventually("the feed to be let go", || (!held.exists()).then_some(()));
-        Answer::json(&feed)
-    });
-    workspace.edit_config(|config| {
-        let strangers = json!({"connector": {"feeds": [{"url": publisher.url("/feed.json")}]}});
-        config["datasources"]["rss"]["instances"] = json!({"default": {}, "strangers": strangers});
-    });
-    let filler = "A line of filler that goes on for a while.\n".repeat(4000);
-    workspace.write("vault/Long.md", format!("First line.\n{filler}The wombat is here.\n{filler}Last line.\n"));
-    (0..30).for_each(|number| workspace.write(&format!("vault/Birds/Bird {number}.md"), format!("A wren, {number}.")));
-    let site = Quickstart::serve(workspace);
-
     let mut node = Command::new("node");
     node.arg(repository("tests/clients/page.mjs")).env("NODE_PATH", tool("web/node_modules"));
-    node.env("PAGE", &site.serving.url).env("OPERATOR", &site.operator).env("AGENT", &site.agent).env("HOLD", hold);
-    passes(&mut node);
+    node.envs(workspace.command().get_envs().filter_map(|(name, value)| Some((name, value?))));
+    passes(node.env("BINARY", env!("CARGO_BIN_EXE_autorag-host")));
 }
