@@ -63,13 +63,17 @@ def call(name, status, body=None, token=os.environ["TOKEN"], **arguments):
 
 
 call("health", 200, token="")
-hits = call("search", 200, {"query": "roof after:lunch", "topK": 50, "method": "bm25", "prefix": False})["results"]
+hits = call("search", 200, {"query": "roof after:lunch", "topK": 50, "method": "bm25", "facets": True})["results"]
 assert {hit["skill"] for hit in hits} == {"obsidian", "mail-export", "rss"}
 for hit in hits:
     chunk = hit["source"].rsplit("/", 1)[1]
     document = call("getDocument", 200, skill=hit["skill"], instanceId=hit["instanceId"], chunkId=chunk)
     assert document["title"] == hit["title"]
 assert len(call("findDocuments", 200, limit=2, after="2026-01-01")["documents"]) == 2
+mail = next(hit["source"] for hit in hits if hit["skill"] == "mail-export")
+assert len(call("getThread", 200, source=mail)["messages"]) == 3
+assert "Subject: " in call("getOriginal", 200, source=mail)
+assert call("count", 200, {"query": "roof", "by": "month"})["groups"]
 block = call("context", 200, {"query": "What did the inspection find?", "citations": "hidden"})
 assert call("feedback", 200, {"sessionId": block["sessionId"], "useful": [1]})["applied"] == 1
 assert "agents" in call("ask", 503, {"question": "Why?"})["error"]

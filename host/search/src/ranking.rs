@@ -18,7 +18,7 @@ use autorag_store::{KeywordQuery, Snapshot};
 use crate::{
     merger,
     merger::{FusionSettings, Ranked},
-    semantic::{SemanticHits, VectorSearch},
+    semantic::{SemanticHits, VectorSearch, near_floor},
     target::{Found, Target, spread},
 };
 
@@ -127,7 +127,7 @@ impl Ranking<'_> {
         let has_vector = |found: &Found| with_vector.contains(&found.document());
         let blend =
             FusionSettings { fusion: semantic.fusion, weight: semantic.weight * coverage, has_vector: &has_vector };
-        let floor = self.near_floor(semantic, &search.query);
+        let floor = self.near_floor(semantic, &search.query, &ranking);
         let far: HashSet<_> = ranking.iter().filter(|it| !it.has_words && it.score <= floor).map(document).collect();
         let nearest = ranking.first().filter(|nearest| nearest.score > floor && blend.weight > 0.0).map(document);
         let mut ranking = merger::fuse(by_keywords, ranking, &blend);
@@ -143,12 +143,13 @@ impl Ranking<'_> {
     }
 
     /// There is always a nearest document, so one counts as near only above this cosine.
-    fn near_floor(&mut self, semantic: &Semantic, vector: &[f32]) -> f32 {
+    fn near_floor(&mut self, semantic: &Semantic, vector: &[f32], nearest: &[Ranked]) -> f32 {
         // To a model, any invoice's number is near another's.
         if self.query.is_only_codes() {
             return f32::INFINITY;
         }
-        self.models.near_floor(semantic, vector).unwrap_or_else(|error| {
+        let floor = self.models.noise_level(semantic, vector).map(|noise| near_floor(noise, nearest));
+        floor.unwrap_or_else(|error| {
             self.diagnostics.push(error.diagnostic(Severity::Info, "only hits with the words are shown"));
             f32::INFINITY
         })

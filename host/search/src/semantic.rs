@@ -134,3 +134,14 @@ impl<'a> VectorSearch<'a> {
         with_knn.any(|(vectors, target)| !matches!(vectors.pending(Some(&target.access)), Ok(0)))
     }
 }
+
+/// The cosine above which a document is really near: it beats the `noise` a little, or the other `nearest` by far.
+///
+/// No fixed cosine serves. Models differ, and some put nonsense nearer to a blank page than a question to its answer.
+pub(crate) fn near_floor(noise: f32, nearest: &[Ranked]) -> f32 {
+    /// A query that is so like the noise is nonsense itself, whatever stands out for it.
+    const NONSENSE: f32 = 0.7;
+    let beyond = |base: f32, share: f32| base + share * (1.0 - base);
+    let median = nearest.get(nearest.len().min(merger::DEPTH) / 2).filter(|_| noise < NONSENSE);
+    median.map_or(f32::INFINITY, |median| beyond(median.score, 0.25)).min(beyond(noise, 0.05))
+}

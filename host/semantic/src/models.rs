@@ -31,9 +31,6 @@ const REST: Duration = Duration::from_secs(15);
 /// Texts without meaning. What a query's vector has in common with theirs is what it has in common with anything.
 const NOISE: [&str; 2] = ["kzvtrw", "xfgh hjkq"];
 
-/// How much of the way from the noise to the query itself a text has to come to be near it.
-const NEAR_SHARE: f32 = 0.16;
-
 /// The models of one config.
 pub struct Models {
     /// The config's settings, with semantic search off if `AUTORAG_SEMANTIC` says so.
@@ -101,16 +98,13 @@ impl Models {
         self.embed_one(semantic, &semantic.query_prefix, query)
     }
 
-    /// The cosine above which a text is really near a query with this vector.
-    ///
-    /// No fixed number serves: models differ, and some put nonsense nearer to a blank page than a question to its answer.
-    pub fn near_floor(&self, semantic: &Semantic, query: &[f32]) -> Result<f32, ModelError> {
+    /// The cosine that a query with this vector has with a text that means nothing.
+    pub fn noise_level(&self, semantic: &Semantic, query: &[f32]) -> Result<f32, ModelError> {
         let embed = |text: &&str| self.embed_one(semantic, &semantic.passage_prefix, text);
         let noise = load_once(&self.noise, || NOISE.iter().map(embed).collect())?;
         let dot = |left: &[f32], right: &[f32]| left.iter().zip(right).map(|(left, right)| left * right).sum::<f32>();
         let cosine = |noise: &Vec<f32>| dot(noise, query) / (dot(noise, noise) * dot(query, query)).sqrt();
-        let base = noise.iter().map(cosine).fold(0.0, f32::max);
-        Ok(base + NEAR_SHARE * (1.0 - base))
+        Ok(noise.iter().map(cosine).fold(0.0, f32::max))
     }
 
     fn embed_one(&self, semantic: &Semantic, prefix: &str, text: &str) -> Result<Vec<f32>, ModelError> {

@@ -6,6 +6,8 @@ use std::{
     process::Command,
 };
 
+use regex::bytes::{Captures, Regex};
+
 use super::*;
 use crate::support::{corpus, files_below};
 
@@ -25,15 +27,15 @@ const QUERIES: [(&str, &str); 32] = [
     ("subject:freebsd", ""),
     ("subject:razor2", ""),
     (r#"subject:"new sequences window""#, ""),
-    ("subject:sorting from:garrigues", ""),
+    ("subject:sorting from:baartman", ""),
     ("subject:(freebsd OR solaris)", "subject:freebsd OR subject:solaris"),
     ("after:2002-09-01 before:2002-09-08", "date:2002-09-01..2002-09-07"),
     ("before:2002-08", "date:..2002-07-31"),
     ("after:2002-10", "date:2002-10-01.."),
     ("from:garrigues after:2002-08-20", "from:garrigues date:2002-08-20.."),
     ("from:garrigues OR from:elz", ""),
-    ("(from:garrigues OR from:elz) subject:sequences", "(from:garrigues OR from:elz) AND subject:sequences"),
-    ("from:elz -subject:sequences", ""),
+    ("(from:garrigues OR from:elz) subject:window", "(from:garrigues OR from:elz) AND subject:window"),
+    ("from:elz -subject:window", ""),
     ("postfix OR qmail", ""),
     ("procmail AND razor", ""),
     ("(debian OR redhat) AND perl", ""),
@@ -45,15 +47,24 @@ const QUERIES: [(&str, &str); 32] = [
     ("solar* OR freeb*", ""),
 ];
 
-/// The lists as a Maildir, which both programs index.
+/// The lists as a Maildir for each program.
+///
+/// notmuch takes the address in `In-Reply-To: Message from Mira <mira@example.org> of …` for a message's id, and so joins
+/// all threads in which anyone has answered Mira. Its copy lacks those addresses.
 fn lists() -> Workspace {
     let mut workspace = Workspace::with(json!({"mail-export": {"connector": {"paths": ["mail"]}}}));
     workspace.set_env("TZ", "UTC");
-    let separator = regex::bytes::Regex::new(r"(?m-u)^From \S+ +\w{3} \w{3} [ \d]\d [\d:]{8} \d{4}\n").unwrap();
+    let answered = Regex::new(r"(?mi-u)^(In-Reply-To:\s*Message from [^<]*)<[^>]*>").unwrap();
+    let separator = Regex::new(r"(?m-u)^From \S+ +\w{3} \w{3} [ \d]\d [\d:]{8} \d{4}\n").unwrap();
     for (list, file) in files_below(&corpus("mail/lists")).into_iter().enumerate() {
         let mbox = fs::read(file).unwrap();
         for (number, message) in separator.split(&mbox).enumerate().skip(1) {
             workspace.write(&format!("mail/cur/{list}-{number}:2,S"), message);
+            let without_address = |found: &Captures| match found[1].windows(4).any(|word| word == b" of ") {
+                true => found[0].to_vec(),
+                false => found[1].to_vec(),
+            };
+            workspace.write(&format!("copy/cur/{list}-{number}:2,S"), answered.replace(message, without_address));
         }
     }
     workspace.refresh();
@@ -76,7 +87,7 @@ fn message_id(hit: &Value) -> String {
 #[ignore = "needs AUTORAG_CORPUS and notmuch"]
 fn notmuch_finds_the_same_messages_and_threads() {
     let workspace = lists();
-    let folders = [workspace.path("notmuch"), workspace.path("mail")];
+    let folders = [workspace.path("notmuch"), workspace.path("copy")];
     fs::create_dir(&folders[0]).unwrap();
     workspace.write(
         "notmuch.ini",
@@ -93,8 +104,8 @@ fn notmuch_finds_the_same_messages_and_threads() {
         let ours: BTreeSet<String> = answer["results"].as_array().unwrap().iter().map(message_id).collect();
         let theirs = theirs(if written.is_empty() { query } else { written });
         assert!(!theirs.is_empty(), "{query}");
-        differences.extend(ours.difference(&theirs).map(|id| format!("{query}: only we find {id}")));
-        differences.extend(theirs.difference(&ours).map(|id| format!("{query}: only notmuch finds {id}")));
+        let [ours, theirs] = [ours.difference(&theirs).count(), theirs.difference(&ours).count()];
+        differences.extend((ours + theirs > 0).then(|| format!("{query}: {ours} only ours, {theirs} only notmuch's")));
     }
 
     let mut threads: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
@@ -116,8 +127,12 @@ fn notmuch_finds_the_same_messages_and_threads() {
     assert_eq!(differences, DIFFERENCES.map(|(difference, _reason)| difference));
 }
 
-/// Each with its reason.
-const DIFFERENCES: [(&str, &str); 0] = [];
+/// Each with its reason. The threads are the same, once notmuch is kept from the mistake that [`lists`] describes.
+const DIFFERENCES: [(&str, &str); 3] = [
+    ("subject:sequences: 10 only ours, 0 only notmuch's", "we stem subjects, and so find `sequence` too"),
+    ("whitel*: 1 only ours, 0 only notmuch's", "we cut `db_based_whitelist` into words"),
+    ("bayes*: 1 only ours, 0 only notmuch's", "we index stems, and that of `Bayes` is `bay`"),
+];
 
 /// The judge is apart from the product's own rules: a line is the sender's unless it starts with `>`, or follows
 /// `-- ` or Outlook's `Original Message`.

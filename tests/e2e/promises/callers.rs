@@ -97,9 +97,9 @@ fn an_operator_that_we_lack_gets_a_warning() {
     let workspace = notes();
     workspace.refresh();
     for (query, named) in [
-        ("to:davem", "to:"),
-        ("roof subject:FreeBSD has:attachment", "subject: has:"),
-        ("from:a OR from:b", "OR"),
+        ("bcc:davem", "bcc:"),
+("roof larger:5M has:drive", "larger: has:"),
+("roof NEAR tiles", "NEAR"),
         ("roof -is:read", "is:"),
     ] {
         let answer = workspace.json(&["search", query]);

@@ -28,7 +28,8 @@ fn init_writes_the_server_and_requests_follow_it() {
         assert_eq!(serde_json::from_slice::<Value>(&request.body).unwrap()["model"], "small");
         assert!(texts(request).iter().all(|text| text.starts_with("p:")));
     }
-    assert_eq!((workspace.titles("doctor")[0].as_str(), sent(&server)), ("Clinic", vec!["q:doctor".to_owned()]));
+    assert_eq!(workspace.titles("doctor"), ["Clinic"]);
+    assert_eq!(sent(&server), ["q:doctor", "p:kzvtrw", "p:xfgh hjkq"], "the query, and two texts without meaning");
     workspace.assert_nowhere("s3cret-key");
     set_embedder(&workspace, "dimension", json!(6));
     assert!(workspace.run(&["refresh", "--method=semantic"]).expect_code(1).stderr.contains("have 5 numbers"));

@@ -15,7 +15,8 @@ fn hybrid_finds_both_a_synonym_and_an_exact_word() {
         assert_eq!(workspace.titles("car")[0], "Garage");
         assert_eq!(workspace.titles("KX-4471")[0], "Bakery");
     }
-    assert_eq!(workspace.titles("car -tyres").len(), 2);
+    assert_eq!(workspace.titles("car -tyres"), [""; 0], "the others are not near");
+    assert_eq!(titles(&workspace.json(&["search", "--method=semantic", "car -tyres"])).len(), 2);
     assert_eq!(workspace.titles("car \"on Monday\""), [""; 0]);
     sent(&server);
     assert_eq!(workspace.documents().len(), 3);
@@ -33,7 +34,7 @@ fn the_filter_applies_before_the_cut() {
     assert_eq!(titles(&workspace.json(&[&nearest[..], &["--scope=/obsidian/*/folders/open"]].concat())), ["Far"]);
     workspace.edit_config(|config| config["datasourceAccess"]["deniedScopes"] = json!(["/obsidian/*/folders/secret"]));
     assert_eq!(titles(&workspace.json(&nearest)), ["Far"]);
-    assert_eq!(workspace.titles("automobile"), ["Far", "Other"]);
+    assert_eq!(workspace.titles("automobile"), ["Far"]);
 }
 
 #[test]

@@ -54,9 +54,12 @@ pub(crate) fn name_and_address(shown: &str) -> (Option<&str>, Option<&str>) {
 pub(crate) fn references(headers: &Headers) -> Vec<String> {
     let ids = |name: &str| {
         let value = String::from_utf8_lossy(headers.get(name).unwrap_or_default());
-        let bracketed = value.split('<').skip(1).filter_map(|rest| rest.split_once('>'));
-        // Old programs write `Message from Mira <mira@example.org> of "Monday" <id>`, and fold lines inside an id.
-        let ids = bracketed.filter(|(_, after)| !after.trim_start().starts_with("of "));
+        let mut pieces = value.split('<');
+        // MH writes `Message from Mira <mira@example.org> of "Monday" <id>`. An address would join unrelated threads.
+        let lead = Vec::from_iter(pieces.next().unwrap_or_default().split_whitespace());
+        let starts_with_address = lead.starts_with(&["Message", "from"]) && !lead.contains(&"of");
+        let ids = pieces.skip(starts_with_address.into()).filter_map(|rest| rest.split_once('>'));
+        // Some programs fold a line inside an id.
         ids.map(|(id, _)| id.split_whitespace().collect::<String>()).filter(|id| !id.is_empty()).collect::<Vec<_>>()
     };
     let mut references = ids("references");

@@ -67,8 +67,8 @@ impl Reader {
 
 impl Request for ThreadRequest {
     const NAME: &'static str = "get_thread";
-    const DESCRIPTION: &'static str = "Read the whole thread of a mail, oldest first and without quotations, or a chat \
-        hit with what was said before and after it. get_document has a message's quotations and attachments.";
+    const DESCRIPTION: &'static str = "Read the whole conversation that a source belongs to, oldest first and \
+        without quotations. get_document has a message's quotations and attachments.";
     type Answer = ThreadPage;
 
     fn run(&self, reader: &Reader) -> Result<ThreadPage, Error> {
