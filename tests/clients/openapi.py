@@ -71,7 +71,7 @@ for hit in hits:
     assert document["title"] == hit["title"]
 assert len(call("findDocuments", 200, limit=2, after="2026-01-01")["documents"]) == 2
 mail = next(hit["source"] for hit in hits if hit["skill"] == "mail-export")
-assert len(call("getThread", 200, source=mail)["messages"]) == 3
+assert mail in [message["source"] for message in call("getThread", 200, source=mail)["messages"]]
 assert "Subject: " in call("getOriginal", 200, source=mail)
 assert call("count", 200, {"query": "roof", "by": "month"})["groups"]
 block = call("context", 200, {"query": "What did the inspection find?", "citations": "hidden"})

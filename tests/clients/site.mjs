@@ -115,7 +115,8 @@ let held = null;
 export const feeds = {
   /** Keeps the feed from answering until the returned function is called. */
   hold() {
-    held = Promise.withResolvers();
+    held = {};
+    held.promise = new Promise((resolve) => (held.resolve = resolve));
     return held.resolve;
   },
 };

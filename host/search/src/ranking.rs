@@ -145,10 +145,9 @@ impl Ranking<'_> {
     /// There is always a nearest document, so one counts as near only above this cosine.
     fn near_floor(&mut self, semantic: &Semantic, vector: &[f32], nearest: &[Ranked]) -> f32 {
         // To a model, any invoice's number is near another's.
-        if self.query.is_only_codes() {
-            return f32::INFINITY;
-        }
-        let floor = self.models.noise_level(semantic, vector).map(|noise| near_floor(noise, nearest));
+        let median = nearest.get(nearest.len().min(merger::DEPTH) / 2).filter(|_| !self.query.is_only_codes());
+        let Some(median) = median else { return f32::INFINITY };
+        let floor = self.models.noise_level(semantic, vector).map(|noise| near_floor(noise, median.score));
         floor.unwrap_or_else(|error| {
             self.diagnostics.push(error.diagnostic(Severity::Info, "only hits with the words are shown"));
             f32::INFINITY

@@ -9,7 +9,7 @@ use serde::Deserialize;
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[non_exhaustive]
 pub struct SearchRequest {
-    /// Words or a question. Operators as in Gmail: "a phrase", -word, +word, word*, OR, AND, (…), from:, to:, cc:, with:,
+    /// Words or a question. Operators: "a phrase", -word, +word, word*, OR, AND, (…), from:, to:, cc:, with:,
     /// subject:, has:attachment, filename:, type:pdf, in:FOLDER, label:, path:, id:, thread:, after:DATE, before:DATE,
     /// newer_than:7d, older_than:1y.
     pub query: String,

@@ -135,13 +135,22 @@ impl<'a> VectorSearch<'a> {
     }
 }
 
-/// The cosine above which a document is really near: it beats the `noise` a little, or the other `nearest` by far.
+/// The cosine above which a document is really near. It has to beat the `noise` a little, or by far the `median` of the
+/// nearest documents.
 ///
 /// No fixed cosine serves. Models differ, and some put nonsense nearer to a blank page than a question to its answer.
-pub(crate) fn near_floor(noise: f32, nearest: &[Ranked]) -> f32 {
-    /// A query that is so like the noise is nonsense itself, whatever stands out for it.
-    const NONSENSE: f32 = 0.7;
+pub(crate) fn near_floor(noise: f32, median: f32) -> f32 {
     let beyond = |base: f32, share: f32| base + share * (1.0 - base);
-    let median = nearest.get(nearest.len().min(merger::DEPTH) / 2).filter(|_| noise < NONSENSE);
-    median.map_or(f32::INFINITY, |median| beyond(median.score, 0.25)).min(beyond(noise, 0.05))
+    // Such a query is nonsense itself, and only other nonsense is near it.
+    let is_nonsense = noise > beyond(median, 0.3).max(0.7);
+    if is_nonsense { f32::INFINITY } else { beyond(noise, 0.05).min(beyond(median, 0.25)) }
+}
+
+#[test]
+fn cosines_of_real_models_fall_on_the_right_side() {
+    // The nearest document, the noise and the median.
+    let is_near = |[nearest, noise, median]: [f32; 3]| nearest > near_floor(noise, median);
+    let (refund, paraphrase, korean) = ([0.70, 0.61, 0.59], [0.62, 0.58, 0.50], [0.36, 0.49, 0.03]);
+    let (nonsense, unrelated) = ([0.72, 0.76, 0.61], [0.63, 0.67, 0.59]);
+    assert_eq!([refund, paraphrase, korean, nonsense, unrelated].map(is_near), [true, true, true, false, false]);
 }

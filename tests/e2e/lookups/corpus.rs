@@ -54,16 +54,17 @@ const QUERIES: [(&str, &str); 32] = [
 fn lists() -> Workspace {
     let mut workspace = Workspace::with(json!({"mail-export": {"connector": {"paths": ["mail"]}}}));
     workspace.set_env("TZ", "UTC");
-    let answered = Regex::new(r"(?mi-u)^(In-Reply-To:\s*Message from [^<]*)<[^>]*>").unwrap();
+    let answered = Regex::new(r"(?mi-u)^(In-Reply-To:\s*Message from\s[^<]*)<[^>]*>").unwrap();
     let separator = Regex::new(r"(?m-u)^From \S+ +\w{3} \w{3} [ \d]\d [\d:]{8} \d{4}\n").unwrap();
     for (list, file) in files_below(&corpus("mail/lists")).into_iter().enumerate() {
         let mbox = fs::read(file).unwrap();
         for (number, message) in separator.split(&mbox).enumerate().skip(1) {
             workspace.write(&format!("mail/cur/{list}-{number}:2,S"), message);
-            let without_address = |found: &Captures| match found[1].windows(4).any(|word| word == b" of ") {
-                true => found[0].to_vec(),
-                false => found[1].to_vec(),
-            };
+            let without_address =
+                |found: &Captures| match found[1].split(u8::is_ascii_whitespace).any(|word| word == b"of") {
+                    true => found[0].to_vec(),
+                    false => found[1].to_vec(),
+                };
             workspace.write(&format!("copy/cur/{list}-{number}:2,S"), answered.replace(message, without_address));
         }
     }

@@ -98,8 +98,8 @@ fn an_operator_that_we_lack_gets_a_warning() {
     workspace.refresh();
     for (query, named) in [
         ("bcc:davem", "bcc:"),
-("roof larger:5M has:drive", "larger: has:"),
-("roof NEAR tiles", "NEAR"),
+        ("roof larger:5M has:drive", "larger: has:"),
+        ("roof NEAR tiles", "NEAR"),
         ("roof -is:read", "is:"),
     ] {
         let answer = workspace.json(&["search", query]);

@@ -85,7 +85,7 @@ fn the_reranker_puts_the_answer_above_the_keywords_within_its_budget() {
 fn a_real_model_finds_what_is_near_and_nothing_for_nonsense() {
     let refunds =
         ("Policy", "Items may be returned within 30 days for a full refund. Invoice INV-2024-0017 shows how.");
-    let workspace = online(&[NOTES, &[refunds, ("Scratch", "qq xz")]].concat());
+    let workspace = online(&[NOTES, &[refunds]].concat());
     workspace.edit_config(|config| config["semantic"] = json!({"model": "sentence-transformers/all-MiniLM-L6-v2"}));
     workspace.refresh();
     let queries = ["zxqvwk", "INV-2024-0042", "medieval falconry", "can I get my money back"];

@@ -46,7 +46,10 @@ impl Description {
     }
 
     pub(super) fn file<I: JsonSchema>(&mut self, operation: &Operation, media_type: &str) {
-        self.with_parameters::<I>(operation, json!({media_type: {"schema": {"type": "string", "contentMediaType": media_type}}}));
+        self.with_parameters::<I>(
+            operation,
+            json!({media_type: {"schema": {"type": "string", "contentMediaType": media_type}}}),
+        );
     }
 
     fn with_parameters<I: JsonSchema>(&mut self, operation: &Operation, output: Value) {
