@@ -44,10 +44,10 @@ impl Connector for Gmail {
     fn original(config: &Config, request: &OriginalRequest) -> Result<Blob> {
         let bytes = match config.backend() {
             Backend::Rest => rest::original(config, &request.id)?,
-            Backend::Imap => imap::original(config, &request.origin.hint)?,
+            Backend::Imap => imap::original(config, &request.origin)?,
             Backend::Himalaya => return Err(request.changed()),
         };
-        // Another account or folder may have other mail under the same number.
+        // Another account may have other mail under the same id.
         let mail = Mail::new(&bytes);
         if mail.id() != request.origin.fingerprint {
             return Err(request.changed());

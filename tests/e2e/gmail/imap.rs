@@ -2,7 +2,7 @@ use super::*;
 
 const WITHOUT_CONDSTORE: &str = "imap_capability = IMAP4rev1 SASL-IR LITERAL+";
 
-fn account(dovecot: &Dovecot) -> Workspace {
+pub(super) fn account(dovecot: &Dovecot) -> Workspace {
     let mut workspace = workspace(json!({
         "backend": "imap", "host": "localhost", "port": dovecot.tls_port, "user": Dovecot::USER,
         "passwordEnv": "MAIL_PASSWORD", "caFile": dovecot.path("ca.pem"),

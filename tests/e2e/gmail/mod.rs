@@ -2,6 +2,7 @@
 
 pub mod himalaya;
 mod imap;
+mod originals;
 mod rest;
 
 use serde_json::{Value, json};

@@ -61,6 +61,26 @@ fn a_file_opens_where_it_lies_unless_it_has_become_another() {
 }
 
 #[test]
+fn a_file_or_note_opens_after_it_or_its_whole_folder_has_moved() {
+    for (skill, key, list) in [("files", "paths", true), ("obsidian", "vaultPath", false)] {
+        let connector = |folder: &str| json!({key: if list { json!([folder]) } else { json!(folder) }});
+        let workspace = Workspace::with(json!({skill: {"connector": connector("here")}}));
+        workspace.write("here/new/lease.md", "The lease ends in May.");
+        workspace.refresh();
+        for (from, to, root) in [("here/new", "here/filed", "here"), ("here", "there", "there")] {
+            fs::rename(workspace.path(from), workspace.path(to)).unwrap();
+            workspace.edit_config(|config| config["datasources"][skill]["connector"] = connector(root));
+            workspace.refresh();
+            assert_eq!(
+                printed(&workspace, &source(&workspace, "lease"), &[]),
+                "The lease ends in May.",
+                "{skill} {to}"
+            );
+        }
+    }
+}
+
+#[test]
 fn a_profile_gets_no_original_that_is_denied_or_holds_a_secret() {
     let workspace = household(None);
     let key = format!("ghp_{}", "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6");

@@ -11,12 +11,11 @@ use autorag_sdk::{Document, Error, ErrorKind, Result, report, retention};
 use super::{
     Sync, examine,
     mailbox::{Download, Mailbox},
-    session::Session,
+    original::Hint,
     wire::uid_set,
 };
 use crate::{
     budget::Priority,
-    config::Config,
     message::{self, Unparsed},
 };
 
@@ -52,20 +51,6 @@ impl Sizes {
     fn mean(&self) -> u64 {
         self.total / self.by_uid.len().max(1) as u64
     }
-}
-
-/// The message that has a UID in a folder, which `hint` gives in that order.
-pub fn original(config: &Config, hint: &str) -> Result<Vec<u8>> {
-    let missing = || Error::new(ErrorKind::NotFound, hint);
-    let (uid, folder) = hint.split_once(' ').and_then(|(uid, it)| Some((uid.parse().ok()?, it))).ok_or_else(missing)?;
-    let (mut mailbox, mut bytes) = (Mailbox::examine(Session::open(config.max_message_bytes())?, folder)?, None);
-    let outcome = mailbox.download(&[uid], |download| {
-        bytes = Some(download.bytes.to_vec());
-        Ok(())
-    });
-    outcome?.whole()?;
-    mailbox.close();
-    bytes.ok_or_else(missing)
 }
 
 impl Sync<'_> {
@@ -217,7 +202,7 @@ impl Sync<'_> {
         (entry.id, entry.cut) = (Some(id), download.is_cut);
         entry.outdated = false;
         let marks = entry.marks.clone();
-        let hint = format!("{} {}", download.uid, self.target.name);
+        let hint = Hint::of(&self.target.name, download, &mail);
         let document = if download.is_cut { document } else { document.origin(mail.id(), hint) };
         let document = document.placement(self.placement(&marks, download.gmail_id.is_some()));
         self.run.put(document.metadata("threadId", download.gmail_thread.map(|id| format!("{id:x}"))));

@@ -63,6 +63,10 @@ impl Mailbox {
         self.session.log_out();
     }
 
+    pub fn into_session(self) -> Session {
+        self.session
+    }
+
     pub fn message_limit(&self) -> Option<u32> {
         self.session.message_limit()
     }

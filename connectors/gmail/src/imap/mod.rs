@@ -8,6 +8,7 @@ mod download;
 mod folders;
 mod ledger;
 mod mailbox;
+mod original;
 mod plan;
 mod refusal;
 mod renames;
@@ -20,7 +21,6 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use autorag_sdk::{Error, ErrorKind, Item, Mode, Placement, Result, Scope, SyncRun, TimeRange, report};
 use serde::{Deserialize, Serialize};
 
-pub use self::{download::original, plan::plan};
 use self::{
     folders::Status,
     ledger::{Entry, Ledger, Marks},
@@ -30,6 +30,7 @@ use self::{
     session::Session,
     window::{View, Window},
 };
+pub use self::{original::original, plan::plan};
 use crate::{budget::Budget, config::Config, message::VERSION, rest::labels};
 
 #[derive(Default, Serialize, Deserialize)]
