@@ -77,8 +77,9 @@ fn a_flood_of_documents_is_stopped_and_goes_with_the_next_sound_sync() {
 fn a_flood_of_log_lines_is_cut_and_then_stopped() {
     let verdict = Rig::new().misbehave("floods-the-log", "", json!({"stallSeconds": 5}));
     let log = verdict.failed(STOPPED, "limits.stallSeconds").output.stderr;
-    let own = log.lines().filter(|line| line.contains("line ") && line.contains("unruly/default"));
-    assert!((1..10_000).contains(&own.count()) && log.len() < 1 << 20, "{} bytes", log.len());
+    let own = log.lines().filter(|line| line.contains(r#""message":"line "#) && line.contains("unruly/default"));
+    // A line of JSON has some 110 bytes, so the 10,000 that are kept have just over a MiB.
+    assert!((1..10_000).contains(&own.count()) && log.len() < 2 << 20, "{} bytes", log.len());
 }
 
 #[test]
