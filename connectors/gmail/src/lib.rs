@@ -43,16 +43,11 @@ impl Connector for Gmail {
 
     fn original(config: &Config, request: &OriginalRequest) -> Result<Blob> {
         let bytes = match config.backend() {
-            Backend::Rest => rest::original(config, &request.id)?,
+            Backend::Rest => rest::original(config, request)?,
             Backend::Imap => imap::original(config, &request.origin)?,
             Backend::Himalaya => return Err(request.changed()),
         };
-        // Another account may have other mail under the same id.
-        let mail = Mail::new(&bytes);
-        if mail.id() != request.origin.fingerprint {
-            return Err(request.changed());
-        }
-        mail.original(request.attachment.as_deref())
+        Mail::new(&bytes).original(request.attachment.as_deref())
     }
 }
 

@@ -5,7 +5,7 @@ use std::{cell::Cell, time::Duration};
 use autorag_google as google;
 use autorag_mail::Mail;
 use autorag_sdk::{
-    Error, ErrorKind, Result, Timestamp,
+    Error, ErrorKind, OriginalRequest, Result, Timestamp,
     http::{self, Response},
     report,
 };
@@ -29,9 +29,11 @@ const CHECKPOINT_MESSAGES: usize = 50;
 const MAX_FAULTS_IN_A_ROW: u32 = 10;
 
 /// One message as Gmail has it.
-pub fn original(config: &Config, id: &str) -> Result<Vec<u8>> {
-    let request = Api { base_url: config.base_url() }.message(id, "raw");
-    google::json::<Message>(&request)?.take_bytes()
+pub fn original(config: &Config, wanted: &OriginalRequest) -> Result<Vec<u8>> {
+    let request = Api { base_url: config.base_url() }.message(&wanted.id, "raw");
+    let bytes = google::json::<Message>(&request)?.take_bytes()?;
+    // Another account may have other mail under the same id.
+    if Mail::new(&bytes).id() == wanted.origin.fingerprint { Ok(bytes) } else { Err(wanted.changed()) }
 }
 
 impl Sync<'_> {
