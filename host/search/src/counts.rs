@@ -7,6 +7,7 @@ use autorag_model::{
     error::Error,
     period::Period,
     person::{Person, Role},
+    query::quotable,
     scope::InstanceKey,
 };
 use autorag_store::{Breakdown, Counts, KeywordQuery};
@@ -199,6 +200,6 @@ fn largest(mut counts: Vec<(&str, u64)>, limit: usize, filter: impl Fn(&str) -> 
 fn operator(name: &str, value: &str) -> String {
     match value.chars().all(|character| character.is_alphanumeric() || "@.-_/+".contains(character)) {
         true => format!("{name}:{value}"),
-        false => format!("{name}:\"{}\"", value.replace(['"', '“', '”'], " ")),
+        false => format!("{name}:\"{}\"", quotable(value)),
     }
 }

@@ -4,7 +4,7 @@ use autorag_model::{
     error::{Error, ErrorKind},
     query::{Condition, Field, Query},
 };
-use autorag_store::{KeywordQuery, Snapshot};
+use autorag_store::KeywordQuery;
 
 use crate::{hit::Hit, memory::sessions, view::View};
 
@@ -23,8 +23,7 @@ impl View {
             let query = KeywordQuery::new(&Query::of([Condition::Field(Field::Url, link.to_owned())]));
             for target in self.targets(None) {
                 let failure = |error| target.store.instance.store_failure(&error);
-                let found = Snapshot::search(&[(&target.store.snapshot, &target.access)], &query, 1).into_iter().next();
-                let found = found.transpose().map_err(failure)?.into_iter().flatten();
+                let found = target.store.search(&query, 1).map_err(failure)?.into_iter();
                 for found in found.filter_map(|candidate| target.admit(0, candidate)) {
                     let hit = Hit::read(target.store, found, Some(&query)).map_err(failure)?;
                     // A profile is shown no link to a local file.

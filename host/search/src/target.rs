@@ -6,7 +6,7 @@ use autorag_model::{
     access::{InstanceAccess, Permitted},
     diagnostic::{Code, Diagnostic, Severity},
 };
-use autorag_store::{Candidate, ChunkId, Place, Snapshot, StoreError};
+use autorag_store::{Candidate, ChunkId, KeywordQuery, Place, Snapshot, StoreError};
 use autorag_workspace::Instance;
 use rayon::prelude::*;
 
@@ -18,6 +18,17 @@ pub(crate) struct OpenStore {
     /// A profile is not told where on the disk a source lies.
     pub conceals_paths: bool,
     pub snapshot: Snapshot,
+}
+
+impl OpenStore {
+    pub(crate) fn failure(&self, error: &StoreError) -> Diagnostic {
+        self.instance.diagnostic(Code::RetrievalMethodFailed, Severity::Error, error.advice())
+    }
+
+    /// The first matches in this store alone, under the whole grant.
+    pub(crate) fn search(&self, query: &KeywordQuery, count: usize) -> Result<Vec<Candidate>, StoreError> {
+        Snapshot::search(&[(&self.snapshot, &self.access)], query, count).into_iter().next().unwrap_or(Ok(Vec::new()))
+    }
 }
 
 /// A store with the caller's access to it, for one query.
@@ -42,7 +53,7 @@ impl Found {
 
 impl Target<'_> {
     pub(crate) fn failure(&self, error: &StoreError) -> Diagnostic {
-        self.store.instance.diagnostic(Code::RetrievalMethodFailed, Severity::Error, error.advice())
+        self.store.failure(error)
     }
 
     /// The chunk with this id, if the caller may see it.

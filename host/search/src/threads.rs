@@ -6,7 +6,7 @@ use autorag_model::{
     query::{Condition, Field, Query, Sort},
     time::TimeRange,
 };
-use autorag_store::{KeywordQuery, Place, Snapshot, Threads};
+use autorag_store::{KeywordQuery, Place, Threads};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -116,8 +116,8 @@ impl View {
     /// Threads run through the caller's whole grant, whatever scope a search has.
     fn threads(&self, links: impl IntoIterator<Item = u64>, diagnostics: &mut Vec<Diagnostic>) -> Threads {
         let stores: Vec<_> = self.stores.iter().map(|store| (&store.snapshot, &store.access)).collect();
-        let (threads, targets) = (Threads::find(&stores, links), self.targets(None));
-        diagnostics.extend(threads.failures.iter().map(|(store, error)| targets[*store].failure(error)));
+        let threads = Threads::find(&stores, links);
+        diagnostics.extend(threads.failures.iter().map(|(store, error)| self.stores[*store].failure(error)));
         threads
     }
 
@@ -133,9 +133,8 @@ impl View {
         let conditions = [Condition::Field(Field::Timeline, timeline.to_owned()), Condition::Dates(dates)];
         let mut query = KeywordQuery::new(&Query::of(conditions));
         query.sort = sort;
-        let found = Snapshot::search(&[(&store.snapshot, &store.access)], &query, count).into_iter().next();
-        let found = found.transpose().map_err(|error| store.instance.store_failure(&error))?;
-        Ok(found.into_iter().flatten().map(|candidate| (number, candidate.place)).collect())
+        let found = store.search(&query, count).map_err(|error| store.instance.store_failure(&error))?;
+        Ok(found.into_iter().map(|candidate| (number, candidate.place)).collect())
     }
 }
 

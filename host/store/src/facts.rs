@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use autorag_model::{document::Description, person::Role};
+use autorag_model::{document::Description, person::Role, query::quotable};
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::{
@@ -51,7 +51,7 @@ impl Kind {
 
     /// The fact of just this person, known by their address or, if they have none, by their name.
     pub(crate) fn person(self, address_or_name: &str) -> String {
-        self.hashed(&address_or_name.to_lowercase().replace(['"', '“', '”'], " ")).to_ascii_uppercase()
+        self.hashed(&quotable(&address_or_name.to_lowercase())).to_ascii_uppercase()
     }
 
     /// What the facts of the names with these words start with, unless there are no words.

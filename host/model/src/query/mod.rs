@@ -10,7 +10,7 @@ mod warnings;
 pub use dates::parse_date;
 use schemars::JsonSchema;
 use serde::Deserialize;
-pub use tokens::as_words;
+pub use tokens::{as_words, quotable};
 
 use crate::{text::nfc, time::TimeRange};
 

@@ -156,3 +156,8 @@ pub fn as_words(message: &str) -> String {
     }
     clauses.join(" ")
 }
+
+/// The text with a space for each quotation mark, so that it stays one value between quotes.
+pub fn quotable(text: &str) -> String {
+    text.replace(['"', '“', '”'], " ")
+}
