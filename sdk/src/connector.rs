@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use crate::{Blob, Error, ErrorKind, OriginalRequest, Result, SyncRun};
+use crate::{Blob, Error, ErrorKind, Membership, OriginalRequest, Result, SyncRun};
 
 /// A datasource. Each method runs in a fresh sandbox, so nothing survives between calls but the cursor and
 /// [`state`](crate::state).
@@ -33,6 +33,13 @@ pub trait Connector {
     /// the source. If it has become another, return [`OriginalRequest::changed`]. There is no state here.
     fn original(_config: &Self::Config, request: &OriginalRequest) -> Result<Blob> {
         Err(Error::new(ErrorKind::NotFound, format!("the connector cannot read {} again", request.id)))
+    }
+
+    /// Lists who belongs to the [audiences](crate::Document::audience), if the manifest has `permissions`. The host
+    /// asks every few minutes, with the cursor of the last answer, and with none once for each reconcile. Leave out an
+    /// audience whose members cannot all be read, and count it with [`report`](crate::report). There is no state here.
+    fn audiences(_config: &Self::Config, _cursor: Option<&str>) -> Result<Membership> {
+        Ok(Membership::default())
     }
 }
 

@@ -85,6 +85,8 @@ pub struct Details {
     pub attachment_names: Vec<String>,
     /// Set if the connector can give its original.
     pub origin: Option<Origin>,
+    /// The ids of the audiences to which a reader must belong, where permissions are mirrored.
+    pub audiences: Vec<String>,
 }
 
 impl Document {

@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod audience;
 mod blob;
 pub mod command;
 mod connector;
@@ -24,6 +25,7 @@ pub mod testing;
 pub mod text;
 mod time;
 
+pub use audience::{Member, Membership};
 pub use blob::Blob;
 pub use connector::{ConfigError, Connector, Partition, Plan};
 pub use details::{Details, Origin, OriginalRequest, Part, PartKind, Person, Role};

@@ -96,6 +96,9 @@ pub struct Description {
     /// Set if its connector can give its original.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub origin: Option<Origin>,
+    /// The audiences to which a person must belong, in order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub audiences: Vec<String>,
 }
 
 impl Description {

@@ -1,6 +1,7 @@
 //! The vocabulary that every layer of autorag-host shares. It knows neither WASM nor the index.
 
 pub mod access;
+pub mod audience;
 pub mod builtins;
 pub mod config;
 pub mod details;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use autorag_model::{
+    audience::Membership,
     config::{ConfigError, InstanceConfig},
     details::OriginalRequest,
     file::Blob,
@@ -126,6 +127,21 @@ impl Connector {
             Ok(Some(export.call_async(store, (grant.config(), id, &origin, attachment)).await?.0))
         })?;
         Ok(outcome.transpose().map_err(|error| Failure::Source(error.into()))?.map(convert::blob))
+    }
+
+    /// Asks who belongs to the audiences. Of the sink, only the reports are open. Without that export there are none.
+    pub fn audiences(&self, grant: &Grant, cursor: Option<&str>, sink: Arc<dyn Sink>) -> Result<Membership, Failure> {
+        let outcome = self.program.sandbox.run(Guest::granted(grant, sink, Phase::Planning), async |store| {
+            let instance = self.program.linked.instance_pre().instantiate_async(&mut *store).await?;
+            let Some(export) = instance.get_func(&mut *store, "audiences") else { return Ok(None) };
+            let export = export.typed::<(&str, Option<&str>), (Result<types::Membership, types::Error>,)>(&*store)?;
+            Ok(Some(export.call_async(store, (grant.config(), cursor)).await?.0))
+        })?;
+        Ok(outcome
+            .transpose()
+            .map_err(|error| Failure::Source(error.into()))?
+            .map(convert::membership)
+            .unwrap_or_default())
     }
 }
 

@@ -5,8 +5,8 @@ use std::{marker::PhantomData, time::Duration, time::SystemTime};
 use bindings::autorag::connector::{command, files, http, mail, report, retention, sink, state, types};
 
 use crate::{
-    Blob, ConfigError, Connector, Details, Document, Error, ErrorKind, Item, Mode, Origin, OriginalRequest, PartKind,
-    Partition, Person, Placement, Result, Role, SyncRun, TimeRange, Timestamp,
+    Blob, ConfigError, Connector, Details, Document, Error, ErrorKind, Item, Member, Membership, Mode, Origin,
+    OriginalRequest, PartKind, Partition, Person, Placement, Result, Role, SyncRun, TimeRange, Timestamp,
     command::{Command, Output},
     connector,
     files::{Entry, EntryKind},
@@ -17,7 +17,7 @@ use crate::{
 // The canonical ABI passes raw pointers, so the generated code is unsafe by nature.
 #[allow(missing_docs, unsafe_code, clippy::all, clippy::undocumented_unsafe_blocks)]
 pub mod bindings {
-    wit_bindgen::generate!({ path: "wit/connector.wit", world: "connector-with-originals", pub_export_macro: true });
+    wit_bindgen::generate!({ path: "wit/connector.wit", world: "connector-with-audiences", pub_export_macro: true });
 }
 
 /// The component's exports, for one connector.
@@ -62,6 +62,25 @@ impl<C: Connector> bindings::Guest for Exported<C> {
         let request = OriginalRequest { id, origin: Origin { fingerprint, hint }, attachment };
         C::original(&config, &request).map(export_blob).map_err(export_error)
     }
+
+    fn audiences(config: String, cursor: Option<String>) -> Result<types::Membership, types::Error> {
+        let config = connector::parse_config::<C>(&config).map_err(|error| export_error(error.into()))?;
+        let Membership { audiences, changes_only, cursor } =
+            C::audiences(&config, cursor.as_deref()).map_err(export_error)?;
+        let member = |member| match member {
+            Member::Address(address) => types::Member::Address(address),
+            Member::Account(id) => types::Member::Account(id),
+            Member::Domain(domain) => types::Member::Domain(domain),
+            Member::Group(name) => types::Member::Group(name),
+            Member::Audience(id) => types::Member::Audience(id),
+            Member::Everyone => types::Member::Everyone,
+        };
+        let audience = |(id, members): (String, Vec<Member>)| types::Audience {
+            id,
+            members: members.into_iter().map(member).collect(),
+        };
+        Ok(types::Membership { audiences: audiences.into_iter().map(audience).collect(), changes_only, cursor })
+    }
 }
 
 const ERROR_KINDS: [(ErrorKind, types::ErrorKind); 7] = [
@@ -93,7 +112,7 @@ fn export_blob(Blob { name, media_type, bytes, whole }: Blob) -> types::Blob {
 }
 
 fn export_details(details: Details) -> types::Details {
-    let Details { people, thread, reference, answers, timeline, parts, attachment_names, origin } = details;
+    let Details { people, thread, reference, answers, timeline, parts, attachment_names, origin, audiences } = details;
     let person = |Person { role, name, address }| {
         let role = match role {
             Role::From => types::Role::From,
@@ -115,7 +134,7 @@ fn export_details(details: Details) -> types::Details {
     };
     let (people, parts) = (people.into_iter().map(person).collect(), parts.into_iter().map(part).collect());
     let origin = origin.map(|Origin { fingerprint, hint }| types::Origin { fingerprint, hint });
-    types::Details { people, thread, reference, answers, timeline, parts, attachment_names, origin }
+    types::Details { people, thread, reference, answers, timeline, parts, attachment_names, origin, audiences }
 }
 
 fn export_range(range: TimeRange) -> types::TimeRange {

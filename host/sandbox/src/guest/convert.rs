@@ -1,6 +1,9 @@
 //! Between the generated bindings and the host's own types. What a guest sends is checked here.
 
+use std::collections::BTreeSet;
+
 use autorag_model::{
+    audience::{MAX_AUDIENCE_BYTES, Member, Membership},
     details::{Origin, Part, PartKind, Thread, parts_fit},
     document::{Description, Document, Placement},
     file::Blob,
@@ -44,6 +47,7 @@ pub(super) const NO_DETAILS: types::Details = types::Details {
     parts: Vec::new(),
     attachment_names: Vec::new(),
     origin: None,
+    audiences: Vec::new(),
 };
 
 pub(super) fn document(
@@ -85,6 +89,9 @@ pub(super) fn document(
         _ if !parts_fit(&described.parts, &text) => {
             (Reason::InvalidDocument, "its parts overlap, are out of order, or do not lie at characters of its text")
         }
+        _ if described.audiences.iter().any(|id| !(1..=MAX_AUDIENCE_BYTES).contains(&id.len())) => {
+            (Reason::InvalidDocument, "the id of one of its audiences is empty or over 1 KiB")
+        }
         None => (Reason::InvalidDocument, "one of its scopes is over 16 KiB"),
         Some(placement) => {
             let [created, updated] = [created, updated].map(|time| time.and_then(Timestamp::from_millis));
@@ -98,17 +105,20 @@ pub(super) fn document(
 }
 
 fn bytes_in(details: &types::Details) -> usize {
-    let types::Details { people, thread, reference, answers, timeline, parts, attachment_names, origin } = details;
+    let types::Details { people, thread, reference, answers, timeline, parts, attachment_names, origin, audiences } =
+        details;
     let of_people = people.iter().flat_map(|person| person.name.iter().chain(&person.address));
     let of_origin = origin.iter().flat_map(|origin| [&origin.fingerprint, &origin.hint]);
-    let texts = [thread, reference, timeline].into_iter().flatten().chain(answers).chain(attachment_names);
+    let texts =
+        [thread, reference, timeline].into_iter().flatten().chain(answers).chain(attachment_names).chain(audiences);
     // An entry takes room even if its texts are empty.
-    let entries = people.len() + answers.len() + parts.len() + attachment_names.len();
+    let entries = people.len() + answers.len() + parts.len() + attachment_names.len() + audiences.len();
     texts.chain(of_people).chain(of_origin).map(String::len).sum::<usize>() + 16 * entries
 }
 
 fn description(details: types::Details) -> Description {
-    let types::Details { people, thread, reference, answers, timeline, parts, attachment_names, origin } = details;
+    let types::Details { people, thread, reference, answers, timeline, parts, attachment_names, origin, audiences } =
+        details;
     let person = |types::Person { role, name, address }| {
         let role = match role {
             types::Role::From => Role::From,
@@ -133,8 +143,26 @@ fn description(details: types::Details) -> Description {
         thread: Thread { key: thread, reference, answers, timeline },
         parts: parts.into_iter().map(part).collect(),
         attachments: attachment_names,
+        audiences: BTreeSet::from_iter(audiences).into_iter().collect(),
         origin: origin.map(|types::Origin { fingerprint, hint }| Origin { fingerprint, hint }),
         ..Description::default()
+    }
+}
+
+pub(crate) fn membership(sent: types::Membership) -> Membership {
+    let member = |member| match member {
+        types::Member::Address(address) => Member::Address(address),
+        types::Member::Account(id) => Member::Account(id),
+        types::Member::Domain(domain) => Member::Domain(domain),
+        types::Member::Group(name) => Member::Group(name),
+        types::Member::Audience(id) => Member::Audience(id),
+        types::Member::Everyone => Member::Everyone,
+    };
+    let audience = |types::Audience { id, members }| (id, members.into_iter().map(member).collect());
+    Membership {
+        audiences: sent.audiences.into_iter().map(audience).collect(),
+        changes_only: sent.changes_only,
+        cursor: sent.cursor,
     }
 }
 
