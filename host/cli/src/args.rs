@@ -1,6 +1,6 @@
 //! The flags that every command takes.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, time::Duration};
 
 use autorag_builtins::BUILTINS;
 use autorag_engine::{
@@ -55,4 +55,13 @@ impl Global {
         config.filter(self.profile.as_deref())?;
         Engine::with_builtins(config, &BUILTINS)
     }
+}
+
+/// Reads a number with s, m, h, d or w.
+pub fn duration(text: &str) -> Result<Duration, &'static str> {
+    const CENTURY: u64 = 36_525 * 86_400;
+    let units = [('s', 1), ('m', 60), ('h', 3600), ('d', 86_400), ('w', 604_800)];
+    let in_unit = |(unit, seconds): (char, u64)| text.strip_suffix(unit)?.parse::<u64>().ok()?.checked_mul(seconds);
+    let seconds = units.into_iter().find_map(in_unit).filter(|seconds| (1..=CENTURY).contains(seconds));
+    seconds.map(Duration::from_secs).ok_or("give a duration such as 12h or 90d")
 }

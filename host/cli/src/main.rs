@@ -6,6 +6,7 @@ mod input;
 mod log;
 mod output;
 mod progress;
+mod prompt;
 mod signal;
 
 use std::{ffi::OsString, process::ExitCode};

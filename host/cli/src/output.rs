@@ -118,6 +118,11 @@ pub fn diagnostics<'a>(diagnostics: impl IntoIterator<Item = &'a Diagnostic>) {
     }
 }
 
+/// What a change to the config did beside what was asked for.
+pub fn notes(notes: &[String]) {
+    notes.iter().for_each(|line| note(format_args!("{DIM}note:{DIM:#} {}", printable(line))));
+}
+
 pub fn has_no_error(diagnostics: &[Diagnostic]) -> bool {
     diagnostics.iter().all(|diagnostic| diagnostic.severity != Severity::Error)
 }

@@ -1,14 +1,12 @@
 //! What a manifest asks for, in plain words. `connector update` compares these lines, so each holds all of its need.
 
-use std::collections::BTreeSet;
-
 use autorag_engine::model::{
     manifest::{
         Argument, CommandNeed, Credential, Filled, HttpNeed, MailNeed, MailProvider, Manifest, OAuthProvider, When,
     },
     text::one_line,
 };
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 /// One line for each thing that the connector may do, to follow "It may".
 pub fn describe(manifest: &Manifest) -> Vec<String> {
@@ -42,14 +40,6 @@ pub fn describe(manifest: &Manifest) -> Vec<String> {
         lines.push("pass on what it reads from one of these, inside its requests to another".to_owned());
     }
     lines.iter().map(|line| one_line(line)).collect()
-}
-
-/// The config keys at which the references in a part of the manifest start.
-pub(crate) fn collect_references(part: &Value, keys: &mut BTreeSet<String>) {
-    let references = ["config", "userConfig"].into_iter().filter_map(|name| part[name].as_str());
-    keys.extend(references.filter_map(|reference| reference.split(['.', '[']).next()).map(str::to_owned));
-    let members = part.as_object().into_iter().flat_map(Map::values);
-    members.chain(part.as_array().into_iter().flatten()).for_each(|inner| collect_references(inner, keys));
 }
 
 fn commands(program: &str, need: &CommandNeed) -> Vec<String> {

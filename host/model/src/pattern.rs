@@ -81,6 +81,31 @@ impl Pattern {
         self.readings.iter().any(|segments| is_open_ended(segments) && path_matches(segments, &names(root)))
     }
 
+    /// Whether it names the instance with this root, with no wildcard, and so matches nothing else.
+    pub fn lies_in(&self, root: &str) -> bool {
+        self.readings[0].iter().take(2).eq(names(root))
+    }
+
+    /// Whether both are one pattern, however they are written.
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.readings[0] == other.readings[0]
+    }
+
+    /// Whether it surely matches all that the other does.
+    pub fn includes(&self, other: &Self) -> bool {
+        let (own, other) = (&self.readings[0], &other.readings[0]);
+        let fixed: Vec<&str> = other.iter().map(String::as_str).take_while(|segment| *segment != "**").collect();
+        own == other || is_open_ended(own) && path_matches(own, &fixed)
+    }
+
+    /// The text of a pattern that matches no more than this one does in the instance with this root.
+    pub fn within(&self, root: &str) -> Option<String> {
+        let segments = self.readings.first().filter(|_| self.reaches(root))?;
+        let in_root = segments.iter().take(2).take_while(|segment| *segment != "**").count();
+        Some(if self.covers(root) { format!("{root}/**") } else { format!("{root}/{}", segments[in_root..].join("/")) })
+            .filter(|_| self.covers(root) || segments.len() > in_root)
+    }
+
     /// The pattern as it was written.
     pub fn as_str(&self) -> &str {
         &self.written

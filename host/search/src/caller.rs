@@ -66,6 +66,8 @@ pub enum Right {
     Refresh,
     /// Start a refresh that may delete.
     ForceRefresh,
+    /// See and change the config.
+    Configure,
 }
 
 /// A local caller: the profile of this name, or the operator.
@@ -111,7 +113,7 @@ impl Caller {
                 Right::Ask => rights.allow_ask,
                 Right::Feedback => rights.allow_feedback,
                 Right::Refresh => rights.allow_refresh,
-                Right::ForceRefresh => false,
+                Right::ForceRefresh | Right::Configure => false,
             }),
         }
     }
@@ -125,6 +127,7 @@ impl Caller {
             Right::Ask => "this profile may not ask; its allowAsk is false",
             Right::Feedback => "this profile may not give feedback; that takes allowFeedback",
             Right::Refresh => "this profile may not start a refresh; that takes allowRefresh",
+            Right::Configure => "only the operator may see and change the config",
             Right::ForceRefresh => "only the operator may force a refresh; leave `force` out",
         }))
     }

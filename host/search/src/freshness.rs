@@ -6,6 +6,7 @@
 use autorag_model::{
     access::InstanceAccess,
     diagnostic::{Code, Diagnostic, Severity},
+    schedule::Schedule,
     time::Timestamp,
 };
 use autorag_store::Snapshot;
@@ -41,6 +42,15 @@ impl Freshness {
         let lacks_text =
             |snapshot| FileCount::of(snapshot, access).is_ok_and(|all| all.iter().any(FileCount::is_curable));
         self.is_read && !snapshot.is_some_and(lacks_text)
+    }
+
+    /// When the source counts as stale: a day after its last success, or later if its schedule allows no two
+    /// refreshes by then. One that is refreshed only on request goes stale only by failing.
+    pub(crate) fn stale_at(&self, schedule: Option<Schedule>, now: Timestamp) -> Option<Timestamp> {
+        let Some(success) = self.last_success_at else { return Some(now) };
+        let next = |time| schedule.as_ref()?.after(time, time);
+        let second_run = next(success).and_then(next).or((self.failures > 0).then_some(success))?;
+        Some(second_run.max(success.plus(STALE_AFTER_MS)))
     }
 
     /// A warning for a search, if the source has long been failing.

@@ -58,6 +58,8 @@ pub struct InstanceStatus {
     #[serde(serialize_with = "rfc3339")]
     #[schemars(with = "Option<String>", extend("format" = "date-time"))]
     pub next_refresh_at: Option<Timestamp>,
+    /// Whether it has never been refreshed well, or not for a day and two turns of its schedule.
+    pub stale: bool,
     /// Whether its last refresh was `ok`.
     pub ok: bool,
     /// Whether its last refresh was `complete`, and no later one has begun.
@@ -144,6 +146,9 @@ fn status_of(
     let complete = freshness.is_complete(snapshot.as_ref().ok().and_then(Option::as_ref), access);
     let history = History { failures: freshness.failures, ..History::of(instance, &last) };
     let next_refresh_at = history.due(&instance.schedule(&last), now).map(|due| due.at.max(now));
+    // A companion is refreshed only when its owner finds something.
+    let schedule = instance.files.owner.is_none().then(|| instance.schedule(&last));
+    let stale = freshness.stale_at(schedule, now).is_some_and(|at| at <= now);
     let is_unfinished = last.began_at > last.ended_at;
     // A refresh's counts take in what a narrower grant hides.
     let mut diagnostics =
@@ -170,6 +175,7 @@ fn status_of(
         last_refresh_at: last.ended_at,
         last_success_at: freshness.last_success_at,
         next_refresh_at,
+        stale,
         ok,
         complete,
         scopes: with_scopes.then(|| scopes.collect()),

@@ -31,7 +31,7 @@ pub struct Tokens {
 }
 
 /// What is known of a token, which is not its secret.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Token {
@@ -43,9 +43,11 @@ pub struct Token {
     pub profile: Option<String>,
     /// When it was made.
     #[serde(serialize_with = "rfc3339")]
+    #[schemars(with = "Option<String>")]
     pub created_at: Option<Timestamp>,
     /// When it stops working, if ever.
     #[serde(serialize_with = "rfc3339")]
+    #[schemars(with = "Option<String>")]
     pub expires_at: Option<Timestamp>,
     /// Whether it has.
     pub expired: bool,

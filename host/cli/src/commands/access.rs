@@ -1,6 +1,6 @@
 use std::io::Write;
 
-use autorag_engine::model::text::counted;
+use autorag_engine::{model::text::counted, setup::AccessChange};
 use serde_json::json;
 
 use crate::{
@@ -10,6 +10,12 @@ use crate::{
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Let a profile see a datasource or a part of it
+    Grant(Change),
+    /// Hide it, whatever is granted. Without --for, from you and from every profile
+    Deny(Change),
+    /// Take back a grant or a denial
+    Revoke(Change),
     /// List the datasources and scopes that a profile sees
     Show,
     /// Say why a source or a scope is or is not visible
@@ -26,9 +32,45 @@ pub enum Command {
     },
 }
 
+#[derive(clap::Args)]
+pub struct Change {
+    /// A datasource, a scope such as /slack/default/channels/eng-*, or a folder of a source
+    #[arg(value_name = "SKILL[/INSTANCE]|SCOPE")]
+    target: String,
+    /// Whose grant changes [default: your own]
+    #[arg(long = "for", value_name = "PROFILE")]
+    profile: Option<String>,
+    /// Only say what it would come to
+    #[arg(long)]
+    dry_run: bool,
+}
+
+impl Change {
+    fn run(self, change: AccessChange, global: &Global) -> Outcome {
+        let outcome = global.engine()?.change_access(change, &self.target, self.profile.as_deref(), self.dry_run)?;
+        if global.json {
+            output::json(&outcome)?;
+            return Ok(true);
+        }
+        let (who, verb) = (grant_name(self.profile.as_deref()), if self.dry_run { "would see" } else { "now sees" });
+        let (after, before) = (counted(outcome.documents, "document"), count(outcome.documents_before));
+        writeln!(
+            output::stdout(),
+            "{}\n{who} {verb} {after}, in place of {before}.",
+            printable(&outcome.patterns.join("\n"))
+        )?;
+        output::notes(&outcome.notes);
+        output::diagnostics(&outcome.diagnostics);
+        Ok(true)
+    }
+}
+
 impl Command {
     pub fn run(self, global: &Global) -> Outcome {
         match self {
+            Self::Grant(change) => change.run(AccessChange::Grant, global),
+            Self::Deny(change) => change.run(AccessChange::Deny, global),
+            Self::Revoke(change) => change.run(AccessChange::Revoke, global),
             Self::Show => show(global),
             Self::Explain { target } => explain(&target, global),
             Self::ForgetMoves { target } => super::store::print(

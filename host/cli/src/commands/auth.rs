@@ -1,7 +1,6 @@
 use std::{
     io::{self, IsTerminal, Write},
     process::Stdio,
-    sync::mpsc,
     thread,
 };
 
@@ -14,6 +13,7 @@ use serde_json::json;
 use crate::{
     args::Global,
     output::{self, BAD, DOUBTFUL, Failure, GOOD, Outcome, printable},
+    prompt,
 };
 
 #[derive(clap::Subcommand)]
@@ -59,7 +59,8 @@ impl From<LoginError> for Failure {
     }
 }
 
-fn log_in(Account { key, oauth, .. }: &Account, no_browser: bool, json: bool) -> Outcome {
+/// Has the person consent in a browser, and answers with warnings.
+pub(super) fn consent(Account { key, oauth, .. }: &Account, no_browser: bool) -> Result<Vec<String>, Failure> {
     let consent = oauth.begin_login()?;
     let name = printable(&key.to_string());
     output::note(format_args!("To let {name} read your account, open this page:\n\n{}\n", consent.url()));
@@ -67,9 +68,12 @@ fn log_in(Account { key, oauth, .. }: &Account, no_browser: bool, json: bool) ->
     if !no_browser && io::stdin().is_terminal() {
         open_browser(consent.url());
     }
-    let (paste, pasted) = mpsc::channel();
-    thread::spawn(move || io::stdin().lines().map_while(Result::ok).try_for_each(|line| paste.send(line)));
-    let warnings = consent.finish(&pasted)?;
+    Ok(prompt::while_reading(|pasted| consent.finish(pasted))?)
+}
+
+fn log_in(account: &Account, no_browser: bool, json: bool) -> Outcome {
+    let (warnings, key) = (consent(account, no_browser)?, &account.key);
+    let name = printable(&key.to_string());
     if json {
         output::json(&json!({"ok": true, "skill": key.skill, "instanceId": key.instance_id, "warnings": warnings}))?;
     } else {

@@ -1,6 +1,7 @@
 //! The commands. Each module has one's arguments, and prints its result.
 
 mod access;
+mod add;
 mod ask;
 mod auth;
 mod backup;
@@ -20,6 +21,7 @@ mod memory;
 mod open;
 mod purge;
 mod refresh;
+mod remove;
 mod search;
 mod serve;
 mod service;
@@ -28,18 +30,23 @@ mod store;
 mod token;
 mod watch;
 
+use autorag_engine::model::config::Location;
 use clap::Parser;
 
 use crate::{
     args::Global,
-    output::{Failure, Outcome},
+    output::{self, Failure, Outcome},
 };
 
 // Building the flags of all commands would cost each search from a shell a millisecond.
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// Write a config for your vaults, mailboxes, exports and feeds
+    /// Add a source: a folder, a mailbox, an export, a service or a link. Start here
+    Add(add::Args),
+    /// Take a source and its grants out of the config
+    Remove(remove::Args),
+    /// Write a first config from your vaults, mailboxes, exports and feeds, or from another config
     Init(init::Args),
     /// Bring the index up to date, and print a receipt
     Refresh(refresh::Args),
@@ -91,7 +98,7 @@ pub enum Command {
     Import(backup::ImportArgs),
     /// Delete an instance, a scope or a document from the disk, for good
     Purge(purge::Args),
-    /// See what a grant allows
+    /// See or change what you and each profile may read
     #[command(subcommand)]
     Access(access::Command),
     /// Check the config, or print its JSON Schema
@@ -117,12 +124,29 @@ impl Command {
             || matches!(self, Token(token::Command::Create { .. }) | Open(_) | Completions(_) | Man(_))
     }
 
+    fn needs_a_config(&self) -> bool {
+        use Command::{Add, Completions, Config, Connector, Init, Man, Serve};
+        !matches!(
+            self,
+            Add(_) | Init(_) | Serve(_) | Connector(_) | Completions(_) | Man(_) | Config(config::Command::Schema)
+        )
+    }
+
     pub fn run(self, global: &Global) -> Outcome {
         if global.profile.is_some() && !self.takes_a_profile() {
             let advice = "this command is the operator's and covers every datasource, so it takes no --profile";
-            return Err(Failure::Usage(advice.to_owned()));
+            let instead =
+                if matches!(self, Self::Add(_) | Self::Access(_)) { "; name a profile with --for" } else { "" };
+            return Err(Failure::Usage(format!("{advice}{instead}")));
+        }
+        if self.needs_a_config() && !global.json && Location::find(global.config.as_deref()).is_ok_and(is_absent) {
+            output::note(
+                "There is no config yet. Start with `autorag-host add`, or in a browser with `autorag-host serve`.",
+            );
         }
         match self {
+            Self::Add(args) => args.run(global),
+            Self::Remove(args) => args.run(global),
             Self::Init(args) => args.run(global),
             Self::Refresh(args) => args.run(global),
             Self::Watch(args) => args.run(global),
@@ -153,6 +177,11 @@ impl Command {
             Self::Man(args) => args.run(),
         }
     }
+}
+
+/// A config that is named and absent, and AutoRAG's own file, each get an error of their own.
+fn is_absent(location: Location) -> bool {
+    !location.named && !location.file.exists() && location.legacy_file().is_none()
 }
 
 /// Makes mail, notes, feeds and chat searchable, through sandboxed connectors.

@@ -197,7 +197,7 @@ fn refuse_line(mistake: &Error) -> Outcome {
 
 fn suggest_grant(engine: &Engine) {
     if engine.config().instances.is_empty() {
-        output::note("No datasource is configured. Run `autorag-host init` with your vault, mailbox or feeds.");
+        output::note("No datasource is configured. Add one with `autorag-host add`.");
     } else {
         output::note(format_args!(
             "To see every datasource, put this in the config:\n  \"datasourceAccess\": {}",

@@ -8,7 +8,7 @@ use autorag_engine::model::{
 use super::refresh::verdict;
 use crate::{
     args::Global,
-    output::{self, BAD, BOLD, DIM, Outcome, count, printable},
+    output::{self, BAD, BOLD, DIM, Failure, Outcome, count, printable},
 };
 
 #[derive(clap::Args)]
@@ -16,14 +16,28 @@ pub struct Args {
     /// Also list each scope, with its number of documents
     #[arg(long)]
     scopes: bool,
+    /// Exit with 1 if a datasource has not been refreshed well for a day, and for two turns of its schedule
+    #[arg(long)]
+    check: bool,
+    /// With --check: how old a last success may be instead, such as 2h
+    #[arg(long, value_name = "DURATION", requires = "check", value_parser = crate::args::duration)]
+    max_age: Option<std::time::Duration>,
 }
 
 impl Args {
     pub fn run(self, global: &Global) -> Outcome {
-        let status = global.engine()?.status(&global.caller(), self.scopes)?;
+        let mut status = global.engine()?.status(&global.caller(), self.scopes)?;
+        if let Some(age) = self.max_age {
+            let is_old = |success: Timestamp| success.plus(age.as_millis() as i64) < Timestamp::now();
+            status
+                .datasources
+                .iter_mut()
+                .for_each(|instance| instance.stale = instance.last_success_at.is_none_or(is_old));
+        }
+        let is_fresh = !status.datasources.is_empty() && status.datasources.iter().all(|instance| !instance.stale);
         if global.json {
             output::json(&status)?;
-            return Ok(true);
+            return Ok(is_fresh || !self.check);
         }
         let mut out = output::stdout();
         let names: Vec<String> =
@@ -43,6 +57,11 @@ impl Args {
                 Some(time) if !instance.ok => format!("{success}  {BAD}failed{BAD:#} at {}", shown(time)),
                 Some(_) => format!("{success}  {}", verdict(true, instance.complete)),
                 None => success,
+            };
+            let last = if instance.stale && instance.last_refresh_at.is_some() {
+                format!("{last}  {BAD}stale{BAD:#}")
+            } else {
+                last
             };
             let next = match instance.next_refresh_at {
                 Some(time) if time > Timestamp::now() => time.local("%Y-%m-%d %H:%M"),
@@ -69,6 +88,14 @@ impl Args {
         output::diagnostics(
             status.datasources.iter().flat_map(|instance| &instance.diagnostics).chain(&status.diagnostics),
         );
+        if self.check && !is_fresh {
+            let stale = names.iter().zip(&status.datasources).filter(|(_, instance)| instance.stale);
+            let stale: Vec<&str> = stale.map(|(name, _)| name.as_str()).collect();
+            return Err(Failure::Failed(match stale.is_empty() {
+                true => "there is no datasource to check".to_owned(),
+                false => format!("not refreshed well for too long: {}", stale.join(", ")),
+            }));
+        }
         Ok(true)
     }
 }

@@ -147,14 +147,10 @@ fn name(text: &str) -> Result<String, &'static str> {
 }
 
 fn lifetime(text: &str) -> Result<Lifetime, &'static str> {
-    const CENTURY: u64 = 36_525 * 86_400;
     if text == "never" {
         return Ok(Lifetime(None));
     }
-    let units = [('s', 1), ('m', 60), ('h', 3600), ('d', 86_400), ('w', 604_800)];
-    let in_unit = |(unit, seconds): (char, u64)| text.strip_suffix(unit)?.parse::<u64>().ok()?.checked_mul(seconds);
-    let seconds = units.into_iter().find_map(in_unit).filter(|seconds| (1..=CENTURY).contains(seconds));
-    seconds
-        .map(|seconds| Lifetime(Some(Duration::from_secs(seconds))))
-        .ok_or("give a duration such as 12h or 90d, or `never`")
+    crate::args::duration(text)
+        .map(|lifetime| Lifetime(Some(lifetime)))
+        .map_err(|_| "give a duration such as 12h or 90d, or `never`")
 }

@@ -1,4 +1,4 @@
-//! Recognises what a person hands to `init`, and divides a mixed folder, by the built-ins' `detect` rules.
+//! Recognises what a person hands to `add` or `init`, and divides a mixed folder, by the built-ins' `detect` rules.
 
 use std::{
     collections::{BTreeMap, HashSet},
@@ -35,7 +35,7 @@ pub(super) fn detect(arguments: &[String], builtins: &Builtins) -> Result<Vec<De
         let is_url = ["http://", "https://"].iter().any(|scheme| argument.to_ascii_lowercase().starts_with(scheme));
         let path = resolve(argument);
         if !is_url && !path.exists() {
-            let advice = "give a file, a folder or an https:// address";
+            let advice = "give a file, a folder, an https:// address or the name of a service";
             return Err(ConfigError::general(format!("{} does not exist; {advice}", path.display())));
         }
         let mut pending = vec![path];
@@ -51,8 +51,7 @@ pub(super) fn detect(arguments: &[String], builtins: &Builtins) -> Result<Vec<De
                 false => detector.find(Candidate::File(&path), |rule| rule.in_folders != Some(Claim::Attachment)),
             };
             let rule = rule.ok_or_else(|| {
-                let advice = "give a folder of documents, a vault, a mailbox, an export, a feed or an OPML file, or add \
-                              it to the config by hand";
+                let advice = "give a folder of documents, a vault, a mailbox, an export, a feed or an OPML file";
                 ConfigError::general(format!("no connector recognises {}; {advice}", path.display()))
             })?;
             pending.extend(survey.sources.into_iter().rev());

@@ -1,21 +1,22 @@
 //! Writes a first config from the paths and addresses that a person has.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use autorag_model::{
     builtins::Builtins,
-    config::{Config, ConfigError, Location},
+    config::{AGENT_PROFILE, Config, ConfigError, Location, Paths},
     scope::InstanceKey,
-    text::nfc,
 };
 use autorag_workspace::{PERSONAL_TAG, companion_key};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::{
+    ConfigText, Draft, Input, Source,
     detect::{Detected, detect},
+    grants::whole,
     previous::Previous,
-    write_json,
+    source::find_link,
 };
 use crate::engine::Engine;
 
@@ -43,7 +44,7 @@ pub struct Initialised {
 }
 
 /// A source, and the instance that it went to.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Recognised {
     /// The argument that it is or lies in.
@@ -58,7 +59,7 @@ pub struct Recognised {
 }
 
 /// Mail or chat in a folder, and the companion instance that reads it.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct Found {
     /// The companion.
@@ -68,16 +69,10 @@ pub struct Found {
     pub paths: Vec<String>,
 }
 
-struct NewInstance {
-    key: InstanceKey,
-    tags: Vec<String>,
-    /// Its entry, but for `connector`.
-    settings: Map<String, Value>,
-    connector: Map<String, Value>,
-    /// It has its name from the config that is replaced, so no other source may join it.
-    is_kept: bool,
-    /// The config that is replaced kept some of it from the agent, in a way that cannot be carried over.
-    is_withheld: bool,
+/// Whether an argument names a service, or links to one, and is no path.
+pub fn is_service(argument: &str, builtins: &Builtins) -> bool {
+    let is_known = builtins.find(argument).is_some() || find_link(builtins, argument).is_some();
+    is_known && !Paths::starting_at(".".as_ref()).resolve(argument).exists()
 }
 
 /// Writes a config for these paths and feed addresses, with a grant for each. `settings` are the top-level keys that
@@ -90,30 +85,54 @@ pub fn init(
     builtins: &'static Builtins,
 ) -> Result<Initialised, ConfigError> {
     if location.file.exists() && !force {
-        let advice = "edit it, or replace it with --force";
+        let advice = "use `autorag-host add`, or replace it with --force";
         return Err(ConfigError::general(format!("{} exists; {advice}", location.file.display())));
     }
     let previous = location.file.exists().then(|| Previous::read(location, builtins)).transpose()?;
-    let (detected, mut instances) = (detect(arguments, builtins)?, Vec::new());
-    let sources: Vec<_> =
-        detected.iter().map(|it| recognised(it, place(&mut instances, it, previous.as_ref(), builtins))).collect();
-
+    let detected = detect(arguments, builtins)?;
     let mut config = Value::Object(settings);
-    write_instances(&mut config, &instances)?;
     let mut dropped = Vec::new();
     if let Some(previous) = &previous {
         previous.carry_over(&mut config);
         dropped = previous.dropped(&detected, &config);
     }
-    for NewInstance { key, .. } in instances.iter().filter(|instance| instance.is_withheld) {
-        dropped.push(format!(
-            "the profile `agent` is not granted {key}, since the old config may have kept some of it from that \
-             profile; check the denials, and then add it to profiles.agent"
-        ));
+    config["datasources"] = config["datasources"].as_object().cloned().unwrap_or_default().into();
+    for list in ["allowedTags", "allowedScopes"] {
+        for grant in ["/datasourceAccess", "/profiles/agent"] {
+            let grant = grant.split('/').skip(1).fold(&mut config, |object, key| &mut object[key]);
+            grant[list] = grant.get(list).cloned().unwrap_or(json!([]));
+        }
     }
-    let workspace = Engine::with_builtins(Config::from_value(&config, location.paths())?, builtins)?.workspace;
+    let base = Engine::with_builtins(Config::from_value(&config, location.paths())?, builtins)?;
+    let mut draft = Draft { base: &base, text: ConfigText::replacing(location, &config)?, notes: dropped };
+
+    let (mut sources, mut own, mut agents) = (Vec::new(), Vec::new(), Vec::new());
+    for source in group(&detected, previous.as_ref()) {
+        let key = draft.insert(&source, |key| previous.as_ref().is_some_and(|it| it.has_name(key)))?;
+        sources.extend(source.inputs.iter().map(|input| Recognised::new(input, &key)));
+        own.push(whole(&key)?);
+        let default_tags = json!(builtins.manifest(&key.skill).map(|manifest| &manifest.tags));
+        let tags = source.entry.get("tags").unwrap_or(&default_tags);
+        if tags.as_array().is_some_and(|tags| tags.contains(&PERSONAL_TAG.into())) {
+            continue;
+        }
+        if source.inputs.iter().any(|input| previous.as_ref().is_some_and(|it| it.would_widen(&key, &input.value))) {
+            draft.notes.push(format!(
+                "the profile `agent` is not granted {key}, since the old config may have kept some of it from that \
+                 profile; check the denials, and then run `autorag-host access grant {key} --for agent`"
+            ));
+        } else {
+            agents.push(whole(&key)?);
+        }
+    }
+    sources.sort_by_key(|source| detected.iter().position(|it| it.value == source.source));
+    draft.allow(None, &own)?;
+    draft.allow(Some(AGENT_PROFILE), &agents)?;
+    let workspace = base.reconfigured(draft.config()?)?.workspace;
     let old_config = previous.as_ref().map(Previous::keep_copy).transpose()?;
-    write_json(&location.file, &config)?;
+    if !draft.text.finish().save()? {
+        return Err(ConfigError::general(format!("{} has changed meanwhile; run this again", location.file.display())));
+    }
 
     let agent = workspace.config.filter(Some("agent"))?;
     let (seen, unseen): (Vec<_>, Vec<_>) =
@@ -132,114 +151,35 @@ pub fn init(
         hidden_from_agent: hidden_from_agent.into_iter().collect(),
         sources,
         old_config,
-        dropped,
+        dropped: draft.notes,
     })
 }
 
-fn recognised(source: &Detected, key: InstanceKey) -> Recognised {
-    let found = source.found.iter().map(|(skill, paths)| Found {
-        key: companion_key(skill, &key),
-        paths: paths.iter().map(|path| path.to_string_lossy().into_owned()).collect(),
-    });
-    Recognised { argument: source.argument.clone(), source: source.value.clone(), found: found.collect(), key }
-}
-
-/// Adds a source to the instance that it had, else to the first new one of its skill that has room, else to its own.
-fn place(
-    instances: &mut Vec<NewInstance>,
-    source: &Detected,
-    previous: Option<&Previous>,
-    builtins: &Builtins,
-) -> InstanceKey {
-    let (skill, old) = (&source.rule.skill, previous.and_then(|previous| previous.instance_of(source)));
-    let add_to = |instance: &mut NewInstance| {
-        if !source.rule.written.config.insert(&mut instance.connector, source.value.as_str().into()) {
-            return None;
-        }
-        let is_personal = instance.tags.iter().any(|tag| tag == PERSONAL_TAG);
-        instance.is_withheld |= !is_personal && previous.is_some_and(|it| it.would_widen(&instance.key, &source.value));
-        Some(instance.key.clone())
-    };
-    let may_join = |instance: &&mut NewInstance| match old {
-        Some(old) => instance.key == old.entry.key,
-        None => instance.key.skill == *skill && !instance.is_kept,
-    };
-    if let Some(key) = instances.iter_mut().filter(may_join).find_map(add_to) {
-        return key;
-    }
-    let mut instance = match old {
-        Some(old) => NewInstance {
-            key: old.entry.key.clone(),
-            tags: old.tags(),
-            settings: old.entry.settings.clone(),
-            connector: old.entry.connector.clone(),
-            is_kept: true,
-            is_withheld: false,
-        },
-        None => {
-            let stem = Path::new(&source.value).file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
-            let stem =
-                nfc(if stem.trim().is_empty() || source.value.contains("://") { skill } else { &stem }).into_owned();
-            let names =
-                ["default".to_owned(), stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}-{number}")));
-            let mut keys = names.map(|instance_id| InstanceKey { skill: skill.clone(), instance_id });
-            let is_free = |key: &InstanceKey| {
-                instances.iter().all(|instance| instance.key != *key) && !previous.is_some_and(|it| it.has_name(key))
-            };
-            NewInstance {
-                key: keys.find(is_free).expect("the names never end"),
-                tags: builtins.manifest(skill).map(|manifest| manifest.tags.clone()).unwrap_or_default(),
-                settings: Map::new(),
-                connector: Map::new(),
-                is_kept: false,
-                is_withheld: false,
-            }
-        }
-    };
-    add_to(&mut instance);
-    let key = instance.key.clone();
-    instances.push(instance);
-    key
-}
-
-fn write_instances(config: &mut Value, instances: &[NewInstance]) -> Result<(), ConfigError> {
-    config["datasources"] = config["datasources"].as_object().cloned().unwrap_or_default().into();
-    if let Some(NewInstance { key, .. }) = instances.iter().find(|it| !config["datasources"][&it.key.skill].is_null()) {
-        let advice = "the file of --from has this skill already; run init without that argument, then add it by hand";
-        return Err(ConfigError::at(format!("datasources.{}", key.skill), advice));
-    }
-    for NewInstance { key, tags, settings, connector, is_withheld, .. } in instances {
-        let is_alone = instances.iter().filter(|other| other.key.skill == key.skill).count() == 1;
-        let mut entry = &mut config["datasources"][&key.skill];
-        if !is_alone || key.instance_id != "default" {
-            entry = &mut entry["instances"][&key.instance_id];
-        }
-        *entry = settings.clone().into();
-        entry["connector"] = json!(connector);
-        grant(&mut config["datasourceAccess"], key, tags);
-        if !is_withheld && !tags.iter().any(|tag| tag == PERSONAL_TAG) {
-            grant(&mut config["profiles"]["agent"], key, tags);
-        }
-    }
-    for key in ["allowedTags", "allowedScopes"] {
-        list(&mut config["datasourceAccess"][key]);
-        list(&mut config["profiles"]["agent"][key]);
-    }
-    Ok(())
-}
-
-fn grant(access: &mut Value, key: &InstanceKey, tags: &[String]) {
-    for (name, value) in [("allowedTags", tags.first().cloned()), ("allowedScopes", Some(format!("{}/**", key.root())))]
-    {
-        let mut values = list(&mut access[name]);
-        values.extend(value.map(Value::from).filter(|value| !values.contains(value)));
-        access[name] = values.into();
+impl Recognised {
+    /// The input, as a part of this instance.
+    pub fn new(input: &Input, key: &InstanceKey) -> Self {
+        let found = input.found.iter().map(|(skill, paths)| Found {
+            key: companion_key(skill, key),
+            paths: paths.iter().map(|path| path.to_string_lossy().into_owned()).collect(),
+        });
+        Self { argument: input.argument.clone(), source: input.value.clone(), found: found.collect(), key: key.clone() }
     }
 }
 
-/// The array at this place, which is made if it is absent.
-fn list(place: &mut Value) -> Vec<Value> {
-    let values = place.as_array().cloned().unwrap_or_default();
-    *place = values.clone().into();
-    values
+/// Puts each path into the instance that it had, else into the first new one of its skill that has room, else into its own.
+fn group(detected: &[Detected], previous: Option<&Previous>) -> Vec<Source> {
+    let mut sources: Vec<Source> = Vec::new();
+    for path in detected {
+        let mut own = Source::of(&path.rule.skill);
+        if let Some(old) = previous.and_then(|previous| previous.instance_of(path)) {
+            own.name = Some(old.entry.key.instance_id.clone());
+            own.entry = old.entry.settings.clone();
+            own.settings = old.entry.connector.clone();
+        }
+        if !sources.iter_mut().any(|other| other.skill == own.skill && other.name == own.name && other.join(path)) {
+            own.join(path);
+            sources.push(own);
+        }
+    }
+    sources
 }

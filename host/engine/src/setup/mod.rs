@@ -1,27 +1,55 @@
-//! Finding, writing and describing the config.
+//! Finding, writing and editing the config.
 
+mod access;
 mod detect;
+mod draft;
 mod foreign;
+mod form;
+mod grants;
 mod init;
+mod instances;
+mod masked_settings;
+mod nearby;
 mod previous;
+mod remote;
+mod secrets;
+mod source;
+mod text;
+mod trial;
 
-use std::{fs, path::Path};
+use std::path::Path;
 
+pub use access::AccessChanged;
 use autorag_model::config::{Config, ConfigError, Location, path_variable};
+pub use draft::{Changed, Draft};
 pub use foreign::read_foreign;
-pub use init::{Found, Initialised, Recognised, init};
-use serde_json::Value;
+pub use form::{Field, FieldKind, Form};
+pub use grants::AccessChange;
+pub use init::{Found, Initialised, Recognised, init, is_service};
+pub use masked_settings::shown_settings;
+pub use nearby::Suggestion;
+pub use source::{Input, Source, with_absolute_paths};
+pub use text::{ConfigText, Edited};
+pub use trial::Trial;
 
 /// Reads the config that `flag` names, else `$AUTORAG_CONFIG`, else the one in the home folder. If that is absent, the
 /// config is empty.
 pub fn load(flag: Option<&Path>) -> Result<Config, ConfigError> {
     let location = Location::find(flag)?;
     refuse_legacy_file(&location)?;
-    let mut config = Config::parse(location.read()?.as_deref().unwrap_or("{}"), location.paths())?;
+    Ok(in_named_workspace(Config::parse(location.read()?.as_deref().unwrap_or("{}"), location.paths())?))
+}
+
+/// The same for a command that writes the config, to which one that is absent or has only comments is empty.
+pub fn load_for_editing(flag: Option<&Path>) -> Result<Config, ConfigError> {
+    Ok(in_named_workspace(ConfigText::read(&Location::find(flag)?)?.config()?))
+}
+
+fn in_named_workspace(mut config: Config) -> Config {
     if let Some(workspace) = path_variable("AUTORAG_WORKSPACE") {
         config.set_workspace(&workspace);
     }
-    Ok(config)
+    config
 }
 
 /// Says how to take an `autorag.config.json` in the current folder, if there is no other config. It may be anyone's.
@@ -32,20 +60,4 @@ pub fn refuse_legacy_file(location: &Location) -> Result<(), ConfigError> {
          `autorag-host init --from autorag.config.json`",
         file.display()
     )))
-}
-
-fn write_json(path: &Path, config: &Value) -> Result<(), ConfigError> {
-    write(path, &format!("{config:#}\n"))
-}
-
-/// Replaces a config in one step. A new one is for its owner alone, and an existing one keeps its permissions.
-pub fn write(path: &Path, text: &str) -> Result<(), ConfigError> {
-    let write = || {
-        // A config kept among one's dotfiles is a symlink, which must stay one.
-        let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-        let folder = path.parent().unwrap_or(Path::new("."));
-        fs::create_dir_all(folder)?;
-        autorag_platform::write_atomically(&path, text.as_bytes())
-    };
-    write().map_err(|error| ConfigError::general(format!("cannot write {}: {error}", path.display())))
 }

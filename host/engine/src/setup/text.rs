@@ -1,17 +1,15 @@
 //! Changes a config's text in place, so that its comments and layout stay.
 
-use std::{fs, path::PathBuf};
+use std::{fs, io, path::PathBuf};
 
-use autorag_engine::{
-    model::config::{Config, Location, json::SYNTAX},
-    setup,
-};
+use autorag_model::config::{Config, ConfigError, Location, json};
+use autorag_platform::FileLock;
 use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
 use serde_json::Value;
 
-use crate::{Error, Result};
-
-pub(super) struct ConfigText {
+/// A config's text, which is being changed. A path is the keys that lead to a value.
+pub struct ConfigText {
+    /// Where the config lies.
     pub location: Location,
     root: CstRootNode,
     original: Option<Vec<u8>>,
@@ -19,52 +17,71 @@ pub(super) struct ConfigText {
 
 /// A config's new text, not yet written.
 #[derive(Clone, Debug)]
-pub(super) struct Edited {
-    file: PathBuf,
+pub struct Edited {
+    /// The config.
+    pub file: PathBuf,
     original: Option<Vec<u8>>,
     text: String,
 }
 
 impl Edited {
-    /// The operator may edit the config while our question waits for an answer.
-    pub(super) fn check_unchanged(&self) -> Result<()> {
-        if fs::read(&self.file).ok() == self.original {
-            return Ok(());
-        }
-        Err(Error::Failed(format!(
-            "{} has changed meanwhile and is left as it is; run this again",
-            self.file.display()
-        )))
+    /// Whether the file is still the one that was edited.
+    pub fn is_current(&self) -> bool {
+        fs::read(&self.file).ok() == self.original
     }
 
-    pub(super) fn save(&self) -> Result<()> {
-        self.check_unchanged()?;
-        Ok(setup::write(&self.file, &self.text)?)
+    /// Replaces the config in one step. If it has changed since it was read, the answer is `false` and it stays.
+    pub fn save(&self) -> Result<bool, ConfigError> {
+        let write = || -> io::Result<bool> {
+            // A config kept among one's dotfiles is a symlink, which must stay one.
+            let file = fs::canonicalize(&self.file).unwrap_or_else(|_| self.file.clone());
+            let name = file.file_name().unwrap_or_default().to_string_lossy();
+            let _lock = FileLock::wait_for(&file.with_file_name(format!(".{name}.lock")))?;
+            if !self.is_current() {
+                return Ok(false);
+            }
+            autorag_platform::write_atomically(&file, self.text.as_bytes()).map(|()| true)
+        };
+        write().map_err(|error| ConfigError::general(format!("cannot write {}: {error}", self.file.display())))
     }
 }
 
 impl ConfigText {
-    /// The config's text, or an empty config if there is none yet.
-    pub(super) fn read(location: &Location) -> Result<Self> {
-        let original = fs::read(&location.file).ok();
+    /// The config's text. One that is absent, or has only comments, is an empty config.
+    pub fn read(location: &Location) -> Result<Self, ConfigError> {
+        // The bytes come first, so that a change between the two reads makes the edit outdated.
+        let original = fs::metadata(&location.file).is_ok_and(|it| it.is_file()).then(|| fs::read(&location.file).ok());
         let text = if location.file.exists() { location.read()? } else { None };
-        let root = CstRootNode::parse(text.as_deref().unwrap_or("{\n}\n"), &SYNTAX);
-        let root = root.map_err(|error| Error::Mistake(format!("the config is not valid JSON: {error}")))?;
-        Ok(Self { location: location.clone(), root, original })
+        let root = parse(text.as_deref().unwrap_or("{\n}\n"))?;
+        if root.value().is_none() {
+            root.object_value_or_set();
+        }
+        Ok(Self { location: location.clone(), root, original: original.flatten() })
     }
 
-    /// The new text, and what it says. A config that would not load is an error.
-    pub(super) fn finish(&self) -> Result<(Edited, Config)> {
-        let text = self.root.to_string();
-        let config = Config::parse(&text, self.location.paths())?;
-        Ok((Edited { file: self.location.file.clone(), original: self.original.clone(), text }, config))
+    /// A text that is to replace whatever the file holds now.
+    pub(super) fn replacing(location: &Location, config: &Value) -> Result<Self, ConfigError> {
+        let root = parse(&format!("{config:#}\n"))?;
+        Ok(Self { location: location.clone(), root, original: fs::read(&location.file).ok() })
     }
 
-    pub(super) fn get(&self, path: &[&str]) -> Option<Value> {
+    /// What the text says now. A config that would not load is an error.
+    pub fn config(&self) -> Result<Config, ConfigError> {
+        Config::parse(&self.root.to_string(), self.location.paths())
+    }
+
+    /// The text as it is now, to be saved.
+    pub fn finish(&self) -> Edited {
+        Edited { file: self.location.file.clone(), original: self.original.clone(), text: self.root.to_string() }
+    }
+
+    /// The value at a path.
+    pub fn get(&self, path: &[&str]) -> Option<Value> {
         self.find(path)?.value()?.to_serde_value()
     }
 
-    pub(super) fn set(&self, path: &[&str], value: &Value) {
+    /// Puts a value at a path, and makes the objects that lead to it.
+    pub fn set(&self, path: &[&str], value: &Value) {
         let (parent, key) = self.make_parent(path);
         match parent.get(key) {
             Some(property) => property.set_value(input(value)),
@@ -73,18 +90,16 @@ impl ConfigText {
     }
 
     /// Adds a string to an array that lacks it.
-    pub(super) fn include(&self, path: &[&str], item: &str) {
-        if !self
-            .get(path)
-            .is_some_and(|items| items.as_array().is_some_and(|items| items.iter().any(|other| other == item)))
-        {
-            let (parent, key) = self.make_parent(path);
-            parent.array_value_or_set(key).append(item.into());
+    pub fn include(&self, path: &[&str], item: &str) {
+        let (parent, key) = self.make_parent(path);
+        let array = parent.array_value_or_set(key);
+        if !array.elements().iter().any(|element| element.to_serde_value().is_some_and(|value| value == item)) {
+            array.append(item.into());
         }
     }
 
     /// Takes a string out of an array.
-    pub(super) fn exclude(&self, path: &[&str], item: &str) {
+    pub fn exclude(&self, path: &[&str], item: &str) {
         let elements = self.find(path).and_then(|property| property.array_value()).map(|array| array.elements());
         elements
             .into_iter()
@@ -93,8 +108,23 @@ impl ConfigText {
             .for_each(|element| element.remove());
     }
 
-    pub(super) fn remove(&self, path: &[&str]) {
+    /// Takes a key out.
+    pub fn remove(&self, path: &[&str]) {
         self.find(path).into_iter().for_each(CstObjectProp::remove);
+    }
+
+    /// Moves the value at a path further down, below these keys, with the comments in it.
+    pub(super) fn nest(&mut self, path: &[&str], keys: &[&str]) -> Result<(), ConfigError> {
+        // The syntax tree takes no text, so a marker holds the place. No config has a NUL.
+        const MARKER: &str = "\0";
+        let Some(value) = self.find(path).and_then(|property| property.value()) else { return Ok(()) };
+        let indent = self.root.single_indent_text().unwrap_or_default().repeat(keys.len());
+        let moved = value.to_string().replace('\n', &format!("\n{indent}"));
+        self.set(path, &keys.iter().rev().fold(MARKER.into(), |inner, key| Value::from_iter([(*key, inner)])));
+        let marker = self.find(&[path, keys].concat()).and_then(|property| property.value());
+        let marker = marker.map(|node| node.to_string()).unwrap_or_default();
+        self.root = parse(&self.root.to_string().replacen(&marker, &moved, 1))?;
+        Ok(())
     }
 
     fn find(&self, path: &[&str]) -> Option<CstObjectProp> {
@@ -106,6 +136,11 @@ impl ConfigText {
         let (key, parents) = path.split_last().unwrap_or((&"", &[]));
         (parents.iter().fold(self.root.object_value_or_set(), |object, name| object.object_value_or_set(name)), key)
     }
+}
+
+fn parse(text: &str) -> Result<CstRootNode, ConfigError> {
+    CstRootNode::parse(text, &json::SYNTAX)
+        .map_err(|error| ConfigError::general(format!("the config is not valid JSON: {error}")))
 }
 
 fn input(value: &Value) -> CstInputValue {

@@ -8,7 +8,6 @@ use serde_json::{Map, Value, json};
 use super::{Verdict, compare::some, flaw};
 use crate::{
     Error, Result,
-    describe::collect_references,
     harness::{Harness, scratch},
 };
 
@@ -51,7 +50,7 @@ pub(super) fn manifest(harness: &Harness<'_>) -> Verdict {
         );
     }
     let mut keys = BTreeSet::from_iter(manifest.neutral_keys.iter().cloned());
-    collect_references(&json!([manifest.needs, manifest.detect]), &mut keys);
+    autorag_engine::model::manifest::collect_references(&json!([manifest.needs, manifest.detect]), &mut keys);
     let unknown: Vec<&String> = keys.iter().filter(|key| schema["properties"].get(key).is_none()).collect();
     if !unknown.is_empty() {
         return flaw(

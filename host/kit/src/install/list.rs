@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use autorag_engine::model::{builtins::Builtins, config::Location};
 use serde::Serialize;
 
-use super::{Kind, component::hash_of, edit::ConfigText};
+use super::{Kind, component::hash_of};
 use crate::{Error, Result, scaffold::check_name};
+use autorag_engine::setup::ConfigText;
 
 /// A built-in or added component.
 #[derive(Clone, Debug, Serialize)]

@@ -2,7 +2,6 @@
 //! before it is applied.
 
 mod component;
-mod edit;
 mod list;
 mod remove;
 mod suggested;
@@ -12,20 +11,21 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use autorag_engine::{Engine, model::config::Location};
+use autorag_engine::{
+    Engine,
+    model::config::Location,
+    setup::{self, ConfigText, Edited, shown_settings, with_absolute_paths},
+};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
+use self::suggested::{harmless_settings, harmless_tags};
 pub use self::{
     component::{Component, Kind, Source, Summary},
     list::{ComponentState, Listed, list},
     remove::{Removal, remove},
 };
-use self::{
-    edit::{ConfigText, Edited},
-    suggested::{harmless_settings, harmless_tags, with_absolute_paths},
-};
-use crate::{Error, Result, SETTINGS_FILE, read_settings, scaffold::check_name, shown_settings, tree};
+use crate::{Error, Result, SETTINGS_FILE, read_settings, scaffold::check_name, tree};
 
 /// What `add` is told beside the component.
 #[derive(Clone, Debug, Default)]
@@ -65,13 +65,29 @@ pub struct Proposal {
     writes: Vec<(PathBuf, Vec<u8>)>,
     #[serde(skip)]
     config: Edited,
+    #[serde(skip)]
+    entry: Value,
 }
 
 impl Proposal {
     /// Writes the component, if it was downloaded, and the config.
     pub fn apply(&self) -> Result<()> {
-        self.writes.iter().try_for_each(|(path, bytes)| tree::write(path, bytes))?;
-        self.config.save()
+        self.write_files()?;
+        save(&self.config)
+    }
+
+    /// Writes the component, if it was downloaded, and the manifest that was agreed to.
+    pub fn write_files(&self) -> Result<()> {
+        self.writes.iter().try_for_each(|(path, bytes)| tree::write(path, bytes))
+    }
+
+    /// The entry as a source, for `add` to fill in and to grant.
+    pub fn source(&self) -> setup::Source {
+        let mut source = setup::Source::of(&self.name);
+        source.entry = self.entry.as_object().cloned().unwrap_or_default();
+        source.settings =
+            source.entry.shift_remove("connector").and_then(|it| it.as_object().cloned()).unwrap_or_default();
+        source
     }
 
     /// Pins the component in the entry `name`, which `text` has.
@@ -87,7 +103,7 @@ impl Proposal {
         text.set(&[section, name, "component"], &json!(file.strip_prefix(&base).unwrap_or(&file).to_string_lossy()));
         text.set(&[section, name, "sha256"], &json!(sha256));
 
-        let (config, parsed) = text.finish()?;
+        let (config, parsed) = (text.finish(), text.config()?);
         engine.reconfigured(parsed.clone())?;
         let instances: Vec<_> =
             parsed.instances.iter().filter(|instance| connector.is_some() && instance.key.skill == name).collect();
@@ -105,8 +121,18 @@ impl Proposal {
             sha256,
             writes,
             config,
+            entry: text.get(&[section, name]).unwrap_or_default(),
         })
     }
+}
+
+/// The operator may edit the config while our question waits for an answer.
+fn save(config: &Edited) -> Result<()> {
+    if config.save()? { Ok(()) } else { Err(changed_meanwhile(config)) }
+}
+
+fn changed_meanwhile(config: &Edited) -> Error {
+    Error::Failed(format!("{} has changed meanwhile and is left as it is; run this again", config.file.display()))
 }
 
 /// Where the manifest that the operator agreed to is kept, since a new build overwrites the component that had it.

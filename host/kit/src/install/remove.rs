@@ -4,13 +4,10 @@ use autorag_engine::{
     Engine, PurgeOptions,
     model::{builtins::Builtins, config::Location},
     sandbox::oauth::forget_logins,
+    setup::{ConfigText, Edited},
 };
 
-use super::{
-    Kind,
-    edit::{ConfigText, Edited},
-    list,
-};
+use super::{Kind, changed_meanwhile, list, save};
 use crate::{AtPath, Error, Result};
 
 /// A removal that the operator has yet to agree to.
@@ -29,13 +26,16 @@ pub fn remove(location: &Location, name: &str, builtins: &Builtins) -> Result<Re
     let kind = list::find(&text, name, builtins)?.kind;
     text.remove(&[kind.section(), name]);
     text.exclude(&["datasourceAccess", "allowedScopes"], &format!("/{name}/**"));
-    Ok(Removal { kind, name: name.to_owned(), config: text.finish()?.0 })
+    text.config()?;
+    Ok(Removal { kind, name: name.to_owned(), config: text.finish() })
 }
 
 impl Removal {
     /// Deletes a connector's logins and, unless `keep_data`, its stores. Then it writes the config.
     pub fn apply(&self, engine: &Engine, keep_data: bool) -> Result<()> {
-        self.config.check_unchanged()?;
+        if !self.config.is_current() {
+            return Err(changed_meanwhile(&self.config));
+        }
         if self.kind == Kind::Connector {
             if !keep_data {
                 self.delete_stores(engine)?;
@@ -43,7 +43,7 @@ impl Removal {
             let logins = engine.config().data_folder().join("logins");
             forget_logins(&logins, &self.name).at(&logins)?;
         }
-        self.config.save()
+        save(&self.config)
     }
 
     /// As leftovers, since instances that are disabled or were renamed have stores too.

@@ -4,11 +4,10 @@ use std::{collections::BTreeSet, fs, path::Path};
 
 use autorag_engine::{
     Engine,
-    model::{config::Paths, manifest::Manifest},
+    model::manifest::{Manifest, collect_references},
+    setup::with_absolute_paths,
 };
 use serde_json::{Map, Value, json};
-
-use crate::describe::collect_references;
 
 /// The author chooses a connector's name and tags. They must not lead it into a grant, nor its grant to other sources.
 pub(super) fn harmless_tags(engine: &Engine, manifest: &Manifest, name: &str, is_to_be_granted: bool) -> Vec<String> {
@@ -50,23 +49,4 @@ pub(super) fn harmless_settings(
     }
     let left_out = settings.keys().filter(|key| reaching.contains(*key)).cloned().collect();
     (settings.into_iter().filter(|(key, _)| !reaching.contains(key)).collect(), left_out)
-}
-
-pub(super) fn with_absolute_paths(
-    manifest: &Manifest,
-    settings: Map<String, Value>,
-    folder: &Path,
-) -> Map<String, Value> {
-    let paths = Paths::starting_at(folder);
-    let absolute = |path: &mut String| *path = paths.resolve(path).to_string_lossy().into_owned();
-    let mut settings = Value::Object(settings);
-    for need in &manifest.needs.files {
-        need.config.strings(&mut settings).for_each(|(_, path)| absolute(path));
-    }
-    for (key, _) in manifest.host_keys().iter().filter(|(key, _)| key.ends_with("File")) {
-        if let Some(Value::String(path)) = settings.get_mut(key) {
-            absolute(path);
-        }
-    }
-    settings.as_object().cloned().unwrap_or_default()
 }

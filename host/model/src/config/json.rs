@@ -61,7 +61,7 @@ pub fn parse(text: &str) -> Result<Value, ConfigError> {
     let parsed = jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &SYNTAX)
         .map_err(|error| ConfigError::general(format!("the config is not valid JSON: {error}")))?;
     let root =
-        parsed.value.ok_or_else(|| ConfigError::general("the config is empty; run `autorag-host init --force`"))?;
+        parsed.value.ok_or_else(|| ConfigError::general("the config is empty; start with `autorag-host add`"))?;
     check_structure(&root, "", 0)?;
     Ok(root.into())
 }

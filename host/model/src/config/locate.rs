@@ -99,7 +99,7 @@ impl Location {
                 Err(ConfigError::general(format!("cannot read the config {}: {error}", self.file.display())))
             }
             Err(error) => Err(ConfigError::general(format!(
-                "cannot read the config {}: {error}; check the path, or write one with `autorag-host init`",
+                "cannot read the config {}: {error}; check the path, or write one with `autorag-host add`",
                 self.file.display()
             ))),
         }

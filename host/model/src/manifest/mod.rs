@@ -6,6 +6,7 @@ mod extractor;
 mod login;
 mod needs;
 mod reference;
+mod setup;
 
 use std::collections::BTreeMap;
 
@@ -14,9 +15,10 @@ pub use detect::{Claim, DetectRule, FolderTraits};
 pub use extractor::{Accepts, ExtractorManifest, START_BYTES};
 pub use login::{MailNeed, MailProvider, OAuthProvider};
 pub use needs::{Credential, ExtractionNeed, FileNeed, HttpNeed, Needs, Route, Scheme, is_secret_name};
-pub use reference::{ConfigRef, When};
+pub use reference::{ConfigRef, When, collect_references};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+pub use setup::{Link, SetupMethod};
 
 use crate::{schedule::Cron, sync::Reason, text::is_unprintable};
 
@@ -72,9 +74,23 @@ pub struct Manifest {
     /// How a source of this kind is recognised.
     #[serde(default)]
     pub detect: Vec<DetectRule>,
+    /// Set if it can mirror its source's permissions.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub permissions: Option<Mirroring>,
+    /// The ways to connect that `add` offers.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub setup: Vec<SetupMethod>,
     /// What it may be granted.
     #[serde(default)]
     pub needs: Needs,
+}
+
+/// When a connector tells who may read its documents.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Mirroring {
+    /// A condition.
+    pub when: Option<When>,
 }
 
 /// What a connector says of its content.
@@ -157,6 +173,12 @@ impl Manifest {
         let declared = self.reasons.get(reason).cloned().or_else(|| command::hint(&self.needs.commands, reason));
         let known = declared.or_else(|| Reason::hint(reason).map(str::to_owned));
         known.or_else(|| Some(format!("the service answered with HTTP {}", status()?)))
+    }
+
+    /// Whether it tells who may read its documents, under these settings.
+    pub fn can_mirror(&self, settings: &serde_json::Map<String, Value>) -> bool {
+        let holds = |when: &When| when.holds(&mut settings.clone().into());
+        self.permissions.as_ref().is_some_and(|permissions| permissions.when.as_ref().is_none_or(holds))
     }
 
     /// Whether a key of the `connector` object names what is indexed, as a path or a feed does.

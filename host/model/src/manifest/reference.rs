@@ -102,6 +102,14 @@ impl When {
     }
 }
 
+/// Adds the keys of the `connector` object that a part of a manifest refers to.
+pub fn collect_references(part: &Value, keys: &mut std::collections::BTreeSet<String>) {
+    let references = ["config", "userConfig"].into_iter().filter_map(|name| part[name].as_str());
+    keys.extend(references.filter_map(|reference| reference.split(['.', '[']).next()).map(str::to_owned));
+    let members = part.as_object().into_iter().flat_map(Map::values);
+    members.chain(part.as_array().into_iter().flatten()).for_each(|inner| collect_references(inner, keys));
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;

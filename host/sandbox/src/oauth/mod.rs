@@ -22,7 +22,7 @@ use autorag_model::{
 };
 pub use client::Flow;
 pub use consent::{Consent, LoginError, LoginStatus, Logout};
-pub use saved::forget_logins;
+pub use saved::{forget_login, forget_logins};
 use serde_json::Value;
 use tokio::sync::Mutex;
 
@@ -60,6 +60,11 @@ impl OAuth {
     /// What a person runs to log in, if its flow has one.
     pub fn login_command(&self) -> Option<&str> {
         (self.client.flow == Flow::Login).then_some(&self.client.login_command)
+    }
+
+    /// Whether a login for this client is saved. The provider is not asked.
+    pub fn is_logged_in(&self) -> bool {
+        self.client.login().is_ok()
     }
 
     /// Where the tokens come from, and what keeps them from coming.

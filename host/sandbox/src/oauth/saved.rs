@@ -73,6 +73,11 @@ pub fn forget_logins(folder: &Path, skill: &str) -> io::Result<()> {
     })
 }
 
+/// Deletes one instance's login, if it has one. The provider is not told, since it may end an account's logins together.
+pub fn forget_login(folder: &Path, key: &InstanceKey) {
+    let _ = fs::remove_file(LoginFile::new(folder, key).0);
+}
+
 #[test]
 fn a_skill_s_logins_are_forgotten_and_no_others() {
     let folder = tempfile::tempdir().unwrap();

@@ -34,6 +34,8 @@ struct App {
     /// By address, for requests without a good token.
     strangers: RateLimiter,
     traffic: Traffic,
+    /// The OAuth login of a source that is being added.
+    login: parking_lot::Mutex<Option<routes::config::PendingLogin>>,
 }
 
 /// The server answers. This says nothing of the datasources.
@@ -51,6 +53,7 @@ pub(crate) fn router(live: Arc<Live>, scheduler: Arc<Scheduler>, sign_in: Option
         rate: RateLimiter::default(),
         strangers: RateLimiter::default(),
         traffic: Traffic::new(),
+        login: Default::default(),
     });
     let Api { router, mut description } = routes::api();
     let health = Operation::new("health", "/healthz", "Tell whether the server answers");

@@ -48,6 +48,8 @@ pub(super) struct Findings<'a> {
     pub orphaned: Option<Vec<String>>,
     /// The scopes of the documents in the partitions that were not read, unless the instance failed as a whole.
     pub unread_scopes: Option<Vec<Scopes>>,
+    /// For a probe: the names of the partitions.
+    pub partitions: Vec<String>,
     pub diagnostics: Vec<Diagnostic>,
 }
 
@@ -58,6 +60,7 @@ impl<'a> Findings<'a> {
             manifest,
             grant,
             skips: Skips::new(),
+            partitions: Vec::new(),
             time_left: Duration::ZERO,
             waiting: Vec::new(),
             has_backlog: false,

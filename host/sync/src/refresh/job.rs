@@ -122,6 +122,7 @@ impl Job {
             documents,
             chunks,
             took_ms: 0,
+            partitions: findings.partitions,
             was_busy: false,
             has_backlog: findings.has_backlog,
             diagnostics: findings.diagnostics,
@@ -182,6 +183,9 @@ fn sync_instance(run: &Arc<RefreshState>, continuation: Continuation, findings: 
     };
     let mut listed = HashSet::new();
     plan.partitions.retain(|partition| listed.insert(partition.id.clone()));
+    if run.purpose == Purpose::Probe {
+        findings.partitions = plan.partitions.iter().map(|partition| partition.name.clone()).collect();
+    }
     if run.purpose == Purpose::Probe && plan.partitions.len() > MAX_PROBED_PARTITIONS {
         let message = format!("tried {MAX_PROBED_PARTITIONS} of {} partitions", plan.partitions.len());
         findings.diagnostics.push(instance.diagnostic(Code::DatasourceSkipped, Severity::Info, message));

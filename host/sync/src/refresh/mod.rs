@@ -113,6 +113,9 @@ pub struct InstanceReceipt {
     pub took_ms: u64,
     /// What went wrong or was left out.
     pub diagnostics: Vec<Diagnostic>,
+    /// What the source lists, such as its channels, by names that may be private.
+    #[serde(skip)]
+    pub partitions: Vec<String>,
     /// Another process held the store or had just refreshed it, so nothing was tried.
     #[serde(skip)]
     pub(crate) was_busy: bool,
@@ -150,6 +153,7 @@ impl InstanceReceipt {
             documents,
             chunks,
             took_ms,
+            partitions: Vec::new(),
             was_busy: false,
             has_backlog: false,
             diagnostics,
@@ -230,8 +234,7 @@ impl Indexer {
     ) -> Result<Receipt, ConfigError> {
         let (prepared, mut diagnostics) = self.prepare_all(only, observer.as_ref())?;
         if self.workspace.instances.is_empty() {
-            let advice =
-                "no datasource is configured; run `autorag-host init` with a vault, a mailbox or a feed's address";
+            let advice = "no datasource is configured; start with `autorag-host add`";
             diagnostics.push(Diagnostic::new(Code::DatasourceEmpty, Severity::Warning, advice));
         }
         let run = |prepared: &Prepared| {

@@ -140,7 +140,7 @@ impl Run {
         let (from_file, given) = (autorag_kit::read_settings(here())?, self.settings.into_map());
         let has_settings = from_file.is_some() || !given.is_empty();
         // That file may have come with the component.
-        let suggested = from_file.as_ref().map(|settings| json!(autorag_kit::shown_settings(settings)));
+        let suggested = from_file.as_ref().map(|settings| json!(autorag_engine::setup::shown_settings(settings)));
         let settings = from_file.unwrap_or_default().into_iter().chain(given).collect();
         let recordings = self.target.fixtures.join("recorded");
         let is_replay = self.record.is_none() && (self.replay || (!has_settings && self.target.fixtures.exists()));

@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use autorag_engine::model::text::one_line;
+use autorag_engine::{Engine, model::config::Location};
 use autorag_kit::install::{self, AddOptions, Component, Kind, Proposal, Source, Summary};
 use serde_json::{Value, json};
 
@@ -55,11 +56,10 @@ impl Add {
                 one_line(&location.file.to_string_lossy())
             )?;
         }
-        if let Some(tag) = proposal.tags.first().filter(|_| !self.grant) {
-            let advice = format!(
-                "add \"{tag}\" to allowedTags and \"/{name}/**\" to allowedScopes, under datasourceAccess or a profile"
-            );
-            output::note(format_args!("Nobody can search it yet: {advice}."));
+        if proposal.component.kind == Kind::Connector && !self.grant {
+            output::note(format_args!(
+                "Nobody can search it yet. `autorag-host add {name}` asks for its settings and grants it."
+            ));
         }
         Ok(true)
     }
@@ -95,8 +95,24 @@ impl Update {
     }
 }
 
-/// Shows a proposal, asks, and applies it.
-fn agree(proposal: &Proposal, question: &str, consent: &Consent, global: &Global) -> Result<(), Failure> {
+/// Shows what the connector in a file may reach, and asks. Nothing is written.
+pub(crate) fn propose(engine: &Engine, location: &Location, file: &str, agreed: bool) -> Result<Proposal, Failure> {
+    let advice = "use `autorag-host connector add`, and then `add` with its name";
+    if file.contains("://") {
+        return Err(Failure::Usage(format!("this is a component's address; {advice}")));
+    }
+    let proposal = install::add(engine, location, Source { place: file, sha256: None }, AddOptions::default())?;
+    if proposal.component.kind != Kind::Connector {
+        return Err(Failure::Usage(format!("{file} is an extractor; use `autorag-host connector add`")));
+    }
+    output::note(describe(&proposal));
+    if !agreed {
+        output::confirm("Trust it with that?")?;
+    }
+    Ok(proposal)
+}
+
+fn describe(proposal: &Proposal) -> String {
     let Proposal { name, component, sha256, new_needs, dropped_needs, settings, .. } = proposal;
     let needs =
         component.needs.iter().map(|need| format!("{} {need}", if new_needs.contains(need) { "+" } else { " " }));
@@ -107,6 +123,12 @@ fn agree(proposal: &Proposal, question: &str, consent: &Consent, global: &Global
     if !settings.is_empty() {
         text += &format!("\nIts settings: {}", one_line(&json!(settings).to_string()));
     }
+    text
+}
+
+/// Shows a proposal, asks, and applies it.
+fn agree(proposal: &Proposal, question: &str, consent: &Consent, global: &Global) -> Result<(), Failure> {
+    let text = describe(proposal);
     if global.json {
         output::note(text)
     } else {

@@ -3,6 +3,8 @@
 mod develop;
 mod install;
 
+pub(super) use self::install::propose;
+
 use autorag_engine::{
     Engine,
     model::config::{Config, Location},

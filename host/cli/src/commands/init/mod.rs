@@ -12,13 +12,13 @@ use autorag_engine::{
         config::{Location, Paths},
         text::{counted, one_line},
     },
-    setup::{self, Initialised},
+    setup::{self, Initialised, Recognised},
 };
 use serde_json::{Map, Value, json};
 
 use crate::{
     args::Global,
-    output::{self, BOLD, Outcome, printable},
+    output::{self, BOLD, Failure, Outcome, printable},
 };
 
 /// How many of the places in which mail or chat was found are named.
@@ -42,7 +42,7 @@ pub struct Args {
     embedder: Embedder,
 }
 
-#[derive(clap::Args, serde::Serialize)]
+#[derive(clap::Args, Default, serde::Serialize)]
 #[command(next_help_heading = "An OpenAI-compatible embedding server, in place of the model in this process")]
 #[serde(rename_all = "camelCase")]
 struct Embedder {
@@ -75,6 +75,14 @@ struct Embedder {
 impl Args {
     pub fn run(self, global: &Global) -> Outcome {
         let location = Location::find(global.config.as_deref())?;
+        if let Some(service) = self.sources.iter().find(|source| setup::is_service(source, &BUILTINS)) {
+            if location.file.exists() || self.from.is_some() || json!(self.embedder) != json!(Embedder::default()) {
+                return Err(Failure::Usage(format!(
+                    "{service} is a service; give it to `autorag-host add` afterwards"
+                )));
+            }
+            return super::add::Args { sources: self.sources, yes: self.yes, ..Default::default() }.run(global);
+        }
         let mut settings = Map::new();
         if let Some(file) = self.from.as_ref().filter(|_| self.force || !location.file.exists()) {
             settings = setup::read_foreign(file, &BUILTINS)?;
@@ -104,35 +112,39 @@ impl Args {
             done.dropped.iter().try_for_each(|line| writeln!(out, "  {}", one_line(line)))?;
         }
         if done.sources.is_empty() && self.from.is_none() {
-            writeln!(
-                out,
-                "Add to its `datasources`, or run `autorag-host init --force` with your vault, mailbox or feeds."
-            )?;
+            writeln!(out, "Next: {BOLD}autorag-host add{BOLD:#}")?;
             return Ok(true);
         }
         print_sources(&mut out, &done)?;
-        let flag = global.config.as_ref().map(|file| format!(" --config {}", file.display())).unwrap_or_default();
-        let flag = printable(&flag);
-        writeln!(
-            out,
-            "Next: {BOLD}autorag-host{flag} refresh{BOLD:#}, then {BOLD}autorag-host{flag} search WORDS{BOLD:#}"
-        )?;
+        print_next_steps(global)?;
         Ok(true)
     }
 }
 
-fn print_sources(out: &mut impl Write, done: &Initialised) -> io::Result<()> {
-    for source in &done.sources {
-        writeln!(out, "  {BOLD}{:<24}{BOLD:#} {}", one_line(&source.key.to_string()), one_line(&source.source))?;
-        for found in &source.found {
-            let places = found.paths.iter().map(|path| Path::new(path).iter().take(2).collect::<PathBuf>());
-            let places: BTreeSet<String> = places.map(|place| one_line(&place.to_string_lossy())).collect();
-            let mut named: Vec<&str> = places.iter().take(MAX_NAMED_PLACES).map(String::as_str).collect();
-            named.extend((places.len() > MAX_NAMED_PLACES).then_some("…"));
-            let (key, count) = (one_line(&found.key.to_string()), counted(found.paths.len() as u64, "item"));
-            writeln!(out, "    {BOLD}{key:<22}{BOLD:#} {count} in it: {}", named.join(", "))?;
-        }
+pub(super) fn print_next_steps(global: &Global) -> io::Result<()> {
+    let flag = global.config.as_ref().map(|file| format!(" --config {}", file.display())).unwrap_or_default();
+    let flag = printable(&flag);
+    writeln!(
+        output::stdout(),
+        "Next: {BOLD}autorag-host{flag} refresh{BOLD:#}, then {BOLD}autorag-host{flag} search WORDS{BOLD:#}"
+    )
+}
+
+pub(super) fn print_source(out: &mut impl Write, source: &Recognised) -> io::Result<()> {
+    writeln!(out, "  {BOLD}{:<24}{BOLD:#} {}", one_line(&source.key.to_string()), one_line(&source.source))?;
+    for found in &source.found {
+        let places = found.paths.iter().map(|path| Path::new(path).iter().take(2).collect::<PathBuf>());
+        let places: BTreeSet<String> = places.map(|place| one_line(&place.to_string_lossy())).collect();
+        let mut named: Vec<&str> = places.iter().take(MAX_NAMED_PLACES).map(String::as_str).collect();
+        named.extend((places.len() > MAX_NAMED_PLACES).then_some("…"));
+        let (key, count) = (one_line(&found.key.to_string()), counted(found.paths.len() as u64, "item"));
+        writeln!(out, "    {BOLD}{key:<22}{BOLD:#} {count} in it: {}", named.join(", "))?;
     }
+    Ok(())
+}
+
+fn print_sources(out: &mut impl Write, done: &Initialised) -> io::Result<()> {
+    done.sources.iter().try_for_each(|source| print_source(out, source))?;
     if !done.sources.is_empty() {
         writeln!(out, "You are granted all of these.")?;
     }

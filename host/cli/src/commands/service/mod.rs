@@ -193,5 +193,9 @@ fn text(value: impl AsRef<OsStr>) -> Result<String, Failure> {
 
 /// A new file is for its owner alone.
 fn write(file: &Path, text: &str) -> Result<(), Failure> {
-    setup::write(file, text).map_err(|error| Failure::Failed(error.to_string()))
+    // A unit kept among one's dotfiles is a symlink, which must stay one.
+    let file = std::fs::canonicalize(file).unwrap_or_else(|_| file.to_owned());
+    std::fs::create_dir_all(file.parent().unwrap_or(&file))
+        .and_then(|()| autorag_platform::write_atomically(&file, text.as_bytes()))
+        .map_err(|error| Failure::Failed(format!("cannot write {}: {error}", file.display())))
 }

@@ -16,10 +16,11 @@ const BUCKETS: [f64; 12] = [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1
 
 type Reading = fn(&DatasourceStatus) -> Option<f64>;
 
-const GAUGES: [(&str, &str, Reading); 9] = [
+const GAUGES: [(&str, &str, Reading); 10] = [
     ("documents", "Documents that the caller may see.", |it| Some(it.stored.documents as f64)),
     ("chunks", "Chunks that the caller may see.", |it| Some(it.stored.chunks as f64)),
     ("refreshing", "1 while a refresh runs.", |it| Some((it.state == RunState::Running).into())),
+    ("stale", "1 if it has not been refreshed well for too long.", |it| Some(it.stored.stale.into())),
     ("last_refresh_ok", "1 if the last refresh was ok.", |it| it.stored.last_refresh_at.map(|_| it.stored.ok.into())),
     ("last_refresh_complete", "1 if the last refresh left nothing unread, and no other has begun.", |it| {
         it.stored.last_refresh_at.map(|_| it.stored.complete.into())

@@ -1,11 +1,14 @@
 //! The routes that need a token.
 
+mod access;
+pub(super) mod config;
 mod documents;
 mod librarian;
 pub(super) mod metrics;
 mod refresh;
 mod search;
 mod status;
+mod tokens;
 
 use axum::http::StatusCode;
 
@@ -51,5 +54,19 @@ pub(super) fn api() -> Api {
     api.post(Operation { status: StatusCode::ACCEPTED, ..refresh }, refresh::refresh);
     let metrics = Operation::new("metrics", "/metrics", "Report to Prometheus on the datasources that the caller sees");
     api.text(metrics, prometheus::TEXT_FORMAT, metrics::metrics);
+
+    api.get(Operation::new("getConfig", "/v1/config", "List the sources, connectors and profiles"), config::overview);
+    api.post(
+        Operation::new("getSourceForm", "/v1/config/form", "Recognise a source, and list its settings"),
+        config::form,
+    );
+    api.post(Operation::new("saveSource", "/v1/config/source", "Check a source, and add or change it"), config::save);
+    api.post(Operation::new("pauseSource", "/v1/config/pause", "Pause or resume a source"), config::pause);
+    api.post(Operation::new("removeSource", "/v1/config/remove", "Remove a source and its grants"), config::remove);
+    api.get(Operation::new("getAccess", "/v1/config/access", "Show what a profile sees"), access::show);
+    api.post(Operation::new("changeAccess", "/v1/config/access", "Grant, deny or revoke"), access::change);
+    api.get(Operation::new("listTokens", "/v1/tokens", "List tokens"), tokens::list);
+    api.post(Operation::new("createToken", "/v1/tokens", "Make a token"), tokens::create);
+    api.post(Operation::new("revokeToken", "/v1/tokens/revoke", "End a token"), tokens::revoke);
     api
 }
