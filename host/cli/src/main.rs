@@ -20,6 +20,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 fn main() -> ExitCode {
     let Cli { global, command } = parse();
     log::start(&global);
+    autorag_platform::raise_descriptor_limit();
     output::exit_code(command.run(&global), global.json)
 }
 

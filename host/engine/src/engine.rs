@@ -86,6 +86,11 @@ impl Engine {
         autorag_search::status(&self.workspace, &self.models, caller, with_scopes)
     }
 
+    /// Fails if no search could be answered now, whoever asked. The error names no instance.
+    pub fn check_readiness(&self) -> Result<(), Error> {
+        autorag_search::check_readiness(&self.workspace)
+    }
+
     /// Tells the operator why a caller does or does not see a source or a scope.
     pub fn explain(&self, caller: &Caller, target: &str) -> Result<Explanation, Error> {
         autorag_search::explain(&self.workspace, &self.models, caller, target)

@@ -128,6 +128,7 @@ reasons! {
     InvalidDocument "invalid-document" "the connector gave an invalid id, part or metadata; run with --verbose and tell its author",
     MissingPath "missing-path" "the path does not exist; check the setting, or mount its volume",
     FileDenied "file-denied" "the path cannot be read; check its permissions, and that no symlink leads out of it",
+    OpenFiles "open-files" "too many files are open; raise the hard limit (`ulimit -Hn`, or LimitNOFILE in a systemd unit), or lower maxConcurrentRefreshes",
     InCloud "in-cloud" "iCloud, OneDrive or another drive has taken these files off the disk, and they are not downloaded to be read; mark their folder to be kept on this device",
     IgnoreFile "ignore-file" "an ignore file, such as .autoragignore or .gitignore, names these files and folders; set connector.useIgnoreFiles to false to index them",
     UnreadableIgnoreFile "unreadable-ignore-file" "an ignore file cannot be read, so neither is its folder; check its permissions, and save it as UTF-8 (--verbose names it)",

@@ -1,5 +1,6 @@
 //! All that the host does differently on Linux, macOS and Windows. No other crate asks which system it runs on.
 
+mod descriptors;
 mod desktop;
 mod files;
 mod lock;
@@ -10,6 +11,7 @@ mod replace;
 mod run;
 
 pub use self::{
+    descriptors::{is_lack_of_descriptors, raise_descriptor_limit},
     desktop::{HAS_LAUNCHD, browser_opener},
     files::{FileIdentity, change_time, is_in_cloud, sync_folder},
     lock::FileLock,

@@ -3,10 +3,10 @@
 use std::{
     io::{self, Write},
     net::IpAddr,
-    path::Path,
+    path::{Path, PathBuf},
 };
 
-use autorag_model::time::Timestamp;
+use autorag_model::{config::Config, time::Timestamp};
 use autorag_platform::open_private;
 use serde::Serialize;
 
@@ -27,6 +27,10 @@ struct Line<'a> {
     at: String,
     #[serde(flatten)]
     entry: &'a Entry<'a>,
+}
+
+pub(crate) fn file(config: &Config) -> PathBuf {
+    config.data_folder().join("logs/audit.jsonl")
 }
 
 /// The file is opened for each entry, so `logrotate` may move it at any time.

@@ -159,7 +159,7 @@ impl Caller {
         let Bearer { token, name, address } = &**bearer;
         let sources = sources.into_iter().collect();
         let entry = Entry { name, token, profile: self.profile(), address: *address, action, sources };
-        audit::append(&config.data_folder().join("logs/audit.jsonl"), &entry).map_err(|error| {
+        audit::append(&audit::file(config), &entry).map_err(|error| {
             let cause = error.kind();
             ErrorKind::Unavailable
                 .because(format!("the audit log cannot be written ({cause}), so nothing is given out"))

@@ -5,6 +5,7 @@
 
 mod audit;
 mod caller;
+mod cancellation;
 mod counts;
 mod cursor;
 mod datasources;
@@ -20,6 +21,7 @@ mod merger;
 mod open;
 mod original;
 mod ranking;
+mod readiness;
 mod request;
 mod scan;
 mod search;
@@ -32,6 +34,7 @@ mod view;
 mod visible;
 
 pub use caller::{Bearer, Caller, Channel, Right, Role};
+pub use cancellation::Deadline;
 pub use counts::{CountBy, CountRequest, CountResponse, FacetValue, Facets};
 pub use datasources::Datasource;
 pub use explain::{Explanation, explain, full_grant};
@@ -39,6 +42,7 @@ pub use feedback::{Feedback, FeedbackReceipt, Verdict, Verdicts};
 pub use hit::{AlsoIn, Hit, LocatedText, MatchedBy, Scoring, UnreadFile};
 pub use memory::{Adjustment, Shown, forget};
 pub use original::OriginalOf;
+pub use readiness::check_readiness;
 pub use request::{Group, SearchRequest, own_scope};
 pub use scan::{Position, Scan, Scanned};
 pub use search::SearchResponse;

@@ -86,6 +86,7 @@ impl View {
             workspace: Arc::clone(workspace),
             models: Arc::clone(models),
             records_sessions: true,
+            cancellation: Default::default(),
             granted: granted.into(),
             stores: open.into(),
             unreadable: unreadable.into(),

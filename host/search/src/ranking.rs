@@ -16,6 +16,7 @@ use autorag_semantic::Models;
 use autorag_store::{KeywordQuery, Snapshot};
 
 use crate::{
+    cancellation::Cancellation,
     merger,
     merger::{FusionSettings, Ranked},
     semantic::{SemanticHits, VectorSearch, near_floor},
@@ -50,6 +51,7 @@ impl Methods {
 /// One search.
 pub(crate) struct Ranking<'a> {
     pub models: &'a Models,
+    pub cancellation: &'a Cancellation,
     pub query: &'a Query,
     pub keywords: &'a KeywordQuery,
     pub targets: &'a [Target<'a>],
@@ -176,11 +178,12 @@ impl Ranking<'_> {
             Err(error) => return self.diagnostics.push(error.diagnostic(Severity::Warning, "not reranked")),
         };
         let (began, next, targets) = (Instant::now(), AtomicUsize::new(0), self.targets);
+        let cancellation = self.cancellation;
         let candidates = &ranking[..ranking.len().min(settings.candidates)];
         // Each thread takes the next hit in order, so those that are read in time are the first ones.
         let read_in_turn = |_| {
             let mut scores = Vec::new();
-            while began.elapsed() < settings.budget {
+            while began.elapsed() < settings.budget && !cancellation.is_cancelled() {
                 let at = next.fetch_add(1, Relaxed);
                 let Some(found) = candidates.get(at).map(|ranked| ranked.found.item()) else { break };
                 let text = targets[found.target].store.snapshot.text_to_embed(&found.candidate).ok();

@@ -1,12 +1,17 @@
 //! Reads the documents that a caller may see, newest first, until enough are found or the time is up.
 
-use std::{cmp::Reverse, fmt, str::FromStr, time::Instant};
+use std::{
+    cmp::Reverse,
+    fmt,
+    str::FromStr,
+    sync::atomic::{AtomicUsize, Ordering::Relaxed},
+};
 
 use autorag_model::{diagnostic::Diagnostic, pattern::Pattern, time::TimeRange};
 use autorag_store::{Place, StoreError};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::{view::View, visible::Visible};
+use crate::{cancellation::Deadline, view::View, visible::Visible};
 
 /// Batches grow from the first size to the last: a common word is found at once, and a rare one reads in long runs.
 const FIRST_BATCH: usize = 32;
@@ -14,6 +19,9 @@ const LAST_BATCH: usize = 32 << 10;
 
 const DOCUMENTS_PER_THREAD: usize = 256;
 const MAX_THREADS: usize = 8;
+
+/// The threads that are scanning in this process.
+static SCANNING: AtomicUsize = AtomicUsize::new(0);
 
 /// What to read.
 pub struct Scan {
@@ -28,7 +36,7 @@ pub struct Scan {
     /// How many findings are enough.
     pub limit: usize,
     /// When to stop.
-    pub deadline: Instant,
+    pub deadline: Deadline,
 }
 
 /// A document's place in the order of all scans. It holds across commits, and tells nothing of other documents.
@@ -103,12 +111,12 @@ impl View {
             let mut documents = targets[run[0].target].open(&places, scan.whole);
             let mut outcomes = Vec::new();
             for (index, queued) in run.iter().enumerate() {
-                let outcome = match Instant::now() < scan.deadline {
-                    true => documents.next(),
-                    false if Some(queued.position) == first => {
+                let outcome = match scan.deadline.has_passed() {
+                    false => documents.next(),
+                    true if Some(queued.position) == first => {
                         targets[queued.target].open(&places[index..=index], scan.whole).next()
                     }
-                    false => None,
+                    true => None,
                 };
                 outcomes.push(outcome.map(|document| Ok(document?.as_ref().and_then(&inspect))));
             }
@@ -147,13 +155,10 @@ fn in_store_order<R: Send>(batch: &[Queued], read: &(impl Fn(&[&Queued]) -> Vec<
         let outcomes = queued.chunk_by(|left, right| left.target == right.target).flat_map(read);
         indices.iter().copied().zip(outcomes).collect::<Vec<_>>()
     };
-    let threads = match batch.len() / DOCUMENTS_PER_THREAD {
-        0 | 1 => 1,
-        wanted => wanted.min(MAX_THREADS).min(std::thread::available_parallelism().map_or(1, usize::from)),
-    };
+    let threads = Threads::take(batch.len() / DOCUMENTS_PER_THREAD);
     // Threads of its own: in rayon's pool a long scan would hold up every search.
     let mut outcomes = std::thread::scope(|scope| {
-        let mut runs = order.chunks(order.len().div_ceil(threads));
+        let mut runs = order.chunks(order.len().div_ceil(threads.0));
         let own = runs.next().unwrap_or_default();
         let others: Vec<_> = runs.map(|indices| scope.spawn(move || run(indices))).collect();
         let mut outcomes = run(own);
@@ -164,4 +169,23 @@ fn in_store_order<R: Send>(batch: &[Queued], read: &(impl Fn(&[&Queued]) -> Vec<
     });
     outcomes.sort_unstable_by_key(|(index, _)| *index);
     outcomes.into_iter().map(|(_, outcome)| outcome).collect()
+}
+
+/// How many threads one batch has, with its caller's own. Scans that run side by side share what one would take.
+struct Threads(usize);
+
+impl Threads {
+    fn take(wanted: usize) -> Self {
+        let most =
+            if wanted > 1 { std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS) } else { 1 };
+        let granted = |scanning: usize| wanted.min(most.saturating_sub(scanning)).max(1);
+        let before = SCANNING.fetch_update(Relaxed, Relaxed, |scanning| Some(scanning + granted(scanning)));
+        Self(granted(before.unwrap_or_else(|scanning| scanning)))
+    }
+}
+
+impl Drop for Threads {
+    fn drop(&mut self) {
+        SCANNING.fetch_sub(self.0, Relaxed);
+    }
 }

@@ -72,6 +72,7 @@ impl View {
             Some(grep::NAME) => self.search_by_grep(request, top_k)?,
             _ => self.find(request, top_k)?,
         };
+        self.cancellation.check()?;
         // Only the operator may learn of the sources that nobody is granted.
         if response.results.is_empty() && response.total.unwrap_or(0) == 0 && self.caller.is_operator() {
             response.diagnostics.extend(self.workspace.ungranted());
@@ -100,6 +101,7 @@ impl View {
 
         let breakdown = Breakdown { by_facet: request.facets, by_period: request.facets.then_some(Period::Year) };
         let tally = Tally::take(targets, &keywords, breakdown, &mut diagnostics);
+        self.cancellation.check()?;
         let mut response = SearchResponse {
             total: Some(tally.counts.total),
             facets: request.facets.then(|| tally.facets()),
@@ -156,7 +158,7 @@ impl Search<'_> {
             let found = ranking.len();
             let further = self.read(ranking.into_iter().skip(done), diagnostics).into_iter();
             hits.extend(further.filter(|hit| hit.thread_id.clone().is_none_or(|thread| seen.insert(thread))));
-            if hits.len() >= count || found < depth {
+            if hits.len() >= count || found < depth || self.view.cancellation.is_cancelled() {
                 return hits;
             }
             (done, depth) = (found, depth * 4);
@@ -168,7 +170,8 @@ impl Search<'_> {
         let rerank = request.rerank.unwrap_or(view.models.settings.rerank.enabled && !request.prefix);
         let verdicts = (keywords.sort == Sort::Relevance).then(|| view.relevant_verdicts(&request.query)).flatten();
         let depth = if verdicts.is_some() { count.max(feedback::DEPTH) } else { count };
-        let mut ranking = Ranking { models: &view.models, query, keywords, targets, diagnostics };
+        let mut ranking =
+            Ranking { models: &view.models, cancellation: &view.cancellation, query, keywords, targets, diagnostics };
         let mut ranking = feedback::apply(verdicts.as_ref(), targets, ranking.best(self.methods, rerank, depth));
         ranking.truncate(count);
         ranking
@@ -181,6 +184,7 @@ impl Search<'_> {
             hit.map_err(|error| diagnostics.push(target.failure(&error))).ok()
         };
         let mut hits = Vec::new();
+        let ranking = ranking.take_while(|_| !self.view.cancellation.is_cancelled());
         for (Ranked { score, found, copies, leader, by_keywords, has_words }, scoring) in ranking {
             let mut found = std::iter::once(found).chain(copies).filter_map(&mut read).collect::<Vec<_>>().into_iter();
             let Some(mut hit) = found.next() else { continue };

@@ -18,6 +18,7 @@ use autorag_workspace::{Instance, LastRefresh, Workspace};
 
 use crate::{
     caller::Caller,
+    cancellation::Cancellation,
     hit::Hit,
     memory::Memory,
     target::{OpenStore, Target},
@@ -31,6 +32,7 @@ pub struct View {
     pub(crate) models: Arc<Models>,
     pub(crate) memory: Arc<Memory>,
     pub(crate) records_sessions: bool,
+    pub(crate) cancellation: Cancellation,
     pub(crate) granted: Arc<[Granted]>,
     pub(crate) stores: Arc<[Arc<OpenStore>]>,
     /// The granted stores that cannot be read, and why.

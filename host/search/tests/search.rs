@@ -2,10 +2,16 @@
 
 mod notes;
 
-use std::sync::Arc;
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
 use autorag_model::error::ErrorKind;
-use autorag_search::{Caller, Channel, Feedback, Hit, Role, SearchRequest, View};
+use autorag_search::{Caller, Channel, Feedback, Hit, Role, Scan, SearchRequest, View};
 use autorag_semantic::Models;
 use autorag_workspace::Workspace;
 
@@ -96,4 +102,20 @@ fn a_remote_caller_is_held_to_its_rights_and_to_max_top_k() {
     assert_eq!(remote.search(&request).unwrap_err().kind, ErrorKind::Argument);
     assert_eq!(notes.view(Some("guest")).search(&request).unwrap().results.len(), 2);
     assert_eq!(remote.record_feedback(&Feedback::default()).unwrap_err().kind, ErrorKind::Forbidden);
+}
+
+#[test]
+fn a_cancelled_view_reads_no_further_and_gives_no_answer() {
+    let inspected = Arc::new(AtomicUsize::new(0));
+    let seen = Arc::clone(&inspected);
+    let notes = Notes::new();
+    let view = notes.view(None).cancelled_when(move || seen.load(Relaxed) >= 2);
+    assert_eq!(hits(&view, "roof").len(), 4);
+
+    let deadline = view.deadline(Duration::from_secs(3600));
+    let scan = Scan { scope: None, dates: Default::default(), after: None, whole: true, limit: 100, deadline };
+    assert!(view.scan(&scan, |_| Some(inspected.fetch_add(1, Relaxed))).is_out_of_time);
+    // The newest of the six is read in any case.
+    assert!(inspected.load(Relaxed) <= 3);
+    assert_eq!(view.search(&SearchRequest::new("roof")).unwrap_err().kind, ErrorKind::Unavailable);
 }

@@ -62,8 +62,9 @@ impl Server {
         })?;
         autorag_net::runtime().block_on(async {
             let listener = tokio::net::TcpListener::from_std(self.listener)?;
-            let router = http::router(self.live, scheduler, self.sign_in);
-            http::connections::serve(listener, router, async { _ = stopped.await }).await;
+            let capacity = http::connection_table::capacity_for(autorag_platform::raise_descriptor_limit());
+            let router = http::router(self.live, scheduler, self.sign_in, capacity);
+            http::connections::serve(listener, router, capacity, async { _ = stopped.await }).await;
             Ok(())
         })
     }

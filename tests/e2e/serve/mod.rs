@@ -1,6 +1,7 @@
 //! `serve` and `token`: the HTTP API and the web page.
 
 mod api;
+mod fairness;
 mod guard;
 mod independent;
 mod tokens;

@@ -46,10 +46,14 @@ impl Reply {
 
 impl Serving {
     pub fn start(workspace: &Workspace) -> Self {
+        Self::start_with(workspace.command())
+    }
+
+    pub fn start_with(mut binary: Command) -> Self {
         let logs = tempfile::tempdir().unwrap();
         let [stdout, stderr] = ["stdout", "stderr"].map(|name| fs::File::create(logs.path().join(name)).unwrap());
         let arguments = ["serve", "--json", "--listen", "127.0.0.1:0"];
-        let child = workspace.command().args(arguments).stdout(stdout).stderr(stderr).spawn().unwrap();
+        let child = binary.args(arguments).stdout(stdout).stderr(stderr).spawn().unwrap();
         let mut serving = Self { url: String::new(), child, logs };
         serving.url = eventually("serve to listen", || {
             assert!(serving.child.try_wait().unwrap().is_none(), "serve has ended:\n{}", serving.output());

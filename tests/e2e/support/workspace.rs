@@ -110,8 +110,13 @@ impl Workspace {
 
     /// The binary, ready to be given arguments.
     pub fn command(&self) -> Command {
-        let cap = self.memory_cap_mb.map(|mb| format!(r#"ulimit -d {} && exec "$0" "$@""#, mb << 10));
-        cap.map_or_else(|| self.command_through(&[]), |cap| self.command_through(&["sh", "-c", &cap]))
+        let cap = self.memory_cap_mb.map(|mb| format!("-d {}", mb << 10));
+        cap.map_or_else(|| self.command_through(&[]), |cap| self.command_with_ulimit(&cap))
+    }
+
+    /// The same, under a limit such as `-n 256`.
+    pub fn command_with_ulimit(&self, limit: &str) -> Command {
+        self.command_through(&["sh", "-c", &format!(r#"ulimit {limit} && exec "$0" "$@""#)])
     }
 
     /// The same, started by another program that has these arguments. `$AUTORAG_BIN` names another build.

@@ -1,6 +1,6 @@
 //! Reading a tool's arguments, and describing them to models of every make.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use autorag_model::{
     config::json,
@@ -9,7 +9,7 @@ use autorag_model::{
     text::{clip, nearest},
     time::TimeRange,
 };
-use autorag_search::{Scan, own_scope};
+use autorag_search::{Deadline, Scan, View, own_scope};
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
@@ -120,7 +120,7 @@ pub(super) struct Selection<'a> {
 }
 
 impl Selection<'_> {
-    pub(super) fn scan(&self, whole: bool) -> Result<Scan, Error> {
+    pub(super) fn scan(&self, view: &View, whole: bool) -> Result<Scan, Error> {
         let date = |name: &str, written: Option<&str>| {
             let mistake = || Error::argument(name, "give a date such as 2026-03-02, or an RFC 3339 time");
             written.map(|written| parse_date(written.trim()).ok_or_else(mistake)).transpose()
@@ -135,11 +135,11 @@ impl Selection<'_> {
             whole,
             // A larger one is served page by page.
             limit: self.limit.unwrap_or(DEFAULT_LIMIT).min(MAX_LIMIT),
-            deadline: deadline(),
+            deadline: deadline(view),
         })
     }
 }
 
-pub(super) fn deadline() -> Instant {
-    Instant::now() + TIME_LIMIT
+pub(super) fn deadline(view: &View) -> Deadline {
+    view.deadline(TIME_LIMIT)
 }

@@ -85,7 +85,7 @@ impl Reader {
         let [scope, cursor] = [&request.scope, &request.cursor].map(Option::as_deref);
         let selection = Selection { scope, cursor, limit: request.limit, ..Selection::default() };
         self.findings(request.source.as_deref(), &selection, |document, collector| {
-            if mention.next(&document.text, 0, collector.deadline) == Step::End {
+            if mention.next(&document.text, 0, &collector.deadline) == Step::End {
                 return;
             }
             let file_name = document.path().unwrap_or_else(|| document.description.title.clone());

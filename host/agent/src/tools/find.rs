@@ -63,7 +63,7 @@ impl Reader {
         let glob = request.path.as_deref().map(path_glob).transpose()?;
         let [scope, after, before, cursor] =
             [&request.scope, &request.after, &request.before, &request.cursor].map(Option::as_deref);
-        let scan = Selection { scope, after, before, cursor, limit: request.limit }.scan(false)?;
+        let scan = Selection { scope, after, before, cursor, limit: request.limit }.scan(self, false)?;
         let mut scanned = self.scan(&scan, |document| {
             let title = document.description.title.to_lowercase();
             let fits = words.split_whitespace().all(|word| title.contains(word))

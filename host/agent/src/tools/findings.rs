@@ -1,9 +1,7 @@
 //! What `grep` and `find_definition` share: places in documents, paged by document or within one.
 
-use std::time::Instant;
-
 use autorag_model::{diagnostic::Diagnostic, error::Error, text::counted};
-use autorag_search::{Scanned, Visible};
+use autorag_search::{Deadline, Scanned, Visible};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -62,7 +60,7 @@ struct PageBudget {
 pub(super) struct Collector<T> {
     /// The byte at which to start looking.
     pub from: usize,
-    pub deadline: Instant,
+    pub deadline: Deadline,
     room: PageBudget,
     found: Vec<T>,
     first: Option<usize>,
@@ -114,11 +112,11 @@ impl Reader {
         if let Some(source) = source {
             let (document, _) = self.open(source)?.ok_or_else(Error::not_found)?;
             let from = selection.cursor.map_or(Ok(0), |cursor| offset_of(cursor, &document.text))?;
-            let documents = inspect(&document, from, ALONE, arguments::deadline()).into_iter().collect();
+            let documents = inspect(&document, from, ALONE, arguments::deadline(self)).into_iter().collect();
             return Ok(Findings { documents, next_cursor: None, timed_out: false, diagnostics: Vec::new() });
         }
-        let scan = selection.scan(true)?;
-        let mut scanned = self.scan(&scan, |document| inspect(document, 0, AMONG_OTHERS, scan.deadline));
+        let scan = selection.scan(self, true)?;
+        let mut scanned = self.scan(&scan, |document| inspect(document, 0, AMONG_OTHERS, scan.deadline.clone()));
         let (documents, next_cursor) = one_answer(&mut scanned);
         Ok(Findings { documents, next_cursor, timed_out: scanned.is_out_of_time, diagnostics: scanned.diagnostics })
     }

@@ -1,7 +1,5 @@
 //! `grep`.
 
-use std::time::Instant;
-
 use autorag_model::{error::Error, text::clip};
 use autorag_search::{
     Visible,
@@ -88,7 +86,7 @@ fn collect(matcher: &Matcher, context: usize, document: &Visible<'_>, collector:
     let text = document.text.as_str();
     let (mut from, mut line, mut counted) = (collector.from, 1, 0);
     loop {
-        let found = match matcher.next(text, from, collector.deadline) {
+        let found = match matcher.next(text, from, &collector.deadline) {
             Step::Found(found) => found,
             Step::OutOfTime(offset) => return collector.stop_at(offset),
             Step::End => return,
@@ -107,7 +105,7 @@ fn collect(matcher: &Matcher, context: usize, document: &Visible<'_>, collector:
         {
             return;
         }
-        if from < text.len() && Instant::now() >= collector.deadline {
+        if from < text.len() && collector.deadline.has_passed() {
             return collector.stop_at(from);
         }
     }

@@ -272,6 +272,7 @@ fn failure(path: &Path, error: &io::Error) -> SourceError {
     let (kind, reason) = match error.kind() {
         io::ErrorKind::NotFound => (ErrorKind::NotFound, Reason::MissingPath),
         io::ErrorKind::PermissionDenied => (ErrorKind::Permission, Reason::FileDenied),
+        _ if autorag_platform::is_lack_of_descriptors(error) => (ErrorKind::Other, Reason::OpenFiles),
         _ => (ErrorKind::Other, Reason::Unreadable),
     };
     SourceError::new(kind, reason, format!("{}: {error}", path.display()))

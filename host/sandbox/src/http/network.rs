@@ -151,6 +151,9 @@ fn failure(hop: Hop<'_>, error: reqwest::Error) -> SourceError {
     let (kind, reason) = match &error {
         error if chain(error).any(|cause| cause.is::<NoPublicAddress>()) => return refusal(hop.url),
         error if chain(error).any(is_bad_certificate) => (ErrorKind::Unavailable, Reason::Certificate),
+        error if chain(error).skip(1).any(|cause| autorag_platform::is_lack_of_descriptors(&cause)) => {
+            (ErrorKind::Unavailable, Reason::OpenFiles)
+        }
         error if error.is_builder() => (ErrorKind::Other, Reason::Network),
         error if error.is_timeout() => (ErrorKind::Unavailable, Reason::Timeout),
         _ => (ErrorKind::Unavailable, Reason::Network),

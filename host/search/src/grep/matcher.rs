@@ -3,7 +3,7 @@
 //! The engine never backtracks, so its work is at most the pattern's size times the text's. The size is limited, and
 //! the text is taken in windows with a look at the clock between them.
 
-use std::{ops::Range, time::Instant};
+use std::ops::Range;
 
 use autorag_model::text::nfc;
 use regex_automata::{Input, meta::Regex};
@@ -11,6 +11,8 @@ use regex_syntax::{
     ParserBuilder,
     hir::{Hir, HirKind},
 };
+
+use crate::cancellation::Deadline;
 
 /// The most characters of a pattern, also once its repetitions are written out.
 const MAX_PATTERN_SIZE: usize = 1000;
@@ -84,7 +86,7 @@ impl Matcher {
     }
 
     /// The first match at or after `from`. It gets past at least one window, however late it is.
-    pub fn next(&self, text: &str, mut from: usize, deadline: Instant) -> Step {
+    pub fn next(&self, text: &str, mut from: usize, deadline: &Deadline) -> Step {
         // A span, unlike a slice, lets `^`, `$` and `\b` see what lies around it.
         let input = |span: Range<usize>| Input::new(text).span(span);
         while from < text.len() {
@@ -113,7 +115,7 @@ impl Matcher {
                 }
             }
             from = next;
-            if from < text.len() && Instant::now() >= deadline {
+            if from < text.len() && deadline.has_passed() {
                 return Step::OutOfTime(from);
             }
         }
@@ -145,7 +147,7 @@ mod tests {
     use super::*;
 
     fn first<'a>(pattern: &str, syntax: Syntax, text: &'a str) -> Option<&'a str> {
-        let deadline = Instant::now() + Duration::from_secs(3600);
+        let deadline = &Deadline::after(Duration::from_secs(3600));
         match Matcher::new(pattern, syntax, false).unwrap().next(text, 0, deadline) {
             Step::Found(found) => Some(&text[found]),
             _ => None,
@@ -172,7 +174,7 @@ mod tests {
     fn the_edge_of_a_window_neither_hides_nor_makes_a_match() {
         let first = |pattern, syntax, text: &str| {
             let matcher = Matcher { whole_line_bytes: WINDOW_BYTES, ..Matcher::new(pattern, syntax, false).unwrap() };
-            let Step::Found(found) = matcher.next(text, 0, Instant::now() + Duration::from_secs(3600)) else {
+            let Step::Found(found) = matcher.next(text, 0, &Deadline::after(Duration::from_secs(3600))) else {
                 return None;
             };
             Some(found.len())
@@ -197,6 +199,9 @@ mod tests {
             assert!(Matcher::new(costly, Syntax::Regex, true).is_err(), "{costly}");
         }
         let (matcher, text) = (Matcher::new("(a+)+b{999}", Syntax::Regex, true).unwrap(), "a".repeat(100_000));
-        assert_eq!(matcher.next(&text, 0, Instant::now()), Step::OutOfTime(MAX_LINE_COST / 1000 - OVERLAP_BYTES));
+        assert_eq!(
+            matcher.next(&text, 0, &Deadline::after(Duration::ZERO)),
+            Step::OutOfTime(MAX_LINE_COST / 1000 - OVERLAP_BYTES)
+        );
     }
 }

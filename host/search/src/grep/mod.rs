@@ -2,10 +2,7 @@
 
 mod matcher;
 
-use std::{
-    ops::Range,
-    time::{Duration, Instant},
-};
+use std::{ops::Range, time::Duration};
 
 use autorag_model::{
     diagnostic::{Code, Diagnostic, Severity},
@@ -45,7 +42,6 @@ impl View {
                 "grep lists the newest matches, and cannot sort, group, count or page",
             ));
         }
-        let began = Instant::now();
         let (scope, query, mut warning) = (own_scope(request.scope.as_deref())?, request.query.trim(), None);
         if query.is_empty() {
             return Ok(SearchResponse { diagnostics: self.diagnostics.to_vec(), ..SearchResponse::default() });
@@ -56,9 +52,9 @@ impl View {
             Matcher::new(query, Syntax::Literal, false)
                 .map_err(|reason| ErrorKind::Query.because(format!("query: {reason}")))
         })?;
-        let deadline = began + TIME_LIMIT;
+        let deadline = self.deadline(TIME_LIMIT);
         let scan = Scan { scope, dates: TimeRange::default(), after: None, whole: true, limit: top_k, deadline };
-        let scanned = self.scan(&scan, |document| match matcher.next(&document.text, 0, deadline) {
+        let scanned = self.scan(&scan, |document| match matcher.next(&document.text, 0, &scan.deadline) {
             Step::Found(found) => {
                 let chunk = document.chunk_id(document.chunk_at(found.start));
                 Some(Some((document.key.clone(), chunk, passage(&document.text, found))))

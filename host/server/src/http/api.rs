@@ -23,6 +23,7 @@ use super::{
     App,
     openapi::{Description, Operation},
     problem::{Problem, ProblemCode},
+    shares::Turn,
 };
 use crate::workers;
 
@@ -34,19 +35,20 @@ pub(super) struct Call {
     pub caller: Caller,
     /// The config as it stood when the call began.
     pub engine: Arc<Engine>,
-    /// Its other end goes with the connection.
-    connection: oneshot::Sender<()>,
+    /// Its other end goes with the connection, or with the token.
+    connection: Arc<oneshot::Sender<()>>,
 }
 
 impl Call {
-    /// Whether the caller has hung up.
+    /// Whether the caller has hung up, or its token has gone.
     pub(super) fn is_abandoned(&self) -> bool {
         self.connection.is_closed()
     }
 
     /// All that the caller may read.
     pub(super) fn reader(&self) -> Result<Reader, Error> {
-        self.app.live.reader(self.caller.clone())
+        let connection = Arc::clone(&self.connection);
+        Ok(self.app.live.reader(self.caller.clone())?.cancelled_when(move || connection.is_closed()).into())
     }
 
     /// Notes in the audit log what the caller is about to be given.
@@ -54,6 +56,9 @@ impl Call {
         self.caller.audit(self.engine.config(), action, sources)
     }
 }
+
+/// What the guard adds to a request.
+type Admitted = (Extension<Caller>, Extension<Turn>);
 
 /// What answers a route. It may block.
 type Handler<I, O> = fn(&Call, I) -> Result<O, Problem>;
@@ -170,7 +175,7 @@ fn parse_body<I: DeserializeOwned>(body: &[u8]) -> Result<I, String> {
 
 async fn answer<I: Send + 'static, O: Serialize + 'static>(
     app: State<Arc<App>>,
-    caller: Extension<Caller>,
+    caller: Admitted,
     input: Result<I, String>,
     status: StatusCode,
     handler: Handler<I, O>,
@@ -186,10 +191,14 @@ async fn answer<I: Send + 'static, O: Serialize + 'static>(
 
 async fn off_the_reactor(
     State(app): State<Arc<App>>,
-    Extension(caller): Extension<Caller>,
+    (Extension(caller), Extension(turn)): Admitted,
     respond: impl FnOnce(&Call) -> Result<Response, Problem> + Send + 'static,
 ) -> Result<Response, Problem> {
     let (connection, _waiting) = oneshot::channel();
-    let outcome = workers::run(move || respond(&Call { engine: app.live.engine(), app, caller, connection })).await;
+    let work = move || {
+        let _turn = turn;
+        respond(&Call { engine: app.live.engine(), app, caller, connection: Arc::new(connection) })
+    };
+    let outcome = workers::run(work).await;
     outcome.unwrap_or_else(|_| Err(ProblemCode::Unavailable.because("the request was cut off; try it again")))
 }

@@ -1,14 +1,10 @@
 //! What stands between a request and its route.
 
-use std::{
-    net::SocketAddr,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{net::SocketAddr, sync::Arc, time::Instant};
 
 use autorag_engine::{Bearer, Caller, Channel};
 use axum::{
-    body::{Body, to_bytes},
+    Extension,
     extract::{ConnectInfo, MatchedPath, Request, State},
     http::{HeaderValue, header},
     middleware::Next,
@@ -18,13 +14,13 @@ use tracing::Instrument;
 
 use super::{
     App,
+    connection_table::Connection,
+    exchange::Exchange,
     identify::identify,
     origin,
     problem::{Problem, ProblemCode},
     rate::{RateLimiter, network_of},
 };
-
-const BODY_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// The page loads nothing from elsewhere, runs no inline code and cannot turn a string into markup.
 const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
@@ -62,7 +58,8 @@ pub(super) async fn every_request(State(app): State<Arc<App>>, request: Request,
 pub(super) async fn callers_only(
     State(app): State<Arc<App>>,
     ConnectInfo(peer): ConnectInfo<SocketAddr>,
-    request: Request,
+    Extension(connection): Extension<Arc<Connection>>,
+    mut request: Request,
     next: Next,
 ) -> Result<Response, Problem> {
     let engine = app.live.engine();
@@ -81,18 +78,17 @@ pub(super) async fn callers_only(
         admit(&app.strangers, &network_of(peer.ip()), "an address with a wrong or short token")?;
     }
     let identity = identity?;
-    admit(&app.rate, &identity.token, "this token")?;
+    admit(&app.rate, identity.limit_key(), "this caller")?;
+    let in_flight = app.shares.admit(identity.limit_key())?;
 
-    let (mut head, body) = request.into_parts();
-    let body = tokio::time::timeout(BODY_TIMEOUT, to_bytes(body, limits.max_body_bytes))
-        .await
-        .map_err(|_| ProblemCode::RequestTimeout.because("the body did not arrive in time"))?
-        .map_err(|_| {
-            let limit = limits.max_body_bytes;
-            ProblemCode::BodyTooLarge
-                .because(format!("the body is cut off or over {limit} bytes (server.maxBodyBytes)"))
-        })?;
+    let (headers, role) = (request.headers().clone(), identity.role.clone());
+    let recheck = move || {
+        if identify(&headers, app.live.engine().config(), app.sign_in.as_deref())?.role == role {
+            return Ok(());
+        }
+        Err(ProblemCode::Unauthorized.because("this token's profile has changed; try again"))
+    };
     let bearer = Bearer { token: identity.token, name: identity.name, address: peer.ip() };
-    head.extensions.insert(Caller { role: identity.role, channel: Channel::Http(Arc::new(bearer)) });
-    Ok(next.run(Request::from_parts(head, Body::from(body))).await)
+    request.extensions_mut().insert(Caller { role: identity.role, channel: Channel::Http(Arc::new(bearer)) });
+    Exchange { connection, in_flight, max_body_bytes: limits.max_body_bytes, recheck }.answer(request, next).await
 }

@@ -29,6 +29,13 @@ pub(super) struct Identity {
     pub is_guessable: bool,
 }
 
+impl Identity {
+    /// Whom the request counts against. Tokens with the same key share one rate and one share of the server.
+    pub(super) fn limit_key(&self) -> &str {
+        &self.token
+    }
+}
+
 pub(super) fn identify(headers: &HeaderMap, config: &Config, sign_in: Option<&str>) -> Result<Identity, Problem> {
     let refuse = |why: &str| ProblemCode::Unauthorized.because(why);
     let secret = bearer(headers)

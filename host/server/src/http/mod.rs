@@ -4,8 +4,11 @@
 //! [`guard::callers_only`]. To add a route, write its function under `routes/` and list it in [`routes::api`].
 
 mod api;
+pub(crate) mod connection_table;
 pub(crate) mod connections;
+mod exchange;
 mod guard;
+mod health;
 pub(crate) mod identify;
 mod openapi;
 mod origin;
@@ -13,13 +16,12 @@ mod page;
 mod problem;
 mod rate;
 mod routes;
+pub(crate) mod shares;
 
 use std::sync::Arc;
 
 use autorag_engine::{Live, Scheduler};
 use axum::{Json, Router, extract::DefaultBodyLimit, middleware::from_fn_with_state, routing::get};
-use schemars::JsonSchema;
-use serde::Serialize;
 
 use self::{api::Api, openapi::Operation, problem::ProblemCode, rate::RateLimiter, routes::metrics::Traffic};
 
@@ -29,32 +31,35 @@ struct App {
     scheduler: Arc<Scheduler>,
     /// The hash of the sign-in link's token, which lives as long as the process.
     sign_in: Option<String>,
-    /// By token.
+    /// By caller.
     rate: RateLimiter,
     /// By address, for requests without a good token.
     strangers: RateLimiter,
+    shares: shares::Shares,
+    last_probe: health::LastProbe,
     traffic: Traffic,
 }
 
-/// The server answers. This says nothing of the datasources.
-#[derive(Serialize, JsonSchema)]
-struct Health {
-    /// Always true.
-    ok: bool,
-}
-
-pub(crate) fn router(live: Arc<Live>, scheduler: Arc<Scheduler>, sign_in: Option<String>) -> Router {
+pub(crate) fn router(
+    live: Arc<Live>,
+    scheduler: Arc<Scheduler>,
+    sign_in: Option<String>,
+    connections: usize,
+) -> Router {
     let app = Arc::new(App {
         live,
         scheduler,
         sign_in,
         rate: RateLimiter::default(),
         strangers: RateLimiter::default(),
+        // No caller can keep all connections busy.
+        shares: shares::Shares::new(connections / 4),
+        last_probe: Arc::default(),
         traffic: Traffic::new(),
     });
     let Api { router, mut description } = routes::api();
-    let health = Operation::new("health", "/healthz", "Tell whether the server answers");
-    description.public::<Health>(&health);
+    let health = Operation::new("health", "/healthz", "Tell whether searches can be answered");
+    description.public::<health::Health>(&health);
     let description = Json(Arc::new(description.finish()));
     router
         .nest_service("/mcp", crate::mcp::service(Arc::clone(&app.live)))
@@ -62,7 +67,7 @@ pub(crate) fn router(live: Arc<Live>, scheduler: Arc<Scheduler>, sign_in: Option
         .route_layer(DefaultBodyLimit::disable())
         .route_layer(from_fn_with_state(Arc::clone(&app), guard::callers_only))
         .merge(page::router())
-        .route(health.path, get(async || Json(Health { ok: true })))
+        .route(health.path, get(health::health))
         .route("/openapi.json", get(move || std::future::ready(description.clone())))
         .method_not_allowed_fallback(async || {
             ProblemCode::MethodNotAllowed.because("this route takes another method; /openapi.json lists them")

@@ -1,4 +1,4 @@
-//! The limit on the rate of each token's requests, and of each stranger's.
+//! The limit on the rate of each caller's requests, and of each stranger's.
 
 use std::{
     collections::HashMap,

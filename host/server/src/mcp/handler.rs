@@ -20,7 +20,7 @@ use rmcp::{
 };
 
 use super::forms::Form;
-use crate::workers;
+use crate::{http::shares::Turn, workers};
 
 #[derive(Clone)]
 pub(super) struct Handler {
@@ -61,13 +61,21 @@ impl Handler {
         context: &RequestContext<RoleServer>,
         work: impl FnOnce(Result<Reader, Error>) -> T + Send + 'static,
     ) -> Result<T, ErrorData> {
-        let bearer = context.extensions.get::<Parts>().and_then(|parts| parts.extensions.get::<Caller>()).cloned();
-        let handler = self.clone();
+        let request = context.extensions.get::<Parts>();
+        let bearer = request.and_then(|parts| parts.extensions.get::<Caller>()).cloned();
+        let turn = request.and_then(|parts| parts.extensions.get::<Turn>()).cloned();
+        let (handler, cancellation) = (self.clone(), context.ct.clone());
         let read = move || {
+            let _turn = turn;
             let caller = bearer.map_or_else(|| handler.stdio_caller(), Ok);
-            work(caller.and_then(|caller| handler.live.reader(caller)))
+            let reader = caller.and_then(|caller| handler.live.reader(caller));
+            work(reader.map(|reader| reader.cancelled_when(move || cancellation.is_cancelled()).into()))
         };
-        workers::run(read).await.map_err(|_| ErrorData::internal_error("the tool failed", None))
+        tokio::select! {
+            biased;
+            () = context.ct.cancelled() => Err(ErrorData::internal_error("the call was cancelled", None)),
+            outcome = workers::run(read) => outcome.map_err(|_| ErrorData::internal_error("the tool failed", None)),
+        }
     }
 
     /// A caller whose profile is gone is offered what everyone is, and learns of it at the first call.

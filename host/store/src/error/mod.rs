@@ -8,6 +8,8 @@ use std::{
     sync::Once,
 };
 
+use autorag_model::sync::Reason;
+
 pub use self::cluster::{ClusterError, ClusterErrorKind};
 
 /// The result of anything that a store does.
@@ -94,6 +96,10 @@ impl StoreError {
             format!("the store cannot be used ({}); check the workspace's permissions and free space", error.kind())
         };
         match self {
+            // It comes in the guise of most other errors.
+            _ if autorag_platform::is_lack_of_descriptors(self) => {
+                Reason::hint(Reason::OpenFiles.key()).unwrap_or_default().to_owned()
+            }
             Self::Locked { holder: Some(pid) } => {
                 format!("process {pid} is writing to the store; try again when it ends")
             }

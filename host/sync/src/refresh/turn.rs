@@ -106,10 +106,12 @@ impl Indexer {
         if !record.receipt.was_busy
             && let Err(error) = RunLog::of(&self.workspace.config).append(&record)
         {
-            let advice = format!(
-                "logs/runs.jsonl cannot be written ({}); check the workspace's permissions and free space",
-                error.kind()
-            );
+            let advice = if autorag_platform::is_lack_of_descriptors(&error) {
+                "logs/runs.jsonl cannot be written, as too many files are open; raise `ulimit -Hn`".to_owned()
+            } else {
+                let cause = error.kind();
+                format!("logs/runs.jsonl cannot be written ({cause}); check the workspace's permissions and free space")
+            };
             record.receipt.diagnostics.push(prepared.instance.diagnostic(
                 Code::RunLogFailed,
                 Severity::Warning,

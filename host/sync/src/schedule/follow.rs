@@ -2,7 +2,7 @@
 
 use std::{
     sync::{Arc, Weak},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use autorag_model::{
@@ -15,17 +15,21 @@ use autorag_workspace::{History, Instance, LastRefresh, Provider};
 use super::{
     Shared, State,
     planner::Slot,
-    watch::{self, FileEvent, Watch},
+    watch::{self, FileEvent, Watch, Watchers},
 };
 use crate::{indexer::Indexer, scheduler_lock::SchedulerLock};
 
 const INTERVAL: Duration = Duration::from_millis(500);
+
+/// How long a first refresh waits for its watch, which another instance's hung folder may hold up.
+const WATCH_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// An instance of the config in effect.
 pub(super) struct Member {
     pub instance: Arc<Instance>,
     pub is_watched: bool,
     is_polled: bool,
+    since: Instant,
     _watch: Option<Watch>,
 }
 
@@ -50,6 +54,14 @@ pub(super) fn follow(shared: &Arc<Shared>) {
             }
         }
         read_stores(shared);
+        stop_waiting_for_watches(&mut shared.state.lock());
+    }
+}
+
+/// A watch that starts late brings another refresh, so no change is missed.
+fn stop_waiting_for_watches(State { planner, members, .. }: &mut State) {
+    for (key, slot) in planner.slots.iter_mut().filter(|(_, slot)| !slot.is_ready) {
+        slot.is_ready = members.get(key).is_some_and(|member| member.since.elapsed() > WATCH_TIMEOUT);
     }
 }
 
@@ -66,7 +78,7 @@ pub(super) fn adopt(shared: &Arc<Shared>, indexer: &Arc<Indexer>) {
     }
     let has_moved = (&state.indexer.workspace.config.workspace, &state.indexer.workspace.config.store)
         != (&indexer.workspace.config.workspace, &indexer.workspace.config.store);
-    let State { planner, members, runs, embedding_queue, .. } = &mut *state;
+    let State { planner, members, watchers, runs, embedding_queue, .. } = &mut *state;
     let mut former = std::mem::take(members);
     for (instance, last) in instances {
         let (key, is_to_watch) = (instance.key(), instance.config.timing.watch);
@@ -85,8 +97,14 @@ pub(super) fn adopt(shared: &Arc<Shared>, indexer: &Arc<Indexer>) {
             None => {
                 slot.remember(History::of(instance, &last));
                 slot.is_ready = !is_to_watch;
-                let watch = is_to_watch.then(|| start_watch(Arc::downgrade(shared), indexer, instance));
-                Member { instance: Arc::clone(instance), is_watched: false, is_polled: false, _watch: watch }
+                let watch = is_to_watch.then(|| start_watch(watchers, Arc::downgrade(shared), indexer, instance));
+                Member {
+                    instance: Arc::clone(instance),
+                    is_watched: false,
+                    is_polled: false,
+                    since: Instant::now(),
+                    _watch: watch,
+                }
             }
         };
         members.insert(key.clone(), member);
@@ -99,11 +117,16 @@ pub(super) fn adopt(shared: &Arc<Shared>, indexer: &Arc<Indexer>) {
     shared.changed.notify_all();
 }
 
-fn start_watch(shared: Weak<Shared>, indexer: &Arc<Indexer>, instance: &Arc<Instance>) -> Watch {
+fn start_watch(
+    watchers: &mut Watchers,
+    shared: Weak<Shared>,
+    indexer: &Arc<Indexer>,
+    instance: &Arc<Instance>,
+) -> Watch {
     let (indexer, instance, key) = (Arc::clone(indexer), Arc::clone(instance), instance.key().clone());
     let report = move |sighting| shared.upgrade().iter().for_each(|shared| sighted(shared, &key, sighting));
     let paths = move || indexer.grant_of(&instance).map(|grant| grant.paths().to_vec()).unwrap_or_default();
-    Watch::start(paths, Arc::new(report))
+    watchers.start(Box::new(paths), Arc::new(report))
 }
 
 fn sighted(shared: &Shared, key: &InstanceKey, sighting: FileEvent) {

@@ -63,6 +63,7 @@ struct State {
     /// The newest config that the connectors have accepted.
     indexer: Arc<Indexer>,
     members: BTreeMap<InstanceKey, Member>,
+    watchers: watch::Watchers,
     planner: Planner,
     runs: BTreeMap<InstanceKey, Arc<RefreshThread>>,
     finished_runs: u64,
@@ -136,6 +137,7 @@ impl Scheduler {
             planner: Planner::new(indexer.workspace.config.max_concurrent_refreshes, DEBOUNCE_MS),
             indexer: Arc::clone(&indexer),
             members: BTreeMap::new(),
+            watchers: watch::Watchers::default(),
             runs: BTreeMap::new(),
             finished_runs: 0,
             embedding_queue: EmbeddingQueue::default(),

@@ -1,11 +1,12 @@
 //! Watches the files that an instance's manifest is granted.
 //!
-//! Each instance has a thread and a watcher of its own, so a huge or hung folder holds up no other.
+//! A watcher costs two threads and three descriptors, so beyond a few instances they share one. A huge or hung folder
+//! holds up only the watches of its own group.
 
 use std::{
     path::{Path, PathBuf},
     sync::{
-        Arc,
+        Arc, Weak,
         atomic::{AtomicBool, Ordering::Relaxed},
         mpsc::{self, RecvTimeoutError},
     },
@@ -16,6 +17,8 @@ use autorag_platform::FileIdentity;
 use notify::{
     Event, EventKind, EventKindMask, PollWatcher, RecommendedWatcher, RecursiveMode, Watcher, event::ModifyKind,
 };
+
+const MAX_GROUPS: usize = 8;
 
 /// How often to see whether a granted path has appeared, been mounted or been replaced.
 const ROOT_CHECK: Duration = Duration::from_secs(1);
@@ -34,56 +37,133 @@ pub(super) enum FileEvent {
     Change,
 }
 
-type Report = Arc<dyn Fn(FileEvent) + Send + Sync>;
+type Report = dyn Fn(FileEvent) + Send + Sync;
+type FindPaths = Box<dyn FnOnce() -> Vec<PathBuf> + Send>;
+
+/// All watches of one scheduler. Their threads end with it.
+#[derive(Default)]
+pub(super) struct Watchers(Vec<Arc<Group>>);
+
+/// The way to the thread of some watches, each of which holds it.
+type Group = mpsc::Sender<(FindPaths, Weak<Report>)>;
 
 /// Watches until it is dropped.
 pub(super) struct Watch {
-    _alive: mpsc::Sender<()>,
+    _group: Arc<Group>,
+    _report: Arc<Report>,
 }
 
-impl Watch {
+impl Watchers {
     /// Watches what `paths` gives, which may take its time.
-    pub(super) fn start(paths: impl FnOnce() -> Vec<PathBuf> + Send + 'static, report: Report) -> Self {
-        let (alive, dropped) = mpsc::channel();
-        std::thread::spawn(move || {
-            let paths = paths();
-            if paths.is_empty() {
-                return report(FileEvent::NothingToWatch);
+    pub(super) fn start(&mut self, paths: FindPaths, report: Arc<Report>) -> Watch {
+        let smallest = self.0.iter().min_by_key(|group| Arc::strong_count(group));
+        let group = match smallest {
+            Some(group) if Arc::strong_count(group) == 1 || self.0.len() == MAX_GROUPS => Arc::clone(group),
+            _ => {
+                let (group, arrivals) = mpsc::channel();
+                std::thread::spawn(move || watch_group(&arrivals));
+                let group = Arc::new(group);
+                self.0.push(Arc::clone(&group));
+                group
             }
-            loop {
-                let roots = Root::find_all(&paths);
-                let is_stale = Arc::new(AtomicBool::new(false));
-                let handler = Handler { roots: roots.clone(), is_stale: Arc::clone(&is_stale), report: report.clone() };
-                let native = arm::<RecommendedWatcher>(&handler, false);
-                let _fallback = native.is_none().then(|| arm::<PollWatcher>(&handler, true));
-                report(FileEvent::Watching { is_polling: native.is_none() });
-                loop {
-                    if dropped.recv_timeout(ROOT_CHECK) != Err(RecvTimeoutError::Timeout) {
-                        return;
-                    }
-                    if is_stale.load(Relaxed) || Root::find_all(&paths) != roots {
-                        break;
-                    }
-                }
-            }
-        });
-        Self { _alive: alive }
+        };
+        let _ = group.send((paths, Arc::downgrade(&report)));
+        Watch { _group: group, _report: report }
     }
 }
 
-fn arm<W: Watcher>(handler: &Handler, is_last_resort: bool) -> Option<W> {
-    // Reading is no change, or each refresh would start the next. The sandbox follows no symlink out of a grant.
-    let config = notify::Config::default().with_event_kinds(EventKindMask::CORE).with_follow_symlinks(false);
-    let mut watcher = W::new(handler.clone(), config.with_poll_interval(POLL_INTERVAL)).ok()?;
-    // The folders come last, since a second watch of a path replaces the first.
-    let (folders, files): (Vec<_>, Vec<_>) = handler.roots.iter().partition(|root| root.path == root.folder);
-    let flat = files.into_iter().map(|root| (&root.folder, RecursiveMode::NonRecursive));
-    for (path, mode) in flat.chain(folders.into_iter().map(|root| (&root.folder, RecursiveMode::Recursive))) {
-        if watcher.watch(path, mode).is_err() && !is_last_resort {
-            return None;
+/// One instance of a group.
+#[derive(Clone)]
+struct Watched {
+    paths: Vec<PathBuf>,
+    roots: Vec<Root>,
+    report: Weak<Report>,
+}
+
+impl Watched {
+    fn tell(&self, event: FileEvent) {
+        if let Some(report) = self.report.upgrade() {
+            report(event);
         }
     }
+}
+
+/// Starts afresh whenever the group or one of its roots changes, since removing one watch may harm one that overlaps it.
+fn watch_group(arrivals: &mpsc::Receiver<(FindPaths, Weak<Report>)>) {
+    let (mut members, mut watchers) = (Vec::<Watched>::new(), None);
+    let is_stale = Arc::new(AtomicBool::new(false));
+    loop {
+        let first = match arrivals.recv_timeout(ROOT_CHECK) {
+            Err(RecvTimeoutError::Disconnected) => return,
+            first => first.ok(),
+        };
+        let count = members.len();
+        members.retain(|member| member.report.strong_count() > 0);
+        let mut has_changed = members.len() != count;
+        for (find_paths, report) in first.into_iter().chain(arrivals.try_iter()) {
+            let member = Watched { paths: find_paths(), roots: Vec::new(), report };
+            if member.paths.is_empty() {
+                member.tell(FileEvent::NothingToWatch);
+            } else {
+                members.push(member);
+                has_changed = true;
+            }
+        }
+        for member in &mut members {
+            let roots = Root::find_all(&member.paths);
+            has_changed |= roots != member.roots;
+            member.roots = roots;
+        }
+        if is_stale.swap(false, Relaxed) || has_changed {
+            // The old ones go first, as the system limits the watched folders.
+            drop(watchers.take());
+            let mut polled = Vec::new();
+            let mut handler = Handler { members: members.clone(), is_stale: Arc::clone(&is_stale) };
+            let native = arm_native(&mut handler, &mut polled);
+            let polled = Handler { members: polled, is_stale: Arc::clone(&is_stale) };
+            watchers = Some((native, arm_polling(&polled)));
+            handler.members.iter().for_each(|member| member.tell(FileEvent::Watching { is_polling: false }));
+            polled.members.iter().for_each(|member| member.tell(FileEvent::Watching { is_polling: true }));
+        }
+    }
+}
+
+/// Moves the members that the system will not watch to `refused`.
+fn arm_native(handler: &mut Handler, refused: &mut Vec<Watched>) -> Option<RecommendedWatcher> {
+    while !handler.members.is_empty() {
+        let Ok(mut watcher) = RecommendedWatcher::new(handler.clone(), config()) else { break };
+        let mut failed = Vec::new();
+        for (folder, mode) in handler.folders() {
+            if watcher.watch(folder, mode).is_err() {
+                // What it has taken of the system's limit is left to the others.
+                let _ = watcher.unwatch(folder);
+                failed.push(folder.to_owned());
+            }
+        }
+        if failed.is_empty() {
+            return Some(watcher);
+        }
+        let has_failed = |member: &mut Watched| member.roots.iter().any(|root| failed.contains(&root.folder));
+        refused.extend(handler.members.extract_if(.., has_failed));
+    }
+    refused.append(&mut handler.members);
+    None
+}
+
+fn arm_polling(handler: &Handler) -> Option<PollWatcher> {
+    if handler.members.is_empty() {
+        return None;
+    }
+    let mut watcher = PollWatcher::new(handler.clone(), config().with_poll_interval(POLL_INTERVAL)).ok()?;
+    for (folder, mode) in handler.folders() {
+        let _ = watcher.watch(folder, mode);
+    }
     Some(watcher)
+}
+
+/// Reading is no change, or each refresh would start the next. The sandbox follows no symlink out of a grant.
+fn config() -> notify::Config {
+    notify::Config::default().with_event_kinds(EventKindMask::CORE).with_follow_symlinks(false)
 }
 
 /// A granted path that exists.
@@ -114,10 +194,22 @@ impl Root {
 
 #[derive(Clone)]
 struct Handler {
-    roots: Vec<Root>,
+    members: Vec<Watched>,
     /// The watcher may no longer see everything.
     is_stale: Arc<AtomicBool>,
-    report: Report,
+}
+
+impl Handler {
+    fn roots(&self) -> impl Iterator<Item = &Root> {
+        self.members.iter().flat_map(|member| &member.roots)
+    }
+
+    /// The whole folders come last, since a second watch of a path replaces the first.
+    fn folders(&self) -> impl Iterator<Item = (&Path, RecursiveMode)> {
+        let (folders, files): (Vec<_>, Vec<_>) = self.roots().partition(|root| root.path == root.folder);
+        let flat = files.into_iter().map(|root| (&*root.folder, RecursiveMode::NonRecursive));
+        flat.chain(folders.into_iter().map(|root| (&*root.folder, RecursiveMode::Recursive)))
+    }
 }
 
 impl notify::EventHandler for Handler {
@@ -132,10 +224,12 @@ impl notify::EventHandler for Handler {
         };
         // A folder that takes the place of a watched one may get the same number.
         let is_removal = matches!(event.kind, EventKind::Remove(_) | EventKind::Modify(ModifyKind::Name(_)));
-        let names_a_root = self.roots.iter().any(|root| event.paths.contains(&root.folder));
+        let names_a_root = self.roots().any(|root| event.paths.contains(&root.folder));
         self.is_stale.fetch_or(event.need_rescan() || is_removal && names_a_root, Relaxed);
-        if !event.kind.is_access() && event.paths.iter().any(|path| self.roots.iter().any(|root| root.holds(path))) {
-            (self.report)(FileEvent::Change);
+        if !event.kind.is_access() {
+            let is_changed = |root: &Root| event.paths.iter().any(|path| root.holds(path));
+            let changed = self.members.iter().filter(|member| member.roots.iter().any(is_changed));
+            changed.for_each(|member| member.tell(FileEvent::Change));
         }
     }
 }
@@ -152,13 +246,15 @@ mod tests {
             std::fs::write(vault.path().join(name), name).unwrap();
         };
         let (sender, sightings) = mpsc::channel();
-        let report = Arc::new(move |sighting| sender.send(sighting).unwrap_or_default());
-        let handler = Handler { roots: Root::find_all(&[vault.path().into()]), is_stale: Arc::default(), report };
-        let watcher = arm::<PollWatcher>(&handler, true).unwrap();
+        let report: Arc<Report> = Arc::new(move |sighting| sender.send(sighting).unwrap_or_default());
+        let paths = vec![vault.path().into()];
+        let member = Watched { roots: Root::find_all(&paths), paths, report: Arc::downgrade(&report) };
+        let handler = Handler { members: vec![member], is_stale: Arc::default() };
+        let watcher = arm_polling(&handler).unwrap();
         write("Trips/Coast.md");
         watcher.poll().unwrap();
         assert_eq!(sightings.recv_timeout(Duration::from_secs(120)), Ok(FileEvent::Change));
-        let root = &handler.roots[0];
+        let root = &handler.members[0].roots[0];
         assert!(root.holds(&root.path.join(".Sent/cur/1")) && !root.holds(&root.path.join(".autorag/logs/runs.jsonl")));
     }
 }
