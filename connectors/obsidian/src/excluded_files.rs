@@ -28,6 +28,8 @@ impl ExcludedFiles {
                 report::unread("linked-settings", 1);
                 Ok(AppSettings::default())
             }
+            // That is no fault of the file's.
+            Err(error) if error.reason.as_deref() == Some("open-files") => return Err(error),
             Ok(text) if text.trim().is_empty() => Ok(AppSettings::default()),
             text => text.and_then(|text| Ok(serde_json::from_str(&text)?)),
         };

@@ -90,7 +90,11 @@ pub(super) fn read_all(
     };
     let mut instances = Vec::new();
     for (skill, value) in datasources {
-        let (entry, shared) = read_entry(value, child("datasources", skill))?;
+        let (entry, mut shared) = read_entry(value, child("datasources", skill))?;
+        // Each instance keeps a copy of this, so with the others in it memory would grow as their square.
+        if let Some(settings) = shared.1.as_object_mut() {
+            settings.remove("instances");
+        }
         match (&entry.instances, &entry.instance_id) {
             _ if entry.enabled == Some(false) => {}
             (None, id) => instances.push(resolve(skill, id.as_deref().unwrap_or("default"), vec![shared], paths)?),
@@ -221,4 +225,12 @@ impl InstanceConfig {
             None => Ok(()),
         }
     }
+}
+
+#[test]
+fn an_instance_keeps_no_copy_of_the_others() {
+    let datasources = serde_json::json!({"rss": {"tags": ["news"], "instances": {"town": {}, "harbour": {}}}});
+    let paths = Paths::starting_at(std::path::Path::new("."));
+    let instances = read_all(datasources.as_object().unwrap(), &paths, &mut Vec::new()).unwrap();
+    assert_eq!(instances[0].entries[0].1, serde_json::json!({"tags": ["news"]}));
 }

@@ -139,8 +139,11 @@ impl Selection {
         }
         if let Some(ignore_files) = &self.ignore_files {
             let rules = ignore_files.rules(root, folder);
-            let rules = rules
-                .map_err(|why| SourceError::new(ErrorKind::Other, Reason::UnreadableIgnoreFile, why.to_string()))?;
+            let rules = rules.map_err(|why| {
+                let is_lack = autorag_platform::is_lack_of_descriptors(&why);
+                let reason = if is_lack { Reason::OpenFiles } else { Reason::UnreadableIgnoreFile };
+                SourceError::new(ErrorKind::Other, reason, why.to_string())
+            })?;
             entries.retain(|entry| {
                 let Some(line) = rules.ignoring(name_of(entry), entry.kind == EntryKind::Folder) else { return true };
                 let mut notes = self.notes.lock();

@@ -257,4 +257,28 @@ mod tests {
         let root = &handler.members[0].roots[0];
         assert!(root.holds(&root.path.join(".Sent/cur/1")) && !root.holds(&root.path.join(".autorag/logs/runs.jsonl")));
     }
+
+    #[test]
+    fn instances_that_share_a_watcher_hear_of_their_own_files_however_they_overlap() {
+        let vault = tempfile::tempdir().unwrap();
+        let write = |name: &str| std::fs::write(vault.path().join(name), name).unwrap();
+        std::fs::create_dir_all(vault.path().join("News/Old")).unwrap();
+        write("News/town.xml");
+        let (sender, sightings) = mpsc::channel();
+        let reports = ["", "News/town.xml"].map(|path| {
+            let sender = sender.clone();
+            (path, Arc::new(move |_| sender.send(path).unwrap_or_default()) as Arc<Report>)
+        });
+        let members = reports.iter().map(|(path, report)| {
+            let paths = vec![vault.path().join(path)];
+            Watched { roots: Root::find_all(&paths), paths, report: Arc::downgrade(report) }
+        });
+        let mut handler = Handler { members: members.collect(), is_stale: Arc::default() };
+        let _watcher = arm_native(&mut handler, &mut Vec::new()).unwrap();
+        let next = || sightings.recv_timeout(Duration::from_secs(120)).unwrap();
+        write("News/Old/Roof.md");
+        assert_eq!(next(), "");
+        write("News/town.xml");
+        while next() != "News/town.xml" {}
+    }
 }
