@@ -25,7 +25,7 @@ pub mod testing;
 pub mod text;
 mod time;
 
-pub use audience::{Member, Membership};
+pub use audience::{Member, Membership, Owner};
 pub use blob::Blob;
 pub use connector::{ConfigError, Connector, Partition, Plan};
 pub use details::{Details, Origin, OriginalRequest, Part, PartKind, Person, Role};

@@ -65,7 +65,7 @@ impl<C: Connector> bindings::Guest for Exported<C> {
 
     fn audiences(config: String, cursor: Option<String>) -> Result<types::Membership, types::Error> {
         let config = connector::parse_config::<C>(&config).map_err(|error| export_error(error.into()))?;
-        let Membership { audiences, changes_only, cursor } =
+        let Membership { audiences, changes_only, cursor, .. } =
             C::audiences(&config, cursor.as_deref()).map_err(export_error)?;
         let member = |member| match member {
             Member::Address(address) => types::Member::Address(address),

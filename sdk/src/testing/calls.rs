@@ -88,15 +88,22 @@ pub(crate) fn attempt(_item: Option<&str>) -> bool {
     true
 }
 
+fn assert_has_state() {
+    assert!(!active(|memory| memory.is_stateless), "there is no state while audiences are listed");
+}
+
 pub(crate) fn state_get(key: &str) -> Option<Vec<u8>> {
+    assert_has_state();
     active(|memory| memory.live.state.get(key).cloned())
 }
 
 pub(crate) fn state_of(partition: &str, key: &str) -> Option<Vec<u8>> {
+    assert_has_state();
     active(|memory| memory.state_of(partition, key))
 }
 
 pub(crate) fn state_set(key: &str, value: Option<&[u8]>) {
+    assert_has_state();
     active(|memory| {
         memory.unsaved_keys.insert(key.to_owned());
         match value {
@@ -107,6 +114,7 @@ pub(crate) fn state_set(key: &str, value: Option<&[u8]>) {
 }
 
 pub(crate) fn state_keys(prefix: &str) -> Vec<String> {
+    assert_has_state();
     active(|memory| {
         let from_prefix = memory.live.state.range(prefix.to_owned()..).map(|(key, _)| key);
         from_prefix.take_while(|key| key.starts_with(prefix)).cloned().collect()

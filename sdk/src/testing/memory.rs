@@ -40,6 +40,8 @@ pub(super) struct Memory {
     pub is_only_copy: bool,
     /// The manifest's `content.stableScopes`.
     pub has_stable_scopes: bool,
+    /// Set while the connector lists audiences.
+    pub is_stateless: bool,
     pub released: BTreeSet<String>,
     pub purged: BTreeSet<String>,
     pub now: Option<Timestamp>,

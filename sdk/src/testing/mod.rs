@@ -6,6 +6,7 @@
 //! Files are read where they lie, and requests, commands and mail go to closures.
 //! `autorag-host connector test` runs the real thing.
 
+mod audiences;
 mod budget;
 pub(crate) mod calls;
 mod connections;
@@ -18,7 +19,7 @@ use std::{collections::BTreeMap, marker::PhantomData, time::Duration};
 
 use serde_json::Value;
 
-use self::memory::Memory;
+use self::{audiences::Audiences, memory::Memory};
 pub use self::{mailbox::MailConnection, programs::Invocation};
 use crate::{
     ConfigError, Connector, Document, Error, Mode, Result, Timestamp,
@@ -89,13 +90,19 @@ impl Receipt {
 pub struct Host<C> {
     config: String,
     memory: Memory,
+    audiences: Audiences,
     connector: PhantomData<C>,
 }
 
 impl<C: Connector> Host<C> {
     /// A host with an empty store. `config` is the `connector` object.
     pub fn new(config: Value) -> Self {
-        Self { config: config.to_string(), memory: Memory::default(), connector: PhantomData }
+        Self {
+            config: config.to_string(),
+            memory: Memory::default(),
+            audiences: Audiences::default(),
+            connector: PhantomData,
+        }
     }
 
     /// Answers the connector's requests from now on. An `Err` stands for a failed connection.
