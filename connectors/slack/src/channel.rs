@@ -55,10 +55,12 @@ impl ChannelInfo {
         let workspace = directory.url.as_deref().unwrap_or("https://slack.com");
         let archive = http::join(workspace, &format!("archives/{}", http::encode(&self.id)));
         let name = self.name.clone();
+        let audience = audience(&self.id);
         let mut channel =
             Channel::new(scope, &self.id, &self.name).title(self.title()).decorate(move |document, first| {
                 let user = document.authors.first().cloned();
                 document
+                    .audience(&audience)
                     .url(format!("{archive}/p{}", first.id.replace('.', "")))
                     .metadata("channel", name.as_str())
                     .metadata("ts", first.id.as_str())
@@ -75,6 +77,11 @@ impl ChannelInfo {
             (Kind::Direct | Kind::GroupDirect, _) => format!("@{}", self.name),
         }
     }
+}
+
+/// The audience of a conversation's documents. It stays the same when the channel is renamed or made private.
+pub fn audience(id: &str) -> String {
+    format!("channel:{id}")
 }
 
 /// A direct chat has no name. The API gives the other person, and an export both.

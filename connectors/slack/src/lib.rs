@@ -13,7 +13,7 @@ mod tests;
 mod text;
 mod ts;
 
-use autorag_sdk::{ConfigError, Connector, Plan, Result, SyncRun, export_connector};
+use autorag_sdk::{ConfigError, Connector, Membership, Plan, Result, SyncRun, export_connector};
 
 use crate::config::Config;
 
@@ -40,6 +40,10 @@ impl Connector for Slack {
             Some(_) => export::sync(run),
             None => api::sync(config, run),
         }
+    }
+
+    fn audiences(config: &Config, _cursor: Option<&str>) -> Result<Membership> {
+        api::audiences(config)
     }
 }
 

@@ -37,6 +37,8 @@ pub struct Answer {
     pub user: Option<Box<RawValue>>,
     pub url: Option<String>,
     pub bot_id: Option<String>,
+    pub team_id: Option<String>,
+    pub user_id: Option<String>,
 }
 
 impl Answer {

@@ -5,6 +5,7 @@
 //! reconcile then *backfill*: they go back to the start, over as many syncs as that takes. Each day is delivered and
 //! swept as soon as it is read whole, and each page ends in a checkpoint.
 
+mod audiences;
 mod backfill;
 mod client;
 mod files;
@@ -18,7 +19,7 @@ use autorag_chat::{Delivery, File, Ledger, Source};
 use autorag_sdk::{Mode, Result, SyncRun, Timestamp, report, state};
 use serde::{Deserialize, Serialize};
 
-pub use self::plan::plan;
+pub use self::{audiences::audiences, plan::plan};
 use self::{pass::Pass, people::People, threads::Threads};
 use crate::{channel::ChannelInfo, config::Config, message::Skipped, ts::Ts};
 

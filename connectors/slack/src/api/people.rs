@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{
     DAY_MILLIS,
-    client::{self, all_pages, call, has_code},
+    client::{self, List, all_pages, call, has_code},
 };
 use crate::{
     json,
@@ -39,7 +39,7 @@ impl Workspace {
             }
             remembered => remembered.map(|(_, directory)| directory),
         };
-        match list_users(base_url, teams) {
+        match list_names(base_url, teams) {
             Ok(directory) => {
                 state::set(LIST_KEY, &(Timestamp::now(), &directory))?;
                 return Ok(Self { directory, can_look_up: true });
@@ -55,16 +55,19 @@ impl Workspace {
     }
 }
 
-fn list_users(base_url: &str, teams: &[Team]) -> Result<Directory> {
+fn list_names(base_url: &str, teams: &[Team]) -> Result<Directory> {
     let mut directory = Directory::default();
     for team in teams {
-        let request =
-            client::method(base_url, "users.list").query("limit", PAGE_SIZE).query_if("team_id", team.as_ref());
-        for raw in all_pages(&request, call(&request)?, |answer| answer.members)? {
+        for raw in list_users(base_url, team)? {
             directory.add_user(&json::parse(&raw).unwrap_or_default());
         }
     }
     Ok(directory)
+}
+
+pub fn list_users(base_url: &str, team: &Team) -> Result<List> {
+    let request = client::method(base_url, "users.list").query("limit", PAGE_SIZE).query_if("team_id", team.as_ref());
+    all_pages(&request, call(&request)?, |answer| answer.members)
 }
 
 fn is_fresh(read_at: Timestamp) -> bool {

@@ -77,7 +77,7 @@ fn still_has_all_of(config: &Config, channel: &str) -> Result<bool> {
 }
 
 /// The workspaces of the organization that the app has been added to.
-fn list_teams(config: &Config) -> Result<Vec<Team>> {
+pub fn list_teams(config: &Config) -> Result<Vec<Team>> {
     let request = client::method(config.base_url(), "auth.teams.list").query("limit", 999);
     let teams = all_pages(&request, call(&request)?, |answer| answer.teams)?;
     let id = |team: Value| json::string(&team["id"]).map(|id| Some(id.to_owned()));
@@ -106,7 +106,7 @@ fn list_conversations_of_all(config: &Config, teams: Vec<Team>) -> Result<(List,
 }
 
 /// One missing scope fails the list of all kinds, so each is then asked for alone.
-fn list_conversations(config: &Config, team: &Team) -> Result<List> {
+pub fn list_conversations(config: &Config, team: &Team) -> Result<List> {
     let list = |types: &str| {
         let request = client::method(config.base_url(), "conversations.list").query("types", types).query("limit", 999);
         let request = request.query_if("team_id", team.as_ref());

@@ -27,6 +27,8 @@ type Fault = Box<dyn FnMut(&str, &Query) -> Option<Response>>;
 pub struct Workspace {
     pub channels: Vec<Value>,
     pub users: Vec<Value>,
+    /// The ids of each channel's members.
+    pub members: BTreeMap<String, Vec<Value>>,
     /// By channel and `ts`.
     pub messages: BTreeMap<(String, String), Value>,
     pub page_size: usize,
@@ -139,7 +141,10 @@ impl Workspace {
         }
         answer(match method {
             "auth.test" => {
-                json!({"ok": true, "url": "https://acme.slack.test/", "bot_id": self.is_bot.then_some("B0")})
+                json!({
+                    "ok": true, "url": "https://acme.slack.test/", "team_id": "T1", "user_id": "U1",
+                    "bot_id": self.is_bot.then_some("B0"),
+                })
             }
             "users.list" => self.page("members", self.users.clone(), query),
             "users.info" if query["user"] == "W9" => json!({"ok": true, "user": {"real_name": "Guest Nine"}}),
@@ -147,6 +152,9 @@ impl Workspace {
             "conversations.list" => {
                 let is_asked = |channel: &&Value| query["types"].split(',').any(|name| name == type_of(channel));
                 self.page("channels", self.channels.iter().filter(is_asked).cloned().collect(), query)
+            }
+            "conversations.members" => {
+                self.page("members", self.members.get(&query["channel"]).cloned().unwrap_or_default(), query)
             }
             "conversations.history" => self.history(query),
             _ => {
