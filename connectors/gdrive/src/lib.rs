@@ -7,7 +7,7 @@ mod rclone;
 #[cfg(test)]
 mod tests;
 
-use autorag_sdk::{ConfigError, Connector, Partition, Plan, Result, SyncRun, export_connector};
+use autorag_sdk::{ConfigError, Connector, Membership, Partition, Plan, Result, SyncRun, export_connector};
 
 use self::config::{Backend, Config};
 
@@ -35,6 +35,10 @@ impl Connector for Drive {
             Backend::Rest => api::sync(config, run),
             Backend::Rclone => rclone::sync(config, run),
         }
+    }
+
+    fn audiences(config: &Config, cursor: Option<&str>) -> Result<Membership> {
+        api::audiences(config, cursor)
     }
 }
 

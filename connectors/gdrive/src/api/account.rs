@@ -71,7 +71,7 @@ impl Account {
     }
 }
 
-fn is_denial(error: &Error) -> bool {
+pub fn is_denial(error: &Error) -> bool {
     matches!(error.kind, ErrorKind::NotFound | ErrorKind::Permission)
         || error.reason.as_deref() == Some("missing-scope")
 }

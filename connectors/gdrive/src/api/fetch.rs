@@ -9,6 +9,7 @@ use autorag_sdk::{
 
 use super::{
     Crawl,
+    audiences::audience,
     export::{self, GOOGLE_TYPES},
     ledger::{FAULTS, FIRST_SHEETS, Fault, IGNORED, RECHECKS},
     model::{File, Person},
@@ -209,6 +210,7 @@ fn described(file: &File, content: Document) -> Document {
     let time = |text: &Option<String>| text.as_deref().and_then(Timestamp::parse);
     let mut document = content
         .version(file.version())
+        .audience(audience(&file.id))
         .keywords(&file.description)
         .created(time(&file.created_time))
         .updated(time(&file.modified_time))

@@ -10,7 +10,7 @@ use super::{
     Crawl,
     ledger::{LISTINGS, Listing},
     model::{FOLDER_TYPE, File, FilePage},
-    requests::{IN_FLIGHT, all_pages, with_resource_key},
+    requests::{IN_FLIGHT, all_pages, in_folder, with_resource_key},
 };
 
 impl Crawl<'_> {
@@ -42,8 +42,7 @@ impl Crawl<'_> {
     }
 
     fn page_request(&self, listing: &Listing) -> Request {
-        let quoted = listing.folder.as_ref().map(|id| id.replace('\\', "\\\\").replace('\'', "\\'"));
-        let condition = quoted.map(|id| format!("'{id}' in parents"));
+        let condition = listing.folder.as_deref().map(in_folder);
         let request = self.requests.files(listing.drive.as_deref(), condition.as_deref(), listing.page.as_ref());
         with_resource_key(request, listing.folder.as_deref().unwrap_or_default())
     }

@@ -5,6 +5,7 @@
 //! meanwhile is missed. Every refresh reads the logs first, so that what is new does not wait for a pass.
 
 mod account;
+mod audiences;
 mod changes;
 mod export;
 mod fetch;
@@ -19,7 +20,7 @@ use std::collections::{HashMap, HashSet};
 use autorag_sdk::{Mode, Result, SyncRun, TimeRange, report, state};
 use serde::{Deserialize, Serialize};
 
-pub use self::account::Account;
+pub use self::{account::Account, audiences::audiences};
 use self::{
     ledger::{FAULTS, FIRST_SHEETS, IGNORED, LISTINGS, Listing, TOKENS},
     model::File,

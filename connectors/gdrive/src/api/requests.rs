@@ -40,11 +40,15 @@ impl Requests<'_> {
 
     /// The files outside the trash that meet a condition.
     pub fn files(self, drive: Option<&str>, condition: Option<&str>, page: Option<&String>) -> Request {
+        self.files_with(FILE_FIELDS, drive, condition).query_if("pageToken", page)
+    }
+
+    /// The first page of [`files`](Self::files), with other fields.
+    pub fn files_with(self, fields: &str, drive: Option<&str>, condition: Option<&str>) -> Request {
         self.listing("files", drive)
             .query_if("corpora", drive.map(|_| "drive"))
             .query("q", condition.map_or("trashed = false".to_owned(), |it| format!("trashed = false and {it}")))
-            .query("fields", format!("nextPageToken,incompleteSearch,files({FILE_FIELDS})"))
-            .query_if("pageToken", page)
+            .query("fields", format!("nextPageToken,incompleteSearch,files({fields})"))
     }
 
     pub fn any_file(self) -> Request {
@@ -81,7 +85,7 @@ impl Requests<'_> {
         found(autorag_google::send(&self.file(id))?)
     }
 
-    fn listing(self, path: &str, drive: Option<&str>) -> Request {
+    pub fn listing(self, path: &str, drive: Option<&str>) -> Request {
         self.get(path)
             .query("pageSize", PAGE_SIZE)
             .query("supportsAllDrives", true)
@@ -90,10 +94,15 @@ impl Requests<'_> {
     }
 
     fn about(self, id: &str, action: &str) -> Request {
-        with_resource_key(self.get(&format!("files/{}{action}", http::encode(id))), id)
+        with_resource_key(self.item(id, action), id)
     }
 
-    fn get(self, path: &str) -> Request {
+    /// A request about one file, without its resource key.
+    pub fn item(self, id: &str, action: &str) -> Request {
+        self.get(&format!("files/{}{action}", http::encode(id)))
+    }
+
+    pub fn get(self, path: &str) -> Request {
         Request::get(http::join(self.base_url, path))
     }
 }
@@ -109,10 +118,19 @@ pub fn note_resource_key(id: &str, key: Option<&str>) -> Result<()> {
 }
 
 pub fn with_resource_key(request: Request, id: &str) -> Request {
-    match RESOURCE_KEYS.get(id) {
-        Ok(Some(key)) => request.header("X-Goog-Drive-Resource-Keys", format!("{id}/{key}")),
+    with_key(request, id, RESOURCE_KEYS.get(id).ok().flatten().as_deref())
+}
+
+pub fn with_key(request: Request, id: &str, key: Option<&str>) -> Request {
+    match key {
+        Some(key) if is_id(id) && is_id(key) => request.header("X-Goog-Drive-Resource-Keys", format!("{id}/{key}")),
         _ => request,
     }
+}
+
+/// The condition that a folder's children meet.
+pub fn in_folder(id: &str) -> String {
+    format!("'{}' in parents", id.replace('\\', "\\\\").replace('\'', "\\'"))
 }
 
 /// The answer to [`Requests::file`].

@@ -17,6 +17,10 @@ type Query = BTreeMap<String, String>;
 pub struct Fake {
     pub files: BTreeMap<String, Value>,
     pub drives: BTreeMap<String, String>,
+    /// Those of every shared drive.
+    pub restrictions: Value,
+    /// The permissions that only a request of their own gives.
+    pub sharing: BTreeMap<String, Vec<Value>>,
     pub contents: BTreeMap<String, Vec<u8>>,
     /// Each change, as its log (a drive's id, or nothing) and its file.
     log: Vec<(Value, String)>,
@@ -87,6 +91,11 @@ impl Fake {
             ["files", id, "export"] if self.files.get(id).is_some_and(is_googles) => {
                 return Response::new(200, [b"\xEF\xBB\xBF", &self.contents[id][..]].concat());
             }
+            ["about"] => json!({"user": {"emailAddress": "me@acme.test"}}),
+            ["files", id, "permissions"] => match self.sharing.get(id) {
+                Some(permissions) => page("permissions", permissions.iter().cloned(), &query),
+                None => return refusal(403, "insufficientFilePermissions"),
+            },
             ["files", id] => match visible(id) {
                 None => return refusal(404, "notFound"),
                 Some(file) if !query.contains_key("alt") => self.shown(file),
@@ -95,7 +104,10 @@ impl Fake {
             },
             ["changes", "startPageToken"] => json!({"startPageToken": self.log.len().to_string()}),
             ["changes"] => self.changes(&query),
-            ["drives"] => page("drives", self.drives.iter().map(|(id, name)| json!({"id": id, "name": name})), &query),
+            ["drives"] => {
+                let drive = |(id, name)| json!({"id": id, "name": name, "restrictions": self.restrictions});
+                page("drives", self.drives.iter().map(drive), &query)
+            }
             _ => return refusal(404, "notFound"),
         };
         if let Some(fields) = query.get("fields") {
@@ -120,6 +132,7 @@ impl Fake {
         let conditions: Vec<&str> = query.get("q").iter().flat_map(|q| q.split(" and ")).collect();
         let fits = |file: &Value, condition: &str| match condition.split('\'').collect::<Vec<_>>()[..] {
             ["trashed = false"] => !self.is_trashed(file),
+            ["not ", "me", " in owners"] => file["ownedByMe"] != true,
             ["mimeType = ", media_type, ""] => file["mimeType"] == media_type,
             ["", parent, " in parents"] => file["parents"][0] == parent,
             _ => panic!("Drive does not know {condition}"),

@@ -1,3 +1,4 @@
+mod audiences;
 mod changes;
 mod documents;
 mod failures;
