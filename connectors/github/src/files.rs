@@ -192,6 +192,7 @@ fn document(repository: &Repository, branch: &str, entry: &Entry, blob: &Blob) -
     };
     let mut document = Document::new(repository.file_id(&entry.path), &entry.path, markdown::clean(&text))
         .placement(repository.file_placement(&entry.path))
+        .audience(Repository::audience(repository.id))
         .metadata("repository", repository.full_name.as_str())
         .metadata("kind", "file")
         .metadata("path", entry.path.as_str());

@@ -1,6 +1,7 @@
 //! Issues, pull requests and Markdown files of GitHub repositories. Each repository is a partition.
 
 mod api;
+mod audiences;
 mod backlog;
 mod comments;
 mod config;
@@ -19,7 +20,7 @@ mod sync;
 mod tests;
 mod threads;
 
-use autorag_sdk::{ConfigError, Connector, Plan, Result, SyncRun, export_connector};
+use autorag_sdk::{ConfigError, Connector, Membership, Plan, Result, SyncRun, export_connector};
 
 use crate::{api::Api, config::Config, plan::Target};
 
@@ -40,6 +41,10 @@ impl Connector for GitHub {
     fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
         let repository = run.data::<Target>()?.repository()?;
         sync::sync(config, &Api::new(config).below(&repository.path()), repository, run)
+    }
+
+    fn audiences(config: &Config, cursor: Option<&str>) -> Result<Membership> {
+        audiences::audiences(config, cursor)
     }
 }
 

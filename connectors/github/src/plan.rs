@@ -76,7 +76,7 @@ pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
 
     for (index, selector) in selectors.iter().enumerate() {
         let config_key = format!("repos[{index}]");
-        let repositories = match look_up(&api, selector) {
+        let repositories = match look_up(&api, selector, one) {
             Ok(repositories) => repositories,
             Err(error) if api::is_fatal(&error) => return Err(error),
             Err(error) => {
@@ -93,9 +93,7 @@ pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
                 name.clone_from(&repository.full_name);
             }
             let excluded = is_excluded(&exclusions, name);
-            let unwanted_kind = repository.fork == Some(true) && !config.include_forks
-                || repository.archived == Some(true) && !config.include_archived;
-            if selector.name.is_none() && unwanted_kind {
+            if is_unwanted_kind(config, selector, &repository) {
                 names.remove(&id);
                 unwanted.insert(id);
             } else if !excluded && listed.insert(id.clone()) {
@@ -136,11 +134,19 @@ pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
     Ok(Plan::new(partitions).gone(known.iter().filter(|id| !listed.contains(*id) && !is_wanted(id))))
 }
 
-fn is_excluded(exclusions: &[Selector], full_name: &str) -> bool {
+/// Whether `owner/*` leaves it out as a fork or as archived.
+pub fn is_unwanted_kind(config: &Config, selector: &Selector, repository: &Repository) -> bool {
+    let is_unwanted = repository.fork == Some(true) && !config.include_forks
+        || repository.archived == Some(true) && !config.include_archived;
+    selector.name.is_none() && is_unwanted
+}
+
+pub fn is_excluded(exclusions: &[Selector], full_name: &str) -> bool {
     exclusions.iter().any(|exclusion| exclusion.matches(full_name))
 }
 
-fn look_up(api: &Api, selector: &Selector) -> Result<Vec<Repository>> {
+/// The repositories that an entry selects. `one` reads a single one by its path.
+pub fn look_up(api: &Api, selector: &Selector, one: fn(&Api, &str) -> Result<Repository>) -> Result<Vec<Repository>> {
     let found = match &selector.name {
         Some(name) => one(api, &format!("repos/{}/{name}", selector.owner)).map(|repository| vec![repository]),
         None => all_of_owner(api, selector),

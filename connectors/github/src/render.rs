@@ -43,6 +43,7 @@ pub fn thread(repository: &Repository, issue: &Issue, discussion: &Discussion) -
     let edits = discussion.comments.iter().chain(&discussion.review_comments).map(|comment| comment.updated_at);
     let mut document = Document::new(repository.thread_id(issue.number), title, paragraphs.join("\n\n"))
         .placement(repository.thread_placement(is_pull, &labels))
+        .audience(Repository::audience(repository.id))
         .keywords([format!("{}#{}", repository.full_name, issue.number)])
         .created(issue.created_at)
         .updated(edits.fold(issue.updated_at, Timestamp::max))

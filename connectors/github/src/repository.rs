@@ -12,6 +12,8 @@ pub struct Repository {
     pub default_branch: Option<String>,
     pub fork: Option<bool>,
     pub archived: Option<bool>,
+    pub private: Option<bool>,
+    pub visibility: Option<String>,
     /// The names under which it was synced before.
     #[serde(skip)]
     pub former_names: Vec<String>,
@@ -21,6 +23,11 @@ impl Repository {
     /// Its place in the API.
     pub fn path(&self) -> String {
         format!("repos/{}", encode_path(&self.full_name))
+    }
+
+    /// The audience of all documents of the repository with this id.
+    pub fn audience(id: u64) -> String {
+        format!("repo:{id}")
     }
 
     pub fn thread_id(&self, number: u64) -> String {
