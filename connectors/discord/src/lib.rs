@@ -13,7 +13,7 @@ mod snowflake;
 #[cfg(test)]
 mod tests;
 
-use autorag_sdk::{ConfigError, Connector, Plan, Result, SyncRun, export_connector};
+use autorag_sdk::{ConfigError, Connector, Membership, Plan, Result, SyncRun, export_connector};
 
 use crate::config::Config;
 
@@ -37,6 +37,10 @@ impl Connector for Discord {
 
     fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
         if config.export_path.is_some() { export::sync(run) } else { api::sync(config, run) }
+    }
+
+    fn audiences(config: &Config, _cursor: Option<&str>) -> Result<Membership> {
+        api::audiences(config)
     }
 }
 

@@ -1,6 +1,6 @@
 //! What a partition is: a channel with its public threads, or that channel's private threads.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, fmt::Display};
 
 use autorag_chat::{Channel, Message};
 use autorag_sdk::{Document, Mode, Partition, Placement, Result, SyncRun, TimeRange, Timestamp, state};
@@ -51,9 +51,10 @@ impl ChannelPartition {
         if self.private_threads {
             let placement = self.move_private_threads(run)?;
             let channel = self.channel("private-threads", &self.name);
-            return Ok(
-                channel.decorate(move |document, first| link(document, guild, id, first).placement(placement.clone()))
-            );
+            return Ok(channel.decorate(move |document, first| {
+                let thread = thread_audience(first.thread.as_deref().unwrap_or_default());
+                link(document, guild, id, first).placement(placement.clone()).audience(thread)
+            }));
         }
         let channel = match guild {
             DIRECT_MESSAGES => self.channel("dms", &self.name).title(&self.name),
@@ -90,10 +91,21 @@ impl ChannelPartition {
     }
 }
 
+/// The audience of all documents of a channel and its threads.
+pub fn channel_audience(channel: Snowflake) -> String {
+    format!("channel:{channel}")
+}
+
+/// The second audience of a private thread.
+pub fn thread_audience(thread: impl Display) -> String {
+    format!("thread:{thread}")
+}
+
 fn link(document: Document, guild: Snowflake, channel: Snowflake, first: &Message) -> Document {
     let server = Some(guild).filter(|guild| *guild != DIRECT_MESSAGES).map(|guild| guild.to_string());
     let target = first.thread.clone().unwrap_or_else(|| format!("{channel}/{}", first.id));
     document
+        .audience(channel_audience(channel))
         .url(format!("https://discord.com/channels/{}/{target}", server.as_deref().unwrap_or("@me")))
         .metadata("guildId", server)
         .metadata("threadId", first.thread.as_deref())

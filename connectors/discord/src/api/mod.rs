@@ -4,6 +4,7 @@
 //! a *pass*, which reads everything. A pass goes on over as many syncs of any mode as it takes, and each reads the news
 //! first.
 
+mod audiences;
 mod client;
 mod conversations;
 mod files;
@@ -20,7 +21,7 @@ use autorag_chat::{Delivery, File, Ledger, Source};
 use autorag_sdk::{Error, ErrorKind, Mode, Result, SyncRun, TimeRange, Timestamp, report, retention, state};
 use serde::{Deserialize, Serialize};
 
-pub use self::plan::plan;
+pub use self::{audiences::audiences, plan::plan};
 use self::{
     client::Client,
     conversations::Anchor,

@@ -110,15 +110,17 @@ fn confirm_intent(client: Client) -> Result<bool> {
 }
 
 fn list_channels(client: Client, guild: Snowflake) -> Result<Vec<Channel>> {
-    match client::get::<Option<Vec<_>>>(&client.request(&format!("guilds/{guild}/channels"))) {
-        Ok(list) => Ok(model::channels(&list.unwrap_or_default())),
-        Err(error) if is_refused(&error) && !client::is_foreign(&error) => Err(error.reason("unknown-server")),
-        Err(error) => Err(error),
-    }
+    let list = client::get::<Option<Vec<_>>>(&client.request(&format!("guilds/{guild}/channels")));
+    Ok(model::channels(&list.map_err(explain_refusal)?.unwrap_or_default()))
+}
+
+/// Explains the failure of a request about the server as a whole.
+pub fn explain_refusal(error: Error) -> Error {
+    if is_refused(&error) && !client::is_foreign(&error) { error.reason("unknown-server") } else { error }
 }
 
 /// The active threads by channel.
-fn list_active_threads(client: Client, guild: Snowflake) -> Result<BTreeMap<Snowflake, Vec<Channel>>> {
+pub fn list_active_threads(client: Client, guild: Snowflake) -> Result<BTreeMap<Snowflake, Vec<Channel>>> {
     let mut threads: BTreeMap<Snowflake, Vec<Channel>> = BTreeMap::new();
     match client::get::<Threads>(&client.request(&format!("guilds/{guild}/threads/active"))) {
         Ok(list) => model::channels(&list.threads)

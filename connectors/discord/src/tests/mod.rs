@@ -1,3 +1,4 @@
+mod audiences;
 mod backlog;
 mod changes;
 mod corpus;
