@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU32;
 
-use autorag_sdk::ConfigError;
+use autorag_sdk::{ConfigError, Owner};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -19,6 +19,8 @@ pub enum Backend {
 pub struct Config {
     /// `imap` or `himalaya`. Anything else is Gmail's REST API.
     backend: Option<String>,
+    /// Who finds this mail where permissions are mirrored: an address, or a list of them. By default, the account's own.
+    pub owner: Option<Owner>,
     /// Whether the text of attachments is indexed. By default it is.
     include_attachments: Option<bool>,
     /// REST and IMAP: whether spam is indexed.
@@ -76,6 +78,7 @@ impl Config {
                 return Err(ConfigError::new(format!("{key}[{index}]"), "it is empty; write a name"));
             }
         }
+        self.owner.as_ref().map_or(Ok(()), Owner::check)?;
         self.check_selection()?;
         if self.backend() != Backend::Imap {
             return Ok(());

@@ -1,5 +1,6 @@
 //! A live mail account, through Gmail's REST API, IMAP or the himalaya program. No backend changes a mailbox.
 
+mod audiences;
 mod budget;
 mod config;
 mod himalaya;
@@ -10,7 +11,7 @@ mod rest;
 mod tests;
 
 use autorag_mail::Mail;
-use autorag_sdk::{Blob, ConfigError, Connector, OriginalRequest, Plan, Result, SyncRun, export_connector};
+use autorag_sdk::{Blob, ConfigError, Connector, Membership, OriginalRequest, Plan, Result, SyncRun, export_connector};
 
 use crate::config::{Backend, Config};
 
@@ -39,6 +40,10 @@ impl Connector for Gmail {
             Backend::Imap => imap::sync(config, run),
             Backend::Himalaya => himalaya::sync(config, run),
         }
+    }
+
+    fn audiences(config: &Config, _cursor: Option<&str>) -> Result<Membership> {
+        audiences::audiences(config)
     }
 
     fn original(config: &Config, request: &OriginalRequest) -> Result<Blob> {

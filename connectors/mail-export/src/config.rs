@@ -1,7 +1,7 @@
 //! The `connector` object.
 
 use autorag_mail::Junk;
-use autorag_sdk::ConfigError;
+use autorag_sdk::{ConfigError, Owner};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -12,6 +12,8 @@ const MESSAGE_BYTES_RANGE: std::ops::RangeInclusive<usize> = 1 << 10..=1 << 30;
 pub struct Config {
     /// Mbox files, Takeout ZIPs, `.eml` files, Maildirs, or folders to search for any of these.
     pub paths: Vec<String>,
+    /// Who finds this mail where permissions are mirrored: an address, or a list of them.
+    pub owner: Option<Owner>,
     /// Also index mail that is labelled as spam or lies in a spam folder.
     #[serde(default)]
     include_spam: bool,
@@ -45,7 +47,7 @@ impl Config {
         if !MESSAGE_BYTES_RANGE.contains(&self.max_message_bytes) {
             return Err(ConfigError::new("maxMessageBytes", "write a number from 1024 to 1073741824"));
         }
-        Ok(())
+        self.owner.as_ref().map_or(Ok(()), Owner::check)
     }
 
     /// The first of these marks that keeps a message out.

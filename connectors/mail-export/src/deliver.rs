@@ -82,6 +82,7 @@ pub fn deliver(run: &mut SyncRun, config: &Config, mut offers: Vec<PendingMail>,
                     }
                 }
                 let hint = serde_json::to_string(&offer.spot).unwrap_or_default();
+                let document = document.audience(crate::AUDIENCE);
                 run.put(document.version(item.version).placement(offer.placement).origin("", hint));
             }
             Some(None) => {

@@ -19,9 +19,14 @@ mod tests;
 mod thunderbird;
 mod volume;
 
-use autorag_sdk::{Blob, ConfigError, Connector, OriginalRequest, Plan, Result, SyncRun, TimeRange, export_connector};
+use autorag_sdk::{
+    Blob, ConfigError, Connector, Membership, OriginalRequest, Plan, Result, SyncRun, TimeRange, export_connector,
+};
 
 use crate::{config::Config, job::Job};
+
+/// The audience of all mail, whose members the setting `owner` names.
+const AUDIENCE: &str = "mailbox";
 
 /// The connector. It is public for the benchmark and the fuzz target that run it natively.
 pub struct MailExport;
@@ -56,6 +61,12 @@ impl Connector for MailExport {
             }
             Job::Fail(failure, detail) => Err(failure.error(detail)),
         }
+    }
+
+    fn audiences(config: &Config, _cursor: Option<&str>) -> Result<Membership> {
+        let mut membership = Membership::default();
+        membership.add(AUDIENCE, config.owner.iter().flat_map(|owner| owner.members()));
+        Ok(membership)
     }
 
     fn original(config: &Config, request: &OriginalRequest) -> Result<Blob> {

@@ -17,6 +17,7 @@ use autorag_sdk::{
 
 use self::program::{Envelope, Himalaya};
 use crate::{
+    audiences::audience,
     config::Config,
     message::{self, Unparsed},
 };
@@ -211,6 +212,7 @@ impl Folder<'_> {
         placement.former_scopes.extend(envelope.copies.iter().map(|folder| self.scope(folder)));
         let document = document
             .version(&envelope.version)
+            .audience(audience(self.config, None))
             .placement(placement.labels([self.shown()]))
             .metadata("account", self.account())
             .metadata("folder", self.shown())

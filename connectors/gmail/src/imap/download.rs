@@ -15,6 +15,7 @@ use super::{
     wire::uid_set,
 };
 use crate::{
+    audiences::audience,
     budget::Priority,
     message::{self, Unparsed},
 };
@@ -205,6 +206,7 @@ impl Sync<'_> {
         let hint = Hint::of(&self.target.name, download, &mail);
         let document = if download.is_cut { document } else { document.origin(mail.id(), hint) };
         let document = document.placement(self.placement(&marks, download.gmail_id.is_some()));
+        let document = document.audience(audience(self.config, None));
         self.run.put(document.metadata("threadId", download.gmail_thread.map(|id| format!("{id:x}"))));
     }
 }

@@ -17,6 +17,7 @@ use super::{
     stored,
 };
 use crate::{
+    audiences::audience,
     budget::Priority,
     config::Config,
     message::{self, Unparsed},
@@ -120,6 +121,7 @@ impl Sync<'_> {
         let address = self.profile.as_ref().map(|profile| profile.email_address.as_str());
         let document = document
             .origin(mail.id(), "")
+            .audience(audience(self.config, address))
             .url(message::permalink(address, id))
             .placement(self.labels.placement(&labels))
             .metadata("threadId", message.thread_id);

@@ -58,6 +58,11 @@ pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
     Plan::new([partition]).gone(known.iter().filter(|id| !id.starts_with("rest:"))).shared(&account)
 }
 
+/// The address of the token's account, if the server has a profile.
+pub fn address(config: &Config) -> Result<Option<String>> {
+    Ok(Api { base_url: config.base_url() }.profile()?.map(|profile| profile.email_address))
+}
+
 pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
     let account: Account = run.shared()?;
     let earlier: Labels = state::get(LABELS_KEY)?.unwrap_or_default();

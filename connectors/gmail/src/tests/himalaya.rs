@@ -164,3 +164,14 @@ fn slow_pages_are_made_smaller_and_a_quota_is_named() {
     host.serve_commands(move |invocation| Ok(program.run(invocation)));
     assert_eq!(failure(&host.refresh()), "himalaya-quota");
 }
+
+#[test]
+fn mail_is_for_nobody_unless_it_has_an_owner() {
+    for (settings, expected) in
+        [(json!({"user": "m@example.org"}), ""), (json!({"owner": "m@example.org"}), "m@example.org")]
+    {
+        let (mut host, _) = start(2, settings, &["a"]);
+        whole(host.refresh());
+        assert_eq!(readers(&mut host), expected);
+    }
+}

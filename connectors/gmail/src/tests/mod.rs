@@ -33,6 +33,13 @@ fn find(host: &Host<Gmail>, title: &str) -> Document {
     host.documents().into_iter().find(|it| it.title == title).unwrap_or_else(|| panic!("no document is {title:?}"))
 }
 
+/// Who may read the first document.
+fn readers(host: &mut Host<Gmail>) -> String {
+    assert_eq!(host.refresh_audiences().errors, []);
+    let [audience] = &host.documents().remove(0).details.audiences[..] else { panic!("it has not one audience") };
+    host.members(audience)
+}
+
 fn joined(scopes: &[Scope]) -> Vec<String> {
     scopes.iter().map(|scope| scope.join("/")).collect()
 }

@@ -3,6 +3,7 @@ mod corpus;
 mod folders;
 mod growth;
 mod mbox;
+mod owner;
 mod paths;
 mod takeout;
 mod thunderbird;

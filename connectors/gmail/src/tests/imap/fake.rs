@@ -45,7 +45,9 @@ struct Connection {
 
 pub fn config(mut config: Value) -> Value {
     config["backend"] = json!("imap");
-    config["user"] = json!("mira@example.org");
+    if config["user"].is_null() {
+        config["user"] = json!("mira@example.org");
+    }
     if config["host"].is_null() {
         config["host"] = json!("mail.test");
     }

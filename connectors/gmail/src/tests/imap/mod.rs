@@ -157,3 +157,20 @@ fn a_crash_at_any_checkpoint_loses_nothing() {
         }
     }
 }
+
+#[test]
+fn mail_is_for_a_user_that_is_an_address_or_else_for_the_owner() {
+    for (settings, expected) in [
+        (json!({"user": "mira@example.org"}), "mira@example.org"),
+        (json!({"user": "mira", "owner": "mira@example.org"}), "mira@example.org"),
+        (json!({"user": "mira"}), ""),
+        (json!({"user": "mira@example.org*admin"}), ""),
+    ] {
+        let (mut host, server) = start(&["IMAP4REV1"], settings);
+        server.borrow_mut().append("INBOX", "a");
+        whole(host.refresh());
+        assert_eq!(readers(&mut host), expected);
+        assert_eq!(host.refresh_audiences().unread.contains_key("no-owner"), expected.is_empty());
+        assert_eq!(readers(host.set_config(config(json!({"user": "cy@example.org"})))), "");
+    }
+}

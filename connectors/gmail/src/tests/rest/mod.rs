@@ -197,3 +197,17 @@ fn mail_that_a_refused_sweep_keeps_has_its_labels() {
     assert_eq!(failure(&host.refresh()), "would-empty");
     assert_eq!(scopes(&host, "a"), ["labels/Label_1", "labels/Work/Acme", "labels/all"]);
 }
+
+#[test]
+fn mail_is_for_the_profiles_address_or_the_owners_and_does_not_pass_to_another_account() {
+    let (mut host, account) = start(json!({}));
+    account.borrow_mut().add("a", &["INBOX"]);
+    whole(host.refresh());
+    assert_eq!(readers(&mut host), "mira+1@example.org");
+    host.set_config(json!({"baseUrl": BASE_URL, "owner": ["ava@example.org", "bo@example.org"]}));
+    assert_eq!(readers(&mut host), "ava@example.org bo@example.org");
+    assert_eq!(whole(host.refresh()).delivered, 0);
+    let profile = r#"{"emailAddress": "cy@example.org", "historyId": "1"}"#;
+    host.serve(move |_| Ok(autorag_sdk::http::Response::new(200, profile)));
+    assert_eq!(readers(&mut host), "");
+}
