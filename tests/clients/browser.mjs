@@ -51,6 +51,18 @@ const LAUNCH = {
 const browsers = {};
 after(() => Promise.all(Object.values(browsers).map(async (browser) => (await browser).close())));
 
+/** A fresh window of Chromium, and the script errors and breaches of the policy that it meets. */
+export async function newWindow(options) {
+  const context = await (
+    await (browsers.Chromium ??= LAUNCH.Chromium())
+  ).newContext({ reducedMotion: "reduce", ...options });
+  const [page, faults] = [await context.newPage(), []];
+  page.setDefaultTimeout(PATIENCE_MS);
+  page.on("pageerror", (error) => faults.push(error.message));
+  page.on("console", (line) => line.type() === "error" && !/status of 4/.test(line.text()) && faults.push(line.text()));
+  return { page, faults };
+}
+
 /** Each scenario also fails on a script error, a breach of the policy, a dialog or a request to elsewhere. */
 export function scenario(
   name,

@@ -93,4 +93,18 @@ assert {it.labels["status"]: it.value for it in searches} == {"200": 1, "400": 2
 assert families["autorag_http_request_duration_seconds"].type == "histogram"
 
 assert len(call("refresh", 202, {})["datasources"]) == 3
+assert call("getConfig", 200)["profiles"] == ["agent"]
+vault = {"skill": "obsidian", "instanceId": "default"}
+assert call("getSourceForm", 200, {"edit": vault})["values"]["vaultPath"]
+assert call("saveSource", 200, {"edit": vault, "settings": {"exclude": ["Old"]}})["ok"]
+assert call("getAccess", 200, profile="agent")["datasources"]
+assert call("changeAccess", 200, {"change": "deny", "target": "obsidian", "profile": "agent"})["ok"]
+call("pauseSource", 200, {"source": vault, "paused": True})
+call("removeSource", 200, {"source": vault})
+made = call("createToken", 200, {"name": "laptop", "profile": "agent"})
+assert made["id"] in [token["id"] for token in call("listTokens", 200)["tokens"]]
+call("revokeToken", 200, {"id": made["id"]})
+call("getConsent", 403, request="")
+call("consent", 403, {"request": "", "allow": False})
+assert call("signOut", 200)["tokens"] == []
 assert not uncalled, f"call these too: {uncalled}"

@@ -27,6 +27,8 @@ mod promises;
 mod schedule;
 mod semantic;
 mod serve;
+mod setup;
 mod slack;
 mod store;
 mod support;
+mod team;

@@ -4,8 +4,11 @@ use std::{path::PathBuf, time::Duration};
 
 use autorag_builtins::BUILTINS;
 use autorag_engine::{
-    Caller, Engine, Live,
-    model::config::{Config, ConfigError},
+    Caller, Channel, Engine, Live, Role,
+    model::{
+        audience::{folded, is_address},
+        config::{Config, ConfigError},
+    },
     setup,
 };
 
@@ -21,6 +24,9 @@ pub struct Global {
     /// Read as this profile, not with the grant of datasourceAccess
     #[arg(long, global = true, value_name = "NAME")]
     pub profile: Option<String>,
+    /// Read as this person: what their profile grants and the sources let them read [default profile: people.profile]
+    #[arg(long = "as", global = true, value_name = "EMAIL", value_parser = address)]
+    pub person: Option<String>,
     /// Print JSON
     #[arg(long, global = true)]
     pub json: bool,
@@ -34,7 +40,21 @@ pub struct Global {
 
 impl Global {
     pub fn caller(&self) -> Caller {
-        self.profile.as_deref().into()
+        match self.person.clone().zip(self.profile.clone()) {
+            Some((address, profile)) => Caller { role: Role::Person { address, profile }, channel: Channel::Local },
+            None => self.profile.as_deref().into(),
+        }
+    }
+
+    /// Gives a person the profile of the config's `people`, unless one is named.
+    pub fn with_profile_of_person(mut self) -> Result<Self, ConfigError> {
+        if self.person.is_some() {
+            let advice = "--as needs this key, with which permissions are mirrored; see docs/guide/team.md";
+            let people =
+                setup::load(self.config.as_deref())?.people.ok_or_else(|| ConfigError::at("people", advice))?;
+            self.profile.get_or_insert(people.profile);
+        }
+        Ok(self)
     }
 
     pub fn engine(&self) -> Result<Engine, ConfigError> {
@@ -64,4 +84,8 @@ pub fn duration(text: &str) -> Result<Duration, &'static str> {
     let in_unit = |(unit, seconds): (char, u64)| text.strip_suffix(unit)?.parse::<u64>().ok()?.checked_mul(seconds);
     let seconds = units.into_iter().find_map(in_unit).filter(|seconds| (1..=CENTURY).contains(seconds));
     seconds.map(Duration::from_secs).ok_or("give a duration such as 12h or 90d")
+}
+
+fn address(text: &str) -> Result<String, &'static str> {
+    Some(folded(text)).filter(|address| is_address(address)).ok_or("give a mail address")
 }

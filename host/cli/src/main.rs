@@ -22,7 +22,8 @@ fn main() -> ExitCode {
     let Cli { global, command } = parse();
     log::start(&global);
     autorag_platform::raise_descriptor_limit();
-    output::exit_code(command.run(&global), global.json)
+    let json = global.json;
+    output::exit_code(global.with_profile_of_person().map_err(Into::into).and_then(|global| command.run(&global)), json)
 }
 
 fn parse() -> Cli {

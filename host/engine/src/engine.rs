@@ -56,6 +56,11 @@ impl Engine {
         &self.workspace.config
     }
 
+    /// The instances, their stores, and what is known of people.
+    pub fn workspace(&self) -> &Workspace {
+        &self.workspace
+    }
+
     /// The built-in components.
     pub fn builtins(&self) -> &'static Builtins {
         self.workspace.builtins
@@ -141,6 +146,7 @@ impl Engine {
         let config = self.config();
         let mut variables = self.indexer.secret_variables();
         variables.extend(config.rights.values().filter_map(|rights| rights.token_env.clone()));
+        variables.extend(config.people.iter().filter_map(|people| people.oidc.as_ref()?.client_secret_env.clone()));
         variables.extend(config.store.password_env.iter().chain(&config.store.token_env).cloned());
         variables.extend(ask::model_key_variables(config).chain(self.models.key_variable()));
         variables

@@ -36,7 +36,7 @@ pub use autorag_search::{
 };
 pub use autorag_semantic::{EmbedEvent, EmbedWatcher};
 pub use autorag_sync::*;
-pub use autorag_workspace::{FileCount, Trigger};
+pub use autorag_workspace::{FileCount, Login, Records, StoreError, Trigger};
 pub use engine::Engine;
 pub use last_used::workspaces_of_broken_config;
 pub use live::Live;

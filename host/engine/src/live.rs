@@ -93,7 +93,8 @@ impl Live {
 
     /// What a caller may read now, as [`Engine::reader`] gives it. Ask again for each request.
     pub fn reader(&self, caller: impl Into<Caller>) -> Result<Reader, Error> {
-        self.running().reader(&caller.into())
+        let caller = caller.into();
+        Ok(self.running().reader(&caller.without_person())?.shared_with(&caller)?.into())
     }
 
     /// Keeps every instance fresh in the background, and tells `on_run` of each refresh that ends.
@@ -160,16 +161,12 @@ impl Generation {
         Arc::new(Self { engine: Arc::new(engine), readers })
     }
 
+    /// The reader that all callers with this one's profile share.
     fn reader(&self, caller: &Caller) -> Result<Reader, Error> {
         let filter = caller.grant(self.engine.config())?;
         let place = &self.readers[&caller.profile().map(str::to_owned)];
         let share = |cached: &Option<Arc<Cached>>| {
-            cached
-                .as_ref()
-                .filter(|cached| cached.is_current(&self.engine))?
-                .reader
-                .shared_with(caller)
-                .map(Reader::from)
+            cached.as_ref().filter(|cached| cached.is_current(&self.engine)).map(|cached| cached.reader.clone())
         };
         let cached = place.lock().clone();
         if let Some(reader) = share(&cached) {

@@ -60,6 +60,10 @@ pub enum Code {
     AccessPatternUnmatched,
     /// A profile's token from the environment is missing, shared or short.
     AccessTokenDoubtful,
+    /// Who may read a source has not been confirmed lately, or only in part.
+    PermissionsUnconfirmed,
+    /// A source does not tell who may read it, so people do not see it.
+    PermissionsNotMirrored,
     /// Part of a query was not read as it may have been meant.
     QueryWarning,
     /// A language model cannot be reached, or cannot call tools.

@@ -119,7 +119,7 @@ impl Connector {
         type Arguments<'a> = (&'a str, &'a str, &'a types::Origin, Option<&'a str>);
         let OriginalRequest { id, origin, attachment } = request;
         let origin = types::Origin { fingerprint: origin.fingerprint.clone(), hint: origin.hint.clone() };
-        let guest = Guest::granted(grant, Arc::new(NoSink), Phase::Planning);
+        let guest = Guest::granted(grant, Arc::new(NoSink::default()), Phase::Planning);
         let outcome = self.program.sandbox.run(guest, async |store| {
             let instance = self.program.linked.instance_pre().instantiate_async(&mut *store).await?;
             let Some(export) = instance.get_func(&mut *store, "original") else { return Ok(None) };
@@ -137,11 +137,11 @@ impl Connector {
             let export = export.typed::<(&str, Option<&str>), (Result<types::Membership, types::Error>,)>(&*store)?;
             Ok(Some(export.call_async(store, (grant.config(), cursor)).await?.0))
         })?;
-        Ok(outcome
-            .transpose()
-            .map_err(|error| Failure::Source(error.into()))?
-            .map(convert::membership)
-            .unwrap_or_default())
+        let answer = outcome.transpose().map_err(|error| Failure::Source(error.into()))?;
+        let mut answer = answer.map(convert::membership).unwrap_or_default();
+        // Without its cursor, the next call lists everything.
+        answer.cursor.take_if(|cursor| cursor.len() > 64 << 10);
+        Ok(answer)
     }
 }
 

@@ -29,6 +29,7 @@ pub use files::{Candidate, Detector, FileNotes, FolderEntry, IgnoreFiles, Rule};
 pub use grant::{Grant, Surroundings};
 pub use limits::Limits;
 pub use memory_budget::Reservation;
+pub use no_sink::NoSink;
 pub use runtime::Sandbox;
 pub use sink::{Crash, Delivery, Failure, Sink, Stop, SyncRequest};
 

@@ -1,6 +1,6 @@
-//! The sink of a call that has no store behind it. Its state is empty, and nothing that it is told is kept.
+//! The sink of a call that has no store behind it. Its state is empty, and it keeps only reports.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use autorag_model::{
     document::Placement,
@@ -8,9 +8,28 @@ use autorag_model::{
     time::TimeRange,
 };
 
+use parking_lot::Mutex;
+
 use crate::{Delivery, Sink, Stop};
 
-pub(crate) struct NoSink;
+/// What a connector reports in a call that has no store.
+#[derive(Default)]
+pub struct NoSink {
+    /// Its counts, by kind and reason. A reason comes from the guest, so it may be looked up but never shown.
+    pub skips: Mutex<BTreeMap<(SkipKind, String), u64>>,
+    /// Its log.
+    pub lines: Mutex<Vec<String>>,
+}
+
+impl NoSink {
+    fn count(&self, kind: SkipKind, reason: &str, count: u64) {
+        // No manifest has more reasons, or longer ones.
+        let mut skips = self.skips.lock();
+        let reason = if skips.len() < 1000 && reason.len() < 1000 { reason } else { "" };
+        let total = skips.entry((kind, reason.to_owned())).or_default();
+        *total = total.saturating_add(count);
+    }
+}
 
 #[rustfmt::skip]
 impl Sink for NoSink {
@@ -34,12 +53,12 @@ impl Sink for NoSink {
     fn purged(&self, _: &[String]) -> Result<Vec<bool>, Stop> { Err(Stop) }
     fn content(&self, _: &str) -> Option<Vec<u8>> { None }
     fn set_content(&self, _: &str, _: Option<Vec<u8>>) -> Result<(), Stop> { Err(Stop) }
-    fn skip(&self, _: SkipKind, _: &str, _: u64) {}
-    fn skip_part(&self, _: SkipKind, _: &str, _: u64) {}
+    fn skip(&self, kind: SkipKind, reason: &str, count: u64) { self.count(kind, reason, count) }
+    fn skip_part(&self, kind: SkipKind, reason: &str, count: u64) { self.count(kind, reason, count) }
     fn files_changed(&self) {}
     fn progress(&self, _: u64, _: Option<u64>) {}
     fn time_left(&self, _: Duration) {}
     fn waiting(&self, _: Duration) {}
-    fn log(&self, _: &str) {}
+    fn log(&self, line: &str) { self.lines.lock().push(line.to_owned()) }
     fn refused(&self, _: &str) {}
 }

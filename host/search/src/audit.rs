@@ -15,6 +15,8 @@ const MAX_FILE_BYTES: u64 = 64 << 20;
 #[derive(Serialize)]
 pub(crate) struct Entry<'a> {
     pub name: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub person: Option<&'a str>,
     pub token: &'a str,
     pub profile: Option<&'a str>,
     pub address: IpAddr,

@@ -29,6 +29,13 @@ pub enum Role {
     Operator,
     /// Has the grant and the rights of this entry of `profiles`.
     Profile(String),
+    /// Has the rights of a profile, and reads what both its grant and the sources allow them.
+    Person {
+        /// Their verified address, folded.
+        address: String,
+        /// The entry of `profiles`.
+        profile: String,
+    },
     /// The MCP client of a config without profiles. It reads as the operator does, with a profile's default rights.
     DefaultAgent,
 }
@@ -51,6 +58,8 @@ pub struct Bearer {
     pub token: String,
     /// The person or program that it was made for.
     pub name: String,
+    /// Whether the token is a browser's, from a sign-in, and not an agent's.
+    pub is_session: bool,
     /// The other end of the connection, which behind a proxy is the proxy.
     pub address: IpAddr,
 }
@@ -68,6 +77,8 @@ pub enum Right {
     ForceRefresh,
     /// See and change the config.
     Configure,
+    /// Make and revoke tokens, which for a person are their own.
+    Tokens,
 }
 
 /// A local caller: the profile of this name, or the operator.
@@ -80,7 +91,18 @@ impl From<Option<&str>> for Caller {
 impl Caller {
     /// The name of its profile, if it has one.
     pub fn profile(&self) -> Option<&str> {
-        if let Role::Profile(name) = &self.role { Some(name) } else { None }
+        if let Role::Profile(profile) | Role::Person { profile, .. } = &self.role { Some(profile) } else { None }
+    }
+
+    /// Its address, if it is a person.
+    pub fn person(&self) -> Option<&str> {
+        if let Role::Person { address, .. } = &self.role { Some(address) } else { None }
+    }
+
+    /// For a person, a caller with their profile alone.
+    pub fn without_person(&self) -> Self {
+        let role = self.profile().map_or(self.role.clone(), |profile| Role::Profile(profile.to_owned()));
+        Self { role, channel: self.channel.clone() }
     }
 
     /// Whether it is the operator.
@@ -108,13 +130,17 @@ impl Caller {
     pub fn may(&self, config: &Config, right: Right) -> bool {
         match (&self.role, &self.channel) {
             (Role::Operator, _) | (_, Channel::Local) => true,
+            // An agent that could make tokens would outlast its own.
+            (Role::Person { .. }, Channel::Http(bearer)) if right == Right::Tokens => bearer.is_session,
             (Role::DefaultAgent, _) => right == Right::Ask,
-            (Role::Profile(name), _) => config.rights.get(name).is_some_and(|rights| match right {
-                Right::Ask => rights.allow_ask,
-                Right::Feedback => rights.allow_feedback,
-                Right::Refresh => rights.allow_refresh,
-                Right::ForceRefresh | Right::Configure => false,
-            }),
+            (Role::Profile(name) | Role::Person { profile: name, .. }, _) => {
+                config.rights.get(name).is_some_and(|rights| match right {
+                    Right::Ask => rights.allow_ask,
+                    Right::Feedback => rights.allow_feedback,
+                    Right::Refresh => rights.allow_refresh,
+                    Right::ForceRefresh | Right::Configure | Right::Tokens => false,
+                })
+            }
         }
     }
 
@@ -127,6 +153,7 @@ impl Caller {
             Right::Ask => "this profile may not ask; its allowAsk is false",
             Right::Feedback => "this profile may not give feedback; that takes allowFeedback",
             Right::Refresh => "this profile may not start a refresh; that takes allowRefresh",
+            Right::Tokens => "only the operator, and a person who has signed in on the page, may manage tokens",
             Right::Configure => "only the operator may see and change the config",
             Right::ForceRefresh => "only the operator may force a refresh; leave `force` out",
         }))
@@ -159,9 +186,10 @@ impl Caller {
         sources: impl IntoIterator<Item = &'a String>,
     ) -> Result<(), Error> {
         let (Channel::Http(bearer), true) = (&self.channel, config.server.audit_log) else { return Ok(()) };
-        let Bearer { token, name, address } = &**bearer;
+        let Bearer { token, name, address, .. } = &**bearer;
         let sources = sources.into_iter().collect();
-        let entry = Entry { name, token, profile: self.profile(), address: *address, action, sources };
+        let entry =
+            Entry { name, person: self.person(), token, profile: self.profile(), address: *address, action, sources };
         audit::append(&audit::file(config), &entry).map_err(|error| {
             let cause = error.kind();
             ErrorKind::Unavailable

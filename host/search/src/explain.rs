@@ -14,7 +14,7 @@ use autorag_workspace::{Instance, Workspace};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::{caller::Caller, view::View};
+use crate::{caller::Caller, explain_person::explain_permissions, view::View};
 
 /// Why something is or is not visible.
 #[derive(Clone, Debug, Serialize)]
@@ -34,6 +34,8 @@ pub struct Explanation {
     pub scopes: Vec<String>,
     /// The former scopes that were tested for denial.
     pub former_scopes: Vec<String>,
+    /// For a source: its document's audiences.
+    pub audiences: Vec<String>,
     /// For a scope: the documents at or below it.
     pub documents: Option<u64>,
     /// For a scope: how many of those the caller sees.
@@ -61,7 +63,7 @@ pub fn explain(
     let (root, tags) = (instance.key().root(), instance.tags());
     let unreadable = |error: autorag_store::StoreError| ErrorKind::Unavailable.because(error.advice());
 
-    let (mut scopes, mut former_scopes, mut counts) = (Vec::new(), Vec::new(), None);
+    let (mut scopes, mut former_scopes, mut counts, mut audiences) = (Vec::new(), Vec::new(), None, None);
     if let Some(chunk) = instance.key().chunk_id(&target) {
         let snapshot = instance.store.snapshot().map_err(unreadable)?;
         let found = snapshot
@@ -75,6 +77,7 @@ pub fn explain(
         let whole = |scope: &Hierarchy| scope.whole(&root);
         scopes.extend(found.scopes.current.iter().map(whole));
         former_scopes.extend(found.scopes.former.iter().map(whole));
+        audiences = Some(found.audiences);
     } else {
         let subtree = Pattern::parse(&target).map_err(|error| ErrorKind::Argument.because(error.to_string()))?;
         let count = |filter: &autorag_model::access::AccessFilter| {
@@ -86,7 +89,15 @@ pub fn explain(
         let mut open = filter.clone();
         (open.allowed_tags, open.allowed_scopes, open.denied_scopes) =
             (tags.clone(), PatternSet::from_iter([subtree.clone()]), PatternSet::default());
-        counts = Some((count(&open)?, count(filter)?));
+        let mut seen = count(filter)?;
+        if caller.person().is_some() {
+            let view = View::open_for(caller.clone(), workspace, models)?;
+            let target = view.targets(Some(&subtree)).into_iter().find(|it| it.store.instance.key() == instance.key());
+            seen = target
+                .map_or(Ok(0), |it| instance.census(Some(&it.access)).map(|it| it.documents))
+                .map_err(unreadable)?;
+        }
+        counts = Some((count(&open)?, seen));
         scopes.push(autorag_model::scope::as_scope(&target));
     }
 
@@ -124,8 +135,15 @@ pub fn explain(
         Verdict::Denied { pattern } => {
             format!("{pattern:?} of deniedScopes matches, and a denial outranks every grant")
         }
+        Verdict::NotMirrored | Verdict::Unconfirmed | Verdict::NotAMember { .. } => String::new(),
     };
-    let mut visible = verdict.is_visible();
+    if let Some(address) = caller.person().filter(|_| verdict.is_visible()) {
+        let (refusal, why) = explain_permissions(workspace, instance, address, audiences.as_deref())?;
+        reason = if refusal.is_some() { format!("{place} grants it, but {why}") } else { format!("{reason}; {why}") };
+        verdict = refusal.unwrap_or(verdict);
+    }
+    let mut visible =
+        verdict.is_visible() && !(caller.person().is_some() && counts.is_some_and(|(all, seen)| all > 0 && seen == 0));
     if !visible && instance.files.owner.is_some() && counts.is_some_and(|(_, seen)| seen > 0) {
         visible = true;
         reason = "its documents are granted with the folders that they were found in".to_owned();
@@ -139,7 +157,17 @@ pub fn explain(
             "it is new, and hidden from callers with a denial until a refresh has read all of the source".to_owned();
     }
     let (documents, visible_documents) = counts.unzip();
-    Ok(Explanation { visible, verdict, reason, tags, scopes, former_scopes, documents, visible_documents })
+    Ok(Explanation {
+        visible,
+        verdict,
+        reason,
+        tags,
+        scopes,
+        former_scopes,
+        audiences: audiences.unwrap_or_default(),
+        documents,
+        visible_documents,
+    })
 }
 
 /// The grant that opens every configured instance, for the operator to copy from.

@@ -30,7 +30,9 @@ impl Freshness {
     pub(crate) fn of(last: &LastRefresh, access: Option<&InstanceAccess>) -> Self {
         let has_ended = last.began_at <= last.ended_at;
         let is_unaffected = access.filter(|access| !access.is_unrestricted()).zip(last.unread_scopes.as_ref());
-        if is_unaffected.is_some_and(|(access, unread)| unread.iter().all(|it| access.admit(it, ()).is_none())) {
+        if is_unaffected
+            .is_some_and(|(access, unread)| unread.iter().all(|it| access.profile_grant().admit(it, &[], ()).is_none()))
+        {
             return Self { ok: true, failures: 0, last_success_at: last.ended_at, is_read: has_ended };
         }
         let last_success_at = if last.ok { last.ended_at } else { last.succeeded_at };

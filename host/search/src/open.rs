@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use autorag_model::{
     diagnostic::{Code, Diagnostic, Severity},
-    error::Error,
+    error::{Error, ErrorKind},
 };
 use autorag_semantic::Models;
 use autorag_store::Snapshot;
@@ -21,6 +21,9 @@ use crate::{
 impl View {
     /// Opens the last commit of each store that the caller is granted some of.
     pub fn open_for(caller: Caller, workspace: &Arc<Workspace>, models: &Arc<Models>) -> Result<Self, Error> {
+        if caller.person().is_some() {
+            return Self::open_for(caller.without_person(), workspace, models)?.shared_with(&caller);
+        }
         let (filter, profile) = (caller.grant(&workspace.config)?, caller.profile());
         let visible: Vec<_> =
             workspace.with_companions().filter_map(|it| Some((it, filter.instance(it.key(), &it.tags())?))).collect();
@@ -91,11 +94,16 @@ impl View {
             stores: open.into(),
             unreadable: unreadable.into(),
             diagnostics: diagnostics.into(),
+            people: Arc::default(),
         })
     }
 
-    /// The same open stores for another caller, if that has the same profile.
-    pub fn shared_with(&self, caller: &Caller) -> Option<Self> {
-        (caller.profile() == self.caller.profile()).then(|| Self { caller: caller.clone(), ..self.clone() })
+    /// A profile's open stores for another caller that has this profile. A person gets their own part of them.
+    pub fn shared_with(&self, caller: &Caller) -> Result<Self, Error> {
+        if caller.profile() != self.caller.profile() || self.caller.person().is_some() {
+            return Err(ErrorKind::Forbidden.because("this view is another caller's"));
+        }
+        let view = caller.person().map_or_else(|| Ok(self.clone()), |address| self.of_person(address))?;
+        Ok(Self { caller: caller.clone(), ..view })
     }
 }

@@ -1,5 +1,7 @@
 //! What each store holds and how its last refresh went.
 
+use std::sync::Arc;
+
 use autorag_model::{
     access::InstanceAccess,
     config::{StoreBackend, retrieval::SemanticSearch},
@@ -14,7 +16,7 @@ use autorag_workspace::{History, Instance, LastRefresh, Workspace};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{caller::Caller, freshness::Freshness};
+use crate::{caller::Caller, freshness::Freshness, view::View};
 
 /// The state of all instances.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -58,12 +60,20 @@ pub struct InstanceStatus {
     #[serde(serialize_with = "rfc3339")]
     #[schemars(with = "Option<String>", extend("format" = "date-time"))]
     pub next_refresh_at: Option<Timestamp>,
-    /// Whether it has never been refreshed well, or not for a day and two turns of its schedule.
+    /// Whether it has never been refreshed well, or not for a day and two turns of its schedule, or its mirrored
+    /// permissions are about to lapse.
     pub stale: bool,
     /// Whether its last refresh was `ok`.
     pub ok: bool,
     /// Whether its last refresh was `complete`, and no later one has begun.
     pub complete: bool,
+    /// For the operator: when the members of its audiences were last confirmed, if they are mirrored.
+    #[serde(serialize_with = "rfc3339", skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
+    pub permissions_confirmed_at: Option<Timestamp>,
+    /// Whether the caller sees all of it, and so may be told of its receipts.
+    #[serde(skip)]
+    pub is_whole: bool,
     /// Its scopes, if they were asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub scopes: Option<Vec<ScopeCount>>,
@@ -81,7 +91,15 @@ pub struct ScopeCount {
 }
 
 /// The state of every instance for the operator, and for anyone else only of what they may see.
-pub fn status(workspace: &Workspace, models: &Models, caller: &Caller, with_scopes: bool) -> Result<Status, Error> {
+pub fn status(
+    workspace: &Arc<Workspace>,
+    models: &Arc<Models>,
+    caller: &Caller,
+    with_scopes: bool,
+) -> Result<Status, Error> {
+    if caller.person().is_some() {
+        return Ok(View::open_for(caller.clone(), workspace, models)?.status(with_scopes));
+    }
     let filter = Some(caller.grant(&workspace.config)?).filter(|_| !caller.is_operator());
     let mut seen = Vec::new();
     for instance in workspace.supported().chain(workspace.active_companions(&workspace.stores)) {
@@ -103,12 +121,55 @@ pub fn status(workspace: &Workspace, models: &Models, caller: &Caller, with_scop
         add_coverage(models, opened.as_ref(), access.as_ref(), &mut status);
         datasources.push(status);
     }
+    if caller.is_operator() && workspace.config.people.is_some() {
+        add_permissions(workspace, seen.iter().map(|(instance, _)| &***instance), &mut datasources);
+    }
     let diagnostics = match caller.is_operator() {
         true => [workspace.warnings(), workspace.unmatched_patterns(), workspace.held_back(), workspace.leftovers()]
             .concat(),
         false => Vec::new(),
     };
     Ok(Status { backend: workspace.config.store.backend, datasources, diagnostics })
+}
+
+impl View {
+    /// The state of the instances in this view, as of its commits.
+    pub fn status(&self, with_scopes: bool) -> Status {
+        let describe = |granted: &crate::view::Granted| {
+            let store = self.stores.iter().find(|store| Arc::ptr_eq(&store.instance, &granted.instance));
+            let (snapshot, access) = (store.map(|store| &store.snapshot), Some(&granted.access));
+            let mut status = status_of(
+                &granted.instance,
+                Ok(snapshot.cloned()),
+                LastRefresh::clone(&granted.last),
+                access,
+                with_scopes,
+            );
+            add_coverage(&self.models, snapshot, access, &mut status);
+            status
+        };
+        let datasources = self.granted.iter().map(describe).collect();
+        let is_general = |diagnostic: &&Diagnostic| diagnostic.code != Code::DatasourceNotIndexed;
+        let diagnostics = self.diagnostics.iter().filter(is_general).cloned().collect();
+        Status { backend: self.config().store.backend, datasources, diagnostics }
+    }
+}
+
+/// Tells the operator how fresh each instance's mirrored permissions are.
+fn add_permissions<'a>(
+    workspace: &Workspace,
+    instances: impl Iterator<Item = &'a Instance>,
+    statuses: &mut [InstanceStatus],
+) {
+    // A back end that cannot be read fails each instance's own status.
+    let Ok(confirmations) = workspace.confirmations(statuses.iter().map(|status| &status.key)) else { return };
+    for ((instance, status), confirmation) in instances.zip(statuses).zip(confirmations) {
+        let warnings = workspace.permission_warnings(instance, &confirmation);
+        // A count stands for single audiences that were left out, which no later sync mends.
+        status.stale |= warnings.iter().any(|it| it.severity > Severity::Info && it.count.is_none());
+        status.permissions_confirmed_at = confirmation.confirmed_at.filter(|_| instance.config.is_mirrored);
+        status.diagnostics.extend(warnings);
+    }
 }
 
 /// Says how much of what the caller may see has vectors, and why not all.
@@ -176,6 +237,8 @@ fn status_of(
         last_success_at: freshness.last_success_at,
         next_refresh_at,
         stale,
+        permissions_confirmed_at: None,
+        is_whole: access.is_none_or(InstanceAccess::is_unrestricted),
         ok,
         complete,
         scopes: with_scopes.then(|| scopes.collect()),

@@ -64,7 +64,8 @@ impl Target<'_> {
     /// The gate. A method has applied the filter already, but nothing depends on its having done so.
     pub(crate) fn admit(&self, target: usize, mut candidate: Candidate) -> Option<Permitted<Found>> {
         let scopes = std::mem::take(&mut candidate.scopes);
-        self.access.admit(&scopes, Found { target, candidate })
+        let audiences = std::mem::take(&mut candidate.audiences);
+        self.access.admit(&scopes, &audiences, Found { target, candidate })
     }
 }
 

@@ -21,6 +21,7 @@ use crate::{
     cancellation::Cancellation,
     hit::Hit,
     memory::Memory,
+    person::PersonViews,
     target::{OpenStore, Target},
 };
 
@@ -38,6 +39,8 @@ pub struct View {
     /// The granted stores that cannot be read, and why.
     pub(crate) unreadable: Arc<[(InstanceKey, Diagnostic)]>,
     pub(crate) diagnostics: Arc<[Diagnostic]>,
+    /// The views of this profile's people, which share its open stores.
+    pub(crate) people: Arc<PersonViews>,
 }
 
 /// An instance that the caller may see some of, even if it holds nothing.
@@ -135,7 +138,10 @@ impl View {
                 for document in store.snapshot.read_chunked(&places, true) {
                     let Some((mut document, _)) = document? else { continue };
                     let scopes = std::mem::take(&mut document.placement.scopes);
-                    if let Some((document, granted)) = access.admit(&scopes, document).map(Permitted::into_parts) {
+                    let audiences = std::mem::take(&mut document.description.audiences);
+                    if let Some((document, granted)) =
+                        access.admit(&scopes, &audiences, document).map(Permitted::into_parts)
+                    {
                         visit(store.instance.key(), document, granted);
                     }
                 }

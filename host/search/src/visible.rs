@@ -61,7 +61,8 @@ impl<'a> Target<'a> {
     ) -> impl Iterator<Item = Result<Option<Visible<'a>>, StoreError>> + use<'a, 'b> {
         let admit = move |(mut document, chunk_starts): ChunkedDocument| {
             let scopes = std::mem::take(&mut document.placement.scopes);
-            let permitted = self.access.admit(&scopes, document)?;
+            let audiences = std::mem::take(&mut document.description.audiences);
+            let permitted = self.access.admit(&scopes, &audiences, document)?;
             let mut metadata = permitted.shown_metadata(&permitted.item().description.metadata);
             let (mut document, scopes) = permitted.into_parts();
             if self.store.conceals_paths {

@@ -24,12 +24,13 @@ import { scopeName } from "./format.js";
  * @typedef {{fraction: number, delivered: number, waitingMs: number | null}} Progress
  * @typedef {{skill: string, instanceId: string, scope: string, tags: string[], documents: number, chunks: number,
  *   lastRefreshAt: string | null, lastSuccessAt: string | null, nextRefreshAt: string | null,
- *   ok: boolean, complete: boolean,
+ *   ok: boolean, complete: boolean, stale: boolean,
  *   state: "idle" | "queued" | "running", watching: boolean, progress: Progress | null, runs: Run[] | null,
  *   inputs?: {setting: string, name: string}[], diagnostics: Diagnostic[]}} Source
- * @typedef {{name: string, profile: string | null, mayRefresh: boolean, mayGiveFeedback: boolean,
- *   maxTopK: number}} Caller
- * @typedef {{caller: Caller, datasources: Source[], diagnostics: Diagnostic[]}} Status
+ * @typedef {{name: string, profile: string | null, person: string | null, mayRefresh: boolean,
+ *   mayGiveFeedback: boolean, mayConfigure: boolean, mayMakeTokens: boolean, maxTopK: number}} Caller
+ * @typedef {{caller: Caller, datasources: Source[], configured?: {skill: string, instanceId: string, paused: boolean}[],
+ *   diagnostics: Diagnostic[]}} Status
  */
 
 const TOKEN_KEY = "autorag-token";
@@ -56,7 +57,7 @@ export function setToken(next) {
  * @template T
  * @param {() => T} use
  */
-function stored(use) {
+export function stored(use) {
   try {
     return use();
   } catch {
@@ -75,7 +76,7 @@ export class Interruption extends Error {}
  * @param {{body?: object, signal?: AbortSignal}} options
  * @param {(response: Response) => Promise<any>} read
  */
-async function call(path, { body, signal } = {}, read = (response) => response.json()) {
+export async function call(path, { body, signal } = {}, read = (response) => response.json()) {
   const sent = token;
   const response = await fetch(path, {
     method: body ? "POST" : "GET",
@@ -135,6 +136,17 @@ export function original(source, attachment) {
     return { name: decodeURIComponent(name), bytes: await response.blob() };
   });
 }
+
+/** @returns {Promise<boolean>} Whether people sign in through their organization. */
+export const hasCompanyLogin = () =>
+  fetch("auth/options").then(
+    async (response) => response.ok && (await response.json()).oidc,
+    () => false,
+  );
+
+/** Ends a session that came from such a sign-in. Another token stays good. */
+export const endSession = () =>
+  fetch("v1/sign-out", { method: "POST", headers: { authorization: `Bearer ${token}` } }).catch(() => {});
 
 /** @returns {Promise<Status>} */
 export const status = () => call("v1/status");

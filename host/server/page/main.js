@@ -2,19 +2,44 @@
 //
 // The token and the search travel in the address's fragment, which reaches no server and so no access log.
 
+import { enterAccess } from "./access.js";
+import { enterAdd } from "./add.js";
+import { enterAgents, enterConsent } from "./agents.js";
 import * as api from "./api.js";
 import { button, byId, part, show } from "./dom.js";
 import { query } from "./filters.js";
 import { sentence } from "./format.js";
+import { changes } from "./manage.js";
 import { clearSearch, enterSearch, searchKey, updateSearch } from "./search.js";
 import { clearSources, refreshes, updateSources } from "./sources.js";
 
 const POLL_MS = { busy: 500, watching: 3000, aside: 15_000 };
-const TITLES = { "sign-in": "Sign in", search: "Search", sources: "Sources" };
+const TITLES = {
+  "sign-in": "Sign in",
+  search: "Search",
+  sources: "Sources",
+  add: "Add a source",
+  access: "Access",
+  agents: "Agents",
+  consent: "Connect an agent",
+};
+/** Their contents may be secrets, so they are made on entry and emptied on leaving. */
+const SETTINGS = ["add", "access", "agents", "consent"];
+/** Under this key, the view to come back to after signing in elsewhere. */
+const RETURN_KEY = "autorag-return";
+
+/** Why a sign-in was refused. The address has only the key, so that no link can put words on this page. */
+const REFUSALS = new Map([
+  ["unverified", "your organization has not verified your mail address"],
+  ["disabled", "your account is disabled here"],
+  ["unavailable", "your organization's sign-in cannot be reached; try it again later"],
+]);
 
 const tokenField = byId("token", HTMLInputElement);
 let isSignedIn = false;
 let nextPoll = 0;
+/** @type {api.Caller} */
+let caller;
 
 /** @param {keyof typeof TITLES} name */
 function showView(name) {
@@ -22,25 +47,49 @@ function showView(name) {
     part(view).hidden = view !== name;
     document.getElementById(`${view}-tab`)?.setAttribute("aria-current", view === name ? "page" : "false");
   }
+  for (const view of SETTINGS) part(view).replaceChildren();
+  document.querySelector("dialog")?.remove();
   part("tabs").hidden = part("account").hidden = name === "sign-in";
   document.title = `${TITLES[name]} · autorag`;
 }
 
 function route() {
-  const token = new URLSearchParams(location.hash.slice(1)).get("token");
+  const given = new URLSearchParams(location.hash.slice(1));
+  const [token, refusal] = [given.get("token"), given.get("refused")];
+  if (refusal !== null && !api.hasToken()) {
+    history.replaceState(null, "", takeReturn() ?? "#search");
+    return askForToken(REFUSALS.get(refusal) ?? "the sign-in did not succeed; try it again");
+  }
   if (token !== null) {
-    history.replaceState(null, "", part("search-tab").getAttribute("href"));
+    history.replaceState(null, "", takeReturn() ?? part("search-tab").getAttribute("href"));
     if (!api.hasToken()) return signIn(token);
     void switchTo(token);
   }
   if (!isSignedIn) return api.hasToken() ? void poll() : askForToken("");
-  if (location.hash.startsWith("#sources")) {
-    showView("sources");
+  const [name] = location.hash.slice(1).split("?");
+  const parameters = new URLSearchParams(location.hash.replace(/^[^?]*\??/, ""));
+  if (name === "sources") {
+    showView(name);
     void poll();
+  } else if ((name === "add" || name === "access") && caller.mayConfigure) {
+    showView(name);
+    void (name === "add" ? enterAdd : enterAccess)(parameters);
+  } else if (name === "agents" && caller.mayMakeTokens) {
+    showView(name);
+    void enterAgents(caller);
+  } else if (name === "consent") {
+    showView(name);
+    void enterConsent(parameters, caller);
   } else {
     showView("search");
-    void enterSearch(new URLSearchParams(location.hash.replace(/^[^?]*\??/, "")));
+    void enterSearch(parameters);
   }
+}
+
+function takeReturn() {
+  const view = api.stored(() => sessionStorage.getItem(RETURN_KEY));
+  api.stored(() => sessionStorage.removeItem(RETURN_KEY));
+  return view || null;
 }
 
 /** @param {string} token From a link, which signs nobody out unless it works. */
@@ -79,15 +128,19 @@ function askForToken(reason) {
   part("offline").hidden = true;
   show(part("sign-in-error"), reason && sentence(reason));
   tokenField.focus();
+  void api.hasCompanyLogin().then((isOffered) => (part("company").hidden = !isOffered));
 }
 
 async function poll() {
   let isBusy = false;
   try {
     const status = await api.status();
-    const { name, profile } = status.caller;
+    caller = status.caller;
+    const { name, profile, person } = caller;
+    part("access-tab").hidden = !caller.mayConfigure;
+    part("agents-tab").hidden = !caller.mayMakeTokens;
     isBusy = status.datasources.some((source) => source.state !== "idle");
-    show(part("who"), profile && profile !== name ? `${name} · ${profile}` : name);
+    show(part("who"), person ?? (profile && profile !== name ? `${name} · ${profile}` : name));
     part("pulse").hidden = !isBusy;
     part("offline").hidden = true;
     updateSearch(status);
@@ -96,6 +149,7 @@ async function poll() {
     if (!isSignedIn) {
       isSignedIn = true;
       tokenField.value = "";
+      if (status.configured?.length === 0) history.replaceState(null, "", "#add");
       route();
     }
   } catch (error) {
@@ -118,7 +172,8 @@ function pollIn(ms) {
 function onKey(event) {
   if (!isSignedIn || event.isComposing || event.altKey) return;
   const { target } = event;
-  const isInField = target instanceof Element && target.matches("select, input:not([type=radio], [type=checkbox])");
+  const isInField =
+    target instanceof Element && target.matches("select, textarea, dialog *, input:not([type=radio], [type=checkbox])");
   if (isInField && target !== query) return;
   const isChord = event.ctrlKey || event.metaKey;
   if (isChord ? event.key === "k" : event.key === "/" && target !== query) {
@@ -138,13 +193,19 @@ part("sign-in-form").addEventListener("submit", (event) => {
   event.preventDefault();
   signIn(tokenField.value.trim());
 });
+part("company-link").addEventListener("click", () =>
+  api.stored(() => sessionStorage.setItem(RETURN_KEY, location.hash)),
+);
 part("sign-out").addEventListener("click", () => {
-  history.replaceState(null, "", "#search");
+  if (caller.person) void api.endSession();
+  // A consent is for whoever signs in next.
+  if (!location.hash.startsWith("#consent")) history.replaceState(null, "", "#search");
   askForToken("");
 });
 api.session.addEventListener("refused", (event) => askForToken(event instanceof CustomEvent ? event.detail : ""));
 api.session.addEventListener("interrupted", () => pollIn(POLL_MS.watching));
 refreshes.addEventListener("started", poll);
+changes.addEventListener("changed", poll);
 document.addEventListener("keydown", onKey);
 document.addEventListener("visibilitychange", () => api.hasToken() && !document.hidden && poll());
 // Signing in or out in another tab counts for this one.

@@ -3,6 +3,7 @@
 import { refresh, wasDropped } from "./api.js";
 import { button, el, failure, icon, notice, part, show, swatch } from "./dom.js";
 import { count, counted, duration, moment, relative, sourceName } from "./format.js";
+import { controls, showPaused } from "./manage.js";
 import { changes, chart, outcome, receipts } from "./runs.js";
 
 /** @typedef {import("./api.js").Source} Source */
@@ -18,7 +19,7 @@ export const refreshes = new EventTarget();
 let cards = new Map();
 
 /** @param {import("./api.js").Status} status */
-export function updateSources({ caller, datasources, diagnostics }) {
+export function updateSources({ caller, datasources, configured = [], diagnostics }) {
   const documents = datasources.reduce((sum, source) => sum + source.documents, 0);
   const troubled = datasources.filter((source) => ["error", "warning"].includes(condition(source)[0])).length;
   const attention =
@@ -27,9 +28,16 @@ export function updateSources({ caller, datasources, diagnostics }) {
   show(part("summary"), total, attention);
   show(part("source-notices"), ...diagnostics.map(notice));
   part("refresh-all").hidden = !caller.mayRefresh || datasources.length < 2;
+  part("add-source").hidden = !caller.mayConfigure;
+  showPaused(configured.filter((source) => source.paused));
 
+  // Mail and chat that were found in a folder have no entry of their own to change.
+  const isConfigured = (/** @type {Source} */ { skill, instanceId }) =>
+    configured.some((it) => it.skill === skill && it.instanceId === instanceId);
   const before = [...cards.keys()].join("\n");
-  cards = new Map(datasources.map((source) => [source.scope, cards.get(source.scope) ?? card(source)]));
+  cards = new Map(
+    datasources.map((source) => [source.scope, cards.get(source.scope) ?? card(source, isConfigured(source))]),
+  );
   for (const source of datasources) cards.get(source.scope)?.update(source, caller.mayRefresh);
   if (before !== [...cards.keys()].join("\n"))
     part("cards").replaceChildren(...[...cards.values()].map((it) => it.root));
@@ -37,7 +45,7 @@ export function updateSources({ caller, datasources, diagnostics }) {
 
 export function clearSources() {
   cards.clear();
-  for (const id of ["cards", "summary", "source-notices", "refresh-error"]) show(part(id));
+  for (const id of ["cards", "paused", "change-notes", "summary", "source-notices", "refresh-error"]) show(part(id));
 }
 
 /** @param {string[]} names */
@@ -57,6 +65,7 @@ function condition(source) {
   // A run that failed before it opened the store has left no mark there.
   if (source.runs?.[0]?.ok === false) return outcome(source.runs[0]);
   if (!source.lastRefreshAt) return ["info", "Not indexed yet"];
+  if (source.ok && source.stale) return ["warning", "Stale"];
   if (source.ok && failedInputs(source).length) return ["error", "Partly failed"];
   return source.ok && source.complete ? ["good", "Up to date"] : outcome(source);
 }
@@ -91,8 +100,8 @@ function inputList(source) {
   );
 }
 
-/** @param {Source} first */
-function card(first) {
+/** @param {Source} first @param {boolean} mayChange */
+function card(first, mayChange) {
   const name = sourceName(first);
   const [verdict, figures, notices] = [el("span", { role: "status" }), el("dl", { class: "figures" }), el("div")];
   const [figure, last] = [el("figure"), el("span")];
@@ -156,7 +165,7 @@ function card(first) {
     show(last, runs?.[0] && `Last run: ${runs[0].ok ? changes(runs[0]) : "failed"}, ${duration(runs[0].tookMs)}`);
     show(table, receipts(runs ?? [], reword));
   }
-  const parts = [top, inputs, folded, middle, running, notices, history];
+  const parts = [top, inputs, folded, middle, running, notices, history, mayChange && controls(first, false)];
   return { root: el("article", { class: "card", "aria-label": name }, ...parts), update };
 }
 

@@ -2,9 +2,10 @@
 
 mod http;
 pub mod mcp;
+mod oidc;
 mod serve;
 mod tokens;
 mod workers;
 
 pub use serve::Server;
-pub use tokens::{Token, Tokens};
+pub use tokens::{Issuer, Token, Tokens};

@@ -60,6 +60,8 @@ impl Server {
             stop();
             let _ = stopping.send(());
         })?;
+        let live = Arc::downgrade(&self.live);
+        std::thread::Builder::new().spawn(move || crate::oidc::keep_confirming(&live))?;
         autorag_net::runtime().block_on(async {
             let listener = tokio::net::TcpListener::from_std(self.listener)?;
             let capacity = http::connection_table::capacity_for(autorag_platform::raise_descriptor_limit());

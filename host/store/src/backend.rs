@@ -6,7 +6,7 @@ use autorag_model::{access::InstanceAccess, diagnostic::Diagnostic, document::Do
 
 use crate::{
     Breakdown, Candidate, Census, ChunkId, ChunkedDocument, Counts, DocumentKey, Embedding, Entry, KeywordQuery, Place,
-    Result, StoredChunk, Vectors,
+    Records, Result, StoredChunk, Vectors,
     chunked::Chunked,
     ledger::{Journals, Pointers},
     query::Clause,
@@ -38,6 +38,9 @@ pub(crate) trait Backend: Send + Sync {
 
     /// The path of every store that holds anything.
     fn paths(&self) -> Result<Vec<String>>;
+
+    /// The records of one kind.
+    fn records(&self, kind: &str) -> Records;
 
     /// About how many bytes a store takes, or 0 if that cannot be told.
     fn size(&self, name: &Name) -> u64;

@@ -29,6 +29,8 @@ pub struct Candidate {
     pub(crate) generation: u64,
     /// Its document's scopes.
     pub scopes: Scopes,
+    /// Its document's audiences.
+    pub audiences: Vec<String>,
     /// The same for copies of its text, in any store. It is 0 if there is no text.
     pub likeness: u64,
     /// Where its document lies.

@@ -14,7 +14,7 @@ use autorag_model::{
 use serde::de::DeserializeOwned;
 
 use crate::{
-    DocumentKey, Result, Snapshot, StoreError,
+    DocumentKey, Records, Result, Snapshot, StoreError,
     backend::{Backend, Name},
     embedded::Folders,
     opensearch::Cluster,
@@ -63,6 +63,11 @@ impl Stores {
     /// The path of every store that holds anything, whether or not it is configured.
     pub fn paths(&self) -> Result<Vec<String>> {
         self.backend.paths()
+    }
+
+    /// The records of one kind: a folder of that name beside the stores, or a part of the cluster.
+    pub fn records(&self, kind: &str) -> Records {
+        self.backend.records(kind)
     }
 
     /// [`Store::status`] for each of several of these stores.

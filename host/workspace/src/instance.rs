@@ -14,7 +14,9 @@ use autorag_model::{
 };
 use autorag_store::{Census, Snapshot, Store, StoreError, Stores};
 
-use crate::{last_refresh::LastRefresh, provider::Provider};
+use parking_lot::Mutex;
+
+use crate::{last_refresh::LastRefresh, members::Members, provider::Provider};
 
 /// The tag of an instance whose text stays on this machine, unless the config says otherwise.
 pub const PERSONAL_TAG: &str = "pii";
@@ -29,6 +31,8 @@ pub struct Instance {
     pub store: Store,
     /// Which local files are its own.
     pub files: Ownership,
+    /// The members that were last read.
+    pub(crate) members: Mutex<Option<Arc<Members>>>,
 }
 
 /// An instance's part in the division of files. Only built-in connectors have one that is known without WASM.
@@ -51,7 +55,7 @@ impl Instance {
             builtin.name.clone_into(&mut config.key.skill);
         }
         let store = store_of(stores, &config.key);
-        Ok(Self { config, provider, store, files: Ownership::default() })
+        Ok(Self { config, provider, store, files: Ownership::default(), members: Mutex::default() })
     }
 
     /// Its skill and its id.
@@ -87,6 +91,7 @@ impl Instance {
         let mut settings = serde_json::json!([self.config.connector, pin]);
         if let Some(parts) = settings.as_array_mut() {
             parts.extend(self.files.taken.iter().map(|path| path.to_string_lossy().into()));
+            parts.extend(self.config.is_mirrored.then(|| "mirrored".into()));
         }
         settings.sort_all_objects();
         xxhash_rust::xxh3::xxh3_64(settings.to_string().as_bytes())

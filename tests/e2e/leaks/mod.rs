@@ -1,8 +1,9 @@
-//! A narrow profile finds no trace of denied data, by any tool, route or command.
+//! A narrow profile, or a person, finds no trace of denied data, by any tool, route or command.
 //!
 //! Each probe runs in two workspaces of random notes, of which one never had the denied data. The answers must be the
 //! same but for times, so a score, an order, a count or the wording of an error would show as well as a name.
 
+mod people;
 mod table;
 
 use std::{collections::BTreeSet, sync::LazyLock};
@@ -20,19 +21,38 @@ use crate::{
 /// All that is denied holds one of these, in its text and in its names.
 static TRACE: LazyLock<Regex> = LazyLock::new(|| Regex::new("(?i)zqx|mail.export").unwrap());
 
+/// The flags that name a caller.
+type Who = [&'static str; 2];
+/// Makes a workspace with or without the denied data, from a seed.
+type Maker = fn(bool, u64, Option<&Cluster>, &Server) -> Workspace;
+
+const PROFILE: (Who, Maker) = (["--profile", "narrow"], workspace);
+const PERSON: (Who, Maker) = (["--as", people::PERSON], people::workspace);
+
 #[test]
 fn no_tool_route_or_command_shows_denied_data() {
-    compare_twins(1, None);
-    compare_twins(2, None);
+    compare_twins(PROFILE, 1, None);
+    compare_twins(PROFILE, 2, None);
+}
+
+#[test]
+fn no_tool_route_or_command_shows_a_person_what_the_source_denies() {
+    compare_twins(PERSON, 4, None);
 }
 
 #[test]
 #[ignore = "needs AUTORAG_TOOLS"]
 fn no_tool_route_or_command_shows_denied_data_of_a_cluster() {
-    compare_twins(3, Some([Cluster::new(), Cluster::new()]));
+    compare_twins(PROFILE, 3, Some([Cluster::new(), Cluster::new()]));
 }
 
-fn compare_twins(seed: u64, clusters: Option<[Cluster; 2]>) {
+#[test]
+#[ignore = "needs AUTORAG_TOOLS"]
+fn no_tool_route_or_command_shows_a_person_what_the_source_denies_in_a_cluster() {
+    compare_twins(PERSON, 5, Some([Cluster::new(), Cluster::new()]));
+}
+
+fn compare_twins((who, workspace): (Who, Maker), seed: u64, clusters: Option<[Cluster; 2]>) {
     let embedder = Server::start(embeddings);
     let cluster = |index: usize| clusters.as_ref().map(|clusters| &clusters[index]);
     let (full, twin) = (workspace(true, seed, cluster(0), &embedder), workspace(false, seed, cluster(1), &embedder));
@@ -48,8 +68,8 @@ fn compare_twins(seed: u64, clusters: Option<[Cluster; 2]>) {
     let open = full.search("gutters")[0]["source"].as_str().unwrap().to_owned();
     for workspace in [&full, &twin] {
         // Feedback weighs a query's words by how rare they are.
-        let session = workspace.json(&["search", "roof rain", "--profile", "narrow"])["sessionId"].take();
-        workspace.json(&["feedback", session.as_str().unwrap(), "--useful", "2", "--profile", "narrow"]);
+        let session = workspace.json(&["search", "roof rain", who[0], who[1]])["sessionId"].take();
+        workspace.json(&["feedback", session.as_str().unwrap(), "--useful", "2", who[0], who[1]]);
     }
 
     let table = table();
@@ -66,8 +86,8 @@ fn compare_twins(seed: u64, clusters: Option<[Cluster; 2]>) {
         let count = if format!("{probe:?}").contains("$DENIED") { denied.len() } else { 1 };
         cases.extend(denied[..count].iter().map(|denied| Case { probe, open: &open, denied }));
     }
-    let [seen, expected, control] = [(&full, "narrow"), (&twin, "narrow"), (&full, "wide")]
-        .map(|(workspace, profile)| ask(workspace, profile, &cases));
+    let [seen, expected, control] = [(&full, who), (&twin, who), (&full, ["--profile", "wide"])]
+        .map(|(workspace, who)| ask(workspace, who, &cases));
     let mut revealing = BTreeSet::from(BLIND);
     for (index, Case { probe, .. }) in cases.iter().enumerate() {
         let (seen, expected) = (&seen[index], &expected[index]);
@@ -79,9 +99,12 @@ fn compare_twins(seed: u64, clusters: Option<[Cluster; 2]>) {
             assert!(!TRACE.is_match(seen) || TRACE.is_match(&format!("{probe:?}")), "{probe:?}: {seen}");
         }
         if let Probe::Refused(_) = probe {
-            assert!(seen.starts_with("2\n") && seen.contains("takes no --profile"), "{probe:?}: {seen}");
+            assert!(seen.starts_with("2\n") && seen.contains(&format!("takes no {}", who[0])), "{probe:?}: {seen}");
         }
-        if matches!(probe, Probe::Refused(_)) || TRACE.is_match(&control[index]) {
+        if let Probe::Forbidden(..) = probe {
+            assert!(seen.starts_with("\n403 "), "{probe:?}: {seen}");
+        }
+        if matches!(probe, Probe::Refused(_) | Probe::Forbidden(..)) || TRACE.is_match(&control[index]) {
             revealing.extend(way_of(probe));
         }
     }
@@ -179,7 +202,7 @@ fn ways_in(workspace: &Workspace) -> Vec<String> {
 fn leads_through(probe: &Probe, way: &str) -> bool {
     match probe {
         Probe::Tool(name, _) => *name == way,
-        Probe::Route(line, _) => {
+        Probe::Route(line, _) | Probe::Forbidden(line, _) => {
             line.split(['?', '$']).next() == way.split("/{").next()
                 && line.split('?').take(1).any(|path| path.contains('$')) == way.contains('{')
         }
@@ -205,33 +228,39 @@ impl Case<'_> {
     }
 }
 
-/// All that a profile gets to see of each case.
-fn ask(workspace: &Workspace, profile: &str, cases: &[Case<'_>]) -> Vec<String> {
-    let mut agent = Agent::start(workspace, &["--profile", profile]);
+/// All that a caller gets to see of each case.
+fn ask(workspace: &Workspace, who: Who, cases: &[Case<'_>]) -> Vec<String> {
+    // A person's agents come only over HTTP.
+    let mut agent = (who[0] == "--profile").then(|| Agent::start(workspace, &who));
     let on_streams = |case: &Case<'_>| match case.probe {
-        Probe::Tool(name, arguments) => agent.result(name, &case.arguments(arguments)).to_string(),
+        Probe::Tool(name, arguments) => {
+            agent.as_mut().map(|agent| agent.result(name, &case.arguments(arguments)).to_string()).unwrap_or_default()
+        }
         Probe::Command(line) | Probe::Refused(line) | Probe::Explains(line) => {
             let run = |flags: &str| {
-                let line = format!("{flags} --profile {profile} {}", case.fill(line));
+                let line = format!("{flags} {} {}", who.join(" "), case.fill(line));
                 let Output { code, stdout, stderr } = workspace.run(&line.split_whitespace().collect::<Vec<_>>());
                 format!("{code}\n{stdout}{stderr}")
             };
             run("") + &run("--json --verbose")
         }
-        Probe::Route(..) => String::new(),
+        Probe::Route(..) | Probe::Forbidden(..) => String::new(),
     };
     let mut answers: Vec<String> = cases.iter().map(on_streams).collect();
-    answers[0] += &format!("{}{}", agent.greeting.clone(), agent.request("tools/list", json!({})));
-    answers[0] += &agent.finish();
+    if let Some(mut agent) = agent {
+        answers[0] += &format!("{}{}", agent.greeting.clone(), agent.request("tools/list", json!({})));
+        answers[0] += &agent.finish();
+    }
 
-    let (token, serving) = (workspace.token(profile, Some(profile)), Serving::start(workspace));
+    let token = workspace.json(&["token", "create", "caller", who[0], who[1]])["token"].as_str().unwrap().to_owned();
+    let serving = Serving::start(workspace);
     for (case, answer) in cases.iter().zip(&mut answers) {
         let (line, body) = match case.probe {
             Probe::Tool(name, arguments) => {
                 let params = json!({"name": name, "arguments": case.arguments(arguments)});
                 ("POST /mcp".to_owned(), json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}))
             }
-            Probe::Route(line, body) => (case.fill(line), case.arguments(body)),
+            Probe::Route(line, body) | Probe::Forbidden(line, body) => (case.fill(line), case.arguments(body)),
             _ => continue,
         };
         serving.settle(&token);

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use self::Probe::{Command, Explains, Refused, Route, Tool};
+use self::Probe::{Command, Explains, Forbidden, Refused, Route, Tool};
 
 /// `$OPEN` stands for a granted source, and `$DENIED` for each denied one in turn.
 #[derive(Debug)]
@@ -11,6 +11,8 @@ pub enum Probe {
     Tool(&'static str, Value),
     /// A method and path, and a body.
     Route(&'static str, Value),
+    /// An operator's route, which must refuse a profile.
+    Forbidden(&'static str, Value),
     /// A command line, run as text and with `--json --verbose`.
     Command(&'static str),
     /// An operator's command, which must refuse a profile.
@@ -26,7 +28,8 @@ pub const CARRIER: &str = "mcp";
 pub const REFUSED_WHOLE: [&str; 6] = ["auth", "config", "connector", "index", "service", "store"];
 
 /// What shows nothing of documents or datasources to anyone. All else must, to a profile that is granted them.
-pub const BLIND: [&str; 10] = [
+pub const BLIND: [&str; 11] = [
+    "POST /v1/sign-out",
     "GET /",
     "GET /healthz",
     "GET /openapi.json",
@@ -111,6 +114,22 @@ pub fn table() -> Vec<Probe> {
         Route("POST /v1/refresh", json!({"datasources": ["mail-export"]})),
         Route("POST /v1/refresh", json!({"datasources": ["obsidian/zq"]})),
         Route("POST /v1/refresh", json!({})),
+        Route("POST /v1/sign-out", json!({})),
+        Forbidden("GET /v1/config", Value::Null),
+        Forbidden("POST /v1/config/form", json!({"argument": "."})),
+        Forbidden("POST /v1/config/source", json!({"argument": ".", "profiles": ["narrow"]})),
+        Forbidden(
+            "POST /v1/config/pause",
+            json!({"source": {"skill": "obsidian", "instanceId": "work"}, "paused": true}),
+        ),
+        Forbidden("POST /v1/config/remove", json!({"source": {"skill": "obsidian", "instanceId": "work"}})),
+        Forbidden("GET /v1/config/access?profile=wide", Value::Null),
+        Forbidden("POST /v1/config/access", json!({"change": "grant", "target": "/**", "profile": "narrow"})),
+        Forbidden("GET /v1/tokens", Value::Null),
+        Forbidden("POST /v1/tokens", json!({"name": "mine", "profile": "wide"})),
+        Forbidden("POST /v1/tokens/revoke", json!({"id": "0123456789ab"})),
+        Forbidden("GET /v1/consent?request=", Value::Null),
+        Forbidden("POST /v1/consent", json!({"request": "", "allow": true})),
         Command("search roof"),
         Command("search roof rain tiles --explain"),
         Command("search roof --refresh"),
@@ -133,6 +152,11 @@ pub fn table() -> Vec<Probe> {
         Command("man pages"),
         Explains("access explain $DENIED"),
         Refused("init --force"),
+        Refused("add . --yes"),
+        Refused("remove obsidian"),
+        Refused("access grant /**"),
+        Refused("access deny /**"),
+        Refused("access revoke obsidian"),
         Refused("access forget-moves obsidian"),
         Refused("refresh"),
         Refused("watch --once"),

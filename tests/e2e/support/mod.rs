@@ -13,6 +13,7 @@ mod opensearch;
 mod outcome;
 mod server;
 mod serving;
+mod terminal;
 mod workspace;
 
 use std::path::{Path, PathBuf};
@@ -27,11 +28,20 @@ pub use opensearch::Cluster;
 pub use outcome::{assert_fails, whole};
 pub use server::{Answer, Received, Server};
 pub use serving::{Reply, Serving, eventually, send};
+pub use terminal::Terminal;
 pub use workspace::{Output, Workspace, codes, copy_tree, counts, files_below};
 
 /// A path in the repository.
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap().join(path)
+}
+
+/// Runs somebody else's program, which must succeed.
+#[track_caller]
+pub fn passes(command: &mut std::process::Command) {
+    let output = command.output().unwrap_or_else(|error| panic!("cannot start {command:?} ({error}); run .ci/install"));
+    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    assert!(output.status.success(), "{stdout}{stderr}");
 }
 
 /// A path in the public corpus.

@@ -23,21 +23,26 @@ impl Cluster {
     pub fn url() -> &'static str {
         static NODE: OnceLock<(String, Option<Child>)> = OnceLock::new();
         let start = || {
-            let port = free_port();
-            let mut command = Command::new(repository("tests/servers/opensearch"));
-            command
-                .arg(tool("opensearch"))
-                .arg(port.to_string())
-                .env("OPENSEARCH_JAVA_OPTS", "-XX:TieredStopAtLevel=1");
-            let node = command.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
-            eventually("OpenSearch to listen", || TcpStream::connect(("127.0.0.1", port)).ok());
-            let url = format!("http://127.0.0.1:{port}");
-            eventually("OpenSearch", || {
-                (send(&url, "GET", "/_cluster/health?wait_for_status=green", &[], b"").status == 200).then_some(())
-            });
+            let (url, node) = Self::start_node("");
+            eventually("OpenSearch", || Self::is_green(&url, 1).then_some(()));
             (url, Some(node))
         };
         &NODE.get_or_init(|| std::env::var("AUTORAG_TEST_OPENSEARCH").map_or_else(|_| start(), |url| (url, None))).0
+    }
+
+    /// Starts a node, which joins others by these settings if there are any. It is killed when its stdin closes.
+    pub fn start_node(join: &str) -> (String, Child) {
+        let port = free_port();
+        let mut command = Command::new(repository("tests/servers/opensearch"));
+        command.arg(tool("opensearch")).arg(port.to_string()).env("OPENSEARCH_JOIN", join);
+        command.env("OPENSEARCH_JAVA_OPTS", "-XX:TieredStopAtLevel=1").stdin(Stdio::piped()).stdout(Stdio::null());
+        (format!("http://127.0.0.1:{port}"), command.spawn().unwrap())
+    }
+
+    /// Whether so many nodes have joined, and every shard has all of its copies.
+    pub fn is_green(url: &str, nodes: u32) -> bool {
+        let path = format!("/_cluster/health?wait_for_status=green&wait_for_nodes={nodes}&timeout=5s");
+        TcpStream::connect(url.trim_start_matches("http://")).is_ok() && send(url, "GET", &path, &[], b"").status == 200
     }
 
     /// The config's `store`.

@@ -39,7 +39,7 @@ pub struct Change {
     target: String,
     /// Whose grant changes [default: your own]
     #[arg(long = "for", value_name = "PROFILE")]
-    profile: Option<String>,
+    holder: Option<String>,
     /// Only say what it would come to
     #[arg(long)]
     dry_run: bool,
@@ -47,12 +47,12 @@ pub struct Change {
 
 impl Change {
     fn run(self, change: AccessChange, global: &Global) -> Outcome {
-        let outcome = global.engine()?.change_access(change, &self.target, self.profile.as_deref(), self.dry_run)?;
+        let outcome = global.engine()?.change_access(change, &self.target, self.holder.as_deref(), self.dry_run)?;
         if global.json {
             output::json(&outcome)?;
             return Ok(true);
         }
-        let (who, verb) = (grant_name(self.profile.as_deref()), if self.dry_run { "would see" } else { "now sees" });
+        let (who, verb) = (grant_name(self.holder.as_deref()), if self.dry_run { "would see" } else { "now sees" });
         let (after, before) = (counted(outcome.documents, "document"), count(outcome.documents_before));
         writeln!(
             output::stdout(),
@@ -89,7 +89,7 @@ pub(super) fn grant_name(profile: Option<&str>) -> String {
 
 fn show(global: &Global) -> Outcome {
     let profile = global.profile.as_deref();
-    let seen = global.engine()?.reader(profile)?.datasources();
+    let seen = global.engine()?.reader(global.caller())?.datasources();
     if global.json {
         output::json(&json!({"profile": profile, "datasources": seen.datasources, "diagnostics": seen.diagnostics}))?;
         return Ok(true);
@@ -99,7 +99,7 @@ fn show(global: &Global) -> Outcome {
     writeln!(
         out,
         "{} sees {documents} in {}",
-        grant_name(profile),
+        global.person.clone().unwrap_or_else(|| grant_name(profile)),
         counted(seen.datasources.len() as u64, "datasource")
     )?;
     for mut datasource in seen.datasources {
@@ -123,9 +123,12 @@ fn explain(target: &str, global: &Global) -> Outcome {
     let mut out = output::stdout();
     let (style, verdict) = if explanation.visible { (GOOD, "visible") } else { (BAD, "not visible") };
     writeln!(out, "{style}{verdict}:{style:#} {}", printable(&explanation.reason))?;
-    for (name, values) in
-        [("tags", &explanation.tags), ("scopes", &explanation.scopes), ("formerly", &explanation.former_scopes)]
-    {
+    for (name, values) in [
+        ("tags", &explanation.tags),
+        ("scopes", &explanation.scopes),
+        ("formerly", &explanation.former_scopes),
+        ("audiences", &explanation.audiences),
+    ] {
         if !values.is_empty() {
             writeln!(out, "  {name:<10} {}", printable(&values.join(", ")))?;
         }

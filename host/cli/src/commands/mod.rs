@@ -133,6 +133,11 @@ impl Command {
     }
 
     pub fn run(self, global: &Global) -> Outcome {
+        if global.person.is_some() && (!self.takes_a_profile() || matches!(self, Self::Mcp(_))) {
+            return Err(Failure::Usage(
+                "this command takes no --as; a person's agent connects to /mcp of `serve`".to_owned(),
+            ));
+        }
         if global.profile.is_some() && !self.takes_a_profile() {
             let advice = "this command is the operator's and covers every datasource, so it takes no --profile";
             let instead =

@@ -1,11 +1,11 @@
 use std::{io::Write, time::Duration};
 
 use autorag_engine::{
-    Engine,
+    StoreError,
     model::{text::one_line, time::Timestamp},
     workspaces_of_broken_config,
 };
-use autorag_server::{Token, Tokens};
+use autorag_server::{Issuer, Token, Tokens};
 use serde_json::json;
 
 use crate::{
@@ -15,7 +15,7 @@ use crate::{
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Make a token for the profile that --profile names, and print it this once
+    /// Make a token for the profile that --profile names, or the person that --as does, and print it this once
     Create {
         /// The person or program that it is for
         #[arg(value_parser = name)]
@@ -31,7 +31,7 @@ pub enum Command {
     List,
     /// End a token, or all of one person's
     Revoke {
-        #[arg(value_name = "ID|NAME")]
+        #[arg(value_name = "ID|NAME|EMAIL")]
         target: String,
     },
 }
@@ -41,16 +41,20 @@ pub struct Lifetime(Option<Duration>);
 
 impl Command {
     pub fn run(self, global: &Global) -> Outcome {
-        let failed = |error| Failure::Failed(format!("cannot use the workspace's .autorag/tokens: {error}"));
+        let failed =
+            |error: StoreError| Failure::Failed(format!("the tokens cannot be read or written: {}", error.advice()));
         match self {
             Self::Create { name, expires, operator } => {
                 let (engine, profile) = (global.engine()?, global.profile.as_deref());
                 if operator == profile.is_some() {
-                    let advice = "say what the token may see, with either --profile NAME or --operator";
+                    let advice = "say what the token may see, with --profile NAME, --as EMAIL or --operator";
                     return Err(Failure::Usage(advice.to_owned()));
                 }
                 engine.claim_workspace()?;
-                let (token, secret) = Tokens::of(engine.config()).create(&name, profile, expires.0).map_err(failed)?;
+                global.person.iter().try_for_each(|address| engine.workspace().person(address).map(drop))?;
+                let (token, secret) = Tokens::of(&engine)
+                    .create(&name, &global.caller().role, Issuer::Operator, expires.0)
+                    .map_err(failed)?;
                 if global.json {
                     let mut answer = json!(token);
                     answer["token"] = secret.into();
@@ -69,10 +73,9 @@ impl Command {
                     listed.extend(sound);
                     damaged.extend(unreadable);
                 }
-                for file in damaged {
-                    let file = file.display();
+                for hash in damaged {
                     output::note(format_args!(
-                        "{DOUBTFUL}warning:{DOUBTFUL:#} {file} cannot be read and admits nobody"
+                        "{DOUBTFUL}warning:{DOUBTFUL:#} the token {hash} cannot be read and admits nobody"
                     ));
                 }
                 print(&listed, "tokens", global)?;
@@ -100,10 +103,10 @@ impl Command {
 fn in_use(global: &Global) -> Result<Vec<Tokens>, Failure> {
     let loaded = global.engine();
     // Without its file, the home config is loaded as an empty one.
-    if let Ok(config) = loaded.as_ref().map(Engine::config)
-        && config.paths.config_file.as_ref().is_some_and(|file| file.exists())
+    if let Ok(engine) = &loaded
+        && engine.config().paths.config_file.as_ref().is_some_and(|file| file.exists())
     {
-        return Ok(vec![Tokens::of(config)]);
+        return Ok(vec![Tokens::of(engine)]);
     }
     let workspaces = workspaces_of_broken_config(global.config.as_deref(), global.workspace.as_deref())?;
     match loaded {
@@ -120,7 +123,10 @@ fn print(tokens: &[Token], key: &str, global: &Global) -> std::io::Result<()> {
     if global.json {
         return output::json(&json!({key: tokens}));
     }
-    let profile = |token: &Token| one_line(token.profile.as_deref().unwrap_or("(operator)"));
+    let profile = |token: &Token| {
+        let person = token.person.as_ref().map(|address| format!(", as {address}")).unwrap_or_default();
+        one_line(&format!("{}{person}", token.profile.as_deref().unwrap_or("(operator)")))
+    };
     let names = tokens.iter().map(|token| token.name.chars().count()).fold("name".len(), usize::max);
     let profiles = tokens.iter().map(|token| profile(token).chars().count()).fold("profile".len(), usize::max);
     let mut out = output::stdout();

@@ -63,6 +63,9 @@ impl Engine {
         if !text.location.file.exists() && self.config().is_workspace_named {
             text.set(&["workspacePath"], &self.config().workspace.to_string_lossy().into());
         }
+        if !text.location.file.exists() {
+            ["datasources", "datasourceAccess"].iter().for_each(|key| text.set(&[key], &serde_json::json!({})));
+        }
         Ok(Draft { base: self, text, notes: Vec::new() })
     }
 }

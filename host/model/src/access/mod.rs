@@ -2,7 +2,10 @@
 //!
 //! Only [`InstanceAccess::admit`] can make a [`Permitted`], and results are built from nothing else.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::Arc,
+};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -69,6 +72,15 @@ pub enum Verdict {
         /// The pattern that denies it.
         pattern: String,
     },
+    /// The profile grants it, but its source does not tell who may read it.
+    NotMirrored,
+    /// The profile grants it, but the members of its source's audiences have not been confirmed for too long.
+    Unconfirmed,
+    /// The profile grants it, but the person is not in one of its audiences, or it has none.
+    NotAMember {
+        /// That audience.
+        audience: Option<String>,
+    },
 }
 
 impl Verdict {
@@ -99,7 +111,7 @@ impl AccessFilter {
         };
         let (denied, is_whole) = (self.denied_scopes.clone(), covers_all && !has_denials);
         let grant = InstanceGrant { root, allowed, folders, denied, has_denials, is_whole };
-        Some(InstanceAccess { grant: Arc::new(grant), scope: None })
+        Some(InstanceAccess { grant: Arc::new(grant), scope: None, audiences: None })
     }
 
     /// The roots of the scopes that an instance's documents may have: its own, and for a companion its owner's.
@@ -142,6 +154,8 @@ pub struct InstanceAccess {
     grant: Arc<InstanceGrant>,
     /// The pattern by which the caller has narrowed its own view.
     scope: Option<Pattern>,
+    /// For a person in an instance whose permissions are mirrored: the audiences that they are in.
+    audiences: Option<Arc<HashSet<String>>>,
 }
 
 #[derive(Debug)]
@@ -163,7 +177,27 @@ impl InstanceAccess {
         if scope.is_some_and(|scope| !roots.any(|root| scope.reaches(root))) {
             return None;
         }
-        Some(Self { grant: Arc::clone(&self.grant), scope: scope.cloned() })
+        Some(Self { scope: scope.cloned(), ..self.clone() })
+    }
+
+    /// The part of the view that a member of just these audiences may read.
+    pub fn for_member(&self, audiences: HashSet<String>) -> Self {
+        Self { audiences: Some(Arc::new(audiences)), ..self.clone() }
+    }
+
+    /// The audiences of the person whose view it is, if they narrow it.
+    pub fn audiences(&self) -> Option<&Arc<HashSet<String>>> {
+        self.audiences.as_ref()
+    }
+
+    /// The view of the profile, which all of its people's views are parts of.
+    pub fn profile_grant(&self) -> Self {
+        Self { grant: Arc::clone(&self.grant), scope: None, audiences: None }
+    }
+
+    /// Whether the source lets the caller read a document with these audiences. Nobody reads one that has none.
+    pub fn may_read(&self, audiences: &[String]) -> bool {
+        self.audiences.as_ref().is_none_or(|own| !audiences.is_empty() && audiences.iter().all(|id| own.contains(id)))
     }
 
     /// The scope of the whole instance.
@@ -173,17 +207,17 @@ impl InstanceAccess {
 
     /// The view before it was narrowed.
     pub fn whole_grant(&self) -> Self {
-        Self { grant: Arc::clone(&self.grant), scope: None }
+        Self { scope: None, ..self.clone() }
     }
 
-    /// Whether both come from one [`AccessFilter::instance`], so that what was worked out for one holds for the other.
+    /// Whether both come from one [`AccessFilter::instance`], so that what was worked out of the scopes holds for both.
     pub fn has_same_grant(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.grant, &other.grant)
     }
 
     /// Whether every document passes, so that an index need not ask about each.
     pub fn is_unrestricted(&self) -> bool {
-        self.grant.is_whole && !self.is_narrowed()
+        self.grant.is_whole && !self.is_narrowed() && self.audiences.is_none()
     }
 
     /// Whether the caller's own scope leaves out some of its grant.
@@ -201,12 +235,13 @@ impl InstanceAccess {
         self.scope.as_ref().is_none_or(|pattern| pattern.matches(&hierarchy.whole(&self.grant.root)))
     }
 
-    /// Lets `item` through if a document with these scopes is visible.
-    pub fn admit<T>(&self, scopes: &Scopes, item: T) -> Option<Permitted<T>> {
+    /// Lets `item` through if a document with these scopes and audiences is visible.
+    pub fn admit<T>(&self, scopes: &Scopes, audiences: &[String], item: T) -> Option<Permitted<T>> {
         let effects: Vec<Effect> = scopes.current.iter().map(|scope| self.effect(scope)).collect();
         let former = scopes.former.iter().map(|scope| self.former_effect(scope));
         let granted = scopes.current.iter().zip(&effects).filter(|(_, effect)| **effect != Effect::None);
-        if !Effect::admits(effects.iter().copied().chain(former))
+        if !self.may_read(audiences)
+            || !Effect::admits(effects.iter().copied().chain(former))
             || !granted.clone().any(|(scope, _)| self.is_wanted(scope))
         {
             return None;

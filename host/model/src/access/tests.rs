@@ -79,7 +79,7 @@ proptest! {
             former: former.iter().map(Hierarchy::new).collect(),
         };
         let access = filter.instance(&key, &tags).and_then(|access| access.narrowed(compiled(&own).first()));
-        let shown = access.as_ref().and_then(|access| access.admit(&scopes, ())).map(|permitted| permitted.into_parts().1);
+        let shown = access.as_ref().and_then(|access| access.admit(&scopes, &[], ())).map(|permitted| permitted.into_parts().1);
         prop_assert_eq!(shown, wanted.then(|| granted.into_iter().map(whole).collect()));
         prop_assert!(wanted || !access.is_some_and(|access| access.is_unrestricted()));
 

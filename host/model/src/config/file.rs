@@ -33,6 +33,8 @@ pub struct ConfigFile {
     /// Grants for callers that name a profile. Each inherits `datasourceAccess.deniedScopes` and no grant.
     #[schemars(with = "std::collections::BTreeMap<String, ProfileEntry>")]
     pub profiles: Map<String, Value>,
+    /// Mirrors the permissions of the sources, and lets people sign in.
+    pub people: Option<super::PeopleConfig>,
     /// Where the stores are kept. By default in the workspace.
     pub store: super::StoreConfig,
     /// The settings of `serve`.
@@ -110,6 +112,8 @@ pub struct SkillEntry {
     pub instances: Option<Map<String, Value>>,
     /// Replaces the connector's default tags. With none, nobody can see the instance.
     pub tags: Option<Vec<String>>,
+    /// With `false`, people see it by their profile alone, whatever its source lets them read.
+    pub mirror_permissions: Option<bool>,
     /// The connector's own settings. An instance's are laid over the skill's, key by key.
     pub connector: Map<String, Value>,
     /// The file of a connector that is not built in.

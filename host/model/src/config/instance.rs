@@ -26,6 +26,8 @@ pub struct InstanceConfig {
     pub key: InstanceKey,
     /// Its tags, if the config replaces the connector's.
     pub tags: Option<Vec<String>>,
+    /// Whether people see only what its source lets them read, which is nothing if its connector cannot tell.
+    pub is_mirrored: bool,
     /// The connector's settings, as written.
     pub connector: Map<String, Value>,
     /// The connector, if it is not built in.
@@ -144,6 +146,7 @@ fn resolve(skill: &str, id: &str, entries: Vec<(String, Value)>, paths: &Paths) 
     let mut instance = InstanceConfig {
         key: InstanceKey { skill: skill.to_owned(), instance_id: nfc(id).into_owned() },
         tags: entry.tags,
+        is_mirrored: entry.mirror_permissions != Some(false),
         connector: entry.connector,
         component: entry.component.map(|path| ComponentFile { path: paths.resolve(&path), sha256: sha256.clone() }),
         timing: Timing::default(),

@@ -8,6 +8,7 @@ mod instance;
 pub mod json;
 mod librarian;
 mod locate;
+mod people;
 pub mod retrieval;
 mod search_paths;
 mod secret;
@@ -22,6 +23,7 @@ pub use extractors::ExtractorSetting;
 pub use instance::{DEFAULT_MAX_CHUNK_CHARS, InstanceConfig};
 pub use librarian::{AgentsConfig, Citations, ContextConfig, JikjiConfig, ModelConfig, Policy};
 pub use locate::{Location, Paths, cache_folder, path_variable};
+pub use people::{OidcConfig, PeopleConfig};
 pub use search_paths::LOCAL_SKILL;
 pub use secret::{SECRETS_VARIABLE, secret_variable};
 use serde_json::Value;
@@ -91,6 +93,8 @@ pub struct Config {
     pub profiles: BTreeMap<String, AccessFilter>,
     /// What each profile has under `serve`.
     pub rights: BTreeMap<String, ProfileRights>,
+    /// Who signs in, if permissions are mirrored.
+    pub people: Option<PeopleConfig>,
     /// The defaults of `context`.
     pub context: ContextConfig,
     /// The models and the budget of `ask`.
@@ -127,13 +131,15 @@ impl Config {
         let mut unknown = json::unknown_keys(&json::schema_of::<ConfigFile>(), value, "");
         // Misspelt, `deniedScopes` would open what it was to close, `auditLog` record nothing and `backend` share nothing.
         let guards_access = |key: &str| {
-            ["datasourceAccess.", "profiles.", "server.", "store."].iter().any(|section| key.starts_with(section))
+            ["datasourceAccess.", "profiles.", "people.", "server.", "store."]
+                .iter()
+                .any(|section| key.starts_with(section))
         };
         if let Some(mistake) = unknown.iter().find(|mistake| guards_access(&mistake.key)) {
             return Err(mistake.clone());
         }
         if let Some(section) =
-            ["datasourceAccess", "server", "store"].into_iter().find(|section| value[section].is_array())
+            ["datasourceAccess", "people", "server", "store"].into_iter().find(|section| value[section].is_array())
         {
             return Err(ConfigError::at(section, "expected an object, not an array"));
         }
@@ -143,7 +149,15 @@ impl Config {
         }
         let unused_settings = entries::unused_settings(&file.datasources);
         let listed_in = search_paths::expand(&file.search_paths, &mut file.datasources)?;
-        let instances = instance::read_all(&file.datasources, &paths, &mut unknown)?;
+        let mut instances = instance::read_all(&file.datasources, &paths, &mut unknown)?;
+        let people = file.people.map(PeopleConfig::checked).transpose()?;
+        instances.iter_mut().for_each(|instance| instance.is_mirrored &= people.is_some());
+        if people.as_ref().is_some_and(|people| !file.profiles.contains_key(&people.profile)) {
+            return Err(ConfigError::at(
+                "people.profile",
+                "there is no such profile; `access grant SKILL --for NAME` makes one",
+            ));
+        }
         let entries = entries::read_all(&file.datasources);
         let is_denial = |key: &str| key.ends_with("deniedScopes") || value[key].get("deniedScopes").is_some();
         if let Some(mistake) = unknown.iter().find(|mistake| is_denial(&mistake.key)) {
@@ -212,6 +226,7 @@ impl Config {
             access,
             profiles,
             rights,
+            people,
             server: file.server,
             warnings,
             stray_profile,

@@ -17,6 +17,8 @@ pub struct ServerConfig {
     pub listen: Option<String>,
     /// The host names by which callers reach the server, beside `localhost` and IP addresses.
     pub allowed_hosts: Vec<String>,
+    /// The address at which people reach the server, if a proxy changes the host or adds a prefix. A sign-in leads back there.
+    pub public_url: Option<String>,
     /// The largest request body, in bytes. The default is 65536.
     #[schemars(range(min = 1))]
     pub max_body_bytes: usize,
@@ -48,6 +50,7 @@ impl Default for ServerConfig {
         Self {
             listen: None,
             allowed_hosts: Vec::new(),
+            public_url: None,
             max_body_bytes: 64 << 10,
             max_top_k: 100,
             requests_per_second: 20,
@@ -64,6 +67,10 @@ impl ServerConfig {
 
     pub(super) fn check(&self) -> Result<(), ConfigError> {
         self.address()?;
+        let is_plain = |url: url::Url| url.scheme().starts_with("http") && url.query().or(url.fragment()).is_none();
+        if self.public_url.as_ref().is_some_and(|url| !url::Url::parse(url).is_ok_and(is_plain)) {
+            return Err(ConfigError::at("server.publicUrl", "give an address such as https://search.example.org/"));
+        }
         for (key, limit) in [("server.maxBodyBytes", self.max_body_bytes), ("server.maxTopK", self.max_top_k)] {
             if limit == 0 {
                 return Err(ConfigError::at(key, "give a number of at least 1"));

@@ -1,4 +1,4 @@
-//! What helped before: kept for each profile, and used to rank similar queries.
+//! What helped before: kept for each profile and each person, and used to rank similar queries.
 //!
 //! Memory holds no grant. It moves only hits that have passed the access filter, and whatever it shows or learns is
 //! read through that filter at the time.
@@ -37,7 +37,15 @@ impl Memory {
     pub(crate) fn of(config: &Config, profile: Option<&str>) -> Self {
         // The hash keeps `Agent` and `agent` apart where the file system would not.
         let name = profile.map(|name| format!("profile-{}-{}", folder_name(name), &sha256(name.as_bytes())[..8]));
-        let folder = config.data_folder().join(FOLDER).join(name.as_deref().unwrap_or("default"));
+        Self::named(config, name.as_deref().unwrap_or("default"))
+    }
+
+    pub(crate) fn of_person(config: &Config, address: &str) -> Self {
+        Self::named(config, &format!("person-{}", &sha256(address.as_bytes())[..32]))
+    }
+
+    fn named(config: &Config, name: &str) -> Self {
+        let folder = config.data_folder().join(FOLDER).join(name);
         Self { folder, is_on: config.memory, loaded: Mutex::default() }
     }
 

@@ -17,9 +17,10 @@ use super::{
     connection_table::Connection,
     exchange::Exchange,
     identify::identify,
-    origin,
+    oauth, origin,
     problem::{Problem, ProblemCode},
     rate::{RateLimiter, network_of},
+    sign_in,
 };
 
 /// The page loads nothing from elsewhere, runs no inline code and cannot turn a string into markup.
@@ -34,11 +35,20 @@ pub(super) async fn every_request(State(app): State<Arc<App>>, request: Request,
     // Only the route's pattern is logged, never anything that the caller sent.
     let route = route.as_ref().map_or("other", MatchedPath::as_str);
     let span = tracing::info_span!("request", route);
-    let mut response = match origin::check(request.headers(), &app.live.engine().config().server.allowed_hosts) {
+    let engine = app.live.engine();
+    let config = engine.config();
+    // This tells an MCP client where its person can sign in.
+    let base = sign_in::is_offered(config).then(|| sign_in::public_url(config, request.headers()));
+    let challenge =
+        base.and_then(|base| format!("Bearer resource_metadata=\"{base}{}\"", oauth::RESOURCE_METADATA).parse().ok());
+    let mut response = match origin::check(request.headers(), &config.server.allowed_hosts) {
         Ok(()) => next.run(request).instrument(span.clone()).await,
         Err(problem) => problem.into_response(),
     };
     let headers = response.headers_mut();
+    if let Some((sent, challenge)) = headers.get_mut(header::WWW_AUTHENTICATE).zip(challenge) {
+        *sent = challenge;
+    }
     for (name, value) in [
         ("content-security-policy", CONTENT_SECURITY_POLICY),
         ("cross-origin-opener-policy", "same-origin"),
@@ -54,6 +64,21 @@ pub(super) async fn every_request(State(app): State<Arc<App>>, request: Request,
     response
 }
 
+/// For signing in, which anyone may try: holds each address to the rate, and to the time that a body may take.
+pub(super) async fn strangers(
+    State(app): State<Arc<App>>,
+    ConnectInfo(peer): ConnectInfo<SocketAddr>,
+    request: Request,
+    next: Next,
+) -> Result<Response, Problem> {
+    const PATIENCE: std::time::Duration = std::time::Duration::from_secs(75);
+    let rate = app.live.engine().config().server.requests_per_second;
+    let too_many = |wait| ProblemCode::RateLimited.because("too many are signing in; wait a moment").retry_after(wait);
+    app.strangers.admit(&network_of(peer.ip()), rate, Instant::now()).map_err(too_many)?;
+    let answer = tokio::time::timeout(PATIENCE, next.run(request)).await;
+    answer.map_err(|_| ProblemCode::RequestTimeout.because("the sign-in took too long; try it again"))
+}
+
 /// For all that needs a token: names the caller, and holds it to the limits. No stranger's body is read.
 pub(super) async fn callers_only(
     State(app): State<Arc<App>>,
@@ -63,7 +88,7 @@ pub(super) async fn callers_only(
     next: Next,
 ) -> Result<Response, Problem> {
     let engine = app.live.engine();
-    let (config, limits) = (engine.config(), &engine.config().server);
+    let limits = &engine.config().server;
     let admit = |limiter: &RateLimiter, key: &str, who: &str| {
         let rate = limits.requests_per_second;
         limiter.admit(key, rate, Instant::now()).map_err(|wait| {
@@ -71,7 +96,7 @@ pub(super) async fn callers_only(
             ProblemCode::RateLimited.because(advice).retry_after(wait)
         })
     };
-    let identity = identify(request.headers(), config, app.sign_in.as_deref());
+    let identity = identify(request.headers(), &engine, app.sign_in.as_deref());
     // Behind a proxy all share one address, so strangers must not spend the allowance of a good token. A short one
     // shares theirs, or a right guess would stand out from the wrong ones at any pace.
     if !identity.as_ref().is_ok_and(|identity| !identity.is_guessable) {
@@ -83,12 +108,13 @@ pub(super) async fn callers_only(
 
     let (headers, role) = (request.headers().clone(), identity.role.clone());
     let recheck = move || {
-        if identify(&headers, app.live.engine().config(), app.sign_in.as_deref())?.role == role {
+        if identify(&headers, &app.live.engine(), app.sign_in.as_deref())?.role == role {
             return Ok(());
         }
         Err(ProblemCode::Unauthorized.because("this token's profile has changed; try again"))
     };
-    let bearer = Bearer { token: identity.token, name: identity.name, address: peer.ip() };
+    let bearer =
+        Bearer { token: identity.token, name: identity.name, is_session: identity.is_session, address: peer.ip() };
     request.extensions_mut().insert(Caller { role: identity.role, channel: Channel::Http(Arc::new(bearer)) });
     Exchange { connection, in_flight, max_body_bytes: limits.max_body_bytes, recheck }.answer(request, next).await
 }

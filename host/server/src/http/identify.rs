@@ -3,9 +3,9 @@
 //! Only hashes are compared, so the time that a comparison takes says nothing of a secret.
 
 use autorag_engine::{
-    Role,
+    Engine, Role,
     model::{
-        config::{Config, secret_variable},
+        config::{Config, StoreBackend, secret_variable},
         diagnostic::{Code, Diagnostic, Severity},
     },
     sha256,
@@ -27,16 +27,27 @@ pub(super) struct Identity {
     pub role: Role,
     /// Whether the token is short enough to be guessed.
     pub is_guessable: bool,
+    /// Whether a sign-in gave it to a browser.
+    pub is_session: bool,
 }
 
 impl Identity {
     /// Whom the request counts against. Tokens with the same key share one rate and one share of the server.
     pub(super) fn limit_key(&self) -> &str {
-        &self.token
+        if let Role::Person { address, .. } = &self.role { address } else { &self.token }
     }
 }
 
-pub(super) fn identify(headers: &HeaderMap, config: &Config, sign_in: Option<&str>) -> Result<Identity, Problem> {
+pub(super) fn identify(headers: &HeaderMap, engine: &Engine, sign_in: Option<&str>) -> Result<Identity, Problem> {
+    match engine.config().store.backend {
+        StoreBackend::Embedded => look_up(headers, engine, sign_in),
+        // The runtime's own threads fetch the cluster's answer, so they must not wait for it.
+        _ => tokio::task::block_in_place(|| look_up(headers, engine, sign_in)),
+    }
+}
+
+fn look_up(headers: &HeaderMap, engine: &Engine, sign_in: Option<&str>) -> Result<Identity, Problem> {
+    let config = engine.config();
     let refuse = |why: &str| ProblemCode::Unauthorized.because(why);
     let secret = bearer(headers)
         .ok_or_else(|| refuse("send `Authorization: Bearer TOKEN`; `autorag-host token create` makes a token"))?;
@@ -48,6 +59,7 @@ pub(super) fn identify(headers: &HeaderMap, config: &Config, sign_in: Option<&st
             token: "sign-in-link".to_owned(),
             name: "operator".to_owned(),
             role: Role::Operator,
+            is_session: false,
             is_guessable: false,
         }
     } else if let Some(EnvironmentToken { profile, variable, .. }) = from_environment.next() {
@@ -59,23 +71,33 @@ pub(super) fn identify(headers: &HeaderMap, config: &Config, sign_in: Option<&st
             name: profile.to_owned(),
             role: Role::Profile(profile.to_owned()),
             is_guessable: secret.len() < SAFE_LENGTH,
+            is_session: false,
         }
     } else {
-        let unreadable = |error: std::io::Error| {
-            ProblemCode::Unavailable.because(format!("the token's file cannot be read ({})", error.kind()))
+        let unreadable = |error: autorag_engine::StoreError| {
+            ProblemCode::Unavailable.because(format!("the token cannot be looked up: {}", error.advice()))
         };
-        match Tokens::of(config).find(&hash).map_err(unreadable)? {
-            None => return Err(refuse("this token is unknown or has been revoked")),
-            Some(token) if token.expired => return Err(refuse("this token has expired; ask for a new one")),
-            Some(token) => Identity {
-                token: token.id,
-                name: token.name,
-                role: token.profile.map_or(Role::Operator, Role::Profile),
-                is_guessable: false,
-            },
+        let token = Tokens::of(engine).find(&hash).map_err(unreadable)?;
+        let token = token.ok_or_else(|| refuse("this token is unknown or has been revoked"))?;
+        if token.expired {
+            return Err(refuse("this token has expired; ask for a new one"));
         }
+        let mut role = token.role();
+        if let Role::Person { address, profile } = &mut role {
+            let (_, is_confirmed) = engine.workspace().person(address)?;
+            if token.needs_login && !is_confirmed {
+                return Err(refuse(
+                    "this person's login has not been confirmed lately; their tokens work once they sign in again",
+                ));
+            }
+            // Whoever signs in has the profile that the config names now.
+            config.people.iter().filter(|_| token.needs_login).for_each(|people| profile.clone_from(&people.profile));
+        }
+        Identity { token: token.id, name: token.name, role, is_guessable: false, is_session: token.is_session }
     };
-    if matches!(&identity.role, Role::Profile(name) if !config.profiles.contains_key(name)) {
+    if let Role::Profile(name) | Role::Person { profile: name, .. } = &identity.role
+        && !config.profiles.contains_key(name)
+    {
         return Err(refuse("this token's profile is no longer configured"));
     }
     Ok(identity)

@@ -1,6 +1,6 @@
 //! The HTTP API and the web page.
 //!
-//! Every request passes [`guard::every_request`]. All but the page's files, `/healthz` and `/openapi.json` then pass
+//! Every request passes [`guard::every_request`]. All but the page's files, sign-in, `/healthz` and `/openapi.json` then pass
 //! [`guard::callers_only`]. To add a route, write its function under `routes/` and list it in [`routes::api`].
 
 mod api;
@@ -10,6 +10,7 @@ mod exchange;
 mod guard;
 mod health;
 pub(crate) mod identify;
+mod oauth;
 mod openapi;
 mod origin;
 mod page;
@@ -17,6 +18,7 @@ mod problem;
 mod rate;
 mod routes;
 pub(crate) mod shares;
+mod sign_in;
 
 use std::sync::Arc;
 
@@ -69,6 +71,11 @@ pub(crate) fn router(
         // The guard has the limit that the config sets.
         .route_layer(DefaultBodyLimit::disable())
         .route_layer(from_fn_with_state(Arc::clone(&app), guard::callers_only))
+        .merge(
+            sign_in::router()
+                .merge(oauth::router())
+                .route_layer(from_fn_with_state(Arc::clone(&app), guard::strangers)),
+        )
         .merge(page::router())
         .route(health.path, get(health::health))
         .route("/openapi.json", get(move || std::future::ready(description.clone())))

@@ -7,6 +7,9 @@ macro_rules! embed {
 }
 
 const FILES: &[(&str, &str)] = embed![
+    "access.js",
+    "add.js",
+    "agents.js",
     "api.js",
     "base.css",
     "conversation.js",
@@ -15,12 +18,14 @@ const FILES: &[(&str, &str)] = embed![
     "feedback.js",
     "filters.js",
     "format.js",
+    "forms.js",
     "icons.svg",
     "index.html",
     "inline.js",
     "layout.js",
     "logo.svg",
     "main.js",
+    "manage.js",
     "matches.js",
     "original.js",
     "people.js",
@@ -30,6 +35,8 @@ const FILES: &[(&str, &str)] = embed![
     "runs.js",
     "search.css",
     "search.js",
+    "settings-api.js",
+    "settings.css",
     "sources.css",
     "sources.js",
 ];

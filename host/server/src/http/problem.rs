@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use autorag_engine::{Error, ErrorKind};
+use autorag_engine::{Error, ErrorKind, StoreError};
 use axum::{
     Json,
     http::{HeaderValue, StatusCode, header},
@@ -77,6 +77,12 @@ impl From<Error> for Problem {
             ErrorKind::Config | ErrorKind::Unavailable => ProblemCode::Unavailable,
         };
         code.because(error.message)
+    }
+}
+
+impl From<StoreError> for Problem {
+    fn from(error: StoreError) -> Self {
+        ProblemCode::Unavailable.because(error.advice())
     }
 }
 

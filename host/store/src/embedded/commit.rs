@@ -68,6 +68,7 @@ impl EmbeddedCommit {
             tiebreak,
             generation,
             scopes,
+            audiences: segment.audiences(head.doc_id)?,
             likeness,
             place: head.into(),
             ordinal,

@@ -3,7 +3,7 @@
 //! A grant's verdicts are worked out once for each segment, so that judging a chunk costs a table look-up however many
 //! patterns and scopes there are.
 
-use std::sync::{Arc, OnceLock};
+use std::{collections::HashSet, sync::Arc};
 
 use autorag_model::{
     access::{Effect, InstanceAccess},
@@ -13,7 +13,7 @@ use tantivy::{DocId, Term, postings::TermInfo, schema::IndexRecordOption};
 
 use super::{
     schema::FIELDS,
-    segment::{Segment, StoredScope},
+    segment::{ChunkSet, Segment, StoredScope},
 };
 use crate::{Result, embedded::segment::Visibility, query::Label};
 
@@ -21,13 +21,15 @@ use crate::{Result, embedded::segment::Visibility, query::Label};
 pub(super) struct Gate<'a> {
     pub segment: &'a Segment,
     granted: Arc<Visibility>,
+    /// The profile's chunks, or a person's part of them.
+    chunks: Arc<ChunkSet>,
     /// Whether each scope is granted and within the caller's own, if it has one.
     wanted: Option<Vec<bool>>,
 }
 
 impl Visibility {
     fn of(segment: &Segment, access: Option<InstanceAccess>) -> Result<Self> {
-        let (mut scopes, mut visible) = (Vec::new(), None);
+        let (mut scopes, mut chunks) = (Vec::new(), ChunkSet::all(segment.len()));
         let is_alive = |chunk| !segment.reader.is_deleted(chunk);
         if let Some(access) = &access {
             for scope in segment.all_scopes()? {
@@ -47,12 +49,26 @@ impl Visibility {
                 }
                 is_granted && is_alive(chunk)
             };
-            visible = Some((0..segment.len()).map(judge).collect::<Vec<bool>>());
+            chunks = ChunkSet::of(segment.len(), judge);
         } else if segment.reader.has_deletes() {
-            visible = Some((0..segment.len()).map(is_alive).collect());
+            chunks = ChunkSet::of(segment.len(), is_alive);
         }
-        let chunks = visible.as_ref().map_or(segment.len().into(), |all| all.iter().map(|it| u64::from(*it)).sum());
-        Ok(Self { access, scopes, visible, chunks, length: OnceLock::new() })
+        Ok(Self { access, scopes, chunks: Arc::new(chunks), by_person: Default::default() })
+    }
+
+    /// The granted chunks of the documents that have audiences, all of which are among these.
+    fn for_member(&self, segment: &Segment, audiences: &HashSet<String>) -> Result<ChunkSet> {
+        let numbers = segment.all_audiences()?;
+        let mut is_member = vec![false; numbers.len()];
+        audiences.iter().filter_map(|id| numbers.get(id.as_str())).for_each(|number| is_member[*number] = true);
+        let mut may_read = false;
+        Ok(ChunkSet::of(segment.len(), |chunk| {
+            if segment.head(chunk) == chunk {
+                let mut own = segment.audience_numbers(chunk).peekable();
+                may_read = own.peek().is_some() && own.all(|number| is_member.get(number) == Some(&true));
+            }
+            may_read && self.chunks.contains(chunk)
+        }))
     }
 
     fn is_of(&self, access: Option<&InstanceAccess>) -> bool {
@@ -75,17 +91,22 @@ impl Visibility {
 impl Segment {
     /// The gate for a caller, or with `None` for the operator.
     pub(super) fn gate(&self, access: Option<&InstanceAccess>) -> Result<Gate<'_>> {
-        let grant = access.filter(|access| !access.is_unrestricted()).map(InstanceAccess::whole_grant);
-        let mut cached = self.visibility.lock();
+        let grant = access.filter(|access| !access.is_unrestricted()).map(InstanceAccess::profile_grant);
+        let mut slots = self.visibility.lock();
+        let cached = &mut slots[usize::from(grant.is_some())];
         let granted = match cached.as_ref().filter(|cached| cached.is_of(grant.as_ref())) {
             Some(cached) => Arc::clone(cached),
             None => Arc::clone(cached.insert(Arc::new(Visibility::of(self, grant)?))),
         };
-        drop(cached);
+        drop(slots);
         let wanted = access
             .filter(|access| access.is_narrowed())
             .map(|access| granted.select(|scope, effect| effect.is_shown() && access.is_wanted(scope)));
-        Ok(Gate { segment: self, granted, wanted })
+        let chunks = match access.and_then(InstanceAccess::audiences) {
+            Some(audiences) => granted.by_person.get(audiences, || granted.for_member(self, audiences))?,
+            None => Arc::clone(&granted.chunks),
+        };
+        Ok(Gate { segment: self, granted, chunks, wanted })
     }
 }
 
@@ -96,7 +117,7 @@ impl Gate<'_> {
     }
 
     pub(super) fn admits_nothing(&self) -> bool {
-        self.granted.chunks == 0 || self.wanted.as_ref().is_some_and(|wanted| !wanted.contains(&true))
+        self.chunks.count == 0 || self.wanted.as_ref().is_some_and(|wanted| !wanted.contains(&true))
     }
 
     /// Whether the caller may be told of the scope with this number.
@@ -120,17 +141,17 @@ impl Gate<'_> {
 
     /// How many chunks are granted. Statistics are those of the whole grant, whatever the caller's own scope.
     pub(super) fn chunks(&self) -> u64 {
-        self.granted.chunks
+        self.chunks.count
     }
 
     /// How many terms the granted chunks have together.
     pub(super) fn length(&self) -> Result<u64> {
-        if let Some(length) = self.granted.length.get() {
+        if let Some(length) = self.chunks.length.get() {
             return Ok(*length);
         }
         let lengths = self.segment.reader.get_fieldnorms_reader(FIELDS.content)?;
         let granted = (0..self.segment.len()).filter(|chunk| self.is_granted(*chunk));
-        Ok(*self.granted.length.get_or_init(|| granted.map(|chunk| u64::from(lengths.fieldnorm(chunk))).sum()))
+        Ok(*self.chunks.length.get_or_init(|| granted.map(|chunk| u64::from(lengths.fieldnorm(chunk))).sum()))
     }
 
     /// How many granted chunks have a term.
@@ -141,19 +162,21 @@ impl Gate<'_> {
 
     /// The same, for a term that has been looked up.
     pub(super) fn count(&self, term: &TermInfo) -> Result<u64> {
-        let Some(visible) = &self.granted.visible else { return Ok(term.doc_freq.into()) };
+        if self.chunks.is_all() {
+            return Ok(term.doc_freq.into());
+        }
         let index = self.segment.reader.inverted_index(FIELDS.content)?;
         let mut blocks = index.read_block_postings_from_terminfo(term, IndexRecordOption::Basic)?;
         let mut count = 0;
         while !blocks.docs().is_empty() {
-            count += blocks.docs().iter().map(|chunk| u64::from(visible[*chunk as usize])).sum::<u64>();
+            count += blocks.docs().iter().map(|chunk| u64::from(self.chunks.contains(*chunk))).sum::<u64>();
             blocks.advance();
         }
         Ok(count)
     }
 
     fn is_granted(&self, chunk: DocId) -> bool {
-        self.granted.visible.as_ref().is_none_or(|visible| visible[chunk as usize])
+        self.chunks.contains(chunk)
     }
 
     fn has_any(&self, chunk: DocId, scopes: &[bool]) -> bool {

@@ -40,7 +40,7 @@ use rayon::prelude::*;
 
 use self::{commit::EmbeddedCommit, schema::Payload, session::FolderSession};
 use crate::{
-    DocumentKey, Result, StoreError,
+    DocumentKey, Records, Result, StoreError,
     backend::{Backend, Commit, Name, Session},
     error::guarded,
 };
@@ -91,6 +91,10 @@ impl Backend for Folders {
         paths.retain(|path| [INDEX_FOLDER, DISCARDED_FOLDER].iter().any(|part| self.0.join(path).join(part).exists()));
         paths.sort();
         Ok(paths)
+    }
+
+    fn records(&self, kind: &str) -> Records {
+        Records::in_folder(&self.0.with_file_name(kind))
     }
 
     fn size(&self, name: &Name) -> u64 {

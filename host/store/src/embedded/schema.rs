@@ -22,6 +22,7 @@ pub(super) const DATE_COLUMN: &str = "date";
 pub(super) const TIEBREAK_COLUMN: &str = "tiebreak";
 pub(super) const GENERATION_COLUMN: &str = "generation";
 pub(super) const SCOPE_COLUMN: &str = "scope";
+pub(super) const AUDIENCE_COLUMN: &str = "audience";
 pub(super) const FACET_COLUMN: &str = "facet";
 pub(super) const LINK_COLUMN: &str = "link";
 
@@ -51,6 +52,7 @@ pub(super) struct Fields {
     pub fact: Field,
     pub facet: Field,
     pub link: Field,
+    pub audience: Field,
 }
 
 pub(super) static FIELDS: LazyLock<Fields> = LazyLock::new(|| {
@@ -79,6 +81,7 @@ pub(super) static FIELDS: LazyLock<Fields> = LazyLock::new(|| {
         fact: builder.add_text_field("fact", TextOptions::default().set_indexing_options(raw)),
         facet: builder.add_text_field(FACET_COLUMN, FAST),
         link: builder.add_u64_field(LINK_COLUMN, FAST),
+        audience: builder.add_text_field(AUDIENCE_COLUMN, FAST),
         schema: builder.build(),
     }
 });

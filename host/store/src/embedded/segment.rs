@@ -1,6 +1,9 @@
 //! One segment's columns.
 
-use std::sync::{Arc, OnceLock};
+use std::{
+    collections::HashMap,
+    sync::{Arc, OnceLock},
+};
 
 use autorag_model::{
     access::{Effect, InstanceAccess, Scopes},
@@ -13,17 +16,18 @@ use tantivy::{
 };
 
 use super::schema::{
-    CURRENT_SCOPE, DATE_COLUMN, FACET_COLUMN, FORMER_SCOPE, GENERATION_COLUMN, LIKENESS_COLUMN, LINK_COLUMN,
-    ORDINAL_COLUMN, SCOPE_COLUMN, TEXT_HASH_COLUMN, TIEBREAK_COLUMN,
+    AUDIENCE_COLUMN, CURRENT_SCOPE, DATE_COLUMN, FACET_COLUMN, FORMER_SCOPE, GENERATION_COLUMN, LIKENESS_COLUMN,
+    LINK_COLUMN, ORDINAL_COLUMN, SCOPE_COLUMN, TEXT_HASH_COLUMN, TIEBREAK_COLUMN,
 };
-use crate::{Result, StoreError, ledger::Arrivals};
+use crate::{Result, StoreError, ledger::Arrivals, per_person::PerPerson};
 
 pub(super) struct Segment {
     pub reader: SegmentReader,
     /// Those of the commit.
     pub arrivals: Arc<Arrivals>,
-    /// What the last caller may see. Each reader opens its own commits, so that is always the same caller.
-    pub visibility: Mutex<Option<Arc<Visibility>>>,
+    /// What is alive, and what the last caller's profile may see. Each profile opens its own commits, so that is always
+    /// the same one.
+    pub visibility: Mutex<[Option<Arc<Visibility>>; 2]>,
     text_hashes: Column<u64>,
     likenesses: Column<u64>,
     ordinals: Column<u64>,
@@ -34,6 +38,8 @@ pub(super) struct Segment {
     links: Option<Column<u64>>,
     facets: Option<StrColumn>,
     facet_names: OnceLock<Vec<Arc<str>>>,
+    audiences: Option<StrColumn>,
+    audience_numbers: OnceLock<HashMap<Box<str>, usize>>,
 }
 
 /// A value of the scope column.
@@ -71,6 +77,8 @@ impl Segment {
             links: columns.column_opt(LINK_COLUMN)?,
             facets: columns.str(FACET_COLUMN)?,
             facet_names: OnceLock::new(),
+            audiences: columns.str(AUDIENCE_COLUMN)?,
+            audience_numbers: OnceLock::new(),
         })
     }
 
@@ -129,6 +137,32 @@ impl Segment {
         Ok(self.facet_names.get_or_init(|| names))
     }
 
+    /// The document's audiences, as the numbers of [`all_audiences`](Self::all_audiences).
+    pub(super) fn audience_numbers(&self, head: DocId) -> impl Iterator<Item = usize> {
+        self.audiences.iter().flat_map(move |column| column.term_ords(head)).map(|number| number as usize)
+    }
+
+    pub(super) fn audiences(&self, head: DocId) -> Result<Vec<String>> {
+        let Some(column) = &self.audiences else { return Ok(Vec::new()) };
+        let read = |number| {
+            let mut id = String::new();
+            column.ord_to_str(number, &mut id)?;
+            Ok(id)
+        };
+        column.term_ords(head).map(read).collect()
+    }
+
+    pub(super) fn all_audiences(&self) -> Result<&HashMap<Box<str>, usize>> {
+        let Some(column) = self.audiences.as_ref().filter(|_| self.audience_numbers.get().is_none()) else {
+            return Ok(self.audience_numbers.get_or_init(HashMap::new));
+        };
+        let (mut numbers, mut values) = (HashMap::with_capacity(column.num_terms()), column.dictionary().stream()?);
+        while values.advance() {
+            numbers.insert(String::from_utf8_lossy(values.key()).into(), values.term_ord() as usize);
+        }
+        Ok(self.audience_numbers.get_or_init(|| numbers))
+    }
+
     /// The document's scopes, as indices into [`all_scopes`](Self::all_scopes).
     pub(super) fn scope_numbers(&self, head: DocId) -> impl Iterator<Item = usize> {
         self.scopes.term_ords(head).map(|number| number as usize)
@@ -163,8 +197,39 @@ pub(super) struct Visibility {
     pub(super) access: Option<InstanceAccess>,
     /// Each of the segment's scopes with its effect. There are none if the grant is unrestricted.
     pub(super) scopes: Vec<(StoredScope, Effect)>,
-    /// Whether each chunk is alive and granted, unless all are.
-    pub(super) visible: Option<Vec<bool>>,
-    pub(super) chunks: u64,
+    pub(super) chunks: Arc<ChunkSet>,
+    /// The part of those that each person may read.
+    pub(super) by_person: PerPerson<ChunkSet>,
+}
+
+/// The chunks of a segment that are alive and that a caller may see.
+pub(super) struct ChunkSet {
+    /// A bit for each chunk, unless all are in it. A thousand people each have their own.
+    bits: Option<Vec<u64>>,
+    pub(super) count: u64,
+    /// How many terms they have together.
     pub(super) length: OnceLock<u64>,
+}
+
+impl ChunkSet {
+    pub(super) fn all(count: u32) -> Self {
+        Self { bits: None, count: count.into(), length: OnceLock::new() }
+    }
+
+    /// Those of so many chunks that pass a test, which is asked in order.
+    pub(super) fn of(count: u32, mut test: impl FnMut(DocId) -> bool) -> Self {
+        let mut bits = vec![0_u64; count.div_ceil(64) as usize];
+        (0..count).filter(|chunk| test(*chunk)).for_each(|chunk| bits[chunk as usize / 64] |= 1 << (chunk % 64));
+        let count = bits.iter().map(|word| u64::from(word.count_ones())).sum();
+        Self { bits: Some(bits), count, length: OnceLock::new() }
+    }
+
+    pub(super) fn is_all(&self) -> bool {
+        self.bits.is_none()
+    }
+
+    #[inline]
+    pub(super) fn contains(&self, chunk: DocId) -> bool {
+        self.bits.as_ref().is_none_or(|bits| bits[chunk as usize / 64] >> (chunk % 64) & 1 == 1)
+    }
 }

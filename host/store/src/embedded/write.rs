@@ -160,6 +160,7 @@ fn add_head(fields: &mut TantivyDocument, head: &Head) -> std::io::Result<()> {
     terms.iter().for_each(|fact| fields.add_text(FIELDS.fact, fact));
     facets.iter().for_each(|facet| fields.add_text(FIELDS.facet, facet));
     links.into_iter().for_each(|link| fields.add_u64(FIELDS.link, link));
+    description.audiences.iter().for_each(|audience| fields.add_text(FIELDS.audience, audience));
     head.label_terms().for_each(|label| fields.add_bytes(FIELDS.label, &label));
     head.file_keys().for_each(|key| fields.add_text(FIELDS.file, key));
     head.problem_terms().for_each(|problem| fields.add_text(FIELDS.file, problem));

@@ -211,7 +211,7 @@ impl Backoff<'_> {
         })
     }
 
-    fn retry<T>(mut self, attempt: impl Fn() -> Result<T>) -> Result<T> {
+    pub(super) fn retry<T>(mut self, attempt: impl Fn() -> Result<T>) -> Result<T> {
         loop {
             match attempt() {
                 Ok(answer) => return Ok(answer),

@@ -3,10 +3,7 @@
 //! A query names its commit by stamps. A later commit may delete what belongs to it, so the record is read again after
 //! each query, which is then repeated if need be. No answer is short of a document because it was being replaced.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, OnceLock},
-};
+use std::{collections::HashMap, sync::Arc};
 
 use autorag_model::{
     access::{Effect, InstanceAccess},
@@ -40,7 +37,7 @@ pub(crate) struct ClusterCommit {
     pub(super) client: Shared,
     pub(super) name: Name,
     state: Mutex<Arc<State>>,
-    /// That of the last caller. Each reader opens its own commits, so that is always the same caller.
+    /// That of the last caller's profile. Each profile opens its own commits, so that is always the same one.
     pub(super) gate: Mutex<Option<Arc<Gate>>>,
 }
 
@@ -202,6 +199,18 @@ impl ClusterCommit {
     }
 
     fn gate_with(&self, state: &State, access: &InstanceAccess, wants_scopes: bool) -> Result<Arc<Gate>> {
+        let gate = self.profile_gate(state, access, wants_scopes)?;
+        let Some(audiences) = access.audiences() else { return Ok(gate) };
+        if gate.audience_lists.get().is_none() {
+            let terms = self.tally(state, &json!({"exists": {"field": "audiences"}}), "audiences")?;
+            let parse = |(term, _): (String, u64)| Some((serde_json::from_str(&term).ok()?, term));
+            gate.audience_lists
+                .get_or_init(|| terms.into_iter().filter_map(parse).map(|(ids, term)| (term, ids)).collect());
+        }
+        gate.by_person.get(audiences, || Ok(gate.for_member(access)))
+    }
+
+    fn profile_gate(&self, state: &State, access: &InstanceAccess, wants_scopes: bool) -> Result<Arc<Gate>> {
         let commit = (state.index.clone(), state.committed);
         let has_scopes = wants_scopes || !access.is_unrestricted();
         let mut cached = self.gate.lock();
@@ -211,7 +220,7 @@ impl ClusterCommit {
         if let Some(gate) = cached.as_ref().filter(fits) {
             return Ok(Arc::clone(gate));
         }
-        let (access, root) = (access.whole_grant(), self.name.root.clone());
+        let (access, root) = (access.profile_grant(), self.name.root.clone());
         let listed = |field: &str| -> Result<Vec<Hierarchy>> {
             let values = if has_scopes { self.tally(state, &all([]), field)? } else { Vec::new() };
             Ok(values
@@ -230,7 +239,9 @@ impl ClusterCommit {
         let shown =
             with(Effect::None).chain(with(Effect::Shown)).next().map(|_| one_of("scope", &root, with(Effect::Admits)));
         let granted = json!({"bool": {"filter": all(shown), "must_not": hidden}});
-        let gate = Gate { access, commit, root, scopes, has_scopes, granted, size: OnceLock::new() };
+        let (size, audience_lists, by_person) = Default::default();
+        let gate =
+            Gate { access, commit, root, scopes: scopes.into(), has_scopes, granted, size, audience_lists, by_person };
         Ok(Arc::clone(cached.insert(Arc::new(gate))))
     }
 

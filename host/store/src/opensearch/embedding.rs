@@ -210,6 +210,9 @@ impl ClusterEmbedding {
         source["generation"] = document.head.generation.into();
         source["scope"] = mapping::whole_scopes(&self.commit.name.root, &scopes.current).into();
         source["former"] = mapping::whole_scopes(&self.commit.name.root, &scopes.former).into();
+        let [audience, audiences] = mapping::audience_fields(&document.head.description.audiences);
+        source["audience"] = audience.into();
+        source["audiences"] = audiences.into();
         if self.index.knn {
             let code = BASE64_STANDARD.decode(&vector.code).unwrap_or_default();
             source["vector"] = code.into_iter().map(u8::cast_signed).collect();

@@ -57,6 +57,7 @@ impl Fetched {
             tiebreak: self.key().tiebreak(),
             generation: self.head.generation,
             scopes: self.head.placement.scopes.clone(),
+            audiences: self.head.description.audiences.clone(),
             likeness: self.hashes(ordinal)?[1],
             place: Place(self.key().bytes()),
             ordinal,

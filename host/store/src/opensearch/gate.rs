@@ -3,7 +3,7 @@
 //! A commit's scopes are listed and judged here, once for each grant, and queries name them. So the cluster never sees
 //! a pattern, and their number costs it nothing. [`InstanceAccess::admit`] still has the last word on each hit.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use autorag_model::{
     access::{Effect, InstanceAccess},
@@ -17,6 +17,7 @@ use super::{
 };
 use crate::{
     facts,
+    per_person::PerPerson,
     query::{Clause, Field, Label},
     threads::salted,
 };
@@ -28,15 +29,41 @@ pub(super) struct Gate {
     pub(super) commit: (Option<String>, u64),
     pub(super) root: String,
     /// Each current scope with its effect, if they have been listed. A caller that sees everything seldom needs them.
-    pub(super) scopes: Vec<(Hierarchy, Effect)>,
+    pub(super) scopes: Arc<[(Hierarchy, Effect)]>,
     pub(super) has_scopes: bool,
     /// Matches the granted documents.
     pub granted: Value,
     /// How many chunks are granted, and how many terms those have.
     pub(super) size: OnceLock<(u64, u64)>,
+    /// Each term of the field `audiences` with the ids in it, once a person has asked.
+    pub(super) audience_lists: OnceLock<Vec<(String, Vec<String>)>>,
+    pub(super) by_person: PerPerson<Gate>,
 }
 
 impl Gate {
+    /// The part of a profile's gate that one of its people may read.
+    pub(super) fn for_member(&self, access: &InstanceAccess) -> Self {
+        let among = |field: &str, values: Vec<&String>| {
+            any(values.chunks(MAX_TERMS).map(|values| json!({"terms": {field: values}})).collect())
+        };
+        let lists = self.audience_lists.get().into_iter().flatten().filter(|(_, ids)| access.may_read(ids));
+        let readable = any(vec![
+            among("audience", access.audiences().into_iter().flat_map(|own| own.iter()).collect()),
+            among("audiences", lists.map(|(term, _)| term).collect()),
+        ]);
+        Self {
+            access: self.access.clone(),
+            commit: self.commit.clone(),
+            root: self.root.clone(),
+            scopes: Arc::clone(&self.scopes),
+            has_scopes: self.has_scopes,
+            granted: all([self.granted.clone(), readable]),
+            size: OnceLock::new(),
+            audience_lists: OnceLock::new(),
+            by_person: PerPerson::default(),
+        }
+    }
+
     /// Matches the granted documents that lie within the caller's own scope.
     pub(super) fn admitted(&self, access: &InstanceAccess) -> Value {
         if !access.is_narrowed() {

@@ -47,8 +47,10 @@ pub(super) fn filtered_index(client: &Client, index: &str) -> Value {
 
 pub(super) fn filtered_fields() -> Value {
     let (keyword, long) = (json!({"type": "keyword"}), json!({"type": "long"}));
-    let fields =
-        json!({"key": keyword, "stamp": long, "date": long, "generation": long, "scope": keyword, "former": keyword});
+    let fields = json!({
+        "key": keyword, "stamp": long, "date": long, "generation": long, "scope": keyword, "former": keyword,
+        "audience": keyword, "audiences": keyword,
+    });
     json!({"dynamic": "strict", "properties": fields})
 }
 
@@ -98,6 +100,8 @@ struct Source<'a> {
     date: Option<i64>,
     scope: Vec<String>,
     former: Vec<String>,
+    audience: Option<String>,
+    audiences: Option<String>,
     generation: u64,
     chunk_count: u32,
     /// How many terms its chunks have together.
@@ -129,7 +133,8 @@ pub(super) fn fits(client: &Client, name: &Name, document: &Document, max_chunk_
     let room = ((client.settings.max_request_mb as usize) << 20) - (64 << 10);
     let described = serde_json::to_vec(&(description, placement)).map_or(0, |json| json.len());
     let size = || source(&Chunked::new(document.clone(), max_chunk_chars, 0), &name.root, 0);
-    longest_scope.max().unwrap_or(0) + name.root.len() <= MAX_TERM_BYTES
+    audience_fields(&description.audiences)[1].as_ref().is_none_or(|all| all.len() <= MAX_TERM_BYTES)
+        && longest_scope.max().unwrap_or(0) + name.root.len() <= MAX_TERM_BYTES
         && ((text.len() + described) * MAX_GROWTH <= room || size().is_ok_and(|source| source.len() <= room))
 }
 
@@ -143,7 +148,10 @@ pub(super) fn source(document: &Chunked, root: &str, stamp: u64) -> std::io::Res
     };
     let chunks: Vec<Chunk<'_>> = (0..head.chunks).map(chunk).collect();
     let facts = Facts::of(&head.description);
+    let [audience, audiences] = audience_fields(&head.description.audiences);
     Ok(serde_json::to_string(&Source {
+        audience,
+        audiences,
         key: *key,
         stamp,
         date: head.description.date().map(|date| date.millis()),
@@ -170,4 +178,14 @@ pub(super) fn whole_scopes(root: &str, scopes: &[Hierarchy]) -> Vec<String> {
 
 pub(super) fn label(term: &[u8; 16]) -> String {
     format!("{:032x}", u128::from_le_bytes(*term))
+}
+
+/// `audience` if a document has one, and else `audiences`: all of them as one term. No query can ask that each of a
+/// field's values is in a long list, so the host judges each such term itself.
+pub(super) fn audience_fields(audiences: &[String]) -> [Option<String>; 2] {
+    match audiences {
+        [] => [None, None],
+        [one] => [Some(one.clone()), None],
+        several => [None, Some(json!(several).to_string())],
+    }
 }

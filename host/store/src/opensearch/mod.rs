@@ -20,6 +20,7 @@ mod lease;
 mod mapping;
 mod purged;
 mod reading;
+mod records;
 mod scoring;
 mod search;
 mod session;
@@ -40,7 +41,7 @@ use serde_json::{Value, json};
 
 use self::{client::Client, session::ClusterSession, state::State};
 use crate::{
-    ClusterError, ClusterErrorKind, DocumentKey, Result,
+    ClusterError, ClusterErrorKind, DocumentKey, Records, Result,
     backend::{Backend, Commit, Name, Session},
 };
 
@@ -95,6 +96,10 @@ impl Backend for Cluster {
                 return Ok(paths);
             }
         }
+    }
+
+    fn records(&self, kind: &str) -> Records {
+        Records(Arc::new(records::ClusterTable { client: Arc::clone(&self.0), prefix: format!("{kind}:") }))
     }
 
     fn size(&self, name: &Name) -> u64 {

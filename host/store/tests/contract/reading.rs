@@ -126,7 +126,8 @@ fn the_pushed_down_filter_agrees_with_the_gate(backend: &Backend) {
         let (allowed, denied, own) = (patterns(1..4), patterns(0..2), patterns(0..2));
         let [allowed, denied] = [&allowed, &denied].map(|all| all.iter().map(String::as_str).collect::<Vec<_>>());
         let Some(access) = access("i", &allowed, &denied, own.first().map(String::as_str)) else { continue };
-        let admitted = placements.iter().enumerate().filter_map(|(id, it)| access.admit(&it.scopes, id.to_string()));
+        let admitted =
+            placements.iter().enumerate().filter_map(|(id, it)| access.admit(&it.scopes, &[], id.to_string()));
         let (expected, shown): (BTreeSet<_>, Vec<_>) = admitted.map(|it| it.into_parts()).unzip();
         let case = format!("{allowed:?} but {denied:?}, of {own:?}");
         assert_eq!(BTreeSet::from_iter(search(&snapshot, &access, "word", 300)), expected, "{case}");

@@ -122,6 +122,7 @@ impl Maintenance<'_> {
             if !options.dry_run {
                 (self.forget)(&self.workspace.config, &|source| holding.key.chunk_id(source).is_some())?;
                 holding.store.reset()?;
+                self.workspace.forget_members(&holding.key)?;
             }
             return Ok(documents);
         }

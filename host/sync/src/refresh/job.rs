@@ -144,6 +144,10 @@ impl Job {
             let rules = detector.rules().iter().map(|rule| &rule.written).filter(|rule| rule.hands_over());
             parts.extend(rules.map(|rule| serde_json::json!(rule)));
         }
+        // What an earlier release stored has no audiences.
+        if self.instance.config.is_mirrored && manifest.can_mirror(&self.instance.config.connector) {
+            all = serde_json::json!([all, "mirrored"]);
+        }
         all.sort_all_objects();
         xxhash_rust::xxh3::xxh3_64(all.to_string().as_bytes())
     }

@@ -11,6 +11,7 @@ mod extraction_queue;
 mod files;
 mod job;
 mod log;
+mod members;
 mod observer;
 mod outcome;
 mod pool;
@@ -193,13 +194,23 @@ impl Indexer {
     /// The `Err` is a mistake in the config, which is found before anything is synced.
     pub fn refresh(&self, options: &RefreshOptions, observer: Arc<dyn Observer>) -> Result<Receipt, ConfigError> {
         self.workspace.claim()?;
+        let selected = self.workspace.select(&options.only)?;
+        let members_due = if options.due { self.with_members_due(selected.iter().copied()) } else { Vec::new() };
         // System cron may ask every minute, so this answer starts no WASM and has nothing to say.
-        if options.due && self.workspace.select(&options.only)?.iter().all(|instance| turn::why_due(instance).is_none())
-        {
+        if options.due && members_due.is_empty() && selected.iter().all(|instance| turn::why_due(instance).is_none()) {
             return Ok(Receipt { semantic: None, ok: true, datasources: Vec::new(), diagnostics: Vec::new() });
         }
         let mut receipt =
             self.run(&options.only, &observer, |prepared| self.refresh_asked(prepared, options, &observer))?;
+        // Members come after documents, so that a new channel's are known.
+        let mut confirming = members_due;
+        confirming.retain(|due| receipt.datasources.iter().all(|refreshed| refreshed.key != *due.key()));
+        let is_refreshed = |it: &&Arc<Instance>| receipt.datasources.iter().any(|refreshed| refreshed.key == *it.key());
+        confirming
+            .extend(selected.into_iter().filter(is_refreshed).filter(|it| !observer.is_cancelled(it.key())).cloned());
+        let unconfirmed = self.sync_members(&confirming, observer.as_ref());
+        receipt.ok &= unconfirmed.iter().all(|diagnostic| diagnostic.severity != Severity::Error);
+        receipt.diagnostics.extend(unconfirmed);
         receipt.diagnostics.extend(self.workspace.unmatched_patterns());
         receipt.diagnostics.extend(self.workspace.held_back());
         Ok(receipt)

@@ -5,7 +5,7 @@
 use std::{cell::OnceCell, sync::Arc, time::Duration};
 
 use autorag_model::{
-    diagnostic::{Code, Severity},
+    diagnostic::{Code, Diagnostic, Severity},
     time::Timestamp,
 };
 use autorag_workspace::{History, Instance, Trigger};
@@ -76,7 +76,15 @@ impl Indexer {
                 let advice = format!("{} is wrong; `autorag-host config check` says why", mistake.key);
                 Err(instance.diagnostic(Code::ConfigInvalid, Severity::Error, advice))
             });
-        self.take_turns(&Prepared { instance: Arc::clone(instance), tools }, force, trigger, observer)
+        let records = self.take_turns(&Prepared { instance: Arc::clone(instance), tools }, force, trigger, observer);
+        // A new document may have a new audience, whose members would otherwise wait for their next turn.
+        let is_wanted = trigger == Trigger::Request || records[0].receipt.added > 0;
+        if is_wanted && !observer.is_cancelled(instance.key()) {
+            self.sync_members(std::slice::from_ref(instance), observer.as_ref())
+                .iter()
+                .for_each(Diagnostic::log);
+        }
+        records
     }
 
     /// The instance's turn, and then those of its companions.

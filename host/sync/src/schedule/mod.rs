@@ -3,6 +3,7 @@
 //! **No instance has two runs at once, and none waits for another's**, short of `maxConcurrentRefreshes`. All
 //! decisions are made in [`planner`] and [`History`], from a time that they are given; the rest carries them out.
 
+mod confirming;
 mod embedding_queue;
 mod follow;
 mod planner;
@@ -151,7 +152,7 @@ impl Scheduler {
             on_run: Box::new(on_run),
         });
         follow::adopt(&shared, &indexer);
-        for work in [follow::follow, run::dispatch, embedding_queue::work] {
+        for work in [follow::follow, run::dispatch, embedding_queue::work, confirming::work] {
             let shared = Arc::clone(&shared);
             std::thread::spawn(move || work(&shared));
         }

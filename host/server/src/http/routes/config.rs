@@ -38,11 +38,17 @@ pub(super) struct Overview {
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Configured {
+pub(super) struct Configured {
     #[serde(flatten)]
     key: InstanceKey,
     /// It is neither refreshed nor searched.
     paused: bool,
+}
+
+impl Configured {
+    pub(super) fn all(engine: &Engine) -> Vec<Self> {
+        engine.configured().into_iter().map(|(key, paused)| Self { key, paused }).collect()
+    }
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -178,7 +184,7 @@ pub(super) fn overview(call: &Call, _: Nothing) -> Result<Overview, Problem> {
         mcp_command.extend(["--workspace".into(), config.workspace.to_string_lossy()]);
     }
     Ok(Overview {
-        sources: engine.configured().into_iter().map(|(key, paused)| Configured { key, paused }).collect(),
+        sources: Configured::all(engine),
         skills,
         found: engine.suggestions(),
         profiles: config.profiles.keys().cloned().collect(),

@@ -16,7 +16,7 @@ const BUCKETS: [f64; 12] = [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1
 
 type Reading = fn(&DatasourceStatus) -> Option<f64>;
 
-const GAUGES: [(&str, &str, Reading); 10] = [
+const GAUGES: [(&str, &str, Reading); 11] = [
     ("documents", "Documents that the caller may see.", |it| Some(it.stored.documents as f64)),
     ("chunks", "Chunks that the caller may see.", |it| Some(it.stored.chunks as f64)),
     ("refreshing", "1 while a refresh runs.", |it| Some((it.state == RunState::Running).into())),
@@ -31,6 +31,9 @@ const GAUGES: [(&str, &str, Reading); 10] = [
     ("last_refresh_timestamp_seconds", "When the last refresh ended.", |it| it.stored.last_refresh_at.map(seconds)),
     ("last_success_timestamp_seconds", "When the last refresh that was ok ended.", |it| {
         it.stored.last_success_at.map(seconds)
+    }),
+    ("permissions_confirmed_timestamp_seconds", "When its members were last confirmed.", |it| {
+        it.stored.permissions_confirmed_at.map(seconds)
     }),
     ("next_refresh_timestamp_seconds", "When the next refresh is due.", |it| it.stored.next_refresh_at.map(seconds)),
 ];

@@ -2,6 +2,7 @@
 
 mod access;
 pub(super) mod config;
+mod consent;
 mod documents;
 mod librarian;
 pub(super) mod metrics;
@@ -68,5 +69,8 @@ pub(super) fn api() -> Api {
     api.get(Operation::new("listTokens", "/v1/tokens", "List tokens"), tokens::list);
     api.post(Operation::new("createToken", "/v1/tokens", "Make a token"), tokens::create);
     api.post(Operation::new("revokeToken", "/v1/tokens/revoke", "End a token"), tokens::revoke);
+    api.post(Operation::new("signOut", "/v1/sign-out", "End this token, if a sign-in gave it"), tokens::sign_out);
+    api.get(Operation::new("getConsent", "/v1/consent", "Say which agent asks for a person's access"), consent::show);
+    api.post(Operation::new("consent", "/v1/consent", "Allow or refuse that agent"), consent::decide);
     api
 }

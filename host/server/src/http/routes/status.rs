@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::config::Configured;
 use crate::http::{api::Call, identify::token_warnings, problem::Problem};
 
 /// The connectors' settings that say what to read. No other is shown, since it might hold a secret.
@@ -26,6 +27,9 @@ pub(super) struct Status {
     caller: CallerStatus,
     /// Each instance that the caller may see some of.
     pub datasources: Vec<DatasourceStatus>,
+    /// For the operator: every instance of the config, the paused ones too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    configured: Option<Vec<Configured>>,
     /// For the operator: what is wrong or doubtful in the config.
     diagnostics: Vec<Diagnostic>,
 }
@@ -38,6 +42,12 @@ struct CallerStatus {
     name: String,
     /// Its profile. The operator has none.
     profile: Option<String>,
+    /// The address of the person as whom it reads.
+    person: Option<String>,
+    /// Whether it may see and change the config.
+    may_configure: bool,
+    /// Whether it may make and revoke tokens.
+    may_make_tokens: bool,
     /// Whether it may start a refresh.
     may_refresh: bool,
     /// Whether it may say which results helped.
@@ -78,6 +88,7 @@ struct ConfiguredInput {
 pub(super) fn status(call: &Call, options: Options) -> Result<Status, Problem> {
     let mut status = visible_status(call, options.scopes)?;
     if call.caller.is_operator() {
+        status.configured = Some(Configured::all(&call.engine));
         let broken = call.app.live.config_error().map(|mistake| {
             let message = format!("the changed config is not in effect: {mistake}");
             Diagnostic::new(Code::ConfigInvalid, Severity::Error, message)
@@ -121,13 +132,14 @@ fn input_name(key: &str, entry: &Value) -> Option<String> {
 /// All that any route may say of datasources starts here.
 pub(super) fn visible_status(call: &Call, with_scopes: bool) -> Result<Status, Problem> {
     let (config, caller) = (call.engine.config(), &call.caller);
-    let filter = caller.grant(config)?;
-    let stored = call.engine.status(caller, with_scopes)?;
+    let stored = match caller.person() {
+        Some(_) => call.reader()?.status(with_scopes),
+        None => call.engine.status(caller, with_scopes)?,
+    };
     let activities = call.app.scheduler.activity();
     let describe = |mut stored: InstanceStatus| {
         let activity = activities.iter().find(|activity| activity.key == stored.key);
-        let sees_all = caller.is_operator()
-            || filter.instance(&stored.key, &stored.tags).is_some_and(|access| access.is_unrestricted());
+        let sees_all = stored.is_whole;
         // The scheduler retries sooner after a failure, which may be one in what the caller is denied.
         if sees_all || !stored.ok || activity.is_none() {
             stored.next_refresh_at = activity.and_then(|activity| activity.next_refresh_at);
@@ -145,12 +157,15 @@ pub(super) fn visible_status(call: &Call, with_scopes: bool) -> Result<Status, P
     let caller = CallerStatus {
         name: if let Channel::Http(bearer) = &caller.channel { bearer.name.clone() } else { String::new() },
         profile: caller.profile().map(str::to_owned),
+        person: caller.person().map(str::to_owned),
+        may_configure: caller.may(config, Right::Configure),
+        may_make_tokens: caller.may(config, Right::Tokens),
         may_refresh: caller.may(config, Right::Refresh),
         may_give_feedback: caller.may(config, Right::Feedback),
         max_top_k: caller.max_top_k(config),
     };
     let datasources = stored.datasources.into_iter().map(describe).collect();
-    Ok(Status { caller, datasources, diagnostics: stored.diagnostics })
+    Ok(Status { caller, datasources, configured: None, diagnostics: stored.diagnostics })
 }
 
 #[test]

@@ -1,0 +1,1 @@
+//! Against services that other people wrote.
