@@ -1,4 +1,5 @@
-# Alerts for `autorag-host serve`, scraped at /metrics as the job `autorag` with an operator's token.
+# Alerts for `autorag-host serve`, scraped at /metrics as the job `autorag` with the token of a profile that is
+# granted the sources to watch. An operator's token could change the config.
 groups:
   - name: autorag
     rules:

@@ -37,7 +37,7 @@ test("four sources are added, a folder is granted, and a source is removed", asy
   writeFileSync(CONFIG, `${COMMENT}\n{}\n`);
   await type("~/Nowhere");
   await page.getByText("does not exist").waitFor();
-  await press(/Obsidian vault/);
+  await press(/^Obsidian vault/);
   await page.getByLabel("AI agents").uncheck();
   await add("Obsidian");
 

@@ -180,6 +180,29 @@ test("a code is good once, for its own client, address and verifier", async () =
   const code = await decide(true);
   assert.equal(await seen(await trade(code)), "all board");
   assert.equal(await trade(code), undefined);
+
+  const late = await decide(true);
+  await call(token, "sign-out", {});
+  assert.equal(await trade(late), undefined);
+});
+
+test("a colleague's link signs nobody in unasked", async () => {
+  const [bob, cy] = [await signIn("bob"), await signIn("cy")];
+  const asked = cy.page.waitForEvent("dialog");
+  await cy.page.goto(`${PAGE}/#token=${bob.token}`);
+  assert.match((await asked).message(), /signs you in as bob@example\.org/);
+  await (await asked).dismiss();
+  assert.equal(await cy.page.evaluate("localStorage.getItem('autorag-token')"), cy.token);
+});
+
+test("whoever takes over an address inherits no token and no search", async () => {
+  const { token } = await signIn("bob");
+  const { sessionId } = await (await call(token, "search", { query: "roof" })).json();
+  const judge = async (holder) => (await call(holder, "feedback", { sessionId, useful: [1] })).ok;
+  assert.ok(await judge(token));
+  accounts.heir = { ...accounts.bob };
+  const heir = await signIn("heir");
+  assert.deepEqual([await seen(token), await seen(heir.token), await judge(heir.token)], [401, "all board", false]);
 });
 
 test("while the provider is down a login holds until it is too old, and then comes back", async () => {

@@ -55,6 +55,8 @@ pub struct Identity {
     pub aliases: BTreeSet<String>,
     /// Their groups.
     pub groups: BTreeSet<String>,
+    /// How many others have had this address. They inherit nothing from those.
+    pub predecessors: u32,
 }
 
 /// A name as it is compared. Only ASCII loses its case, since the Kelvin sign would otherwise pass for a `k`.
@@ -170,6 +172,7 @@ mod tests {
             address: "ava@example.org".into(),
             aliases: aliases.iter().map(|alias| folded(alias)).collect(),
             groups: ["eng@example.org".to_owned()].into(),
+            predecessors: 0,
         };
         let key = InstanceKey { skill: "github".into(), instance_id: "Work".into() };
         BTreeSet::from_iter(stored.index().of(&ava, &key).into_keys()).into_iter().collect()

@@ -31,7 +31,7 @@ pub(crate) fn explain_permissions(
             r#"its source does not tell who may read it; "mirrorPermissions": false shows it to all with the profile"#;
         return Ok((Some(Verdict::NotMirrored), why.to_owned()));
     }
-    if !workspace.config.people.as_ref().is_some_and(|people| confirmation.holds(people)) {
+    if !workspace.config.people.as_ref().is_some_and(|people| confirmation.holds(instance, people)) {
         let why = "its members have not been confirmed lately; `autorag-host status` says why";
         return Ok((Some(Verdict::Unconfirmed), why.to_owned()));
     }

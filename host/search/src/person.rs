@@ -28,15 +28,16 @@ use crate::{
 /// By address, with all that each was made from: the person, and for each list of members its hash and whether it held.
 pub(crate) type PersonViews = Mutex<HashMap<String, (Identity, Vec<(u64, bool)>, View)>>;
 
-/// The members of each instance that mirrors permissions, and whether they have been confirmed lately.
-type Standing<'a> = Vec<(&'a InstanceKey, Arc<Members>, bool)>;
+/// The members of each instance that mirrors permissions, whether they have been confirmed lately, and which of its
+/// scopes are concealed.
+type Standing<'a> = Vec<(&'a InstanceKey, Arc<Members>, bool, Vec<String>)>;
 
 impl View {
     pub(crate) fn of_person(&self, address: &str) -> Result<Self, Error> {
         let (identity, _) = self.workspace.person(address)?;
         let unreadable = |error: StoreError| ErrorKind::Unavailable.because(error.advice());
         let standing = self.standing().map_err(unreadable)?;
-        let revisions: Vec<_> = standing.iter().map(|(_, members, holds)| (members.hash, *holds)).collect();
+        let revisions: Vec<_> = standing.iter().map(|(_, members, holds, _)| (members.hash, *holds)).collect();
         if let Some((.., view)) = self.people.lock().get(address).filter(|it| it.0 == identity && it.1 == revisions) {
             return Ok(view.clone());
         }
@@ -51,8 +52,10 @@ impl View {
         let mut standing = Vec::new();
         for (instance, confirmation) in mirrored().zip(confirmations).filter(|(_, it)| it.confirmed_at.is_some()) {
             let can_mirror = instance.builtin_manifest().is_none_or(|it| it.can_mirror(&instance.config.connector));
-            let holds = can_mirror && self.config().people.as_ref().is_some_and(|people| confirmation.holds(people));
-            standing.push((instance.key(), self.workspace.members(instance, &confirmation)?, holds));
+            let holds =
+                can_mirror && self.config().people.as_ref().is_some_and(|people| confirmation.holds(instance, people));
+            let members = self.workspace.members(instance, &confirmation)?;
+            standing.push((instance.key(), members, holds, confirmation.concealed_scopes));
         }
         Ok(standing)
     }
@@ -75,20 +78,22 @@ impl View {
                 continue;
             }
             // An instance is not even named to someone who can read nothing in it: it may be a colleague's mailbox.
-            let Some((_, members, holds)) = standing.iter().find(|(other, ..)| *other == key) else { continue };
+            let Some((_, members, holds, concealed)) = standing.iter().find(|(other, ..)| *other == key) else {
+                continue;
+            };
             let audiences: HashSet<String> = members.index.of(person, key).into_keys().map(str::to_owned).collect();
             if audiences.is_empty() {
                 continue;
             }
             if !holds {
                 let message =
-                    "who may read it has not been confirmed for too long, so it is left out; tell the operator";
+                    "who may read it has not been confirmed lately, so it is left out; tell the operator if this lasts";
                 diagnostics.push(instance.diagnostic(Code::PermissionsUnconfirmed, Severity::Warning, message));
                 continue;
             }
             unreadable.extend(failure.cloned());
             diagnostics.extend(failure.map(|(_, failure)| failure.clone()));
-            let access = own.access.for_member(audiences);
+            let access = own.access.for_member(audiences, concealed);
             let Some(OpenStore { snapshot, .. }) = store.map(Arc::as_ref) else { continue };
             if !snapshot.shows_anything(&access)? {
                 continue;
@@ -112,7 +117,7 @@ impl View {
             diagnostics.push(Diagnostic::new(Code::AccessNothingGranted, Severity::Warning, message));
         }
         Ok(Self {
-            memory: Arc::new(Memory::of_person(self.config(), &person.address)),
+            memory: Arc::new(Memory::of_person(self.config(), person)),
             granted: granted.into(),
             stores: stores.into(),
             unreadable: unreadable.into(),

@@ -67,10 +67,13 @@ pub struct InstanceStatus {
     pub ok: bool,
     /// Whether its last refresh was `complete`, and no later one has begun.
     pub complete: bool,
-    /// For the operator: when the members of its audiences were last confirmed, if they are mirrored.
+    /// For a caller who sees all of it: when the members of its audiences were last confirmed, if they are mirrored.
     #[serde(serialize_with = "rfc3339", skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<String>", extend("format" = "date-time"))]
     pub permissions_confirmed_at: Option<Timestamp>,
+    /// Whether its mirrored permissions have lapsed, or are about to.
+    #[serde(skip)]
+    pub lapses: bool,
     /// Whether the caller sees all of it, and so may be told of its receipts.
     #[serde(skip)]
     pub is_whole: bool,
@@ -110,7 +113,7 @@ pub fn status(
     }
     let stores = || seen.iter().map(|(instance, _)| &instance.store);
     let stored = workspace.stores.snapshots(stores()).into_iter().zip(workspace.stores.statuses(stores()));
-    let mut datasources = Vec::new();
+    let (mut datasources, mut described) = (Vec::new(), Vec::<&Instance>::new());
     for ((instance, access), (snapshot, last)) in seen.iter().zip(stored) {
         let (last, opened) = (last.ok().flatten().unwrap_or_default(), snapshot.as_ref().ok().cloned().flatten());
         let mut status = status_of(instance, snapshot, last, access.as_ref(), with_scopes);
@@ -120,9 +123,10 @@ pub fn status(
         }
         add_coverage(models, opened.as_ref(), access.as_ref(), &mut status);
         datasources.push(status);
+        described.push(instance);
     }
-    if caller.is_operator() && workspace.config.people.is_some() {
-        add_permissions(workspace, seen.iter().map(|(instance, _)| &***instance), &mut datasources);
+    if workspace.config.people.is_some() {
+        add_permissions(workspace, caller, &described, &mut datasources);
     }
     let diagnostics = match caller.is_operator() {
         true => [workspace.warnings(), workspace.unmatched_patterns(), workspace.held_back(), workspace.leftovers()]
@@ -155,20 +159,19 @@ impl View {
     }
 }
 
-/// Tells the operator how fresh each instance's mirrored permissions are.
-fn add_permissions<'a>(
-    workspace: &Workspace,
-    instances: impl Iterator<Item = &'a Instance>,
-    statuses: &mut [InstanceStatus],
-) {
+/// Says how fresh the mirrored permissions are, of each instance that the caller sees whole. Only the operator is told why.
+fn add_permissions(workspace: &Workspace, caller: &Caller, instances: &[&Instance], statuses: &mut [InstanceStatus]) {
     // A back end that cannot be read fails each instance's own status.
     let Ok(confirmations) = workspace.confirmations(statuses.iter().map(|status| &status.key)) else { return };
-    for ((instance, status), confirmation) in instances.zip(statuses).zip(confirmations) {
+    for ((instance, status), confirmation) in
+        instances.iter().zip(statuses).zip(confirmations).filter(|((_, it), _)| it.is_whole)
+    {
         let warnings = workspace.permission_warnings(instance, &confirmation);
         // A count stands for single audiences that were left out, which no later sync mends.
-        status.stale |= warnings.iter().any(|it| it.severity > Severity::Info && it.count.is_none());
+        status.lapses = warnings.iter().any(|it| it.severity > Severity::Info && it.count.is_none());
+        status.stale |= status.lapses;
         status.permissions_confirmed_at = confirmation.confirmed_at.filter(|_| instance.config.is_mirrored);
-        status.diagnostics.extend(warnings);
+        status.diagnostics.extend(warnings.into_iter().filter(|_| caller.is_operator()));
     }
 }
 
@@ -238,6 +241,7 @@ fn status_of(
         next_refresh_at,
         stale,
         permissions_confirmed_at: None,
+        lapses: false,
         is_whole: access.is_none_or(InstanceAccess::is_unrestricted),
         ok,
         complete,

@@ -97,12 +97,11 @@ export async function call(path, { body, signal } = {}, read = (response) => res
   throw new Interruption(reason);
 }
 
-/** @param {string} candidate @returns {Promise<boolean>} Whether the server takes a token, asked without using it. */
-export const accepts = (candidate) =>
-  fetch("v1/status", { headers: { authorization: `Bearer ${candidate}` } }).then(
-    (response) => response.ok,
-    () => false,
-  );
+/** @param {string} candidate @returns {Promise<Caller | null>} Whom the server takes a token for, if anyone. */
+export const holderOf = (candidate) =>
+  fetch("v1/status", { headers: { authorization: `Bearer ${candidate}` } })
+    .then(async (response) => (response.ok ? (await response.json()).caller : null))
+    .catch(() => null);
 
 /** @param {unknown} error @returns {boolean} Whether a call failed only because its answer is no longer wanted. */
 export const wasDropped = (error) => error instanceof DOMException && error.name === "AbortError";

@@ -61,9 +61,11 @@ function route() {
     return askForToken(REFUSALS.get(refusal) ?? "the sign-in did not succeed; try it again");
   }
   if (token !== null) {
+    const isAskedFor = api.stored(() => sessionStorage.getItem(RETURN_KEY)) !== null;
     history.replaceState(null, "", takeReturn() ?? part("search-tab").getAttribute("href"));
-    if (!api.hasToken()) return signIn(token);
-    void switchTo(token);
+    if (isAskedFor) return signIn(token);
+    void follow(token);
+    if (!api.hasToken()) return;
   }
   if (!isSignedIn) return api.hasToken() ? void poll() : askForToken("");
   const [name] = location.hash.slice(1).split("?");
@@ -93,12 +95,17 @@ function takeReturn() {
 }
 
 /** @param {string} token From a link, which signs nobody out unless it works. */
-async function switchTo(token) {
-  if (await api.accepts(token)) {
+async function follow(token) {
+  const [holder, isTeam] = await Promise.all([api.holderOf(token), api.hasCompanyLogin()]);
+  // A colleague's link would make this person's searches and new tokens the colleague's.
+  if (holder && (isTeam || holder.person) && !confirm(`This link signs you in as ${holder.person ?? holder.name}. Go on?`)) {
+    return route();
+  }
+  if (!api.hasToken()) return signIn(token);
+  if (holder) {
     history.replaceState(null, "", "#search");
     return signIn(token);
   }
-  if (!api.hasToken()) return;
   const dismiss = button("quiet", () => show(part("remark")), "Dismiss");
   part("remark").replaceChildren("The token in that link was not accepted. You are still signed in.", dismiss);
 }

@@ -25,7 +25,8 @@ const ID_LENGTH: usize = 12;
 /// The tokens of one workspace, and of its cluster.
 #[derive(Clone)]
 pub struct Tokens {
-    /// New ones go to the last. Those that a host made before it joined a cluster stay its own.
+    /// New ones go to the last. Those that a host made before it joined a cluster stay its own, but people's end, since
+    /// their logins are not in the cluster.
     places: Vec<Records>,
 }
 
@@ -135,10 +136,10 @@ impl Tokens {
     /// All tokens, oldest first, and the hashes of those that cannot be read and so admit nobody.
     pub fn list(&self) -> Result<(Vec<Token>, Vec<String>), StoreError> {
         let (mut tokens, mut damaged) = (Vec::new(), Vec::new());
-        for place in &self.places {
+        for (index, place) in self.places.iter().enumerate() {
             for (hash, saved) in place.list::<Saved>()? {
                 match saved {
-                    Some(saved) => tokens.push(saved.into_token(&hash)),
+                    Some(saved) => tokens.push(self.found_in(index, saved.into_token(&hash))),
                     None => damaged.push(hash),
                 }
             }
@@ -171,8 +172,17 @@ impl Tokens {
 
     /// The token whose secret has this hash, expired or not.
     pub(crate) fn find(&self, hash: &str) -> Result<Option<Token>, StoreError> {
-        let found = self.places.iter().find_map(|place| place.get::<Saved>(hash).transpose()).transpose()?;
-        Ok(found.map(|saved| saved.into_token(hash)))
+        for (index, place) in self.places.iter().enumerate() {
+            if let Some(saved) = place.get::<Saved>(hash)? {
+                return Ok(Some(self.found_in(index, saved.into_token(hash))));
+            }
+        }
+        Ok(None)
+    }
+
+    fn found_in(&self, place: usize, token: Token) -> Token {
+        let is_left_behind = token.person.is_some() && place + 1 < self.places.len();
+        Token { expired: token.expired || is_left_behind, ..token }
     }
 }
 

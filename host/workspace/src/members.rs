@@ -36,6 +36,8 @@ pub struct Confirmation {
     pub settings: u64,
     /// The hash of the list.
     pub list: u64,
+    /// The manifest's `concealedScopes`.
+    pub concealed_scopes: Vec<String>,
     /// Where the connector goes on.
     pub cursor: Option<String>,
     /// What the last sync failed at or left out.
@@ -51,9 +53,11 @@ pub struct Members {
 }
 
 impl Confirmation {
-    /// Whether its rights still hold. A time in the future shows a wrong clock, and confirms nothing for longer.
-    pub fn holds(&self, people: &PeopleConfig) -> bool {
-        self.confirmed_at.is_some_and(|at| at.millis().abs_diff(Timestamp::now().millis()) < people.max_age_ms.into())
+    /// Whether its rights still hold. A time in the future shows a wrong clock, and confirms nothing for longer. Other
+    /// settings may mean other members, such as a mailbox's new owner.
+    pub fn holds(&self, instance: &Instance, people: &PeopleConfig) -> bool {
+        let is_recent = |at: Timestamp| at.millis().abs_diff(Timestamp::now().millis()) < people.max_age_ms.into();
+        self.confirmed_at.is_some_and(is_recent) && self.settings == instance.settings_hash()
     }
 }
 
@@ -123,7 +127,11 @@ impl Workspace {
                 Severity::Error,
                 format!("its members have never been confirmed, so people do not see it; {advice}"),
             ),
-            Some(at) if !confirmation.holds(people) => {
+            Some(_) if confirmation.settings != instance.settings_hash() => warn(
+                Severity::Error,
+                format!("its settings have changed, so people do not see it until its members are confirmed; {advice}"),
+            ),
+            Some(at) if !confirmation.holds(instance, people) => {
                 warn(
                     Severity::Error,
                     format!("its members were last confirmed at {at}, so people no longer see it; {advice}"),

@@ -28,6 +28,8 @@ pub struct Login {
     pub confirmed_at: Timestamp,
     /// It has since refused to.
     pub is_refused: bool,
+    /// How many others have signed in with this address before them.
+    pub predecessors: u32,
 }
 
 impl Login {
@@ -68,8 +70,9 @@ impl Workspace {
                 "the provider has ended this person's login; their tokens work once they sign in again",
             ));
         }
+        let predecessors = login.as_ref().map_or(0, |login| login.predecessors);
         let groups = login.filter(|login| login.holds(people)).map(|login| login.groups);
         let holds = groups.is_some();
-        Ok((people.identity(address, groups.unwrap_or_default()), holds))
+        Ok((Identity { predecessors, ..people.identity(address, groups.unwrap_or_default()) }, holds))
     }
 }

@@ -37,6 +37,10 @@ pub fn workspace(with_denied: bool, seed: u64, cluster: Option<&Cluster>, embedd
     let note = |id: &str, text: &str, audiences: &[&str]| json!({"id": id, "title": id, "text": format!("# Roof\n{text}"), "scope": ["folders", "Open"], "day": 20_005, "audiences": audiences});
     let mut documents = random_documents(seed, "Later", &[&["own"], &["eng", "all"]]);
     documents.push(note("Plan", "Clear the gutters.", &["own"]));
+    // A file that is shared without its folder, whose name is not theirs to know.
+    let mut agenda = note("Agenda", "Meet on the roof.", &["own"]);
+    agenda["scope"] = json!(["paths", if with_denied { "zqx-private" } else { "Elsewhere" }]);
+    documents.push(agenda);
     let mut members = json!({"own": [format!("address:{PERSON}")], "eng": ["group:eng"], "all": ["audience:eng"]});
     if with_denied {
         let denied: [&[&str]; 3] = [&["board"], &["own", "board"], &[]];

@@ -230,3 +230,19 @@ fn the_check_fails_for_a_source_that_has_not_synced_well_for_too_long() {
         );
     }
 }
+
+#[test]
+fn a_source_that_returns_with_its_documents_still_has_its_denials() {
+    let workspace = home();
+    workspace.write("Vault/.obsidian/app.json", "{}");
+    workspace.write("Vault/hr/Pay.md", "salary");
+    workspace.json(&["add", "Vault", "--name", "work"]);
+    workspace.json(&["access", "deny", "/obsidian/work/folders/hr/**", "--for", "agent"]);
+    workspace.refresh();
+    workspace.json(&["remove", "obsidian/work"]);
+    workspace.json(&["add", "Vault", "--name", "work", "--for", "agent"]);
+    assert_eq!(workspace.titles("salary"), ["Pay"]);
+    assert_eq!(workspace.json(&["search", "salary", "--profile", "agent"])["total"], 0);
+    workspace.json(&["remove", "obsidian/work", "--purge"]);
+    assert!(!config(&workspace).to_string().contains("/obsidian/work"));
+}

@@ -35,7 +35,10 @@ fn tags_and_scopes_change_together() {
         assert_eq!(seen(&workspace, "agent"), expected, "{change} {target}");
         assert_eq!(preview["documents"], expected.split_whitespace().count());
     }
-    assert_eq!(config(&workspace)["profiles"]["agent"], json!({"allowedTags": [], "allowedScopes": []}));
+    assert_eq!(
+        config(&workspace)["profiles"]["agent"],
+        json!({"allowedTags": [], "allowedScopes": [], "deniedScopes": []})
+    );
 }
 
 #[test]

@@ -14,10 +14,13 @@ fn no_program_variable_or_file_can_be_named_and_no_stored_secret_goes_elsewhere(
     workspace.json(&["add", "--no-check", "slack", "--set", &base, "--set", "token=xoxb-stored"]);
     workspace.json(&["add", "--no-check", &feed]);
     workspace.edit_config(|config| {
-        ["slack", "rss"].into_iter().for_each(|it| config["datasources"][it]["pollingIntervalMs"] = 0.into())
+        config["datasources"]["gdrive"] =
+            json!({"connector": {"baseUrl": own.url("/v3"), "oauth": {"keyFile": "key.json"}}});
+        ["slack", "rss", "gdrive"].into_iter().for_each(|it| config["datasources"][it]["pollingIntervalMs"] = 0.into())
     });
     let (before, token, serving) = (config(&workspace), workspace.token("olga", None), Serving::start(&workspace));
     let (slack, elsewhere) = (json!({"skill": "slack", "instanceId": "default"}), other.url("/api"));
+    let drive = json!({"skill": "gdrive", "instanceId": "default"});
     for (request, words) in [
         (json!({"argument": "dropbox:", "settings": {"binaryPath": "/bin/false"}}), "cannot be set here"),
         (json!({"argument": "dropbox:", "settings": {"env": {"A": "b"}}}), "env"),
@@ -32,7 +35,11 @@ fn no_program_variable_or_file_can_be_named_and_no_stored_secret_goes_elsewhere(
             "cannot be set here",
         ),
         (json!({"edit": slack, "settings": {"baseUrl": elsewhere}}), "enter `token` too"),
-        (json!({"edit": slack, "settings": {"baseUrl": elsewhere, "token": null}}), "enter `token` too"),
+        (json!({"edit": slack, "settings": {"baseUrl": elsewhere, "token": null}}), "give the secret itself"),
+        (json!({"edit": slack, "settings": {"token": " "}}), "give the secret itself"),
+        // With an export no token is sent, until the next request takes the export out again.
+        (json!({"edit": slack, "settings": {"baseUrl": elsewhere, "exportPath": "Notes"}}), "enter `token` too"),
+        (json!({"edit": drive, "settings": {"baseUrl": elsewhere}}), "its login would go"),
         (json!({"edit": slack, "settings": {"filesUrl": elsewhere, "includeAttachments": true}}), "enter `token` too"),
         (json!({"argument": "slack", "settings": {"baseUrl": elsewhere}}), "enter `token` too"),
         (json!({"argument": "github.com/acme/app", "settings": {"baseUrl": elsewhere}}), "enter `token` too"),
@@ -69,7 +76,7 @@ fn an_oauth_login_is_part_of_adding_on_the_terminal_and_over_http() {
     };
     let drive = Server::start(|request| match request.header("authorization") {
         Some(_) => Answer::json(
-            &json!({"id": "root", "name": "My Drive", "startPageToken": "1", "files": [], "drives": [], "mimeType": "application/vnd.google-apps.folder"}),
+            &json!({"id": "root", "name": "My Drive", "user": {"emailAddress": "me@example.com"}, "startPageToken": "1", "files": [], "drives": [], "mimeType": "application/vnd.google-apps.folder"}),
         ),
         None => Answer::new(401, "{}"),
     });

@@ -128,3 +128,32 @@ fn a_mistake_in_people_is_an_error() {
         assert!(workspace.run(&["config", "check"]).expect_code(2).stderr.contains(words), "{words}");
     }
 }
+
+#[test]
+fn a_mailbox_that_changes_hands_is_closed_to_its_last_owner_at_once() {
+    let workspace = office();
+    workspace.write("a.mbox", "From a@example.org Mon Mar  2 10:00:00 2026\nSubject: letter\n\nroof\n");
+    let give_to = |owner: &str| {
+        let mailbox = json!({"tags": ["shared"], "connector": {"paths": ["a.mbox"], "owner": owner}});
+        workspace.edit_config(|config| config["datasources"] = json!({"mail-export": mailbox}));
+    };
+    give_to(AVA);
+    workspace.refresh();
+    assert_eq!([AVA, BOB].map(|it| seen(&workspace, it)), ["letter", ""]);
+    give_to(BOB);
+    assert_eq!([AVA, BOB].map(|it| seen(&workspace, it)), ["", ""]);
+    for more in [&[][..], &["--max-age", "2h"], &["--profile", "team"]] {
+        workspace.run(&[&["status", "--check"], more].concat()).expect_code(1);
+    }
+    workspace.refresh();
+    assert_eq!([AVA, BOB].map(|it| seen(&workspace, it)), ["", "letter"]);
+}
+
+#[test]
+fn the_public_address_is_served_without_being_listed() {
+    let workspace = office();
+    workspace.edit_config(|config| config["server"]["publicUrl"] = "https://search.example.org/".into());
+    let serving = Serving::start(&workspace);
+    let status = |host: &str| serving.send("GET", "/", &[("Host", host)], b"").status;
+    assert_eq!([status("search.example.org"), status("other.example.org")], [200, 403]);
+}

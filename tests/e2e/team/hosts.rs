@@ -76,3 +76,13 @@ fn hosts_share_people_tokens_and_members_while_the_node_with_the_primaries_is_ki
     reader.json(&["token", "revoke", BOB]);
     assert_eq!(hosts.each_ref().map(|host| host.get("/v1/status", &bob).status), [401, 401]);
 }
+
+#[test]
+#[ignore = "needs AUTORAG_TOOLS"]
+fn a_persons_token_ends_with_the_move_to_a_cluster_and_a_profiles_does_not() {
+    let (workspace, cluster) = (office(), Cluster::new());
+    let tokens = [token_as(&workspace, AVA), workspace.token("bot", Some("team"))];
+    cluster.adopt(&workspace);
+    let serving = Serving::start(&workspace);
+    assert_eq!(tokens.map(|token| serving.get("/v1/status", &token).status), [401, 200]);
+}

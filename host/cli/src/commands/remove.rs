@@ -26,11 +26,11 @@ impl Args {
     pub fn run(self, global: &Global) -> Outcome {
         let engine = global.engine()?;
         if self.purge && !self.yes && prompt::is_possible() {
-            let keys = engine.preview(|draft| draft.remove(&self.name))?.value;
+            let keys = engine.preview(|draft| draft.remove(&self.name, true))?.value;
             let names: Vec<String> = keys.iter().map(ToString::to_string).collect();
             output::confirm(&format!("Delete all that is stored of {} for good?", names.join(", ")))?;
         }
-        let removed = engine.remove(&self.name)?;
+        let removed = engine.remove(&self.name, self.purge)?;
         let reports = if self.purge { removed.engine.purge_removed(&removed.value) } else { Vec::new() };
         let ok = reports.iter().all(|report| report.ok);
         let purged: u64 = reports.iter().flat_map(|report| &report.datasources).map(|outcome| outcome.documents).sum();

@@ -32,7 +32,7 @@ impl Args {
             status
                 .datasources
                 .iter_mut()
-                .for_each(|instance| instance.stale = instance.last_success_at.is_none_or(is_old));
+                .for_each(|instance| instance.stale = instance.lapses || instance.last_success_at.is_none_or(is_old));
         }
         let is_fresh = !status.datasources.is_empty() && status.datasources.iter().all(|instance| !instance.stale);
         if global.json {

@@ -166,8 +166,12 @@ fn credentials<'a>(manifest: &'a Manifest, settings: &mut Value) -> (Vec<&'a str
     (accounts, fields)
 }
 
+pub(super) fn has_secret(key: &str, settings: &Value) -> bool {
+    ["", "Env", "File"].iter().any(|end| settings.pointer(&pointer(&format!("{key}{end}"))).is_some())
+}
+
 fn secret(key: &str, help: &str, settings: &Value) -> Field {
-    let is_set = ["", "Env", "File"].iter().any(|end| settings.pointer(&pointer(&format!("{key}{end}"))).is_some());
+    let is_set = has_secret(key, settings);
     let (key, help) = (key.to_owned(), help.to_owned());
     Field { key, kind: FieldKind::Secret, help, options: Vec::new(), is_asked: true, is_required: true, is_set }
 }

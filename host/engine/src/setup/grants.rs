@@ -126,8 +126,14 @@ impl Draft<'_> {
         Ok(())
     }
 
-    /// Takes the patterns that name an instance or its companions out of every grant, and a tag that only it has.
-    pub(super) fn drop_grants(&mut self, key: &InstanceKey, companions: &[InstanceKey]) -> Result<(), ConfigError> {
+    /// Takes the patterns that name an instance or its companions out of every grant, and a tag that only it has. While
+    /// it `may_return` with its documents, its denials stay.
+    pub(super) fn drop_grants(
+        &mut self,
+        key: &InstanceKey,
+        companions: &[InstanceKey],
+        may_return: bool,
+    ) -> Result<(), ConfigError> {
         let (config, builtins) = (self.config()?, self.base.builtins());
         let tags_of = |is_it: bool| -> Vec<Value> {
             let of_entry = |(own, entry): (InstanceKey, &autorag_model::config::Entry)| {
@@ -140,7 +146,7 @@ impl Draft<'_> {
         let is_handed_over = |tag: &Value| config.access.owners.keys().any(|it| *tag == it.skill);
         let roots: Vec<String> = companions.iter().chain([key]).map(InstanceKey::root).collect();
         for profile in config.profiles.keys().map(|name| Some(name.as_str())).chain([None]) {
-            for name in [ALLOWED, DENIED] {
+            for name in [ALLOWED, DENIED].into_iter().filter(|name| *name == ALLOWED || !may_return) {
                 for pattern in self.written(profile, name).iter().filter(|it| roots.iter().any(|root| it.lies_in(root)))
                 {
                     self.text.exclude(&list(profile, name), pattern.as_str());

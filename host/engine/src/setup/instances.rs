@@ -85,17 +85,21 @@ impl Draft<'_> {
         Ok(())
     }
 
-    /// Takes the instances of `SKILL` or `SKILL/INSTANCE` out, with their grants. It answers with them.
-    pub fn remove(&mut self, name: &str) -> Result<Vec<InstanceKey>, ConfigError> {
+    /// Takes the instances of `SKILL` or `SKILL/INSTANCE` out, with their grants. It answers with them. Their
+    /// denials go only with their documents, if the caller `purges` those.
+    pub fn remove(&mut self, name: &str, purges: bool) -> Result<Vec<InstanceKey>, ConfigError> {
         let (before, builtins) = (self.config()?, self.base.builtins());
         let keys = self.named(&before, name)?;
         let paths = builtin_paths(&before, builtins);
         for key in &keys {
             let companions = builtins.manifests().map(|manifest| companion_key(&manifest.name, key));
-            self.drop_grants(key, &companions.collect::<Vec<_>>())?;
             let own = paths.iter().find(|(own, _)| own == key).map(|(_, paths)| &paths[..]).unwrap_or_default();
-            if let Some(outer) = enclosing(&before, builtins, own).filter(|outer| !keys.contains(outer)) {
-                self.notes.push(format!("{key} stays in the config, switched off, or {outer} would index its files"));
+            let outer = enclosing(&before, builtins, own).filter(|outer| !keys.contains(outer));
+            self.drop_grants(key, &companions.collect::<Vec<_>>(), outer.is_some() || !purges)?;
+            if let Some(outer) = outer {
+                self.notes.push(format!(
+                    "{key} keeps an entry that is switched off, so that {outer} does not index its files"
+                ));
                 self.set_paused(key, true)?;
                 continue;
             }

@@ -4,14 +4,15 @@
 use std::collections::BTreeSet;
 
 use autorag_model::{
-    config::ConfigError,
-    manifest::{Manifest, SEPARATE_MAIL_AND_CHAT, USE_IGNORE_FILES, collect_references},
+    config::{ConfigError, secret_variable},
+    manifest::{Manifest, SEPARATE_MAIL_AND_CHAT, USE_IGNORE_FILES, collect_references, is_secret_name},
     scope::InstanceKey,
 };
 use serde_json::{Map, Value, json};
 
 use super::{
-    form::{FieldKind, Form},
+    Trial,
+    form::{FieldKind, Form, has_secret},
     masked_settings::shown_settings,
     source::{Source, entries},
 };
@@ -64,6 +65,10 @@ impl Engine {
             if programs.contains(key) && !is_plain {
                 return Err(ConfigError::at(key, "give a plain name, since this is passed to a program"));
             }
+            // Without its own secret, a source falls back on the server's variable.
+            if is_secret_name(key) && value.as_str().is_none_or(|secret| secret.trim().is_empty()) {
+                return Err(ConfigError::at(key, "give the secret itself, or leave this out to keep the stored one"));
+            }
             self.answer(source, key, value.clone())?;
         }
         let (form, _) = self.remote_form(source)?;
@@ -72,32 +77,33 @@ impl Engine {
             None => Ok(()),
         }
     }
+}
 
-    /// Refuses to send a secret that the server already has to an address that came over HTTP.
-    pub fn refuse_redirected_secret(&self, source: &Source, answers: &Map<String, Value>) -> Result<(), ConfigError> {
-        let connector = self.connector_of(source)?;
+impl Trial<'_> {
+    /// Refuses to send a secret that the server already has to an address that came over HTTP. Every secret counts,
+    /// also one that these settings do not use, since the next request could change that.
+    pub fn refuse_redirected_secret(&self, answers: &Map<String, Value>) -> Result<(), ConfigError> {
+        let (source, key) = (&self.sources[0], &self.keys[0]);
+        let connector = self.base.connector_of(source)?;
         let needs = &connector.manifest().needs;
         let bases = needs.http.iter().filter(|need| need.credential.is_some()).filter_map(|need| need.config.as_ref());
         let mail = needs.mail.iter().flat_map(|_| ["host", "port", "tls", "user"]);
-        let current = self.current_settings(source);
+        let current = self.base.current_settings(source);
         let is_new = |key: &&str| answers.get(*key).is_some_and(|value| Some(value) != current.get(*key));
         let Some(address) = bases.map(|base| base.first_key()).chain(mail).find(is_new) else { return Ok(()) };
 
-        // A new instance may inherit a secret from its skill's entry.
-        let of_skill = self.config().entries.iter().filter(|entry| entry.key.skill == source.skill);
-        let has_siblings = of_skill.count() > 0;
-        for field in self.form(source)?.fields {
-            let is_typed = answers.get(&field.key).is_some_and(Value::is_string);
-            let is_login = field.key == "oauth.clientId";
-            if is_login && source.is_edit {
-                return Err(ConfigError::at(
-                    address,
-                    "its login would go to the new address; remove it and add it again",
-                ));
-            }
-            let is_secret = field.kind == FieldKind::Secret && !field.key.starts_with("oauth.");
-            if is_secret && !is_typed && (field.is_set || has_siblings) {
-                return Err(ConfigError::at(address, format!("to use another address, enter `{}` too", field.key)));
+        // These include what the instance inherits from its skill's entry.
+        let saved = entries(self.engine.config(), self.engine.builtins()).find(|(own, _)| own == key);
+        let saved = json!(saved.map(|(_, entry)| &entry.connector));
+        if !saved["oauth"].is_null() && self.missing_login(key).is_none() {
+            return Err(ConfigError::at(address, "its login would go to the new address; use `autorag-host add`"));
+        }
+        let credentials = needs.credentials.iter().map(|(name, credential)| (name.as_str(), credential.env.as_deref()));
+        for (name, variable) in credentials.chain(needs.mail.iter().map(|_| ("password", None))) {
+            let is_there = has_secret(name, &saved) || variable.and_then(secret_variable).is_some();
+            if is_there && !answers.contains_key(name) {
+                let advice = format!("to use another address, enter `{name}` too, or use `autorag-host add`");
+                return Err(ConfigError::at(address, advice));
             }
         }
         Ok(())

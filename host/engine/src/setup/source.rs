@@ -220,6 +220,8 @@ impl Engine {
         };
         Ok(if manifest.tags.iter().any(|tag| tag == PERSONAL_TAG) {
             Some("it is personal".to_owned())
+        } else if config.people.is_some() && manifest.can_mirror(&source.settings) {
+            Some("an agent would see all of it, whatever its source lets each person see".to_owned())
         } else if let Some(outer) = enclosing(config, self.builtins(), &paths) {
             Some(format!("it lies in {outer}, whose denials do not hold for it"))
         } else if source.name.as_ref().is_some_and(has_old_data) {

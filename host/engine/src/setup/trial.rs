@@ -28,8 +28,8 @@ pub struct Trial<'a> {
     pub sources: Vec<Source>,
     /// The names that they are going to have.
     pub keys: Vec<InstanceKey>,
-    base: &'a Engine,
-    engine: Engine,
+    pub(super) base: &'a Engine,
+    pub(super) engine: Engine,
     secrets: Vec<TempPath>,
 }
 
@@ -42,6 +42,13 @@ impl Engine {
         let mut files = Vec::new();
         for source in &mut sources {
             files.extend(self.store_secrets(source)?);
+            // The default tags of a stranger's connector are known only from its store, and a grant needs them now.
+            if !source.is_edit && self.builtins().find(&source.skill).is_none() && !source.entry.contains_key("tags") {
+                let siblings = self.config().entries.iter().filter(|entry| entry.key.skill == source.skill);
+                let written = siblings.filter_map(|entry| entry.settings.get("tags")).next().cloned();
+                let default = self.connector_of(source)?.manifest().tags.clone();
+                source.entry.insert("tags".to_owned(), written.unwrap_or(default.into()));
+            }
         }
         let Changed { value: keys, engine, .. } = self.preview(|draft| draft.add(&sources))?;
         for (key, source) in keys.iter().zip(&sources) {
@@ -96,8 +103,8 @@ impl Engine {
     }
 
     /// Takes the instances of `SKILL` or `SKILL/INSTANCE` out of the config, with their grants, secrets and logins.
-    pub fn remove(&self, name: &str) -> Result<Changed<Vec<InstanceKey>>, ConfigError> {
-        let removed = self.edit(|draft| draft.remove(name))?;
+    pub fn remove(&self, name: &str, purges: bool) -> Result<Changed<Vec<InstanceKey>>, ConfigError> {
+        let removed = self.edit(|draft| draft.remove(name, purges))?;
         removed.value.iter().for_each(|key| forget_login(&self.config().data_folder().join("logins"), key));
         Ok(removed)
     }

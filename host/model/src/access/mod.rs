@@ -111,7 +111,7 @@ impl AccessFilter {
         };
         let (denied, is_whole) = (self.denied_scopes.clone(), covers_all && !has_denials);
         let grant = InstanceGrant { root, allowed, folders, denied, has_denials, is_whole };
-        Some(InstanceAccess { grant: Arc::new(grant), scope: None, audiences: None })
+        Some(InstanceAccess { grant: Arc::new(grant), scope: None, audiences: None, concealed: Vec::new() })
     }
 
     /// The roots of the scopes that an instance's documents may have: its own, and for a companion its owner's.
@@ -156,6 +156,8 @@ pub struct InstanceAccess {
     scope: Option<Pattern>,
     /// For a person in an instance whose permissions are mirrored: the audiences that they are in.
     audiences: Option<Arc<HashSet<String>>>,
+    /// The first segments of the scopes that this person is not told of, though they count for the grant.
+    concealed: Vec<String>,
 }
 
 #[derive(Debug)]
@@ -181,8 +183,19 @@ impl InstanceAccess {
     }
 
     /// The part of the view that a member of just these audiences may read.
-    pub fn for_member(&self, audiences: HashSet<String>) -> Self {
-        Self { audiences: Some(Arc::new(audiences)), ..self.clone() }
+    pub fn for_member(&self, audiences: HashSet<String>, concealed: &[String]) -> Self {
+        Self { audiences: Some(Arc::new(audiences)), concealed: concealed.to_vec(), ..self.clone() }
+    }
+
+    /// This view, with the scopes concealed that are so in `other`.
+    pub fn concealing_as(&self, other: &Self) -> Self {
+        Self { concealed: other.concealed.clone(), ..self.clone() }
+    }
+
+    /// A scope's effect on what the caller is shown and can search by. One that is concealed counts as not granted.
+    pub fn told(&self, hierarchy: &Hierarchy, effect: Effect) -> Effect {
+        let is_concealed = self.concealed.iter().any(|first| hierarchy.segments().next() == Some(first));
+        if is_concealed && effect.is_shown() { Effect::None } else { effect }
     }
 
     /// The audiences of the person whose view it is, if they narrow it.
@@ -192,7 +205,7 @@ impl InstanceAccess {
 
     /// The view of the profile, which all of its people's views are parts of.
     pub fn profile_grant(&self) -> Self {
-        Self { grant: Arc::clone(&self.grant), scope: None, audiences: None }
+        Self { grant: Arc::clone(&self.grant), scope: None, audiences: None, concealed: Vec::new() }
     }
 
     /// Whether the source lets the caller read a document with these audiences. Nobody reads one that has none.
@@ -239,14 +252,16 @@ impl InstanceAccess {
     pub fn admit<T>(&self, scopes: &Scopes, audiences: &[String], item: T) -> Option<Permitted<T>> {
         let effects: Vec<Effect> = scopes.current.iter().map(|scope| self.effect(scope)).collect();
         let former = scopes.former.iter().map(|scope| self.former_effect(scope));
-        let granted = scopes.current.iter().zip(&effects).filter(|(_, effect)| **effect != Effect::None);
+        let granted =
+            scopes.current.iter().zip(&effects).filter(|(scope, effect)| self.told(scope, **effect) != Effect::None);
         if !self.may_read(audiences)
             || !Effect::admits(effects.iter().copied().chain(former))
-            || !granted.clone().any(|(scope, _)| self.is_wanted(scope))
+            || self.is_narrowed() && !granted.clone().any(|(scope, _)| self.is_wanted(scope))
         {
             return None;
         }
-        let is_hidden = |scope: &&Hierarchy| !scope.is_foreign() && self.effect(scope) == Effect::None;
+        let is_hidden =
+            |scope: &&Hierarchy| !scope.is_foreign() && self.told(scope, self.effect(scope)) == Effect::None;
         Some(Permitted {
             item,
             granted: granted.map(|(scope, _)| scope.whole(&self.grant.root)).collect(),

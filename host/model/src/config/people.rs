@@ -116,12 +116,16 @@ impl PeopleConfig {
         let aliases: BTreeSet<String> = self.aliases.get(address).into_iter().flatten().cloned().collect();
         // Groups may hold groups, also in a loop, so this goes on until none is added.
         loop {
-            let is_in = |member: &String| member == address || aliases.contains(member) || groups.contains(member);
+            // A login's group may be named after a colleague, and is not that colleague.
+            let is_group = |member: &String| !member.contains(['@', ':']) || self.groups.contains_key(member);
+            let is_in = |member: &String| {
+                member == address || aliases.contains(member) || is_group(member) && groups.contains(member)
+            };
             let further =
                 self.groups.iter().filter(|(name, members)| !groups.contains(*name) && members.iter().any(is_in));
             let further: Vec<String> = further.map(|(name, _)| name.clone()).collect();
             if further.is_empty() {
-                return Identity { address: address.to_owned(), aliases, groups };
+                return Identity { address: address.to_owned(), aliases, groups, predecessors: 0 };
             }
             groups.extend(further);
         }
@@ -170,4 +174,14 @@ fn groups_hold_groups_and_a_loop_admits_nobody() {
     assert_eq!(groups("ava@example.org", &[]), ["all", "eng"]);
     assert_eq!(groups("bob@example.org", &["from-login"]), ["board", "from-login"]);
     assert!(people.is_disabled("ava@example.org") && !people.is_disabled("bob@example.org"));
+}
+
+#[test]
+fn a_login_group_with_a_colleagues_address_is_in_none_of_their_groups() {
+    let groups = serde_json::json!({"board": ["ceo@example.org"], "staff": ["eng@example.org"], "eng@example.org": []});
+    let people: PeopleConfig =
+        serde_json::from_value(serde_json::json!({"profile": "team", "groups": groups})).unwrap();
+    let login = ["ceo@example.org", "eng@example.org"].map(str::to_owned);
+    let groups = people.identity("bob@example.org", login.into()).groups;
+    assert!(groups.contains("staff") && !groups.contains("board"), "{groups:?}");
 }

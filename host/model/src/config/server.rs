@@ -65,6 +65,12 @@ impl ServerConfig {
         parse_address(self.listen.as_deref().unwrap_or("7870")).map_err(|why| ConfigError::at("server.listen", why))
     }
 
+    /// The names that it answers to, besides `localhost` and IP addresses.
+    pub fn host_names(&self) -> Vec<String> {
+        let public = self.public_url.as_deref().and_then(|url| Some(url::Url::parse(url).ok()?.domain()?.to_owned()));
+        self.allowed_hosts.iter().cloned().chain(public.filter(|name| name != "localhost")).collect()
+    }
+
     pub(super) fn check(&self) -> Result<(), ConfigError> {
         self.address()?;
         let is_plain = |url: url::Url| url.scheme().starts_with("http") && url.query().or(url.fragment()).is_none();

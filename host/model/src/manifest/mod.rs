@@ -87,10 +87,13 @@ pub struct Manifest {
 
 /// When a connector tells who may read its documents.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Mirroring {
     /// A condition.
     pub when: Option<When>,
+    /// The first segments of the scopes that people are not told of, since they name what a reader may not open.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub concealed_scopes: Vec<String>,
 }
 
 /// What a connector says of its content.

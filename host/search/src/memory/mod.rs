@@ -40,8 +40,8 @@ impl Memory {
         Self::named(config, name.as_deref().unwrap_or("default"))
     }
 
-    pub(crate) fn of_person(config: &Config, address: &str) -> Self {
-        Self::named(config, &format!("person-{}", &sha256(address.as_bytes())[..32]))
+    pub(crate) fn of_person(config: &Config, person: &autorag_model::audience::Identity) -> Self {
+        Self::named(config, &format!("person-{}-{}", &sha256(person.address.as_bytes())[..32], person.predecessors))
     }
 
     fn named(config: &Config, name: &str) -> Self {

@@ -41,7 +41,7 @@ pub(super) async fn every_request(State(app): State<Arc<App>>, request: Request,
     let base = sign_in::is_offered(config).then(|| sign_in::public_url(config, request.headers()));
     let challenge =
         base.and_then(|base| format!("Bearer resource_metadata=\"{base}{}\"", oauth::RESOURCE_METADATA).parse().ok());
-    let mut response = match origin::check(request.headers(), &config.server.allowed_hosts) {
+    let mut response = match origin::check(request.headers(), &config.server.host_names()) {
         Ok(()) => next.run(request).instrument(span.clone()).await,
         Err(problem) => problem.into_response(),
     };

@@ -6,7 +6,7 @@
 use std::{sync::Arc, time::Duration};
 
 use autorag_engine::{
-    Engine, Records, Role,
+    Engine, Records,
     model::{loopback::is_loopback, text::one_line, time::Timestamp},
     sha256,
 };
@@ -58,8 +58,8 @@ pub(super) struct Authorization {
 /// What a code stands for. Its record is named by its hash.
 #[derive(Serialize, Deserialize)]
 struct Grant {
-    address: String,
-    profile: String,
+    /// The id of the session that consented. The code ends with it.
+    session: String,
     client_name: String,
     /// `client_id`, `redirect_uri` and `code_challenge`, as the request had them.
     bound_to: [String; 3],
@@ -172,13 +172,15 @@ async fn token(State(app): State<Arc<App>>, headers: HeaderMap, body: Bytes) -> 
             [value(&form, "client_id"), value(&form, "redirect_uri"), challenge.as_ref().map_or("", |it| it.as_str())];
         // A code is spent by its first use, right or wrong.
         let is_first = grant.is_some() && codes(&engine).delete(&id)?;
-        let Some(grant) = grant.filter(|it| is_first && it.bound_to == sent && it.expires_at > Timestamp::now()) else {
+        let grant = grant.filter(|it| is_first && it.bound_to == sent && it.expires_at > Timestamp::now());
+        let tokens = if grant.is_some() { Tokens::of(&engine).list()?.0 } else { Vec::new() };
+        let session = |grant: &Grant| tokens.iter().find(|token| token.id == grant.session && !token.expired);
+        let Some((role, grant)) = grant.and_then(|grant| Some((session(&grant)?.role(), grant))) else {
             return Ok(failure(
                 "invalid_grant",
                 "the code is unknown, used or expired, or was given to another request",
             ));
         };
-        let role = Role::Person { address: grant.address, profile: grant.profile };
         let (_, secret) =
             Tokens::of(&engine).create(&grant.client_name, &role, Issuer::Person, Some(TOKEN_LIFETIME))?;
         Ok(Json(json!({"access_token": secret, "token_type": "Bearer", "expires_in": TOKEN_LIFETIME.as_secs()}))
@@ -218,7 +220,7 @@ impl Authorization {
     }
 
     /// The address that tells the client that a person allows it.
-    pub(super) fn allow(&self, engine: &Engine, address: &str, profile: &str) -> Result<String, Problem> {
+    pub(super) fn allow(&self, engine: &Engine, session: &str) -> Result<String, Problem> {
         let records = codes(engine);
         for (id, _) in records
             .list::<Grant>()?
@@ -229,8 +231,7 @@ impl Authorization {
         }
         let code = new_secret().map_err(autorag_engine::StoreError::from)?;
         let grant = Grant {
-            address: address.to_owned(),
-            profile: profile.to_owned(),
+            session: session.to_owned(),
             client_name: self.client_name.clone(),
             bound_to: ["client_id", "redirect_uri", "code_challenge"].map(|name| self.get(name).to_owned()),
             expires_at: Timestamp::now().plus(CODE_LIFETIME_MS),

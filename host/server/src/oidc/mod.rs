@@ -35,11 +35,19 @@ fn renewals(engine: &Engine) -> Records {
 
 /// Saves a login, and answers with the secret of a new session.
 pub(crate) fn open_session(engine: &Engine, people: &PeopleConfig, vouched: Vouched) -> Result<String, StoreError> {
-    let (Vouched { login, refresh_token }, tokens) = (vouched, Tokens::of(engine));
+    let (Vouched { mut login, refresh_token }, tokens) = (vouched, Tokens::of(engine));
     let address = login.address.clone();
-    // An address may pass to a new colleague, who is not to inherit the old one's agents.
-    let is_another =
-        engine.workspace().login(&address).ok().flatten().is_some_and(|last| last.subject != login.subject);
+    // An address may pass to a new colleague, who is not to inherit the old one's agents or searches.
+    let is_another = match engine.workspace().login(&address) {
+        Ok(None) => false,
+        Ok(Some(last)) => {
+            login.predecessors = last.predecessors + u32::from(last.subject != login.subject);
+            last.subject != login.subject
+        }
+        // A damaged record does not say whose it was.
+        Err(StoreError::Io(error)) if error.kind() == std::io::ErrorKind::InvalidData => true,
+        Err(error) => return Err(error),
+    };
     let is_theirs = |token: &crate::Token| token.person.as_ref() == Some(&address);
     tokens.revoke_where(|token| is_theirs(token) && (token.expired && token.is_session || is_another))?;
     // An earlier refresh token would be refused sooner or later, and take this login with it.
@@ -110,7 +118,7 @@ fn confirm_due(engine: &Engine, people: &PeopleConfig) -> Result<(), String> {
         let save_token =
             |token| drop(keep(engine, &address, token).inspect_err(|error| tracing::warn!("{}", error.advice())));
         let login = match provider.confirm(&last.subject.1, token, save_token) {
-            Ok(login) if login.address == address => login,
+            Ok(login) if login.address == address => Login { predecessors: last.predecessors, ..login },
             Err(Refusal::Unavailable(why)) => {
                 outcome = Err(why);
                 continue;

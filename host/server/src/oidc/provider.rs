@@ -167,6 +167,7 @@ impl<'a> Provider<'a> {
             groups: names.filter_map(Value::as_str).map(folded).collect::<BTreeSet<_>>(),
             confirmed_at: Timestamp::now(),
             is_refused: false,
+            predecessors: 0,
         })
     }
 }

@@ -25,6 +25,8 @@ pub(super) struct Gate<'a> {
     chunks: Arc<ChunkSet>,
     /// Whether each scope is granted and within the caller's own, if it has one.
     wanted: Option<Vec<bool>>,
+    /// The profile's view, with what is concealed from its person.
+    told: Option<InstanceAccess>,
 }
 
 impl Visibility {
@@ -77,15 +79,6 @@ impl Visibility {
             (own, other) => own.is_none() && other.is_none(),
         }
     }
-
-    /// Whether each scope is a current one that passes a test.
-    fn select(&self, test: impl Fn(&Hierarchy, Effect) -> bool) -> Vec<bool> {
-        let passes = |(scope, effect): &(StoredScope, Effect)| match scope {
-            StoredScope::Current(hierarchy) => test(hierarchy, *effect),
-            StoredScope::Former(_) => false,
-        };
-        self.scopes.iter().map(passes).collect()
-    }
 }
 
 impl Segment {
@@ -99,14 +92,16 @@ impl Segment {
             None => Arc::clone(cached.insert(Arc::new(Visibility::of(self, grant)?))),
         };
         drop(slots);
-        let wanted = access
-            .filter(|access| access.is_narrowed())
-            .map(|access| granted.select(|scope, effect| effect.is_shown() && access.is_wanted(scope)));
         let chunks = match access.and_then(InstanceAccess::audiences) {
             Some(audiences) => granted.by_person.get(audiences, || granted.for_member(self, audiences))?,
             None => Arc::clone(&granted.chunks),
         };
-        Ok(Gate { segment: self, granted, chunks, wanted })
+        let told = granted.access.as_ref().zip(access).map(|(profile, access)| profile.concealing_as(access));
+        let mut gate = Gate { segment: self, granted, chunks, wanted: None, told };
+        gate.wanted = access
+            .filter(|access| access.is_narrowed())
+            .map(|access| gate.select(|scope, effect| effect.is_shown() && access.is_wanted(scope)));
+        Ok(gate)
     }
 }
 
@@ -122,13 +117,23 @@ impl Gate<'_> {
 
     /// Whether the caller may be told of the scope with this number.
     pub(super) fn shows(&self, scope: usize) -> bool {
-        self.granted.scopes.get(scope).is_none_or(|(_, effect)| effect.is_shown())
+        self.granted.scopes.get(scope).is_none_or(|scope| self.passes(scope, |_, effect| effect.is_shown()))
+    }
+
+    /// Whether each scope is a current one that passes a test.
+    fn select(&self, test: impl Fn(&Hierarchy, Effect) -> bool) -> Vec<bool> {
+        self.granted.scopes.iter().map(|scope| self.passes(scope, &test)).collect()
+    }
+
+    fn passes(&self, (scope, effect): &(StoredScope, Effect), test: impl Fn(&Hierarchy, Effect) -> bool) -> bool {
+        let StoredScope::Current(scope) = scope else { return false };
+        test(scope, self.told.as_ref().map_or(*effect, |access| access.told(scope, *effect)))
     }
 
     /// Whether a chunk's document may be found by a label that it has.
     pub(super) fn label_test(&self, label: &Label) -> impl Fn(DocId) -> bool {
-        let hidden = self.granted.select(|scope, effect| effect == Effect::None && label.names(scope));
-        let shown = self.granted.select(|scope, effect| effect.is_shown() && label.names(scope));
+        let hidden = self.select(|scope, effect| effect == Effect::None && label.names(scope));
+        let shown = self.select(|scope, effect| effect.is_shown() && label.names(scope));
         move |chunk| !self.has_any(chunk, &hidden) || self.has_any(chunk, &shown)
     }
 

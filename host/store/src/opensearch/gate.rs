@@ -52,7 +52,7 @@ impl Gate {
             among("audiences", lists.map(|(term, _)| term).collect()),
         ]);
         Self {
-            access: self.access.clone(),
+            access: self.access.concealing_as(access),
             commit: self.commit.clone(),
             root: self.root.clone(),
             scopes: Arc::clone(&self.scopes),
@@ -80,7 +80,11 @@ impl Gate {
     }
 
     fn scoped(&self, test: impl Fn(&Hierarchy, Effect) -> bool) -> Value {
-        one_of("scope", &self.root, self.scopes.iter().filter(|(scope, effect)| test(scope, *effect)).map(|it| &it.0))
+        one_of(
+            "scope",
+            &self.root,
+            self.scopes.iter().filter(|(scope, effect)| test(scope, self.access.told(scope, *effect))).map(|it| &it.0),
+        )
     }
 }
 

@@ -120,7 +120,7 @@ impl Commit for ClusterCommit {
             |(scope, count): (String, u64)| Some((Hierarchy::from_stored(scope.strip_prefix(&self.name.root)?), count));
         let (documents, chunks) = self.count(access, &all([]))?;
         let mut scopes: BTreeMap<_, _> = tally("scope")?.into_iter().filter_map(below_root).collect();
-        scopes.retain(|scope, _| access.is_none_or(|access| access.effect(scope) != Effect::None));
+        scopes.retain(|scope, _| access.is_none_or(|access| access.told(scope, access.effect(scope)) != Effect::None));
         let former = if access.is_none() { tally("former")? } else { Vec::new() };
         let former_scopes = former.into_iter().filter_map(below_root).map(|(scope, _)| scope).collect();
         Ok(Census { documents, chunks, scopes, former_scopes })

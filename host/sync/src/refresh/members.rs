@@ -52,8 +52,13 @@ impl Indexer {
         let (workspace, key, began) = (&self.workspace, instance.key(), Timestamp::now());
         let read = || Ok::<_, StoreError>(workspace.confirmations([key].into_iter())?.remove(0));
         let connector = self.catalog.connector(&instance.provider);
-        let tried =
-            Confirmation { tried_at: Some(began), settings: instance.settings_hash(), ..Confirmation::default() };
+        let mirroring = connector.as_ref().ok().and_then(|connector| connector.manifest().permissions.clone());
+        let tried = Confirmation {
+            tried_at: Some(began),
+            settings: instance.settings_hash(),
+            concealed_scopes: mirroring.map(|it| it.concealed_scopes).unwrap_or_default(),
+            ..Confirmation::default()
+        };
         if connector.as_ref().is_ok_and(|it| !it.manifest().can_mirror(&instance.config.connector)) {
             if !read()?.cannot_mirror || instance.builtin_manifest().is_none() {
                 workspace.confirm(key, &Confirmation { cannot_mirror: true, ..tried }, Some(&Audiences::default()))?;
@@ -83,17 +88,14 @@ impl Indexer {
         let (confirmation, list) = match answer {
             _ if is_overtaken => return Ok(Vec::new()),
             Err(why) => {
-                // A cursor belongs to the settings that it was made with.
-                let cursor = current.cursor.clone().filter(|_| current.settings == tried.settings);
-                let (diagnostics, settings) = (vec![failure(why)], tried.settings);
+                // What was confirmed with other settings does not hold for these.
+                let kept = if current.settings == tried.settings { current } else { tried };
                 (
                     Confirmation {
                         tried_at: Some(began),
                         cannot_mirror: false,
-                        settings,
-                        cursor,
-                        diagnostics,
-                        ..current
+                        diagnostics: vec![failure(why)],
+                        ..kept
                     },
                     None,
                 )

@@ -80,9 +80,7 @@ impl Indexer {
         // A new document may have a new audience, whose members would otherwise wait for their next turn.
         let is_wanted = trigger == Trigger::Request || records[0].receipt.added > 0;
         if is_wanted && !observer.is_cancelled(instance.key()) {
-            self.sync_members(std::slice::from_ref(instance), observer.as_ref())
-                .iter()
-                .for_each(Diagnostic::log);
+            self.sync_members(std::slice::from_ref(instance), observer.as_ref()).iter().for_each(Diagnostic::log);
         }
         records
     }

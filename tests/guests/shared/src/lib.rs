@@ -30,7 +30,8 @@ impl Connector for Shared {
     type Config = Config;
 
     const MANIFEST: &str = r#"{
-        "name": "shared", "version": "1", "description": "Shared notes.", "tags": ["shared"], "permissions": {},
+        "name": "shared", "version": "1", "description": "Shared notes.", "tags": ["shared"],
+        "permissions": {"concealedScopes": ["paths"]},
         "content": {"stableScopes": true, "cleanState": true}, "needs": {"files": [{"config": "folder"}]}
     }"#;
 

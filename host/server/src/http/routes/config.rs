@@ -205,8 +205,8 @@ pub(super) fn form(call: &Call, request: SourceRequest) -> Result<SourceForm, Pr
 pub(super) fn save(call: &Call, request: SourceRequest) -> Result<Saved, Problem> {
     let engine = configuring(call, "saveSource")?;
     let (source, _) = request.source(engine)?;
-    engine.refuse_redirected_secret(&source, &request.settings)?;
     let trial = engine.try_sources(vec![source])?;
+    trial.refuse_redirected_secret(&request.settings)?;
     let key = trial.keys[0].clone();
     let mut saved =
         Saved { ok: false, key, login: None, partitions: Vec::new(), diagnostics: Vec::new(), notes: Vec::new() };
@@ -263,7 +263,7 @@ pub(super) fn remove(call: &Call, Remove { source, purge }: Remove) -> Result<Do
     if source.instance_id.trim_matches(['/', ' ']).is_empty() {
         return Err(ProblemCode::BadRequest.because("source.instanceId: name the instance"));
     }
-    let removed = configuring(call, "removeSource")?.remove(&source.to_string())?;
+    let removed = configuring(call, "removeSource")?.remove(&source.to_string(), purge)?;
     let reports = if purge { removed.engine.purge_removed(&removed.value) } else { Vec::new() };
     let failures = reports.iter().flat_map(|report| &report.datasources).filter(|outcome| !outcome.ok);
     let notes =

@@ -1,6 +1,6 @@
 //! A person's answer to an agent that asks for their access.
 
-use autorag_engine::{Right, Role};
+use autorag_engine::{Channel, Right, Role};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -40,11 +40,11 @@ pub(super) struct Decided {
     redirect: String,
 }
 
-/// The address and the profile of a person who has signed in.
-fn signed_in(call: &Call) -> Result<(&str, &str), Problem> {
-    match &call.caller.role {
-        Role::Person { address, profile } if call.caller.may(call.engine.config(), Right::Tokens) => {
-            Ok((address, profile))
+/// The id of the session of a person who has signed in.
+fn signed_in(call: &Call) -> Result<&str, Problem> {
+    match (&call.caller.role, &call.caller.channel) {
+        (Role::Person { .. }, Channel::Http(bearer)) if call.caller.may(call.engine.config(), Right::Tokens) => {
+            Ok(&bearer.token)
         }
         _ => Err(ProblemCode::Forbidden.because("to connect an agent, sign out, and sign in with your organization")),
     }
@@ -62,12 +62,12 @@ pub(super) fn show(call: &Call, Asked { request }: Asked) -> Result<Asker, Probl
 }
 
 pub(super) fn decide(call: &Call, Decision { request, allow }: Decision) -> Result<Decided, Problem> {
-    let (address, profile) = signed_in(call)?;
+    let session = signed_in(call)?;
     let request = Authorization::parse(&request)?;
     if !allow {
         return Ok(Decided { redirect: request.answer("error", "access_denied") });
     }
     refuse_if_too_many(call)?;
     call.audit("consent", [])?;
-    Ok(Decided { redirect: request.allow(&call.engine, address, profile)? })
+    Ok(Decided { redirect: request.allow(&call.engine, session)? })
 }
