@@ -31,13 +31,22 @@
 //!
 //! An extractor has no capabilities: it sees the one file and nothing else.
 
+mod inner;
+mod picture;
 #[cfg(test)]
 mod tests;
+mod title;
 #[cfg(target_family = "wasm")]
 #[doc(hidden)]
 pub mod wasm;
 
 use std::fmt::{self, Display};
+
+pub use self::{
+    inner::{Budget, InnerFile},
+    picture::{Channels, Picture},
+    title::is_made_up_title,
+};
 
 /// A reader of one or more file formats.
 pub trait Extractor {
@@ -46,6 +55,11 @@ pub trait Extractor {
 
     /// Reads one file. An extraction without text becomes a failure, so there is no need to check for that.
     fn extract(file: File) -> Result<Extraction, Failure>;
+
+    /// Decodes a page for which `extract` has called [`Extraction::add_scan`].
+    fn picture(_bytes: Vec<u8>, _page: Option<u32>) -> Result<Picture, Failure> {
+        Err(Failure::unsupported("the extractor decodes no pictures"))
+    }
 }
 
 /// The file to read. Its name and media type are hints that may be empty or wrong; the content decides.
@@ -58,12 +72,14 @@ pub struct File {
     pub name: String,
     /// Its media type, perhaps with parameters such as `charset`.
     pub media_type: String,
+    /// How much of the files within it the host takes. See [`Extraction::within`].
+    pub budget: Budget,
 }
 
 impl File {
     /// A file without a media type.
     pub fn new(name: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Self {
-        Self { bytes: bytes.into(), name: name.into(), media_type: String::new() }
+        Self { bytes: bytes.into(), name: name.into(), media_type: String::new(), budget: Budget::default() }
     }
 
     /// Sets the media type.
@@ -80,8 +96,8 @@ impl File {
     /// What the host gets when it gives this file to `E`.
     pub fn extract<E: Extractor>(self) -> Result<Extraction, Failure> {
         let extraction = E::extract(self)?;
-        if extraction.sections.is_empty() {
-            return Err(extraction.first_loss.unwrap_or_else(|| Failure::no_text("the file holds no text")));
+        if extraction.sections.is_empty() && extraction.files.is_empty() && extraction.scans.is_empty() {
+            return Err(extraction.into_failure());
         }
         Ok(extraction)
     }
@@ -94,9 +110,17 @@ pub struct Extraction {
     sections: Vec<Section>,
     first_loss: Option<Failure>,
     losses: usize,
+    files: Vec<InnerFile>,
+    budget: Budget,
+    scans: Vec<Option<u32>>,
 }
 
 impl Extraction {
+    /// Why it has no text.
+    fn into_failure(self) -> Failure {
+        self.first_loss.unwrap_or_else(|| Failure::no_text("the file holds no text"))
+    }
+
     /// Sets the title that the file gives itself, on one line. A blank one is no title.
     pub fn set_title(&mut self, title: &str) {
         let words = title.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());

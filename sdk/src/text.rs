@@ -77,6 +77,13 @@ pub fn normalize_lines(text: Cow<'_, str>) -> String {
     text.into_owned()
 }
 
+/// Whether raised text that follows `before` is a mark or an exponent, and so no part of the words beside it. The
+/// ending of `1st` or `Mme` is not.
+pub fn is_raised_mark(before: &str, raised: &str) -> bool {
+    let letters = before.chars().rev().take(4).take_while(|character| character.is_alphabetic()).count();
+    raised.starts_with(char::is_numeric) || letters == 4 || !before.ends_with(char::is_alphanumeric)
+}
+
 fn choose_encoding(bytes: &[u8], charset: Option<&str>) -> &'static Encoding {
     if let Some((encoding, _)) = Encoding::for_bom(bytes) {
         return encoding;

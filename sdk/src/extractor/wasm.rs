@@ -2,14 +2,14 @@
 
 use std::marker::PhantomData;
 
-use bindings::exports::autorag::extractor::extract as wit;
+use bindings::exports::autorag::extractor::{contents, extract as wit};
 
-use super::{Extraction, Extractor, Failure, FailureKind, File, Location, Section};
+use super::{Budget, Extraction, Extractor, Failure, FailureKind, File, InnerFile, Location, Picture, Section};
 
 // The canonical ABI passes raw pointers, so the generated code is unsafe by nature.
 #[allow(missing_docs, unsafe_code, clippy::all, clippy::undocumented_unsafe_blocks)]
 pub mod bindings {
-    wit_bindgen::generate!({ path: "wit/extractor.wit", world: "extractor", pub_export_macro: true });
+    wit_bindgen::generate!({ path: "wit/extractor.wit", world: "extractor-with-contents", pub_export_macro: true });
 }
 
 /// The component's exports, for one extractor.
@@ -21,7 +21,33 @@ impl<E: Extractor> wit::Guest for Exported<E> {
     }
 
     fn extract(bytes: Vec<u8>, name: String, media_type: String) -> Result<wit::Extraction, wit::Failure> {
-        File { bytes, name, media_type }.extract::<E>().map(export_extraction).map_err(export_failure)
+        let extraction = File::new(name, bytes).media_type(media_type).extract::<E>().map_err(export_failure)?;
+        if extraction.sections.is_empty() {
+            return Err(export_failure(extraction.into_failure()));
+        }
+        Ok(export_extraction(extraction))
+    }
+}
+
+impl<E: Extractor> contents::Guest for Exported<E> {
+    fn read(
+        bytes: Vec<u8>,
+        name: String,
+        media_type: String,
+        budget: contents::Budget,
+    ) -> Result<contents::Findings, wit::Failure> {
+        let budget = Budget { bytes: budget.bytes, files: budget.files };
+        let mut extraction = File { bytes, name, media_type, budget }.extract::<E>().map_err(export_failure)?;
+        let files = std::mem::take(&mut extraction.files).into_iter().map(|InnerFile { name, media_type, content }| {
+            contents::InnerFile { name, media_type, content: content.map_err(export_failure) }
+        });
+        let scans = std::mem::take(&mut extraction.scans);
+        Ok(contents::Findings { extraction: export_extraction(extraction), files: files.collect(), scans })
+    }
+
+    fn picture(bytes: Vec<u8>, page: Option<u32>) -> Result<contents::Pixels, wit::Failure> {
+        let Picture { width, height, shades } = E::picture(bytes, page).map_err(export_failure)?;
+        Ok(contents::Pixels { width, height, shades })
     }
 }
 

@@ -1,8 +1,10 @@
 //! Turns tags and text into lines. A separator is written only once a word follows it, so empty elements leave nothing.
 
-/// Elements whose content is not shown. `head` is not among them: all that belongs in it is hidden on its own account,
-/// and anything else ends it.
-const HIDDEN: [&[u8]; 8] = [b"title", b"template", b"xml", b"iframe", b"noembed", b"datalist", b"desc", b"rp"];
+use crate::text::is_raised_mark;
+
+/// Elements whose content is not shown, and the readings above a word, which would cut it up. `head` is not among
+/// them: all that belongs in it is hidden on its own account, and anything else ends it.
+const HIDDEN: [&[u8]; 9] = [b"title", b"template", b"xml", b"iframe", b"noembed", b"datalist", b"desc", b"rp", b"rt"];
 
 /// What separates the last word from the next. The widest that was asked for wins.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,6 +28,17 @@ struct WriteState {
     in_heading: bool,
     open_lists: usize,
     open_pres: usize,
+    raised: Raised,
+}
+
+/// Where the writing is with regard to a `sup` element.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Raised {
+    #[default]
+    No,
+    Opened,
+    InMark,
+    AfterMark,
 }
 
 /// An open element of [`HIDDEN`]. Its end tag takes back what was written since, so one left open swallows nothing.
@@ -44,8 +57,12 @@ pub(super) struct Layout {
 
 impl Layout {
     pub(super) fn open(&mut self, tag: &[u8]) {
+        if matches!(tag, b"rb" | b"rp" | b"rt") {
+            self.end_reading();
+        }
         self.widen(self.gap_around(tag));
         match tag {
+            b"sup" => self.state.raised = Raised::Opened,
             [b'h', level @ b'1'..=b'6'] => {
                 self.state.marker = &"###### "[usize::from(b'6' - level)..];
                 self.state.in_heading = true;
@@ -68,6 +85,9 @@ impl Layout {
             b"ul" | b"ol" => (self.state.marker, self.state.open_lists) = ("", self.state.open_lists.saturating_sub(1)),
             b"pre" => self.state.open_pres = self.state.open_pres.saturating_sub(1),
             b"br" => self.widen(Gap::Line),
+            b"sup" if self.state.raised == Raised::InMark => self.state.raised = Raised::AfterMark,
+            b"sup" => self.state.raised = Raised::No,
+            b"ruby" => self.end_reading(),
             _ => {
                 if let Some(hidden) = self.hidden.pop_if(|hidden| hidden.tag == tag) {
                     self.text.truncate(hidden.text_length);
@@ -76,6 +96,13 @@ impl Layout {
             }
         }
         self.widen(self.gap_around(tag));
+    }
+
+    /// A reading's end tag may be left out.
+    fn end_reading(&mut self) {
+        if let Some(tag @ (b"rp" | b"rt")) = self.hidden.last().map(|hidden| hidden.tag) {
+            self.close(tag);
+        }
     }
 
     pub(super) fn image(&mut self, alt: &str) {
@@ -155,6 +182,17 @@ impl Layout {
     fn put(&mut self, words: &str) {
         if words.is_empty() {
             return;
+        }
+        let is_at_a_mark = match self.state.raised {
+            Raised::Opened if is_raised_mark(&self.text, words) => {
+                self.state.raised = Raised::InMark;
+                true
+            }
+            Raised::InMark => false,
+            _ => std::mem::take(&mut self.state.raised) == Raised::AfterMark,
+        };
+        if is_at_a_mark && self.text.ends_with(char::is_alphanumeric) && words.starts_with(char::is_alphanumeric) {
+            self.widen(Gap::Space);
         }
         let is_not_ascii = |character: char| !character.is_ascii();
         match (std::mem::take(&mut self.state.gap), self.state.joiner.take()) {

@@ -75,3 +75,12 @@ fn deep_nesting_and_every_truncation_are_read() {
         assert!(to_text(&html[..end]).starts_with('한'));
     }
 }
+
+#[test]
+fn raised_marks_and_readings_are_no_part_of_a_word() {
+    check(
+        "estuary<sup><a href=x>3</a></sup>. <sup>1</sup>Leeds, 1<sup>st</sup> H<sub>2</sub>O",
+        "estuary 3. 1 Leeds, 1st H2O",
+    );
+    check("<ruby>東<rt>とう</rt>京<rp>(<rt>きょう<rp>)</ruby>都", "東京都");
+}
