@@ -2,6 +2,7 @@
 
 use autorag_sdk::extractor::{Extraction, Location};
 
+use crate::inline::Inline;
 use crate::limits::{MAX_TEXT_BYTES, too_much_text};
 
 /// Blocks deeper than this run together with the one that holds them.
@@ -24,11 +25,13 @@ pub struct Flow {
     open: Vec<Open>,
     too_deep: usize,
     written: usize,
+    /// Whether what is written now is above the line.
+    pub is_raised: bool,
 }
 
 struct Open {
     block: Block,
-    text: String,
+    inline: Inline,
     heading: usize,
     /// What a paragraph anchors (text boxes, notes, tables) follows it, so that its sentences stay whole.
     anchored: String,
@@ -39,7 +42,7 @@ impl Flow {
         if self.open.len() == MAX_DEPTH {
             self.too_deep += 1;
         } else {
-            self.open.push(Open { block, text: String::new(), heading: 0, anchored: String::new() });
+            self.open.push(Open { block, inline: Inline::default(), heading: 0, anchored: String::new() });
         }
     }
 
@@ -52,10 +55,55 @@ impl Flow {
     }
 
     pub fn write(&mut self, text: &str) {
-        self.written = self.written.saturating_add(text.len());
-        if self.written <= MAX_TEXT_BYTES {
-            self.open.last_mut().map_or(&mut self.section, |open| &mut open.text).push_str(text);
+        if self.has_room_for(text) {
+            match self.open.last_mut() {
+                Some(open) => open.inline.write(text, self.is_raised),
+                None => self.section.push_str(text),
+            }
         }
+    }
+
+    /// Writes a space, unless there is one already.
+    pub fn write_space(&mut self) {
+        if self.open.last().is_some_and(|open| !open.inline.text.ends_with(' ')) {
+            self.write(" ");
+        }
+    }
+
+    /// Notes where a link in the open block leads.
+    pub fn link(&mut self, target: &str) {
+        if self.has_room_for(target) {
+            self.open(Block::Paragraph);
+            let holder = self.open.len().saturating_sub(2);
+            self.open[holder].inline.link(target);
+            self.close();
+        }
+    }
+
+    /// Takes from a field's instruction what a reader sees.
+    pub fn field(&mut self, instruction: &str) {
+        if self.has_room_for(instruction)
+            && let Some(open) = self.open.last_mut()
+        {
+            open.inline.field(instruction);
+        }
+    }
+
+    /// Writes a whole paragraph.
+    pub fn put_inline(&mut self, inline: Inline, heading: usize) {
+        if self.has_room_for(&inline.text) {
+            self.open(Block::Paragraph);
+            self.set_heading(heading);
+            if let Some(open) = self.open.last_mut() {
+                open.inline = inline;
+            }
+            self.close();
+        }
+    }
+
+    fn has_room_for(&mut self, text: &str) -> bool {
+        self.written = self.written.saturating_add(text.len());
+        self.written <= MAX_TEXT_BYTES
     }
 
     /// Writes a whole block.
@@ -70,7 +118,8 @@ impl Flow {
             self.too_deep -= 1;
             return self.write(" ");
         }
-        let Some(Open { block, mut text, heading, anchored }) = self.open.pop() else { return };
+        let Some(Open { block, inline, heading, anchored }) = self.open.pop() else { return };
+        let (mut text, links) = inline.finish();
         let is_one_line = heading > 0 || (block == Block::Cell && text.len() <= MAX_CELL_BYTES);
         if is_one_line && text.contains('\n') {
             text = text.split_whitespace().collect::<Vec<_>>().join(" ");
@@ -82,12 +131,12 @@ impl Flow {
             None => (&mut self.section, "\n\n"),
             Some(outer) => match outer.block {
                 Block::Paragraph => (&mut outer.anchored, "\n\n"),
-                Block::Table => (&mut outer.text, "\n"),
-                Block::Row => (&mut outer.text, " | "),
-                Block::Cell => (&mut outer.text, "\n\n"),
+                Block::Table => (&mut outer.inline.text, "\n"),
+                Block::Row => (&mut outer.inline.text, " | "),
+                Block::Cell => (&mut outer.inline.text, "\n\n"),
             },
         };
-        for piece in [text.trim(), &anchored].into_iter().filter(|piece| !piece.is_empty()) {
+        for piece in [text.trim(), &links, &anchored].into_iter().filter(|piece| !piece.is_empty()) {
             outer.extend([if outer.is_empty() { "" } else { separator }, piece]);
         }
     }
@@ -95,6 +144,7 @@ impl Flow {
     /// Closes what a part that was cut off left open.
     pub fn close_all(&mut self) {
         self.too_deep = 0;
+        self.is_raised = false;
         while !self.open.is_empty() {
             self.close();
         }
@@ -102,10 +152,15 @@ impl Flow {
 
     /// Hands over what was written since the last section.
     pub fn end_section(&mut self, location: Option<Location>, extraction: &mut Extraction) {
-        self.close_all();
-        extraction.push(location, std::mem::take(&mut self.section));
+        extraction.push(location, self.take_section());
         if self.written > MAX_TEXT_BYTES {
             extraction.lose(too_much_text());
         }
+    }
+
+    /// What was written since the last section.
+    pub fn take_section(&mut self) -> String {
+        self.close_all();
+        std::mem::take(&mut self.section)
     }
 }

@@ -1,10 +1,17 @@
-//! Extracts Word, PowerPoint, Excel and Hangul documents. The content alone decides which one a file is.
+//! Extracts the documents of office suites, and e-books. The content alone decides which format a file is in.
 
+mod binary;
+mod epub;
 mod flow;
 mod hangul;
+mod inline;
 mod limits;
+mod linear;
+mod numbers;
 mod ooxml;
+mod opendocument;
 mod package;
+mod rtf;
 #[cfg(test)]
 mod tests;
 mod xml;
@@ -25,23 +32,35 @@ impl Extractor for Office {
     const MANIFEST: &str = include_str!("../manifest.json");
 
     fn extract(file: File) -> Result<Extraction, Failure> {
-        match file.bytes.as_slice() {
-            [b'P', b'K', 3, 4, ..] => read_zip(&file.bytes),
+        let start = &file.bytes[..file.bytes.len().min(1024)];
+        match start.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(start).trim_ascii_start() {
+            [b'P', b'K', 3, 4, ..] => read_zip(&file),
             [0xd0, 0xcf, 0x11, 0xe0, ..] => read_compound_file(&file),
-            bytes if bytes.starts_with(hangul::SIGNATURE) => {
+            start if start.starts_with(b"{\\rtf") => Ok(rtf::read(&file)),
+            start if start.starts_with(hangul::SIGNATURE) => {
                 Err(Failure::unsupported("HWP 3; save it as HWP 5 or HWPX"))
             }
-            _ => Err(Failure::unsupported("neither a ZIP nor a compound file")),
+            [b'<', ..] if memmem::find(start, b"<office:document").is_some() => {
+                let mut package = Package::of_part(opendocument::CONTENT, &file.bytes, file.budget);
+                opendocument::read(&mut package).map(|()| package.extraction)
+            }
+            _ => Err(Failure::unsupported("no office document")),
         }
     }
 }
 
 export_extractor!(Office);
 
-fn read_zip(bytes: &[u8]) -> Result<Extraction, Failure> {
-    let mut package = Package::open(bytes);
+fn read_zip(file: &File) -> Result<Extraction, Failure> {
+    let mut package = Package::open(&file.bytes, file.budget);
     if package.has("contents/header.xml") || package.has("contents/section0.xml") {
         hangul::hwpx::read(&mut package)?;
+    } else if package.has(opendocument::CONTENT) && (package.has("mimetype") || package.has(package::MANIFEST)) {
+        opendocument::read(&mut package)?;
+    } else if package.has(epub::CONTAINER) {
+        epub::read(&mut package)?;
+    } else if package.has("mimetype") && !package.is_whole() {
+        return Err(Failure::damaged("the document is cut off"));
     } else {
         ooxml::read(&mut package)?;
     }
@@ -50,14 +69,15 @@ fn read_zip(bytes: &[u8]) -> Result<Extraction, Failure> {
 
 fn read_compound_file(file: &File) -> Result<Extraction, Failure> {
     let mut compound = CompoundFile::open(Cursor::new(file.bytes.as_slice())).map_err(|error| {
-        let is_hangul = memmem::find(&file.bytes, hangul::SIGNATURE).is_some() || file.extension() == "hwp";
-        if is_hangul { Failure::damaged(error) } else { Failure::unsupported(error) }
+        let is_ours = memmem::find(&file.bytes, hangul::SIGNATURE).is_some()
+            || ["doc", "dot", "hwp", "pot", "pps", "ppt", "xls", "xlt"].contains(&file.extension().as_str());
+        if is_ours { Failure::damaged(error) } else { Failure::unsupported(error) }
     })?;
     if compound.is_stream("FileHeader") {
         hangul::hwp::read(&mut compound)
     } else if compound.is_stream("EncryptedPackage") {
         Err(Failure::encrypted("the document needs a password"))
     } else {
-        Err(Failure::unsupported("a compound file other than HWP 5; save doc, xls and ppt as docx, xlsx and pptx"))
+        binary::read(&mut compound, file.budget)
     }
 }

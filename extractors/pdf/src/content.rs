@@ -1,11 +1,12 @@
 //! Follows a page's drawing operators just far enough to know where each glyph goes.
 
-use autorag_sdk::extractor::Failure;
+use autorag_sdk::extractor::{Failure, Picture};
 use hayro_syntax::content::{Instruction, UntypedIter};
 use hayro_syntax::object::{Array, Dict, Name, Object, Stream, String as PdfString};
 use hayro_syntax::page::{Page, Resources};
 use rustc_hash::FxHashMap;
 
+use crate::canvas::{self, Canvas};
 use crate::font::Fonts;
 use crate::lines::{GlyphPosition, Line, Lines};
 use crate::{matrix::Matrix, notes, streams::Streams};
@@ -23,28 +24,49 @@ pub struct Reader {
     streams: Streams,
     fonts: Fonts,
     glyphs: usize,
-    /// How many pages are one image, with no more text than a stamp.
-    pub stamped_images: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum PageKind {
+    Blank,
+    Text,
+    /// It has images and no text.
+    Image,
+    /// Images cover it, and it has no more text than a stamp.
+    StampedImage,
 }
 
 impl Reader {
     /// The lines of a page, and what kept any of it from being read.
-    pub fn read_page(&mut self, page: &Page) -> (Vec<Line>, Option<Failure>) {
+    pub fn read_page(&mut self, page: &Page) -> (Vec<Line>, PageKind, Option<Failure>) {
         let content = self.page_content(page.raw());
         let mut pen = PageInterpreter::new(self);
         pen.run(&content, page.resources());
-        let PageInterpreter { lines, largest_image, mapped, unmapped, longest_unmapped, .. } = pen;
+        let PageInterpreter { lines, image_area, mapped, unmapped, longest_unmapped, .. } = pen;
         let lines = lines.finish();
         let (width, height) = page.render_dimensions();
-        let is_an_image = largest_image.is_some_and(|area| area > 0.8 * width * height);
-        self.stamped_images += usize::from(is_an_image && (1..STAMP_GLYPHS).contains(&mapped));
+        let kind = match image_area {
+            Some(_) if lines.is_empty() => PageKind::Image,
+            Some(area) if area > 0.8 * width * height && mapped < STAMP_GLYPHS => PageKind::StampedImage,
+            _ if lines.is_empty() => PageKind::Blank,
+            _ => PageKind::Text,
+        };
         // A few glyphs without a meaning are bullets and the like.
         if unmapped > mapped / 4 || longest_unmapped >= WORD_GLYPHS {
             self.streams.lose(Failure::no_text("a font does not say which characters its glyphs are"));
-        } else if lines.is_empty() && largest_image.is_some() {
-            self.streams.lose(Failure::no_text("an image without a text layer"));
         }
-        (lines, self.streams.take_loss())
+        (lines, kind, self.streams.take_loss())
+    }
+
+    /// The images of a page. The first pass finds how fine they are.
+    pub fn draw_page(&mut self, page: &Page) -> Result<Picture, Failure> {
+        let content = self.page_content(page.raw());
+        let mut pen = PageInterpreter::new(self);
+        pen.run(&content, page.resources());
+        let mut canvas = Ok(Canvas::new(page, pen.image_density)?);
+        let mut pen = PageInterpreter { canvas: Some(&mut canvas), ..PageInterpreter::new(self) };
+        pen.run(&content, page.resources());
+        canvas.map(|canvas| canvas.picture)
     }
 
     fn page_content(&mut self, page: &Dict) -> Vec<u8> {
@@ -90,8 +112,12 @@ struct PageInterpreter<'r> {
     /// The depth of the marked content whose glyphs stand for other text, and that text until it is written.
     actual_text: Option<(usize, String)>,
     lines: Lines,
-    /// The area that it covers.
-    largest_image: Option<f32>,
+    /// The area that images cover, if there are any.
+    image_area: Option<f32>,
+    /// The pixels for each point in the finest of them.
+    image_density: f32,
+    /// Where they are drawn, until one fails.
+    canvas: Option<&'r mut Result<Canvas, Failure>>,
     mapped: usize,
     unmapped: usize,
     unmapped_in_a_row: usize,
@@ -118,7 +144,9 @@ impl<'r> PageInterpreter<'r> {
             mark_depth: 0,
             actual_text: None,
             lines: Lines::default(),
-            largest_image: None,
+            image_area: None,
+            image_density: 0.0,
+            canvas: None,
             mapped: 0,
             unmapped: 0,
             unmapped_in_a_row: 0,
@@ -171,7 +199,11 @@ impl<'r> PageInterpreter<'r> {
                     self.actual_text.take_if(|(depth, _)| *depth == self.mark_depth);
                     self.mark_depth = self.mark_depth.saturating_sub(1);
                 }
-                b"BI" => self.draw_image(),
+                b"BI" => {
+                    if let Some(Object::Stream(image)) = operand(0) {
+                        self.draw_image(image);
+                    }
+                }
                 b"Do" => {
                     if let Some(Object::Name(name)) = operand(0)
                         && let Some(object) = resources.get_x_object(name)
@@ -196,15 +228,23 @@ impl<'r> PageInterpreter<'r> {
         }
     }
 
-    fn draw_image(&mut self) {
+    fn draw_image(&mut self, image: &Stream) {
         let [a, b, c, d, ..] = self.state.to_page.0;
-        self.largest_image = Some((a * d - b * c).abs().max(self.largest_image.unwrap_or_default()));
+        let (area, [width, height]) = ((a * d - b * c).abs(), canvas::size(image.dict()));
+        *self.image_area.get_or_insert_default() += area;
+        self.image_density = self.image_density.max((width as f32 * height as f32 / area).sqrt());
+        if let Some(outcome) = self.canvas.as_deref_mut()
+            && let Ok(canvas) = outcome
+            && let Err(failure) = canvas.draw(image, self.state.to_page)
+        {
+            *outcome = Err(failure);
+        }
     }
 
     fn draw_object(&mut self, object: &Stream, outer_resources: &Resources) {
         let dict = object.dict();
         if dict.get::<Name>(b"Subtype").as_deref() != Some(b"Form") {
-            return self.draw_image();
+            return self.draw_image(object);
         }
         if self.open_forms.len() == MAX_FORM_DEPTH || self.open_forms.contains(&dict.data().as_ptr()) {
             return self.reader.streams.lose(Failure::damaged("its forms nest without end"));

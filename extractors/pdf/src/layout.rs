@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::lines::Line;
+use crate::lines::{Line, is_ideograph};
 
 /// How much larger than the body text a heading of each level is.
 const HEADING_SIZES: [(f32, &str); 2] = [(1.6, "# "), (1.18, "## ")];
@@ -12,6 +12,7 @@ const PARAGRAPH_STEP: f32 = 1.3;
 /// Text side by side is columns and not a table if it has this many lines of this many characters.
 const MIN_COLUMN_LINES: usize = 4;
 const MIN_COLUMN_CHARS: usize = 20;
+const MIN_WRAPPED_CHARS: usize = 12;
 
 /// The font size of most of the text.
 pub fn body_size<'a>(lines: impl Iterator<Item = &'a Line>) -> f32 {
@@ -37,8 +38,14 @@ pub fn page_text(lines: Vec<Line>, body_size: f32) -> String {
         for (index, line) in paragraph.iter().enumerate() {
             let is_prose =
                 |line: &Line| line.cells.len() == 1 && (line.size - paragraph[0].size).abs() < 0.1 * line.size;
-            if previous.is_some_and(is_prose) && is_broken_word(&text, &line.cells[0].text) {
-                text.pop();
+            let follows_prose = previous.is_some_and(is_prose);
+            if follows_prose && is_broken_word(&text, &line.cells[0].text) {
+                // A soft hyphen is never the word's own. `hyphens` decides on the others.
+                if text.pop() != Some('\u{ad}') {
+                    text.push_str("-\n");
+                }
+            } else if follows_prose && index > 0 && is_wrapped_without_spaces(&paragraph[index - 1], line) {
+                // Nothing stands between them.
             } else if index == 0 {
                 text.extend([if text.is_empty() { "" } else { "\n\n" }, heading.unwrap_or_default()]);
             } else {
@@ -81,8 +88,14 @@ fn heading_mark(paragraph: &[Line], body_size: f32) -> Option<&'static str> {
 }
 
 fn is_broken_word(before: &str, after: &str) -> bool {
-    before.strip_suffix(['-', '‐']).is_some_and(|stem| stem.ends_with(char::is_alphabetic))
+    before.strip_suffix(['-', '‐', '\u{ad}']).is_some_and(|stem| stem.ends_with(char::is_alphabetic))
         && after.starts_with(char::is_lowercase)
+}
+
+/// Chinese and Japanese go on in the next line wherever one is full. A short line is an item of a list.
+fn is_wrapped_without_spaces(above: &Line, below: &Line) -> bool {
+    let (before, after) = (&above.cells[0].text, &below.cells[0].text);
+    before.ends_with(is_ideograph) && after.starts_with(is_ideograph) && before.chars().count() >= MIN_WRAPPED_CHARS
 }
 
 /// Some programs, and OCR, draw columns line by line across the page. This puts each column's lines together.

@@ -2,8 +2,10 @@
 //!
 //! Lines stay in the order they are drawn in, which in the output of nearly every program is the reading order.
 
+use crate::tracking::{Gap, false_spaces};
+
 // Distances, in units of the font size.
-const WORD_GAP: f32 = 0.13;
+pub const WORD_GAP: f32 = 0.13;
 /// Chinese and Japanese have no spaces, and are justified by spreading their characters.
 const IDEOGRAPH_GAP: f32 = 0.6;
 const CELL_GAP: f32 = 1.5;
@@ -43,6 +45,7 @@ pub struct Lines {
     cells: Vec<Cell>,
     /// The first character, start and size of each glyph of the open line.
     glyphs: Vec<(char, f32, f32)>,
+    gaps: Vec<Gap>,
     direction: [f32; 2],
     baseline: f32,
     size: f32,
@@ -66,6 +69,9 @@ impl Lines {
         let is_parallel = self.direction[0] * place.direction[0] + self.direction[1] * place.direction[1] > 0.99;
         let is_level = is_parallel && (place.baseline - self.baseline).abs() <= BASELINE_SHIFT * size;
         let gap = place.start - self.end;
+        if is_parallel && self.is_reading(first, place) {
+            return;
+        }
         if is_level && gap < 0.0 && self.is_overprint(first, place) {
             self.saw_space = false;
             return;
@@ -82,13 +88,19 @@ impl Lines {
         let was_other_size = self.glyphs.last().is_some_and(|(.., last)| (last - place.size).abs() > 0.1 * size);
         let is_unspaced = is_ideograph(first) && self.glyphs.last().is_some_and(|(last, ..)| is_ideograph(*last));
         let word_gap = if is_unspaced { IDEOGRAPH_GAP } else { WORD_GAP };
+        let index = self.cells.len().saturating_sub(1);
         match self.cells.last_mut().filter(|_| gap <= CELL_GAP * size) {
             None => self.cells.push(Cell { start: place.start, text: String::new() }),
-            // A footnote mark is not part of the word before it.
-            Some(cell) if self.saw_space || gap > word_gap * size || (is_raised && was_other_size) => {
-                cell.text.push(' ')
+            Some(cell) => {
+                // A footnote mark is not part of the word before it.
+                let has_drawn_space = self.saw_space || (is_raised && was_other_size);
+                let space = (!has_drawn_space && gap > word_gap * size).then_some(cell.text.len());
+                if has_drawn_space || space.is_some() {
+                    cell.text.push(' ');
+                }
+                let sides = [self.glyphs.last().map_or(' ', |(last, ..)| *last), first];
+                self.gaps.push(Gap { cell: index, space, width: gap / size, has_drawn_space, sides });
             }
-            Some(_) => {}
         }
         if let Some(cell) = self.cells.last_mut() {
             append(&mut cell.text, text, gap < -WORD_GAP * size);
@@ -100,6 +112,14 @@ impl Lines {
     pub fn finish(mut self) -> Vec<Line> {
         self.end_line();
         self.done
+    }
+
+    /// Whether a glyph is small kana just above the open line, which tells how a word is read and would cut it up.
+    fn is_reading(&self, first: char, place: &GlyphPosition) -> bool {
+        matches!(first, '\u{3041}'..='\u{30ff}')
+            && !self.glyphs.is_empty()
+            && place.size < 0.6 * self.size
+            && (BASELINE_SHIFT..1.3).contains(&((place.baseline - self.baseline) / self.size))
     }
 
     /// Bold and shadows are often made by drawing the text again at a small offset.
@@ -117,6 +137,12 @@ impl Lines {
         let (_, &mut (.., size), _) = self.glyphs.select_nth_unstable_by(middle, |a, b| a.2.total_cmp(&b.2));
         self.glyphs.clear();
         let mut cells = std::mem::take(&mut self.cells);
+        for spaces in false_spaces(&self.gaps).chunk_by(|left, right| left.0 == right.0) {
+            let text = &mut cells[spaces[0].0].text;
+            let is_kept = |(at, _): &(usize, char)| spaces.binary_search_by_key(at, |(_, space)| *space).is_err();
+            *text = text.char_indices().filter(is_kept).map(|(_, character)| character).collect();
+        }
+        self.gaps.clear();
         for cell in cells.iter_mut().filter(|cell| !cell.text.is_ascii() && cell.text.contains(is_right_to_left)) {
             cell.text = reading_order(&cell.text);
         }
@@ -145,7 +171,7 @@ fn combining_accent(accent: char) -> Option<char> {
     "\u{300}\u{301}\u{302}\u{303}\u{304}\u{306}\u{307}\u{308}\u{30a}\u{30b}\u{30c}\u{327}".chars().nth(index)
 }
 
-fn is_ideograph(character: char) -> bool {
+pub fn is_ideograph(character: char) -> bool {
     matches!(character, '\u{3041}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}')
 }
 

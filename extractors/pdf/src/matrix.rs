@@ -20,6 +20,12 @@ impl Matrix {
         Self([a, b, c, d, e, f])
     }
 
+    /// That of a map which flattens everything has no finite entry.
+    pub fn inverse(self) -> Self {
+        let [a, b, c, d, e, f] = self.0;
+        Self([d, -b, -c, a, c * f - d * e, b * e - a * f].map(|entry| entry / (a * d - b * c)))
+    }
+
     pub fn vector(self, x: f32, y: f32) -> [f32; 2] {
         let [a, b, c, d, ..] = self.0;
         [a * x + c * y, b * x + d * y]

@@ -1,30 +1,41 @@
-//! Text that lies outside the pages' content: the title, comments and the values of form fields.
+//! Text that lies outside the pages' content: the title, comments, links and the values of form fields.
 
+use std::collections::HashSet;
+
+use autorag_sdk::extractor::is_made_up_title;
 use hayro_syntax::object::{Array, Dict, Name, String as PdfString};
 use hayro_syntax::{Pdf, page::Page};
 
 const HIDDEN_ANNOTATION: u32 = 1 << 1;
 const PASSWORD_FIELD: u32 = 1 << 13;
+/// A longer page is not searched for the addresses that it spells out.
+const MAX_SEARCHED_BYTES: usize = 32 << 10;
 
 /// The title, unless it is one that a program made up.
 pub fn title(pdf: &Pdf) -> Option<String> {
-    let title = text_string(pdf.metadata().title.as_deref()?);
-    let lower = title.trim().to_lowercase();
-    let is_default = ["untitled", "untitled document", "(anonymous)", "powerpoint presentation"].contains(&&*lower);
-    let is_file_name = lower.starts_with("microsoft word - ")
-        || lower.starts_with("microsoft powerpoint - ")
-        || [".doc", ".docx", ".dvi", ".hwp", ".indd", ".pdf", ".xls", ".xlsx"].iter().any(|end| lower.ends_with(end));
-    (!is_default && !is_file_name).then_some(title)
+    Some(text_string(pdf.metadata().title.as_deref()?)).filter(|title| !is_made_up_title(title))
 }
 
-/// The page's comments and field values, each after a blank line.
-pub fn of_page(page: &Page) -> String {
+/// The page's comments and field values, and the addresses that its text does not spell out, each after a blank line.
+pub fn of_page(page: &Page, page_text: &str) -> String {
     let annotations = page.raw().get::<Array>(b"Annots").unwrap_or_default();
-    let texts = annotations.filter_iter::<Dict>().filter_map(|annotation| annotation_text(&annotation));
+    let mut seen = HashSet::new();
+    let mut is_new = |link: &String| {
+        let address = link.split_once(':').map_or("", |(_, address)| address.trim_matches('/'));
+        seen.insert(link.clone()) && (page_text.len() > MAX_SEARCHED_BYTES || !page_text.contains(address))
+    };
+    let texts = annotations
+        .filter_iter::<Dict>()
+        .filter_map(|it| annotation_text(&it).or_else(|| link(&it).filter(&mut is_new)));
     texts
         .filter(|text| !text.trim().is_empty())
         .map(|text| format!("\n\n{}", text.trim().replace('\r', "\n")))
         .collect()
+}
+
+fn link(annotation: &Dict) -> Option<String> {
+    let address = text_string(annotation.get::<Dict>(b"A")?.get::<PdfString>(b"URI")?.as_bytes());
+    ["http", "ftp:", "mailto:", "tel:"].iter().any(|scheme| address.starts_with(scheme)).then_some(address)
 }
 
 fn annotation_text(annotation: &Dict) -> Option<String> {

@@ -1,11 +1,12 @@
-//! Extracts HTML, CSV, Markdown, plain text and source code, in any common encoding.
+//! Extracts HTML, CSV, Markdown, JSON, iCalendar, vCard, plain text and source code, in any common encoding.
 
+mod escapes;
 mod markup;
 mod table;
 #[cfg(test)]
 mod tests;
 
-use autorag_sdk::extractor::{Extraction, Extractor, Failure, File};
+use autorag_sdk::extractor::{Extraction, Extractor, Failure, File, is_made_up_title};
 use autorag_sdk::{export_extractor, html, text};
 
 /// The extractor.
@@ -17,12 +18,18 @@ impl Extractor for Text {
     fn extract(file: File) -> Result<Extraction, Failure> {
         let extension = file.extension();
         let media_type = file.media_type.to_ascii_lowercase();
-        let text = read_text(&file)?;
-        drop(file);
         let mut extraction = Extraction::default();
+        let charset = text::declared_charset(&file.media_type, &file.bytes);
+        if let Some(entries) = autorag_vobject::to_text(&file.bytes, charset.as_deref()) {
+            extraction.push(None, entries);
+            return Ok(extraction);
+        }
+        let text = read_text(&file.bytes, charset.as_deref())?;
+        drop(file);
         let text = match Format::of(&text, &extension, media_type.split(';').next().unwrap_or_default().trim())? {
             Format::Html => {
-                extraction.set_title(&markup::html_title(&text).unwrap_or_default());
+                let title = markup::html_title(&text).filter(|title| !is_made_up_title(title));
+                extraction.set_title(&title.unwrap_or_default());
                 html::to_text(&text)
             }
             Format::Markdown => {
@@ -30,6 +37,8 @@ impl Extractor for Text {
                 text
             }
             Format::Table => table::rows(&text),
+            Format::Json => escapes::without_backslashes(&text),
+            Format::Xml => escapes::without_references(&text),
             Format::Plain => text,
         };
         extraction.push(None, text);
@@ -40,18 +49,19 @@ impl Extractor for Text {
 export_extractor!(Text);
 
 /// The text of a file, with `\n` for every line end.
-fn read_text(file: &File) -> Result<String, Failure> {
-    let charset = text::declared_charset(&file.media_type, &file.bytes);
-    if text::is_binary(&file.bytes, charset.as_deref()) {
+fn read_text(bytes: &[u8], charset: Option<&str>) -> Result<String, Failure> {
+    if text::is_binary(bytes, charset) {
         return Err(Failure::unsupported("binary data in no known format, or UTF-16 without a byte-order mark"));
     }
-    Ok(text::normalize_lines(text::decode(&file.bytes, charset.as_deref())))
+    Ok(text::normalize_lines(text::decode(bytes, charset)))
 }
 
 enum Format {
     Html,
     Markdown,
     Table,
+    Json,
+    Xml,
     Plain,
 }
 
@@ -74,6 +84,10 @@ impl Format {
             ("xls" | "xlsx" | "doc", _) if text.trim_start().starts_with('<') && !markup::is_office_xml(text) => {
                 Self::Html
             }
+            // Java's settings have the same escapes.
+            ("json" | "jsonl" | "ndjson" | "properties", _) | (_, "application/json") => Self::Json,
+            _ if escapes::is_json(text) => Self::Json,
+            _ if extension == "xml" || text.starts_with("<?xml") => Self::Xml,
             _ => Self::Plain,
         })
     }

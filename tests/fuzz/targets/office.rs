@@ -1,7 +1,11 @@
-//! Word, PowerPoint, Excel and Hangul documents, and the ZIP reader of exports.
+//! Office documents of every format, files that hold other files, and the ZIP reader of exports.
 //!
 //! An input holds the parts, which are packed here: a mutation of a packed file would only break its checksum.
 #![no_main]
+
+// By path, because the rest of that extractor is other crates' decoders.
+#[path = "../../../extractors/image/src/orientation.rs"]
+mod orientation;
 
 use std::io::{Cursor, Read, Write};
 
@@ -10,7 +14,7 @@ use autorag_archive::{
     testing::{stored_zip, zip},
 };
 use autorag_fuzz::{files, first_line, folder_of};
-use autorag_sdk::extractor::File;
+use autorag_sdk::extractor::{Extractor, File, Picture};
 use fuzzed_office::Office;
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
@@ -18,8 +22,16 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let (damage, parts): (Vec<_>, Vec<_>) = files(bytes).into_iter().partition(|(name, _)| *name == "damage");
     let damage = damage.first().map_or(&[][..], |(_, edits)| edits);
     match parser {
-        "package" => extract(damaged(stored_zip(parts), damage)),
-        "hwp" => extract(hwp(bytes)),
+        "package" => extract::<Office>(damaged(stored_zip(parts), damage)),
+        "compound" => extract::<Office>(compound(&parts)),
+        "hwp" => extract::<Office>(hwp(bytes)),
+        "rtf" => extract::<Office>([b"{\\rtf1", bytes].concat()),
+        "archive" => extract::<fuzzed_archive::Archive>(damaged(zip(parts), damage)),
+        "packed" => extract::<fuzzed_archive::Archive>(bytes.to_vec()),
+        "wrapped" => extract::<fuzzed_mail_file::MailFile>(bytes.to_vec()),
+        "exif" => {
+            assert_eq!(orientation::upright(Picture { width: 2, height: 3, shades: vec![0; 6] }, bytes).shades.len(), 6)
+        }
         "zip" => export(&damaged(zip(parts), damage)),
         _ => {}
     }
@@ -42,17 +54,22 @@ fn damaged(mut file: Vec<u8>, edits: &[u8]) -> Vec<u8> {
 fn hwp(records: &[u8]) -> Vec<u8> {
     let mut header = [0; 256];
     header[..17].copy_from_slice(b"HWP Document File");
+    compound(&[("FileHeader", &header[..]), ("DocInfo", records), ("BodyText/Section0", records)])
+}
+
+/// A compound file with those of the streams whose names it can have.
+fn compound(streams: &[(&str, &[u8])]) -> Vec<u8> {
     let mut file = cfb::CompoundFile::create_with_version(cfb::Version::V3, Cursor::new(Vec::new())).unwrap();
-    file.create_storage("BodyText").unwrap();
-    for (name, content) in [("FileHeader", &header[..]), ("DocInfo", records), ("BodyText/Section0", records)] {
-        file.create_stream(name).unwrap().write_all(content).unwrap();
+    for (name, content) in streams {
+        let storage = name.rsplit_once('/').map_or("/", |(storage, _)| storage);
+        let _ = file.create_storage_all(storage).and_then(|()| file.create_new_stream(name)?.write_all(content));
     }
     file.into_inner().into_inner()
 }
 
 /// A file gives text or says why not.
-fn extract(file: Vec<u8>) {
-    match File::new("file", file).extract::<Office>() {
+fn extract<E: Extractor>(file: Vec<u8>) {
+    match File::new("file", file).extract::<E>() {
         Ok(extraction) => assert!(extraction.sections().iter().all(|section| !section.text.trim().is_empty())),
         Err(failure) => assert!(!failure.detail.is_empty()),
     }

@@ -1,4 +1,4 @@
-//! PDF content streams, fonts and layout.
+//! PDF content streams, fonts, layout and scanned pages.
 //!
 //! An input's first line is the entries of the font. Each part is a stream, named by the entries of its dictionary, or
 //! `page` for a page's text operators. The file around them is sound: its syntax is hayro's to read.
@@ -9,7 +9,7 @@
 mod builder;
 
 use autorag_fuzz::{files, first_line};
-use autorag_sdk::extractor::File;
+use autorag_sdk::extractor::{Extractor, File};
 use builder::Builder;
 use fuzzed_pdf::Pdf;
 
@@ -19,7 +19,12 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         "page" => pdf.page(&String::from_utf8_lossy(data)),
         _ => pdf.stream(entries, data),
     });
-    match File::new("file", pdf.bytes()).extract::<Pdf>() {
+    let bytes = pdf.bytes();
+    match File::new("file", bytes.clone()).extract::<Pdf>() {
+        Ok(extraction) if !extraction.scans().is_empty() => {
+            let picture = Pdf::picture(bytes, extraction.scans()[0]);
+            assert!(picture.ok().is_none_or(|it| it.shades.len() == (it.width * it.height) as usize));
+        }
         Ok(extraction) => assert!(extraction.sections().iter().all(|section| !section.text.trim().is_empty())),
         Err(failure) => assert!(!failure.detail.is_empty()),
     }

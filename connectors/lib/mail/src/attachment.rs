@@ -54,6 +54,18 @@ impl<'a> Attachment<'a> {
         self.media_type.as_deref().is_some_and(|it| it.ends_with("-signature") || it == "application/pgp-encrypted")
     }
 
+    /// The whole file, for an extractor. A saved page's unnamed pictures, styles, scripts and fonts give none.
+    pub fn file(&self) -> Option<Blob> {
+        let media_type = self.media_type.as_deref().unwrap_or_default();
+        let is_furniture =
+            ["image/", "font", "css", "javascript", "octet-stream"].iter().any(|it| media_type.contains(it));
+        if self.is_in_text || self.is_wrapping() || self.name.is_none() && is_furniture {
+            return None;
+        }
+        let charset = self.charset.as_ref().map(|charset| format!("; charset={charset}")).unwrap_or_default();
+        Some(Blob::new(self.name.as_deref().unwrap_or_default(), media_type.to_owned() + &charset, self.bytes()))
+    }
+
     /// The file to hand to the host. Signatures and unnamed inline pictures are not files to a reader, so they give
     /// none.
     pub(crate) fn blob(&self) -> Option<Blob> {

@@ -19,6 +19,9 @@ pub(crate) fn append_text(text: &mut String, part: &Part) {
     let shown = match part.media_type() {
         Some((_, "html" | "x-amp-html" | "watch-html")) => html::to_text(&decoded).into(),
         Some((_, "enriched" | "richtext")) => html::to_text(&decoded.replace("<<", "&lt;")).into(),
+        Some((_, "calendar" | "vcard" | "x-vcard" | "directory")) => {
+            autorag_vobject::to_text(&bytes, part.parameter("charset")).map_or(decoded, Cow::Owned)
+        }
         // These lines may be broken inside a word, as Chinese and Japanese always are.
         _ if says("format", "flowed") && says("delsp", "yes") => unflow(&decoded),
         _ => decoded,

@@ -39,7 +39,8 @@ impl<'a> Content<'a> {
         })
     }
 
-    pub(crate) fn subject(&self) -> Option<&str> {
+    /// Its subject, decoded.
+    pub fn subject(&self) -> Option<&str> {
         self.envelope.subject.as_deref()
     }
 

@@ -1,12 +1,12 @@
 //! HWP 5: a compound file whose streams are lists of records, nested by a level number.
 
-use std::io::{BufRead, BufReader, Cursor, Read};
+use std::io::{BufRead, BufReader, Read};
 
 use autorag_sdk::extractor::{Extraction, Failure};
-use cfb::CompoundFile;
 use flate2::read::DeflateDecoder;
 
 use super::SIGNATURE;
+use crate::binary::{Compound, word};
 use crate::flow::{Block, Flow};
 use crate::limits::{MAX_PIECE_BYTES, MAX_UNPACKED_BYTES, piece_too_long, unpacks_too_far};
 
@@ -23,8 +23,6 @@ const PARAGRAPH_TEXT: u32 = 67;
 const PARAGRAPH_LIST: u32 = 72;
 const TABLE: u32 = 77;
 const EQUATION: u32 = 88;
-
-type Compound<'a> = CompoundFile<Cursor<&'a [u8]>>;
 
 pub fn read(file: &mut Compound) -> Result<Extraction, Failure> {
     let mut header = [0; 40];
@@ -181,9 +179,4 @@ fn text(data: &[u8]) -> String {
         }
     }
     String::from_utf16_lossy(&text)
-}
-
-/// The 16 bits at an offset, or 0 in a record that is too short.
-fn word(data: &[u8], at: usize) -> u16 {
-    data.get(at..).and_then(<[u8]>::first_chunk).map_or(0, |bytes| u16::from_le_bytes(*bytes))
 }

@@ -11,7 +11,7 @@ use crate::{package::Package, xml::Node};
 const SKIPPED: [&str; 1] = ["default"];
 
 pub fn read(package: &mut Package) -> Result<(), Failure> {
-    if is_encrypted(package) {
+    if package.is_encrypted() {
         return Err(Failure::encrypted("the document needs a password or is protected for distribution"));
     }
     let headings = heading_shapes(package);
@@ -61,15 +61,6 @@ fn block(element: &str) -> Option<Block> {
         "tc" => Some(Block::Cell),
         _ => None,
     }
-}
-
-fn is_encrypted(package: &mut Package) -> bool {
-    const MANIFEST: &str = "meta-inf/manifest.xml";
-    let mut is_encrypted = false;
-    if package.has(MANIFEST) {
-        package.walk(MANIFEST, &[], |node| is_encrypted |= matches!(node, Node::Open("encryption-data", _)));
-    }
-    is_encrypted
 }
 
 /// The level of each paragraph shape that is part of the outline.

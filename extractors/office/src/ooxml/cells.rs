@@ -1,12 +1,11 @@
-//! What a cell's stored value says: a shared string, a date, a percentage or a plain number.
+//! What the stored value of a cell in an xlsx file says: a shared string, or a number in its format.
 
-use std::{borrow::Cow, collections::HashMap};
-
-use jiff::{SignedDuration, civil::Time, civil::date};
+use std::borrow::Cow;
 
 use super::Links;
+use crate::inline::Inline;
 use crate::limits::{MAX_TEXT_BYTES, too_much_text};
-use crate::{package::Package, xml::Node};
+use crate::{numbers::Formats, package::Package, xml::Node};
 
 /// The element that holds the pronunciation of Japanese text.
 pub const READING: &str = "rPh";
@@ -15,23 +14,13 @@ pub struct Cells {
     /// The shared strings, one after the other, and where each begins and ends.
     strings: String,
     bounds: Vec<usize>,
-    /// By style.
-    formats: Vec<Format>,
-    counts_from_1904: bool,
-}
-
-#[derive(Clone, Copy)]
-enum Format {
-    Number,
-    /// With zeros in front up to this many digits, as postal codes and serial numbers have.
-    Padded(usize),
-    Percent,
-    Date,
+    formats: Formats,
 }
 
 impl Cells {
     pub fn load(package: &mut Package, links: &Links, counts_from_1904: bool) -> Self {
-        let mut cells = Self { strings: String::new(), bounds: vec![0], formats: Vec::new(), counts_from_1904 };
+        let mut cells = Self { strings: String::new(), bounds: vec![0], formats: Formats::default() };
+        cells.formats.counts_from_1904 = counts_from_1904;
         // Some writers link to these parts even when they have nothing to put in them.
         if let Some(part) = links.targets("sharedStrings").find(|part| package.has(part)) {
             cells.load_strings(package, part);
@@ -57,46 +46,29 @@ impl Cells {
         self.strings.get(start..end)
     }
 
-    /// None if the value reads well as it is.
+    /// None if the value reads well as it is, as a long serial number does.
     fn number(&self, style: usize, value: &str) -> Option<String> {
-        // Excel shows 15 digits, and stores 0.3 as 0.30000000000000004.
-        let shown = |number: f64| format!("{number:.14e}").parse::<f64>().ok();
-        match self.formats.get(style).copied().unwrap_or(Format::Number) {
-            Format::Number if value.len() < 16 || !value.contains('.') => None,
-            Format::Number => Some(shown(value.parse().ok()?)?.to_string()),
-            Format::Padded(digits) => Some(format!("{:0digits$}", value.parse::<u64>().ok()?)),
-            Format::Percent => Some(format!("{}%", shown(value.parse::<f64>().ok()? * 100.0)?)),
-            Format::Date => self.date(value.parse().ok()?),
+        if self.formats.is_general(style) && (value.len() < 16 || !value.contains('.')) {
+            return None;
         }
-    }
-
-    fn date(&self, days: f64) -> Option<String> {
-        let epoch = match days {
-            ..0.0 => return None,
-            _ if self.counts_from_1904 => date(1904, 1, 1),
-            // Excel believes in 29 February 1900.
-            ..61.0 => date(1899, 12, 31),
-            _ => date(1899, 12, 30),
-        };
-        let seconds = SignedDuration::from_secs((days * 86_400.0).round() as i64);
-        let moment = epoch.to_datetime(Time::midnight()).checked_add(seconds).ok()?;
-        Some(match (days < 1.0, moment.time() == Time::midnight()) {
-            (true, _) => moment.time().to_string(),
-            (false, true) => moment.date().to_string(),
-            (false, false) => format!("{} {}", moment.date(), moment.time()),
-        })
+        Some(self.formats.show(style, value.parse().ok()?))
     }
 
     fn load_strings(&mut self, package: &mut Package, part: &str) {
-        let (mut in_text, mut is_full) = (false, false);
+        let (mut string, mut in_text, mut is_raised, mut is_full) = (Inline::default(), false, false, false);
         package.walk(part, &[READING], |node| {
-            is_full = self.strings.len() + self.bounds.len() * size_of::<u32>() > MAX_TEXT_BYTES;
+            is_full = self.strings.len() + string.text.len() + self.bounds.len() * size_of::<u32>() > MAX_TEXT_BYTES;
             match node {
                 _ if is_full => {}
                 Node::Open("t", _) => in_text = true,
-                Node::Text(text) if in_text => self.strings.push_str(text),
+                Node::Open("vertAlign", tag) => is_raised = tag.get("val") == "superscript",
+                Node::Text(text) if in_text => string.write(text, is_raised),
                 Node::Close("t") => in_text = false,
-                Node::Close("si") => self.bounds.push(self.strings.len()),
+                Node::Close("r") => is_raised = false,
+                Node::Close("si") => {
+                    self.strings.push_str(&std::mem::take(&mut string).text);
+                    self.bounds.push(self.strings.len());
+                }
                 _ => {}
             }
         });
@@ -106,47 +78,13 @@ impl Cells {
     }
 
     fn load_formats(&mut self, package: &mut Package, part: &str) {
-        let mut custom = HashMap::new();
         package.walk(part, &["cellStyleXfs", "dxfs", "Fallback"], |node| match node {
             Node::Open("numFmt", tag) => {
-                custom.insert(tag.number("numFmtId"), Format::of(&tag.get("formatCode")));
+                self.formats.define(tag.number("numFmtId").unwrap_or(0), &tag.get("formatCode"))
             }
-            Node::Open("xf", tag) => {
-                let id = tag.number("numFmtId");
-                self.formats.push(custom.get(&id).copied().unwrap_or(match id {
-                    Some(9 | 10) => Format::Percent,
-                    // From 27 to 36 and from 50 to 58 are the East Asian dates.
-                    Some(14..=22 | 27..=36 | 45 | 47 | 50..=58) => Format::Date,
-                    _ => Format::Number,
-                }));
-            }
+            Node::Open("xf", tag) => self.formats.add_style(tag.number("numFmtId").unwrap_or(0)),
             _ => {}
         });
-    }
-}
-
-impl Format {
-    fn of(code: &str) -> Self {
-        if (2..=32).contains(&code.len()) && code.bytes().all(|byte| byte == b'0') {
-            return Self::Padded(code.len());
-        }
-        let code = code.to_ascii_lowercase();
-        let mut characters = code.chars();
-        while let Some(character) = characters.next() {
-            match character {
-                // A length of time, which is no date.
-                '[' if ["h]", "hh]", "m]", "mm]", "s]"].iter().any(|unit| characters.as_str().starts_with(unit)) => {
-                    break;
-                }
-                '[' => drop(characters.find(|next| *next == ']')),
-                '"' => drop(characters.find(|next| *next == '"')),
-                '\\' | '_' | '*' => drop(characters.next()),
-                '%' => return Self::Percent,
-                'y' | 'm' | 'd' | 'h' | 's' => return Self::Date,
-                _ => {}
-            }
-        }
-        Self::Number
     }
 }
 

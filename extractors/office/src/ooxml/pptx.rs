@@ -1,7 +1,5 @@
 //! PowerPoint: a section for each slide, with its speaker notes and comments.
 
-use std::collections::HashMap;
-
 use autorag_sdk::extractor::{Failure, Location};
 
 use super::{Links, prose};
@@ -26,7 +24,7 @@ pub fn read(package: &mut Package, main: &str) {
             package.extraction.lose(Failure::damaged(format_args!("slide {number} is missing")));
             continue;
         };
-        prose::read(package, &slide, &HashMap::new(), &mut flow);
+        prose::read(package, &slide, &prose::Styles::default(), &mut flow);
         let links = Links::of(package, &slide);
         prose::read_linked(package, &links, &["chart", "diagramData", "notesSlide", "comments"], &mut flow);
         flow.end_section(Some(Location::Slide(number)), &mut package.extraction);

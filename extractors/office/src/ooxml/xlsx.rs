@@ -25,16 +25,22 @@ pub fn read(package: &mut Package, main: &str) {
         };
         read_rows(package, part, &cells, &mut flow);
         let links = Links::of(package, part);
-        for drawing in links.targets("drawing") {
-            prose::read(package, drawing, &Default::default(), &mut flow);
-            let links = Links::of(package, drawing);
-            prose::read_linked(package, &links, &["chart", "diagramData"], &mut flow);
-        }
+        read_surroundings(package, &links, &mut flow);
         for notes in links.targets("comments") {
             read_notes(package, notes, &mut flow);
         }
         prose::read_linked(package, &links, &["threadedComment"], &mut flow);
         flow.end_section(Some(Location::Sheet(name)), &mut package.extraction);
+    }
+}
+
+/// A sheet's links, text boxes and charts, which are XML in a binary workbook too.
+pub(super) fn read_surroundings(package: &mut Package, links: &Links, flow: &mut Flow) {
+    links.hyperlinks.values().for_each(|target| flow.link(target));
+    for drawing in links.targets("drawing") {
+        prose::read(package, drawing, &prose::Styles::default(), flow);
+        let links = Links::of(package, drawing);
+        prose::read_linked(package, &links, &["chart", "diagramData"], flow);
     }
 }
 

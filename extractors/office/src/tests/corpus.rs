@@ -80,3 +80,21 @@ fn a_cut_or_corrupted_file_never_panics_and_never_loses_text_unnoticed() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs AUTORAG_CORPUS"]
+fn each_older_or_open_format_is_read_whole_and_never_panics_when_corrupted() {
+    let folder = PathBuf::from(std::env::var_os("AUTORAG_CORPUS").unwrap()).join("formats/office");
+    let paths: Vec<PathBuf> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    assert_eq!(paths.len(), 35);
+    for path in paths {
+        let bytes = fs::read(&path).unwrap();
+        let extraction = read(bytes.clone()).unwrap_or_else(|failure| panic!("{path:?}: {failure}"));
+        assert_eq!(extraction.partial(), None, "{path:?}");
+        for eighth in (1..8).take_while(|_| bytes.len() < 200_000) {
+            let mut corrupted = bytes.clone();
+            corrupted.iter_mut().skip(bytes.len() * eighth / 8).step_by(97).take(40).for_each(|byte| *byte ^= 0x15);
+            let _ = read(corrupted);
+        }
+    }
+}

@@ -15,7 +15,16 @@ fn each_file_without_text_has_its_reason() {
     for (case, bytes, expected) in [
         ("text", b"plain".to_vec(), FailureKind::Unsupported),
         ("another ZIP", zip(&[("a.txt", "a")]), FailureKind::Unsupported),
-        ("doc", compound(&[("WordDocument", b"a")]), FailureKind::Unsupported),
+        ("another compound file", compound(&[("Thumbs", b"a")]), FailureKind::Unsupported),
+        ("doc", compound(&[("WordDocument", b"a")]), FailureKind::Damaged),
+        ("doc password", compound(&[("WordDocument", b"\xec\xa5\xc1\0\0\0\0\0\0\0\0\x01")]), FailureKind::Encrypted),
+        ("xls password", compound(&[("Workbook", b"\x09\x08\0\0\x2f\0\0\0")]), FailureKind::Encrypted),
+        (
+            "odt password",
+            zip(&[("content.xml", ""), ("META-INF/manifest.xml", "<encryption-data/>")]),
+            FailureKind::Encrypted,
+        ),
+        ("deep RTF", format!("{{\\rtf1{}", "{".repeat(5000)).into_bytes(), FailureKind::TooLarge),
         ("password", compound(&[("EncryptedPackage", b"a")]), FailureKind::Encrypted),
         ("ZIP password", locked, FailureKind::Encrypted),
         ("blank", docx("<w:p/>"), FailureKind::NoText),

@@ -1,7 +1,9 @@
+mod binary;
 mod corpus;
 mod failures;
 mod hangul;
 mod ooxml;
+mod open_formats;
 
 use std::io::{Cursor, Write};
 
@@ -11,18 +13,22 @@ use zip::{ZipWriter, write::SimpleFileOptions};
 use crate::Office;
 
 fn zip(parts: &[(&str, &str)]) -> Vec<u8> {
+    zip_of_bytes(parts)
+}
+
+fn zip_of_bytes(parts: &[(&str, impl AsRef<[u8]>)]) -> Vec<u8> {
     let mut writer = ZipWriter::new(Cursor::new(Vec::new()));
     for (name, content) in parts {
         writer.start_file(*name, SimpleFileOptions::default().compression_level(Some(1))).unwrap();
-        writer.write_all(content.as_bytes()).unwrap();
+        writer.write_all(content.as_ref()).unwrap();
     }
     writer.finish().unwrap().into_inner()
 }
 
 fn compound(streams: &[(&str, &[u8])]) -> Vec<u8> {
     let mut file = cfb::CompoundFile::create(Cursor::new(Vec::new())).unwrap();
-    file.create_storage("BodyText").unwrap();
     for (name, content) in streams {
+        file.create_storage_all(name.rsplit_once('/').map_or("/", |(storage, _)| storage)).unwrap();
         file.create_stream(name).unwrap().write_all(content).unwrap();
     }
     file.into_inner().into_inner()

@@ -75,7 +75,10 @@ pub fn xlsx(properties: &str, strings: &str, rows: &str, more: &[(&str, &str)]) 
     let styles = r#"<s><numFmt numFmtId='164' formatCode='yyyy"년"'/><numFmt numFmtId='165' formatCode='[Red]0 "days"'/>
         <numFmt numFmtId='166' formatCode='00000'/><cellStyleXfs><xf numFmtId='14'/></cellStyleXfs>
         <AlternateContent><Choice><xf/></Choice><Fallback><xf/></Fallback></AlternateContent>
-        <xf numFmtId='14'/><xf numFmtId='164'/><xf numFmtId='165'/><xf numFmtId='10'/><xf numFmtId='166'/></s>"#;
+        <xf numFmtId='14'/><xf numFmtId='164'/><xf numFmtId='165'/><xf numFmtId='10'/><xf numFmtId='166'/>
+        <numFmt numFmtId='167' formatCode='_("$"* #,##0.00_);_("$"* \(#,##0.00\)'/><numFmt numFmtId='168' formatCode='000\-000\-0000'/>
+        <numFmt numFmtId='169' formatCode='#,##0.00\ [$€-407]'/>
+        <xf numFmtId='167'/><xf numFmtId='168'/><xf numFmtId='169'/><xf numFmtId='46'/></s>"#;
     let workbook = format!("<w><workbookPr {properties}/><sheet name='R&amp;D' r:id='r0'/></w>");
     let links = links(&[("worksheet", "sheet.xml"), ("sharedStrings", "strings.xml"), ("styles", "styles.xml")]);
     let parts = [
@@ -116,12 +119,53 @@ fn numbers_read_as_people_search_for_them() {
         ("", 1, "1", "1900-01-01"),
         ("", 1, "0.75", "18:00:00"),
         ("", 1, "1e300", "1e300"),
-        ("", 2, "45292.5", "2024-01-01 12:00:00"),
-        ("", 3, "45292", "45292"),
-        ("", 4, "0.07", "7%"),
+        ("", 2, "45292.5", "2024년 (2024-01-01 12:00:00)"),
+        ("", 3, "45292", "45292 days"),
+        ("", 4, "0.07", "7.00%"),
+        ("", 6, "-4387.5", "$(4,387.50)"),
+        ("", 7, "2125550187", "212-555-0187"),
+        ("", 8, "1234.5", "1,234.50 €"),
+        ("", 9, "1.5", "36:00:00"),
         ("", 5, "4524", "04524"),
     ] {
         let rows = format!("<row><c s='{style}'><v>{value}</v></c></row>");
         assert_eq!(whole(xlsx(properties, "", &rows, &[])).text(), expected);
     }
+}
+
+#[test]
+fn marks_stand_apart_links_follow_their_paragraph_and_objects_are_handed_over() {
+    let raised = |text: &str| format!("<w:r><w:rPr><w:vertAlign w:val='superscript'/></w:rPr><w:t>{text}</w:t></w:r>");
+    let field = |instruction: &str| format!("<w:fldChar/><w:instrText>{instruction}</w:instrText><w:fldChar/>");
+    let body = format!(
+        "<w:p><w:t>frost</w:t>{}<w:t> on the 1</w:t>{}<w:hyperlink r:id='a'><w:t> here </w:t></w:hyperlink>{}{}</w:p>",
+        raised("12"),
+        raised("st"),
+        field(r#"HYPERLINK "mailto:a@example.org""#),
+        field(r"EQ \* jc2 \o\ad(\s\up 9(とう),東)"),
+    );
+    let link = "<Relationship Id='a' Type='t/hyperlink' Target='https://example.org/a' TargetMode='External'/>";
+    let parts =
+        [("word/document.xml", &*body), ("word/_rels/document.xml.rels", link), ("word/embeddings/a.xlsx", "PK")];
+    let extraction = whole(zip(&parts));
+    assert_eq!(extraction.text(), "frost 12 on the 1st here 東\n\nhttps://example.org/a mailto:a@example.org");
+    assert_eq!(extraction.files()[0].name, "a.xlsx");
+}
+
+#[test]
+fn a_binary_workbook_reads_like_the_other() {
+    let record = |kind: &[u8], data: &[u8]| [kind, &[data.len() as u8], data].concat();
+    let cell = |kind: u8, value: &[u8]| record(&[kind], &[&[0; 8], value].concat());
+    let workbook = record(b"\x9c\x01", b"\0\0\0\0\0\0\0\0\x02\0\0\0r\x000\0\x01\0\0\0A\0");
+    let styles = [record(b"\xe9\x04", b""), record(b"\x2f", b"\0\0\x04\0")].concat();
+    let sheet =
+        [cell(6, b"\x01\0\0\0\x00\xac"), cell(5, &4387.5f64.to_le_bytes()), record(b"\0", b""), cell(4, b"\x01")];
+    let links = links(&[("worksheet", "sheet.bin"), ("styles", "styles.bin")]).into_bytes();
+    let parts = [
+        ("xl/workbook.bin", workbook),
+        ("xl/_rels/workbook.bin.rels", links),
+        ("xl/styles.bin", styles),
+        ("xl/sheet.bin", sheet.concat()),
+    ];
+    assert_eq!(sections(&whole(zip_of_bytes(&parts))), [(Location::Sheet("A".into()), "가 | 4,387.50\nTRUE")]);
 }

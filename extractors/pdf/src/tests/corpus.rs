@@ -33,7 +33,6 @@ fn each_file_has_95_percent_of_the_words_of_pdftotext_or_the_right_reason() {
     for path in files() {
         let name = path.file_name().unwrap().to_str().unwrap();
         let reason = match name {
-            "ocr_test.pdf" | "grayscale-image.pdf" => Some(FailureKind::NoText),
             "libreoffice-writer-password.pdf" => Some(FailureKind::Encrypted),
             _ => None,
         };
@@ -41,12 +40,18 @@ fn each_file_has_95_percent_of_the_words_of_pdftotext_or_the_right_reason() {
         assert_eq!(outcome.as_ref().err().map(|failure| failure.kind), reason, "{name}");
         let Ok(extraction) = outcome else { continue };
         assert_eq!(extraction.partial(), None, "{name}");
+        if ["ocr_test.pdf", "grayscale-image.pdf"].contains(&name) {
+            assert_eq!(extraction.scans(), [Some(1)]);
+            continue;
+        }
 
         let peer = Command::new("pdftotext").arg(&path).arg("-").output().expect("install pdftotext (poppler-utils)");
         // Distinct words, so that the common ones cannot hide a loss.
         let expected: HashSet<_> = words(&String::from_utf8_lossy(&peer.stdout)).into_iter().collect();
         assert!(peer.status.success() && !expected.is_empty(), "pdftotext failed on {name}");
-        let found: HashSet<_> = words(&extraction.text()).into_iter().collect();
+        // The index has a word that a line end breaks both ways.
+        let found: HashSet<_> =
+            words(&(extraction.text() + " " + &extraction.text().replace("-\n", ""))).into_iter().collect();
         let missing: Vec<_> = expected.difference(&found).collect();
         println!("{name}: {} of {} words; missing {missing:?}", expected.len() - missing.len(), expected.len());
         if missing.len() * 20 > expected.len() {

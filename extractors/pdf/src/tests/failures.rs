@@ -1,6 +1,6 @@
 use std::io::{self, Read};
 
-use autorag_sdk::extractor::FailureKind;
+use autorag_sdk::extractor::{Extractor, FailureKind, Picture};
 use flate2::{Compression, read::ZlibEncoder};
 
 use super::*;
@@ -20,19 +20,28 @@ fn the_content_decides_whether_it_is_a_pdf() {
 }
 
 #[test]
-fn a_scan_with_a_stamp_is_partial_and_a_cover_is_not() {
+fn a_scan_with_a_stamp_needs_ocr_and_a_cover_does_not() {
     let page = "q 612 0 0 792 0 0 cm /X Do Q BT /F 10 Tf 50 20 Td (Page 1) Tj ET";
     let scan = || Builder::new(HELVETICA).stream("/Subtype/Image", "x").stream("", page).make_page("");
-    assert_eq!(scan().read().unwrap().partial(), Some("each page is an image, with no more text than a stamp".into()));
-    assert_eq!(scan().page("(typed) Tj").read().unwrap().partial(), None);
+    assert_eq!(scan().read().unwrap().scans(), [Some(1)]);
+    assert_eq!(scan().page("(typed) Tj").read().unwrap().scans(), []);
 }
 
 #[test]
-fn a_scan_has_no_text_and_a_scanned_page_makes_a_file_partial() {
-    let scan = || Builder::new(HELVETICA).stream("/Subtype/Image", "x").stream("", "/X Do").make_page("");
-    assert_eq!(scan().read(), Err(Failure::no_text("page 1: an image without a text layer")));
-    let mixed = scan().page("(typed) Tj").read().unwrap();
-    assert_eq!((mixed.text(), mixed.partial()), ("typed".into(), Some("page 1: an image without a text layer".into())));
+fn a_scanned_page_is_drawn_upright_from_its_strips() {
+    let strip = "/Subtype/Image/Width 2/Height 1/BitsPerComponent 1/ColorSpace[/Indexed/DeviceRGB 1<ffffff000000>]";
+    let page = "q 612 0 0 396 0 396 cm /X Do Q 306 0 0 396 306 0 cm BI /W 1 /H 1 /BPC 8 /CS /G ID @ EI";
+    let scan = |entries| Builder::new(HELVETICA).stream(strip, [0x80]).stream("", page).make_page(entries);
+    let mixed = scan("").page("(typed) Tj").read().unwrap();
+    assert_eq!((mixed.text(), mixed.scans()), ("typed".into(), &[Some(1)][..]));
+    for (entries, expected) in
+        [("", [0, 255, 255, 64]), ("/Rotate 90", [255, 0, 64, 255]), ("/Rotate 270", [255, 64, 0, 255])]
+    {
+        let Picture { width, height, shades } = Pdf::picture(scan(entries).bytes(), Some(1)).unwrap();
+        let quarters =
+            [(1, 1), (3, 1), (1, 3), (3, 3)].map(|(x, y)| shades[(y * height / 4 * width + x * width / 4) as usize]);
+        assert_eq!(quarters, expected, "{entries}");
+    }
 }
 
 #[test]

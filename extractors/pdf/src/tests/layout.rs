@@ -27,6 +27,39 @@ fn size_and_spacing_give_headings_and_paragraphs() {
 #[test]
 fn a_word_that_a_line_end_broke_is_whole() {
     assert_eq!(text_of("12 TL (infor-) Tj (mation, Anglo-) ' (Saxon) '"), "information, Anglo-\nSaxon");
+    let lines = "12 TL (Landlord: frost-) Tj (resistant, says the land-) ' (lord) '";
+    assert_eq!(text_of(lines), "Landlord: frost-\nresistant, says the landlord");
+}
+
+#[test]
+fn letter_spacing_parts_no_word_however_it_is_drawn() {
+    assert_eq!(text_of("4 Tc (ANNUAL REPORT 2024) Tj"), "ANNUAL REPORT 2024");
+    assert_eq!(text_of("[(one) -500 (w) -200 (i) -150 (d) -200 (e) -200 (r) -500 (word)] TJ"), "one wider word");
+    assert_eq!(text_of("[(x) -330 (y) -330 (z) -330 (w)] TJ"), "x y z w");
+}
+
+#[test]
+fn japanese_goes_on_across_a_line_end_and_under_its_reading() {
+    let marked = |text: &str, glyphs: &str| format!("/S<</ActualText({text})>> BDC ({glyphs}) Tj EMC ");
+    let first = marked("あいうえおかきくけこさ", "x")
+        + "/F 5 Tf 5 9 Td "
+        + &marked("とう", "x")
+        + "/F 10 Tf 0 -9 Td "
+        + &marked("東", "x");
+    assert_eq!(text_of(&(first + "-5 -12 Td " + &marked("京", "x"))), "あいうえおかきくけこさ東京");
+}
+
+#[test]
+fn links_and_attachments_are_read_once() {
+    let link = |address: &str| format!("<</Subtype/Link/A<</URI({address})>>>>");
+    let file = "<</Subtype/FileAttachment/FS<</F(a/b.txt)/EF<</F 3 0 R>>>>>>";
+    let annotations =
+        [link("https://a.example/"), link("https://b.example"), link("https://b.example"), file.repeat(2)].concat();
+    let pdf = Builder::new(HELVETICA).stream("", "inner").stream("", "BT /F 10 Tf (a.example) Tj ET");
+    let extraction = pdf.make_page(&format!("/Annots[{annotations}]")).read().unwrap();
+    assert_eq!(extraction.text(), "a.example\n\nhttps://b.example");
+    let files: Vec<_> = extraction.files().iter().map(|file| (&*file.name, file.content.clone().unwrap())).collect();
+    assert_eq!(files, [("b.txt", b"inner".to_vec())]);
 }
 
 #[test]

@@ -74,3 +74,17 @@ fn what_is_not_text_is_refused() {
     assert_eq!(failure(b""), FailureKind::NoText);
     assert_eq!(failure(b"<html><body> </body></html>"), FailureKind::NoText);
 }
+
+#[test]
+fn escapes_become_their_characters_and_the_syntax_stays() {
+    let json = r#"[{"a": "one\ntwo \uae40\ud83e\udd89 \u0022 \" C:\\new a\/b \ud83e \u12"}]"#;
+    let text = "[{\"a\": \"one\ntwo 김🦉 \\u0022 \\\" C:\\\\new a/b \\ud83e \\u12\"}]";
+    assert_eq!([read("a.json", json).text(), read("export", json).text()], [text; 2]);
+    assert_eq!(read("a.xml", "<a>cr&#232;me &#xAE40; &#60; &#x;</a>").text(), "<a>crème 김 &#60; &#x;</a>");
+    assert_eq!(read("a.rs", r#"print!("a\nb")"#).text(), r#"print!("a\nb")"#);
+}
+
+#[test]
+fn a_card_is_known_by_its_content() {
+    assert_eq!(read("a.txt", "BEGIN:VCARD\nFN:Ines Va\n rga\nEND:VCARD").text(), "## Ines Varga");
+}

@@ -1,0 +1,82 @@
+//! One line: its name, parameters and value.
+
+use autorag_sdk::text;
+use quoted_printable::ParseMode;
+
+/// The lines that were folded, each as one.
+pub fn unfold(bytes: &[u8]) -> Vec<u8> {
+    let mut unfolded = Vec::with_capacity(bytes.len());
+    let mut is_quoted_printable = false;
+    for line in bytes.split(|byte| matches!(byte, b'\r' | b'\n')).filter(|line| !line.is_empty()) {
+        if is_quoted_printable && unfolded.pop_if(|last| *last == b'=').is_some() && !line.starts_with(b"END:") {
+            unfolded.extend(line);
+        } else if let [b' ' | b'\t', rest @ ..] = line {
+            unfolded.extend(rest);
+        } else {
+            let head = line.split(|byte| *byte == b':').next().unwrap_or_default();
+            is_quoted_printable = head.windows(16).any(|word| word.eq_ignore_ascii_case(b"QUOTED-PRINTABLE"));
+            unfolded.push(b'\n');
+            unfolded.extend(line);
+        }
+    }
+    unfolded
+}
+
+pub struct Property<'a> {
+    /// In capitals, and without a group such as `item1.`.
+    pub name: String,
+    parameters: Vec<&'a str>,
+    value: &'a str,
+}
+
+impl<'a> Property<'a> {
+    pub fn parse(line: &'a str) -> Option<Self> {
+        let (head, value) = line.split_once(unquoted(':'))?;
+        let mut parameters = head.split(unquoted(';'));
+        let name = parameters.next()?.rsplit('.').next()?.trim().to_ascii_uppercase();
+        Some(Self { name, parameters: parameters.collect(), value })
+    }
+
+    pub fn parameter(&self, name: &str) -> Option<&'a str> {
+        let mut pairs = self.parameters.iter().filter_map(|parameter| parameter.split_once('='));
+        pairs.find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, value)| value.trim_matches('"'))
+    }
+
+    pub fn value(&self) -> String {
+        self.unescaped(';')
+    }
+
+    /// The parts of a value such as an address, but for the empty ones.
+    pub fn fields(&self) -> Vec<String> {
+        self.unescaped('\0').split('\0').map(str::trim).filter(|field| !field.is_empty()).map(str::to_owned).collect()
+    }
+
+    fn unescaped(&self, separator: char) -> String {
+        let is_encoded = self.parameters.iter().any(|it| it.to_ascii_uppercase().ends_with("QUOTED-PRINTABLE"));
+        let bytes = if is_encoded { quoted_printable::decode(self.value, ParseMode::Robust).ok() } else { None };
+        let decoded = bytes.map(|bytes| text::normalize_lines(text::decode(&bytes, self.parameter("CHARSET"))));
+        let mut characters = decoded.as_deref().unwrap_or(self.value).chars();
+        let mut plain = String::new();
+        while let Some(character) = characters.next() {
+            match character {
+                ';' => plain.push(separator),
+                '\\' => match characters.next() {
+                    Some('n' | 'N') => plain.push('\n'),
+                    Some(escaped @ (',' | ';' | ':' | '"' | '\\')) => plain.push(escaped),
+                    other => plain.extend(['\\'].into_iter().chain(other)),
+                },
+                _ => plain.push(character),
+            }
+        }
+        plain
+    }
+}
+
+/// Matches a character outside quotation marks, in one pass from the left.
+fn unquoted(wanted: char) -> impl FnMut(char) -> bool {
+    let mut is_quoted = false;
+    move |character| {
+        is_quoted ^= character == '"';
+        character == wanted && !is_quoted
+    }
+}
