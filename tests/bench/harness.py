@@ -110,6 +110,9 @@ def distinct(content: bytes, copy: int) -> bytes:
     mark = f"{copy:b}".replace("0", " ").replace("1", "\n").encode()
     if content.startswith(b"PK"):
         return content[: content.rindex(b"PK\x05\x06") + 20] + struct.pack("<H", len(mark)) + mark
+    if content.startswith(b"\xd0\xcf\x11\xe0"):
+        # A compound file's header counts transactions here.
+        return content[:52] + struct.pack("<I", copy) + content[56:]
     return content + mark
 
 

@@ -53,3 +53,9 @@ fn feeds() {
         json!({"rss": {"connector": {"feeds": [{"url": url}]}}})
     });
 }
+
+#[test]
+fn files() {
+    // Saved mail stays among the files here. `promises::ownership` has it go to a companion.
+    check_all("files", |input| json!({"files": {"connector": {"paths": [input], "separateMailAndChat": false}}}));
+}

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     access::Scopes,
     details::{Origin, Part, Thread},
-    file::{CarriedFile, Location, Problem},
+    file::{CarriedFile, Location, PATH_SEPARATOR, Problem},
     person::{Person, Role},
     scope::Hierarchy,
     text::{make_nfc, nfc},
@@ -75,7 +75,7 @@ pub struct Description {
     pub updated: Option<Timestamp>,
     /// A JSON object, or nothing.
     pub metadata: String,
-    /// The files that it is or carries, in the order of their text.
+    /// The files that it is or carries, in the order of their text. Each comes before those within it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<CarriedFile>,
     /// Whether a key or a token in it has been blanked.
@@ -127,9 +127,24 @@ impl Description {
 
     /// The file and page that a byte of the document's text comes from, if it comes from a file.
     pub fn location_at(&self, offset: usize) -> Option<Location> {
-        let file =
-            self.files.iter().find(|file| !file.text.is_empty() && (file.start..file.text.end).contains(&offset));
-        file.map(|file| file.location_at(offset))
+        let index = self.files.partition_point(|file| file.text.end <= offset);
+        let file = self.files.get(index).filter(|file| !file.text.is_empty() && file.start <= offset)?;
+        Some(file.location_at(&self.path_to(index), offset))
+    }
+
+    /// Each file with a problem. One within another is named as `papers.zip > scan.pdf`.
+    pub fn unread_files(&self) -> Vec<(String, Problem)> {
+        let problems = self.files.iter().enumerate().filter_map(|(index, file)| Some((index, file.outline.problem?)));
+        problems.map(|(index, problem)| (self.path_to(index).join(PATH_SEPARATOR), problem)).collect()
+    }
+
+    /// The names of the files that hold one, outermost first, and then its own.
+    fn path_to(&self, index: usize) -> Vec<&str> {
+        let parent = |index: &usize| index.checked_sub(self.files[*index].parent).filter(|parent| parent < index);
+        let mut path: Vec<_> =
+            std::iter::successors(Some(index), parent).map(|it| self.files[it].name.as_str()).collect();
+        path.reverse();
+        path
     }
 
     /// The offsets in the document's text at which a location starts, in order.

@@ -5,6 +5,9 @@ use std::ops::Range;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+/// Between the name of a file and that of one within it.
+pub(crate) const PATH_SEPARATOR: &str = " > ";
+
 /// A file as a connector delivers it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Blob {
@@ -38,8 +41,10 @@ impl Blob {
 pub enum Problem {
     /// No extractor reads its format.
     Unsupported,
-    /// It is a scan, or blank.
+    /// It is blank, or a picture without words.
     NoText,
+    /// It is a scan or an image that OCR has not read yet.
+    NeedsOcr,
     /// It needs a password, or is protected against copying.
     Encrypted,
     /// It is cut off or corrupt.
@@ -58,9 +63,9 @@ pub enum Problem {
 
 impl Problem {
     /// All of them.
-    pub const ALL: [Self; 9] = {
+    pub const ALL: [Self; 10] = {
         use Problem::*;
-        [Unsupported, NoText, Encrypted, Damaged, TooLarge, TimedOut, OutOfMemory, Crashed, Secret]
+        [Unsupported, NoText, NeedsOcr, Encrypted, Damaged, TooLarge, TimedOut, OutOfMemory, Crashed, Secret]
     };
 
     /// Its name in JSON.
@@ -68,6 +73,7 @@ impl Problem {
         match self {
             Self::Unsupported => "unsupported",
             Self::NoText => "no-text",
+            Self::NeedsOcr => "needs-ocr",
             Self::Encrypted => "encrypted",
             Self::Damaged => "damaged",
             Self::TooLarge => "too-large",
@@ -120,17 +126,41 @@ pub struct Extracted {
     pub outline: Outline,
 }
 
+impl Extracted {
+    /// Adds a section, after a blank line.
+    pub fn push(&mut self, place: Option<Place>, text: &str) {
+        self.text.push_str(if self.text.is_empty() { "" } else { "\n\n" });
+        if place.as_ref() != self.outline.places.last().and_then(|(_, last)| last.as_ref()) {
+            self.outline.places.push((self.text.len(), place));
+        }
+        self.text.push_str(text);
+    }
+
+    /// The text of each place.
+    pub fn sections(&self) -> impl Iterator<Item = (Option<Place>, &str)> {
+        let starts = std::iter::once((0, None)).chain(self.outline.places.iter().cloned());
+        let ends = self.outline.places.iter().map(|(offset, _)| *offset).chain([self.text.len()]);
+        starts.zip(ends).filter_map(|((start, place), end)| Some((place, self.text.get(start..end)?.trim_end())))
+    }
+}
+
 impl From<Problem> for Extracted {
     fn from(problem: Problem) -> Self {
         Self { text: String::new(), outline: Outline { problem: Some(problem), ..Outline::default() } }
     }
 }
 
-/// A file that a stored document is or carries.
+/// A file that a stored document is or carries, or one within such a file.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct CarriedFile {
-    /// Its name.
+    /// Its name, with its folders if it is in an archive.
     pub name: String,
+    /// How many places before it in the document's list the file stands that holds it, or 0 if none does.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub parent: usize,
+    /// A hash of its bytes, if it is or holds a scan. It is the same before and after OCR.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub digest: Option<String>,
     /// A hash of its bytes and of what read them, by which the same work is not done twice.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
@@ -142,7 +172,21 @@ pub struct CarriedFile {
     pub outline: Outline,
 }
 
+fn is_zero(number: &usize) -> bool {
+    *number == 0
+}
+
 impl CarriedFile {
+    /// Whether it lies within another file.
+    pub fn is_inner(&self) -> bool {
+        self.parent > 0
+    }
+
+    /// Its name, without folders.
+    pub fn base_name(&self) -> &str {
+        self.name.rsplit('/').next().filter(|_| self.is_inner()).unwrap_or(&self.name)
+    }
+
     /// The offsets in the document's text at which a location starts.
     pub(crate) fn breaks(&self) -> impl Iterator<Item = usize> {
         let later = self.outline.places.iter().filter(|(offset, _)| *offset > 0);
@@ -150,10 +194,11 @@ impl CarriedFile {
         first.into_iter().chain(later.map(|(offset, _)| self.text.start + offset))
     }
 
-    pub(crate) fn location_at(&self, offset: usize) -> Location {
+    /// `path` has the names of the files that hold it, outermost first, and then its own.
+    pub(crate) fn location_at(&self, path: &[&str], offset: usize) -> Location {
         let (places, offset) = (&self.outline.places, offset.saturating_sub(self.text.start));
         let begun = &places[..places.partition_point(|(start, _)| *start <= offset)];
-        Location::new(&self.name, begun.last().and_then(|(_, place)| place.as_ref()))
+        Location::new(path, begun.last().and_then(|(_, place)| place.as_ref()))
     }
 }
 
@@ -164,6 +209,9 @@ impl CarriedFile {
 pub struct Location {
     /// The name of the file or attachment.
     pub file: String,
+    /// If the text is from a file within that one, the name of each file on the way there.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub inner: Vec<String>,
     /// The page, counted from 1 whatever is printed on it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub page: Option<u32>,
@@ -173,13 +221,16 @@ pub struct Location {
     /// The sheet's name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sheet: Option<String>,
-    /// All of that as one would cite it: `report.pdf, page 12`.
+    /// All of that as one would cite it: `papers.zip > report.pdf, page 12`.
     pub label: String,
 }
 
 impl Location {
-    fn new(file: &str, place: Option<&Place>) -> Self {
-        let whole = Self { file: file.to_owned(), page: None, slide: None, sheet: None, label: file.to_owned() };
+    fn new(path: &[&str], place: Option<&Place>) -> Self {
+        let (file, mut names) = (path.join(PATH_SEPARATOR), path.iter().map(|name| (*name).to_owned()));
+        let outermost = names.next().unwrap_or_default();
+        let whole =
+            Self { file: outermost, inner: names.collect(), page: None, slide: None, sheet: None, label: file.clone() };
         match place {
             None => whole,
             Some(Place::Page(page)) => Self { page: Some(*page), label: format!("{file}, page {page}"), ..whole },

@@ -17,5 +17,5 @@ pub use self::{
     private::{create_private_folder, make_folder_private, open_private, private_file_options},
     process::{BASIC_VARIABLES, lower_thread_priority},
     replace::{rename, retry_while_in_use, write_atomically},
-    run::{Output, run_bounded},
+    run::{Output, run_bounded, run_bounded_with_input},
 };

@@ -42,9 +42,20 @@ pub fn run_bounded(
     allows: impl Fn(usize) -> bool + Send + 'static,
     is_over: &dyn Fn() -> bool,
 ) -> io::Result<Output> {
+    run_bounded_with_input(command, Stdio::null(), max_bytes, allows, is_over)
+}
+
+/// Like [`run_bounded`], with this as its standard input.
+pub fn run_bounded_with_input(
+    command: &mut Command,
+    input: Stdio,
+    max_bytes: usize,
+    allows: impl Fn(usize) -> bool + Send + 'static,
+    is_over: &dyn Fn() -> bool,
+) -> io::Result<Output> {
     let in_time = || if is_over() { Err(io::Error::from(io::ErrorKind::TimedOut)) } else { Ok(()) };
     in_time()?;
-    let mut group = ProcessGroup::spawn(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
+    let mut group = ProcessGroup::spawn(command.stdin(input).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
     let (stdout, stderr) =
         group.leader.stdout.take().zip(group.leader.stderr.take()).ok_or(io::ErrorKind::BrokenPipe)?;
     let stdout = in_background(move || read_output(stdout, max_bytes, allows))?;

@@ -24,13 +24,13 @@ mod testing;
 
 pub use connector::Connector;
 pub use error::LoadError;
-pub use extractor::{Extractor, Reading};
+pub use extractor::{Budget, Extractor, InnerFile, Picture, Reading};
 pub use files::{Candidate, Detector, FileNotes, FolderEntry, IgnoreFiles, Rule};
 pub use grant::{Grant, Surroundings};
 pub use limits::Limits;
 pub use memory_budget::Reservation;
 pub use runtime::Sandbox;
-pub use sink::{Crash, Delivery, Failure, Sink, Stop, SyncRequest};
+pub use sink::{Cancellation, Crash, Delivery, Failure, Sink, Stop, SyncRequest};
 
 /// Puts something in front of a real capability, or in its place.
 pub type Wrap<T> = std::sync::Arc<dyn Fn(std::sync::Arc<T>) -> std::sync::Arc<T> + Send + Sync>;

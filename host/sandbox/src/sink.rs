@@ -9,6 +9,9 @@ use autorag_model::{
     time::TimeRange,
 };
 
+/// Answers whether a call is to end now.
+pub type Cancellation = std::sync::Arc<dyn Fn() -> bool + Send + Sync>;
+
 /// A checked document, with the files whose text it still lacks.
 #[derive(Clone, Debug)]
 pub struct Delivery {

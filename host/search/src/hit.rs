@@ -189,7 +189,7 @@ impl Hit {
         let (Found { candidate, .. }, scopes) = found.into_parts();
         let (passage, has_own_match) =
             query.map(|query| query.own_passage(&description.parts, &text, start)).unwrap_or_default();
-        let unread = description.files.iter().filter_map(|file| Some((file.name.clone(), file.outline.problem?)));
+        let unread = description.unread_files().into_iter();
         let characters = |bytes: usize| passage.text[..bytes].chars().count();
         Ok(Self {
             number: 1,

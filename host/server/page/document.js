@@ -21,7 +21,8 @@ const MAIL_HEADERS = /^(?:(?:From|To|Cc|Bcc|Attachments?): .*(?:\n|$))+/;
 
 const PROBLEMS = new Map([
   ["unsupported", "this kind of file cannot be read"],
-  ["no-text", "it is blank or a scan"],
+  ["no-text", "it is blank, or a picture without words"],
+  ["needs-ocr", "it is a scan or an image that waits for OCR"],
   ["encrypted", "it is locked with a password"],
   ["damaged", "it is cut off or damaged"],
   ["too-large", "it is over the size limit"],

@@ -2,7 +2,12 @@
 
 use std::{any::Any, collections::BTreeMap, path::PathBuf, sync::Arc};
 
-use autorag_model::{access::InstanceAccess, diagnostic::Diagnostic, document::Document, time::TimeRange};
+use autorag_model::{
+    access::InstanceAccess,
+    diagnostic::Diagnostic,
+    document::{Description, Document},
+    time::TimeRange,
+};
 
 use crate::{
     Breakdown, Candidate, Census, ChunkId, ChunkedDocument, Counts, DocumentKey, Embedding, Entry, KeywordQuery, Place,
@@ -129,6 +134,9 @@ pub(crate) trait Commit: Any + Send + Sync {
     fn document(&self, key: DocumentKey) -> Result<Option<Document>>;
 
     fn document_with_file(&self, file_key: &str) -> Result<Option<Document>>;
+
+    /// The documents that have a [`label_term`](crate::chunked::label_term), whoever may see them.
+    fn labelled(&self, term: &[u8; 16]) -> Result<Vec<Description>>;
 
     fn for_each_document(&self, visit: &mut dyn FnMut(ChunkedDocument) -> Result<()>) -> Result<()>;
 

@@ -62,7 +62,10 @@ impl Head {
     /// Each problem, and whether there is text in spite of it. Blanked secrets count once for the document.
     fn problems(&self) -> impl Iterator<Item = (Problem, bool)> {
         let Description { files, is_redacted, .. } = &self.description;
-        let of_files = files.iter().filter_map(|file| Some((file.outline.problem?, !file.text.is_empty())));
+        let holds_files = |index: usize| files.get(index + 1).is_some_and(|next| next.parent == 1);
+        let of_files = (files.iter().enumerate()).filter_map(move |(index, file)| {
+            Some((file.outline.problem?, !file.text.is_empty() || holds_files(index)))
+        });
         of_files.chain(is_redacted.then_some((Problem::Secret, true)))
     }
 }
@@ -103,7 +106,7 @@ impl Chunked {
 
     /// The texts whose words find a chunk. No phrase runs from one into the next.
     pub(crate) fn searched(&self, ordinal: u32) -> impl Iterator<Item = Cow<'_, str>> {
-        let Description { title, keywords, parts, .. } = &self.head.description;
+        let Description { title, keywords, parts, files, .. } = &self.head.description;
         let (title, keywords) = match ordinal {
             0 => (title.as_str(), keywords.as_slice()),
             _ => (&title[..title.floor_char_boundary(MAX_REPEATED_TITLE_BYTES)], &[][..]),
@@ -113,6 +116,9 @@ impl Chunked {
             Some(PartKind::Quotation | PartKind::Signature) => Cow::Owned([QUOTED_TEXT, piece].concat()),
             Some(PartKind::Header) | None => Cow::Borrowed(piece),
         });
+        let own = &self.ranges[ordinal as usize];
+        let of_files = files.first().map_or(own.end, |file| file.start.clamp(own.start, own.end))..own.end;
+        let pieces = pieces.chain(crate::line_ends::joined_words(&self.text, of_files).map(Cow::Owned));
         [title].into_iter().chain(keywords.iter().map(String::as_str)).map(Cow::Borrowed).chain(pieces)
     }
 }

@@ -30,12 +30,21 @@ pub(crate) fn of(title: &str, text: &str) -> [u64; 2] {
 /// A hash of what stays the same when a document is moved or renamed.
 pub(crate) fn content_key(Document { description, text, .. }: &Document) -> u64 {
     let mut hasher = Xxh3Default::new();
-    hasher.update(text.as_bytes());
+    let has_scan = description.files.iter().any(|file| file.digest.is_some());
+    if has_scan {
+        // OCR adds to the text later, so a scan counts by its bytes.
+        text.get(..description.files[0].start).map(str::trim_end).hash(&mut hasher);
+        for file in description.files.iter().filter(|file| !file.is_inner()) {
+            file.digest.as_deref().or(text.get(file.text.clone())).hash(&mut hasher);
+        }
+    } else {
+        hasher.update(text.as_bytes());
+    }
     // Two messages with the same words are two events. A file's date may change with its name.
     if !description.authors.is_empty() {
         (&description.authors, description.created).hash(&mut hasher);
     }
-    if text.trim().is_empty() {
+    if text.trim().is_empty() && !has_scan {
         let bytes = description.files.first().and_then(|file| file.key.as_ref());
         bytes.unwrap_or(&description.title).hash(&mut hasher);
     }

@@ -14,6 +14,7 @@ mod facts;
 mod hashes;
 mod ids;
 mod ledger;
+mod line_ends;
 mod open;
 mod opensearch;
 mod query;

@@ -1,11 +1,14 @@
 //! Reading a store.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
 
 use autorag_model::{
     access::InstanceAccess,
     diagnostic::Diagnostic,
-    document::Document,
+    document::{Description, Document},
     file::{Extracted, Problem},
     time::TimeRange,
 };
@@ -15,7 +18,7 @@ use crate::{
     KeywordQuery, Place, Result, StoredChunk, Vectors, Withheld,
     analysis::quoted,
     backend::{Commit, Target},
-    chunked::problem_term,
+    chunked::{label_term, problem_term},
     error::guarded,
     hashes,
     query::completion::MOST_COMPLETIONS,
@@ -139,10 +142,23 @@ impl Snapshot {
     /// What came of the file with this key, if any document carries it. The store is thus its own cache of extracted
     /// text, which is kept once and goes with the last document that carries it.
     pub fn extracted(&self, key: &str) -> Result<Option<Extracted>> {
-        let Some(document) = guarded(|| self.0.document_with_file(key))? else { return Ok(None) };
-        let file = document.description.files.into_iter().find(|file| file.key.as_deref() == Some(key));
-        Ok(file
-            .and_then(|file| Some(Extracted { text: document.text.get(file.text)?.to_owned(), outline: file.outline })))
+        Ok(self.extracted_with(key)?.remove(key))
+    }
+
+    /// The same for that file and all others of its document, by their keys.
+    pub fn extracted_with(&self, key: &str) -> Result<HashMap<String, Extracted>> {
+        let Some(Document { description, text, .. }) = guarded(|| self.0.document_with_file(key))? else {
+            return Ok(HashMap::new());
+        };
+        let files = description.files.into_iter();
+        Ok(files
+            .filter_map(|it| Some((it.key?, Extracted { text: text.get(it.text)?.to_owned(), outline: it.outline })))
+            .collect())
+    }
+
+    /// The documents that have a file with this problem, whoever may see them.
+    pub fn descriptions_with(&self, problem: Problem) -> Result<Vec<Description>> {
+        guarded(|| self.0.labelled(&label_term(&problem.label())))
     }
 
     /// Each problem that files have, whether those files gave some text, and how many of them a caller may see.

@@ -10,6 +10,7 @@ mod indexer;
 mod maintenance;
 mod original;
 mod refresh;
+mod scans;
 mod schedule;
 mod scheduler_lock;
 mod workers;
@@ -21,4 +22,5 @@ pub use maintenance::{
     ImportOptions, IndexAction, IndexReport, Maintenance, PurgeOptions, Replaced, StoreOutcome, StoreReport,
 };
 pub use refresh::{InstanceReceipt, Observer, Progress, Receipt, RefreshOptions, RunRecord, Silent, StopSignal};
+pub use scans::{OcrOptions, OcrReceipt};
 pub use schedule::{Activity, RunProgress, RunState, Scheduler};

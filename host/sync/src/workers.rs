@@ -26,10 +26,14 @@ impl Workers {
     }
 }
 
+pub(crate) fn thread_count() -> usize {
+    thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS)
+}
+
 fn start() -> Sender<Task> {
     let (sender, receiver) = mpsc::channel::<Task>();
     let receiver = Arc::new(Mutex::new(receiver));
-    for _ in 0..thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS) {
+    for _ in 0..thread_count() {
         let receiver = Arc::clone(&receiver);
         let next = move || receiver.lock().recv().ok();
         thread::spawn(move || std::iter::from_fn(next).for_each(|task| drop(catch_unwind(AssertUnwindSafe(task)))));

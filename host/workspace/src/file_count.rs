@@ -1,9 +1,16 @@
 //! The stored files that gave no text, or only some.
 
-use autorag_model::{access::InstanceAccess, file::Problem, text::counted};
+use autorag_model::{
+    access::InstanceAccess,
+    diagnostic::{Code, Diagnostic, Severity},
+    file::Problem,
+    text::counted,
+};
 use autorag_store::{Snapshot, StoreError};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use crate::Instance;
 
 /// How many of an instance's stored files and attachments have one problem.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -29,6 +36,23 @@ impl FileCount {
         matches!(self.reason, Problem::TooLarge | Problem::TimedOut | Problem::OutOfMemory)
     }
 
+    /// Their line of a receipt.
+    pub fn diagnostic(&self, instance: &Instance) -> Diagnostic {
+        // A photo has no text to miss, a scan only waits, and a secret is left out on purpose.
+        let (code, severity) = match self.reason {
+            Problem::Unsupported | Problem::NoText | Problem::NeedsOcr | Problem::Secret => {
+                (Code::DatasourceSkipped, Severity::Info)
+            }
+            _ => (Code::DatasourceIndexFailed, Severity::Warning),
+        };
+        instance.diagnostic(code, severity, self.message()).count(self.count)
+    }
+
+    /// Whether a line of a receipt is such a [`diagnostic`](Self::diagnostic).
+    pub fn is_subject_of(diagnostic: &Diagnostic) -> bool {
+        Problem::ALL.iter().any(|problem| diagnostic.message.ends_with(&format!("label:{})", problem.label())))
+    }
+
     /// What a receipt says of them.
     pub fn message(&self) -> String {
         let why = match self.reason {
@@ -37,8 +61,12 @@ impl FileCount {
                 return format!("keys or tokens were blanked in {documents} (search for label:{label})");
             }
             Problem::Secret => "a key, a credential file or a backup",
-            Problem::Unsupported => "unsupported format, such as an image or an archive",
-            Problem::NoText => "scanned or blank, and there is no OCR",
+            Problem::Unsupported => "unsupported format, such as a video or a program",
+            Problem::NoText => "blank, or a picture without words",
+            Problem::NeedsOcr => {
+                "waiting for OCR, which follows a refresh if Tesseract is installed, as by `apt install tesseract-ocr` \
+                 or `brew install tesseract`"
+            }
             Problem::Encrypted => "encrypted or protected; save a copy without the password",
             Problem::Damaged => "truncated or damaged; restore or download again",
             Problem::TooLarge => "too large for limits.fileMb, limits.documentMb or the extractor's own limits",

@@ -32,6 +32,10 @@ pub struct LastRefresh {
     pub schedule: Option<String>,
     /// The hash of the settings that it ran with.
     pub settings: Option<u64>,
+    /// It ran without Tesseract, and so fetched no images.
+    pub lacked_ocr: bool,
+    /// How often the source was read again because Tesseract had been installed.
+    pub ocr_rereads: u64,
     /// How many refreshes in a row have failed.
     pub failures: u32,
     /// It was stopped at a checkpoint.

@@ -24,7 +24,7 @@ fn mail_indexed_without_attachments_gains_their_text_at_the_next_refresh() {
     workspace.set_datasources(json!({"mail-export": {"connector": {"paths": ["mail"]}}}));
     let (receipt, runs) = refresh_counting(&workspace, &[]);
     assert_eq!((counts(&receipt), runs, &receipt["complete"]), ([0, 2, 0, 0], 3, &json!(true)));
-    assert_eq!(unread(&receipt), ["1 unsupported"]);
+    assert_eq!(unread(&receipt), ["1 needs-ocr"]);
     assert_eq!(locations(&workspace, "slate"), ["quote.pdf, page 2"; 2]);
     assert_eq!(locations(&workspace, "scaffolding"), ["terms.docx"]);
     assert_eq!(locations(&workspace, "крыша"), ["note.txt"]);

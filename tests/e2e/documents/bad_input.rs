@@ -15,14 +15,14 @@ fn each_is_counted_by_reason_found_by_name_and_not_tried_again_until_it_changes(
         ("hollow.txt", Vec::new(), "no-text"),
         ("stump.pdf", cut_off[..40].to_vec(), "damaged"),
         ("torn.docx", docx("walnut")[..60].to_vec(), "damaged"),
-        ("photo.png", PNG.to_vec(), "unsupported"),
-        ("letter.rtf", b"{\\rtf1 walnut}".to_vec(), "unsupported"),
+        ("photo.png", PNG.to_vec(), "needs-ocr"),
+        ("letter.ps", b"%!PS (walnut) show".to_vec(), "unsupported"),
     ];
     files.iter().for_each(|(name, bytes, _)| workspace.write(&format!("docs/{name}"), bytes));
     workspace.write("docs/half.pdf", &cut_off[..cut_off.len() - 30]);
     workspace.write("docs/good.docx", docx("walnut"));
 
-    let expected = ["2 unsupported", "2 no-text", "1 encrypted", "2 damaged", "1 partly damaged"];
+    let expected = ["1 unsupported", "2 no-text", "1 needs-ocr", "1 encrypted", "2 damaged", "1 partly damaged"];
     let receipt = workspace.refresh();
     assert_eq!(unread(&receipt), expected);
     assert_eq!([&receipt["ok"], &receipt["complete"], &receipt["skipped"]], [&json!(true), &json!(true), &json!(0)]);
@@ -41,7 +41,7 @@ fn each_is_counted_by_reason_found_by_name_and_not_tried_again_until_it_changes(
     }
     workspace.write("docs/locked.pdf", pdf(&["opened"]));
     let (receipt, runs) = refresh_counting(&workspace, &[]);
-    assert_eq!((unread(&receipt).len(), runs), (4, 1));
+    assert_eq!((unread(&receipt).len(), runs), (5, 1));
     assert_eq!(workspace.titles("opened"), ["locked.pdf"]);
 }
 
@@ -60,7 +60,7 @@ fn a_file_over_a_limit_is_read_once_the_limit_is_raised() {
     let workspace = with_docs();
     let blank_lines = " ".repeat(99).repeat(11_000);
     workspace.write("docs/long.txt", format!("alder{blank_lines}willow"));
-    workspace.write("docs/backup.zip", [&docx("")[..], &vec![7; 1 << 20]].concat());
+    workspace.write("docs/program.apk", [&docx("")[..], &vec![7; 1 << 20]].concat());
     workspace.write("docs/short.pdf", pdf(&["walnut"]));
     let refresh_within = |limits| {
         workspace.edit_config(|config| config["datasources"]["files"]["limits"] = limits);
@@ -68,7 +68,7 @@ fn a_file_over_a_limit_is_read_once_the_limit_is_raised() {
         (unread(&receipt).join(", "), runs, workspace.titles("alder").len() + workspace.titles("willow").len())
     };
     assert_eq!(refresh_within(json!({"fileMb": 1})), ("1 unsupported, 1 too-large".to_owned(), 1, 0));
-    std::fs::remove_file(workspace.path("docs/backup.zip")).unwrap();
+    std::fs::remove_file(workspace.path("docs/program.apk")).unwrap();
     assert_eq!(refresh_within(json!({"documentMb": 1})), ("1 partly too-large".to_owned(), 1, 1));
     assert_eq!(refresh_within(json!({})), (String::new(), 1, 2));
 }

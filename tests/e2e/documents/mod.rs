@@ -5,6 +5,9 @@ mod attachments;
 mod bad_input;
 mod corpus;
 mod local;
+mod nested;
+#[cfg(unix)]
+mod ocr;
 pub mod samples;
 
 use serde_json::{Value, json};

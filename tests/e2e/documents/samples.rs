@@ -80,3 +80,37 @@ pub fn mail(subject: &str, attachments: &[(&str, &str, &[u8])]) -> String {
     }
     message + "--b--\n"
 }
+
+/// An archive whose files are stored as they are.
+pub fn zip(files: &[(&str, &[u8])]) -> Vec<u8> {
+    let numbers = |numbers: &[usize]| numbers.iter().flat_map(|it| (*it as u32).to_le_bytes()).collect::<Vec<u8>>();
+    let (mut entries, mut directory) = (Vec::new(), Vec::new());
+    for (name, bytes) in files {
+        let sizes = numbers(&[0x0021_0000, checksum(bytes) as usize, bytes.len(), bytes.len(), name.len()]);
+        let facts = [&[20, 0, 0, 0, 0, 0][..], &sizes].concat();
+        directory
+            .extend([b"PK\x01\x02\x14\0", &facts[..], &[0; 10], &numbers(&[entries.len()]), name.as_bytes()].concat());
+        entries.extend([b"PK\x03\x04", &facts[..], name.as_bytes(), bytes].concat());
+    }
+    let end = numbers(&[0x0605_4b50, 0, 0x0001_0001 * files.len(), directory.len(), entries.len()]);
+    [entries, directory, end, vec![0, 0]].concat()
+}
+
+/// A grey image, 80 pixels high.
+pub fn png(width: u32, shade: impl Fn(u32, u32) -> u8) -> Vec<u8> {
+    let shade = &shade;
+    let rows: Vec<u8> = (0..80).flat_map(|y| [0].into_iter().chain((0..width).map(move |x| shade(x, y)))).collect();
+    let mut packed = Vec::with_capacity(rows.len() + 1024);
+    Compress::new(Compression::fast(), true).compress_vec(&rows, &mut packed, FlushCompress::Finish).unwrap();
+    let chunk = |kind: &[u8], data: &[u8]| {
+        [&(data.len() as u32).to_be_bytes(), kind, data, &checksum(&[kind, data].concat()).to_be_bytes()].concat()
+    };
+    let header = [&width.to_be_bytes()[..], &[0, 0, 0, 80, 8, 0, 0, 0, 0]].concat();
+    [&PNG[..8], &chunk(b"IHDR", &header), &chunk(b"IDAT", &packed), &chunk(b"IEND", b"")].concat()
+}
+
+fn checksum(bytes: &[u8]) -> u32 {
+    let mut sum = Crc::new();
+    sum.update(bytes);
+    sum.sum()
+}

@@ -159,6 +159,16 @@ fn its_store_in_a_cluster_opens_whole() {
 }
 
 #[test]
+fn an_extractor_built_for_its_wit_loads_and_keeps_its_files() {
+    let workspace = Workspace::with(json!({"files": {"connector": {"paths": ["docs"]}}}));
+    workspace
+        .edit_config(|config| config["extractors"] = json!({"sizes": {"component": guest("guest-frozen-extractor")}}));
+    workspace.write("docs/photo.png", crate::documents::samples::PNG);
+    workspace.refresh();
+    assert_eq!(workspace.search("weighs")[0]["location"]["label"], "photo.png, page 1");
+}
+
+#[test]
 fn its_wit_has_only_been_added_to() {
     let declarations = |file: &Path| {
         let text = fs::read_to_string(file).unwrap();

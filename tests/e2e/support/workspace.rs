@@ -48,6 +48,8 @@ impl Workspace {
             ("PATH", std::env::var_os("PATH").unwrap()),
             // No test downloads a model or pays for embedding unless it unsets this.
             ("AUTORAG_SEMANTIC", "off".into()),
+            // Nor does one depend on whether Tesseract is installed.
+            ("AUTORAG_TESSERACT", "off".into()),
             ("TZ", "UTC".into()),
         ];
         let environment = environment.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();

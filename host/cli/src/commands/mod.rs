@@ -17,6 +17,7 @@ mod init;
 mod manual;
 mod mcp;
 mod memory;
+mod ocr;
 mod open;
 mod purge;
 mod refresh;

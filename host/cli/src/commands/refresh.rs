@@ -49,7 +49,8 @@ impl Args {
         let mut options = RefreshOptions::new(self.only, self.force);
         options.due = self.due;
         let embeds = insists || self.method.contains(&Method::All);
-        run(&options, Steps { reads_sources, embeds, insists }, global)
+        let reads_scans = self.method.contains(&Method::All);
+        run(&options, Steps { reads_sources, embeds, reads_scans, insists }, global)
     }
 }
 
@@ -73,16 +74,21 @@ fn prepare_jikji(global: &Global) -> Outcome {
 struct Steps {
     reads_sources: bool,
     embeds: bool,
+    reads_scans: bool,
     /// Without a model, search still works. That is a failure only for someone who asked for vectors by name.
     insists: bool,
 }
 
 /// Refreshes and prints the receipt. A signal ends it at a checkpoint, as a failure.
 pub(super) fn report(options: &RefreshOptions, global: &Global) -> Outcome {
-    run(options, Steps { reads_sources: true, embeds: true, insists: false }, global)
+    run(options, Steps { reads_sources: true, embeds: true, reads_scans: true, insists: false }, global)
 }
 
-fn run(options: &RefreshOptions, Steps { reads_sources, embeds, insists }: Steps, global: &Global) -> Outcome {
+fn run(
+    options: &RefreshOptions,
+    Steps { reads_sources, embeds, reads_scans, insists }: Steps,
+    global: &Global,
+) -> Outcome {
     let engine = global.engine()?;
     signal::listen();
     let mut receipt = if reads_sources { refresh(&engine, options)? } else { Receipt::default() };
@@ -95,6 +101,9 @@ fn run(options: &RefreshOptions, Steps { reads_sources, embeds, insists }: Steps
             let switches = "\"semantic\": false, \"minSync\": false or AUTORAG_SEMANTIC";
             return Err(Failure::Usage(format!("--method: semantic search is switched off by {switches}")));
         }
+    }
+    if reads_scans && !signal::stopper().is_stopping() {
+        super::ocr::read_scans(&engine, &options.only, &mut receipt, global)?;
     }
     let is_embedded = !insists || receipt.semantic.as_ref().is_none_or(|semantic| semantic.ok);
     receipt.ok = (receipt.ok || !reads_sources) && is_embedded;

@@ -21,6 +21,9 @@ pub struct ExtractorManifest {
     /// Raised when the same bytes would give other text.
     #[serde(default = "number::<1>")]
     pub data_version: u32,
+    /// Whether its files are pictures, which give nothing without OCR and are not fetched then.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub needs_ocr: bool,
     /// Which files it is offered.
     pub accepts: Accepts,
 }

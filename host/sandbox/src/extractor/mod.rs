@@ -1,55 +1,52 @@
 //! A compiled extractor. Each file gets a fresh instance that is linked to nothing but an empty WASI, so a file that
 //! takes over its parser can see no other file and reach nothing.
 
-use std::{sync::Arc, time::Duration};
+mod reading;
+
+use std::time::{Duration, Instant};
 
 use autorag_model::{
-    file::{Blob, Extracted, Outline, Place, Problem},
+    file::{Blob, Problem},
     manifest::ExtractorManifest,
-    text::{nfc, one_line},
 };
+use wasmtime::component::InstancePre;
 
-use self::bindings::exports::autorag::extractor::extract as wit;
-use crate::{Crash, Failure, Limits, LoadError, Sandbox, Sink, Stop, guest::Guest, runtime::interface_version};
+use self::bindings::exports::autorag::extractor::{contents, extract as wit};
+pub use self::reading::{Budget, InnerFile, Reading};
+use crate::{Cancellation, Crash, Failure, Limits, LoadError, Sandbox, Stop, guest::Guest, runtime::interface_version};
 
 #[allow(missing_docs)]
 mod bindings {
-    wasmtime::component::bindgen!({ path: "../../wit/extractor.wit", world: "extractor", exports: { default: async } });
+    wasmtime::component::bindgen!({
+        path: "../../wit/extractor.wit", world: "extractor-with-contents", exports: { default: async }
+    });
 }
 
 /// The version of `wit/extractor.wit` that this host speaks.
 const INTERFACE_VERSION: &str = "0.1.0";
 
-/// Each page is a chunk, and is listed in its document's description.
-const MAX_PLACES: usize = 50_000;
-
-/// For a title or a sheet's name, which every hit repeats, and for a line of the log.
-const MAX_LINE_BYTES: usize = 1 << 10;
+/// Tesseract takes no longer side.
+const MAX_PICTURE_SIDE: u32 = i16::MAX as u32;
 
 /// A compiled extractor.
 pub struct Extractor {
     sandbox: Sandbox,
-    linked: bindings::ExtractorPre<Guest>,
+    linked: InstancePre<Guest>,
+    extract: wit::GuestIndices,
+    /// An extractor need not export it.
+    contents: Option<contents::GuestIndices>,
     manifest: ExtractorManifest,
 }
 
-/// What came of giving a file to an extractor.
+/// A picture in shades of grey.
 #[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Reading {
-    /// The text, or the problem, or some of both.
-    pub extracted: Extracted,
-    /// More about the problem, for the operator's terminal.
-    pub detail: String,
-    /// Whether the sandbox ended the call or cut its text, so that other limits might give another outcome.
-    pub is_cut_short: bool,
-}
-
-impl Reading {
-    /// A file that the sandbox could not have read.
-    pub fn cut_short(problem: Problem, detail: &str) -> Self {
-        Self { extracted: problem.into(), detail: line(detail), is_cut_short: true }
-    }
+pub struct Picture {
+    /// In pixels, and not 0.
+    pub width: u32,
+    /// In pixels, and not 0.
+    pub height: u32,
+    /// A byte for each pixel, row by row. 0 is black.
+    pub shades: Vec<u8>,
 }
 
 impl Sandbox {
@@ -70,14 +67,22 @@ impl Extractor {
             }
             None => return Err(LoadError::NotExtractor("it does not export the extractor interface".to_owned())),
         }
-        let linked = Guest::bare_linker(&sandbox.0.engine)
-            .and_then(|linker| bindings::ExtractorPre::new(linker.instantiate_pre(&component)?))
-            .map_err(|error| LoadError::NotExtractor(format!("{error:#}")))?;
+        let refuse = |error: wasmtime::Error| LoadError::NotExtractor(format!("{error:#}"));
+        let linked =
+            Guest::bare_linker(&sandbox.0.engine).and_then(|it| it.instantiate_pre(&component)).map_err(refuse)?;
+        let extract = wit::GuestIndices::new(&linked).map_err(refuse)?;
         let json = sandbox.run(Guest::ungranted(Limits::UNGRANTED), async |store| {
-            linked.instantiate_async(&mut *store).await?.autorag_extractor_extract().call_manifest(store).await
+            let instance = linked.instantiate_async(&mut *store).await?;
+            extract.load(&mut *store, &instance)?.call_manifest(store).await
         });
         let manifest = ExtractorManifest::parse(&json.map_err(|failure| LoadError::NoManifest(failure.to_string()))?)?;
-        Ok(Self { sandbox: sandbox.clone(), linked, manifest })
+        Ok(Self {
+            sandbox: sandbox.clone(),
+            contents: contents::GuestIndices::new(&linked).ok(),
+            linked,
+            extract,
+            manifest,
+        })
     }
 
     /// What it says it is and reads.
@@ -85,104 +90,74 @@ impl Extractor {
         &self.manifest
     }
 
-    /// Reads one file. The caller is only asked whether to cancel. Call it outside any call into a connector.
-    pub fn extract(&self, file: &Blob, limits: Limits, caller: Arc<dyn Sink>) -> Result<Reading, Stop> {
-        // An extractor has no way to show progress, so the stall limit bounds the whole call.
-        let guest = Guest::ungranted(Limits {
-            memory_bytes: limits.extract_memory_bytes,
-            stall: limits.extract_time,
-            duration: Duration::MAX,
-            ..limits
-        });
-        let outcome = self.sandbox.run(guest.cancellable_by(caller), async |store| {
+    /// Reads one file, and takes what that costs from the budget. Call it outside any call into a connector.
+    pub fn extract(
+        &self,
+        file: &Blob,
+        limits: Limits,
+        budget: &mut Budget,
+        caller: Cancellation,
+    ) -> Result<Reading, Stop> {
+        let (Blob { bytes, name, media_type, .. }, began) = (file, Instant::now());
+        let allowed = contents::Budget { bytes: budget.bytes, files: budget.files };
+        let outcome = self.sandbox.run(guest(limits, budget.time, caller), async |store| {
             let instance = self.linked.instantiate_async(&mut *store).await?;
-            instance.autorag_extractor_extract().call_extract(store, &file.bytes, &file.name, &file.media_type).await
+            if let Some(contents) = &self.contents {
+                return contents.load(&mut *store, &instance)?.call_read(store, bytes, name, media_type, allowed).await;
+            }
+            let answer =
+                self.extract.load(&mut *store, &instance)?.call_extract(store, bytes, name, media_type).await?;
+            Ok(answer.map(|extraction| contents::Findings { extraction, files: Vec::new(), scans: Vec::new() }))
+        });
+        budget.time = budget.time.saturating_sub(began.elapsed());
+        Ok(match outcome {
+            Ok(Ok(findings)) => Reading::of(findings, limits.document_bytes, budget),
+            Ok(Err(failure)) => Reading::failed(failure),
+            Err(failure) => explain(failure).map(|(problem, detail)| Reading::cut_short(problem, &detail))?,
+        })
+    }
+
+    /// Decodes one of a reading's `scans`.
+    pub fn picture(
+        &self,
+        file: &Blob,
+        page: Option<u32>,
+        limits: Limits,
+        caller: Cancellation,
+    ) -> Result<Result<Picture, Problem>, Stop> {
+        let Some(contents) = &self.contents else { return Ok(Err(Problem::Unsupported)) };
+        let outcome = self.sandbox.run(guest(limits, limits.extract_time, caller), async |store| {
+            let instance = self.linked.instantiate_async(&mut *store).await?;
+            contents.load(&mut *store, &instance)?.call_picture(store, &file.bytes, page).await
         });
         Ok(match outcome {
-            Ok(Ok(extraction)) => join(extraction, limits.document_bytes),
-            Ok(Err(wit::Failure { kind, detail })) => {
-                Reading { extracted: problem(kind).into(), detail: line(&detail), is_cut_short: false }
+            Ok(Ok(contents::Pixels { width, height, shades })) => {
+                if shades.is_empty() || shades.len() as u64 != u64::from(width) * u64::from(height) {
+                    Err(Problem::Crashed)
+                } else if width.max(height) > MAX_PICTURE_SIDE {
+                    Err(Problem::TooLarge)
+                } else {
+                    Ok(Picture { width, height, shades })
+                }
             }
-            Err(Failure::Crashed { crash: Crash::Stall, .. }) => Reading::cut_short(Problem::TimedOut, ""),
-            Err(Failure::Crashed { crash: Crash::Memory, .. }) => Reading::cut_short(Problem::OutOfMemory, ""),
-            Err(Failure::Crashed { detail, .. }) => Reading::cut_short(Problem::Crashed, &detail),
-            Err(Failure::Source(error)) => Reading::cut_short(Problem::Crashed, &error.detail),
-            Err(Failure::Stopped(stop)) => return Err(stop),
+            Ok(Err(failure)) => Err(reading::problem(failure.kind)),
+            Err(failure) => Err(explain(failure)?.0),
         })
     }
 }
 
-/// The sections as one text of at most `max_bytes`. Nothing that the interface promises of them is relied on.
-fn join(wit::Extraction { title, sections, partial }: wit::Extraction, max_bytes: usize) -> Reading {
-    let (mut text, mut places, mut is_cut_short) = (String::new(), Vec::new(), false);
-    for section in sections.into_iter().filter(|section| !section.text.trim().is_empty()) {
-        is_cut_short |= places.len() == MAX_PLACES || text.len() >= max_bytes;
-        if is_cut_short {
-            break;
-        }
-        text.push_str(if text.is_empty() { "" } else { "\n\n" });
-        let place = section.location.map(|location| match location {
-            wit::Location::Page(number) => Place::Page(number),
-            wit::Location::Slide(number) => Place::Slide(number),
-            wit::Location::Sheet(name) => Place::Sheet(line(&name)),
-        });
-        if place.as_ref() != places.last().and_then(|(_, last): &(usize, Option<Place>)| last.as_ref()) {
-            places.push((text.len(), place));
-        }
-        let own = nfc(&section.text);
-        let fitting = own.floor_char_boundary(max_bytes.saturating_sub(text.len()));
-        text.push_str(&own[..fitting]);
-        is_cut_short = fitting < own.len();
-    }
-    let (problem, detail) = match partial {
-        _ if is_cut_short => {
-            (Some(Problem::TooLarge), "its text is over limits.documentMb, or 50,000 pages".to_owned())
-        }
-        Some(wit::Failure { kind, detail }) => (Some(problem(kind)), line(&detail)),
-        None => (text.is_empty().then_some(Problem::NoText), String::new()),
-    };
-    let title = title.map(|title| line(&title)).filter(|title| !title.is_empty());
-    Reading { extracted: Extracted { text, outline: Outline { title, places, problem } }, detail, is_cut_short }
+/// An extractor has no way to show progress, so the stall limit bounds the whole call.
+fn guest(limits: Limits, time: Duration, caller: Cancellation) -> Guest {
+    let limits = Limits { memory_bytes: limits.extract_memory_bytes, stall: time, duration: Duration::MAX, ..limits };
+    Guest::ungranted(limits).cancellable_by(caller)
 }
 
-fn line(text: &str) -> String {
-    nfc(&one_line(&text[..text.floor_char_boundary(MAX_LINE_BYTES)])).into_owned()
-}
-
-fn problem(kind: wit::FailureKind) -> Problem {
-    match kind {
-        wit::FailureKind::Encrypted => Problem::Encrypted,
-        wit::FailureKind::NoText => Problem::NoText,
-        wit::FailureKind::Damaged => Problem::Damaged,
-        wit::FailureKind::Unsupported => Problem::Unsupported,
-        wit::FailureKind::TooLarge => Problem::TooLarge,
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn pages(texts: &[&str], max_bytes: usize) -> Extracted {
-        let section = |(number, text): (u32, &&str)| wit::Section {
-            location: Some(wit::Location::Page(number)),
-            text: (*text).to_owned(),
-        };
-        let sections = (1..).zip(texts).map(section).collect();
-        join(wit::Extraction { title: None, sections, partial: None }, max_bytes).extracted
-    }
-
-    #[test]
-    fn offsets_count_the_composed_text_and_blank_pages_are_left_out() {
-        let Extracted { text, outline } = pages(&["e\u{301}", " \n", "b"], 100);
-        assert_eq!((text.as_str(), outline.problem), ("é\n\nb", None));
-        assert_eq!(outline.places, [(0, Some(Place::Page(1))), (4, Some(Place::Page(3)))]);
-        assert_eq!(pages(&[" "], 100), Problem::NoText.into());
-    }
-
-    #[test]
-    fn too_much_text_is_cut_between_characters_and_says_so() {
-        let Extracted { text, outline } = pages(&["가나다", "more"], 8);
-        assert_eq!((text.as_str(), outline.places.len(), outline.problem), ("가나", 1, Some(Problem::TooLarge)));
+fn explain(failure: Failure) -> Result<(Problem, String), Stop> {
+    match failure {
+        Failure::Crashed { crash: Crash::Stall, .. } => Ok((Problem::TimedOut, String::new())),
+        Failure::Crashed { crash: Crash::Memory, .. } => Ok((Problem::OutOfMemory, String::new())),
+        Failure::Crashed { detail, .. } => Ok((Problem::Crashed, detail)),
+        Failure::Source(error) => Ok((Problem::Crashed, error.detail)),
+        Failure::Stopped(stop) => Err(stop),
     }
 }

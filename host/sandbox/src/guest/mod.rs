@@ -19,8 +19,8 @@ use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 pub(crate) use self::watchdog::Watchdog;
 use self::{loop_detector::LoopDetector, output::Output};
 use crate::{
-    Crash, Failure, Grant, Limits, Sink, Stop, command::CommandGrant, files::Files, http::HttpGrant, mail::MailGrant,
-    memory_budget::MemoryBudget,
+    Cancellation, Crash, Failure, Grant, Limits, Sink, Stop, command::CommandGrant, files::Files, http::HttpGrant,
+    mail::MailGrant, memory_budget::MemoryBudget,
 };
 
 #[allow(missing_docs)]
@@ -70,7 +70,7 @@ pub(crate) struct Guest {
     resources: ResourceTable,
     granted: Option<Granted>,
     /// Who may cancel the call.
-    caller: Option<Arc<dyn Sink>>,
+    caller: Option<Cancellation>,
     limits: Limits,
     memory_used: usize,
     /// What the ids and the state that the guest has handed over take of the host's memory.
@@ -130,10 +130,10 @@ impl Guest {
             commands: Arc::clone(&grant.commands),
             mail: Arc::clone(&grant.mail),
         };
-        Self { granted: Some(granted), caller: Some(sink), wasi, ..guest }
+        Self { granted: Some(granted), caller: Some(Arc::new(move || sink.is_cancelled())), wasi, ..guest }
     }
 
-    pub(crate) fn cancellable_by(self, caller: Arc<dyn Sink>) -> Self {
+    pub(crate) fn cancellable_by(self, caller: Cancellation) -> Self {
         Self { caller: Some(caller), ..self }
     }
 
@@ -143,9 +143,9 @@ impl Guest {
 
     /// Ends when the sink cancels the call.
     pub(crate) fn cancellation(&self) -> impl Future<Output = Stop> + use<> {
-        let sink = self.caller.clone();
+        let caller = self.caller.clone();
         async move {
-            while !sink.as_ref().is_some_and(|sink| sink.is_cancelled()) {
+            while !caller.as_ref().is_some_and(|is_cancelled| is_cancelled()) {
                 tokio::time::sleep(watchdog::EPOCH).await;
             }
             Stop
@@ -159,7 +159,7 @@ impl Guest {
         store.set_hostcall_fuel(memory_bytes);
         store.set_epoch_deadline(1);
         store.epoch_deadline_callback(|store| {
-            if store.data().caller.as_ref().is_some_and(|caller| caller.is_cancelled()) {
+            if store.data().caller.as_ref().is_some_and(|is_cancelled| is_cancelled()) {
                 return Err(Stop.into());
             }
             Ok(store.data().watchdog.check().map(|()| UpdateDeadline::Continue(1))?)

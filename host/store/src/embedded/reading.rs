@@ -2,8 +2,13 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use autorag_model::{access::InstanceAccess, diagnostic::Diagnostic, document::Document, time::TimeRange};
-use tantivy::{DocAddress, Term};
+use autorag_model::{
+    access::InstanceAccess,
+    diagnostic::Diagnostic,
+    document::{Description, Document},
+    time::TimeRange,
+};
+use tantivy::{DocAddress, Term, collector::DocSetCollector, query::TermQuery, schema::IndexRecordOption::Basic};
 
 use crate::{
     Breakdown, Candidate, Census, ChunkId, ChunkedDocument, Counts, DocumentKey, Embedding, Entry, KeywordQuery, Place,
@@ -67,6 +72,13 @@ impl Commit for EmbeddedCommit {
 
     fn document_with_file(&self, file_key: &str) -> Result<Option<Document>> {
         self.document_with(&Term::from_field_text(FIELDS.file, file_key))
+    }
+
+    fn labelled(&self, term: &[u8; 16]) -> Result<Vec<Description>> {
+        let heads = self
+            .searcher
+            .search(&TermQuery::new(Term::from_field_bytes(FIELDS.label, term), Basic), &DocSetCollector)?;
+        heads.into_iter().map(|head| Ok(self.read_head(head)?.0.description)).collect()
     }
 
     fn for_each_document(&self, visit: &mut dyn FnMut(ChunkedDocument) -> Result<()>) -> Result<()> {

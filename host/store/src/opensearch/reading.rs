@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use autorag_model::{
     access::{Effect, InstanceAccess},
-    document::Document,
+    document::{Description, Document},
     scope::Hierarchy,
     time::TimeRange,
 };
@@ -92,6 +92,15 @@ impl Commit for ClusterCommit {
 
     fn document_with_file(&self, file_key: &str) -> Result<Option<Document>> {
         Ok(self.first(json!({"term": {"file": file_key}}))?.map(|fetched| fetched.into_document(true).0))
+    }
+
+    fn labelled(&self, term: &[u8; 16]) -> Result<Vec<Description>> {
+        let (filter, mut found) = (json!({"term": {"label": super::mapping::label(term)}}), Vec::new());
+        self.page_through(None, &filter, json!({"size": 4 * DOCUMENTS_PER_REQUEST}), |hit| {
+            found.push(Fetched::of(hit)?.head.description);
+            Ok(())
+        })?;
+        Ok(found)
     }
 
     fn for_each_document(&self, visit: &mut dyn FnMut(ChunkedDocument) -> Result<()>) -> Result<()> {

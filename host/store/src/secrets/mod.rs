@@ -29,7 +29,11 @@ const MARK: &str = "[redacted]";
 pub(crate) fn is_secret(Document { description, text, .. }: &Document) -> bool {
     match &description.files[..] {
         // An attachment's text follows a body or a heading.
-        [file] if file.text.start == 0 && (!file.text.is_empty() || file.name == description.title) => {
+        [file, inner @ ..]
+            if inner.iter().all(CarriedFile::is_inner)
+                && file.text.start == 0
+                && (!file.text.is_empty() || file.name == description.title) =>
+        {
             is_secret_file(file, text)
         }
         // A connector that reads a file itself, as GitHub's does, has its path as the title, the id and metadata.
@@ -57,9 +61,9 @@ pub fn is_credential_file(name: &str, text: &str) -> bool {
 fn is_secret_file(file: &CarriedFile, document_text: &str) -> bool {
     let text = document_text.get(file.text.clone()).unwrap_or_default();
     let mut sheets = file.outline.places.iter().filter_map(|(offset, _)| text.get(*offset..));
-    let name = Name::new(&file.name);
+    let name = Name::new(file.base_name());
     file.outline.problem == Some(Problem::Secret)
-        || is_credential_file(&file.name, text)
+        || is_credential_file(file.base_name(), text)
         || (name.is_table() && !name.is_template() && sheets.any(|sheet| tables::has_passwords(&name, sheet)))
 }
 
@@ -68,15 +72,18 @@ pub(crate) fn redact_document(Document { description, text, .. }: &mut Document)
     let Description { title, keywords, url, authors, metadata, files, is_redacted, people, attachments, .. } =
         description;
     let mut found = Vec::new();
-    for file in files.iter_mut() {
+    for index in 0..files.len() {
+        let parent = index.checked_sub(files[index].parent).map(|parent| &files[parent]);
+        let is_within_secret = parent.is_some_and(|parent| parent.outline.problem == Some(Problem::Secret));
+        let file = &mut files[index];
         let Some(own) = text.get(file.text.clone()) else { continue };
-        if is_secret_file(file, text) {
+        if is_within_secret || is_secret_file(file, text) {
             let padding = " ".repeat(own.len());
             text.replace_range(file.text.clone(), &padding);
             file.text.end = file.text.start;
             file.outline = Outline { problem: Some(Problem::Secret), ..Outline::default() };
             file.key = None;
-        } else if Name::new(&file.name).is_settings() {
+        } else if Name::new(file.base_name()).is_settings() {
             let start = file.text.start;
             found.extend(settings::random_secrets(own).map(|value| start + value.start..start + value.end));
         }

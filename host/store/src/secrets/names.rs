@@ -59,7 +59,7 @@ impl Name {
     }
 
     pub(super) fn is_table(&self) -> bool {
-        self.has_extension(&["csv", "tsv", "tab", "xlsx", "xlsm", "xls", "ods"])
+        self.has_extension(&["csv", "tsv", "tab", "xlsx", "xlsm", "xlsb", "xls", "ods", "fods"])
             // A Google Sheet's name has none.
             || !self.0.contains('.')
     }

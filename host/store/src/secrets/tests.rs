@@ -179,7 +179,7 @@ fn carrying(files: &[(&str, &str)]) -> Document {
         document.text += &format!("\n\n# {name}\n\n{own}");
         let text = document.text.len() - own.len()..document.text.len();
         let (name, key) = ((*name).to_owned(), Some("key".to_owned()));
-        document.description.files.push(CarriedFile { name, key, start, text, outline: Outline::default() });
+        document.description.files.push(CarriedFile { name, key, start, text, ..CarriedFile::default() });
     }
     document
 }

@@ -5,6 +5,7 @@
 //! through a checkpoint, which follows the documents that it covers. Once a write has failed, memory and index may
 //! disagree, so nothing more is committed.
 
+mod amend;
 mod dry_run;
 mod folders;
 mod incoming;

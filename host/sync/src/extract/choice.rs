@@ -53,8 +53,19 @@ impl<'a> FileSignature<'a> {
     pub(super) fn rank<'m>(&self, members: &'m [Member]) -> Vec<&'m Member> {
         let mut fitting: Vec<_> =
             members.iter().filter_map(|member| Some((self.fit(&member.manifest.accepts)?, member))).collect();
+        // An added extractor may read images itself.
+        let has_added = fitting.iter().any(|(_, member)| member.is_added());
+        fitting.retain(|(_, member)| member.is_added() || !has_added || !member.manifest.needs_ocr);
         fitting.sort_by_key(|(fit, _)| *fit);
         fitting.into_iter().map(|(_, member)| member).collect()
+    }
+
+    /// Whether only OCR could read it.
+    pub(super) fn is_picture(&self, members: &[Member]) -> bool {
+        self.rank(members).first().is_some_and(|Member { manifest, .. }| {
+            manifest.needs_ocr
+                && (self.start.is_empty() && !self.is_vague() || manifest.accepts.has_signature(self.start))
+        })
     }
 
     pub(super) fn fit(&self, accepts: &Accepts) -> Option<Fit> {

@@ -27,7 +27,7 @@ struct Entries {
 }
 
 impl RecentExtractions {
-    /// A thread that asks for what another is making waits for that.
+    /// A thread that asks for what another is making waits for that. An outcome without a key is not kept.
     pub(super) fn get_or_make<E>(
         &self,
         key: &str,
@@ -38,8 +38,13 @@ impl RecentExtractions {
         if let Some(outcome) = &*slot {
             return Ok(Arc::clone(outcome));
         }
-        let outcome = Arc::clone(slot.insert(Arc::new(make()?)));
+        let outcome = Arc::new(make()?);
         let mut entries = self.0.lock();
+        if outcome.key.is_none() {
+            entries.slots.remove(key);
+            return Ok(outcome);
+        }
+        *slot = Some(Arc::clone(&outcome));
         while entries.bytes > MAX_BYTES
             && let Some((oldest, bytes)) = entries.oldest_first.pop_front()
         {

@@ -32,6 +32,10 @@ impl Member {
         }
     }
 
+    pub(super) fn is_added(&self) -> bool {
+        matches!(self.code, Source::Compiled(_))
+    }
+
     /// It is compiled at once, because only its manifest says which files it wants.
     fn added(name: &str, file: &ComponentFile, catalog: &Catalog) -> Result<Self, Unloadable> {
         let (identity, bytes) = read_pinned(file)?;

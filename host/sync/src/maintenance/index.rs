@@ -58,7 +58,10 @@ impl Maintenance<'_> {
                 continue;
             }
             let (outcome, done) = match action {
-                IndexAction::Reset => (instance.store.reset(), &mut report.removed),
+                IndexAction::Reset => {
+                    let tidy = |had_store| self.spool(&instance.store).tidy(None).map(|()| had_store);
+                    (instance.store.reset().and_then(tidy), &mut report.removed)
+                }
                 IndexAction::Rebuild => (rebuild(instance), &mut report.rebuilt),
             };
             match outcome {

@@ -86,6 +86,10 @@ impl<'a> Maintenance<'a> {
         Self { workspace, forget }
     }
 
+    fn spool(&self, store: &autorag_store::Store) -> crate::scans::Spool {
+        crate::scans::Spool::of(&self.workspace.config.data_folder(), store)
+    }
+
     /// Reads all of the selected stores, and checks that each is what was written. It changes nothing.
     pub fn verify(&self, only: &[String]) -> Result<StoreReport, ConfigError> {
         let (holdings, diagnostics) = self.workspace.holdings(&self.workspace.stores, only)?;

@@ -122,6 +122,7 @@ impl Maintenance<'_> {
             if !options.dry_run {
                 (self.forget)(&self.workspace.config, &|source| holding.key.chunk_id(source).is_some())?;
                 holding.store.reset()?;
+                self.spool(&holding.store).tidy(None)?;
             }
             return Ok(documents);
         }
@@ -136,6 +137,7 @@ impl Maintenance<'_> {
         let has_text =
             writer.committed()?.is_some() || self.workspace.stores.paths()?.iter().any(|it| it == holding.store.path());
         let documents = if has_text { erase(holding, &mut writer, selection)? } else { 0 };
+        self.spool(&holding.store).tidy(writer.committed()?.as_ref())?;
         // The memory also has documents that a sync or a reset has deleted.
         let purged = writer.purged_keys()?;
         let is_gone = |id: ChunkId| match selection {

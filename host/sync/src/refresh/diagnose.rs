@@ -8,7 +8,6 @@ use std::{collections::BTreeMap, sync::atomic::Ordering::Relaxed, time::Duration
 use autorag_model::{
     access::Scopes,
     diagnostic::{Code, Diagnostic, Severity},
-    file::Problem,
     manifest::Manifest,
     sync::{ErrorKind, Partition, Reason, SkipKind, SourceError},
     text::{counted, time_left},
@@ -214,11 +213,8 @@ impl<'a> Findings<'a> {
 
     pub(super) fn files_unread(&mut self, counts: &[FileCount]) {
         for files in counts {
-            // A photo or a scan has no text to miss, and a secret is left out on purpose.
-            let is_ordinary = matches!(files.reason, Problem::Unsupported | Problem::NoText | Problem::Secret);
-            let (code, severity) = weigh(if is_ordinary { SkipKind::Ignored } else { SkipKind::Unread });
             self.complete &= !files.is_curable();
-            self.diagnostics.push(self.instance.diagnostic(code, severity, files.message()).count(files.count));
+            self.diagnostics.push(files.diagnostic(self.instance));
         }
     }
 

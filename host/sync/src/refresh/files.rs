@@ -1,14 +1,15 @@
 //! Documents with files, whose text is extracted on their way to the store.
 
-use std::sync::Arc;
+use std::sync::{Arc, atomic::Ordering::Relaxed};
 
-use autorag_model::file::Blob;
+use autorag_model::file::{Blob, Problem};
 use autorag_sandbox::{Delivery, Sink, Stop};
-use autorag_store::Withheld;
+use autorag_store::{Snapshot, Store, Withheld};
+use autorag_workspace::{FileCount, LastRefresh};
 
 use super::sink::StoreSink;
 use crate::{
-    extract::{Extractors, Terms, assemble},
+    extract::{Extractors, StoredFiles, Terms, Tree, assemble},
     refresh::state::{Job, Purpose, RefreshState},
 };
 
@@ -17,6 +18,22 @@ impl RefreshState {
     pub(super) fn log_secret_files(&self) {
         for id in self.write(|writer| writer.withheld_ids(Withheld::Secret)).unwrap_or_default() {
             self.log(&format!("left out as a key, a credential file or a backup: {id}"));
+        }
+    }
+
+    /// Once Tesseract has been installed, the source is read again for the images that were not fetched without it.
+    pub(super) fn note_tesseract(&self, store: &Store, status: &mut LastRefresh) {
+        let has_ocr = self.job.extractors.as_ref().is_some_and(|extractors| extractors.has_ocr());
+        if std::mem::replace(&mut status.lacked_ocr, !has_ocr) && has_ocr {
+            let counts = store.snapshot().ok().flatten().and_then(|last| FileCount::of(&last, None).ok());
+            status.ocr_rereads += u64::from(counts.iter().flatten().any(|count| count.reason == Problem::NeedsOcr));
+        }
+        self.ocr_rereads.store(status.ocr_rereads, Relaxed);
+    }
+
+    pub(super) fn tidy_spool(&self, last: Option<&Snapshot>) {
+        if let Some(spool) = self.spool.as_ref().filter(|_| self.purpose != Purpose::Probe && last.is_some()) {
+            let _ = self.write(|_| spool.tidy(last));
         }
     }
 }
@@ -32,7 +49,7 @@ impl StoreSink {
         let limits = grant.limits();
         let rule_out = |file: &Blob| extractors.rule_out(file, limits);
         if delivery.blobs().all(|file| rule_out(file).is_some()) {
-            let read = |file: &Blob| rule_out(file).map(|problem| Arc::new(problem.into())).ok_or(Stop);
+            let read = |file: &Blob, _| rule_out(file).map(|problem| Tree::unread(file, problem)).ok_or(Stop);
             let (document, version) = assemble(delivery, limits.document_bytes, read)?;
             return self.store(document, version);
         }
@@ -56,15 +73,29 @@ impl StoreSink {
         if self.is_cancelled() {
             return Err(Stop);
         }
-        let committed = self.write(|writer, _| writer.committed())?;
-        let stored = |key: &str| {
-            let found = committed.as_ref().map_or(Ok(None), |snapshot| snapshot.extracted(key));
-            found.or_else(|error| self.run.write(|_| Err(error)))
+        let stored = StoredFiles::new(self.write(|writer, _| writer.committed())?);
+        let has_original = delivery.document.description.origin.is_some();
+        let is_on_this_disk = has_original && delivery.attachments.is_empty() && !self.run.job.grant.paths().is_empty();
+        let spool =
+            self.run.spool.as_ref().filter(|spool| extractors.has_ocr() && !is_on_this_disk && !spool.is_full());
+        let sink = Arc::clone(self);
+        let terms = Terms {
+            limits: self.run.job.grant.limits(),
+            stored: &|key| stored.get(key).or_else(|error| self.run.write(|_| Err(error))),
+            retries: self.run.purpose == Purpose::Refresh { force: true },
+            // There is no later chance for a file that can be neither kept nor fetched again.
+            recognizes: spool.is_none() && !has_original,
+            is_cancelled: Arc::new(move || sink.is_cancelled()),
+            log: &|line| self.log(line),
         };
-        let retries = self.run.purpose == Purpose::Refresh { force: true };
-        let terms = Terms { limits: self.run.job.grant.limits(), stored: &stored, retries, caller: self.clone() };
-        let (document, version) =
-            assemble(delivery, terms.limits.document_bytes, |file| extractors.read(file, &terms))?;
+        let read = |file: &Blob, max_text_bytes| {
+            let tree = extractors.read_tree(file, max_text_bytes, &terms)?;
+            if let Some((spool, digest)) = spool.zip(tree.digest.as_ref()).filter(|_| tree.needs_ocr()) {
+                spool.put(digest, file).or_else(|error| self.run.write(|_| Err(error.into())))?;
+            }
+            Ok(tree)
+        };
+        let (document, version) = assemble(delivery, terms.limits.document_bytes, read)?;
         self.store(document, version)
     }
 }

@@ -72,6 +72,7 @@ impl Job {
         let earlier = status.continuation.take().unwrap_or(Continuation { since: began, tolerance });
         let continuation = Continuation { tolerance: tolerance.max(earlier.tolerance), ..earlier };
         findings.waiting.clone_from(&status.waiting);
+        run.note_tesseract(store, &mut status);
         // A stop is the store's failure or the observer's wish, and both are read from `run` below.
         let _ = run
             .write(|writer| writer.write_status(&status))
@@ -83,6 +84,7 @@ impl Job {
             Purpose::Refresh { .. } => run.write(|writer| writer.close().map(drop)),
         };
         let snapshot = run.write(|_| store.snapshot()).ok().flatten();
+        run.tidy_spool(snapshot.as_ref());
         let totals = snapshot.as_ref().map(|snapshot| snapshot.totals());
         let withheld = snapshot.as_ref().map(|last| last.withheld()).unwrap_or_default();
         if withheld.contains_key(&autorag_store::Withheld::Secret) {
@@ -238,7 +240,7 @@ fn sync_partitions(run: &Arc<RefreshState>, plan: &Plan, since: Timestamp) -> Ve
     let now = run.budget.began;
     let interval = instance.config.reconcile_interval_ms.unwrap_or(u64::from(manifest.reconcile_hours) * 3_600_000);
     let terms = SyncTerms {
-        fingerprint: run.job.fingerprint(),
+        fingerprint: run.job.fingerprint().wrapping_add(run.ocr_rereads.load(Relaxed)),
         force: run.purpose == Purpose::Refresh { force: true },
         reconcile_interval_ms: interval.saturating_add(now.millis().abs_diff(since.millis())),
         reads_files: !grant.paths().is_empty(),

@@ -13,7 +13,7 @@ mod job;
 mod log;
 mod observer;
 mod outcome;
-mod pool;
+pub(crate) mod pool;
 mod sink;
 mod state;
 mod stop_signal;
@@ -31,6 +31,7 @@ use autorag_store::Stores;
 use autorag_workspace::{FileCount, Instance, Provider, store_of};
 pub(crate) use log::RunLog;
 pub use log::RunRecord;
+pub(crate) use observer::log as log_line;
 pub use observer::{Observer, Progress, Silent};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -76,6 +77,9 @@ pub struct Receipt {
     /// What [`Indexer::embed`] did, for a caller that ran it next.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub semantic: Option<EmbedReceipt>,
+    /// The same for [`Indexer::read_scans`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ocr: Option<crate::OcrReceipt>,
     /// What concerns no single instance's refresh.
     pub diagnostics: Vec<Diagnostic>,
 }
@@ -192,7 +196,7 @@ impl Indexer {
         // System cron may ask every minute, so this answer starts no WASM and has nothing to say.
         if options.due && self.workspace.select(&options.only)?.iter().all(|instance| turn::why_due(instance).is_none())
         {
-            return Ok(Receipt { semantic: None, ok: true, datasources: Vec::new(), diagnostics: Vec::new() });
+            return Ok(Receipt { ok: true, ..Receipt::default() });
         }
         let mut receipt =
             self.run(&options.only, &observer, |prepared| self.refresh_asked(prepared, options, &observer))?;
@@ -241,7 +245,7 @@ impl Indexer {
         };
         let threads = PARALLEL_INSTANCES.min(self.workspace.config.max_concurrent_refreshes);
         let datasources: Vec<_> = pool::map(&prepared, threads, run, || {}).into_iter().flatten().collect();
-        Ok(Receipt { ok: datasources.iter().all(|receipt| receipt.ok), datasources, semantic: None, diagnostics })
+        Ok(Receipt { ok: datasources.iter().all(|receipt| receipt.ok), datasources, diagnostics, ..Receipt::default() })
     }
 
     fn prepare_all(

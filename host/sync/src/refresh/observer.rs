@@ -56,6 +56,9 @@ pub trait Observer: Send + Sync {
     /// Another process is refreshing the instance, and this refresh waits for it.
     fn queued(&self, instance: &InstanceKey) {}
 
+    /// Called about ten times a second while OCR works through the instance's documents.
+    fn reading_scans(&self, instance: &InstanceKey, done: u64, total: u64) {}
+
     /// The instance's refresh has ended.
     fn finished(&self, receipt: &InstanceReceipt) {}
 }
@@ -67,7 +70,7 @@ pub struct Silent;
 impl Observer for Silent {}
 
 /// Logs a line that may come from a connector, without any key in it.
-pub(super) fn log(observer: &(impl Observer + ?Sized), instance: &InstanceKey, line: &str) {
+pub(crate) fn log(observer: &(impl Observer + ?Sized), instance: &InstanceKey, line: &str) {
     let mut line = line.to_owned();
     secrets::redact(&mut line);
     tracing::trace!(instance = %instance, "{}", one_line(&line));

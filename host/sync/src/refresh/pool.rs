@@ -11,7 +11,7 @@ use std::{
 const TICK: Duration = Duration::from_millis(100);
 
 /// The outcome of `work` for each item, in order. `tick` is called ten times a second meanwhile.
-pub(super) fn map<T: Sync, R: Send>(
+pub(crate) fn map<T: Sync, R: Send>(
     items: &[T],
     threads: usize,
     work: impl Fn(&T) -> R + Sync,

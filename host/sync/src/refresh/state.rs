@@ -65,12 +65,18 @@ pub(super) struct RefreshState {
     /// The partitions of which the source can give everything again.
     pub released: Mutex<HashSet<String>>,
     pub(super) disk_quota: DiskQuota,
+    /// There is none unless the grant has extraction.
+    pub spool: Option<crate::scans::Spool>,
+    /// See [`LastRefresh::ocr_rereads`](autorag_workspace::LastRefresh::ocr_rereads).
+    pub ocr_rereads: AtomicU64,
 }
 
 impl RefreshState {
     pub(super) fn new(job: Job, purpose: Purpose, budget: Budget, writer: Writer) -> Self {
         Self {
             disk_quota: DiskQuota::new(&job.instance.store, job.instance.config.limits.store_mb),
+            spool: job.extractors.as_ref().map(|extractors| extractors.spool(&job.instance.store)),
+            ocr_rereads: AtomicU64::default(),
             job,
             purpose,
             budget,

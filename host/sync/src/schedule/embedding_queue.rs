@@ -1,16 +1,20 @@
-//! Embedding, which follows a refresh and must not hold up the next. It is done for one instance at a time.
+//! Embedding and OCR, which follow a refresh and must not hold up the next. They are done for one instance at a time.
 
 use std::{
     collections::VecDeque,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::Arc,
+    time::Duration,
 };
 
 use autorag_model::{diagnostic::Diagnostic, scope::InstanceKey};
 use parking_lot::MutexGuard;
 
 use super::Shared;
-use crate::embed::EmbedOptions;
+use crate::{Observer, OcrOptions, OcrReceipt, embed::EmbedOptions};
+
+/// How long one instance's OCR keeps the others waiting, beyond the documents that it has begun.
+const OCR_TURN: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 pub(super) struct EmbeddingQueue {
@@ -39,15 +43,21 @@ pub(super) fn work(shared: &Arc<Shared>) {
             continue;
         }
         state.embedding_queue.is_busy = true;
-        MutexGuard::unlocked(&mut state, || {
+        let has_new_text = MutexGuard::unlocked(&mut state, || {
             // A panic has been printed, and the other instances still need their turn.
-            for diagnostic in catch_unwind(AssertUnwindSafe(|| embed(shared, &key))).unwrap_or_default() {
+            let embedded = catch_unwind(AssertUnwindSafe(|| embed(shared, &key))).unwrap_or_default();
+            let ocr = catch_unwind(AssertUnwindSafe(|| read_scans(shared, &key))).unwrap_or_default();
+            for diagnostic in embedded.into_iter().chain(ocr.diagnostics) {
                 if !told.contains(&diagnostic) {
                     diagnostic.log();
                     told.push(diagnostic);
                 }
             }
+            ocr.documents > 0
         });
+        if has_new_text {
+            state.embedding_queue.queue(&key);
+        }
         state.embedding_queue.is_busy = false;
         shared.changed.notify_all();
     }
@@ -66,4 +76,21 @@ fn embed(shared: &Shared, key: &InstanceKey) -> Vec<Diagnostic> {
         }
     }
     Vec::new()
+}
+
+fn read_scans(shared: &Arc<Shared>, key: &InstanceKey) -> OcrReceipt {
+    struct UntilStopped(Arc<Shared>);
+
+    impl Observer for UntilStopped {
+        fn is_cancelled(&self, _: &InstanceKey) -> bool {
+            self.0.stopper.is_stopping()
+        }
+    }
+
+    let options = OcrOptions { only: vec![key.to_string()], time: Some(OCR_TURN) };
+    (shared.current)()
+        .read_scans(&options, Arc::new(UntilStopped(Arc::clone(shared))))
+        .ok()
+        .flatten()
+        .unwrap_or_default()
 }

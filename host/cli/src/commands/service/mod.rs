@@ -28,7 +28,16 @@ use crate::{
 };
 
 /// Without these a service would find other programs, certificates, caches or times than the shell does.
-const INHERITED: [&str; 6] = ["PATH", "TZ", "AUTORAG_CACHE", "XDG_CACHE_HOME", "SSL_CERT_FILE", "SSL_CERT_DIR"];
+const INHERITED: [&str; 8] = [
+    "PATH",
+    "TZ",
+    "AUTORAG_CACHE",
+    "AUTORAG_TESSERACT",
+    "AUTORAG_OCR_LANGUAGES",
+    "XDG_CACHE_HOME",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+];
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -1,0 +1,3 @@
+# shellcheck shell=bash
+# OCR, in English and Korean.
+debian tesseract-ocr tesseract-ocr-eng tesseract-ocr-kor
