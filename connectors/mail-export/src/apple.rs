@@ -2,6 +2,8 @@
 //!
 //! `Messages/17.partial.emlx` has an empty part for each, and the file is `Attachments/17/<part number>/<name>`.
 
+use std::collections::HashSet;
+
 use autorag_sdk::{Blob, Document, ErrorKind, Result, files};
 
 use crate::volume::{Kind, Volume};
@@ -10,6 +12,13 @@ use crate::volume::{Kind, Volume};
 pub fn attachments_folder(messages_folder: &str, name: &str) -> Option<String> {
     let number = name.strip_suffix(".partial.emlx")?;
     Some(format!("{}Attachments/{number}", messages_folder.strip_suffix("Messages")?))
+}
+
+/// The names of those messages in a folder that have such a folder. Mail may make it long after the message.
+pub fn messages_with_attachments(volume: &Volume, messages_folder: &str) -> HashSet<String> {
+    let folders =
+        messages_folder.strip_suffix("Messages").and_then(|data| volume.list(&format!("{data}Attachments")).ok());
+    folders.into_iter().flatten().map(|folder| format!("{}.partial.emlx", folder.name)).collect()
 }
 
 /// Replaces the document's empty attachments with the folder's files, and returns whether they fit into `room` bytes.

@@ -10,7 +10,7 @@ const MESSAGE_BYTES_RANGE: std::ops::RangeInclusive<usize> = 1 << 10..=1 << 30;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Config {
-    /// Mbox files, Takeout ZIPs, `.eml` files, Maildirs, or folders to search for any of these.
+    /// Mbox, PST and OST files, ZIP and tar archives, `.eml` and `.msg` files, Maildirs, or folders to search for any of these.
     pub paths: Vec<String>,
     /// Also index mail that is labelled as spam or lies in a spam folder.
     #[serde(default)]
@@ -37,7 +37,7 @@ fn default_message_bytes() -> usize {
 impl Config {
     pub fn check(&self) -> Result<(), ConfigError> {
         if self.paths.is_empty() {
-            return Err(ConfigError::new("paths", "list at least one mbox file, ZIP, .eml file or folder"));
+            return Err(ConfigError::new("paths", "list at least one mailbox file, archive, saved message or folder"));
         }
         if let Some(index) = self.paths.iter().position(|path| path.trim().is_empty()) {
             return Err(ConfigError::new(format!("paths[{index}]"), "write the path of a file or folder"));

@@ -19,7 +19,7 @@ pub const CHECKPOINT_BYTES: u64 = 4 << 20;
 /// How much is read before it is parsed: little enough to be still in the processor's cache.
 pub const BATCH_BYTES: usize = 512 << 10;
 
-/// Where a message lies: in a file of its own, or at an offset in an mbox.
+/// Where a message lies: in a file of its own, at an offset in an mbox, or at a position in a pack.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Spot {
     /// The ZIP that `path` lies in.
@@ -58,13 +58,22 @@ pub fn item(id: &str, placement: &Placement) -> Item {
     Item::from((id, format!("{:x}", fingerprint(segments))))
 }
 
+/// The same for a message whose detached attachments have arrived.
+pub fn item_with_attachments(id: &str, placement: &Placement) -> Item {
+    Item::from((id, item(id, placement).version + "+"))
+}
+
 /// If several messages share an id, the last one has the combined placement.
 pub fn deliver(run: &mut SyncRun, config: &Config, mut offers: Vec<PendingMail>, tally: &mut SkipCounts) {
     let mut seen = HashSet::with_capacity(offers.len());
     let mut is_last: Vec<bool> = offers.iter().rev().map(|offer| seen.insert(offer.id.as_str())).collect();
     offers.retain(|_| is_last.pop().unwrap_or(true));
 
-    let items: Vec<Item> = offers.iter().map(|offer| item(&offer.id, &offer.placement)).collect();
+    let item_of = |offer: &PendingMail| match offer.attachments {
+        Some(_) => item_with_attachments(&offer.id, &offer.placement),
+        None => item(&offer.id, &offer.placement),
+    };
+    let items: Vec<Item> = offers.iter().map(item_of).collect();
     let changed = run.changed(&items);
     for ((offer, item), _) in offers.into_iter().zip(items).zip(changed).filter(|(_, changed)| *changed) {
         let into_document =

@@ -9,15 +9,13 @@ use serde::{Deserialize, Serialize};
 use crate::{
     folder::Listing,
     format::{self, Format, has_extension, named_as_mbox, named_as_message, named_as_zip},
-    job::{Failure, Job, Layout, Mailbox, MailboxScope, SummaryFile, lies_in},
+    job::{Failure, Job, Layout, Mailbox, MailboxScope, Packing, SummaryFile, lies_in},
     naming,
     skip_counts::SkipCounts,
     thunderbird,
     volume::{Kind, Node, Volume, disk_node, fingerprint},
 };
 
-/// Folders that hold no mail, or only a program's second copy of it.
-const NOT_SEARCHED: &[&str] = &[".git", ".autorag", ".notmuch", "__MACOSX", "node_modules"];
 /// Only a crafted ZIP is deeper.
 const MAX_DEPTH: usize = 128;
 
@@ -44,7 +42,8 @@ struct DetectedFormats {
 }
 
 impl FormatCache {
-    const KEY: &str = concat!("findings-", env!("CARGO_PKG_VERSION"));
+    /// The number rises when more formats are known.
+    const KEY: &str = concat!("findings-2-", env!("CARGO_PKG_VERSION"));
 
     pub fn load() -> Self {
         Self { earlier: state::get(Self::KEY).ok().flatten().unwrap_or_default(), now: DetectedFormats::default() }
@@ -93,6 +92,8 @@ impl Search<'_> {
                     self.found.jobs.push((path.to_owned(), Job::Folder(mailbox, Layout::OneFile)));
                 }
                 Ok(Format::Mbox) => self.mbox(path, &node, None, None),
+                Ok(Format::Pst) => self.pack(path, &node, None, Packing::Pst),
+                Ok(Format::Tar | Format::Gzip) => self.pack(path, &node, None, Packing::Stream),
                 Ok(Format::Other) if named_as_zip(name) => self.fail(path, Failure::BrokenZip),
                 Ok(Format::Other) if node.size == 0 => self.mbox(path, &node, None, None),
                 Ok(Format::Other) => self.fail(path, Failure::NotMail),
@@ -134,8 +135,8 @@ impl Search<'_> {
         // Beside its messages, Apple Mail keeps their attachments, some of which are messages too.
         let is_apples = path.contains(".mbox/") && listing.folders.iter().any(|name| name == "Messages");
         for name in &listing.folders {
-            let is_copy = is_apples && name == "Attachments" || has_extension(name, &["mozmsgs"]);
-            if !is_copy && !NOT_SEARCHED.contains(&name.as_str()) {
+            let is_copy = is_apples && name == "Attachments";
+            if !is_copy && naming::is_searched(name) {
                 self.folder(&files::join(path, name), junk.or_else(|| naming::junk(name)), inherited.as_ref());
             }
         }
@@ -164,9 +165,13 @@ impl Search<'_> {
                 Ok(Format::Message) if !known.contains(&id) => return true,
                 Ok(Format::Other) | Err(_) if named_as_message(name) => return true,
                 Ok(Format::Unsupported) => "unsupported",
+                // Reading one takes random access.
+                Ok(Format::Pst) if self.archive.is_some() => "packed",
                 Ok(format) => {
                     match format {
                         Format::Mbox | Format::Message => self.mbox(path, node, own_junk(), summary),
+                        Format::Pst => self.pack(path, node, junk, Packing::Pst),
+                        Format::Tar | Format::Gzip => self.pack(path, node, own_junk(), Packing::Stream),
                         Format::Zip if self.archive.is_some() => self.found.unread.add("nested-zip"),
                         Format::Zip => self.archive(path, node, junk),
                         _ if node.size == 0 && known.contains(&id) => self.mbox(path, node, own_junk(), summary),
@@ -236,6 +241,11 @@ impl Search<'_> {
             ..self.mailbox(path, naming::of_file(&id), junk, node.size, node.stamp)
         };
         self.found.jobs.push((id, Job::Mbox(mailbox)));
+    }
+
+    fn pack(&mut self, path: &str, node: &Node, junk: Option<Junk>, packing: Packing) {
+        let mailbox = self.mailbox(path, naming::of_file(&self.id(path)), junk, node.size, node.stamp);
+        self.found.jobs.push((self.id(path), Job::Pack(mailbox, packing)));
     }
 
     fn mailbox(&self, path: &str, scope: Scope, junk: Option<Junk>, size: u64, stamp: u64) -> Mailbox {

@@ -11,6 +11,7 @@ use crate::skip_counts::SkipCounts;
 pub enum Job {
     Mbox(Mailbox),
     Folder(Mailbox, Layout),
+    Pack(Mailbox, Packing),
     /// Counts the files under one configured path that belong to no mailbox and are not read.
     Report(SkipCounts),
     /// Keeps the stored mail of a mailbox that is unavailable. Another partition reports why.
@@ -55,6 +56,14 @@ pub enum Layout {
     Loose,
     /// The mailbox's path is that of one file.
     OneFile,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Packing {
+    /// Outlook's PST or OST.
+    Pst,
+    /// Tar or gzip.
+    Stream,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]

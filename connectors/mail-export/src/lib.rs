@@ -1,4 +1,4 @@
-//! Mail from mbox files, Google Takeout, Maildir folders and loose messages.
+//! Mail from mbox files, Google Takeout, Outlook's files, Maildir folders and loose messages.
 
 mod apple;
 mod config;
@@ -6,12 +6,15 @@ mod deliver;
 mod discovery;
 mod folder;
 mod format;
+mod gzip;
 mod head;
 mod job;
 mod journal;
 mod mbox;
+mod message_file;
 mod naming;
 mod original;
+mod pack;
 mod plan;
 mod skip_counts;
 #[cfg(test)]
@@ -42,6 +45,7 @@ impl Connector for MailExport {
         match run.data()? {
             Job::Mbox(mailbox) => mbox::sync(config, &mailbox, run),
             Job::Folder(mailbox, layout) => folder::sync(config, &mailbox, layout, run),
+            Job::Pack(mailbox, packing) => pack::sync(config, &mailbox, packing, run),
             Job::Report(tally) => {
                 tally.report();
                 Ok(())

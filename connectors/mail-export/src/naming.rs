@@ -3,11 +3,14 @@
 use autorag_mail::{Junk, decode_folder_name};
 use autorag_sdk::Scope;
 
-use crate::format::has_extension;
+use crate::{format::has_extension, job::MailboxScope};
 
 /// Thunderbird keeps a mailbox's children in `NAME.sbd`, and Apple Mail everything in `NAME.mbox`.
 const CONTAINERS: &[&str] = &["sbd", "mbox"];
-const EXTENSIONS: &[&str] = &["sbd", "mbox", "mbx", "mbs", "eml", "emlx", "txt", "zip"];
+const EXTENSIONS: &[&str] =
+    &["sbd", "mbox", "mbx", "mbs", "eml", "emlx", "msg", "pst", "ost", "txt", "zip", "tar", "tgz"];
+/// Folders that hold no mail, or only a program's second copy of it.
+const NOT_SEARCHED: &[&str] = &[".git", ".autorag", ".notmuch", "__MACOSX", "node_modules"];
 /// OfflineIMAP writes `[Gmail]/Trash` as `[Gmail].Trash`. Any other dot may just be part of a name.
 const FLAT_PARENTS: &[&str] = &["INBOX", "[Gmail]", "[Google Mail]"];
 
@@ -34,6 +37,40 @@ pub fn of_maildir(path: &str, enclosing: Option<&Scope>) -> Scope {
     scope
 }
 
+/// The place of a tar's member, unless it is not searched. `names` are the end of `path` that lies in the tar.
+pub fn in_tar(path: &str, names: &[&str], outer_junk: Option<Junk>) -> Option<MailboxScope> {
+    let is_apples_copy = path.contains(".mbox/") && names.contains(&"Attachments");
+    if is_apples_copy || !names.iter().all(|name| is_searched(name) && !name.starts_with("._")) {
+        return None;
+    }
+    let scope = maildir_of(path).map_or_else(|| of_file(path), |maildir| of_maildir(maildir, None));
+    let mailboxes = names.iter().filter(|name| !crate::format::named_as_message(name));
+    Some(MailboxScope { scope, junk: outer_junk.or_else(|| mailboxes.copied().find_map(junk)) })
+}
+
+/// The Maildir of a file in a tar, where its other folders cannot be looked for. Its files' names start with a time.
+pub fn maildir_of(path: &str) -> Option<&str> {
+    let (folder, name) = path.rsplit_once('/')?;
+    let is_delivered = name.starts_with(|first: char| first.is_ascii_digit()) && !name.ends_with(".eml");
+    folder.strip_suffix("/cur").or_else(|| folder.strip_suffix("/new").filter(|_| is_delivered))
+}
+
+/// A Maildir file's name without its flags, and those.
+pub fn unique_name_and_flags(path: &str) -> (&str, &str) {
+    let name = path.rsplit('/').next().unwrap_or_default();
+    // Where `:` cannot be in a name, programs write `;` or `!`.
+    let flagged = name.rsplit_once("2,").filter(|(_, flags)| flags.bytes().all(|flag| flag.is_ascii_alphabetic()));
+    flagged.and_then(|(unique, flags)| Some((unique.strip_suffix([':', ';', '!'])?, flags))).unwrap_or((name, ""))
+}
+
+pub fn is_flagged_as_deleted(path: &str) -> bool {
+    unique_name_and_flags(path).1.contains('T')
+}
+
+pub fn is_searched(folder: &str) -> bool {
+    !NOT_SEARCHED.contains(&folder) && !has_extension(folder, &["mozmsgs"])
+}
+
 /// What a file or folder of this name holds, if it is spam or trash.
 pub fn junk(name: &str) -> Option<Junk> {
     let name = stem(name);
@@ -51,6 +88,7 @@ fn levels(name: &str) -> Vec<String> {
 }
 
 fn stem(name: &str) -> &str {
+    let name = name.strip_suffix(".gz").filter(|stem| !stem.is_empty()).unwrap_or(name);
     name.rsplit_once('.')
         .filter(|(stem, _)| !stem.is_empty() && has_extension(name, EXTENSIONS))
         .map_or(name, |it| it.0)

@@ -3,7 +3,10 @@
 //! Mail programs compact an mbox, rename a Maildir's files and move mail. So it is looked for where it lay, then in
 //! the rest of that mailbox, and then in all the others.
 
-use std::io::{self, Read, Seek, SeekFrom};
+use std::{
+    io::{self, Read, Seek, SeekFrom},
+    ops::ControlFlow,
+};
 
 use autorag_mail::Mail;
 use autorag_sdk::{
@@ -17,9 +20,15 @@ use crate::{
     config::Config,
     deliver::{CHECKPOINT_BYTES, Spot},
     discovery::{Discovery, FormatCache},
-    folder::{self, Listing},
-    job::{Job, Layout},
+    folder::Listing,
+    format::{self, Format, HEAD_BYTES},
+    job::{Job, Layout, Mailbox, MailboxScope},
     mbox::split::Splitter,
+    message_file::{Flaw, MessageFile},
+    pack::{
+        pst,
+        stream::{self, Found},
+    },
     volume::{Kind, Volume},
 };
 
@@ -33,16 +42,19 @@ pub fn read(config: &Config, request: &OriginalRequest) -> Result<Blob> {
         };
         [(spot.clone(), false), (whole, true)]
     });
+    let nearby = nearby.map(|(spot, is_whole)| search.at(&spot, is_whole));
     let jobs = |root: &String| Discovery::of(root.trim_end_matches('/'), &[], &mut FormatCache::default()).jobs;
-    let anywhere = config.paths.iter().flat_map(jobs).filter_map(|(_, job)| match job {
-        Job::Mbox(it) => Some((Spot { archive: it.archive, path: it.path, offset: Some(0) }, true)),
-        Job::Folder(it, layout) => {
-            Some((Spot { archive: it.archive, path: it.path, offset: None }, layout != Layout::OneFile))
+    let anywhere = config.paths.iter().flat_map(jobs).map(|(_, job)| match job {
+        Job::Mbox(it) | Job::Pack(it, _) => {
+            search.at(&Spot { archive: it.archive, path: it.path, offset: Some(0) }, true)
         }
-        _ => None,
+        Job::Folder(it, layout) => {
+            search.at(&Spot { archive: it.archive, path: it.path, offset: None }, layout != Layout::OneFile)
+        }
+        _ => Ok(None),
     });
     // A place that cannot be read is one where it is not.
-    let found = nearby.chain(anywhere).find_map(|(spot, is_whole)| search.at(&spot, is_whole).ok().flatten());
+    let found = nearby.chain(anywhere).find_map(|outcome| outcome.ok().flatten());
     found.unwrap_or_else(|| Err(Error::new(ErrorKind::NotFound, &request.id)))
 }
 
@@ -55,11 +67,17 @@ struct Search<'a> {
 type Outcome = Result<Option<Result<Blob>>>;
 
 impl Search<'_> {
-    /// Looks at one message, or with `is_whole` at the rest of an mbox or all of a folder.
+    /// Looks at one message, or with `is_whole` at the rest of a file or all of a folder.
     fn at(&self, spot: &Spot, is_whole: bool) -> Outcome {
         let volume = Volume::new(spot.archive.as_deref())?;
         match spot.offset {
-            Some(offset) => self.in_mbox(&volume, &spot.path, offset, is_whole),
+            Some(offset) => match format::of_head(&volume.read(&spot.path, HEAD_BYTES as usize)?, &spot.path) {
+                Format::Pst => self.in_pst(&spot.path, offset as u32, is_whole),
+                Format::Tar | Format::Gzip if is_whole => self.in_stream(&volume, &spot.path),
+                // Getting to one message takes as long as looking at all before it.
+                Format::Tar | Format::Gzip => Ok(None),
+                _ => self.in_mbox(&volume, &spot.path, offset, is_whole),
+            },
             None if is_whole => {
                 let listed =
                     Listing::of(&volume, &spot.path)?.files.into_iter().filter(|it| it.node.kind == Kind::File);
@@ -99,10 +117,36 @@ impl Search<'_> {
         }
     }
 
+    fn in_pst(&self, path: &str, number: u32, is_whole: bool) -> Outcome {
+        let numbers = number..=if is_whole { u32::MAX } else { number };
+        let found = pst::find(path, numbers, &self.request.id, self.config.max_message_bytes)?;
+        Ok(found.map(|mime| self.give(&Mail::new(&mime.bytes), mime.is_cut)))
+    }
+
+    fn in_stream(&self, volume: &Volume, path: &str) -> Outcome {
+        let (limit, mut answer) = (self.config.max_message_bytes, None);
+        let check = |message: &[u8], is_cut: bool| {
+            Some(Mail::new(message)).filter(|mail| mail.id() == self.request.id).map(|mail| self.give(&mail, is_cut))
+        };
+        let place = MailboxScope { scope: Vec::new(), junk: None };
+        let path = path.to_owned();
+        let mailbox = Mailbox { archive: None, path, place, size: 0, stamp: 0, is_live: false, summary: None };
+        stream::walk(volume, &mailbox, limit, &mut |found, _| {
+            answer = match found {
+                Found::Message(message, is_cut) => check(message, is_cut),
+                Found::File(content, _) => MessageFile::read(content, HEAD_BYTES, limit)
+                    .ok()
+                    .and_then(|file| check(file.open().message, file.flaw == Some(Flaw::Cut))),
+                Found::Skipped(_) => None,
+            };
+            Ok(if answer.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+        })?;
+        Ok(answer)
+    }
+
     fn in_file(&self, volume: &Volume, path: &str) -> Outcome {
-        let mut bytes = Vec::new();
-        volume.open(path)?.take(self.config.max_message_bytes as u64).read_to_end(&mut bytes)?;
-        let mail = Mail::new(folder::unwrap(&bytes).0);
+        let file = MessageFile::read(volume.open(path)?, HEAD_BYTES, self.config.max_message_bytes)?;
+        let mail = Mail::new(file.open().message);
         if mail.id() != self.request.id {
             return Ok(None);
         }
@@ -115,7 +159,7 @@ impl Search<'_> {
             let inside = || self.give(&mail, false).ok().filter(|file| !file.bytes.is_empty());
             return Ok(Some(found.or_else(inside).ok_or_else(|| Error::new(ErrorKind::NotFound, name))));
         }
-        Ok(Some(self.give(&mail, bytes.len() >= self.config.max_message_bytes)))
+        Ok(Some(self.give(&mail, file.flaw == Some(Flaw::Cut))))
     }
 
     fn give(&self, mail: &Mail, is_cut: bool) -> Result<Blob> {

@@ -25,7 +25,11 @@ pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
     for (index, root) in roots {
         let survey = Discovery::of(root, known, &mut recognised);
         for (id, job) in jobs(root, survey, known).into_iter().filter(|(id, _)| listed.insert(id.clone())) {
-            let size = if let Job::Mbox(mailbox) | Job::Folder(mailbox, _) = &job { mailbox.size } else { 0 };
+            let size = if let Job::Mbox(mailbox) | Job::Folder(mailbox, _) | Job::Pack(mailbox, _) = &job {
+                mailbox.size
+            } else {
+                0
+            };
             let shown = id[root.rfind('/').map_or(0, |slash| slash + 1)..].trim_end_matches("/.").trim_end_matches('/');
             let partition = Partition::new(&id).name(shown).config_key(format!("paths[{index}]")).size(size);
             partitions.push(partition.data(&job)?);
@@ -47,7 +51,10 @@ fn jobs(root: &str, survey: Discovery, known: &[String]) -> Vec<(String, Job)> {
     let Discovery { mut jobs, unread, mut unseen } = survey;
     let report_id = format!("{root}/.");
     if !jobs.iter().any(|(_, job)| {
-        matches!(job, Job::Mbox(Mailbox { size: 1.., .. } | Mailbox { is_live: true, .. }) | Job::Folder(..))
+        matches!(
+            job,
+            Job::Mbox(Mailbox { size: 1.., .. } | Mailbox { is_live: true, .. }) | Job::Folder(..) | Job::Pack(..)
+        )
     }) {
         let earlier = known.iter().filter(|id| lies_in(id, root) && *id != root && **id != report_id);
         match (jobs.is_empty() && unseen.is_empty(), earlier.clone().next()) {

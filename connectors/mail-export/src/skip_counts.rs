@@ -8,9 +8,10 @@ use serde::{Deserialize, Serialize};
 
 const ON_PURPOSE: &[&str] = &["spam", "trash", "deleted", "bookkeeping", "link", "nested-zip"];
 /// Nobody can mend these.
-const DAMAGED: &[&str] = &["broken", "not-mail"];
-/// Reasons for items that cannot have a readable copy in another mailbox.
-const WITHOUT_COPIES: &[&str] = &["unsupported", "no-access"];
+const DAMAGED: &[&str] = &["broken", "not-mail", "damaged"];
+/// Reasons that hold back no other mail. These files may stay unreadable for good.
+const LASTING: &[&str] =
+    &["unsupported", "no-access", "packed", "encrypted", "bad-pst", "bad-archive", "msg-too-large"];
 const CRASHED: &str = "crashed";
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -60,9 +61,10 @@ impl SkipCounts {
         for (reason, &count) in &self.counts {
             match reason.as_str() {
                 reason if ON_PURPOSE.contains(&reason) || DAMAGED.contains(&reason) => report::ignored(reason, count),
-                "cut" => report::part_unread(reason, count),
+                "part-damaged" => report::part_ignored(reason, count),
+                "cut" | "detached" => report::part_unread(reason, count),
                 CRASHED => report::unread(CRASHED, count - self.fresh_crashes),
-                reason if WITHOUT_COPIES.contains(&reason) => report::unread(reason, count),
+                reason if LASTING.contains(&reason) => report::unread(reason, count),
                 reason => {
                     report::unread(reason, count);
                     retention::mark_unfinished();

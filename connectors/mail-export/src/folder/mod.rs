@@ -15,17 +15,18 @@ use autorag_mail::Mail;
 use autorag_sdk::{Error, ErrorKind, Item, Mode, Placement, Result, SyncRun, TimeRange, files, report};
 use serde::{Deserialize, Serialize};
 
+pub use self::listing::Listing;
 use self::{
     listing::Listed,
     record::{FileContent, Record},
 };
-pub use self::{listing::Listing, record::unwrap};
 use crate::{
     apple,
     config::Config,
     deliver::{self, BATCH_BYTES, CHECKPOINT_BYTES, PendingMail, Spot},
     job::{Layout, Mailbox, MailboxScope},
     journal::Journal,
+    message_file::MessageFile,
     naming,
     skip_counts::{self, SkipCounts},
     volume::{self, Kind, Volume},
@@ -129,7 +130,16 @@ impl Pass<'_> {
         }
         // An unchanged file is read again only if another copy of its message was deleted, or the host no longer has
         // the message.
-        let items: Vec<Item> = unchanged.iter().map(|(_, id)| deliver::item(id, &self.placements[*id])).collect();
+        let items: Vec<Item> = unchanged
+            .iter()
+            .map(|(file, id)| {
+                if file.has_detached {
+                    deliver::item_with_attachments(id, &self.placements[*id])
+                } else {
+                    deliver::item(id, &self.placements[*id])
+                }
+            })
+            .collect();
         let wanted = unchanged.iter().zip(run.changed(&items)).filter(|(_, changed)| *changed);
         to_read.extend(wanted.map(|((file, _), _)| (*file, false)));
         unseen.extend(self.fetch(&to_read, &mut current, run)?);
@@ -137,7 +147,10 @@ impl Pass<'_> {
         // What a file held before it became unreadable stays.
         let with_mail = recorded.iter().filter(|record| matches!(record.2, FileContent::Mail { .. }));
         let by_key: HashMap<u64, &Record> = with_mail.map(|record| (record.0, record)).collect();
-        let garbage = current.iter().filter(|record| matches!(record.2, FileContent::Garbage)).map(|record| record.0);
+        let garbage = current
+            .iter()
+            .filter(|record| matches!(record.2, FileContent::Garbage | FileContent::Damaged))
+            .map(|record| record.0);
         let unread_keys: Vec<u64> = unseen.into_iter().map(Listed::key).chain(garbage).collect();
         for record in unread_keys.iter().filter_map(|key| by_key.get(key)) {
             if let FileContent::Mail { id, .. } = &record.2 {
@@ -162,13 +175,18 @@ impl Pass<'_> {
         let (mut batch, mut failed) = (Vec::new(), Vec::new());
         for &(file, is_new) in files {
             let path = files::join(self.folder, &file.node.name);
-            match file.read(&self.volume, &path, self.config.max_message_bytes) {
-                Ok((record, bytes)) if is_new => {
-                    batch.extend(self.admit(file, &record.2).map(|id| (id.to_owned(), bytes, file)));
+            let Some(read) = run.guard(&path, || file.read(&self.volume, &path, self.config.max_message_bytes)) else {
+                self.tally.add_crash();
+                failed.push(file);
+                continue;
+            };
+            match read {
+                Ok((record, content)) if is_new => {
+                    batch.extend(self.admit(file, &record.2).map(|id| (id.to_owned(), content, file)));
                     self.journal.push(record.clone());
                     records.push(record);
                 }
-                Ok((Record(.., FileContent::Mail { id, .. }), bytes)) => batch.push((id, bytes, file)),
+                Ok((Record(.., FileContent::Mail { id, .. }), content)) => batch.push((id, content, file)),
                 Ok(_) => {}
                 Err(error) => {
                     self.fail(file, &path, &error);
@@ -193,7 +211,10 @@ impl Pass<'_> {
     /// Counts or places a file's content, and returns the id if it is a message to index.
     fn admit<'r>(&mut self, file: &Listed, holds: &'r FileContent) -> Option<&'r str> {
         let name = &file.node.name;
-        let FileContent::Mail { id, labels, junk } = holds else {
+        let FileContent::Mail { id, labels, junk, flaw } = holds else {
+            if matches!(holds, FileContent::Damaged) {
+                self.tally.add(autorag_outlook::DAMAGED);
+            }
             if matches!(holds, FileContent::Garbage) {
                 report::log(format_args!("{}/{name} is not a message", self.folder));
                 self.tally.add("not-mail");
@@ -204,8 +225,8 @@ impl Pass<'_> {
             self.tally.add_junk(junk);
             return None;
         }
-        if file.node.size > self.config.max_message_bytes as u64 {
-            self.tally.add("cut");
+        if let Some(flaw) = flaw {
+            self.tally.add(flaw.reason());
         }
         let archive = self.mailbox.archive.as_deref().unwrap_or_default();
         let scope = match self.layout {
@@ -218,12 +239,13 @@ impl Pass<'_> {
         Some(id)
     }
 
-    fn deliver(&mut self, batch: &[(String, Vec<u8>, &Listed)], run: &mut SyncRun) {
-        let offers = batch.iter().filter_map(|(id, bytes, file)| {
-            let attachments = apple::attachments_folder(self.folder, &file.node.name).map(|it| (&self.volume, it));
+    fn deliver(&mut self, batch: &[(String, MessageFile, &Listed)], run: &mut SyncRun) {
+        let offers = batch.iter().filter_map(|(id, content, file)| {
+            let attachments = apple::attachments_folder(self.folder, &file.node.name);
+            let attachments = attachments.filter(|_| file.has_detached).map(|it| (&self.volume, it));
             let placement = self.placements.get(id)?.clone();
             Some(PendingMail {
-                mail: Mail::new(record::unwrap(bytes).0),
+                mail: Mail::new(content.open().message),
                 id: id.clone(),
                 placement,
                 spot: Spot {

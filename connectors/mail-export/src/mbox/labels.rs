@@ -1,4 +1,5 @@
-//! The labels that each message has had so far in one mbox, so that identical copies get their union.
+//! The labels that each message has had so far in one file, so that identical copies get their union. A pack keeps
+//! its scopes in the same way.
 
 use std::collections::HashMap;
 
@@ -24,14 +25,14 @@ pub struct SeenLabels {
 }
 
 impl SeenLabels {
-    pub fn fresh() -> Self {
-        let mut seen = Self::unread();
+    pub fn fresh(prefix: &'static str) -> Self {
+        let mut seen = Self::unread(prefix);
         seen.journal.clear();
         seen
     }
 
-    pub fn resumed() -> Result<Self> {
-        let mut seen = Self::unread();
+    pub fn resumed(prefix: &'static str) -> Result<Self> {
+        let mut seen = Self::unread(prefix);
         for entry in seen.journal.read()? {
             match entry {
                 Entry::Message(key, number) => drop(seen.messages.insert(key, number)),
@@ -41,8 +42,8 @@ impl SeenLabels {
         Ok(seen)
     }
 
-    fn unread() -> Self {
-        Self { journal: Journal::open("labels/"), sets: Vec::new(), numbers: HashMap::new(), messages: HashMap::new() }
+    fn unread(prefix: &'static str) -> Self {
+        Self { journal: Journal::open(prefix), sets: Vec::new(), numbers: HashMap::new(), messages: HashMap::new() }
     }
 
     /// Notes a copy's labels, and returns those of all copies.

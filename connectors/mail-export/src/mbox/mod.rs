@@ -10,7 +10,7 @@
 //! A listing takes nothing away unless the file has held still from the plan to the listing's end.
 
 mod digest;
-mod labels;
+pub mod labels;
 pub mod separator;
 pub mod split;
 
@@ -162,9 +162,9 @@ impl Pass<'_> {
         cursor.summary_digest = summary.digest(cursor.size);
         let mut labels = if cursor.offset == 0 {
             run.begin_listing(TimeRange::ALL);
-            SeenLabels::fresh()
+            SeenLabels::fresh("labels/")
         } else {
-            SeenLabels::resumed()?
+            SeenLabels::resumed("labels/")?
         };
         // Documents may be committed ahead of the cursor. Should the file change after a crash, this makes the next sync
         // list it again, which sweeps those.

@@ -110,7 +110,7 @@ fn content_decides_what_a_file_is() {
         .write("2026-March.txt", mbox_of(&["d", "e"]))
         .write("empty.eml", "")
         .write("picture.eml", b"\x89PNG\r\n\x1A\n\0\0")
-        .write("outlook.pst", "!BDN");
+        .write("outlook.olm", "PK");
     let mut host = disk.host();
     for receipt in [host.refresh(), host.refresh()] {
         assert_eq!(counts(&receipt.ignored), [("not-mail", 2)]);
@@ -140,9 +140,11 @@ fn apple_mails_detached_attachments_join_their_message() {
         part("b.pdf")
     );
     let disk = Disk::new();
-    disk.write("INBOX.mbox/4F2A/Data/Messages/17.partial.emlx", format!("{}\n{raw}", raw.len()))
-        .write("INBOX.mbox/4F2A/Data/Attachments/17/2/b.pdf", "%PDF-1.7");
-    let files = document(&disk.indexed(), "Papers").attachments;
+    let mut host =
+        disk.write("INBOX.mbox/4F2A/Data/Messages/17.partial.emlx", format!("{}\n{raw}", raw.len())).indexed();
+    disk.write("INBOX.mbox/4F2A/Data/Attachments/17/2/b.pdf", "%PDF-1.7");
+    assert_eq!([host.refresh(), host.refresh()].each_ref().map(changes), [(0, 1, 0), (0, 0, 0)], "it came later");
+    let files = document(&host, "Papers").attachments;
     let files = Vec::from_iter(files.iter().map(|file| (file.name.as_str(), &file.bytes[..])));
     assert_eq!(files, [("a.pdf", &b""[..]), ("b.pdf", b"%PDF-1.7")], "the first was never downloaded");
 }

@@ -1,8 +1,9 @@
-mod cases;
+mod archives;
 mod corpus;
 mod folders;
 mod growth;
 mod mbox;
+mod outlook;
 mod paths;
 mod takeout;
 mod thunderbird;

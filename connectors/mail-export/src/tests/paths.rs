@@ -67,9 +67,9 @@ fn an_unmounted_volume_inside_another_path_is_not_gone() {
 #[test]
 fn a_path_that_never_held_mail_says_so_each_time() {
     let disk = Disk::new();
-    disk.write("notes/a.md", "# A").write("a.pst", "!BDN").write("photos.zip", zip(&[("a.jpg", "x")]));
+    disk.write("notes/a.md", "# A").write("a.olm", "PK").write("photos.zip", zip(&[("a.jpg", "x")]));
     for (path, reason) in
-        [("notes", "no-mail"), ("notes/a.md", "not-mail"), ("a.pst", "unsupported"), ("photos.zip", "no-mail")]
+        [("notes", "no-mail"), ("notes/a.md", "not-mail"), ("a.olm", "unsupported"), ("photos.zip", "no-mail")]
     {
         let mut host = disk.host_of(&[path]);
         for receipt in [host.refresh(), host.refresh()] {
