@@ -38,6 +38,21 @@ fn mail() {
 }
 
 #[test]
+fn discord() {
+    check_all("discord", |input| json!({"discord": {"connector": {"exportPath": input}}}));
+}
+
+#[test]
+fn kakao() {
+    check_all("kakao", |input| json!({"kakao": {"connector": {"exportPath": input}}}));
+}
+
+#[test]
+fn slack() {
+    check_all("slack", |input| json!({"slack": {"connector": {"exportPath": input}}}));
+}
+
+#[test]
 fn vault() {
     check_all("vault", |input| json!({"obsidian": {"connector": {"vaultPath": input}}}));
 }

@@ -22,7 +22,7 @@ pub struct Config {
     pub exclude_channels: Vec<String>,
     /// Whether attachments are downloaded and their text is indexed.
     pub include_attachments: bool,
-    /// JSON exports of DiscordChatExporter to read in place of the API: a file, a folder, a ZIP, or a list of them.
+    /// Data packages or DiscordChatExporter's JSON to read in place of the API: a file, a folder, a ZIP, or a list.
     pub export_path: Option<ExportPath>,
     /// How many of a channel's or thread's latest messages each refresh reads again, for edits and deletions.
     pub recent_messages: usize,

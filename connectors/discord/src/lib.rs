@@ -1,4 +1,4 @@
-//! Indexes a Discord server through a bot, or the JSON exports of DiscordChatExporter.
+//! Indexes a Discord server through a bot, the JSON exports of DiscordChatExporter, or a data package.
 
 mod api;
 mod config;

@@ -1,7 +1,6 @@
 //! The `rss` connector: RSS, Atom and JSON feeds, from URLs, files or an OPML list.
 
 mod config;
-mod dates;
 mod feed;
 mod fetch;
 mod identity;

@@ -176,14 +176,19 @@ fn deliver(
 
 fn redacted(mut item: Item, secrets: &Secrets) -> Item {
     item.link = item.link.and_then(|link| secrets.link(&link, item.has_relative_link));
-    for text in [&mut item.title, &mut item.text].into_iter().chain(&mut item.authors).chain(&mut item.categories) {
+    for text in [&mut item.title, &mut item.standfirst, &mut item.text]
+        .into_iter()
+        .chain(&mut item.authors)
+        .chain(&mut item.categories)
+    {
         *text = secrets.redact(text);
     }
     item
 }
 
-fn document(id: String, item: Item, feed_title: &str, place: &FeedScope) -> Document {
+fn document(id: String, mut item: Item, feed_title: &str, place: &FeedScope) -> Document {
     let title = item.heading();
+    item.text.insert_str(0, &item.standfirst);
     let facts = serde_json::json!([item.link, item.authors, item.categories, item.published, item.updated, feed_title]);
     let version = content_id([&title, &item.text, &facts.to_string()]);
     let created = item.date();

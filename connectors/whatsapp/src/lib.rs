@@ -73,7 +73,7 @@ impl Connector for WhatsApp {
 
 /// A text file or a ZIP that somebody sent in a chat is no chat of this phone.
 fn may_hold_chat(entry: &Entry) -> bool {
-    matches!(entry.extension().as_deref(), None | Some("txt" | "zip")) && !body::is_numbered_by_app(entry.name())
+    (autorag_export::is_named_as_text(entry) || entry.is_zip()) && !body::is_numbered_by_app(entry.name())
 }
 
 export_connector!(WhatsApp);

@@ -21,6 +21,8 @@ pub struct Header {
     pub channel_name: String,
     pub thread: Option<Thread>,
     pub exported: Option<Timestamp>,
+    /// In a [data package](super::package), who wrote all the messages.
+    pub owner: Option<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -39,8 +41,8 @@ impl PartialEq for Thread {
 }
 
 #[derive(Deserialize)]
-struct Guild {
-    id: Snowflake,
+pub struct Guild {
+    pub id: Snowflake,
 }
 
 #[derive(Deserialize)]
@@ -94,16 +96,24 @@ pub fn header(entry: &Entry) -> Result<Option<Header>> {
         Some(parent) if is_thread => (parent, channel.category),
         _ => (channel.id, channel.name),
     };
-    Ok(Some(Header { guild: guild.id, channel: id, channel_name, thread, exported: exported.or(entry.modified) }))
+    Ok(Some(Header {
+        guild: guild.id,
+        channel: id,
+        channel_name,
+        thread,
+        exported: exported.or(entry.modified),
+        owner: None,
+    }))
 }
 
-/// A scanner whose [`element`](Scanner::element)s are the file's messages.
-pub fn messages(entry: &Entry) -> Result<Scanner> {
+/// The file's messages, as JSON.
+pub fn messages(entry: &Entry) -> Result<Box<dyn Iterator<Item = Result<String>>>> {
     let mut scanner = Scanner::new(entry.open_text(0)?);
     scanner.take(b'{')?;
     while let Some(key) = scanner.key()? {
         if key == "messages" && scanner.take(b'[')? {
-            return Ok(scanner);
+            let text = |json: &[u8]| String::from_utf8_lossy(json).into_owned();
+            return Ok(Box::new(std::iter::from_fn(move || Some(scanner.element().transpose()?.map(text)))));
         }
         scanner.value()?;
     }

@@ -1,6 +1,9 @@
-//! Reads the JSON exports of DiscordChatExporter. They merge by message id, and none takes a message away.
+//! Reads the JSON exports of DiscordChatExporter and Discord's data packages.
+//!
+//! They merge by message id, and none takes a message away.
 
 mod file;
+mod package;
 mod plan;
 
 use autorag_archive::{Archive, Bookmarks, Entry, scan};
@@ -83,17 +86,17 @@ fn read(run: &mut SyncRun, history: &mut ExportHistory, file: &File) -> Result<O
     let (entry, header) = locate(file)?;
     history.note_origin(file.origin());
     if let Some(thread) = &header.thread {
-        history.name_thread(&thread.id.to_string(), &thread.name, header.exported)?;
+        let name = if header.owner.is_some() { &header.channel_name } else { &thread.name };
+        history.name_thread(&thread.id.to_string(), name, header.exported)?;
     }
     let mut outcome = Outcome { version: file.version.clone(), ..Outcome::default() };
     let thread = file.header.thread.as_ref().map(|thread| thread.id.to_string());
     // The exporter has put names in place of ids, unless it was told not to.
     let names = Names::default();
-    let mut messages = file::messages(&entry)?;
-    for number in 1u64.. {
-        let json = match messages.element() {
-            Ok(Some(json)) => String::from_utf8_lossy(json),
-            Ok(None) => break,
+    let messages = header.owner.map_or_else(|| file::messages(&entry), |owner| package::messages(&entry, owner))?;
+    for (number, json) in (1u64..).zip(messages) {
+        let json = match json {
+            Ok(json) => json,
             Err(error) if error.reason.as_deref() == Some(scan::BAD_EXPORT) => {
                 outcome.damage = Some(format!("message {number}: {error}"));
                 break;
@@ -129,6 +132,9 @@ impl Outcome {
 fn locate(file: &File) -> Result<(Entry, Header)> {
     let replaced = || Error::new(ErrorKind::NotFound, "it changed during the refresh");
     let entry = file.bookmark.clone().open()?.pop().ok_or_else(replaced)?;
+    if file.header.owner.is_some() {
+        return if entry.is_current() { Ok((entry, file.header.clone())) } else { Err(replaced()) };
+    }
     // Another file under the same name may be another channel's.
     let header = file::header(&entry)?.filter(|header| *header == file.header).ok_or_else(replaced)?;
     Ok((entry, header))

@@ -10,6 +10,7 @@ use super::{
     File, Job,
     file::{self, Header},
     is_media, open,
+    package::{self, Packages},
 };
 use crate::{config::Config, directory::Directory, partition::ChannelPartition, snowflake::Snowflake};
 
@@ -61,11 +62,17 @@ fn find(config: &Config, exports: &ExportPath) -> Result<Vec<File>> {
     for root in exports.paths() {
         let Ok(archive) = open(root).map_err(|error| failures.push((root.clone(), error))) else { continue };
         failures.extend(archive.unreadable().iter().cloned());
+        let mut packages = Packages::default();
+        let is_package = archive.entries().iter().any(|entry| package::channel_file(&archive, entry).is_some());
         for entry in archive.entries().iter().filter(|entry| !is_media(entry)) {
             let (root, path, version) = (root.clone(), entry.path.clone(), entry.version.clone());
-            let key = content_id([&root, &path, &version]);
+            let channel_file = package::channel_file(&archive, entry);
+            let key = content_id([&root, &path, &version].into_iter().chain(channel_file.map(|file| &file.version)));
             let header = match remembered.remove(&key) {
                 Some(header) => Ok(header),
+                None if let Some(file) = channel_file => packages.header(&archive, file).map(Some),
+                // A package's logs of activity are often empty.
+                None if is_package && entry.name().starts_with("events-") => Ok(None),
                 None if entry.extension().as_deref() == Some("json") => file::header(entry),
                 None => Ok(None),
             };
@@ -75,7 +82,9 @@ fn find(config: &Config, exports: &ExportPath) -> Result<Vec<File>> {
                 Some(header) => {
                     files.push(File { root, path, version, size: entry.size, header, bookmark: Bookmarks::of([entry]) })
                 }
-                None if matches!(entry.extension().as_deref(), Some("html" | "htm" | "txt" | "csv" | "tsv")) => {
+                None if !is_package
+                    && matches!(entry.extension().as_deref(), Some("html" | "htm" | "txt" | "csv" | "tsv")) =>
+                {
                     report::ignored("other-format", 1);
                     names_another_format |= archive.entries().len() == 1;
                 }

@@ -245,3 +245,32 @@ fn a_large_export_resumes_after_a_crash() {
     complete(folder.host.refresh());
     assert_eq!((folder.host.documents().len(), folder.messages()), (2100, 21_000));
 }
+
+#[test]
+fn discords_own_data_package_is_read_packed_or_not() {
+    let said = r#"[{"ID": 1480841000000000002, "Timestamp": "2026-03-10 08:15:00", "Contents": "rudder pin",
+        "Attachments": "https://cdn.example/1/2/plan.pdf?ex=1"}, {"ID": "1480841000000000003", "Contents": ""}, 7]"#;
+    let files = [
+        ("Konto/user.json", r#"{"username": "ines", "global_name": "Ines"}"#),
+        ("Aktivität/events-2026.json", ""),
+        ("README.txt", "Welcome"),
+        ("Nachrichten/index.json", r#"{"10": "crew in Sailing", "11": "Direct Message with bo#0", "12": null}"#),
+        ("Nachrichten/c10/channel.json", r#"{"id": "10", "type": "GUILD_TEXT", "name": "crew", "guild": {"id": "9"}}"#),
+        ("Nachrichten/c10/messages.json", said),
+        ("Nachrichten/11/channel.json", r#"{"id": "11", "type": 1, "recipients": ["1", "2"]}"#),
+        ("Nachrichten/11/messages.csv", "ID,Timestamp,Contents,Attachments\n900000000000000001,x,\"two,\nlines\",\n"),
+    ];
+    let unpacked = Folder::with("README.txt", "");
+    files.iter().for_each(|(name, content)| unpacked.write(name, content));
+    for mut folder in [Folder::with("package.zip", zip(files)), unpacked] {
+        for receipt in [folder.host.refresh(), folder.host.refresh()] {
+            assert!(receipt.complete(), "{receipt:?}");
+            assert_eq!((receipt.ignored["bad-message"], receipt.ignored["no-text"]), (1, 1));
+        }
+        let [in_channel, direct] = ["rudder", "lines"].map(|word| find(&folder.host, word));
+        assert_eq!([&in_channel.text, &direct.text], ["Ines: rudder pin\n[File] plan.pdf", "Ines: two,\nlines"]);
+        assert!(in_channel.placement.scopes.contains(&vec!["channels".into(), "crew".into()]));
+        assert!(direct.placement.scopes.contains(&vec!["dms".into(), "bo".into()]));
+        assert!(in_channel.created.unwrap().to_string().starts_with("2026-03-10"));
+    }
+}

@@ -10,7 +10,7 @@ mod text;
 
 use autorag_archive::{Entry, ExportPath};
 use autorag_export::{
-    NOT_AN_EXPORT, Search,
+    NOT_AN_EXPORT, Search, is_named_as_text,
     transcript::{self, Sample, Title, without_number},
 };
 use autorag_sdk::{Error, Plan, Result, SyncRun};
@@ -47,5 +47,5 @@ fn identify(root: &str, entry: &Entry) -> Result<Option<(Title, Sample)>> {
 }
 
 fn may_hold_chat(entry: &Entry) -> bool {
-    matches!(entry.extension().as_deref(), None | Some("txt" | "csv" | "tsv" | "zip"))
+    is_named_as_text(entry) || matches!(entry.extension().as_deref(), Some("csv" | "tsv" | "zip"))
 }

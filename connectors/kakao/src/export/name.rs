@@ -49,7 +49,8 @@ fn in_default_file_name(name: &str) -> Option<String> {
 }
 
 fn without_extension(name: &str) -> &str {
-    let is_known = |extension: &str| ["txt", "csv", "zip"].iter().any(|known| extension.eq_ignore_ascii_case(known));
+    let is_known =
+        |extension: &str| ["txt", "eml", "csv", "zip"].iter().any(|known| extension.eq_ignore_ascii_case(known));
     name.rsplit_once('.')
         .filter(|(stem, extension)| !stem.is_empty() && is_known(extension))
         .map_or(name, |(stem, _)| stem)

@@ -50,6 +50,11 @@ pub struct Search<'a> {
     pub reason_to_skip: fn(&Entry) -> &'static str,
 }
 
+/// Whether a file has a name under which a text export arrives. A phone that shares one by mail may call it `.eml`.
+pub fn is_named_as_text(entry: &Entry) -> bool {
+    matches!(entry.extension().as_deref(), None | Some("txt" | "text" | "log" | "eml"))
+}
+
 /// The exports, each with the result of `identify`. That is called once for each version of a file, with the entry of
 /// `exportPath` that led to it, and returns `None` for a file that is not an export.
 pub fn find<T: Clone + Serialize + DeserializeOwned>(
@@ -65,10 +70,12 @@ pub fn find<T: Clone + Serialize + DeserializeOwned>(
         failures.extend(archive.unreadable().iter().cloned());
         let is_alone = archive.entries().len() == 1;
         for entry in archive.entries() {
-            let key = content_id([root, &entry.path, &entry.version]);
+            let is_opened = is_alone || (search.may_hold_chat)(entry);
+            // A file that was passed over by its name is looked at once that name is wanted.
+            let key = content_id([root.as_str(), &entry.path, &entry.version, if is_opened { "opened" } else { "" }]);
             let known = match remembered.remove(&key) {
                 Some(known) => Ok(known),
-                None if is_alone || (search.may_hold_chat)(entry) => identify(root, entry),
+                None if is_opened => identify(root, entry),
                 None => Ok(None),
             };
             let Ok(known) = known.map_err(|error| failures.push((entry.path.clone(), error))) else { continue };

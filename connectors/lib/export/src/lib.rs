@@ -13,6 +13,6 @@ pub mod transcript;
 mod zone;
 
 pub use chat::{Chat, SkipCounts};
-pub use files::{File, NOT_AN_EXPORT, Search, find};
+pub use files::{File, NOT_AN_EXPORT, Search, find, is_named_as_text};
 pub use selection::{Selection, tidy};
 pub use zone::{instant, zone_named};

@@ -70,10 +70,7 @@ pub(crate) fn references(headers: &Headers) -> Vec<String> {
 /// When the message was written or, failing that, received.
 pub(crate) fn date(headers: &Headers) -> Option<Timestamp> {
     let received = headers.all("received").filter_map(|value| value.rsplit(|&byte| byte == b';').next());
-    headers.all("date").chain(received).find_map(|value| match MessageStream::new(&terminated(value)).parse_date() {
-        HeaderValue::DateTime(date) if date.is_valid() => Some(Timestamp::from_seconds(date.to_timestamp())),
-        _ => Timestamp::parse(str::from_utf8(value).ok()?),
-    })
+    headers.all("date").chain(received).find_map(|value| autorag_dates::parse(&words::decode(value, None)))
 }
 
 pub(crate) fn message_id(headers: &Headers) -> Option<String> {

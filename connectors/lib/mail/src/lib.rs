@@ -9,7 +9,7 @@
 //! assert_eq!(document.text, "From: mira@example.org\n\nUnder the mat.");
 //! ```
 //!
-//! mail-parser reads addresses, dates and media types. The walk over the MIME tree is our own, because mail-parser's
+//! mail-parser reads addresses and media types. The walk over the MIME tree is our own, because mail-parser's
 //! decodes every attachment and leaves a part undecoded after one bad byte. A test lists the messages that it misreads.
 
 mod attachment;

@@ -241,3 +241,33 @@ fn mail_parser_splits_an_mbox_at_a_sentence_that_starts_with_from() {
     let mbox = b"From a@example.org Mon Mar  2 09:15:00 2026\nSubject: One\n\nFrom here on it is one message.\n";
     assert_eq!(mail_parser::mailbox::mbox::MessageIterator::new(&mbox[..]).count(), 2);
 }
+
+#[test]
+fn dates_are_read_as_mail_programs_write_them() {
+    let created = |date: &str| document(format!("Date: {date}\n\nx")).created.map(|time| time.to_string());
+    for date in [
+        "Thu, 14 Nov 2002 08:41:00 -0500 (EST)",
+        "Thu, Nov 14 2002 08:41:00 -0500",
+        "Thu Nov 14 13:41:00 2002",
+        "Thu Nov 14 14:41:00 MET 2002",
+        "14-NOV-2002 13:41:00.27",
+        "Thursday, November 14, 2002 1:41 PM",
+        "Thu, 14 Nov 102 13:41:00 GMT",
+        "14 Nov 02 13:41 UT",
+        "Thu, 14 Nov 2002 13.41.00 +0000",
+        "Thu, 14 Nov 2002 15:41:00 MET DST",
+        "Thu, 14 Nov 2002 08:41:00 \"Eastern Standard Time\"",
+        "Do, 14 Nov 2002 14:41:00 +0100 (Mitteleuropäische Zeit)",
+        "Thu, 14 Nov\n 2002 22:41:00 JST",
+        "2002-11-14 13:41:00",
+        "14.11.02 13:41",
+        "11/14/02 1:41:00 PM",
+        "2002年11月14日 下午9:41 +0800",
+        "=?utf-8?Q?jeu=2E=2C_14_nov=2E_2002?= 14:41:00 +0100",
+    ] {
+        assert_eq!(created(date).as_deref(), Some("2002-11-14T13:41:00Z"), "{date}");
+    }
+    for date in ["01/02/2003 10:00", "01/02/03", "Thu, 1 Jan 1970 00:00:00 +0000", "Mon, 1 Jan 1601 00:00:00 +0000"] {
+        assert_eq!(created(date), None, "{date}");
+    }
+}

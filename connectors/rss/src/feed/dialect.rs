@@ -3,14 +3,12 @@
 //! Given the document itself, feed-rs fails all of it for one odd item, finds no items in RSS 0.90 or Atom 0.3,
 //! and drops `rdf:about`, `isPermaLink`, and the text after a child element.
 
-use autorag_sdk::Result;
+use autorag_dates as dates;
+use autorag_sdk::{Result, html};
 use url::Url;
 
 use super::{Feed, RawItem, item::is_relative, not_a_feed, text};
-use crate::{
-    dates,
-    xml::{Element, escape},
-};
+use crate::xml::{Element, escape};
 
 // Where each field may be, in order of preference.
 const TITLE: &[&str] = &["title", "atom:title", "dc:title", "itunes:title", "media:title"];
@@ -111,6 +109,10 @@ fn rewrite(item: &Element, feed_authors: &[String], is_atom: bool, base: Option<
     let credited = [item].into_iter().chain(item.named(&["source"]));
     RawItem {
         document: entry,
+        summaries: SUMMARY
+            .chunks(1)
+            .filter_map(|name| Some(Field::of(field(item, name)?, is_atom).into_text()))
+            .collect(),
         headline: title
             .or_else(|| Some(field(item, SUMMARY).or(field(item, CONTENT))?.text.clone()))
             .unwrap_or_default(),
@@ -186,6 +188,10 @@ impl<'a> Field<'a> {
         };
         let markup = element.markup.as_ref().filter(|_| kind != Kind::Plain && !element.name.ends_with("title"));
         Self { kind, text: markup.unwrap_or(&element.text) }
+    }
+
+    fn into_text(self) -> String {
+        if self.kind == Kind::Plain { self.text.to_owned() } else { html::to_text(self.text) }
     }
 
     fn into_title(self) -> String {

@@ -1,11 +1,13 @@
 //! One item, read by feed-rs and turned into plain text.
 
+use std::collections::HashSet;
+
+use autorag_dates as dates;
 use autorag_sdk::{Error, Result, Timestamp, html};
 use feed_rs::{model::Entry, parser::Builder};
 use url::Url;
 
 use super::text;
-use crate::dates;
 
 /// An item that is not yet read.
 pub struct RawItem {
@@ -15,6 +17,8 @@ pub struct RawItem {
     /// Parsed without feed-rs, which panics on some names that are next to an email address.
     pub(super) authors: Vec<String>,
     pub(super) enclosure: Option<String>,
+    /// The text of each of its descriptions and subtitles.
+    pub(super) summaries: Vec<String>,
     /// Its title, else its text as it stands in the feed.
     pub headline: String,
     /// Whether its link takes its folder from the feed's address.
@@ -32,6 +36,8 @@ pub struct Item {
     /// Empty if it has none.
     pub title: String,
     pub text: String,
+    /// What its summaries add to the text. Unlike that, it is no part of the item's identity.
+    pub standfirst: String,
     pub authors: Vec<String>,
     pub categories: Vec<String>,
     pub published: Option<Timestamp>,
@@ -50,14 +56,17 @@ impl RawItem {
         let entry = feed.entries.into_iter().next().ok_or_else(|| unreadable("it holds no entry".into()))?;
         let link =
             entry.links.first().and_then(|link| Url::options().base_url(self.base.as_ref()).parse(&link.href).ok());
+        let title = entry.title.as_ref().map(|title| text::one_line(&title.content)).unwrap_or_default();
+        let text = body(&entry);
         Ok(Item {
+            standfirst: standfirst(&self.summaries, &[&title, &text]),
             guid: Some(entry.id.trim().to_owned()).filter(|id| !id.is_empty()),
             // A person will click it, so `javascript:` and the like are left out.
             link: link.filter(|url| matches!(url.scheme(), "http" | "https" | "ftp" | "gemini")).map(String::from),
             has_relative_link: self.has_relative_link,
             enclosure: self.enclosure,
-            title: entry.title.as_ref().map(|title| text::one_line(&title.content)).unwrap_or_default(),
-            text: body(&entry),
+            title,
+            text,
             authors: distinct(self.authors),
             categories: distinct(entry.categories.iter().map(|category| text::title(&category.term))),
             published: entry.published.map(|time| Timestamp::from_millis(time.timestamp_millis())),
@@ -99,7 +108,29 @@ fn body(entry: &Entry) -> String {
     texts.find(|text| !text.trim().is_empty()).unwrap_or_default()
 }
 
+/// The lines of the summaries that have a word of their own. Most summaries are the start of the content.
+fn standfirst(summaries: &[String], shown: &[&str]) -> String {
+    fn words(text: &str) -> impl Iterator<Item = String> {
+        text.split(|character: char| !character.is_alphanumeric())
+            .filter(|word| !word.is_empty())
+            .map(str::to_lowercase)
+    }
+    let mut known: HashSet<String> = shown.iter().copied().flat_map(words).collect();
+    let mut adds_a_word = |line: &&str| {
+        let mut own: Vec<String> = words(line).collect();
+        // A teaser may be cut inside its last word.
+        if line.trim_end_matches([']', ' ']).ends_with('…') || line.trim_end_matches([']', ' ']).ends_with("...") {
+            own.pop();
+        }
+        let before = known.len();
+        known.extend(own);
+        known.len() > before
+    };
+    let lines = summaries.iter().flat_map(|summary| summary.lines());
+    lines.filter(|line| adds_a_word(line)).flat_map(|line| [line.trim(), "\n\n"]).collect()
+}
+
 fn distinct(names: impl IntoIterator<Item = String>) -> Vec<String> {
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     names.into_iter().filter(|name| !name.is_empty() && seen.insert(name.clone())).collect()
 }

@@ -55,6 +55,7 @@ fn rewrite(item: &Value, header: &Value, base: Option<&Url>) -> RawItem {
     }
     RawItem {
         document: json!({"version": "https://jsonfeed.org/version/1.1", "title": "", "items": [tidy]}).to_string(),
+        summaries: Vec::from_iter(as_text(&item["summary"])),
         headline: ["title", "content_text", "content_html"]
             .iter()
             .find_map(|key| as_text(&item[key]))

@@ -8,7 +8,7 @@ fn an_rss_item_becomes_a_document() {
         <description>Teaser</description><content:encoded><![CDATA[<h2>Hours</h2><p>9 &amp; 10</p>]]></content:encoded>
         <author>desk@news.test (News Desk)</author><category>Sport</category><category>Sport</category>
         <pubDate>Mon, 02 Mar 2026 01:00:00 +0000</pubDate>"]));
-    assert_eq!((document.title.as_str(), document.text.as_str()), ("Pool reopens", "## Hours\n\n9 & 10"));
+    assert_eq!((document.title.as_str(), document.text.as_str()), ("Pool reopens", "Teaser\n\n## Hours\n\n9 & 10"));
     assert_eq!(document.url.as_deref(), Some("https://news.test/pool"));
     assert_eq!(document.authors, ["News Desk <desk@news.test>"]);
     assert_eq!(document.created.unwrap().to_string(), "2026-03-02T01:00:00Z");
@@ -38,7 +38,7 @@ fn every_dialect_is_known_by_its_root() {
             <a:content type="text/html" mode="escaped">&lt;p>Stalls</a:content></a:entry></a:feed>"#
             .into(),
         r#"<entry><title>Fair</title><link href="/1"/><content>Stalls</content></entry>"#.into(),
-        r#"{"items": [{"id": 1, "url": "/1", "title": "Fair", "summary": "Teaser", "content_html": "<p>Stalls"}],
+        r#"{"items": [{"id": 1, "url": "/1", "title": "Fair", "summary": "Stal…", "content_html": "<p>Stalls"}],
             "version": "https://jsonfeed.org/version/1"}"#
             .into(),
     ] {
@@ -169,4 +169,18 @@ fn what_is_no_feed_is_an_error_and_deletes_nothing() {
     assert!(poll(&mut host, page).errors[0].detail.ends_with("announces a feed at /rss"));
     assert!(poll(&mut host, rss(&[""; 0])).complete());
     assert_eq!(titles(&host), ["a"]);
+}
+
+#[test]
+fn a_description_is_kept_beside_the_content_unless_it_repeats_it() {
+    let text = |fields: &str| {
+        let content = "<content:encoded>The new girders were tested.</content:encoded>";
+        only(rss(&[format!("<title>Bridge</title>{fields}{content}")])).text
+    };
+    for teaser in ["The new girders", "The new gir…", "the new girders [&#8230;]", "Bridge"] {
+        assert_eq!(text(&format!("<description>{teaser}</description>")), "The new girders were tested.");
+    }
+    let fields = "<description>A shortcut</description><itunes:subtitle>For cyclists</itunes:subtitle>\
+        <itunes:summary>A shortcut</itunes:summary>";
+    assert_eq!(text(fields), "A shortcut\n\nFor cyclists\n\nThe new girders were tested.");
 }

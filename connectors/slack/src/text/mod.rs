@@ -35,13 +35,20 @@ fn body(message: &Value, names: &mut impl Names) -> String {
 }
 
 fn of_attachment(attachment: &Value, names: &mut impl Names) -> String {
+    const AUTHOR: usize = 1;
     let mut parts = Vec::from(["pretext", "author_name", "title"].map(|key| markup(&attachment[key], names)));
-    parts.push(body(attachment, names));
+    let own_text = body(attachment, names);
+    // A forwarded message may have its words only here.
+    let forwarded = list(&attachment["message_blocks"]).iter().map(|shared| of_message(&shared["message"], names));
+    let forwarded: Vec<String> = forwarded.filter(|text| !covers(&own_text, text)).collect();
+    parts.extend((!forwarded.iter().any(|text| covers(text, &own_text))).then_some(own_text));
+    parts.extend(forwarded);
     for field in list(&attachment["fields"]) {
         parts.push(join([markup(&field["title"], names), markup(&field["value"], names)], ": "));
     }
     parts.extend(list(&attachment["files"]).iter().map(of_file));
-    if parts.iter().all(|part| part.trim().is_empty()) {
+    // Who wrote it is not what it says.
+    if parts.iter().enumerate().all(|(index, part)| index == AUTHOR || part.trim().is_empty()) {
         parts.push(markup(&attachment["fallback"], names));
     }
     parts.push(markup(&attachment["footer"], names));
@@ -62,7 +69,8 @@ fn of_file(file: &Value) -> String {
         (None, Some(preview)) if is_html => html::to_text(preview),
         (plain, preview) => plain.or(preview).unwrap_or_default().to_owned(),
     };
-    join([heading, content], "\n")
+    let comment = string(&file["initial_comment"]["comment"]).unwrap_or_default();
+    join([heading, content, mrkdwn::unescape(comment)], "\n")
 }
 
 fn markup(value: &Value, names: &mut impl Names) -> String {

@@ -1,4 +1,4 @@
-//! Dates as feeds write them.
+//! Dates as mail programs and feeds write them.
 
 use autorag_sdk::Timestamp;
 use jiff::{civil, tz::Offset};
@@ -23,13 +23,13 @@ const MONTHS: [&[&str]; 12] = [
 const ZONES: [(i32, &[&str]); 17] = [
     (-600, &["hst"]),
     (-540, &["akst"]),
-    (-480, &["pst", "akdt"]),
-    (-420, &["pdt", "mst"]),
-    (-360, &["mdt", "cst"]),
-    (-300, &["cdt", "est"]),
+    (-480, &["pst", "akdt", "pacific"]),
+    (-420, &["pdt", "mst", "mountain"]),
+    (-360, &["mdt", "cst", "central"]),
+    (-300, &["cdt", "est", "eastern"]),
     (-240, &["edt"]),
-    (60, &["cet", "mez", "bst", "west"]),
-    (120, &["cest", "mesz", "eet", "sast"]),
+    (60, &["cet", "met", "mez", "europe", "european", "bst", "west"]),
+    (120, &["cest", "mest", "mesz", "eet", "sast"]),
     (180, &["eest", "msk"]),
     (330, &["ist"]),
     (480, &["hkt", "sgt", "awst"]),
@@ -49,7 +49,7 @@ pub fn parse(text: &str) -> Option<Timestamp> {
         Err(_) if text.len() == 10 && text.bytes().all(|byte| byte.is_ascii_digit()) => {
             jiff::Timestamp::from_second(text.parse().ok()?).ok()?
         }
-        Err(_) => parse_lenient(&text.to_lowercase())?,
+        Err(_) => parse_lenient(&with_colons(text.to_lowercase()))?,
     };
     // Generators write the epoch or the year 1 where they have no date.
     Some(Timestamp::from_millis(instant.as_millisecond()))
@@ -71,13 +71,34 @@ fn parse_lenient(text: &str) -> Option<jiff::Timestamp> {
     if hour > 24 || minute > 59 || second > 60 {
         return None;
     }
-    if hour <= 12 && has_word(&["am", "pm", "오전", "오후"]) {
-        hour = hour % 12 + if has_word(&["pm", "오후"]) { 12 } else { 0 };
+    if hour <= 12 && has_word(&["am", "오전", "上午", "午前"]) {
+        hour %= 12;
+    } else if hour < 12 && has_word(&["pm", "오후", "下午", "午後"]) {
+        hour += 12;
     }
-    let named_zone = || ZONES.iter().find(|(_, names)| words(after).any(|word| names.contains(&word)));
-    let minutes_east = numeric_zone.and_then(offset).or_else(|| Some(named_zone()?.0)).unwrap_or(0);
+    let minutes_east = numeric_zone.and_then(offset).or_else(|| named_zone(after)).unwrap_or(0);
     let midnight = Offset::from_seconds(minutes_east * 60).ok()?.to_timestamp(date.into()).ok()?;
     jiff::Timestamp::from_second(midnight.as_second() + hour * 3600 + minute * 60 + second).ok()
+}
+
+/// In minutes. The last name counts, since `Central European Time` is not `Central Time`.
+fn named_zone(text: &str) -> Option<i32> {
+    let zone = words(text).filter_map(|word| ZONES.iter().find(|(_, names)| names.contains(&word))).last()?;
+    let is_summer = words(text).any(|word| matches!(word, "dst" | "daylight" | "summer"));
+    Some(zone.0 + if is_summer { 60 } else { 0 })
+}
+
+/// Some locales write a time as `13.41.00`. It is told from a date by standing after one.
+fn with_colons(text: String) -> String {
+    if text.contains(':') {
+        return text;
+    }
+    let is_clock =
+        |word: &&str| word.contains('.') && word.split('.').all(|it| it.len() <= 2 && it.parse::<u8>().is_ok());
+    match text.rsplit(' ').find(is_clock).and_then(|clock| Some((clock, text.rsplit_once(clock)?))) {
+        Some((clock, (before, after))) if date(before).is_some() => [before, &clock.replace('.', ":"), after].concat(),
+        _ => text,
+    }
 }
 
 fn split_at_clock(text: &str) -> (&str, &str, &str) {
@@ -106,17 +127,23 @@ fn date(text: &str) -> Option<civil::Date> {
         (&[year, day], Some(month)) if year.len() == 4 => (year, month, small(day)?),
         (&[day, year], Some(month)) => (year, month, small(day)?),
         (&[year, month, day], _) if year.len() == 4 => (year, small(month)?, small(day)?),
-        (&[first, second, year], _) if year.len() == 4 => match (small(first)?, small(second)?) {
-            (month, day) if day > 12 => (year, month, day),
-            // `02.03.2026` and `02 3월 2026` put the day first wherever they are written.
-            (day, month) if day > 12 || day == month || text.contains(['.', '월', '月']) => (year, month, day),
-            _ => return None,
-        },
+        // With a short year, `14-11-02` may be in either order.
+        (&[first, second, year], _)
+            if year.len() == 4 || text.contains('.') || text.contains('/') && small(first)? <= 12 =>
+        {
+            match (small(first)?, small(second)?) {
+                (month, day) if day > 12 => (year, month, day),
+                // `02.03.2026` and `02 3월 2026` put the day first wherever they are written.
+                (day, month) if day > 12 || day == month || text.contains(['.', '월', '月']) => (year, month, day),
+                _ => return None,
+            }
+        }
         _ => return None,
     };
     let year = match (year.len(), year.parse::<i16>().ok()?) {
         (2, short @ ..70) => 2000 + short,
-        (2, short) => 1900 + short,
+        // Programs that missed the year 2000 went on with 100.
+        (2 | 3, short) => 1900 + short,
         (4, year) => year,
         _ => return None,
     };
