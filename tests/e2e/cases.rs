@@ -44,7 +44,7 @@ fn discord() {
 
 #[test]
 fn kakao() {
-    check_all("kakao", |input| json!({"kakao": {"connector": {"exportPath": input}}}));
+    check_all("kakao", |input| json!({"kakao": {"tags": ["kakao"], "connector": {"exportPath": input}}}));
 }
 
 #[test]

@@ -9,7 +9,11 @@ use autorag_model::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{ChunkId, DocumentKey, StoredChunk, analysis::QUOTED_TEXT, chunker};
+use crate::{
+    ChunkId, DocumentKey, StoredChunk,
+    analysis::{QUOTED_TEXT, title_of},
+    chunker,
+};
 
 /// How much of the title each chunk after the first repeats.
 const MAX_REPEATED_TITLE_BYTES: usize = 512;
@@ -113,7 +117,7 @@ impl Chunked {
             Some(PartKind::Quotation | PartKind::Signature) => Cow::Owned([QUOTED_TEXT, piece].concat()),
             Some(PartKind::Header) | None => Cow::Borrowed(piece),
         });
-        [title].into_iter().chain(keywords.iter().map(String::as_str)).map(Cow::Borrowed).chain(pieces)
+        [title_of(title, self.chunk(ordinal))].into_iter().chain(keywords.iter().map(Cow::from)).chain(pieces)
     }
 }
 

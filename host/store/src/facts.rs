@@ -3,7 +3,7 @@
 //! A **fact** is one term: a letter for its kind, and then its value. A name is indexed from each of its words on, so
 //! that any words of it in a row, the last perhaps unfinished, are the start of a term.
 
-use std::collections::BTreeSet;
+use std::{borrow::Cow, collections::BTreeSet};
 
 use autorag_model::{document::Description, person::Role, query::quotable};
 use xxhash_rust::xxh3::xxh3_128;
@@ -54,12 +54,16 @@ impl Kind {
         self.hashed(&quotable(&address_or_name.to_lowercase())).to_ascii_uppercase()
     }
 
-    /// What the facts of the names with these words start with, unless there are no words.
-    pub(crate) fn start(self, typed: &str) -> Option<String> {
-        self.name(typed).next()
+    /// What the facts of the names with these words start with. There is nothing if there are no words.
+    pub(crate) fn starts(self, typed: &str) -> Vec<String> {
+        spellings(typed).filter_map(|typed| self.spelling(&typed).next()).collect()
     }
 
-    fn name(self, name: &str) -> impl Iterator<Item = String> + use<> {
+    fn name(self, name: &str) -> impl Iterator<Item = String> {
+        spellings(name).flat_map(move |name| self.spelling(&name))
+    }
+
+    fn spelling(self, name: &str) -> impl Iterator<Item = String> + use<> {
         let (mut words, mut starts) = (String::with_capacity(name.len()), Vec::new());
         analyse_as_written(name, |term| {
             if matches!(term.role, analysis::Role::Word | analysis::Role::Grammar) {
@@ -72,6 +76,19 @@ impl Kind {
             .into_iter()
             .map(move |start| self.plain(&words[start..words.floor_char_boundary(start + MAX_NAME_BYTES)]))
     }
+}
+
+/// A name as it is, respelled, without apostrophes, and with the parts of `QuarterlyReport` apart.
+fn spellings(name: &str) -> impl Iterator<Item = Cow<'_, str>> {
+    let joined = name.contains(['\'', '’']).then(|| name.replace(['\'', '’'], ""));
+    let words = || name.split(|character: char| !character.is_alphanumeric());
+    let apart = words().any(|word| !analysis::parts(word, false).is_empty()).then(|| {
+        let starts = |word: &str| analysis::parts(word, false).into_iter().skip(1).map(|part| part.start).rev();
+        let spaced =
+            words().map(|word| starts(word).fold(word.to_owned(), |word, at| [&word[..at], &word[at..]].join(" ")));
+        spaced.collect::<Vec<_>>().join(" ")
+    });
+    [name.into()].into_iter().chain(analysis::respellings(name).into_iter().chain(joined).chain(apart).map(Cow::Owned))
 }
 
 pub(crate) fn link(stored: u64) -> String {
@@ -144,7 +161,7 @@ fn extension(name: &str) -> Option<String> {
 #[test]
 fn any_words_of_a_name_in_a_row_start_a_fact() {
     let facts: Vec<String> = Kind::To.name("Zoë Jones <zoe.j@Example.org>").chain(Kind::To.name("김미라")).collect();
-    let finds = |typed: &str| facts.iter().any(|fact| fact.starts_with(&Kind::To.start(typed).unwrap()));
+    let finds = |typed: &str| facts.iter().any(|fact| fact.starts_with(&Kind::To.starts(typed)[0]));
     assert!(["zoe", "JONES", "Zoe Jo", "zoe.j@example.org", "@example.org", "김", "미라"].into_iter().all(finds));
     assert!(!["ones", "zoe@example.org", "jones zoey", "라미"].into_iter().any(finds));
 }

@@ -34,6 +34,8 @@ mod hosts;
 mod purge;
 #[path = "../../../host/store/tests/contract/reading.rs"]
 mod reading;
+#[path = "../../../host/store/tests/contract/spellings.rs"]
+mod spellings;
 #[path = "../../../host/store/tests/contract/twins.rs"]
 mod twins;
 mod vectors;

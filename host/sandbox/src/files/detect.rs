@@ -168,13 +168,21 @@ impl Rule {
     }
 }
 
-/// The start of a text in one form, however it was saved. Of a ZIP, its start and its end.
+/// The start of a text in one form, however it was saved. Of a ZIP, its start and its end. A gzip's start is followed
+/// by a NUL and the start of what it holds, as a file in a tar follows a NUL.
 fn opening(mut file: &File) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(OPENING_BYTES as usize);
     file.take(OPENING_BYTES).read_to_end(&mut bytes)?;
     if bytes.starts_with(b"PK\x03\x04") {
         file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(ZIP_END_BYTES).max(OPENING_BYTES)))?;
         file.take(ZIP_END_BYTES).read_to_end(&mut bytes)?;
+        return Ok(bytes);
+    }
+    if bytes.starts_with(b"\x1F\x8B") {
+        let mut unpacked = vec![0];
+        // The bytes end in the middle of the stream, which is an error.
+        let _ = flate2::bufread::GzDecoder::new(&bytes[..]).take(OPENING_BYTES).read_to_end(&mut unpacked);
+        bytes.extend(unpacked);
         return Ok(bytes);
     }
     if let Some((encoding, _)) = encoding_rs::Encoding::for_bom(&bytes) {

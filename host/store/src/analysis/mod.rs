@@ -3,22 +3,34 @@
 //! - Words are runs of letters and digits, without case and accents, and stemmed as English.
 //! - Korean is cut into overlapping pairs of syllables, which match across particles and inside compounds.
 //! - Chinese, Japanese and other scripts without spaces give such pairs too, and each ideograph alone.
+//! - An index also has each word's [`spellings`]: its written form, its stem in the text's [`language`], its parts, and
+//!   what it [`joins`] with.
 
+mod joins;
 mod korean;
+mod language;
 mod script;
+mod spellings;
 mod stem;
 
-use std::ops::Range;
+use std::{borrow::Cow, ops::Range};
 
 use unicode_normalization::char::{compose, decompose_compatible};
 
-use self::script::Script;
+pub(crate) use self::{
+    language::Languages,
+    script::respellings,
+    spellings::{is_spelling, mark, parts},
+};
+use self::{script::Script, spellings::Speller};
 
 /// A longer word is known by its beginning.
 const MAX_TERM_BYTES: usize = 64;
 
 /// A noncharacter, which Unicode keeps for a program's own use.
 pub(crate) const QUOTED_TEXT: &str = "\u{FDD0}";
+/// Another, which stands before and after the [`Languages`] that a text is known to have.
+const KNOWN_LANGUAGES: char = '\u{FDD1}';
 pub(crate) const QUOTED_TERM: &str = ">";
 
 /// What a term is for. An index holds all of them.
@@ -32,6 +44,14 @@ pub enum Role {
     Variant,
     /// It lets a shorter query find this text. A query never searches it.
     Part,
+    /// It is the word before it is stemmed. This role and those below are only among an index's spellings.
+    Unstemmed,
+    /// It is the word before its letters are folded.
+    Accented,
+    /// It is what another spelling or inflection of the word has too.
+    Respelled,
+    /// It is several words as one.
+    Joined,
 }
 
 /// One term of a text.
@@ -52,18 +72,38 @@ pub fn analyse(text: &str, emit: impl FnMut(Term<'_>)) {
     stem::with_stemmer(|stemmer| Scanner::new(text, Some(stemmer), emit).scan());
 }
 
+/// The same with the [`spellings`] of each word.
+pub(crate) fn analyse_fully(text: &str, languages: Languages, emit: impl FnMut(Term<'_>)) {
+    let speller = Some(Speller::new(text, languages));
+    stem::with_stemmer(|stemmer| Scanner { speller, ..Scanner::new(text, Some(stemmer), emit) }.scan());
+}
+
 /// The same without stemming, for names and for the start of a word.
 pub(crate) fn analyse_as_written(text: &str, emit: impl FnMut(Term<'_>)) {
     Scanner::new(text, None, emit).scan();
 }
 
-/// Like [`analyse`], for a text that is being indexed. If that starts with [`QUOTED_TEXT`], its terms are [`quoted`].
+/// A title as it is indexed with a text, from which it takes the language that it may be too short to show.
+pub(crate) fn title_of<'a>(title: &'a str, text: &str) -> Cow<'a, str> {
+    match Languages::of(text) {
+        languages if languages.has_latin() => {
+            format!("{KNOWN_LANGUAGES}{:x}{KNOWN_LANGUAGES}{title}", languages.0).into()
+        }
+        _ => title.into(),
+    }
+}
+
+/// Like [`analyse_fully`], for a text that is being indexed. If that starts with [`QUOTED_TEXT`], its terms are [`quoted`].
 pub(crate) fn analyse_indexed(text: &str, mut emit: impl FnMut(Term<'_>)) {
+    let known = text.strip_prefix(KNOWN_LANGUAGES).and_then(|rest| rest.split_once(KNOWN_LANGUAGES));
+    let known = known.and_then(|(languages, rest)| Some((u64::from_str_radix(languages, 16).ok()?, rest)));
+    let (known, text) = known.unwrap_or((0, text));
+    let languages = Languages(Languages::of(text).0 | known & Languages::ALL.0);
     if !text.starts_with(QUOTED_TEXT) {
-        return analyse(text, emit);
+        return analyse_fully(text, languages, emit);
     }
     let mut marked = String::new();
-    analyse(text, |term| {
+    analyse_fully(text, languages, |term| {
         marked.clear();
         marked.extend([QUOTED_TERM, term.text]);
         emit(Term { text: &marked, ..term });
@@ -73,6 +113,11 @@ pub(crate) fn analyse_indexed(text: &str, mut emit: impl FnMut(Term<'_>)) {
 /// A word as it is indexed where it stands in a quotation or a signature, so that it can count for less.
 pub(crate) fn quoted(term: &str) -> String {
     [QUOTED_TERM, term].concat()
+}
+
+/// Whether a term is of a script that is indexed in pairs of characters.
+pub(crate) fn is_in_pairs(term: &str) -> bool {
+    term.starts_with(|first| matches!(Script::of(first), Script::Hangul | Script::Unspaced))
 }
 
 /// Whether an English term is too common to search for beside others.
@@ -89,12 +134,13 @@ struct Scanner<'a, F> {
     /// The characters of a run of Hangul or unspaced script, each with its offset.
     run: Vec<(usize, char)>,
     stemmer: Option<&'a mut stem::Stemmer>,
+    speller: Option<Speller<'a>>,
     emit: F,
 }
 
 impl<'a, F: FnMut(Term<'_>)> Scanner<'a, F> {
     fn new(text: &'a str, stemmer: Option<&'a mut stem::Stemmer>, emit: F) -> Self {
-        Self { text, at: 0, position: 0, term: String::new(), run: Vec::new(), stemmer, emit }
+        Self { text, at: 0, position: 0, term: String::new(), run: Vec::new(), stemmer, speller: None, emit }
     }
 
     fn scan(&mut self) {
@@ -105,7 +151,7 @@ impl<'a, F: FnMut(Term<'_>)> Scanner<'a, F> {
                 self.at += 1;
             } else if let Some(character) = self.peek() {
                 match Script::of(character) {
-                    Script::Spaced => self.word(),
+                    Script::Spaced | Script::Sign => self.word(),
                     script @ (Script::Hangul | Script::Unspaced) => self.pairs(script),
                     Script::Emoji => self.emoji(character),
                     Script::Joiner | Script::Separator => self.at += character.len_utf8(),
@@ -128,34 +174,52 @@ impl<'a, F: FnMut(Term<'_>)> Scanner<'a, F> {
         let length = rest.iter().position(|byte| !matches!(byte, b'a'..=b'z' | b'0'..=b'9')).unwrap_or(rest.len());
         self.at += length;
         // Most words are written as they are indexed, and need no copy.
-        let word = if length <= MAX_TERM_BYTES
-            && rest.get(length).is_none_or(|next| next.is_ascii() && !next.is_ascii_uppercase())
-        {
+        let is_plain = length <= MAX_TERM_BYTES
+            && rest.get(length).is_none_or(|next| next.is_ascii() && !next.is_ascii_uppercase());
+        let word = if is_plain {
             &self.text[start..self.at]
         } else {
             self.text[start..self.at].clone_into(&mut self.term);
-            self.rest_of_word();
+            self.rest_of_word(start);
             &self.term[..self.term.floor_char_boundary(MAX_TERM_BYTES)]
         };
         if !word.is_empty() {
             let stem = self.stemmer.as_mut().map_or(word.into(), |stemmer| stemmer.stem(word));
-            (self.emit)(Term { text: &stem, position: self.position, span: start..self.at, role: Role::Word });
+            let term = || Term { text: &stem, position: self.position, span: start..self.at, role: Role::Word };
+            (self.emit)(term());
             let letter = stem.chars().next().filter(|_| stem.len() == 1);
+            if let Some(speller) = &mut self.speller {
+                speller.start(&term(), word, &mut self.emit);
+            }
+            if let Some((speller, stemmer)) = self.speller.as_mut().zip(self.stemmer.as_mut()) {
+                speller.finish(word, is_plain, stemmer, &mut self.emit);
+            }
             self.suffix(start, letter);
             self.position += 1;
         }
     }
 
-    fn rest_of_word(&mut self) {
+    fn rest_of_word(&mut self, start: usize) {
         while let Some(character) = self.peek() {
             match Script::of(character) {
                 Script::Spaced if character.is_ascii() => self.term.push(character.to_ascii_lowercase()),
+                Script::Spaced if script::is_raised_digit(character) && self.ends_before_raised_digit(start) => return,
+                Script::Sign if self.at == start => {
+                    script::push_folded(&mut self.term, character);
+                    return self.at += character.len_utf8();
+                }
                 Script::Spaced => script::push_folded(&mut self.term, character),
                 Script::Joiner => {}
                 _ => return,
             }
             self.at += character.len_utf8();
         }
+    }
+
+    /// The digit of `m²` is part of the word. A footnote's mark or a number's power is not.
+    fn ends_before_raised_digit(&self, start: usize) -> bool {
+        let last = self.text[start..self.at].chars().next_back().filter(|last| !script::is_raised_digit(*last));
+        last.is_some_and(|last| last.is_numeric() || self.term.chars().nth(2).is_some())
     }
 
     /// Drops a possessive, and tells `C++` and `C#` from `C`.
@@ -207,12 +271,18 @@ impl<'a, F: FnMut(Term<'_>)> Scanner<'a, F> {
 
     fn read_run(&mut self, script: Script) {
         self.run.clear();
-        while let Some(character) = self.peek().filter(|character| Script::of(*character) == script) {
-            if script::is_half_width(character) {
+        while let Some(character) = self.peek() {
+            let own = Script::of(character);
+            if own == Script::Joiner && script == Script::Unspaced {
+                // It may choose an ideograph's glyph.
+            } else if own != script {
+                break;
+            } else if script::is_compatibility_form(character) {
                 decompose_compatible(character, |wide| {
                     // A half-width voicing mark is a character of its own.
                     match self.run.last_mut().and_then(|(_, last)| Some((compose(*last, wide)?, last))) {
                         Some((voiced, last)) => *last = voiced,
+                        None if wide.is_ascii() => {}
                         None => self.run.push((self.at, wide)),
                     }
                 });
@@ -226,7 +296,9 @@ impl<'a, F: FnMut(Term<'_>)> Scanner<'a, F> {
     fn emit_characters(&mut self, indices: Range<usize>, role: Role) {
         self.term.clear();
         self.term.extend(self.run[indices.clone()].iter().map(|(_, character)| character));
-        let end = self.run.get(indices.end).map_or(self.at, |(offset, _)| *offset);
+        // One compatibility form may stand for several characters.
+        let last = self.run[indices.end - 1].0;
+        let end = self.run[indices.end..].iter().map(|(offset, _)| *offset).find(|it| *it > last).unwrap_or(self.at);
         self.emit_term(indices.start, self.run[indices.start].0..end, role);
     }
 }
@@ -263,9 +335,9 @@ mod tests {
 
     proptest::proptest! {
         #[test]
-        fn any_text_gives_short_terms_in_order(text in "(\\PC|[a가仓ﾞ'’s+#\u{301}]|[a-z]{70}){0,40}") {
+        fn any_text_gives_short_terms_in_order(text in "(\\PC|[a가仓ﾞ'’s+#\u{301}]|[-0-9 .,(ü²½A]{9}|[α-ωа-яا-يक-ौ]{5}|[a-z]{70}){0,40}") {
             let mut position = 0;
-            analyse(&text, |term| {
+            analyse_fully(&text, Languages::ALL, |term| {
                 assert!((1..=MAX_TERM_BYTES).contains(&term.text.len()) && term.position >= position);
                 assert!(text.get(term.span).is_some());
                 position = term.position;

@@ -1,8 +1,11 @@
-//! English stemming behind a cache, since a few thousand words make up most of any text.
+//! Stemming behind caches, since a few thousand words make up most of any text.
 
 use std::{borrow::Cow, cell::RefCell};
 
+use foldhash::HashMap;
 use frostem::Algorithm;
+
+use super::script;
 
 /// A slot holds a word of so many letters, how many of them its stem keeps, and the letter that its stem adds, if any.
 const MAX_CACHED_LETTERS: usize = 14;
@@ -10,12 +13,16 @@ const WORD_BITS: u128 = (1 << (8 * MAX_CACHED_LETTERS)) - 1;
 
 /// The cache is 1 MiB, of which only the pages in use cost anything.
 const SLOT_BITS: u32 = 16;
+/// How many words are cached for each other language.
+const MAX_FOREIGN_WORDS: usize = 1 << 14;
 
 pub(super) struct Stemmer {
     english: frostem::Stemmer,
     /// A new word takes the place of whichever had its slot.
     slots: Vec<u128>,
     spelled: String,
+    /// By stemmer and word.
+    foreign: HashMap<&'static str, HashMap<String, String>>,
 }
 
 pub(super) fn with_stemmer(work: impl FnOnce(&mut Stemmer)) {
@@ -24,12 +31,27 @@ pub(super) fn with_stemmer(work: impl FnOnce(&mut Stemmer)) {
             english: frostem::Stemmer::new(Algorithm::English),
             slots: vec![0; 1 << SLOT_BITS],
             spelled: String::new(),
+            foreign: HashMap::default(),
         });
     }
     STEMMER.with_borrow_mut(work);
 }
 
 impl Stemmer {
+    /// The folded stem of a word in lower case, by the Snowball stemmer of this name.
+    pub(super) fn stem_in(&mut self, language: &'static str, word: &str) -> &str {
+        let stems = self.foreign.entry(language).or_default();
+        if !stems.contains_key(word) {
+            if stems.len() == MAX_FOREIGN_WORDS {
+                stems.clear();
+            }
+            let stem = frostem::Stemmer::try_from_name(language).map(|stemmer| script::folded(&stemmer.stem(word)));
+            let stem = stem.ok().filter(|stem| !stem.is_empty()).unwrap_or_else(|| script::folded(word));
+            stems.insert(word.to_owned(), stem);
+        }
+        &stems[word]
+    }
+
     /// The stem of a word of lower-case ASCII letters. Any other is its own.
     pub(super) fn stem<'a>(&'a mut self, word: &'a str) -> Cow<'a, str> {
         if !may_have_suffix(word.as_bytes()) || !word.bytes().all(|byte| byte.is_ascii_lowercase()) {

@@ -135,14 +135,14 @@ impl Gate<'_> {
 
     /// How many granted chunks have a term.
     pub(super) fn chunks_with(&self, term: &Term) -> Result<u64> {
-        let found = self.segment.reader.inverted_index(FIELDS.content)?.get_term_info(term)?;
-        found.map_or(Ok(0), |info| self.count(&info))
+        let found = self.segment.reader.inverted_index(term.field())?.get_term_info(term)?;
+        found.map_or(Ok(0), |info| self.count(term.field(), &info))
     }
 
     /// The same, for a term that has been looked up.
-    pub(super) fn count(&self, term: &TermInfo) -> Result<u64> {
+    pub(super) fn count(&self, field: tantivy::schema::Field, term: &TermInfo) -> Result<u64> {
         let Some(visible) = &self.granted.visible else { return Ok(term.doc_freq.into()) };
-        let index = self.segment.reader.inverted_index(FIELDS.content)?;
+        let index = self.segment.reader.inverted_index(field)?;
         let mut blocks = index.read_block_postings_from_terminfo(term, IndexRecordOption::Basic)?;
         let mut count = 0;
         while !blocks.docs().is_empty() {

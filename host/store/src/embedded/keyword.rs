@@ -6,19 +6,20 @@
 use std::{cmp::Ordering, collections::HashSet};
 
 use autorag_model::{access::InstanceAccess, query::Sort};
-use tantivy::{
-    DocAddress, DocId, Score, Term,
-    query::{Bm25StatisticsProvider, EnableScoring, Weight},
-    schema::Field,
-};
+use tantivy::{DocAddress, DocId, Score, Term, query::Bm25StatisticsProvider, schema::Field};
 
 use super::{
     EmbeddedCommit,
-    plan::{SegmentFilter, in_a_row},
-    schema::FIELDS,
+    plan::{SegmentFilter, field_of},
+    scores::Ranking,
     spread,
 };
-use crate::{Candidate, KeywordQuery, Result, StoreError, error::guarded, query::pooled, results::hits_needed};
+use crate::{
+    Candidate, KeywordQuery, Result, StoreError,
+    error::guarded,
+    query::{Field::Content, pooled},
+    results::hits_needed,
+};
 
 type Target<'a> = (&'a EmbeddedCommit, &'a InstanceAccess);
 
@@ -51,20 +52,17 @@ fn keep_best_of_all(found: &mut [Result<Vec<Hit>>], sort: Sort, top_k: usize) {
 /// A query, ready for any segment of any target.
 struct Search<'a> {
     query: &'a KeywordQuery,
-    /// The parts of the score, each with its boost.
-    ranking: Vec<(Box<dyn Weight>, f32)>,
+    ranking: Ranking,
     top_k: usize,
 }
 
 impl<'a> Search<'a> {
     fn new(targets: &[Target<'_>], query: &'a KeywordQuery, top_k: usize) -> Result<Self> {
-        let mut ranking = Vec::new();
+        let mut ranking = Ranking::default();
         if let Some((any, _)) = targets.first().filter(|_| query.is_ranked()) {
-            let statistics = Statistics::of(targets, &query.terms());
-            let scoring = EnableScoring::enabled_from_statistics_provider(&statistics, &any.searcher);
-            for (row, boost) in &query.ranking {
-                ranking.push((in_a_row(FIELDS.content, row).weight(scoring)?, *boost));
-            }
+            let statistics = Statistics::of(targets, query.terms());
+            let choices = query.weighted(&statistics.terms, &statistics.chunks_with, statistics.chunks);
+            ranking = Ranking::new(choices, &statistics, &any.searcher)?;
         }
         Ok(Self { query, ranking, top_k })
     }
@@ -91,12 +89,12 @@ impl<'a> Search<'a> {
             };
             scores.clear();
             scores.resize(segment.len() as usize, 0.0);
-            for (weight, boost) in &self.ranking {
-                weight.for_each(&segment.reader, &mut |chunk, score| scores[chunk as usize] += score * boost)?;
-            }
-            for (start, score) in &self.query.starts {
+            self.ranking.add_to(&mut scores, segment)?;
+            for (starts, score) in &self.query.starts {
                 let mut added = vec![0.0; scores.len()];
-                segment.with_start(FIELDS.content, start, &mut |chunk| added[chunk as usize] = *score)?;
+                for start in starts {
+                    segment.with_start(field_of(Content, start), start, &mut |chunk| added[chunk as usize] = *score)?;
+                }
                 scores.iter_mut().zip(added).for_each(|(score, added)| *score += added);
             }
             for (chunk, score) in (0..).zip(&scores) {
@@ -111,17 +109,17 @@ impl<'a> Search<'a> {
 }
 
 /// BM25's statistics, summed over all that a caller may see, so that a score means the same in each instance.
-struct Statistics {
+struct Statistics<'a> {
     chunks: u64,
     tokens: u64,
     /// In order.
-    terms: Vec<Term>,
+    terms: Vec<&'a str>,
     chunks_with: Vec<u64>,
 }
 
-impl Statistics {
-    fn of(targets: &[Target<'_>], texts: &[&str]) -> Self {
-        let terms: Vec<Term> = texts.iter().map(|text| Term::from_field_text(FIELDS.content, text)).collect();
+impl<'a> Statistics<'a> {
+    fn of(targets: &[Target<'_>], texts: Vec<&'a str>) -> Self {
+        let terms: Vec<Term> = texts.iter().map(|text| Term::from_field_text(field_of(Content, text), text)).collect();
         let none = || Self { chunks: 0, tokens: 0, chunks_with: vec![0; terms.len()], terms: Vec::new() };
         let count = |(commit, access): &Target<'_>| {
             let mut own = none();
@@ -142,11 +140,11 @@ impl Statistics {
             sum.tokens += own.tokens;
             sum.chunks_with.iter_mut().zip(own.chunks_with).for_each(|(sum, count)| *sum += count);
         }
-        Self { terms, chunks_with: pooled(texts, &sum.chunks_with, sum.chunks), ..sum }
+        Self { chunks_with: pooled(&texts, &sum.chunks_with, sum.chunks), terms: texts, ..sum }
     }
 }
 
-impl Bm25StatisticsProvider for Statistics {
+impl Bm25StatisticsProvider for Statistics<'_> {
     fn total_num_tokens(&self, _field: Field) -> tantivy::Result<u64> {
         Ok(self.tokens.max(1))
     }
@@ -156,7 +154,8 @@ impl Bm25StatisticsProvider for Statistics {
     }
 
     fn doc_freq(&self, term: &Term) -> tantivy::Result<u64> {
-        Ok(self.terms.binary_search(term).map_or(0, |index| self.chunks_with[index]))
+        let found = self.terms.binary_search_by_key(&term.serialized_value_bytes(), |text| text.as_bytes());
+        Ok(found.map_or(0, |index| self.chunks_with[index]))
     }
 }
 

@@ -21,6 +21,7 @@ mod plan;
 mod purged;
 mod reading;
 mod schema;
+mod scores;
 mod segment;
 mod session;
 mod terms;

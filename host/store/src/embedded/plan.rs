@@ -14,7 +14,9 @@ use super::{
     segment::Segment,
 };
 use crate::{
-    Result, facts,
+    Result,
+    analysis::is_spelling,
+    facts,
     query::{Clause, Field, Row},
     threads::salted,
 };
@@ -28,8 +30,10 @@ pub(super) fn in_a_row(field: schema::Field, row: &Row) -> Box<dyn Query> {
     }
 }
 
-fn stored(field: Field) -> schema::Field {
+/// The field that has a term, or the terms that start so.
+pub(super) fn field_of(field: Field, term: &str) -> schema::Field {
     match field {
+        Field::Content if is_spelling(term) => FIELDS.spelling,
         Field::Content => FIELDS.content,
         Field::Title => FIELDS.title,
         Field::Fact => FIELDS.fact,
@@ -103,14 +107,15 @@ fn meeting(clause: &Clause, gate: &Gate<'_>, access: &InstanceAccess) -> Result<
     let mut meets = vec![matches!(clause, Clause::All(_)); segment.len() as usize];
     let mut mark = |chunk: DocId| meets[segment.head(chunk) as usize] = true;
     match clause {
-        Clause::Terms(field, terms) => {
-            terms.iter().try_for_each(|it| segment.with_term(&Term::from_field_text(stored(*field), it), &mut mark))?
-        }
+        Clause::Terms(field, terms) => terms
+            .iter()
+            .try_for_each(|it| segment.with_term(&Term::from_field_text(field_of(*field, it), it), &mut mark))?,
         Clause::Phrase(field, row) => {
-            let weight = in_a_row(stored(*field), row).weight(EnableScoring::disabled_from_schema(&FIELDS.schema))?;
+            let weight =
+                in_a_row(field_of(*field, ""), row).weight(EnableScoring::disabled_from_schema(&FIELDS.schema))?;
             weight.for_each_no_score(&segment.reader, &mut |chunks| chunks.iter().copied().for_each(&mut mark))?;
         }
-        Clause::Prefix(field, start) => segment.with_start(stored(*field), start, &mut mark)?,
+        Clause::Prefix(field, start) => segment.with_start(field_of(*field, start), start, &mut mark)?,
         Clause::Key(key) => segment.with_term(&key_term(*key), &mut mark)?,
         Clause::Links(links) => {
             let terms = links.iter().map(|link| facts::link(salted(*link, access))).collect();

@@ -12,7 +12,7 @@ use tantivy::{
     schema::{FAST, Field, INDEXED, IndexRecordOption, STORED, Schema, TextFieldIndexing, TextOptions},
 };
 
-use super::{COMMIT_POINT, INDEX_FOLDER, tokenizer};
+use super::{COMMIT_POINT, INDEX_FOLDER, tokenizer::Share};
 use crate::{DocumentKey, Result, StoreError, backend::FORMAT, ledger::Pointers};
 
 pub(super) const TEXT_HASH_COLUMN: &str = "text_hash";
@@ -35,6 +35,8 @@ pub(super) struct Fields {
     pub ordinal: Field,
     /// The title and the chunk's text, as terms.
     pub content: Field,
+    /// The further terms of the same words.
+    pub spelling: Field,
     pub text: Field,
     pub text_hash: Field,
     pub likeness: Field,
@@ -54,28 +56,30 @@ pub(super) struct Fields {
 }
 
 pub(super) static FIELDS: LazyLock<Fields> = LazyLock::new(|| {
-    let indexing = TextFieldIndexing::default().set_tokenizer(tokenizer::NAME);
-    let words = TextOptions::default()
-        .set_indexing_options(indexing.set_index_option(IndexRecordOption::WithFreqsAndPositions));
+    let analysed = |share: Share, record: IndexRecordOption| {
+        let indexing = TextFieldIndexing::default().set_tokenizer(share.name()).set_index_option(record);
+        TextOptions::default().set_indexing_options(indexing.set_fieldnorms(share != Share::Spellings))
+    };
     let raw = TextFieldIndexing::default().set_tokenizer("raw").set_fieldnorms(false);
     let counted = raw.clone().set_index_option(IndexRecordOption::WithFreqs);
     let mut builder = Schema::builder();
     Fields {
         key: builder.add_bytes_field("key", INDEXED),
         ordinal: builder.add_u64_field(ORDINAL_COLUMN, FAST),
-        content: builder.add_text_field("content", words.clone()),
+        content: builder.add_text_field("content", analysed(Share::Words, IndexRecordOption::WithFreqsAndPositions)),
         text: builder.add_text_field("text", STORED),
         text_hash: builder.add_u64_field(TEXT_HASH_COLUMN, FAST),
         likeness: builder.add_u64_field(LIKENESS_COLUMN, FAST),
         head: builder.add_bytes_field("head", STORED),
         date: builder.add_i64_field(DATE_COLUMN, FAST),
         scope: builder.add_text_field(SCOPE_COLUMN, FAST),
-        title: builder.add_text_field("title", words),
+        title: builder.add_text_field("title", analysed(Share::All, IndexRecordOption::WithFreqsAndPositions)),
         label: builder.add_bytes_field("label", INDEXED),
         file: builder.add_text_field("file", TextOptions::default().set_indexing_options(counted)),
         // New fields go last, so that the stored text of an earlier format is read with the same numbers.
         tiebreak: builder.add_u64_field(TIEBREAK_COLUMN, FAST),
         generation: builder.add_u64_field(GENERATION_COLUMN, FAST),
+        spelling: builder.add_text_field("spelling", analysed(Share::Spellings, IndexRecordOption::WithFreqs)),
         fact: builder.add_text_field("fact", TextOptions::default().set_indexing_options(raw)),
         facet: builder.add_text_field(FACET_COLUMN, FAST),
         link: builder.add_u64_field(LINK_COLUMN, FAST),

@@ -46,7 +46,7 @@ pub(super) fn completions(
         // Which terms are commonest in the segment would depend on what is denied, so then all of them are counted.
         let enough = if access.whole_grant().is_unrestricted() { found.len() + count } else { usize::MAX };
         for (term, info) in terms {
-            found.extend(Some((term, gate.count(&info)?)).filter(|(_, chunks)| *chunks > 0));
+            found.extend(Some((term, gate.count(FIELDS.content, &info)?)).filter(|(_, chunks)| *chunks > 0));
             if found.len() == enough {
                 break;
             }

@@ -1,18 +1,54 @@
 //! Hands our analysis to tantivy.
+//!
+//! tantivy counts every term of a field as its length, so a chunk's [spellings](is_spelling) have a field of their own.
+//! To analyse the chunk only once, they wait here until tantivy comes to that field. It indexes a chunk on one thread,
+//! in the order of the schema's fields.
+
+use std::cell::RefCell;
 
 use tantivy::tokenizer::{Token, TokenStream, Tokenizer};
 
-use crate::analysis::analyse_indexed;
+use crate::analysis::{analyse_indexed, is_spelling};
 
-pub(super) const NAME: &str = "autorag";
+thread_local! {
+    /// Each term is followed by a line break.
+    static WAITING: RefCell<String> = const { RefCell::new(String::new()) };
+}
 
-#[derive(Clone, Default)]
-pub(super) struct Analyser {
+/// Which terms a field has.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Share {
+    All,
+    Words,
+    /// Those that `Words` has left, whatever the field's own text is.
+    Spellings,
+}
+
+impl Share {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::All => "autorag",
+            Self::Words => "autorag-words",
+            Self::Spellings => "autorag-spellings",
+        }
+    }
+}
+
+pub(super) fn register(index: &tantivy::Index) {
+    for share in [Share::All, Share::Words, Share::Spellings] {
+        index.tokenizers().register(share.name(), Analyser { share, token: Token::default() });
+    }
+}
+
+#[derive(Clone)]
+struct Analyser {
+    share: Share,
     token: Token,
 }
 
-pub(super) struct Terms<'a> {
+struct Terms<'a> {
     text: &'a str,
+    share: Share,
     token: &'a mut Token,
     collected: Option<std::vec::IntoIter<Token>>,
 }
@@ -21,19 +57,32 @@ impl Tokenizer for Analyser {
     type TokenStream<'a> = Terms<'a>;
 
     fn token_stream<'a>(&'a mut self, text: &'a str) -> Terms<'a> {
-        Terms { text, token: &mut self.token, collected: None }
+        Terms { text, share: self.share, token: &mut self.token, collected: None }
     }
 }
 
 impl TokenStream for Terms<'_> {
-    /// Indexing calls only this, which allocates nothing for a term.
+    /// Indexing calls only this, which allocates nothing for a plain word.
     fn process(&mut self, sink: &mut dyn FnMut(&Token)) {
-        analyse_indexed(self.text, |term| {
+        let mut give = |text: &str, position: usize| {
             self.token.text.clear();
-            self.token.text.push_str(term.text);
-            (self.token.offset_from, self.token.offset_to) = (term.span.start, term.span.end);
-            self.token.position = term.position;
+            self.token.text.push_str(text);
+            self.token.position = position;
             sink(self.token);
+        };
+        WAITING.with_borrow_mut(|waiting| {
+            if self.share == Share::Spellings {
+                waiting.split_terminator('\n').for_each(|term| give(term, 0));
+                return waiting.clear();
+            }
+            analyse_indexed(self.text, |term| {
+                if self.share == Share::Words && is_spelling(term.text) {
+                    waiting.push_str(term.text);
+                    waiting.push('\n');
+                } else {
+                    give(term.text, term.position);
+                }
+            });
         });
     }
 

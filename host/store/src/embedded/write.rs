@@ -55,7 +55,7 @@ impl ChunkWriter {
             ..IndexSettings::default()
         };
         let index = Index::builder().schema(FIELDS.schema.clone()).settings(settings).open_or_create(directory)?;
-        index.tokenizers().register(tokenizer::NAME, tokenizer::Analyser::default());
+        tokenizer::register(&index);
         let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
         let options = IndexWriterOptions::builder()
             .num_worker_threads(threads)
@@ -86,6 +86,7 @@ impl ChunkWriter {
                 add_head(&mut fields, head)?;
             }
             document.searched(ordinal).for_each(|words| fields.add_text(FIELDS.content, words));
+            fields.add_text(FIELDS.spelling, "");
             fields.add_text(FIELDS.text, text);
             chunks.push(Chunk { fields, _place: None });
         }

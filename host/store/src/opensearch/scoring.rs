@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     KeywordQuery, Result,
-    query::{Field, Row, pooled},
+    query::{Choice, Field, Row, pooled, rarity},
 };
 
 const K1: f64 = 1.2;
@@ -21,9 +21,18 @@ const B: f64 = 0.75;
 const SCRIPT: &str = "
     double norm = params.base + params.perTerm * doc['chunks.length'].value;
     double score = params.phrase / (1 + norm);
+    double best = 0;
+    double worst = 0;
     for (int i = 0; i < params.terms.size(); i++) {
         double count = termFreq('chunks.content', params.terms[i]);
-        score += params.weights[i] * count / (count + norm);
+        double part = params.weights[i] * count / (count + norm);
+        best = Math.max(best, part);
+        worst = Math.min(worst, part);
+        if (params.endsChoice[i]) {
+            score += Math.max(0.0, best + worst);
+            best = 0;
+            worst = 0;
+        }
     }
     return score;";
 
@@ -58,8 +67,7 @@ impl Collection<'_> {
         let terms = query.terms();
         let counts = pooled(&terms, &self.chunks_with(&terms)?, self.chunks);
         let rarity = |(_, term): &(usize, String)| {
-            let with = terms.binary_search(&term.as_str()).map_or(0, |index| counts[index]);
-            (1.0 + ((self.chunks - with) as f64 + 0.5) / (with as f64 + 0.5)).ln()
+            rarity(terms.binary_search(&term.as_str()).map_or(0, |index| counts[index]), self.chunks)
         };
         let weight =
             |(terms, boost): &(Row, f32)| f64::from(*boost) * (K1 + 1.0) * terms.iter().map(rarity).sum::<f64>();
@@ -69,17 +77,30 @@ impl Collection<'_> {
             params["perTerm"] = per_term.into();
             json!({"script_score": {"query": query, "script": {"source": SCRIPT, "params": params}}})
         };
-        let (words, phrases): (Vec<_>, Vec<_>) = query.ranking.iter().partition(|(terms, _)| terms.len() == 1);
-        let texts: Vec<String> = words.iter().map(|(terms, _)| super::terms::of_terms(terms)).collect();
-        let weights: Vec<f64> = words.iter().map(|leaf| weight(leaf)).collect();
-        let of_words = json!({"phrase": 0.0, "terms": texts, "weights": weights});
-        let mut parts = vec![scored(json!({"terms": {"chunks.content": texts}}), of_words)];
-        for phrase in phrases {
-            let params = json!({"phrase": weight(phrase), "terms": [], "weights": []});
-            parts.push(scored(in_a_row(Field::Content, &phrase.0), params));
+        let of_words = |choices: &[Choice]| {
+            let words = || choices.iter().flatten();
+            let texts: Vec<String> = words().map(|(terms, _)| super::terms::of_terms(terms)).collect();
+            let weights: Vec<f64> = words().map(weight).collect();
+            let ends: Vec<bool> = choices.iter().flat_map(|it| (1..=it.len()).map(|nth| nth == it.len())).collect();
+            let params = json!({"phrase": 0.0, "terms": texts, "weights": weights, "endsChoice": ends});
+            scored(json!({"terms": {"chunks.content": texts}}), params)
+        };
+        let of_phrase = |phrase: &(Row, f32)| {
+            scored(in_a_row(Field::Content, &phrase.0), json!({"phrase": weight(phrase), "terms": []}))
+        };
+        let is_word = |(terms, _): &(Row, f32)| terms.len() == 1;
+        let (plain, with_phrases): (Vec<_>, Vec<_>) =
+            query.weighted(&terms, &counts, self.chunks).into_iter().partition(|choice| choice.iter().all(is_word));
+        let mut parts = vec![of_words(&plain)];
+        for choice in with_phrases {
+            let (words, phrases): (Choice, Choice) = choice.into_iter().partition(is_word);
+            let rows = phrases.iter().map(of_phrase).chain((!words.is_empty()).then(|| of_words(&[words])));
+            parts.push(json!({"dis_max": {"queries": rows.collect::<Vec<_>>()}}));
         }
         let constant = |filter: Value, score: f32| json!({"constant_score": {"filter": filter, "boost": score}});
-        parts.extend(query.starts.iter().map(|(start, score)| constant(with_start(Field::Content, start), *score)));
+        for (starts, score) in &query.starts {
+            parts.push(constant(any(starts.iter().map(|start| with_start(Field::Content, start)).collect()), *score));
+        }
         parts.extend((!query.needs_score).then(|| constant(json!({"match_all": {}}), 0.0)));
         Ok(any(parts))
     }

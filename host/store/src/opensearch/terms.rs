@@ -4,7 +4,7 @@
 
 use serde_json::{Value, json};
 
-use crate::analysis::analyse_indexed;
+use crate::analysis::{analyse_indexed, is_spelling};
 
 pub(super) const ANALYSER: &str = "analysed";
 
@@ -30,9 +30,9 @@ pub(super) fn of_terms(terms: &[(usize, String)]) -> String {
     written.text
 }
 
-/// How many terms a text has that was written here.
+/// How long a text is that was written here: its terms without the spellings.
 pub(super) fn count(written: &str) -> usize {
-    written.split([' ', '|']).filter(|term| !matches!(*term, "" | "_")).count()
+    written.split([' ', '|']).filter(|term| !matches!(*term, "" | "_") && !is_spelling(term)).count()
 }
 
 #[derive(Default)]
@@ -56,6 +56,6 @@ impl Written {
 
 #[test]
 fn positions_survive_stacks_and_gaps() {
-    assert_eq!(of_text("Running C++ 집을 3층"), "run c|c++ 집|집을 _ 3 층");
+    assert_eq!(of_text("Running C++ 집을 3층"), "run|=running c|c++ 집|집을 _ 3 층");
     assert_eq!(of_text("ﷺ").split(' ').count(), 1);
 }

@@ -5,7 +5,7 @@ use autorag_model::{
     time::TimeRange,
 };
 
-use super::{Label, completion::Completions, words};
+use super::{Label, choices, completion::Completions, words};
 use crate::{DocumentKey, analysis::quoted, facts::Kind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,26 +81,28 @@ impl Clause {
     }
 
     fn of_text(field: Field, text: &str) -> Option<Self> {
-        let row = words::row(text)?;
-        let twin = (field == Field::Content).then(|| words::quoted_row(&row));
-        Some(Self::any_row(field, twin.iter().chain([&row])))
+        let choice = choices::of_phrase(text, 1.0)?;
+        let twins = choices::matching(&choice).filter(|_| field == Field::Content).map(words::quoted_row);
+        Some(Self::any_row(field, twins.collect::<Vec<_>>().iter().chain(choices::matching(&choice))))
     }
 
     /// Of `INV-20*`, only the last word is unfinished.
     pub(super) fn of_start(field: Field, typed: &str) -> Option<Self> {
         let (finished, last) = words::split_last(typed);
+        let starts = Completions::starts(last);
         // A script that is indexed in pairs is found inside words anyway.
-        let Some(completions) = Completions::of_start(last) else { return Self::of_text(field, typed) };
+        if starts.is_empty() {
+            return Self::of_text(field, typed);
+        }
         let twins = |term: String| (field == Field::Content).then(|| quoted(&term)).into_iter().chain([term]);
-        let stems = Self::Terms(field, completions.stems().into_iter().flat_map(twins).collect());
-        let last = twins(completions.start).map(|start| Self::Prefix(field, start)).chain([stems]).collect();
+        let last = starts.into_iter().flat_map(twins).map(|start| Self::Prefix(field, start)).collect();
         Some(Self::All(Self::of_text(field, finished).into_iter().chain([Self::Any(last)]).collect()))
     }
 
     fn of_field(operator: Operator, value: &str) -> Option<Self> {
         let named = |kinds: &[Kind], value: &str| {
-            let starts = kinds.iter().map(|kind| Some(Self::Prefix(Field::Fact, kind.start(value)?)));
-            starts.collect::<Option<_>>().map(Self::Any)
+            let starts = kinds.iter().flat_map(|kind| kind.starts(value)).map(|it| Self::Prefix(Field::Fact, it));
+            Some(starts.collect::<Vec<_>>()).filter(|starts| !starts.is_empty()).map(Self::Any)
         };
         let person = |kinds: &[Kind]| match value.strip_prefix('<').and_then(|rest| rest.strip_suffix('>')) {
             Some(who) => Some(Self::Terms(Field::Fact, kinds.iter().map(|kind| kind.person(who)).collect())),

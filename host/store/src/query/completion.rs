@@ -1,11 +1,8 @@
 //! What a word that is still being typed may become.
 
-use std::{
-    cmp::Reverse,
-    collections::{BTreeMap, BTreeSet},
-};
+use std::{cmp::Reverse, collections::BTreeMap};
 
-use crate::analysis::analyse;
+use crate::analysis::{analyse, mark, respellings};
 
 const SHORTEST_START: usize = 2;
 pub(crate) const MOST_COMPLETIONS: usize = 12;
@@ -23,14 +20,15 @@ pub struct Completions {
 impl Completions {
     /// Those of no store yet. There are none for one letter, or for a script that is indexed in pairs.
     pub fn of(word: &str) -> Option<Self> {
-        Self::of_start(word).filter(|completions| completions.start.chars().count() >= SHORTEST_START)
+        let start = folded(word).filter(|start| start.chars().count() >= SHORTEST_START)?;
+        Some(Self { start, chunks_with: BTreeMap::new() })
     }
 
-    /// The same for `word*`, which may have one letter.
-    pub(super) fn of_start(word: &str) -> Option<Self> {
-        // With a digit at its end a word is folded as usual, but not stemmed.
-        let start = last_term(&format!("{word}0")).strip_suffix('0')?.to_owned();
-        (!start.is_empty()).then(|| Self { start, chunks_with: BTreeMap::new() })
+    /// What the terms of the words that `word*` finds start with: as a stem, as written, or regrouped.
+    pub(super) fn starts(word: &str) -> Vec<String> {
+        let respelled = respellings(word).into_iter().filter_map(|other| folded(&other));
+        let marked = |start: String| ["", mark::WRITTEN, mark::REGROUPED].map(|mark| [mark, &start].concat());
+        folded(word).into_iter().chain(respelled).flat_map(marked).collect()
     }
 
     /// The commonest of them, and the stems that the word has been typed past.
@@ -40,18 +38,17 @@ impl Completions {
         longer.into_iter().take(MOST_COMPLETIONS).map(|(term, _)| term.clone()).chain(self.shorter_stems()).collect()
     }
 
-    /// The stems of words that start so, as far as those stems do not: its own, and those that it has been typed past.
-    pub(super) fn stems(&self) -> Vec<String> {
-        let stems: BTreeSet<String> = self.shorter_stems().chain([last_term(&self.start)]).collect();
-        stems.into_iter().collect()
-    }
-
     fn shorter_stems(&self) -> impl Iterator<Item = String> {
         let splits = ENDINGS.iter().flat_map(|ending| (1..ending.len()).map(|typed| ending.split_at(typed)));
         let finished = splits.filter(|(typed, _)| self.start.ends_with(typed));
         let stems = finished.map(|(_, rest)| last_term(&format!("{}{rest}", self.start)));
         stems.filter(|stem| stem.len() > 3 && self.start.starts_with(stem))
     }
+}
+
+fn folded(word: &str) -> Option<String> {
+    // With a digit at its end a word is folded as usual, but not stemmed.
+    last_term(&format!("{word}0")).strip_suffix('0').filter(|start| !start.is_empty()).map(str::to_owned)
 }
 
 fn last_term(text: &str) -> String {

@@ -1,5 +1,6 @@
 //! From a parsed query to the terms that either back end searches for.
 
+mod choices;
 mod clause;
 pub(crate) mod completion;
 mod label;
@@ -12,6 +13,7 @@ use autorag_model::{
     query::{Condition, Query, Sort},
     time::TimeRange,
 };
+pub(crate) use choices::Choice;
 pub(crate) use clause::{Clause, Field, Row};
 pub use completion::Completions;
 pub(crate) use label::Label;
@@ -25,15 +27,18 @@ const COMPLETION_BOOST: f32 = 0.5;
 /// What a word counts for in a quotation or a signature. Even a short reply then ranks below the long mail that it quotes.
 const QUOTED_BOOST: f32 = 0.3;
 
+/// Each choice costs some sixty look-ups, so the rest of a longer query is searched only as it is typed.
+const MAX_RESPELLED_CHOICES: usize = 48;
+
 /// A query in the terms of the index.
 #[derive(Clone)]
 pub struct KeywordQuery {
     /// The order of its hits.
     pub sort: Sort,
-    /// Words, or words in a row, each with what its score is multiplied by. They are always summed in this order.
-    pub(crate) ranking: Vec<(Row, f32)>,
-    /// The starts of words, each with the score of a chunk that has one. That depends on no other document.
-    pub(crate) starts: Vec<(String, f32)>,
+    /// One for each word or phrase, and one for the same in a quotation. They are always summed in this order.
+    ranking: Vec<Choice>,
+    /// The starts of terms, with the score of a chunk that has any of them. That depends on no other document.
+    pub(crate) starts: Vec<(Vec<String>, f32)>,
     /// Whether a keyword hit needs a score. If not, the filter alone says what matches.
     pub(crate) needs_score: bool,
     /// What every hit meets, by keywords or by meaning.
@@ -53,36 +58,44 @@ impl KeywordQuery {
         let (mut phrases, mut starts) = (Vec::new(), Vec::new());
         for condition in query.conditions.iter().flat_map(Condition::wanted) {
             match condition {
-                Condition::Phrase(text) => phrases.extend(words::row(text)),
-                Condition::Prefix(typed) => match Completions::of_start(words::split_last(typed).1) {
-                    Some(completions) => {
-                        phrases.extend(completions.stems().into_iter().map(|stem| vec![(0, stem)]));
-                        starts.extend([(quoted(&completions.start), QUOTED_BOOST), (completions.start, 1.0)]);
+                Condition::Phrase(text) => phrases.extend(choices::of_phrase(text, 1.0)),
+                Condition::Prefix(typed) => {
+                    match (words::split_last(typed).1, Completions::starts(words::split_last(typed).1)) {
+                        (_, own) if own.is_empty() => phrases.extend(choices::of_phrase(typed, 1.0)),
+                        // The word itself ranks above those that go on.
+                        (last, own) => {
+                            phrases.extend(words::row(last).map(|row| vec![(row, 1.0)]));
+                            starts
+                                .extend([(own.iter().map(|start| quoted(start)).collect(), QUOTED_BOOST), (own, 1.0)]);
+                        }
                     }
-                    None => phrases.extend(words::row(typed)),
-                },
+                }
                 _ => {}
             }
         }
         let mut plain = words::plain(query, !phrases.is_empty());
         for term in completions.into_iter().flat_map(Completions::terms).filter(|term| !is_stop_word(term)) {
-            let row = vec![(0, term)];
-            if plain.iter().all(|(known, _)| *known != row) {
-                plain.push((row, COMPLETION_BOOST));
+            let row = choices::single(&term);
+            if plain.iter().all(|choice| choice[0].0 != row) {
+                plain.push(vec![(row, COMPLETION_BOOST)]);
             }
         }
+        phrases.iter_mut().chain(&mut plain).skip(MAX_RESPELLED_CHOICES).for_each(|choice| choice.truncate(1));
         // A compound's parts are highlighted as far as they are searched for.
-        let shown = plain.iter().filter(|(row, boost)| row.len() == 1 || *boost == 1.0).map(|(row, _)| row);
-        let highlighted = shown.chain(&phrases).flatten().map(|(_, term)| term.clone()).collect();
+        let is_shown = |(row, boost): &&(Row, f32)| *boost > if row.len() == 1 { 0.0 } else { words::COMPOUND_BOOST };
+        let shown = plain.iter().chain(&phrases).flatten().filter(is_shown);
+        let highlighted = shown.flat_map(|(row, _)| row).map(|(_, term)| term.clone()).collect();
 
-        let with_twin = |(row, boost): (Row, f32)| [(words::quoted_row(&row), boost * QUOTED_BOOST), (row, boost)];
-        let mut ranking: Vec<(Row, f32)> = plain.into_iter().flat_map(with_twin).collect();
+        let with_twin = |choice: Choice| {
+            [choice.iter().map(|(row, boost)| (words::quoted_row(row), boost * QUOTED_BOOST)).collect(), choice]
+        };
+        let mut ranking: Vec<Choice> = plain.into_iter().flat_map(with_twin).collect();
         let mut clauses: Vec<Clause> = query.conditions.iter().filter_map(Clause::of).collect();
         let needs_score = phrases.is_empty() && (!ranking.is_empty() || clauses.is_empty());
         if !needs_score && !ranking.is_empty() {
-            clauses.push(Clause::any_row(Field::Content, ranking.iter().map(|(row, _)| row)));
+            clauses.push(Clause::any_row(Field::Content, ranking.iter().flat_map(choices::matching)));
         }
-        ranking.extend(phrases.into_iter().flat_map(|row| with_twin((row, 1.0))));
+        ranking.extend(phrases.into_iter().flat_map(with_twin));
         let filter = (!clauses.is_empty()).then_some(Clause::All(clauses));
         Self { sort: Sort::Relevance, ranking, starts, needs_score, filter, highlighted }
     }
@@ -105,7 +118,8 @@ impl KeywordQuery {
 
     /// What a keyword hit meets.
     pub(crate) fn whole_filter(&self) -> Clause {
-        let words = self.needs_score.then(|| Clause::any_row(Field::Content, self.ranking.iter().map(|(row, _)| row)));
+        let words =
+            self.needs_score.then(|| Clause::any_row(Field::Content, self.ranking.iter().flat_map(choices::matching)));
         Clause::All(self.filter.iter().cloned().chain(words).collect())
     }
 
@@ -120,9 +134,27 @@ impl KeywordQuery {
 
     /// Each term of the ranking, once and in order.
     pub(crate) fn terms(&self) -> Vec<&str> {
-        let terms = self.ranking.iter().flat_map(|(row, _)| row.iter().map(|(_, term)| term.as_str()));
+        let terms = self.ranking.iter().flatten().flat_map(|(row, _)| row.iter().map(|(_, term)| term.as_str()));
         terms.collect::<BTreeSet<_>>().into_iter().collect()
     }
+
+    /// The ranking without what no chunk has, given the [`pooled`] counts of its terms. No row counts as rarer than the
+    /// one that was typed, so the exact form ranks first however rare another is.
+    pub(crate) fn weighted(&self, terms: &[&str], counts: &[u64], chunks: u64) -> Vec<Choice> {
+        let count = |(_, term): &(usize, String)| terms.binary_search(&term.as_str()).map_or(0, |index| counts[index]);
+        let rarity_of = |row: &Row| row.iter().map(|term| rarity(count(term), chunks)).sum::<f64>();
+        let weigh = |choice: &Choice| {
+            let typed = rarity_of(&choice[0].0);
+            let present = choice.iter().filter(|(row, boost)| *boost != 0.0 && row.iter().all(|term| count(term) > 0));
+            present.map(|(row, boost)| (row.clone(), boost * (typed / rarity_of(row)).min(1.0) as f32)).collect()
+        };
+        self.ranking.iter().map(weigh).filter(|choice: &Choice| choices::matching(choice).next().is_some()).collect()
+    }
+}
+
+/// BM25's inverse document frequency.
+pub(crate) fn rarity(chunks_with: u64, chunks: u64) -> f64 {
+    (1.0 + (chunks.saturating_sub(chunks_with) as f64 + 0.5) / (chunks_with as f64 + 0.5)).ln()
 }
 
 /// Makes a word as common in quotations as elsewhere. It takes how many of `chunks` have each of the query's

@@ -8,7 +8,7 @@ use autorag_model::{
 };
 
 use super::KeywordQuery;
-use crate::analysis::analyse;
+use crate::analysis::{Languages, analyse_fully};
 
 /// About two lines of a terminal.
 const PASSAGE_BYTES: usize = 260;
@@ -43,12 +43,13 @@ impl KeywordQuery {
 
     /// Whether a text has any of the query's words.
     pub fn occurs_in(&self, text: &str) -> bool {
-        !self.matches(text).is_empty()
+        !self.matches(text, Languages::of(text)).is_empty()
     }
 
     /// The part of `text` that holds the most of the query's different terms.
     pub fn passage(&self, text: &str) -> Passage {
-        let matches = self.matches(text);
+        let languages = Languages::of(text);
+        let matches = self.matches(text, languages);
         let variety = |first: usize| {
             let reach = matches[first].0.start + PASSAGE_BYTES - LEAD_BYTES;
             matches[first..]
@@ -62,14 +63,18 @@ impl KeywordQuery {
             (0..matches.len()).rev().max_by_key(|first| variety(*first)).map_or(0, |first| matches[first].0.start);
         let Range { start, end } = window(text, anchor);
         let ellipsis = |cut: &str| if cut.trim().is_empty() { "" } else { "…" };
-        self.highlight(&format!("{}{}{}", ellipsis(&text[..start]), text[start..end].trim(), ellipsis(&text[end..])))
+        self.marked(&[ellipsis(&text[..start]), text[start..end].trim(), ellipsis(&text[end..])].concat(), languages)
     }
 
     /// All of `text` on one line, with its matches.
     pub fn highlight(&self, text: &str) -> Passage {
+        self.marked(text, Languages::of(text))
+    }
+
+    fn marked(&self, text: &str, languages: Languages) -> Passage {
         let text = one_line(text);
         let mut highlights: Vec<Range<usize>> = Vec::new();
-        for (span, _) in self.matches(&text) {
+        for (span, _) in self.matches(&text, languages) {
             match highlights.last_mut() {
                 Some(last) if span.start <= last.end => last.end = last.end.max(span.end),
                 _ => highlights.push(span),
@@ -78,12 +83,16 @@ impl KeywordQuery {
         Passage { text, highlights }
     }
 
-    fn matches(&self, text: &str) -> Vec<(Range<usize>, &str)> {
+    fn matches(&self, text: &str, languages: Languages) -> Vec<(Range<usize>, &str)> {
         let mut matches = Vec::new();
-        analyse(text, |term| {
-            let start = || self.starts.iter().map(|(start, _)| start).find(|start| term.text.starts_with(*start));
+        analyse_fully(text, languages, |term| {
+            let start =
+                || self.starts.iter().flat_map(|(starts, _)| starts).find(|start| term.text.starts_with(*start));
             matches.extend(self.highlighted.get(term.text).or_else(start).map(|known| (term.span, known.as_str())));
         });
+        // A word's further terms come after its own, and count no more.
+        matches.sort_by_key(|(span, _)| span.start);
+        matches.dedup_by(|later, earlier| later.0 == earlier.0);
         matches
     }
 }
@@ -119,6 +128,15 @@ mod tests {
         let passage =
             marked("the roof gutters", &format!("Roof, roof, roof. {filler}\nThe gutter of the roofs. {filler}"));
         assert!(passage.starts_with("…The [gutter] of the [roofs]. and so on") && passage.ends_with('…'), "{passage}");
+    }
+
+    #[test]
+    fn another_spelling_is_marked_where_it_stands() {
+        assert_eq!(
+            marked("thumbnail 015155501742", "refreshThumbnails: 0151 555 01 742."),
+            "refresh[Thumbnails]: [0151 555 01 742]."
+        );
+        assert_eq!(marked("Rechnung Jaeger", "Die Rechnungen von Jäger"), "Die [Rechnungen] von [Jäger]");
     }
 
     #[test]

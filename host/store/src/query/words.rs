@@ -1,42 +1,97 @@
 //! From the words of a query to the terms that rank chunks.
 
-use std::collections::BTreeSet;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+};
 
 use autorag_model::query::Query;
 
-use super::clause::Row;
-use crate::analysis::{Role, analyse, is_stop_word, quoted};
+use super::{
+    choices::{self, Choice, single},
+    clause::Row,
+};
+use crate::analysis::{Languages, Role, analyse, analyse_fully, is_stop_word, quoted};
 
 /// What finding `write-ahead` as it was typed adds to finding its parts.
-const COMPOUND_BOOST: f32 = 0.5;
+pub(super) const COMPOUND_BOOST: f32 = 0.5;
 
 struct Analysed {
     text: String,
     position: usize,
+    span: Range<usize>,
     role: Role,
 }
 
-/// The rows, any of which may match, for the plain words. Each has its boost.
-pub(super) fn plain(query: &Query, has_phrase: bool) -> Vec<(Row, f32)> {
-    let (mut rows, mut telling, mut common) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
+/// The choices, any of which may match, for the plain words.
+pub(super) fn plain(query: &Query, has_phrase: bool) -> Vec<Choice> {
+    let (mut rows, rest) = numbers(&query.words.join(" "));
+    let (mut telling, mut common) = (BTreeMap::new(), BTreeSet::new());
     let is_only_codes = query.is_only_codes();
-    for word in query.words.iter().collect::<BTreeSet<_>>() {
+    for word in rest.split(' ').collect::<BTreeSet<_>>() {
         let terms = terms_of(word);
-        let is_compound = terms.iter().filter(|term| term.role == Role::Word && term.text.is_ascii()).count() > 1;
+        let words = terms.iter().filter(|term| term.role == Role::Word);
+        let is_compound = words.clone().filter(|term| term.text.is_ascii()).count() > 1;
         // The parts of `4.12.7`, `14:30` or `INV-2024-0042` say nothing by themselves.
-        if is_compound && (is_only_codes || !word.contains(char::is_alphabetic)) {
-            rows.extend(row(word).map(|row| (row, 1.0)));
+        if is_compound && (is_only_codes || !word.contains(char::is_alphabetic)) || is_international(word) {
+            rows.extend(choices::of_phrase(word, 1.0));
             continue;
         }
-        rows.extend(row(word).filter(|_| is_compound).map(|row| (row, COMPOUND_BOOST)));
+        if words.count() > 1 {
+            let has_join = |choice: &Choice| choice.iter().any(|(row, _)| row.len() == 1);
+            rows.extend(choices::of_phrase(word, COMPOUND_BOOST).filter(|choice| is_compound || has_join(choice)));
+        }
         for term in terms {
-            let is_common = term.role == Role::Grammar || is_stop_word(&term.text);
-            if is_common { &mut common } else { &mut telling }.insert(term.text);
+            if term.role == Role::Grammar || is_stop_word(&term.text) {
+                common.insert(term.text);
+            } else {
+                telling.entry(term.text).or_insert(&word[term.span]);
+            }
         }
     }
-    let has_nothing_else = telling.is_empty() && rows.is_empty() && !has_phrase;
-    rows.extend(if has_nothing_else { common } else { telling }.into_iter().map(|term| (vec![(0, term)], 1.0)));
+    if telling.is_empty() && rows.is_empty() && !has_phrase {
+        rows.extend(common.iter().map(|term| vec![(single(term), 1.0)]));
+    }
+    rows.splice(..0, telling.iter().map(|(term, written)| choices::of_term(term, written)));
+    rows.extend(query.words.array_windows().filter_map(|[first, second]| code(first, second)));
     rows
+}
+
+/// The numbers that are typed in several groups, and the text without those whose groups say nothing by themselves.
+fn numbers(text: &str) -> (Vec<Choice>, String) {
+    let mut spans: Vec<Range<usize>> = Vec::new();
+    analyse_fully(text, Languages::default(), |term| {
+        let is_new = spans.last().is_none_or(|last| last.end <= term.span.start);
+        if term.role == Role::Joined && text[term.span.clone()].contains(' ') && is_new {
+            spans.push(term.span.start - usize::from(text[..term.span.start].ends_with('+'))..term.span.end);
+        }
+    });
+    let (mut found, mut rest) = (Vec::new(), text.to_owned());
+    for span in spans {
+        let number = &text[span.clone()];
+        let lengths: Vec<usize> = number.split([' ', '-']).map(str::len).collect();
+        // `2019 2020` and `404 500 503` may well be several things.
+        let is_one_thing = !number.starts_with(|first| matches!(first, '1'..='9'))
+            || matches!(lengths[..], [3, 3, 4] | [1, 3, 3, 4] | [4, 4, 4, 4]);
+        found.extend(choices::of_phrase(number, if is_one_thing { 1.0 } else { COMPOUND_BOOST }));
+        if is_one_thing {
+            rest.replace_range(span, &" ".repeat(number.len()));
+        }
+    }
+    (found, rest)
+}
+
+fn is_international(word: &str) -> bool {
+    word.strip_prefix('+').is_some_and(|digits| digits.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
+/// `covid 19` and `5 kg` as one word.
+fn code(first: &str, second: &str) -> Option<Choice> {
+    let is_number = |word: &str| word.bytes().all(|byte| byte.is_ascii_digit());
+    let is_name = |word: &str| word.bytes().all(|byte| byte.is_ascii_alphabetic()) && !is_stop_word(word);
+    let is_code = is_name(first) && is_number(second) || is_number(first) && is_name(second);
+    let apart = row(&format!("{first} {second}")).filter(|_| is_code)?;
+    Some(vec![(apart, 0.0), (row(&[first, second].concat())?, COMPOUND_BOOST)])
 }
 
 /// The terms of a phrase, unless it has none.
@@ -59,7 +114,12 @@ fn terms_of(text: &str) -> Vec<Analysed> {
     let mut terms = Vec::new();
     analyse(text, |term| {
         if term.role != Role::Part {
-            terms.push(Analysed { text: term.text.to_owned(), position: term.position, role: term.role });
+            terms.push(Analysed {
+                text: term.text.to_owned(),
+                position: term.position,
+                span: term.span,
+                role: term.role,
+            });
         }
     });
     terms

@@ -12,6 +12,7 @@ macro_rules! contract_tests {
 mod helpers;
 mod history;
 mod reading;
+mod spellings;
 mod twins;
 mod writing;
 

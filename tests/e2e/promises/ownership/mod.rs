@@ -4,6 +4,7 @@ mod chats;
 mod companions;
 mod ignoring;
 mod init;
+mod packed;
 mod replacing;
 
 use serde_json::{Value, json};
