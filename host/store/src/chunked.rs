@@ -9,7 +9,11 @@ use autorag_model::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{ChunkId, DocumentKey, StoredChunk, analysis::QUOTED_TEXT, chunker};
+use crate::{
+    ChunkId, DocumentKey, StoredChunk,
+    analysis::{QUOTED_TEXT, title_of},
+    chunker,
+};
 
 /// How much of the title each chunk after the first repeats.
 const MAX_REPEATED_TITLE_BYTES: usize = 512;
@@ -119,7 +123,7 @@ impl Chunked {
         let own = &self.ranges[ordinal as usize];
         let of_files = files.first().map_or(own.end, |file| file.start.clamp(own.start, own.end))..own.end;
         let pieces = pieces.chain(crate::line_ends::joined_words(&self.text, of_files).map(Cow::Owned));
-        [title].into_iter().chain(keywords.iter().map(String::as_str)).map(Cow::Borrowed).chain(pieces)
+        [title_of(title, self.chunk(ordinal))].into_iter().chain(keywords.iter().map(Cow::from)).chain(pieces)
     }
 }
 
