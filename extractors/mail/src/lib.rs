@@ -6,6 +6,7 @@ mod signed;
 mod tests;
 mod tnef;
 
+use autorag_outlook::{is_compound_file, msg_to_mime};
 use autorag_sdk::export_extractor;
 use autorag_sdk::extractor::{Extraction, Extractor, Failure, File};
 
@@ -24,6 +25,10 @@ impl Extractor for MailFile {
                 // As in `contract.pdf.p7m`.
                 content => extraction.attach(file.name.rsplit_once('.').map_or("", |(stem, _)| stem), "", &*content),
             },
+            // Other programs' files have the same signature.
+            bytes if is_compound_file(bytes) && !matches!(&*file.extension(), "doc" | "xls") => {
+                read_msg(bytes, &mut extraction)?
+            }
             bytes if mime::is_message(bytes) => mime::read(bytes, &mut extraction),
             _ => return Err(Failure::unsupported("no mail")),
         }
@@ -32,3 +37,15 @@ impl Extractor for MailFile {
 }
 
 export_extractor!(MailFile);
+
+fn read_msg(bytes: &[u8], extraction: &mut Extraction) -> Result<(), Failure> {
+    // A file may name the same bytes again and again, and a packed body unpacks to nine times its size.
+    let item = msg_to_mime(bytes, bytes.len() + (16 << 20)).map_err(Failure::damaged)?;
+    mime::read(&item.bytes, extraction);
+    if item.is_cut {
+        extraction.lose(Failure::too_large("it unpacks to far more than its size"));
+    } else if item.is_damaged {
+        extraction.lose(Failure::damaged("a part of it cannot be read"));
+    }
+    Ok(())
+}

@@ -56,3 +56,12 @@ fn winmail_gives_its_body_and_its_files_by_their_long_names() {
     assert_eq!(files(&read("", bytes.clone()).unwrap()), [("body.rtf", &b"{\\rtf1 hi}"[..]), ("가.t", b"one")]);
     assert_eq!(read("", &bytes[..bytes.len() - 5]).unwrap().partial().unwrap(), "it is cut off");
 }
+
+#[test]
+fn outlooks_message_gives_its_body_and_its_files() {
+    let bytes = autorag_outlook::testing::Sample::mail("Boiler", "Friday").file("a.pdf", "%PDF").msg();
+    let extraction = read("a.msg", bytes.clone()).unwrap();
+    assert!(extraction.text().ends_with("Friday"));
+    assert_eq!((extraction.title(), files(&extraction)), (Some("Boiler"), vec![("a.pdf", &b"%PDF"[..])]));
+    assert_eq!(read("a.msg", &bytes[..600]).unwrap_err().kind, FailureKind::Damaged);
+}

@@ -151,8 +151,9 @@ fn decompress(data: &[u8]) -> Result<Vec<u8>, Failure> {
     match header {
         Some((_, _, b"MELA", _)) => Ok(input.0.to_vec()),
         // The crate reserves what the header asks for. No two bytes stand for more than seventeen.
-        Some((_, size, ..)) if size / 9 <= data.len() => {
-            let rtf = compressed_rtf::decompress_rtf(data).map_err(Failure::damaged)?;
+        Some((packed, size, ..)) if packed >= 12 && size / 9 <= data.len() => {
+            let rtf = compressed_rtf::decompress_rtf(data.get(..packed.saturating_add(4)).unwrap_or(data))
+                .map_err(Failure::damaged)?;
             Ok(rtf.chars().map(|byte| byte as u8).collect())
         }
         _ => Err(Failure::damaged("its header is wrong")),

@@ -59,13 +59,15 @@ pub enum Problem {
     Crashed,
     /// It is a key or a credential file, or its document had a key or a token blanked.
     Secret,
+    /// It is mail or chat within a file of a folder, whose readers need not be allowed to see that.
+    Personal,
 }
 
 impl Problem {
     /// All of them.
-    pub const ALL: [Self; 10] = {
+    pub const ALL: [Self; 11] = {
         use Problem::*;
-        [Unsupported, NoText, NeedsOcr, Encrypted, Damaged, TooLarge, TimedOut, OutOfMemory, Crashed, Secret]
+        [Unsupported, NoText, NeedsOcr, Encrypted, Damaged, TooLarge, TimedOut, OutOfMemory, Crashed, Secret, Personal]
     };
 
     /// Its name in JSON.
@@ -81,6 +83,7 @@ impl Problem {
             Self::OutOfMemory => "out-of-memory",
             Self::Crashed => "crashed",
             Self::Secret => "secret",
+            Self::Personal => "personal",
         }
     }
 

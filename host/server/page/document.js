@@ -29,6 +29,7 @@ const PROBLEMS = new Map([
   ["timed-out", "reading it took too long"],
   ["out-of-memory", "reading it took too much memory"],
   ["crashed", "the program that reads it failed"],
+  ["personal", "it is mail or chat, which stays out of a folder's documents"],
   ["secret", "it holds a key or a token"],
 ]);
 

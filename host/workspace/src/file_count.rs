@@ -38,9 +38,9 @@ impl FileCount {
 
     /// Their line of a receipt.
     pub fn diagnostic(&self, instance: &Instance) -> Diagnostic {
-        // A photo has no text to miss, a scan only waits, and a secret is left out on purpose.
+        // A photo has no text to miss, a scan only waits, and a secret or mail is left out on purpose.
         let (code, severity) = match self.reason {
-            Problem::Unsupported | Problem::NoText | Problem::NeedsOcr | Problem::Secret => {
+            Problem::Unsupported | Problem::NoText | Problem::NeedsOcr | Problem::Secret | Problem::Personal => {
                 (Code::DatasourceSkipped, Severity::Info)
             }
             _ => (Code::DatasourceIndexFailed, Severity::Warning),
@@ -61,6 +61,7 @@ impl FileCount {
                 return format!("keys or tokens were blanked in {documents} (search for label:{label})");
             }
             Problem::Secret => "a key, a credential file or a backup",
+            Problem::Personal => "mail or chat within another file; unpack it, or set separateMailAndChat to false",
             Problem::Unsupported => "unsupported format, such as a video or a program",
             Problem::NoText => "blank, or a picture without words",
             Problem::NeedsOcr => {

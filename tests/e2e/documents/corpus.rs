@@ -81,23 +81,27 @@ fn words_inside_attachments_find_their_messages() {
 fn each_sample_of_a_format_is_found_by_its_words() {
     let expected: serde_json::Value =
         serde_json::from_slice(&std::fs::read(corpus("formats/expected.json")).unwrap()).unwrap();
-    let is_ours =
-        |path: &str| ["office/", "scans/", "calendar/"].iter().any(|it| path.starts_with(it)) || path.ends_with(".dat");
+    let is_ours = |path: &str| !["telegram/", "whatsapp/", "outlook/testPST"].iter().any(|it| path.starts_with(it));
     let samples: Vec<_> = expected["files"].as_object().unwrap().iter().filter(|(path, _)| is_ours(path)).collect();
-    assert_eq!(samples.len(), 56);
-    let mut workspace = super::with_docs();
+    assert_eq!(samples.len(), 63);
+    let mut workspace =
+        Workspace::with(json!({"files": {"connector": {"paths": ["docs"], "separateMailAndChat": false}}}));
     workspace.unset_env("AUTORAG_TESSERACT").set_env("AUTORAG_OCR_LANGUAGES", "kor+eng");
     for (path, _) in &samples {
         workspace.write(&format!("docs/{path}"), std::fs::read(corpus("formats").join(path)).unwrap());
     }
     let receipt = workspace.refresh();
-    assert_eq!((counts(&receipt)[0], unread(&receipt)), (56, Vec::new()), "{receipt}");
+    assert_eq!((counts(&receipt)[0], unread(&receipt)), (63, Vec::new()), "{receipt}");
 
     let (documents, mut missing) = (workspace.documents(), Vec::new());
     for (path, sample) in samples {
         let hit = documents.iter().find(|hit| hit["documentId"].as_str().unwrap().ends_with(path)).unwrap();
         let text = whole_text(&workspace, hit);
-        let words = ["words", "attachment_names"].iter().filter_map(|key| sample[key].as_array()).flatten();
+        let words = sample["words"]
+            .as_array()
+            .into_iter()
+            .chain(sample["attachment_names"].as_array().filter(|_| path.ends_with(".dat")))
+            .flatten();
         missing
             .extend(words.filter(|word| !text.contains(word.as_str().unwrap())).map(|word| format!("{path}: {word}")));
     }

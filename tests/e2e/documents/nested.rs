@@ -92,3 +92,17 @@ fn a_stored_mails_attachment_is_read_once_there_is_an_extractor_for_it() {
     assert_eq!(counts(&workspace.refresh()), [0, 1, 0, 0]);
     assert_eq!(locations(&workspace, "walnut"), ["a.zip > a.txt"]);
 }
+
+#[test]
+fn mail_that_is_packed_among_documents_stays_personal() {
+    let workspace = with_docs();
+    let letter = zip(&[("a.eml", mail("Clinic", &[]).as_bytes())]);
+    // Not under a name by which the whole of it would be handed over.
+    workspace.write("docs/papers.bundle", zip(&[("a.txt", b"walnut"), ("letters", &letter)]));
+    assert_eq!(unread(&workspace.refresh()), ["1 personal"]);
+    assert_eq!(locations(&workspace, "walnut clinic"), ["papers.bundle > a.txt"]);
+    assert_eq!(workspace.titles("enclosed"), [""; 0]);
+    workspace.edit_config(|config| config["datasources"]["files"]["connector"]["separateMailAndChat"] = json!(false));
+    workspace.refresh();
+    assert_eq!(locations(&workspace, "enclosed"), ["papers.bundle > letters > a.eml"]);
+}

@@ -105,3 +105,11 @@ fn what_ocr_reads_is_screened_stays_purged_and_fails_alone() {
     workspace.refresh();
     assert_eq!((workspace.titles("walnut").len(), calls(&workspace)), (0, 3));
 }
+
+#[test]
+fn a_watcher_reads_a_new_scan_in_the_background() {
+    let mut workspace = with_docs();
+    install(&mut workspace);
+    workspace.write("docs/a.png", print(400));
+    crate::schedule::Background::start(&workspace, &["watch"]).until(|| workspace.titles("walnut") == ["a.png"]);
+}

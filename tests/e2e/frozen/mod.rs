@@ -162,7 +162,7 @@ fn its_store_in_a_cluster_opens_whole() {
 fn an_extractor_built_for_its_wit_loads_and_keeps_its_files() {
     let workspace = Workspace::with(json!({"files": {"connector": {"paths": ["docs"]}}}));
     workspace
-        .edit_config(|config| config["extractors"] = json!({"sizes": {"component": guest("guest-frozen-extractor")}}));
+        .edit_config(|config| config["extractors"] = json!({"image": {"component": guest("guest-frozen-extractor")}}));
     workspace.write("docs/photo.png", crate::documents::samples::PNG);
     workspace.refresh();
     assert_eq!(workspace.search("weighs")[0]["location"]["label"], "photo.png, page 1");

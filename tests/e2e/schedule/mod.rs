@@ -18,14 +18,14 @@ use serde_json::{Value, json};
 use crate::support::{Answer, Server, Workspace};
 
 /// A command in the background, whose output goes to a file in the workspace's private folder.
-struct Background<'a> {
+pub struct Background<'a> {
     workspace: &'a Workspace,
     child: Child,
     output: String,
 }
 
 impl<'a> Background<'a> {
-    fn start(workspace: &'a Workspace, arguments: &[&str]) -> Self {
+    pub fn start(workspace: &'a Workspace, arguments: &[&str]) -> Self {
         Self::spawn(workspace, workspace.command().args(arguments), arguments[0])
     }
 
@@ -41,7 +41,7 @@ impl<'a> Background<'a> {
     }
 
     #[track_caller]
-    fn until(&self, mut holds: impl FnMut() -> bool) {
+    pub fn until(&self, mut holds: impl FnMut() -> bool) {
         let deadline = Instant::now() + Duration::from_secs(240);
         while !holds() {
             assert!(Instant::now() < deadline, "it never happened:\n{}\n{:#?}", self.output(), runs(self.workspace));

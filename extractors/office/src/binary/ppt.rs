@@ -20,6 +20,7 @@ const TEXT_KIND: u16 = 3999;
 const WIDE_TEXT: u16 = 4000;
 const NARROW_TEXT: u16 = 4008;
 const STRING: u16 = 4026;
+const OBJECT_REFERENCE: u16 = 4035;
 const HYPERLINK_ID: u16 = 4051;
 const HYPERLINK: u16 = 4055;
 const SLIDE_LIST: u16 = 4080;
@@ -43,7 +44,11 @@ pub fn read(file: &mut Compound, extraction: &mut Extraction) -> Result<(), Fail
     let document = directory.remove(&long(last_save.data, 16)).ok_or_else(missing)?;
 
     let mut writer = SlideWriter::default();
+    let mut embedded = Vec::new();
     document.visit(0, &mut |record| {
+        if record.kind == OBJECT_REFERENCE {
+            embedded.extend(directory.remove(&long(record.data, 16)));
+        }
         if record.kind == HYPERLINK
             && let (Some(id), Some(address)) = (record.child(HYPERLINK_ID, 0), record.child(STRING, 1))
         {
@@ -64,7 +69,7 @@ pub fn read(file: &mut Compound, extraction: &mut Extraction) -> Result<(), Fail
         }
         writer.flow.end_section(Some(Location::Slide(number)), extraction);
     }
-    for object in directory.into_values().filter(|record| record.kind == OBJECT) {
+    for object in embedded.into_iter().filter(|record| record.kind == OBJECT) {
         match object.data.get(4..).filter(|_| object.instance == 1) {
             Some(packed) => extraction.attach(objects::UNNAMED, "", ZlibDecoder::new(packed)),
             None => extraction.attach(objects::UNNAMED, "", object.data),

@@ -109,6 +109,13 @@ impl Detector {
         Ok(self.0.iter().find(|rule| rule.written.hands_over() && fits(rule)).cloned())
     }
 
+    /// Whether a file that lies within another would be handed over, by its own name and content.
+    pub fn hands_over(&self, path: &Path, bytes: &[u8]) -> bool {
+        let opening = LazyCell::new(|| opening(io::Cursor::new(bytes)).unwrap_or_default());
+        let mut rules = self.0.iter().filter(|rule| rule.written.hands_over() && rule.written.beside.is_empty());
+        rules.any(|rule| rule.fits(Candidate::File(path), &|| &opening))
+    }
+
     /// Whether the rule's `beside` holds.
     fn is_accompanied(&self, rule: &Rule, candidate: Candidate<'_>) -> bool {
         if rule.written.beside.is_empty() {
@@ -170,11 +177,12 @@ impl Rule {
 
 /// The start of a text in one form, however it was saved. Of a ZIP, its start and its end. A gzip's start is followed
 /// by a NUL and the start of what it holds, as a file in a tar follows a NUL.
-fn opening(mut file: &File) -> io::Result<Vec<u8>> {
+fn opening(mut file: impl Read + Seek) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(OPENING_BYTES as usize);
-    file.take(OPENING_BYTES).read_to_end(&mut bytes)?;
+    file.by_ref().take(OPENING_BYTES).read_to_end(&mut bytes)?;
     if bytes.starts_with(b"PK\x03\x04") {
-        file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(ZIP_END_BYTES).max(OPENING_BYTES)))?;
+        let size = file.seek(SeekFrom::End(0))?;
+        file.seek(SeekFrom::Start(size.saturating_sub(ZIP_END_BYTES).max(OPENING_BYTES)))?;
         file.take(ZIP_END_BYTES).read_to_end(&mut bytes)?;
         return Ok(bytes);
     }

@@ -23,7 +23,7 @@ use autorag_model::{
     file::{Blob, Extracted, Problem},
     manifest::START_BYTES,
 };
-use autorag_sandbox::{Budget, Cancellation, InnerFile, Limits, Reading, Stop};
+use autorag_sandbox::{Budget, Cancellation, Detector, InnerFile, Limits, Reading, Stop};
 use autorag_store::{Store, secrets};
 pub(crate) use registry::check_names;
 use sha2::{Digest, Sha256};
@@ -78,6 +78,8 @@ pub(crate) struct Terms<'a> {
     pub retries: bool,
     /// Whether scans are read now, or left for later.
     pub recognizes: bool,
+    /// What knows mail and chat, in an instance that keeps those apart from its files.
+    pub detector: Option<&'a Detector>,
     pub is_cancelled: Cancellation,
     pub log: &'a dyn Fn(&str),
 }

@@ -11,6 +11,9 @@ use autorag_sandbox::{Extractor, LoadError};
 
 use crate::catalog::{Catalog, Unloadable, read_pinned};
 
+/// These were not built in at first, so a config may have a component under such a name, which takes its place.
+const LATER_NAMES: [&str; 3] = ["archive", "image", "mail"];
+
 pub(super) struct Member {
     pub name: String,
     /// It changes whenever the same bytes might give other text.
@@ -59,7 +62,7 @@ pub(super) fn read(config: &Config, catalog: &Catalog) -> Result<Vec<Member>, St
         }
     }
     for Builtin { name, component, manifest_json, .. } in catalog.builtins.extractors {
-        if !config.extractors.contains(&((*name).to_owned(), ExtractorSetting::Builtin(false))) {
+        if config.extractors.iter().all(|(own, setting)| own != name || *setting == ExtractorSetting::Builtin(true)) {
             let manifest =
                 ExtractorManifest::parse(manifest_json).map_err(|error| format!("extractors.{name}: {error}"))?;
             let identity = format!("{name} {}", manifest.data_version);
@@ -73,7 +76,9 @@ pub(crate) fn check_names(config: &Config, builtins: &Builtins) -> Result<(), Co
     let names: Vec<&str> = builtins.extractors.iter().map(|builtin| builtin.name).collect();
     for (name, setting) in &config.extractors {
         let message = match (names.contains(&name.as_str()), matches!(setting, ExtractorSetting::Added(_))) {
-            (true, true) => "this is a built-in extractor's name; list the component under another".to_owned(),
+            (true, true) if !LATER_NAMES.contains(&name.as_str()) => {
+                "this is a built-in extractor's name; list the component under another".to_owned()
+            }
             (false, false) => format!("unknown extractor; give its `component`, or use one of {}", names.join(", ")),
             _ if !is_skill_name(name) => {
                 "a name has lower-case letters, digits and `-`, and starts with a letter".into()

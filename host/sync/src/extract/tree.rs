@@ -93,6 +93,9 @@ impl Walk<'_> {
                     }
                     Some(Problem::Secret)
                 }
+                None if self.terms.detector.is_some_and(|it| it.hands_over(path.as_ref(), &file.bytes)) => {
+                    Some(Problem::Personal)
+                }
                 None if depth + 1 == MAX_DEPTH || self.text_left == 0 || self.places_left == 0 => {
                     Some(Problem::TooLarge)
                 }

@@ -85,6 +85,7 @@ impl StoreSink {
             retries: self.run.purpose == Purpose::Refresh { force: true },
             // There is no later chance for a file that can be neither kept nor fetched again.
             recognizes: spool.is_none() && !has_original,
+            detector: self.run.job.grant.detector(),
             is_cancelled: Arc::new(move || sink.is_cancelled()),
             log: &|line| self.log(line),
         };

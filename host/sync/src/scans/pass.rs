@@ -111,11 +111,13 @@ impl<'a> Pass<'a> {
     fn read(&self, description: &Description) -> Result<(), Stop> {
         let (observer, key) = (Arc::clone(self.observer), self.instance.key().clone());
         let stored = StoredFiles::new(Some(self.snapshot.clone()));
+        let detector = self.indexer.catalog.detector(self.instance);
         let terms = Terms {
             limits: Limits::of(&self.instance.config),
             stored: &|key| stored.get(key).map_err(|_| Stop),
             retries: false,
             recognizes: true,
+            detector: detector.as_deref(),
             is_cancelled: Arc::new(move || observer.is_cancelled(&key)),
             log: &|line| log_line(&**self.observer, self.instance.key(), line),
         };
