@@ -5,7 +5,7 @@ use std::{fs, os::unix::fs::PermissionsExt};
 use serde_json::json;
 
 use super::{locations, samples::*, unread, whole_text, with_docs};
-use crate::support::{Workspace, counts, files_below};
+use crate::support::{Cluster, Workspace, counts, files_below};
 
 /// It notes the start of each input and its own priority, and reads the picture's width.
 const TESSERACT: &str = r#"#!/bin/sh
@@ -112,4 +112,15 @@ fn a_watcher_reads_a_new_scan_in_the_background() {
     install(&mut workspace);
     workspace.write("docs/a.png", print(400));
     crate::schedule::Background::start(&workspace, &["watch"]).until(|| workspace.titles("walnut") == ["a.png"]);
+}
+
+#[test]
+#[ignore = "needs AUTORAG_TOOLS"]
+fn a_scan_in_a_cluster_gains_its_text() {
+    let (cluster, mut workspace) = (Cluster::new(), with_docs());
+    cluster.adopt(&workspace);
+    install(&mut workspace);
+    workspace.write("docs/a.zip", zip(&[("a.png", &print(400))]));
+    assert_eq!(unread(&workspace.refresh()), [""; 0]);
+    assert_eq!(locations(&workspace, "walnut"), ["a.zip > a.png"]);
 }

@@ -84,7 +84,8 @@ fn assert_whole(workspace: &Workspace, release: &Path, embedder: &Server) {
     workspace.json(&["store", "verify"]);
     sent(embedder);
     let receipt = workspace.json(&["refresh"]);
-    assert_eq!([0, 1].map(|number| counts(&receipt["datasources"][number])), [[0, 0, 0, 3], [1, 0, 0, 1]]);
+    // The first has an attachment, which a newer extractor reads again.
+    assert_eq!([0, 1].map(|number| counts(&receipt["datasources"][number])), [[0, 1, 0, 2], [1, 0, 0, 1]]);
     assert_eq!(workspace.json(&["search", "memo car", "--method=semantic"])["results"][0]["title"], "Garage");
     assert!(workspace.json(&["search", "purged", "--method=bm25"])["results"][0].is_null());
 }

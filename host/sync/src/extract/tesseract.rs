@@ -53,10 +53,11 @@ impl Tesseract {
         input.write_all(&picture.shades)?;
         input.rewind()?;
         let languages = self.languages().map_err(io::Error::other)?;
-        // Its analysis of a page's layout loses words of a single line.
-        let layout = if picture.width > 8 * picture.height { "6" } else { "3" };
-        // Without the last, it puts a space after each Korean syllable.
-        let arguments = ["stdin", "stdout", "-l", languages, "--psm", layout, "-c", "preserve_interword_spaces=1"];
+        // Mode 1 also turns a page upright, but its analysis of the layout loses words of a single line.
+        let layout = if picture.width > 8 * picture.height { "6" } else { "1" };
+        // Its own guess at the resolution can cost a page's heading, and it would put a space after each Korean syllable.
+        let settings = ["--dpi", "300", "-c", "preserve_interword_spaces=1"];
+        let arguments = [&["stdin", "stdout", "-l", languages, "--psm", layout][..], &settings].concat();
         self.run(&arguments, input.into(), is_over)
     }
 

@@ -7,7 +7,7 @@ use autorag_sandbox::Picture;
 /// How many points of a tile are looked at, along each side.
 const SAMPLES: usize = 24;
 /// The most tiles along the picture's long side.
-const MAX_TILES: usize = 64;
+const MAX_TILES: usize = 128;
 /// The least difference between ink and ground.
 const MIN_CONTRAST: u8 = 48;
 /// How many tiles side by side make a word.
@@ -17,7 +17,7 @@ pub(super) fn may_show_text(picture: &Picture) -> bool {
     let (width, height) = (picture.width as usize, picture.height as usize);
     // Small print needs small tiles, and a headline large ones.
     let fine = (width.max(height) / MAX_TILES).min(width.min(height) / 2).max(SAMPLES.min(width.min(height)));
-    [fine, 3 * fine].into_iter().any(|tile| {
+    [6 * fine, 2 * fine, fine].into_iter().any(|tile| {
         let (columns, rows) = (width / tile, height / tile);
         let tiles = (0..rows).flat_map(|row| (0..columns).map(move |column| (column * tile, row * tile)));
         let inked: Vec<bool> = tiles.map(|corner| has_strokes(picture, corner, tile)).collect();
