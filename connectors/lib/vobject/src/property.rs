@@ -1,7 +1,7 @@
 //! One line: its name, parameters and value.
 
 use autorag_sdk::text;
-use quoted_printable::ParseMode;
+use percent_encoding::percent_decode_str;
 
 /// The lines that were folded, each as one.
 pub fn unfold(bytes: &[u8]) -> Vec<u8> {
@@ -53,7 +53,9 @@ impl<'a> Property<'a> {
 
     fn unescaped(&self, separator: char) -> String {
         let is_encoded = self.parameters.iter().any(|it| it.to_ascii_uppercase().ends_with("QUOTED-PRINTABLE"));
-        let bytes = if is_encoded { quoted_printable::decode(self.value, ParseMode::Robust).ok() } else { None };
+        // Once its lines are joined, quoted-printable differs from an address's escapes only in its sign.
+        let escaped = is_encoded.then(|| self.value.replace('%', "%25").replace('=', "%"));
+        let bytes = escaped.map(|escaped| percent_decode_str(&escaped).collect::<Vec<u8>>());
         let decoded = bytes.map(|bytes| text::normalize_lines(text::decode(&bytes, self.parameter("CHARSET"))));
         let mut characters = decoded.as_deref().unwrap_or(self.value).chars();
         let mut plain = String::new();
