@@ -1,4 +1,5 @@
-//! Mail: one message, mbox files and Maildirs, an IMAP server's answers, and the host's filter of IMAP commands.
+//! Mail: one message, mbox files and Maildirs, Outlook's files, an IMAP server's answers, and the host's filter of
+//! IMAP commands.
 #![no_main]
 
 #[path = "../../../host/sandbox/src/mail/filter.rs"]
@@ -6,8 +7,15 @@ mod filter;
 #[path = "../../../connectors/gmail/src/himalaya/rendered.rs"]
 mod himalaya;
 
+use std::{io::Cursor, sync::LazyLock};
+
 use autorag_fuzz::{check_refreshes, contents, files, first_line, folder_of};
 use autorag_mail::Mail;
+use autorag_outlook::{
+    msg_to_mime,
+    pst::Pst,
+    testing::{Sample, Version, pst},
+};
 use autorag_sdk::testing::{Host, MailConnection};
 use fuzzed_gmail::Gmail;
 use fuzzed_mail_export::MailExport;
@@ -20,6 +28,11 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| match first_line(input) {
     ("folder", bytes) => {
         let folder = folder_of(&files(bytes));
         check_refreshes(&mut Host::<MailExport>::new(json!({"paths": [folder.path()], "maxMessageBytes": 1024})));
+    }
+    ("outlook", [sample, edits @ ..]) => outlook(*sample, edits),
+    ("rtf", bytes) => {
+        let sample = Sample::default().value(0x1009, 0x102, [b"\0\0\0\0\0\0\0\0MELA\0\0\0\0", bytes].concat());
+        assert!(!msg_to_mime(&sample.msg(), 0).unwrap().is_damaged);
     }
     ("imap", bytes) => imap(bytes),
     ("command", bytes) => command(bytes),
@@ -35,6 +48,35 @@ fn message(bytes: &[u8]) {
         let crlf = bytes.split(|byte| *byte == b'\n').collect::<Vec<_>>().join(&b"\r\n"[..]);
         assert_eq!(Mail::new(&crlf).id(), mail.id(), "line endings change the id");
     }
+}
+
+/// These files are longer than an input, so the input edits a sound one: two bytes say where, and the third is put there.
+fn outlook(sample: u8, edits: &[u8]) {
+    static FILES: LazyLock<[Vec<u8>; 4]> = LazyLock::new(|| {
+        let mail =
+            Sample::mail("Plan", "text").file("a.txt", vec![b'a'; 8200]).item("Earlier", Sample::mail("Re", "x"));
+        let file = |version| pst(version, [("Inbox/Work", mail.clone())]);
+        [mail.msg(), file(Version::Ansi), file(Version::Unicode), file(Version::Ost)]
+    });
+    let mut file = FILES[usize::from(sample % 4)].clone();
+    for [low, high, byte] in edits.as_chunks().0 {
+        let at = usize::from(u16::from_le_bytes([*low, *high])) % file.len();
+        file[at] = *byte;
+    }
+    let mut converted = Vec::from_iter(msg_to_mime(&file, 0));
+    if let Ok(mut pst) = Pst::open(Cursor::new(&file)) {
+        let mut next = Some(0);
+        while let Some(first) = next {
+            let entries;
+            (entries, next) = pst.entries_from(first);
+            assert!(next.is_none_or(|next| next > first), "the listing goes back");
+            for entry in entries.unwrap_or_default() {
+                let _ = (pst.folder(&entry), pst.stamp(&entry));
+                converted.extend(pst.read(&entry, 0));
+            }
+        }
+    }
+    assert!(converted.iter().all(|mime| Mail::new(&mime.bytes).parse().is_some()));
 }
 
 /// An mbox that was read while half written ends as one that was read whole.

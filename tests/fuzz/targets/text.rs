@@ -2,7 +2,7 @@
 #![no_main]
 
 // By path, because they are private, and the store would bring tantivy.
-#[expect(dead_code)]
+#[expect(dead_code, unused_imports)]
 #[path = "../../../host/store/src/analysis/mod.rs"]
 mod analysis;
 #[path = "../../../host/store/src/chunker.rs"]
@@ -52,8 +52,8 @@ fn index(written: &str) {
     }
     assert_eq!(end, text.len());
     let mut position = 0;
-    analysis::analyse(&text, |term| {
-        assert!((1..=64).contains(&term.text.len()) && term.position >= position, "{term:?}");
+    analysis::analyse_indexed(&text, |term| {
+        assert!((1..=65).contains(&term.text.len()) && term.position >= position, "{term:?}");
         assert!(text.get(term.span).is_some());
         position = term.position;
     });

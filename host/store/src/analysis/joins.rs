@@ -113,7 +113,7 @@ pub(super) fn amount(text: &str, has_decimal_comma: bool) -> Joined {
         match script::digit(character) {
             Some(digit) => groups[last].push(digit),
             // After the decimals, a space starts another number.
-            None if mark == ' ' && (digits_after() != 3 || marks.iter().any(|mark| *mark != ' ')) => break,
+            None if mark == ' ' && (digits_after() != 3 || marks.last().is_some_and(|last| *last != ' ')) => break,
             None if ",.' ".contains(mark) && digits_after() > 0 => {
                 marks.push(mark);
                 groups.push(String::new());

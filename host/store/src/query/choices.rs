@@ -1,5 +1,7 @@
 //! The ways in which a text may have what was typed.
 
+use std::collections::BTreeSet;
+
 use super::{clause::Row, words};
 use crate::analysis::{self, Languages, Role, analyse, analyse_fully, mark};
 
@@ -96,7 +98,7 @@ fn inflections(stem: &str) -> impl Iterator<Item = String> {
     let last = stem.get(stem.len().saturating_sub(1)..).unwrap_or_default();
     let bases = [stem.to_owned(), [stem, last].concat(), stem.trim_end_matches('e').to_owned()];
     let with_endings = bases.into_iter().flat_map(|base| ["es", "ed", "ing"].map(|ending| base.clone() + ending));
-    let words: std::collections::BTreeSet<String> = with_endings.chain([format!("{stem}s")]).collect();
+    let words: BTreeSet<String> = with_endings.chain([format!("{stem}s")]).collect();
     words.into_iter().filter(move |word| words::row(word) == Some(single(stem)))
 }
 

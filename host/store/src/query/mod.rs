@@ -7,8 +7,6 @@ mod label;
 mod passage;
 mod words;
 
-use std::collections::BTreeSet;
-
 use autorag_model::{
     query::{Condition, Query, Sort},
     time::TimeRange,
@@ -44,7 +42,7 @@ pub struct KeywordQuery {
     /// What every hit meets, by keywords or by meaning.
     pub(crate) filter: Option<Clause>,
     /// The terms that a passage highlights, beside those with one of the `starts`.
-    pub(crate) highlighted: BTreeSet<String>,
+    pub(crate) highlighted: foldhash::HashSet<String>,
 }
 
 impl KeywordQuery {
@@ -135,7 +133,10 @@ impl KeywordQuery {
     /// Each term of the ranking, once and in order.
     pub(crate) fn terms(&self) -> Vec<&str> {
         let terms = self.ranking.iter().flatten().flat_map(|(row, _)| row.iter().map(|(_, term)| term.as_str()));
-        terms.collect::<BTreeSet<_>>().into_iter().collect()
+        let mut terms: Vec<&str> = terms.collect();
+        terms.sort_unstable();
+        terms.dedup();
+        terms
     }
 
     /// The ranking without what no chunk has, given the [`pooled`] counts of its terms. No row counts as rarer than the
