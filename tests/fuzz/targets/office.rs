@@ -59,8 +59,9 @@ fn hwp(records: &[u8]) -> Vec<u8> {
 
 /// A compound file with those of the streams whose names it can have.
 fn compound(streams: &[(&str, &[u8])]) -> Vec<u8> {
+    let is_valid = |name: &str| name.len() < 32 && !name.contains(['\\', ':', '!', '\0']);
     let mut file = cfb::CompoundFile::create_with_version(cfb::Version::V3, Cursor::new(Vec::new())).unwrap();
-    for (name, content) in streams {
+    for (name, content) in streams.iter().filter(|(name, _)| name.split('/').all(is_valid)) {
         let storage = name.rsplit_once('/').map_or("/", |(storage, _)| storage);
         let _ = file.create_storage_all(storage).and_then(|()| file.create_new_stream(name)?.write_all(content));
     }
