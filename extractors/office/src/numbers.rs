@@ -62,6 +62,10 @@ impl Formats {
                     () => format!("{shown} ({date})"),
                 }
             }),
+            // Excel rounds a half away from zero, also where the binary number falls just short of it.
+            Format::Code(format) if value.abs() < 1e12 && !format.has_condition() => {
+                self.apply(format, value * (1.0 + 2.0 * f64::EPSILON))
+            }
             Format::Code(format) => self.apply(format, value),
             Format::General => None,
         };
@@ -100,10 +104,16 @@ impl Formats {
 
 impl Format {
     fn of(code: &str) -> Self {
-        if code.len() > MAX_CODE_BYTES || code == "@" || code.eq_ignore_ascii_case("general") {
+        // ssfmt panics on this, and on a time with many decimals. Excel writes neither.
+        let is_odd_general =
+            code.contains(']') && code.trim_end().to_ascii_lowercase().ends_with("general") && !code.starts_with('[');
+        if code.len() > MAX_CODE_BYTES || code == "@" || code.eq_ignore_ascii_case("general") || is_odd_general {
             return Self::General;
         }
-        NumberFormat::parse(code).map_or(Self::General, Self::Code)
+        match NumberFormat::parse(code) {
+            Ok(format) if format.is_date_format() && code.contains(".0000") => Self::LocalDate,
+            parsed => parsed.map_or(Self::General, Self::Code),
+        }
     }
 }
 

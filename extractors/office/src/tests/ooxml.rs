@@ -78,7 +78,9 @@ pub fn xlsx(properties: &str, strings: &str, rows: &str, more: &[(&str, &str)]) 
         <xf numFmtId='14'/><xf numFmtId='164'/><xf numFmtId='165'/><xf numFmtId='10'/><xf numFmtId='166'/>
         <numFmt numFmtId='167' formatCode='_("$"* #,##0.00_);_("$"* \(#,##0.00\)'/><numFmt numFmtId='168' formatCode='000\-000\-0000'/>
         <numFmt numFmtId='169' formatCode='#,##0.00\ [$€-407]'/>
-        <xf numFmtId='167'/><xf numFmtId='168'/><xf numFmtId='169'/><xf numFmtId='46'/></s>"#;
+        <xf numFmtId='167'/><xf numFmtId='168'/><xf numFmtId='169'/><xf numFmtId='46'/>
+        <numFmt numFmtId='170' formatCode='€[Red]General'/><numFmt numFmtId='171' formatCode='ss.00000000000000'/>
+        <xf numFmtId='170'/><xf numFmtId='171'/></s>"#;
     let workbook = format!("<w><workbookPr {properties}/><sheet name='R&amp;D' r:id='r0'/></w>");
     let links = links(&[("worksheet", "sheet.xml"), ("sharedStrings", "strings.xml"), ("styles", "styles.xml")]);
     let parts = [
@@ -125,6 +127,9 @@ fn numbers_read_as_people_search_for_them() {
         ("", 6, "-4387.5", "$(4,387.50)"),
         ("", 7, "2125550187", "212-555-0187"),
         ("", 8, "1234.5", "1,234.50 €"),
+        ("", 8, "1.005", "1.01 €"),
+        ("", 10, "1", "1"),
+        ("", 11, "0.5", "12:00:00"),
         ("", 9, "1.5", "36:00:00"),
         ("", 5, "4524", "04524"),
     ] {
