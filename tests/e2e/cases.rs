@@ -38,6 +38,21 @@ fn mail() {
 }
 
 #[test]
+fn discord() {
+    check_all("discord", |input| json!({"discord": {"connector": {"exportPath": input}}}));
+}
+
+#[test]
+fn kakao() {
+    check_all("kakao", |input| json!({"kakao": {"tags": ["kakao"], "connector": {"exportPath": input}}}));
+}
+
+#[test]
+fn slack() {
+    check_all("slack", |input| json!({"slack": {"connector": {"exportPath": input}}}));
+}
+
+#[test]
 fn vault() {
     check_all("vault", |input| json!({"obsidian": {"connector": {"vaultPath": input}}}));
 }
@@ -52,4 +67,10 @@ fn feeds() {
         servers.push(server);
         json!({"rss": {"connector": {"feeds": [{"url": url}]}}})
     });
+}
+
+#[test]
+fn files() {
+    // Saved mail stays among the files here. `promises::ownership` has it go to a companion.
+    check_all("files", |input| json!({"files": {"connector": {"paths": [input], "separateMailAndChat": false}}}));
 }

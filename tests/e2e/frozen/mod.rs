@@ -84,7 +84,8 @@ fn assert_whole(workspace: &Workspace, release: &Path, embedder: &Server) {
     workspace.json(&["store", "verify"]);
     sent(embedder);
     let receipt = workspace.json(&["refresh"]);
-    assert_eq!([0, 1].map(|number| counts(&receipt["datasources"][number])), [[0, 0, 0, 3], [1, 0, 0, 1]]);
+    // The first has an attachment, which a newer extractor reads again.
+    assert_eq!([0, 1].map(|number| counts(&receipt["datasources"][number])), [[0, 1, 0, 2], [1, 0, 0, 1]]);
     assert_eq!(workspace.json(&["search", "memo car", "--method=semantic"])["results"][0]["title"], "Garage");
     assert!(workspace.json(&["search", "purged", "--method=bm25"])["results"][0].is_null());
 }
@@ -156,6 +157,16 @@ fn its_store_in_a_cluster_opens_whole() {
         assert_whole(&workspace, &release, &embedder);
         assert_eq!(sent(&embedder), ["Line ii\nA plain line.", "memo car"]);
     }
+}
+
+#[test]
+fn an_extractor_built_for_its_wit_loads_and_keeps_its_files() {
+    let workspace = Workspace::with(json!({"files": {"connector": {"paths": ["docs"]}}}));
+    workspace
+        .edit_config(|config| config["extractors"] = json!({"image": {"component": guest("guest-frozen-extractor")}}));
+    workspace.write("docs/photo.png", crate::documents::samples::PNG);
+    workspace.refresh();
+    assert_eq!(workspace.search("weighs")[0]["location"]["label"], "photo.png, page 1");
 }
 
 #[test]
