@@ -10,7 +10,7 @@ const MESSAGE_BYTES_RANGE: std::ops::RangeInclusive<usize> = 1 << 10..=1 << 30;
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Config {
-    /// Mbox, PST and OST files, ZIP and tar archives, `.eml` and `.msg` files, Maildirs, or folders to search for any of these.
+    /// Mbox, PST and OST files, ZIP and tar archives, `.eml` and `.msg` files, Maildirs, or folders of these.
     pub paths: Vec<String>,
     /// Also index mail that is labelled as spam or lies in a spam folder.
     #[serde(default)]

@@ -131,8 +131,8 @@ fn notmuch_finds_the_same_messages_and_threads() {
 /// Each with its reason. The threads are the same, once notmuch is kept from the mistake that [`lists`] describes.
 const DIFFERENCES: [(&str, &str); 3] = [
     ("subject:sequences: 10 only ours, 0 only notmuch's", "we stem subjects, and so find `sequence` too"),
+    ("subject:razor2: 14 only ours, 0 only notmuch's", "we also find a name apart from its number: `Razor 2.14`"),
     ("whitel*: 1 only ours, 0 only notmuch's", "we cut `db_based_whitelist` into words"),
-    ("bayes*: 1 only ours, 0 only notmuch's", "we index stems, and that of `Bayes` is `bay`"),
 ];
 
 /// The judge is apart from the product's own rules: a line is the sender's unless it starts with `>`, or follows

@@ -95,8 +95,12 @@ fn parse<T: DeserializeOwned>(entry: &Entry) -> Result<T> {
 pub fn messages(entry: &Entry, owner: String) -> Result<Box<dyn Iterator<Item = Result<String>>>> {
     let text = entry.open_text(0)?;
     if entry.name().ends_with(".csv") {
-        let rows = csv::ReaderBuilder::new().flexible(true).from_reader(text).into_byte_records();
-        return Ok(Box::new(rows.map(move |row| {
+        let mut table = csv::ReaderBuilder::new().flexible(true).from_reader(text);
+        let heading = table.byte_headers().map_err(std::io::Error::from)?;
+        if !heading.iter().take(3).map(<[u8]>::trim_ascii).eq([&b"ID"[..], b"Timestamp", b"Contents"]) {
+            return Err(damaged("its columns are not ID, Timestamp and Contents; use the file as Discord sent it"));
+        }
+        return Ok(Box::new(table.into_byte_records().map(move |row| {
             let row = row.map_err(std::io::Error::from)?;
             let cell = |column| String::from_utf8_lossy(row.get(column).unwrap_or_default());
             Ok(message(&json!({"ID": cell(0), "Contents": cell(2), "Attachments": cell(3)}), &owner))

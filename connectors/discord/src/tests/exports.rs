@@ -273,4 +273,7 @@ fn discords_own_data_package_is_read_packed_or_not() {
         assert!(direct.placement.scopes.contains(&vec!["dms".into(), "bo".into()]));
         assert!(in_channel.created.unwrap().to_string().starts_with("2026-03-10"));
     }
+    let mut saved_again = Folder::with("c11/channel.json", files[6].1);
+    saved_again.write("c11/messages.csv", files[7].1.replace(',', ";"));
+    assert_eq!(saved_again.host.refresh().unread["bad-export"], 1);
 }

@@ -37,7 +37,7 @@ impl Alphabet {
 }
 
 /// Each language's code, stemmer and alphabet, and what speaks for it: words, `*letters` and `-endings`. One for which
-/// nothing speaks is its alphabet's default.
+/// nothing speaks is its alphabet's default. Signs that English has too are left out.
 const LANGUAGES: [(&str, &str, Alphabet, &str); 36] = [
     ("en", "english", Latin, "the of and to that with for this you have are from not be it is we on at by or my your"),
     (
@@ -53,34 +53,34 @@ const LANGUAGES: [(&str, &str, Alphabet, &str); 36] = [
         "french",
         Latin,
         "le la les de des du un une et est sont pas pour dans que qui avec sur au aux ce cette nous vous \
-        je il en ne *é *è *ê *ç *à *œ -eaux -ement -euse -euses -aient -ique -iques -aires",
+        je il en ne *é *è *ê *ç *à *œ -eaux -euse -euses -aient -aires",
     ),
     (
         "es",
         "spanish",
         Latin,
-        "el la los las de del un una y es que en por para con se su al lo muy pero está están como más \
-        hay *ñ *á *í *ó *ú *é -iones -dades -idad -iento -entos -mente -ados -adas",
+        "el la los las de del un una es que en por para con se su al lo muy pero está están como más \
+        *ñ *á *í *ó *ú *é -iones -dades -idad -iento -entos -mente -ados -adas",
     ),
     (
         "it",
         "italian",
         Latin,
-        "il lo la gli le di del della dei delle un una e è che non per con sono nel nella alla anche \
+        "il lo la gli le di del della dei delle un una è che non con sono nel nella alla anche \
         questo più da *à *ò *ù -zione -zioni -mente -menti -aggio",
     ),
     (
         "pt",
         "portuguese",
         Latin,
-        "o os de da dos das um uma e é que não para com em na por se ao são mais foi você está \
+        "os de da dos das um uma é que não para com em na por se ao são mais foi você está \
         *ã *õ *ç *á *ê *í *ó -dades -idade -mente -entos -ados -adas",
     ),
     (
         "nl",
         "dutch",
         Latin,
-        "de het een en van dat niet voor met zijn ik je wij op te aan ook naar bij wordt deze heeft er \
+        "de het een en van dat niet voor zijn ik je wij op te aan ook naar bij wordt deze heeft er \
         -heid -heden -ingen -lijk -lijke",
     ),
     (
@@ -106,41 +106,36 @@ const LANGUAGES: [(&str, &str, Alphabet, &str); 36] = [
         "fi",
         "finnish",
         Latin,
-        "ja ei että se oli ovat mutta kun myös tai hän joka tämä olen kanssa *ä *ö -issa -ssa -lla -ksen -inen",
+        "ja ei että se oli ovat mutta kun myös tai hän joka tämä olen kanssa *ä *ö -issa -ssa -ksen -inen",
     ),
-    ("hu", "hungarian", Latin, "az és hogy nem egy meg vagy volt már csak ez azt *ő *ű *á *é *ö -ban -ben -nak -nek"),
+    ("hu", "hungarian", Latin, "az és hogy nem egy meg vagy volt már csak ez azt *ő *ű *á *é *ö -ben -nak -nek"),
     (
         "ro",
         "romanian",
         Latin,
-        "și şi în de la cu este sunt nu pe un o pentru din că să care *ă *ș *ț *ţ *î *â -ului -ilor -elor",
+        "și şi în de la cu este sunt nu pe un pentru din că să *ă *ș *ț *ţ *î *â -ului -ilor -elor",
     ),
-    (
-        "tr",
-        "turkish",
-        Latin,
-        "ve bir bu için ile da de çok değil olarak daha var ama *ğ *ş *ı *ç *ü *ö -ler -lar -leri -lerin",
-    ),
+    ("tr", "turkish", Latin, "ve bir bu için ile da de çok değil olarak daha var ama *ğ *ş *ı *ç *ü *ö -leri -lerin"),
     (
         "pl",
         "polish",
         Latin,
-        "w z na się nie że jest są jak od po dla ale czy oraz *ą *ę *ł *ż *ź *ś *ć *ń *ó -ami -ego -owych",
+        "na się nie że jest są jak od po dla ale czy oraz *ą *ę *ł *ż *ź *ś *ć *ń *ó -ami -ego -owych",
     ),
-    ("cs", "czech", Latin, "v se na je že jsou z k pro ale jako jsem nebo byl *ř *ě *ů *č *š *ž *ý *á *í"),
+    ("cs", "czech", Latin, "se na je že jsou pro ale jako jsem nebo byl *ř *ě *ů *č *š *ž *ý *á *í"),
     (
         "ca",
         "catalan",
         Latin,
-        "el la els les de del dels un una és que amb per als són però això aquest més *à *ò *ç *è -cions",
+        "el la els les de del dels un una és que amb als són però això aquest més *à *ò *ç *è -cions",
     ),
-    ("eu", "basque", Latin, "eta da ez dira bat du dute ere baina izan zen hau -aren -ekin -etan"),
+    ("eu", "basque", Latin, "eta da ez dira du dute ere baina izan zen hau -aren -ekin -etan"),
     ("eo", "esperanto", Latin, "la kaj estas de en al ne mi por kun ke tiu *ĉ *ĝ *ĵ *ŝ *ŭ -ojn"),
-    ("et", "estonian", Latin, "ja ei et see oli kui ka aga või oma mis ning *õ *ä *ü"),
+    ("et", "estonian", Latin, "ja ei et oli kui ka aga või oma mis ning *õ *ä *ü"),
     ("ga", "irish", Latin, "agus na ar tá bhí ag le sé sí ní chun atá *á *í *ú -acht"),
     ("id", "indonesian", Latin, "yang dan di ini itu dengan untuk tidak dari dalam akan pada saya kami ke -kan -nya"),
     ("lt", "lithuanian", Latin, "ir yra kad su iš į bet kaip tai buvo apie *ė *ų *ū *į *š *ž *ą"),
-    ("sr", "serbian", Latin, "je u da se na za su od sa koji nije ali što će *đ *ć *č *š *ž"),
+    ("sr", "serbian", Latin, "je da se na za su od sa koji nije ali što će *đ *ć *č *š *ž"),
     ("st", "sesotho", Latin, "ho ka le ya ba hore tsa bakeng empa hape"),
     ("ru", "russian", Cyrillic, ""),
     ("uk", "ukrainian", Cyrillic, "що це та *і *ї *є *ґ"),
