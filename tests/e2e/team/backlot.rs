@@ -89,7 +89,7 @@ fn assert_sees(serving: &Serving, token: &str, all: &Names, expected: &Names) {
     }
     assert_eq!(post("/v1/count", &json!({"by": "source"}))["total"], expected.len());
     assert_eq!(tool("count_documents", json!({"by": "source"}))["structuredContent"]["total"], expected.len());
-    let question = json!({"query": "the ingest lag, design and pricing"});
+    let question = json!({"query": "What do we know of Acme, the ingest lag, design and pricing?"});
     for answer in [post("/v1/context", &question), tool("get_context", question), tool("grep", json!({"pattern": "e"}))]
     {
         assert!(named(&answer).is_subset(expected) && !named(&answer).is_empty(), "{answer}");
@@ -126,7 +126,8 @@ fn each_sees_their_own(cluster: Option<&Cluster>) {
 
     let ava = "ava.chen@acme.com";
     let before = listed_at_source(&backlot, &backlot.token_of(ava), &documents);
-    let after: Names = before.iter().filter(|source| !source.contains("/private-channels/")).cloned().collect();
+    let is_private = |document: &&Value| document["scopes"].to_string().contains("/private-channels/");
+    let after = &before - &each(&documents.iter().filter(is_private).cloned().collect(), "source");
     assert!(after.len() < before.len());
     *gone.lock().unwrap() = backlot.post("/slack/api/auth.test", &backlot.token_of(ava), &json!({}))["user_id"].take();
     assert_eq!(counts(&workspace.refresh())[..3], [0, 0, 0]);
