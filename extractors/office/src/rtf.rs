@@ -72,7 +72,15 @@ struct Reader {
 impl Reader {
     fn run(&mut self, mut rest: &[u8]) -> Result<(), Failure> {
         let after_last_word = rest.iter().rev().take_while(|byte| **byte != b'\\').count();
+        // Scripts write their text into a template as it is, whatever its code page.
+        let is_utf8 = str::from_utf8(rest).is_ok();
         while let Some((&byte, after)) = rest.split_first() {
+            if is_utf8 && let Some(character) = rest.get(..byte.leading_ones() as usize).filter(|it| it.len() > 1) {
+                self.flush();
+                self.write(&String::from_utf8_lossy(character));
+                rest = &rest[character.len()..];
+                continue;
+            }
             rest = after;
             match byte {
                 b'{' if self.outer.len() == MAX_DEPTH => return Err(Failure::too_large("its groups nest without end")),

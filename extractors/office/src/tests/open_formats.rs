@@ -54,5 +54,6 @@ fn rtf_is_decoded_by_its_fonts_and_keeps_its_sentences_whole() {
         \intbl a\cell{\field{\*\fldinst HYPERLINK "http://example.org"}{\fldrslt b}}\cell\row\pard end}"#;
     let text = "да 가🦉 frost 1 more\n\na | b http://example.org\n\nend\n\nnote";
     assert_eq!(whole(rtf.into()).text(), text);
+    assert_eq!(whole(r"{\rtf1 crème \'e0 가}".into()).text(), "crème à 가");
     assert_eq!(read(br"{\rtf1 one".into()).unwrap().partial().unwrap(), "it is cut off");
 }
