@@ -5,7 +5,7 @@ RUN make dist && mkdir /unpacked && tar -xf target/dist/*.tar.gz -C /unpacked --
 
 FROM debian:bookworm-slim
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends ca-certificates tzdata \
+    && apt-get install --yes --no-install-recommends ca-certificates tzdata tesseract-ocr tesseract-ocr-kor \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 1000 --home-dir /data --create-home autorag
 COPY --from=build /unpacked /usr/local

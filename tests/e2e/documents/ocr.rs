@@ -124,3 +124,18 @@ fn a_scan_in_a_cluster_gains_its_text() {
     assert_eq!(unread(&workspace.refresh()), [""; 0]);
     assert_eq!(locations(&workspace, "walnut"), ["a.zip > a.png"]);
 }
+
+#[test]
+fn a_mail_that_gains_the_text_of_a_scan_is_still_its_owners_alone() {
+    let connector = json!({"paths": ["mail"], "owner": "ava@example.org"});
+    let mut workspace = Workspace::with(json!({"mail-export": {"connector": connector}}));
+    workspace.edit_config(|config| {
+        config["profiles"] = json!({"team": config["datasourceAccess"]});
+        config["people"] = json!({"profile": "team"});
+    });
+    install(&mut workspace);
+    workspace.write("mail/1.eml", mail("Scan", &[("a.png", "image/png", &print(401))]));
+    workspace.refresh();
+    let found = |person: &str| workspace.json(&["search", "walnut", "--as", person])["total"].take();
+    assert_eq!([found("ava@example.org"), found("bob@example.org")], [1, 0]);
+}

@@ -76,7 +76,7 @@ fn an_oauth_login_is_part_of_adding_on_the_terminal_and_over_http() {
     };
     let drive = Server::start(|request| match request.header("authorization") {
         Some(_) => Answer::json(
-            &json!({"id": "root", "name": "My Drive", "user": {"emailAddress": "me@example.com"}, "startPageToken": "1", "files": [], "drives": [], "mimeType": "application/vnd.google-apps.folder"}),
+            &json!({"id": "root", "name": "My Drive", "changes": [], "newStartPageToken": "1", "startPageToken": "1", "files": [], "drives": [], "mimeType": "application/vnd.google-apps.folder"}),
         ),
         None => Answer::new(401, "{}"),
     });

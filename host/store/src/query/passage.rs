@@ -52,12 +52,10 @@ impl KeywordQuery {
         let matches = self.matches(text, languages);
         let variety = |first: usize| {
             let reach = matches[first].0.start + PASSAGE_BYTES - LEAD_BYTES;
-            matches[first..]
-                .iter()
-                .take_while(|(span, _)| span.end <= reach)
-                .map(|(_, term)| term)
-                .collect::<BTreeSet<_>>()
-                .len()
+            let near = matches[first..].iter().take_while(|(span, _)| span.end <= reach);
+            let terms: BTreeSet<_> = near.map(|(_, term)| term).collect();
+            // A whole word says more than one of its parts.
+            (terms.len(), terms.iter().map(|term| term.len()).sum::<usize>())
         };
         let anchor =
             (0..matches.len()).rev().max_by_key(|first| variety(*first)).map_or(0, |first| matches[first].0.start);
