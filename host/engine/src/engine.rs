@@ -101,11 +101,6 @@ impl Engine {
         autorag_search::explain(&self.workspace, &self.models, caller, target)
     }
 
-    /// The grant that opens every configured instance, for the operator to copy from.
-    pub fn full_grant(&self) -> serde_json::Value {
-        autorag_search::full_grant(&self.workspace)
-    }
-
     /// Syncs the selected instances into their stores. One that fails does not stop the others.
     /// The `Err` is a mistake in the config, which is found before anything is synced.
     pub fn refresh(&self, options: &RefreshOptions, observer: Arc<dyn Observer>) -> Result<Receipt, ConfigError> {

@@ -12,7 +12,6 @@ use autorag_model::{
 use autorag_semantic::Models;
 use autorag_workspace::{Instance, Workspace};
 use serde::Serialize;
-use serde_json::{Value, json};
 
 use crate::{caller::Caller, explain_person::explain_permissions, view::View};
 
@@ -168,13 +167,4 @@ pub fn explain(
         documents,
         visible_documents,
     })
-}
-
-/// The grant that opens every configured instance, for the operator to copy from.
-pub fn full_grant(workspace: &Workspace) -> Value {
-    let mut tags: Vec<String> =
-        workspace.supported().filter_map(|instance| instance.tags().into_iter().next()).collect();
-    tags.dedup();
-    let scopes: Vec<String> = workspace.supported().map(|instance| format!("{}/**", instance.key().root())).collect();
-    json!({"allowedTags": tags, "allowedScopes": scopes})
 }

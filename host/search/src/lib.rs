@@ -39,7 +39,7 @@ pub use caller::{Bearer, Caller, Channel, Right, Role};
 pub use cancellation::Deadline;
 pub use counts::{CountBy, CountRequest, CountResponse, FacetValue, Facets};
 pub use datasources::Datasource;
-pub use explain::{Explanation, explain, full_grant};
+pub use explain::{Explanation, explain};
 pub use feedback::{Feedback, FeedbackReceipt, Verdict, Verdicts};
 pub use hit::{AlsoIn, Hit, LocatedText, MatchedBy, Scoring, UnreadFile};
 pub use memory::{Adjustment, Shown, forget};

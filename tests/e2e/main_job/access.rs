@@ -72,8 +72,7 @@ fn an_empty_search_says_what_to_run_or_add() {
     assert!(advice().contains("autorag-host refresh"));
     workspace.refresh();
     grant(&workspace, json!({}));
-    let printed = advice();
-    let suggested = printed.split("\"datasourceAccess\":").nth(1).unwrap().lines().next().unwrap();
-    grant(&workspace, serde_json::from_str(suggested).unwrap());
+    assert!(advice().contains("access grant '/**'"));
+    workspace.json(&["access", "grant", "/**"]);
     assert_eq!(workspace.titles("tiles"), ["Roof"]);
 }

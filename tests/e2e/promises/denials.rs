@@ -112,8 +112,11 @@ fn a_file_that_may_have_come_from_an_unread_denied_folder_waits() {
 fn scores_do_not_count_denied_notes() {
     let workspace = vault_with_denial(DIARY);
     workspace.write("Notes/Work/Plan.md", "layoffs merger");
+    let score = || {
+        workspace.refresh();
+        workspace.json(&["search", "layoffs", "--profile=agent"])["results"][0]["score"].as_f64().unwrap()
+    };
+    let before = score();
     (1..=3).for_each(|day| workspace.write(&format!("Notes/Diary/{day}.md"), "layoffs"));
-    workspace.refresh();
-    let score = |word: &str| workspace.json(&["search", word, "--profile=agent"])["results"][0]["score"].as_f64();
-    assert!(score("layoffs").is_some() && score("layoffs") == score("merger"));
+    assert_eq!(score(), before);
 }

@@ -22,7 +22,7 @@ fn stdout_of(command: &mut Command) -> String {
 fn a_unit_that_differs_is_replaced_only_by_force() {
     let workspace = Workspace::empty();
     let install = |flags: &[&str]| workspace.run(&[&["service", "install", "--manager", "systemd"], flags].concat());
-    assert!(install(&[]).expect_code(2).stderr.contains("autorag-host init"));
+    assert!(install(&[]).expect_code(2).stderr.contains("autorag-host add"));
     workspace.write("config.json", "{}");
     let printed = install(&["--print"]).expect_code(0).stdout;
     assert!(!workspace.path(".config").exists() && !workspace.path(".autorag").exists());

@@ -86,7 +86,10 @@ fn status_and_metrics_count_only_what_the_caller_sees() {
     assert_eq!(each(&all["datasources"], "skill"), ["mail-export", "obsidian", "rss"]);
     assert_eq!(
         all["caller"],
-        json!({"name": "olga", "profile": null, "mayRefresh": true, "mayGiveFeedback": true, "maxTopK": 100})
+        json!({
+            "name": "olga", "profile": null, "person": null, "mayConfigure": true, "mayMakeTokens": true,
+            "mayRefresh": true, "mayGiveFeedback": true, "maxTopK": 100,
+        })
     );
     assert!(all["datasources"][2]["nextRefreshAt"].is_string(), "{all}");
     assert_eq!(all["datasources"][0]["watching"], true);

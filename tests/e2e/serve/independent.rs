@@ -50,7 +50,7 @@ fn the_page_works_in_chromium_and_firefox() {
 #[test]
 #[ignore = "needs AUTORAG_TOOLS"]
 fn the_example_rules_pass_promtool_and_name_metrics_that_are_served() {
-    let mut promtool = Command::new(tool("prometheus/bin/promtool"));
+    let mut promtool = Command::new("promtool");
     passes(promtool.args(["test", "rules"]).arg(repository("examples/prometheus/rules.test.yml")));
     let site = Quickstart::start();
     let metrics = site.serving.get("/metrics", &site.operator).body;

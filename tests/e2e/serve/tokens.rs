@@ -51,8 +51,8 @@ fn tokens_are_made_and_ended_while_serve_runs() {
 fn a_token_is_made_only_on_a_clear_order() {
     let workspace = with_a_profile();
     for (arguments, advice) in [
-        (&["mira"][..], "--profile NAME or --operator"),
-        (&["mira", "--profile", "team", "--operator"], "--profile NAME or --operator"),
+        (&["mira"][..], "--profile NAME, --as EMAIL or --operator"),
+        (&["mira", "--profile", "team", "--operator"], "--profile NAME, --as EMAIL or --operator"),
         (&["mira", "--profile", "teem"], "did you mean `team`?"),
         (&[" ", "--operator"], "1 to 100 characters"),
         (&["mira", "--operator", "--expires", "30"], "such as 12h"),

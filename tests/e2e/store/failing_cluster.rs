@@ -55,7 +55,7 @@ fn a_cluster_that_is_down_fails_every_command_by_name() {
 #[ignore = "needs AUTORAG_TOOLS"]
 fn an_outage_in_mid_commit_loses_no_cursor_and_a_server_recovers() {
     let (cluster, workspace) = refreshed();
-    let state = Arc::new(AtomicUsize::new(1));
+    let (token, state) = (workspace.token("operator", None), Arc::new(AtomicUsize::new(1)));
     let outage = Arc::clone(&state);
     let proxy = Cluster::proxy(move |request| {
         let _ = request.target.contains("_bulk") && outage.compare_exchange(1, 2, SeqCst, SeqCst).is_ok();
@@ -67,10 +67,11 @@ fn an_outage_in_mid_commit_loses_no_cursor_and_a_server_recovers() {
         .for_each(|(key, value)| set(&workspace, key, value));
     assert_says(&workspace, &["refresh", "obsidian/home"], "the cluster does not answer");
 
-    let (token, serving) = (workspace.token("operator", None), Serving::start(&workspace));
-    let search = || serving.call("POST", "/v1/search", &token, json!({"query": "hedge"})).expect(200);
-    assert!(codes(&search()).contains(&"store-error"));
+    let serving = Serving::start(&workspace);
+    let ask = || serving.call("POST", "/v1/search", &token, json!({"query": "hedge"}));
+    assert!(ask().expect(503)["error"].as_str().unwrap().contains("the cluster does not answer"));
     state.store(0, SeqCst);
+    let search = || ask().expect(200);
     assert_eq!((search()["results"][0]["title"].take(), search()["diagnostics"].take()), (json!("Garden"), json!([])));
     drop(serving);
     // This waits for any lease that the server has left.

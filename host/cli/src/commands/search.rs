@@ -196,12 +196,8 @@ fn refuse_line(mistake: &Error) -> Outcome {
 }
 
 fn suggest_grant(engine: &Engine) {
-    if engine.config().instances.is_empty() {
-        output::note("No datasource is configured. Add one with `autorag-host add`.");
-    } else {
-        output::note(format_args!(
-            "To see every datasource, put this in the config:\n  \"datasourceAccess\": {}",
-            output::printable_json(engine.full_grant().to_string())
-        ));
-    }
+    output::note(match engine.config().instances.is_empty() {
+        true => "No datasource is configured. Add one with `autorag-host add`.",
+        false => "To see every datasource, run `autorag-host access grant '/**'`.",
+    });
 }
