@@ -11,7 +11,7 @@ use std::{
 };
 
 use autorag_engine::Live;
-use autorag_server::{Server, Tokens};
+use autorag_server::{Issuer, Server, Tokens};
 use serde_json::{Value, json};
 
 struct Api {
@@ -25,7 +25,7 @@ struct Api {
 impl Api {
     fn start() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let tokens = Tokens::of(&notes::fill(folder.path()).config);
+        let tokens = Tokens::in_workspace(&notes::fill(folder.path()).config.workspace);
         let config = folder.path().join("config.json");
         fs::write(&config, notes::config().to_string()).unwrap();
         let live = Arc::new(Live::with_builtins(Some(&config), None, &notes::BUILTINS).unwrap());
@@ -36,7 +36,9 @@ impl Api {
     }
 
     fn token(&self, profile: Option<&str>) -> String {
-        self.tokens.create(profile.unwrap_or("operator"), profile, None).unwrap().1
+        let role =
+            profile.map_or(autorag_engine::Role::Operator, |name| autorag_engine::Role::Profile(name.to_owned()));
+        self.tokens.create(profile.unwrap_or("operator"), &role, Issuer::Operator, None).unwrap().1
     }
 
     /// The status and the JSON of the answer.
