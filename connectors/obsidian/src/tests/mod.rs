@@ -1,5 +1,4 @@
 mod canvases;
-mod cases;
 mod corpus;
 mod encodings;
 mod exclude;
