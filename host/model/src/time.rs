@@ -40,6 +40,11 @@ impl Timestamp {
         self.0
     }
 
+    /// Whether it is less than `millis` before or after `other`. A time far ahead shows a wrong clock, so it is not near.
+    pub fn is_within(self, millis: u64, other: Self) -> bool {
+        self.millis().abs_diff(other.millis()) < millis
+    }
+
     /// So many milliseconds later, or at most the last instant that RFC 3339 can write.
     pub fn plus(self, millis: i64) -> Self {
         Self(self.0.saturating_add(millis).min(jiff::Timestamp::MAX.as_second() * 1000))

@@ -25,8 +25,7 @@ pub(crate) fn explain_permissions(
     let unreadable = |error: StoreError| ErrorKind::Unavailable.because(error.advice());
     let key = instance.key();
     let confirmation = workspace.confirmations([key].into_iter()).map_err(unreadable)?.remove(0);
-    let can_mirror = instance.builtin_manifest().map(|manifest| manifest.can_mirror(&instance.config.connector));
-    if !can_mirror.unwrap_or(!confirmation.cannot_mirror) {
+    if !instance.can_mirror().unwrap_or(!confirmation.cannot_mirror) {
         let why =
             r#"its source does not tell who may read it; "mirrorPermissions": false shows it to all with the profile"#;
         return Ok((Some(Verdict::NotMirrored), why.to_owned()));

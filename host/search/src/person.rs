@@ -51,7 +51,7 @@ impl View {
         let confirmations = self.workspace.confirmations(mirrored().map(|instance| instance.key()))?;
         let mut standing = Vec::new();
         for (instance, confirmation) in mirrored().zip(confirmations).filter(|(_, it)| it.confirmed_at.is_some()) {
-            let can_mirror = instance.builtin_manifest().is_none_or(|it| it.can_mirror(&instance.config.connector));
+            let can_mirror = instance.can_mirror() != Some(false);
             let holds =
                 can_mirror && self.config().people.as_ref().is_some_and(|people| confirmation.holds(instance, people));
             let members = self.workspace.members(instance, &confirmation)?;

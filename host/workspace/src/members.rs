@@ -52,11 +52,18 @@ pub struct Members {
     pub index: AudienceIndex,
 }
 
+impl Instance {
+    /// Whether its connector tells who may read, with its settings. Of a stranger's connector, only a sync finds out.
+    pub fn can_mirror(&self) -> Option<bool> {
+        self.builtin_manifest().map(|manifest| manifest.can_mirror(&self.config.connector))
+    }
+}
+
 impl Confirmation {
     /// Whether its rights still hold. A time in the future shows a wrong clock, and confirms nothing for longer. Other
     /// settings may mean other members, such as a mailbox's new owner.
     pub fn holds(&self, instance: &Instance, people: &PeopleConfig) -> bool {
-        let is_recent = |at: Timestamp| at.millis().abs_diff(Timestamp::now().millis()) < people.max_age_ms.into();
+        let is_recent = |at: Timestamp| at.is_within(people.max_age_ms.into(), Timestamp::now());
         self.confirmed_at.is_some_and(is_recent) && self.settings == instance.settings_hash()
     }
 }
@@ -107,9 +114,7 @@ impl Workspace {
         let Some(people) = self.config.people.as_ref().filter(|_| instance.config.is_mirrored) else {
             return Vec::new();
         };
-        let cannot_mirror =
-            instance.builtin_manifest().map(|manifest| !manifest.can_mirror(&instance.config.connector));
-        if cannot_mirror.unwrap_or(confirmation.cannot_mirror) {
+        if !instance.can_mirror().unwrap_or(!confirmation.cannot_mirror) {
             let is_granted = self.config.profiles[&people.profile].instance(instance.key(), &instance.tags()).is_some();
             let message = "its source does not tell who may read it, so people do not see it; to show it to all whose \
                            profile grants it, set \"mirrorPermissions\": false";

@@ -37,8 +37,7 @@ impl Login {
     pub fn holds(&self, people: &PeopleConfig) -> bool {
         let is_ours =
             people.oidc.as_ref().is_some_and(|oidc| oidc.issuer == self.subject.0 && oidc.admits(&self.address));
-        let age = self.confirmed_at.millis().abs_diff(Timestamp::now().millis());
-        is_ours && !self.is_refused && age < people.max_age_ms.into()
+        is_ours && !self.is_refused && self.confirmed_at.is_within(people.max_age_ms.into(), Timestamp::now())
     }
 }
 

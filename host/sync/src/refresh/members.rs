@@ -26,8 +26,7 @@ impl Indexer {
         let Some(people) = &self.workspace.config.people else { return Vec::new() };
         let mirrored: Vec<_> = instances.into_iter().filter(|instance| may_mirror(instance)).collect();
         let confirmations = self.workspace.confirmations(mirrored.iter().map(|instance| instance.key()));
-        let is_recent =
-            |at: Timestamp| at.millis().abs_diff(Timestamp::now().millis()) < people.sync_interval_ms.into();
+        let is_recent = |at: Timestamp| at.is_within(people.sync_interval_ms.into(), Timestamp::now());
         let is_due = |(instance, last): &(&Arc<Instance>, Confirmation)| {
             !last.tried_at.is_some_and(is_recent) || last.settings != instance.settings_hash()
         };
@@ -71,7 +70,7 @@ impl Indexer {
         let interval = instance.config.reconcile_interval_ms.unwrap_or(u64::from(hours) * 3_600_000);
         let goes_on = last.settings == tried.settings
             && last.list == stored_hash
-            && last.listed_at.is_some_and(|at| at.millis().abs_diff(began.millis()) < interval);
+            && last.listed_at.is_some_and(|at| at.is_within(interval, began));
         let cursor = last.cursor.as_deref().filter(|_| goes_on);
         let failure = |why: String| {
             instance.diagnostic(
@@ -151,6 +150,5 @@ impl Indexer {
 
 /// Whether it is worth starting its connector.
 fn may_mirror(instance: &Instance) -> bool {
-    instance.config.is_mirrored
-        && instance.builtin_manifest().is_none_or(|it| it.can_mirror(&instance.config.connector))
+    instance.config.is_mirrored && instance.can_mirror() != Some(false)
 }
