@@ -24,13 +24,14 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| match first_line(input) {
     _ => {}
 });
 
-/// No note costs another.
+/// No note costs another. The vault's settings may: they can exclude a note, and if they are damaged nothing is read.
 fn vault(bytes: &[u8]) {
     let folder = folder_of(&files(bytes));
     let has_sound_note = std::fs::write(folder.path().join("Sound.md"), "sound").is_ok();
     let mut host = Host::<Obsidian>::new(json!({"vaultPath": folder.path()}));
     check_refreshes(&mut host);
-    assert!(!has_sound_note || host.documents().iter().any(|document| document.text == "sound"));
+    let has_settings = folder.path().join(".obsidian/app.json").exists();
+    assert!(!has_sound_note || has_settings || host.documents().iter().any(|document| document.text == "sound"));
 }
 
 fn feed(bytes: &[u8]) {
