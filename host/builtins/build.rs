@@ -1,7 +1,7 @@
 //! Compiles the built-in components and writes the tables that embed them.
 //!
-//! A folder with a `manifest.json` is a component. `AUTORAG_BUILTINS=obsidian,rss` builds only those, to save time
-//! while working on one.
+//! A folder with a `manifest.json` is a component, and one with a `recipe.yaml` a recipe. `AUTORAG_BUILTINS=obsidian,rss`
+//! builds only those, to save time while working on one.
 
 use std::{
     env,
@@ -17,11 +17,14 @@ const TARGET: &str = "wasm32-wasip2";
 /// The folders of components, and what their crates' names start with.
 const KINDS: [(&str, &str); 2] = [("connectors", "autorag"), ("extractors", "autorag-extractor")];
 
+const INTERPRETER: &str = "autorag-recipe-interpreter";
+
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 struct Component {
     name: String,
-    package: String,
+    /// A recipe has none.
+    package: Option<String>,
     folder: PathBuf,
 }
 
@@ -36,21 +39,41 @@ fn main() -> Result<()> {
     let mut tables = String::new();
     for (kind, prefix) in KINDS {
         let components = find(&root.join(kind), prefix)?;
+        let has_recipes = kind == "connectors";
+        let packages = components.iter().filter_map(|component| component.package.as_deref());
         // One cargo command for both kinds would unite the SDK's features, and extractors would import connectors' types.
-        let built = compile(&root, &out, &components)?;
+        let built = compile(&root, &out, &Vec::from_iter(packages.chain(has_recipes.then_some(INTERPRETER))))?;
+        let keep = |package: &str, folder: &Path| -> Result<PathBuf> {
+            let file = format!("{}.wasm", package.replace('-', "_"));
+            fs::copy(built.join(&file), out.join(&file))?;
+            rerun_if_changed(&folder.join("Cargo.toml"));
+            sources_of(&built.join(&file))?.iter().for_each(|source| rerun_if_changed(source));
+            Ok(out.join(file))
+        };
+        if has_recipes {
+            let wasm = keep(INTERPRETER, &root.join("connectors/recipe"))?;
+            writeln!(tables, "static INTERPRETER: &[u8] = include_bytes!({wasm:?});")?;
+        }
         writeln!(tables, "static {}: [Builtin; {}] = [", kind.to_uppercase(), components.len())?;
         for Component { name, package, folder } in &components {
-            let (wasm, manifest) =
-                (built.join(format!("{}.wasm", package.replace('-', "_"))), folder.join("manifest.json"));
-            let copy = out.join(format!("{name}.wasm"));
-            fs::copy(&wasm, &copy)?;
-            writeln!(tables, "Builtin::new({name:?}, include_str!({manifest:?}), include_bytes!({copy:?})),")?;
-            rerun_if_changed(&folder.join("Cargo.toml"));
-            sources_of(&wasm)?.iter().for_each(|source| rerun_if_changed(source));
+            let (manifest, bytes) = match package {
+                Some(package) => (folder.join("manifest.json"), keep(package, folder)?),
+                None => (write_manifest(folder, &out.join(format!("{name}.json")))?, folder.join("recipe.yaml")),
+            };
+            writeln!(tables, "Builtin::new({name:?}, include_str!({manifest:?}), include_bytes!({bytes:?})),")?;
         }
         tables += "];\n";
     }
     Ok(fs::write(out.join("components.rs"), tables)?)
+}
+
+/// Works out a recipe's manifest now, so that no search has to.
+fn write_manifest(folder: &Path, manifest: &Path) -> Result<PathBuf> {
+    let file = folder.join("recipe.yaml");
+    rerun_if_changed(&file);
+    let recipe = autorag_recipe::Recipe::parse(&fs::read_to_string(&file)?);
+    fs::write(manifest, recipe.map_err(|mistake| format!("{}: {mistake}", file.display()))?.manifest())?;
+    Ok(manifest.to_owned())
 }
 
 fn rerun_if_changed(path: &Path) {
@@ -70,8 +93,9 @@ fn find(kind: &Path, prefix: &str) -> Result<Vec<Component>> {
         let entry = entry?;
         let name = entry.file_name().to_string_lossy().into_owned();
         let is_wanted = wanted.as_ref().is_none_or(|wanted| wanted.split(',').any(|wanted| wanted == name));
-        if is_wanted && entry.path().join("manifest.json").is_file() {
-            components.push(Component { package: format!("{prefix}-{name}"), name, folder: entry.path() });
+        let package = entry.path().join("manifest.json").is_file().then(|| format!("{prefix}-{name}"));
+        if is_wanted && (package.is_some() || entry.path().join("recipe.yaml").is_file()) {
+            components.push(Component { package, name, folder: entry.path() });
         }
     }
     components.sort_by(|left, right| left.name.cmp(&right.name));
@@ -79,15 +103,15 @@ fn find(kind: &Path, prefix: &str) -> Result<Vec<Component>> {
 }
 
 /// Runs cargo for the guests, and answers with the folder that holds them.
-fn compile(root: &Path, out: &Path, components: &[Component]) -> Result<PathBuf> {
+fn compile(root: &Path, out: &Path, packages: &[&str]) -> Result<PathBuf> {
     let profile = if env::var("PROFILE")? == "release" { "guest" } else { "guest-dev" };
     // Beside the outer profile's folder, whose lock the outer cargo holds. Check, test and build all share it.
     let outer_profile = out.ancestors().find(|folder| folder.ends_with("build")).and_then(Path::parent);
     let target_folder = outer_profile.and_then(Path::parent).unwrap_or(out).join("guests");
-    if !components.is_empty() {
+    if !packages.is_empty() {
         let mut cargo = Command::new(env::var("CARGO")?);
         cargo.current_dir(root).args(["build", "--target", TARGET, "--profile", profile]);
-        cargo.args(components.iter().map(|component| format!("--package={}", component.package)));
+        cargo.args(packages.iter().map(|package| format!("--package={package}")));
         cargo.env("CARGO_TARGET_DIR", &target_folder).env("CARGO_BUILD_BUILD_DIR", &target_folder);
         cargo.env("CARGO_ENCODED_RUSTFLAGS", "-Ctarget-feature=+simd128");
         for outer_setting in ["RUSTFLAGS", "CARGO_BUILD_TARGET", "CARGO_INCREMENTAL"] {

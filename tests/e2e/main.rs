@@ -24,6 +24,7 @@ mod network;
 mod notion;
 mod programs;
 mod promises;
+mod recipes;
 mod schedule;
 mod semantic;
 mod serve;

@@ -5,4 +5,4 @@ use autorag_model::builtins::{Builtin, Builtins};
 include!(concat!(env!("OUT_DIR"), "/components.rs"));
 
 /// All of them.
-pub static BUILTINS: Builtins = Builtins { connectors: &CONNECTORS, extractors: &EXTRACTORS };
+pub static BUILTINS: Builtins = Builtins { connectors: &CONNECTORS, extractors: &EXTRACTORS, interpreter: INTERPRETER };

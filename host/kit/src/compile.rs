@@ -11,14 +11,20 @@ use serde_json::Value;
 
 use crate::{AtPath, Error, Result};
 
+const RECIPE_FILE: &str = "recipe.yaml";
 const TARGET: &str = "wasm32-wasip2";
 
 /// Builds the Rust connector in `folder`, checks that it loads, and answers with the path of `<name>.wasm` there.
-/// cargo's own messages go to stderr.
+/// cargo's own messages go to stderr. A recipe is only checked.
 pub fn build(engine: &Engine, folder: &Path) -> Result<PathBuf> {
+    let recipe = folder.join(RECIPE_FILE);
+    if recipe.is_file() {
+        engine.indexer().load(&fs::read(&recipe).at(&recipe)?)?;
+        return Ok(Paths::starting_at(&recipe).base);
+    }
     if !folder.join("Cargo.toml").is_file() {
         let advice = "run this in the folder that `autorag-host connector new` wrote, or name a component's file";
-        return Err(Error::Mistake(format!("there is no Cargo.toml here; {advice}")));
+        return Err(Error::Mistake(format!("there is no Cargo.toml or {RECIPE_FILE} here; {advice}")));
     }
     add_target(folder)?;
     let mut cargo = Command::new("cargo");

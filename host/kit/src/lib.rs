@@ -59,7 +59,9 @@ impl From<autorag_engine::Error> for Error {
 impl From<LoadError> for Error {
     fn from(error: LoadError) -> Self {
         match error {
-            LoadError::Manifest(_) | LoadError::NoManifest(_) => Self::Manifest(error.to_string()),
+            LoadError::Manifest(_) | LoadError::NoManifest(_) | LoadError::Recipe(_) => {
+                Self::Manifest(error.to_string())
+            }
             _ => Self::Mistake(error.to_string()),
         }
     }

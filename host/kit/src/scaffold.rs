@@ -29,6 +29,8 @@ pub enum Template {
     Files,
     /// Reads a JSON API with a bearer token.
     Http,
+    /// The same as a recipe, which needs no compiler.
+    Recipe,
 }
 
 /// Refuses a name that cannot be a third party's skill.
@@ -53,6 +55,7 @@ pub fn scaffold(parent: &Path, name: &str, template: Template, builtins: &Builti
     let folder = match template {
         Template::Files => "files",
         Template::Http => "http",
+        Template::Recipe => "recipe",
     };
     let variable = |name: &str| name.to_uppercase().replace('-', "_");
     for file in files(&TEMPLATES) {
@@ -62,6 +65,10 @@ pub fn scaffold(parent: &Path, name: &str, template: Template, builtins: &Builti
                 text.replace(&variable(PLACEHOLDER), &variable(name)).replace(PLACEHOLDER, name),
             )?;
         }
+    }
+    if template == Template::Recipe {
+        tree::write(&root.join("recipe.schema.json"), autorag_recipe::schema())?;
+        return tree::write(&root.join(".gitignore"), "/fixtures/recorded\n");
     }
     for (embedded, place) in [(&SDK, "vendor/sdk/src"), (&WIT, "vendor/sdk/wit")] {
         files(embedded)

@@ -95,7 +95,7 @@ pub(crate) fn locate(engine: &Engine, name: &str) -> Result<(Vec<u8>, Option<Pat
 pub(crate) fn read(file: &Path) -> Result<Vec<u8>> {
     let mistake = |what: &str| Err(Error::Mistake(format!("{} {what}", file.display())));
     if file.is_dir() {
-        mistake("is a folder; name the .wasm file that `connector build` makes in it")
+        mistake("is a folder; name its recipe.yaml, or the .wasm file that `connector build` makes in it")
     } else if file.exists() && !file.is_file() {
         mistake("is not a regular file, so it cannot be pinned; save the component first")
     } else if file.to_str().is_none() {

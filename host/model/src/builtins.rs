@@ -10,6 +10,8 @@ pub struct Builtins {
     pub connectors: &'static [Builtin],
     /// The extractors, by name.
     pub extractors: &'static [Builtin],
+    /// The component that runs recipes.
+    pub interpreter: &'static [u8],
 }
 
 /// One built-in component.
@@ -18,7 +20,7 @@ pub struct Builtin {
     pub name: &'static str,
     /// Its `manifest.json`.
     pub manifest_json: &'static str,
-    /// Its WASM.
+    /// Its WASM, or its recipe.
     pub component: &'static [u8],
     manifest: OnceLock<Option<Manifest>>,
 }

@@ -1,15 +1,16 @@
 //! A compiled connector, and the calls into it. Each call gets a fresh instance.
 
-use std::sync::Arc;
+use std::{borrow::Cow, sync::Arc};
 
 use autorag_model::{
     audience::Membership,
     config::{ConfigError, InstanceConfig},
     details::OriginalRequest,
     file::Blob,
-    manifest::Manifest,
+    manifest::{Manifest, ManifestError},
     sync::Plan,
 };
+use autorag_recipe::Recipe;
 use serde_json::Value;
 use wasmtime::Store;
 
@@ -32,8 +33,11 @@ pub struct Connector {
     program: Program,
     manifest: Manifest,
     schema: ConfigSchema,
+    /// What the program is to run, if it is the interpreter.
+    recipe: Option<Recipe>,
 }
 
+#[derive(Clone)]
 struct Program {
     sandbox: Sandbox,
     linked: bindings::ConnectorPre<Guest>,
@@ -67,7 +71,20 @@ impl Connector {
         let json = program
             .call(Guest::ungranted(Limits::UNGRANTED), async |connector, store| connector.call_manifest(store).await);
         let manifest = Manifest::parse(&json.map_err(|failure| LoadError::NoManifest(failure.to_string()))?)?;
-        Ok(Self { schema: ConfigSchema::compile(&manifest)?, program, manifest })
+        Ok(Self { schema: ConfigSchema::compile(&manifest)?, program, manifest, recipe: None })
+    }
+
+    /// The connector that a recipe describes. This one is the interpreter, which gets the recipe's needs and no others.
+    pub fn running(&self, recipe: Recipe) -> Result<Self, LoadError> {
+        let at_its_line = |error: ManifestError| recipe.mistake(&error.key, &error.message);
+        let manifest = Manifest::parse(&recipe.manifest()).map_err(at_its_line)?;
+        let schema = ConfigSchema::compile(&manifest).map_err(at_its_line)?;
+        Ok(Self { program: self.program.clone(), manifest, schema, recipe: Some(recipe) })
+    }
+
+    /// What the guest gets as its config.
+    fn config<'a>(&self, grant: &'a Grant) -> Cow<'a, str> {
+        self.recipe.as_ref().map_or(grant.config().into(), |recipe| recipe.job(grant.config()).into())
     }
 
     /// What it says it is and needs.
@@ -88,8 +105,9 @@ impl Connector {
     /// Lets the connector look for further mistakes in its config. It runs with nothing granted.
     pub fn check(&self, instance: &InstanceConfig, grant: &Grant) -> Result<Result<(), ConfigError>, Failure> {
         let guest = Guest::ungranted(grant.limits());
-        let verdict =
-            self.program.call(guest, async |connector, store| connector.call_check(store, grant.config()).await)?;
+        let verdict = self
+            .program
+            .call(guest, async |connector, store| connector.call_check(store, &self.config(grant)).await)?;
         Ok(verdict.map_err(|error| {
             instance.mistake(&autorag_model::config::json::child("connector", &error.key), error.message)
         }))
@@ -100,7 +118,7 @@ impl Connector {
         let guest = Guest::granted(grant, sink, Phase::Planning);
         let plan = self
             .program
-            .call(guest, async |connector, store| connector.call_partitions(store, grant.config(), known).await)?;
+            .call(guest, async |connector, store| connector.call_partitions(store, &self.config(grant), known).await)?;
         plan.map(Plan::from).map_err(|error| Failure::Source(error.into()))
     }
 
@@ -110,7 +128,7 @@ impl Connector {
         let request = bindings::SyncRequest::from(request);
         let outcome = self
             .program
-            .call(guest, async |connector, store| connector.call_sync(store, grant.config(), &request).await)?;
+            .call(guest, async |connector, store| connector.call_sync(store, &self.config(grant), &request).await)?;
         outcome.map_err(|error| Failure::Source(error.into()))
     }
 
@@ -124,7 +142,7 @@ impl Connector {
             let instance = self.program.linked.instance_pre().instantiate_async(&mut *store).await?;
             let Some(export) = instance.get_func(&mut *store, "original") else { return Ok(None) };
             let export = export.typed::<Arguments<'_>, (Result<types::Blob, types::Error>,)>(&*store)?;
-            Ok(Some(export.call_async(store, (grant.config(), id, &origin, attachment)).await?.0))
+            Ok(Some(export.call_async(store, (&self.config(grant), id, &origin, attachment)).await?.0))
         })?;
         Ok(outcome.transpose().map_err(|error| Failure::Source(error.into()))?.map(convert::blob))
     }
@@ -135,7 +153,7 @@ impl Connector {
             let instance = self.program.linked.instance_pre().instantiate_async(&mut *store).await?;
             let Some(export) = instance.get_func(&mut *store, "audiences") else { return Ok(None) };
             let export = export.typed::<(&str, Option<&str>), (Result<types::Membership, types::Error>,)>(&*store)?;
-            Ok(Some(export.call_async(store, (grant.config(), cursor)).await?.0))
+            Ok(Some(export.call_async(store, (&self.config(grant), cursor)).await?.0))
         })?;
         let answer = outcome.transpose().map_err(|error| Failure::Source(error.into()))?;
         let mut answer = answer.map(convert::membership).unwrap_or_default();

@@ -1,6 +1,6 @@
 //! Why a component cannot be loaded.
 
-use autorag_model::manifest::ManifestError;
+use autorag_model::{manifest::ManifestError, text::one_line};
 
 /// The version of the connector interface that this host knows.
 pub(crate) const INTERFACE_VERSION: &str = "0.1.0";
@@ -13,7 +13,7 @@ pub enum LoadError {
     #[error("the WASM engine cannot start: {0}")]
     Engine(String),
     /// It does not start like WebAssembly.
-    #[error("the file is not a WebAssembly component; make one with `autorag-host connector build`")]
+    #[error("the file is not a WebAssembly component or a recipe; start one with `autorag-host connector new`")]
     NotWasm,
     /// It is a core module.
     #[error("the file is a core WebAssembly module, not a component; build it for the target wasm32-wasip2")]
@@ -39,6 +39,9 @@ pub enum LoadError {
     /// It failed when asked for its manifest.
     #[error("the component gave no manifest: {0}")]
     NoManifest(String),
+    /// It is a recipe with a mistake.
+    #[error("{}", one_line(&.0.to_string()))]
+    Recipe(#[from] autorag_recipe::Mistake),
     /// Its manifest is invalid.
     #[error(transparent)]
     Manifest(#[from] ManifestError),

@@ -6,7 +6,12 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use autorag_model::{builtins::Builtins, config::ComponentFile, text::sha256};
+use autorag_model::{
+    builtins::Builtins,
+    config::{ComponentFile, json::decode},
+    text::sha256,
+};
+use autorag_recipe::Recipe;
 use autorag_sandbox::{Connector, Detector, Extractor, LoadError, Sandbox};
 use autorag_workspace::{Instance, Provider, UNSUPPORTED_ADVICE};
 use parking_lot::Mutex;
@@ -89,7 +94,13 @@ impl Catalog {
         if let Some(connector) = self.compiled.lock().get(key) {
             return Ok(Arc::clone(connector));
         }
-        let connector = Arc::new(self.sandbox()?.load(bytes)?);
+        let connector = Arc::new(match decode(bytes).ok().filter(|text| Recipe::is_meant(text)) {
+            Some(text) => {
+                let recipe = Recipe::parse(&text)?;
+                self.compile("the interpreter", self.builtins.interpreter)?.running(recipe)?
+            }
+            None => self.sandbox()?.load(bytes)?,
+        });
         self.compiled.lock().insert(key.to_owned(), Arc::clone(&connector));
         Ok(connector)
     }

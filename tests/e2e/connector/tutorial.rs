@@ -79,5 +79,5 @@ fn new_writes_either_template_under_the_given_name_and_overwrites_nothing() {
         assert!(refused.stderr.contains(message), "{refused:?}");
     }
     assert_eq!(workspace.read("help-desk/manifest.json"), manifest);
-    assert!(workspace.run(&["connector", "build"]).expect_code(2).stderr.contains("no Cargo.toml here"));
+    assert!(workspace.run(&["connector", "build"]).expect_code(2).stderr.contains("no Cargo.toml or recipe.yaml here"));
 }

@@ -131,7 +131,7 @@ pub struct Credential {
     pub scheme: Scheme,
     /// The prefix, header or parameter.
     pub name: Option<String>,
-    /// Where the config has the user name, for [`Scheme::Basic`].
+    /// Where the config has the user name, for [`Scheme::Basic`]. With one, [`Scheme::Bearer`] is sent as that too.
     pub user_config: Option<ConfigRef>,
     /// The variable that holds it, unless the config names another.
     pub env: Option<String>,

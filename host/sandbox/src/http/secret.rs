@@ -138,6 +138,7 @@ impl Secret {
         let name = credential.name.clone().unwrap_or_default();
         let attachment = match credential.scheme {
             Scheme::Basic => return Self::basic(user, value),
+            Scheme::Bearer if !user.is_empty() => return Self::basic(user, value),
             Scheme::Bearer | Scheme::OAuth => return Self::bearer(value),
             Scheme::Prefix => Attachment::Header("authorization".to_owned(), format!("{name} {value}")),
             Scheme::Header => Attachment::Header(name, value.clone()),

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 const MANIFEST: &str = r#"{"name": "notes", "version": "1.0.0", "description": "Notes.", "tags": ["notes"]}"#;
 static CONNECTORS: [Builtin; 1] = [Builtin::new("notes", MANIFEST, &[])];
-pub static BUILTINS: Builtins = Builtins { connectors: &CONNECTORS, extractors: &[] };
+pub static BUILTINS: Builtins = Builtins { connectors: &CONNECTORS, extractors: &[], interpreter: &[] };
 
 /// Instance, folder, title and text.
 const NOTES: [[&str; 4]; 6] = [

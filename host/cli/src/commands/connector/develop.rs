@@ -48,6 +48,8 @@ enum TemplateName {
     Files,
     /// Reads a JSON API with a token
     Http,
+    /// The same in YAML, with no compiler
+    Recipe,
 }
 
 impl New {
@@ -55,6 +57,7 @@ impl New {
         let template = match self.template {
             TemplateName::Files => Template::Files,
             TemplateName::Http => Template::Http,
+            TemplateName::Recipe => Template::Recipe,
         };
         autorag_kit::scaffold(here(), &self.name, template, &BUILTINS)?;
         if global.json {
@@ -84,7 +87,7 @@ pub fn build(global: &Global) -> Outcome {
 
 #[derive(clap::Args)]
 struct Target {
-    /// A component's file or a built-in's name [default: build the connector in this folder]
+    /// A component's or recipe's file, or a built-in's name [default: the connector in this folder]
     component: Option<String>,
     /// The folder of fixtures
     #[arg(long, value_name = "FOLDER", default_value = "fixtures")]
