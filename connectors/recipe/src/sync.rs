@@ -98,7 +98,8 @@ impl Sync<'_> {
         let (root, blocks) = (self.root(None), self.job.recipe.documents.len());
         let (mut followed, mut is_saved) = (HashSet::new(), false);
         let read_page = |sync: &mut Self, place: Option<&(usize, Option<Position>)>| {
-            if !std::mem::replace(&mut is_saved, true) {
+            let is_first = !std::mem::replace(&mut is_saved, true);
+            if is_first {
                 // Only now that the listing is open, or a sync that is cut off would take it for done.
                 sync.run.checkpoint(cursor)?;
             }
@@ -107,7 +108,12 @@ impl Sync<'_> {
                 Some(position) => position.check_new(&mut followed)?,
                 None => followed.clear(),
             }
-            Ok(match sync.read_page(&root, block, position.as_ref())? {
+            let next = sync.read_page(&root, block, position.as_ref()).map_err(|error| match position {
+                // An earlier sync saved this position, and it may never work again. This makes the listing start over.
+                Some(_) if is_first && !error.stops_the_sync() => error.reason("refused-cursor"),
+                _ => error,
+            })?;
+            Ok(match next {
                 None => (block + 1 < blocks).then_some((block + 1, None)),
                 next => Some((block, next)),
             })

@@ -1,6 +1,6 @@
 //! Finds the mistakes that a recipe's shape does not show: in its templates' syntax and names, and in its requests.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use autorag_recipe_format::{Comprehension, Paging, Recipe, Request, syntax};
 use minijinja::Environment;
@@ -8,6 +8,10 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::{Mistake, lines::Lines};
+
+/// Jinja's compiler recurses along a chain such as `1 + 1 + …`, so a template's length bounds the stack that it needs.
+const MAX_TEMPLATE_BYTES: usize = 16 << 10;
+pub(crate) const STACK_BYTES: usize = MAX_TEMPLATE_BYTES * 4096;
 
 const GLOBALS: [&str; 7] = ["settings", "since", "now", "fail", "range", "dict", "namespace"];
 const OF_AN_ANSWER: &[&str] = &["answer", "status", "headers"];
@@ -83,10 +87,8 @@ pub(crate) fn check(recipe: &Recipe, tree: &Value, lines: &Lines) -> Result<Temp
 impl<'a> Checker<'a> {
     fn walk(&mut self, place: &str, value: &'a Value, names: &[&'a str], is_block: bool) -> Checked {
         match value {
-            Value::String(text) => {
-                let used = self.jinja.template_from_str(text).map(|template| template.undeclared_variables(true));
-                self.check_names(place, text, used.map(Vec::from_iter), names)
-            }
+            Value::String(text) => self
+                .check_names(place, text, names, |jinja| Ok(jinja.template_from_str(text)?.undeclared_variables(true))),
             Value::Array(list) => (0..)
                 .zip(list)
                 .try_for_each(|(index, element)| self.walk(&format!("{place}[{index}]"), element, names, is_block)),
@@ -133,28 +135,30 @@ impl<'a> Checker<'a> {
         if text.trim_start().starts_with("{{") {
             return Err(self.lines.mistake(place, "this is an expression; leave out the `{{` and `}}`"));
         }
-        let used = self.jinja.compile_expression(text).map(|expression| expression.undeclared_variables(true));
-        self.check_names(place, text, used.map(Vec::from_iter), names)
+        self.check_names(place, text, names, |jinja| Ok(jinja.compile_expression(text)?.undeclared_variables(true)))
     }
 
     fn check_names(
         &mut self,
         place: &str,
         text: &str,
-        used: Result<Vec<String>, minijinja::Error>,
         names: &[&str],
+        find_used: impl FnOnce(&Environment<'a>) -> Result<HashSet<String>, minijinja::Error>,
     ) -> Checked {
+        if text.len() > MAX_TEMPLATE_BYTES {
+            let advice = format!("a template may have {} KiB; move parts to `functions`", MAX_TEMPLATE_BYTES >> 10);
+            return Err(self.lines.mistake(place, advice));
+        }
         let line = self.lines.of(place);
         // A text of several lines starts below its key.
         let mistake = |within: usize, message: String| Mistake {
             line: if text.contains('\n') { line + within as u64 } else { line },
             message,
         };
-        let mut used = used.map_err(|error| {
+        let used = find_used(&self.jinja).map_err(|error| {
             mistake(error.line().unwrap_or(1), format!("{}: {}", error.kind(), error.detail().unwrap_or_default()))
         })?;
-        used.sort();
-        for path in &used {
+        for path in &BTreeSet::from_iter(used) {
             let (name, known): (&str, Vec<&str>) = match path.split('.').collect::<Vec<_>>()[..] {
                 ["settings", name, ..] => {
                     (name, self.recipe.settings.keys().map(String::as_str).chain(["baseUrl"]).collect())

@@ -6,6 +6,8 @@ mod manifest;
 #[cfg(test)]
 mod tests;
 
+use std::thread;
+
 use autorag_recipe_format as format;
 use serde_json::{Value, json};
 
@@ -43,6 +45,15 @@ impl Recipe {
         if text.len() > MAX_BYTES {
             return Err(Mistake { line: 1, message: format!("a recipe may have {} KiB", MAX_BYTES >> 10) });
         }
+        thread::scope(|scope| {
+            let reader = thread::Builder::new().stack_size(check::STACK_BYTES).spawn_scoped(scope, || Self::read(text));
+            let reader =
+                reader.map_err(|error| Mistake { line: 1, message: format!("it cannot be read now: {error}") })?;
+            reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    }
+
+    fn read(text: &str) -> Result<Self, Mistake> {
         let (tree, lines) = lines::parse(text)?;
         let recipe: format::Recipe = serde_path_to_error::deserialize(&tree)
             .map_err(|error| lines.mistake(&error.path().to_string(), error.inner().to_string()))?;

@@ -8,12 +8,12 @@ auth: { scheme: bearer, env: MY_CONNECTOR_TOKEN }
 # These, below the setting `baseUrl`, are all that it may request.
 requests:
   tickets():
-    get: /tickets
+    get: /tickets.json
     query: { since: "{{ since }}" }
     items: answer.tickets
     paging: { cursor: answer.next, param: page }
   comments(ticket):
-    get: /tickets/{{ ticket.id }}/comments
+    get: /tickets/{{ ticket.id }}/comments.json
     items: answer.comments
 
 documents:

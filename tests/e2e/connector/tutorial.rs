@@ -1,22 +1,47 @@
-//! Follows docs/guide/tutorial.md in an empty folder: it runs `sh` blocks, expects `text` and applies `diff` blocks.
+//! Follows the tutorials in an empty folder: it runs `sh` blocks, expects `text` and applies `diff` blocks.
 
-use std::{env, fs, path::Path, process::Command};
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
-use crate::support::{Workspace, repository};
+use crate::support::{Daemon, Workspace, free_port, passes, repository};
 
 #[test]
-fn the_tutorial_works_step_by_step() {
-    let workspace = with_rustup();
+fn the_recipe_tutorial_works_step_by_step_without_rust() {
+    let mut workspace = Workspace::empty();
+    let python = Command::new("python3").args(["-c", "import sys; print(sys.executable)"]).output().unwrap().stdout;
+    let script = format!("#!/bin/sh\nexec '{}' \"$@\"", String::from_utf8(python).unwrap().trim());
+    workspace.write("bin/python3", script);
+    passes(Command::new("chmod").arg("+x").arg(workspace.path("bin/python3")));
+    let path = env::join_paths([binaries(), workspace.path("bin")]).unwrap();
+    workspace.set_env("PATH", path);
+    follow("docs/guide/tutorial.md", workspace);
+}
+
+#[test]
+fn the_rust_tutorial_works_step_by_step() {
+    follow("docs/guide/tutorial-rust.md", with_rustup());
+}
+
+fn follow(page: &str, mut workspace: Workspace) {
     let (mut folder, mut printed, mut commands) = (workspace.path(""), String::new(), 0);
-    let page = fs::read_to_string(repository("docs/guide/tutorial.md")).unwrap();
+    let (port, mut servers) = (free_port(), Vec::new());
+    let page = fs::read_to_string(repository(page)).unwrap().replace("8000", &port.to_string());
     for (language, block) in page.split("```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap()) {
         match language {
             "sh" => {
                 printed.clear();
                 for line in block.lines() {
-                    match line.strip_prefix("cd ") {
-                        Some(name) => folder.push(name),
-                        None => printed += &run(&workspace, &folder, line),
+                    if let Some(name) = line.strip_prefix("cd ") {
+                        folder.push(name);
+                    } else if let Some((name, value)) = line.strip_prefix("export ").and_then(|it| it.split_once('=')) {
+                        workspace.set_env(name, value);
+                    } else if let Some(server) = line.strip_suffix(" &") {
+                        servers.push(Daemon::start(&mut shell(&workspace, &folder, &format!("exec {server}")), port));
+                    } else {
+                        printed += &run(&workspace, &folder, line);
                     }
                     commands += 1;
                 }
@@ -29,11 +54,14 @@ fn the_tutorial_works_step_by_step() {
     assert!(commands > 10);
 }
 
+fn binaries() -> PathBuf {
+    Path::new(env!("CARGO_BIN_EXE_autorag-host")).parent().unwrap().to_owned()
+}
+
 fn with_rustup() -> Workspace {
     let mut workspace = Workspace::empty();
-    let binaries = Path::new(env!("CARGO_BIN_EXE_autorag-host")).parent().unwrap().to_owned();
     let path = env::var_os("PATH").unwrap();
-    workspace.set_env("PATH", env::join_paths([binaries].into_iter().chain(env::split_paths(&path))).unwrap());
+    workspace.set_env("PATH", env::join_paths([binaries()].into_iter().chain(env::split_paths(&path))).unwrap());
     for (variable, default) in [("CARGO_HOME", ".cargo"), ("RUSTUP_HOME", ".rustup")] {
         workspace.set_env(variable, env::var_os(variable).unwrap_or(env::home_dir().unwrap().join(default).into()));
     }
@@ -45,11 +73,15 @@ fn with_rustup() -> Workspace {
     workspace
 }
 
-fn run(workspace: &Workspace, folder: &Path, line: &str) -> String {
-    let binary = workspace.command();
+fn shell(workspace: &Workspace, folder: &Path, line: &str) -> Command {
+    let (binary, mut shell) = (workspace.command(), Command::new("/bin/sh"));
     let environment = binary.get_envs().map(|(name, value)| (name, value.unwrap()));
-    let output =
-        Command::new("sh").args(["-c", line]).current_dir(folder).env_clear().envs(environment).output().unwrap();
+    shell.args(["-c", line]).current_dir(folder).env_clear().envs(environment);
+    shell
+}
+
+fn run(workspace: &Workspace, folder: &Path, line: &str) -> String {
+    let output = shell(workspace, folder, line).output().unwrap();
     let printed = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
     assert_eq!(output.status.code(), Some(line.ends_with("# fails").into()), "{line}\n{printed}");
     printed

@@ -94,3 +94,12 @@ fn a_recipe_is_read_however_it_was_saved_and_a_mistake_names_its_line() {
         assert!(refused.stderr.contains(message), "{refused:?}");
     }
 }
+
+#[test]
+fn the_recipes_that_serve_as_examples_are_under_80_lines() {
+    for name in ["gitea", "linear"] {
+        let text =
+            std::fs::read_to_string(crate::support::repository("connectors").join(name).join("recipe.yaml")).unwrap();
+        assert!(text.lines().count() < 80 && text.lines().all(|line| line.chars().count() <= 120), "{name}");
+    }
+}
