@@ -1,5 +1,6 @@
 //! Recipes, and the built-ins that are written as one.
 
+mod gitea;
 mod own;
 
 use serde_json::{Value, json};
