@@ -24,7 +24,7 @@ pub use harness::{Request, StoredDocument, Trial};
 pub use record::record;
 pub use scaffold::{Template, scaffold};
 pub use scenario::{Scenario, State};
-pub use subject::{SETTINGS_FILE, Subject, read_settings};
+pub use subject::{SETTINGS_FILE, Subject, is_connector, read_settings};
 
 /// Why the kit could not do what was asked. The text says what to do.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

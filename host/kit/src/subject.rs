@@ -8,7 +8,7 @@ use std::{
 
 use autorag_engine::{
     Engine,
-    model::config::{ExtractorSetting, Paths},
+    model::config::{ExtractorSetting, Paths, json::read_text},
     sandbox::Connector,
     sha256,
 };
@@ -23,6 +23,15 @@ pub const SETTINGS_FILE: &str = "connector.json";
 pub fn read_settings(folder: &Path) -> Result<Option<Map<String, Value>>> {
     let file = folder.join(SETTINGS_FILE);
     file.exists().then(|| tree::read_json(&file)).transpose()
+}
+
+/// Whether an argument of `add` is a connector's file or address, and not something to index.
+pub fn is_connector(argument: &str) -> bool {
+    let is_recipe = |text: String| ["requests:", "documents:"].iter().all(|key| text.lines().any(|it| it.starts_with(key)));
+    let is_yaml = argument.ends_with(".yaml") || argument.ends_with(".yml");
+    argument.ends_with(".wasm")
+        || argument.ends_with("recipe.yaml")
+        || (is_yaml && read_text(Path::new(argument)).is_ok_and(is_recipe))
 }
 
 /// A compiled connector: a built-in, or one from a file.

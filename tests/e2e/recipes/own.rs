@@ -103,3 +103,18 @@ fn the_recipes_that_serve_as_examples_are_under_80_lines() {
         assert!(text.lines().count() < 80 && text.lines().all(|line| line.chars().count() <= 120), "{name}");
     }
 }
+
+#[test]
+fn add_takes_a_recipe_by_its_file_or_its_address_and_needs_no_user() {
+    let server = Server::start(|request| match request.target.as_str() {
+        "/recipe.yaml" => Answer::new(200, RECIPE),
+        _ => Answer::json(&json!({"tickets": [{"id": 1, "title": "Roof"}]})),
+    });
+    for place in ["desk.yml".to_owned(), server.url("/recipe.yaml")] {
+        let mut workspace = Workspace::empty();
+        workspace.set_env("TOKEN", "s3cret").write("desk.yml", RECIPE);
+        workspace.json(&["add", &place, "--yes", "--set=tokenEnv=TOKEN", &format!("--set=baseUrl={}", server.url("/v1"))]);
+        whole(workspace.refresh());
+        assert_eq!(workspace.titles("roof"), ["Roof"]);
+    }
+}

@@ -1,4 +1,4 @@
-//! What a user types: queries, scope patterns, cron expressions, the config and manifests.
+//! What a user types: queries, scope patterns, cron expressions, the config, manifests and recipes.
 #![no_main]
 
 use std::path::Path;
@@ -24,6 +24,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         "cron" => cron(text),
         "config" => config(bytes),
         "manifest" => manifest(text),
+        "recipe" => autorag_recipe::Recipe::parse(text).iter().for_each(|recipe| manifest(&recipe.manifest())),
         _ => {}
     }
 });

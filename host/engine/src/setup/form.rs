@@ -139,7 +139,9 @@ fn credentials<'a>(manifest: &'a Manifest, settings: &mut Value) -> (Vec<&'a str
         if !needs.http.iter().any(|need| need.credential.as_ref() == Some(name) && holds(&need.when, settings)) {
             continue;
         }
-        accounts.extend(credential.user_config.iter().map(|user| user.first_key()));
+        // With another scheme, a user is optional.
+        let user = credential.user_config.iter().filter(|_| credential.scheme == Scheme::Basic);
+        accounts.extend(user.map(|user| user.first_key()));
         let mut field = secret(name, "It is stored in a file that only you can read.", settings);
         field.is_set |= credential.env.as_deref().and_then(secret_variable).is_some();
         field.is_required = !credential.optional;

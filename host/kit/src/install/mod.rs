@@ -96,7 +96,8 @@ impl Proposal {
         let (base, section) = (text.location.paths().base, summary.kind.section());
         let mut writes = vec![(approved_manifest(engine, &sha256), summary.manifest.to_string().into_bytes())];
         let file = file.unwrap_or_else(|| {
-            let download = base.join("connectors").join(format!("{name}-{}.wasm", &sha256[..12]));
+            let extension = if bytes.starts_with(b"\0asm") { "wasm" } else { "yaml" };
+            let download = base.join("connectors").join(format!("{name}-{}.{extension}", &sha256[..12]));
             writes.push((download.clone(), bytes));
             download
         });

@@ -99,7 +99,7 @@ impl Args {
     /// The sources with the settings of the flags, and the connectors among them that the operator has agreed to.
     fn recognise(&self, engine: &Engine, location: &Location) -> Result<(Vec<Source>, Vec<Proposal>), Failure> {
         let (files, others): (Vec<String>, Vec<String>) =
-            self.sources.iter().cloned().partition(|it| it.ends_with(".wasm"));
+            self.sources.iter().cloned().partition(|it| autorag_kit::is_connector(it));
         let agree = |file: &String| super::connector::propose(engine, location, file, self.yes);
         let components = files.iter().map(agree).collect::<Result<Vec<_>, _>>()?;
         let mut sources = engine.recognise(&others)?;
