@@ -95,6 +95,7 @@ requests:
     query: { keys: "{{ settings.spaces | join(',') }}", status: current, limit: 250 }
     items: answer.results
   cloud_permissions(id): { get: "/api/v2/spaces/{{ id }}/permissions", query: { limit: 250 }, items: answer.results, missing: [404] }
+  cloud_users(id): { get: /rest/api/user/bulk, query: { accountId: "{{ id }}" }, items: answer.results, missing: [400] }
   cloud_groups(access): { get: /rest/api/group, query: { accessType: "{{ access }}", limit: 200 }, items: answer.results }
   cloud_members(id):
     get: /rest/api/group/{{ id }}/membersByGroupId
@@ -125,6 +126,7 @@ requests:
     items: answer.results
     paging: { offset: start }
     missing: [404]
+  server_users(key): { get: /rest/api/search, query: { cql: "user.userkey = {{ key | tojson }}" }, items: answer.results, missing: [400] }
   server_profile(name): { get: "/rest/mobile/1.0/profile/{{ name }}", missing: [404] }
 
 functions:
@@ -165,9 +167,12 @@ functions:
     {%- elif tag is endingwith "link-body" or tag in ['<ac:parameter ac:name="title"', '<ac:parameter ac:name="key"', "<ac:task-status", "</ac:image"] %} {{ rest ~ " " }}
     {%- elif tag | split | first not in ["<ac:parameter", "<ac:adf-attribute", "<ac:placeholder", "<ac:task-id", "<ac:task-uuid"] %}{{ part }}
     {%- endif %}{% endfor %}{% endfilter %}
+  # These lookups give a list, so an account that is gone does not fail the page that mentions it.
   mentioned(tag):
-    for: id in tag | matches(('account-id' if cloud() else 'userkey') ~ '="([^"]+)')
-    value: "@{{ user_by_id(id).displayName }}"
+    for:
+      - id in tag | matches(('account-id' if cloud() else 'userkey') ~ '="([^"]+)')
+      - found in (cloud_users(id) if cloud() else server_users(id))
+    value: "@{{ (found.user or found).displayName }}"
 
   # A page and its ancestors, each with its audience. That names the parent, so a page that has moved is hidden until
   # it is read again.

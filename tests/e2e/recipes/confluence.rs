@@ -31,10 +31,8 @@ fn seen(workspace: &Workspace, person: &str) -> Vec<String> {
 fn ten_people_see_their_own_pages_and_a_wrong_token_deletes_nothing() {
     let backlot = Backlot::bundled();
     let list = |what: &str, key: &str, token: &str| {
-        each(
-            backlot.get(&format!("/atlassian/wiki/rest/api/{what}?limit=100"), token)["results"].as_array().unwrap(),
-            key,
-        )
+        let answer = backlot.get(&format!("/atlassian/wiki/rest/api/{what}?limit=100"), token);
+        each(answer["results"].as_array().unwrap(), key)
     };
     let listed = |token: &str| list("content", "title", token);
     let mut workspace = source("confluence", json!({"baseUrl": backlot.url("/atlassian/wiki")}), Backlot::ADMIN_TOKEN);
