@@ -29,6 +29,7 @@ const MAX_DEPTH: usize = 64;
 pub struct Session {
     pub job: Arc<Job>,
     pub base_url: String,
+    pub since: Option<Timestamp>,
     values: Variables,
     /// The key and the parameters of each request and function, by its name.
     signatures: HashMap<String, (String, Vec<String>)>,
@@ -71,7 +72,7 @@ impl Session {
             Some((name.to_owned(), (key.to_owned(), parameters.into_iter().map(str::to_owned).collect())))
         });
         let (job, values, signatures) = (Arc::clone(job), values.into(), signatures.collect());
-        Scope::new(Arc::new(Self { job, base_url, values, signatures, memory: Mutex::default() }))
+        Scope::new(Arc::new(Self { job, base_url, since, values, signatures, memory: Mutex::default() }))
     }
 
     fn memory(&self) -> MutexGuard<'_, Memory> {

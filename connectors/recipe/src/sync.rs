@@ -1,7 +1,7 @@
 //! Syncs one partition: what is new, what failed before, and when it is due a listing of everything.
 
 use std::{
-    collections::{BTreeSet, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
     sync::Arc,
 };
 
@@ -134,13 +134,15 @@ impl Sync<'_> {
     }
 
     fn retry(&mut self) -> Result<()> {
-        let root = self.root(None);
+        let mut roots = HashMap::new();
         for key in self.waiting.clone() {
-            match retention::content::<(usize, Variables)>(&key)? {
+            match retention::content::<(usize, Option<Timestamp>, Variables)>(&key)? {
                 _ if self.failed.contains(&key) => {}
-                Some((block, item)) if block < self.job.recipe.documents.len() => {
+                Some((block, since, item)) if block < self.job.recipe.documents.len() => {
                     self.settle(&key);
-                    self.deliver(&within(&root, &item), block)?;
+                    // Inner loops may go by `since`, so it is as it was.
+                    let item = within(roots.entry(since).or_insert_with(|| self.root(since)), &item);
+                    self.deliver(&item, block)?;
                 }
                 _ => self.settle(&key),
             }
@@ -187,7 +189,7 @@ impl Sync<'_> {
             let mut own = item.variables().clone();
             own.retain(|name, _| !self.partition.variables.contains_key(name));
             state::set(&key, &())?;
-            retention::set_content(&key, &(index, own))?;
+            retention::set_content(&key, &(index, item.session().since, own))?;
             self.run.keep([&key]);
             self.failed.insert(key);
         }

@@ -1,5 +1,6 @@
 //! Recipes, and the built-ins that are written as one.
 
+mod confluence;
 mod gitea;
 mod own;
 
