@@ -26,7 +26,7 @@ fn gitlab() -> Server {
 #[test]
 fn neither_an_address_nor_a_public_project_is_trusted_by_default() {
     let server = gitlab();
-    let mut workspace = source("gitlab", json!({"baseUrl": server.url(""), "paths": ["acme/app"]}), "glpat-test");
+    let workspace = source("gitlab", json!({"baseUrl": server.url(""), "paths": ["acme/app"]}), "glpat-test");
     workspace.edit_config(|config| config["people"]["aliases"] = json!({"cy@example.org": ["gitlab:id:1"]}));
     let found = |workspace: &Workspace| {
         whole(workspace.refresh());
