@@ -5,18 +5,25 @@ use autorag_sdk::{Blob, Document, Error, Result, Role, content_id, http::Request
 
 use crate::{jinja::Mode, request, scope::Scope};
 
-/// What is worked out for every listed item. Its version covers all of it, so a move or a rename counts as a change.
-pub fn outline(scope: &Scope, block: &Documents, id: String) -> Result<Document> {
+/// Where an item lies and who may read it. The version so far stands for just these.
+pub fn outline(scope: &Scope, block: &Documents, id: &str) -> Result<Document> {
     let exact = scope.in_mode(Mode::Exact);
-    let mut document = Document::new(id, "", "").labels(scope.texts(&block.labels)?);
+    let mut document = Document::new(id, "", "");
     document.placement.scopes.extend(Some(exact.texts(&block.scope)?).filter(|names| !names.is_empty()));
     document.details.audiences = exact.texts(&block.audiences)?;
+    let version = content_id([serde_json::to_vec(&(&document.placement, &document.details.audiences))?]);
+    Ok(document.version(version))
+}
+
+/// Adds the labels, and the rest of the version. These too are worked out for every listed item.
+pub fn versioned(scope: &Scope, block: &Documents, outline: Document) -> Result<Document> {
+    let mut document = outline.labels(scope.texts(&block.labels)?);
     let given = scope.texts(&block.version)?;
     // Not the partition's own item, whose counts and times change with every other document.
     let names = block.each().loops.iter().filter_map(|text| Some(format::syntax::clause(text)?.0));
     let items: Vec<_> = names.filter(|_| given.is_empty()).map(|name| &scope.variables()[name]).collect();
-    let version = serde_json::to_vec(&(given, items, &document.placement, &document.details.audiences))?;
-    Ok(document.version(content_id([version])))
+    document.version += &content_id([serde_json::to_vec(&(given, items, &document.placement.labels))?]);
+    Ok(document)
 }
 
 /// Fills in the rest. The errors are those of attachments, which cost only themselves.

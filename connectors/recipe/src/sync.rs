@@ -6,7 +6,9 @@ use std::{
 };
 
 use autorag_recipe_format::{Documents, Job};
-use autorag_sdk::{Error, Item, Result, SyncRun, Timestamp, content_id, list_all, report, retention, state};
+use autorag_sdk::{
+    Document, Error, Item, Result, SyncRun, TimeRange, Timestamp, content_id, list_all, report, retention, state,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -40,6 +42,8 @@ struct Sync<'a> {
     /// An item was listed whose id is unknown, so any stored document may be that one.
     is_unsure: bool,
     delivered: usize,
+    /// The stored versions by id, once an item has failed.
+    stored: Option<HashMap<String, String>>,
 }
 
 impl AsMut<SyncRun> for Sync<'_> {
@@ -52,8 +56,8 @@ pub fn sync(job: &Arc<Job>, run: &mut SyncRun) -> Result<()> {
     let (mut cursor, now): (Cursor, _) = (run.cursor()?.unwrap_or_default(), Timestamp::now());
     let is_reconcile = run.mode() != autorag_sdk::Mode::Incremental || run.is_listing() || cursor.last_look.is_none();
     let (partition, waiting) = (run.data()?, state::keys("").into_iter().collect());
-    let (failed, present, is_unsure, delivered) = Default::default();
-    let mut sync = Sync { job, run, partition, waiting, failed, present, is_unsure, delivered };
+    let (failed, present, is_unsure, delivered, stored) = Default::default();
+    let mut sync = Sync { job, run, partition, waiting, failed, present, is_unsure, delivered, stored };
     let may_have_news = sync.partition.version.is_none() || sync.partition.version != cursor.version;
     let must_list = is_reconcile || (may_have_news && !job.is_incremental);
 
@@ -171,7 +175,7 @@ impl Sync<'_> {
                         continue;
                     }
                     self.settle(&id);
-                    match self.put(&scope, block, id.clone()) {
+                    match self.put(&scope, block, &id) {
                         Ok(true) => continue,
                         outcome => (id, outcome.err()),
                     }
@@ -213,8 +217,23 @@ impl Sync<'_> {
     }
 
     /// Returns whether the document is now stored whole.
-    fn put(&mut self, scope: &Scope, block: &Documents, id: String) -> Result<bool> {
-        let outline = document::outline(scope, block, id.clone())?;
+    fn put(&mut self, scope: &Scope, block: &Documents, id: &str) -> Result<bool> {
+        let outline = document::outline(scope, block, id)?;
+        let outcome = self.put_whole(scope, block, outline.clone());
+        if outcome.is_err() {
+            let versions = self.stored.get_or_insert_with(|| {
+                self.run.stored(TimeRange::ALL).into_iter().map(|item| (item.id, item.version)).collect()
+            });
+            // It has moved or has other readers now, so its stored text must not stay where it was.
+            if versions.get(id).is_some_and(|version| !version.starts_with(&outline.version)) {
+                self.run.put(outline);
+            }
+        }
+        outcome
+    }
+
+    fn put_whole(&mut self, scope: &Scope, block: &Documents, outline: Document) -> Result<bool> {
+        let (id, outline) = (outline.id.clone(), document::versioned(scope, block, outline)?);
         if self.run.changed(&[Item::from((&id, &outline.version))]) == [false] {
             return Ok(true);
         }

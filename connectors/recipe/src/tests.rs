@@ -13,7 +13,7 @@ const NUMBERS: &str = r#"
 requests:
   list(): { get: /items, query: { since: "{{ since }}" }, items: answer.items, paging: { offset: at } }
   body(item): { get: "/items/{{ item.id }}" }
-documents: { for: item in list(), id: "{{ item.id }}", deleted: item.binned, text: "{{ body(item).text }}" }
+documents: { for: item in list(), id: "{{ item.id }}", deleted: item.binned, scope: "{{ item.room | default(1) }}", text: "{{ body(item).text }}" }
 "#;
 
 fn host(recipe: &str, mut answer: impl FnMut(&str, &Request) -> Response + 'static) -> Host<Interpreter> {
@@ -177,6 +177,22 @@ fn an_item_that_fails_is_counted_until_it_is_read() {
     source.borrow_mut().meddle = None;
     assert!(host.refresh().complete());
     assert_eq!((ids(&host).as_str(), host.refresh().requests.len()), ("1 2 3 4 5", 1));
+}
+
+#[test]
+fn an_item_that_fails_keeps_its_text_unless_it_has_moved() {
+    let (mut host, source) = numbers("");
+    host.refresh();
+    source.borrow_mut().items = vec![json!({"id": 1, "new": true}), json!({"id": 2, "new": true, "room": "safe"})];
+    source.borrow_mut().meddle = Some(Box::new(|target, _| target.contains("items/").then(|| Response::new(403, ""))));
+    let stored = |host: &Host<Interpreter>| {
+        json!([0, 1].map(|n| host.documents().remove(n)).map(|it| (it.text, it.placement.scopes)))
+    };
+    assert!(!host.refresh().complete());
+    assert_eq!(stored(&host), json!([["/items/1", [["1"]]], ["", [["safe"]]]]));
+    source.borrow_mut().meddle = None;
+    assert!(host.refresh().complete());
+    assert_eq!(stored(&host)[1], json!(["/items/2", [["safe"]]]));
 }
 
 #[test]

@@ -27,7 +27,8 @@ pub fn read_settings(folder: &Path) -> Result<Option<Map<String, Value>>> {
 
 /// Whether an argument of `add` is a connector's file or address, and not something to index.
 pub fn is_connector(argument: &str) -> bool {
-    let is_recipe = |text: String| ["requests:", "documents:"].iter().all(|key| text.lines().any(|it| it.starts_with(key)));
+    let is_recipe =
+        |text: String| ["requests:", "documents:"].iter().all(|key| text.lines().any(|it| it.starts_with(key)));
     let is_yaml = argument.ends_with(".yaml") || argument.ends_with(".yml");
     argument.ends_with(".wasm")
         || argument.ends_with("recipe.yaml")

@@ -2,6 +2,7 @@
 
 mod confluence;
 mod gitea;
+mod gitlab;
 mod own;
 
 use serde_json::{Value, json};

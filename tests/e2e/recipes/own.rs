@@ -113,7 +113,13 @@ fn add_takes_a_recipe_by_its_file_or_its_address_and_needs_no_user() {
     for place in ["desk.yml".to_owned(), server.url("/recipe.yaml")] {
         let mut workspace = Workspace::empty();
         workspace.set_env("TOKEN", "s3cret").write("desk.yml", RECIPE);
-        workspace.json(&["add", &place, "--yes", "--set=tokenEnv=TOKEN", &format!("--set=baseUrl={}", server.url("/v1"))]);
+        workspace.json(&[
+            "add",
+            &place,
+            "--yes",
+            "--set=tokenEnv=TOKEN",
+            &format!("--set=baseUrl={}", server.url("/v1")),
+        ]);
         whole(workspace.refresh());
         assert_eq!(workspace.titles("roof"), ["Roof"]);
     }
