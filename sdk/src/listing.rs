@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use crate::{Error, Result, SyncRun, TimeRange, host, report};
+use crate::{Error, Result, SyncRun, TimeRange, report};
 
 /// How many missing documents are asked about between two checkpoints.
 const CHECKS_PER_CHECKPOINT: usize = 20;
@@ -102,8 +102,7 @@ pub fn list_all<S: AsMut<SyncRun>, P: Serialize + DeserializeOwned>(
         save(source.as_mut(), &stage)?;
     }
 
-    source.as_mut().flush();
-    let mut missing = host::unlisted();
+    let mut missing = source.as_mut().unlisted();
     missing.retain(|id| !matches!(&stage, Stage::Checks(last) if id <= last));
     missing.sort_unstable();
     for (done, id) in (1..).zip(missing) {

@@ -197,6 +197,12 @@ impl SyncRun {
         self.delete(&Vec::from_iter(gone));
     }
 
+    /// The ids that ending the open listing would sweep now, in no particular order.
+    pub fn unlisted(&mut self) -> Vec<String> {
+        self.flush();
+        host::unlisted()
+    }
+
     /// What this partition holds in a range, in no particular order.
     pub fn stored(&mut self, range: TimeRange) -> Vec<Item> {
         self.flush();

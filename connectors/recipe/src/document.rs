@@ -1,7 +1,7 @@
 //! Makes a document of an item.
 
 use autorag_recipe_format::{self as format, Documents, Files};
-use autorag_sdk::{Blob, Document, Error, Result, Role, content_id, http::Request};
+use autorag_sdk::{Blob, Document, Error, ErrorKind, Result, Role, content_id, http::Request};
 
 use crate::{jinja::Mode, request, scope::Scope};
 
@@ -59,7 +59,7 @@ pub fn complete(scope: &Scope, block: &Documents, mut document: Document) -> Res
         for scope in scope.each(files.each())? {
             match download(&scope, files) {
                 Ok(attachment) => document.attachments.push(attachment),
-                Err(error) if error.stops_the_sync() => return Err(error),
+                Err(error) if error.stops_the_sync() && error.kind != ErrorKind::Unavailable => return Err(error),
                 Err(error) => {
                     document.details.attachment_names.extend(scope.text(&files.name)?);
                     failures.push(error);

@@ -1,9 +1,13 @@
 //! Jinja as recipes have it: how values are printed, and the further filters.
 
-use std::sync::LazyLock;
+use std::{borrow::Cow, sync::LazyLock};
 
 use autorag_sdk::{Timestamp, html, http::encode, json};
-use minijinja::{Environment, Error, ErrorKind, UndefinedBehavior, Value, syntax::SyntaxConfig, value::ValueKind};
+use minijinja::{
+    Environment, Error, ErrorKind, State, UndefinedBehavior, Value, filters,
+    syntax::SyntaxConfig,
+    value::{Rest, ValueKind, ValueOrKwargs},
+};
 
 /// What a missing value does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,7 +54,27 @@ fn environment(mode: Mode) -> Environment<'static> {
     jinja.add_filter("matches", matches);
     // Jinja's own is for HTML: it writes `'` and `&` as escapes, which query languages do not read.
     jinja.add_filter("tojson", |value: &Value| serde_json::to_string(value).map_err(invalid));
+    if mode != Mode::Lenient {
+        jinja.add_filter("selectattr", exactly(filters::selectattr));
+        jinja.add_filter("rejectattr", exactly(filters::rejectattr));
+    }
     jinja
+}
+
+type Selected = Result<Vec<Value>, Error>;
+type Selection = fn(&mut State, Value, Cow<str>, Option<Cow<str>>, Rest<ValueOrKwargs>) -> Selected;
+
+/// Jinja's own filter would keep or drop an element that lacks the attribute, even in its strict mode.
+fn exactly(select: Selection) -> impl Fn(&mut State, Value, String, Option<String>, Rest<ValueOrKwargs>) -> Selected {
+    move |state, list, path, test, arguments| {
+        let lacks = |element: Value| {
+            path.split('.').try_fold(element, |it, key| it.get_attr(key).ok()).is_none_or(|it| it.is_undefined())
+        };
+        if !test.as_ref().is_some_and(|test| test.ends_with("defined")) && list.try_iter()?.any(lacks) {
+            return Err(invalid(format!("an element lacks `{path}`")));
+        }
+        select(state, list, path.into(), test.map(Cow::from), arguments)
+    }
 }
 
 pub fn invalid(detail: impl ToString) -> Error {

@@ -1,6 +1,7 @@
 //! Runs recipes. The host checks a recipe, grants what it needs, and passes it here as the config.
 
 mod audiences;
+mod delivery;
 mod document;
 mod jinja;
 mod paging;
@@ -43,8 +44,9 @@ impl Connector for Interpreter {
         };
         let mut plan = Plan::default();
         for scope in root.loops(block.each().loops)? {
-            let id = scope.in_mode(Mode::Exact).required(&block.id)?;
-            if scope.holds(block.each().condition)? {
+            let exact = scope.in_mode(Mode::Exact);
+            let id = exact.required(&block.id)?;
+            if exact.holds(block.each().condition)? {
                 let listed = Listed { version: scope.text(&block.version)?, variables: scope.variables().clone() };
                 let name = scope.text(&block.name)?.unwrap_or_else(|| id.clone());
                 plan.partitions.push(Partition::new(id).name(name).data(&listed)?);

@@ -51,7 +51,7 @@ impl Listing {
         let spec = &session.job.recipe.requests[&self.key];
         let paging = spec.paging.as_ref().or(session.job.recipe.http.paging.as_ref()).unwrap_or(&default);
         let parameter = paging.param.as_deref().or(paging.offset.as_deref()).or(paging.page.as_deref());
-        let is_connection = spec.graphql.is_some() && parameter.is_none();
+        let is_connection = spec.graphql.is_some() && spec.paging.is_none() && parameter.is_none();
         let parameter = parameter.or(is_connection.then_some("after"));
         let next = position.map(|position| &position.next);
         let mut request = request::build(&self.scope, spec, parameter.zip(next))?;
@@ -66,12 +66,12 @@ impl Listing {
         };
         let expression = spec.items.as_deref().unwrap_or_default();
         let found = scope.evaluate(expression)?;
-        let (list, cursor) = match is_connection && found.kind() == minijinja::value::ValueKind::Map {
+        let (list, cursor) = match is_connection {
             true => connection(&found).map_err(|what| scope.misfit(expression, what))?,
             false => (found, None),
         };
         let items = scope.elements(expression, &list)?;
-        let hash = content_id([serde_json::to_vec(&items)?]);
+        let hash = content_id([serde_json::to_vec(&Vec::from_iter(items.iter().map(identity)))?]);
         if !items.is_empty() && position.is_some_and(|position| position.previous == hash) {
             return Err(scope.misfit(expression, "the service gave the same page twice; check `paging`"));
         }
@@ -148,6 +148,11 @@ impl Position {
     }
 }
 
+/// What tells an item from others. The rest of it, such as a signed address, may differ from one answer to the next.
+pub fn identity(item: &Value) -> Value {
+    item.get_attr("id").ok().filter(|id| jinja::text(id).is_some()).unwrap_or_else(|| item.clone())
+}
+
 /// The nodes of a GraphQL connection, and the cursor after them.
 fn connection(value: &Value) -> Result<(Value, Option<Value>), &'static str> {
     let field = |value: &Value, name: &str| value.get_attr(name).unwrap_or_default();
@@ -155,7 +160,9 @@ fn connection(value: &Value) -> Result<(Value, Option<Value>), &'static str> {
     match (bool::try_from(field(&page, "hasNextPage")), field(&page, "endCursor")) {
         (Ok(false), _) => Ok((nodes, None)),
         (Ok(true), cursor) if cursor.is_true() => Ok((nodes, Some(cursor))),
-        _ => Err("the connection lacks `pageInfo { hasNextPage endCursor }`"),
+        _ => Err(
+            "expected a connection with `pageInfo { hasNextPage endCursor }`; for a list without pages, write `paging: {}`",
+        ),
     }
 }
 

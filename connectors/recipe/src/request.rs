@@ -23,6 +23,13 @@ pub fn url(scope: &Scope, path: &str) -> Result<String> {
 
 /// `page` is the parameter that says which page to give.
 pub fn build(scope: &Scope, spec: &format::Request, page: Option<(&str, &serde_json::Value)>) -> Result<Request> {
+    let (is_exact, scope) = (scope.is_exact(), &scope.in_mode(Mode::Lenient));
+    // A filter that is left out by mistake would list too much.
+    for (name, template) in spec.query.iter().chain(&spec.body).chain(&spec.variables).filter(|_| is_exact) {
+        if scope.value(template)?.is_undefined() {
+            return Err(scope.misfit(template.as_str().unwrap_or(name), "a value is missing"));
+        }
+    }
     let filled = |map: &BTreeMap<String, Template>| -> Result<Map<String, serde_json::Value>> {
         let values = scope.map(map)?.into_iter().map(|(key, value)| Ok((key, scope.json(&value)?)));
         let mut map = values.collect::<Result<Map<_, _>>>()?;
@@ -61,6 +68,7 @@ pub fn build(scope: &Scope, spec: &format::Request, page: Option<(&str, &serde_j
 pub fn read(scope: &Scope, spec: &format::Request, response: &Response) -> Result<Option<Scope>> {
     let answer: Result<Value> = if response.status == 204 { Ok(().into()) } else { response.json() };
     let scope = scope
+        .in_mode(Mode::Lenient)
         .with("answer", answer.clone().unwrap_or_default())
         .with("status", response.status.into())
         .with("headers", Value::from_pairs(response.headers.clone()));

@@ -46,6 +46,10 @@ impl Scope {
         &self.variables
     }
 
+    pub fn is_exact(&self) -> bool {
+        self.mode != Mode::Lenient
+    }
+
     pub fn depth(&self) -> usize {
         self.depth
     }
@@ -100,7 +104,7 @@ impl Scope {
     pub fn holds(&self, condition: Option<&str>) -> Result<bool> {
         let Some(condition) = condition else { return Ok(true) };
         let value = self.evaluate(condition)?;
-        let is_known = self.mode == Mode::Lenient || !value.is_undefined();
+        let is_known = !self.is_exact() || !value.is_undefined();
         self.settle(condition, is_known.then(|| value.is_true()).ok_or_else(|| jinja::invalid("a value is missing")))
     }
 
@@ -164,7 +168,7 @@ impl Scope {
             return value.try_iter()?.checked().try_for_each(|element| self.flatten(&element?, texts));
         }
         match jinja::text(value) {
-            None if self.mode != Mode::Lenient => return Err(jinja::invalid("a value is missing or empty")),
+            None if self.is_exact() => return Err(jinja::invalid("a value is missing or empty")),
             text => texts.extend(text),
         }
         Ok(())

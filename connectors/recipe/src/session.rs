@@ -14,7 +14,7 @@ use minijinja::{
 };
 
 use crate::{
-    jinja::{self, Mode},
+    jinja,
     paging::Listing,
     request,
     scope::{Scope, Variables},
@@ -130,11 +130,8 @@ impl Call {
         let recipe = &scope.session().job.recipe;
         match (recipe.functions.get(key), recipe.requests.get(key)) {
             (Some(template), _) => scope.value(template),
-            (_, Some(Request { items: Some(_), .. })) => {
-                Ok(Value::from_object(Listing::new(scope.in_mode(Mode::Lenient), key)))
-            }
+            (_, Some(Request { items: Some(_), .. })) => Ok(Value::from_object(Listing::new(scope, key))),
             (_, Some(spec)) => {
-                let scope = scope.in_mode(Mode::Lenient);
                 let response = scope.session().send(&request::build(&scope, spec, None)?)?;
                 Ok(request::read(&scope, spec, &response)?
                     .map_or(().into(), |scope| scope.variables()["answer"].clone()))

@@ -1,22 +1,15 @@
 //! Syncs one partition: what is new, what failed before, and when it is due a listing of everything.
 
-use std::{
-    collections::{BTreeSet, HashMap, HashSet},
-    sync::Arc,
-};
+use std::{collections::HashSet, sync::Arc};
 
-use autorag_recipe_format::{Documents, Job};
-use autorag_sdk::{
-    Document, Error, Item, Result, SyncRun, TimeRange, Timestamp, content_id, list_all, report, retention, state,
-};
+use autorag_recipe_format::Job;
+use autorag_sdk::{Error, Mode, Result, SyncRun, Timestamp, list_all};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Listed, document,
-    jinja::Mode,
-    paging::{Position, each_page, page_of},
-    scope::{Scope, Variables},
-    session::Session,
+    Listed,
+    delivery::Delivery,
+    paging::{Position, each_page},
 };
 
 #[derive(Default, Serialize, Deserialize)]
@@ -29,240 +22,80 @@ struct Cursor {
     version: Option<String>,
 }
 
-struct Sync<'a> {
-    job: &'a Arc<Job>,
-    run: &'a mut SyncRun,
-    partition: Listed,
-    /// The items that have failed, by their keys. The state has the keys, and the retained content the items.
-    waiting: BTreeSet<String>,
-    /// Those that have failed in this sync, and are not to be counted twice.
-    failed: HashSet<String>,
-    /// The ids that were listed, while the second listing runs.
-    present: Option<HashSet<String>>,
-    /// An item was listed whose id is unknown, so any stored document may be that one.
-    is_unsure: bool,
-    delivered: usize,
-    /// The stored versions by id, once an item has failed.
-    stored: Option<HashMap<String, String>>,
-}
-
-impl AsMut<SyncRun> for Sync<'_> {
-    fn as_mut(&mut self) -> &mut SyncRun {
-        self.run
-    }
+/// How far a listing of everything has come.
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Place {
+    /// The first round lacked some stored documents, so this one confirms that they are gone.
+    is_second_round: bool,
+    block: usize,
+    page: Option<Position>,
 }
 
 pub fn sync(job: &Arc<Job>, run: &mut SyncRun) -> Result<()> {
     let (mut cursor, now): (Cursor, _) = (run.cursor()?.unwrap_or_default(), Timestamp::now());
-    let is_reconcile = run.mode() != autorag_sdk::Mode::Incremental || run.is_listing() || cursor.last_look.is_none();
-    let (partition, waiting) = (run.data()?, state::keys("").into_iter().collect());
-    let (failed, present, is_unsure, delivered, stored) = Default::default();
-    let mut sync = Sync { job, run, partition, waiting, failed, present, is_unsure, delivered, stored };
-    let may_have_news = sync.partition.version.is_none() || sync.partition.version != cursor.version;
-    let must_list = is_reconcile || (may_have_news && !job.is_incremental);
-
-    let mut is_sure = true;
-    if let Some(until) = cursor.complete_until.filter(|_| job.is_incremental && may_have_news) {
-        let overlap = i64::from(job.recipe.overlap_minutes.unwrap_or(10)) * 60_000;
-        let has_many_pages = sync.read_all(Some(Timestamp::from_millis(until.min(now).millis() - overlap)))?;
-        // While the source is changing, an item can slip between two pages. The next look then covers this one again.
-        is_sure = !has_many_pages || sync.delivered == 0;
-    }
-    let complete_until = if is_sure { Some(now) } else { cursor.last_look };
-    cursor =
-        Cursor { complete_until, last_look: Some(now), version: sync.partition.version.clone().filter(|_| is_sure) };
-
-    if must_list && !sync.run.is_listing() {
-        // The listing meets again those that still exist.
-        sync.waiting.clone().iter().filter(|key| !sync.failed.contains(*key)).for_each(|key| forget(key));
-        sync.waiting.retain(|key| sync.failed.contains(key));
-    }
-    sync.retry()?;
-    if must_list {
-        sync.list(&cursor)?;
-    }
-    sync.run.checkpoint(&cursor)
-}
-
-impl Sync<'_> {
-    fn root(&self, since: Option<Timestamp>) -> Scope {
-        within(&Session::start(self.job, since), &self.partition.variables)
+    let (Listed { variables, version }, is_resumed) = (run.data()?, run.is_listing());
+    let may_have_news = version.is_none() || version != cursor.version;
+    let is_due =
+        run.mode() != Mode::Incremental || cursor.last_look.is_none() || (may_have_news && !job.is_incremental);
+    let mut delivery = Delivery::new(job, run, variables);
+    if is_due && !is_resumed {
+        delivery.forget_failures();
     }
 
-    /// Delivers every block in one go. Returns whether any had several pages.
-    fn read_all(&mut self, since: Option<Timestamp>) -> Result<bool> {
-        let (root, mut has_many_pages) = (self.root(since), false);
-        for block in 0..self.job.recipe.documents.len() {
-            has_many_pages |= each_page(|position| self.read_page(&root, block, position))? > 1;
-        }
-        Ok(has_many_pages)
-    }
-
-    fn list(&mut self, cursor: &Cursor) -> Result<()> {
-        let (root, blocks) = (self.root(None), self.job.recipe.documents.len());
-        let (mut followed, mut is_saved) = (HashSet::new(), false);
-        let read_page = |sync: &mut Self, place: Option<&(usize, Option<Position>)>| {
-            let is_first = !std::mem::replace(&mut is_saved, true);
-            if is_first {
-                // Only now that the listing is open, or a sync that is cut off would take it for done.
-                sync.run.checkpoint(cursor)?;
+    match cursor.complete_until {
+        Some(until) if job.is_incremental && may_have_news => {
+            let overlap = i64::from(job.recipe.overlap_minutes.unwrap_or(10)) * 60_000;
+            let root = delivery.root(Some(Timestamp::from_millis(until.min(now).millis() - overlap)));
+            let mut has_many_pages = false;
+            for block in 0..job.recipe.documents.len() {
+                has_many_pages |= each_page(|page| delivery.read_page(&root, block, page))? > 1;
             }
-            let (block, position) = place.cloned().unwrap_or_default();
-            match &position {
-                Some(position) => position.check_new(&mut followed)?,
-                None => followed.clear(),
-            }
-            let next = sync.read_page(&root, block, position.as_ref()).map_err(|error| match position {
-                // An earlier sync saved this position, and it may never work again. This makes the listing start over.
-                Some(_) if is_first && !error.stops_the_sync() => error.reason("refused-cursor"),
-                _ => error,
-            })?;
-            Ok(match next {
-                None => (block + 1 < blocks).then_some((block + 1, None)),
-                next => Some((block, next)),
-            })
-        };
-        let mut second_listing = None;
-        let is_gone = |sync: &mut Self, id: &str| {
-            let present = second_listing.get_or_insert_with(|| sync.list_again()).as_ref().map_err(Error::clone)?;
-            Ok(!sync.is_unsure && !present.contains(id))
-        };
-        list_all(self, read_page, is_gone).map(drop)
-    }
-
-    fn list_again(&mut self) -> Result<HashSet<String>> {
-        self.present = Some(HashSet::new());
-        self.read_all(None)?;
-        self.root(None).check_login()?;
-        Ok(self.present.take().unwrap_or_default())
-    }
-
-    fn retry(&mut self) -> Result<()> {
-        let mut roots = HashMap::new();
-        for key in self.waiting.clone() {
-            match retention::content::<(usize, Option<Timestamp>, Variables)>(&key)? {
-                _ if self.failed.contains(&key) => {}
-                Some((block, since, item)) if block < self.job.recipe.documents.len() => {
-                    self.settle(&key);
-                    // Inner loops may go by `since`, so it is as it was.
-                    let item = within(roots.entry(since).or_insert_with(|| self.root(since)), &item);
-                    self.deliver(&item, block)?;
-                }
-                _ => self.settle(&key),
-            }
-        }
-        Ok(())
-    }
-
-    fn read_page(&mut self, root: &Scope, block: usize, position: Option<&Position>) -> Result<Option<Position>> {
-        let (items, next) = page_of(root, &self.job.recipe.documents[block].each().loops[0], position)?;
-        items.iter().try_for_each(|item| self.deliver(item, block)).map(|()| next)
-    }
-
-    /// Delivers the documents of one listed item, which are several if the block has inner loops.
-    fn deliver(&mut self, item: &Scope, index: usize) -> Result<()> {
-        let block = &self.job.recipe.documents[index];
-        let scopes = item
-            .loops(&block.each().loops[1..])
-            .map_or_else(|error| vec![Err(error)], |all| all.into_iter().map(Ok).collect());
-        for scope in scopes {
-            let (key, failure) = match scope.and_then(|scope| Ok((self.identify(&scope, block)?, scope))) {
-                Ok((None, _)) => continue,
-                Ok((Some(id), scope)) => {
-                    self.present.iter_mut().for_each(|present| present.extend([id.clone()]));
-                    if self.failed.contains(&id) {
-                        self.run.keep([id]);
-                        continue;
-                    }
-                    self.settle(&id);
-                    match self.put(&scope, block, &id) {
-                        Ok(true) => continue,
-                        outcome => (id, outcome.err()),
-                    }
-                }
-                Err(error) => {
-                    self.is_unsure = true;
-                    (content_id([serde_json::to_vec(item.variables())?]), Some(error))
-                }
+            // While the source is changing, an item can slip between two pages. The next look then covers this one again.
+            cursor = match has_many_pages && delivery.has_delivered {
+                true => Cursor { complete_until: cursor.last_look, last_look: Some(now), version: None },
+                false => Cursor { complete_until: Some(now), last_look: Some(now), version },
             };
-            match failure {
-                Some(error) if error.stops_the_sync() => return Err(error),
-                Some(error) if !self.failed.contains(&key) => report::failed(&key, &error),
-                _ => {}
-            }
-            let mut own = item.variables().clone();
-            own.retain(|name, _| !self.partition.variables.contains_key(name));
-            state::set(&key, &())?;
-            retention::set_content(&key, &(index, item.session().since, own))?;
-            self.run.keep([&key]);
-            self.failed.insert(key);
         }
-        Ok(())
+        _ if is_due && !is_resumed => cursor = Cursor { complete_until: Some(now), last_look: Some(now), version },
+        _ => {}
     }
-
-    /// An item's id, unless it is left out or deleted.
-    fn identify(&mut self, scope: &Scope, block: &Documents) -> Result<Option<String>> {
-        let id = || scope.in_mode(Mode::Exact).required(&block.id);
-        if block.deleted.is_some() && scope.holds(block.deleted.as_deref())? {
-            let id = id()?;
-            self.settle(&id);
-            self.run.delete(&[id]);
-            return Ok(None);
-        }
-        if !scope.holds(block.each().condition)? {
-            report::ignored("left-out", self.present.is_none().into());
-            return Ok(None);
-        }
-        id().map(Some)
+    delivery.retry()?;
+    if is_due || is_resumed {
+        list(job, &mut delivery, &cursor)?;
     }
-
-    /// Returns whether the document is now stored whole.
-    fn put(&mut self, scope: &Scope, block: &Documents, id: &str) -> Result<bool> {
-        let outline = document::outline(scope, block, id)?;
-        let outcome = self.put_whole(scope, block, outline.clone());
-        if outcome.is_err() {
-            let versions = self.stored.get_or_insert_with(|| {
-                self.run.stored(TimeRange::ALL).into_iter().map(|item| (item.id, item.version)).collect()
-            });
-            // It has moved or has other readers now, so its stored text must not stay where it was.
-            if versions.get(id).is_some_and(|version| !version.starts_with(&outline.version)) {
-                self.run.put(outline);
-            }
-        }
-        outcome
-    }
-
-    fn put_whole(&mut self, scope: &Scope, block: &Documents, outline: Document) -> Result<bool> {
-        let (id, outline) = (outline.id.clone(), document::versioned(scope, block, outline)?);
-        if self.run.changed(&[Item::from((&id, &outline.version))]) == [false] {
-            return Ok(true);
-        }
-        // The host counts an item that has crashed.
-        let Some(built) = self.run.guard(&id, || document::complete(scope, block, outline)) else { return Ok(false) };
-        let (mut document, failures) = built?;
-        for failure in &failures {
-            report::log(format_args!("{id}: {failure}"));
-            document.version.push('?');
-        }
-        report::part_unread("attachment", (!failures.is_empty()).into());
-        self.run.put(document);
-        self.delivered += 1;
-        Ok(failures.is_empty())
-    }
-
-    /// Takes an item off the list of those that have failed.
-    fn settle(&mut self, key: &str) {
-        if self.waiting.remove(key) {
-            forget(key);
-        }
-    }
+    run.checkpoint(&cursor)
 }
 
-fn forget(key: &str) {
-    state::remove(key);
-    retention::remove_content(key);
-}
-
-fn within(scope: &Scope, variables: &Variables) -> Scope {
-    variables.iter().fold(scope.clone(), |scope, (name, value)| scope.with(name, value.clone()))
+fn list(job: &Job, delivery: &mut Delivery<'_>, cursor: &Cursor) -> Result<()> {
+    let (mut root, mut followed, mut has_begun) = (delivery.root(None), HashSet::new(), false);
+    let read_page = |delivery: &mut Delivery<'_>, place: Option<&Place>| {
+        let is_first = !std::mem::replace(&mut has_begun, true);
+        if is_first {
+            // Only now that the listing is open, or a sync that is cut off would take it for done.
+            delivery.as_mut().checkpoint(cursor)?;
+        }
+        let place = place.cloned().unwrap_or_default();
+        match &place.page {
+            Some(page) => page.check_new(&mut followed)?,
+            None => followed.clear(),
+        }
+        delivery.is_second_round = place.is_second_round;
+        let next = delivery.read_page(&root, place.block, place.page.as_ref()).map_err(|error: Error| {
+            // An earlier sync saved this position, and it may never work again. The reason makes the listing start over.
+            let is_stale = is_first && place.page.is_some() && !error.stops_the_sync();
+            if is_stale { error.reason("refused-cursor") } else { error }
+        })?;
+        if next.is_some() || place.block + 1 < job.recipe.documents.len() {
+            return Ok(Some(Place { block: place.block + usize::from(next.is_none()), page: next, ..place }));
+        }
+        if delivery.as_mut().unlisted().is_empty() {
+            return Ok(None);
+        }
+        root = delivery.root(None);
+        match place.is_second_round {
+            true => root.check_login().map(|()| None),
+            false => Ok(Some(Place { is_second_round: true, ..Place::default() })),
+        }
+    };
+    list_all(delivery, read_page, |delivery, _| Ok(!delivery.is_unsure())).map(drop)
 }

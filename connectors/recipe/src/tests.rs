@@ -168,15 +168,51 @@ fn a_token_that_turns_anonymous_deletes_nothing_even_in_mid_sync() {
 
 #[test]
 fn an_item_that_fails_is_counted_until_it_is_read() {
-    let (mut host, source) = numbers("");
-    source.borrow_mut().meddle = Some(Box::new(|target, _| (target == "/items/3").then(|| Response::new(403, ""))));
-    for receipt in [host.refresh(), host.refresh(), host.reconcile()] {
-        assert_eq!(Vec::from_iter(receipt.unread), [("http-403".to_owned(), 1)]);
+    for status in [403, 500] {
+        let (mut host, source) = numbers("");
+        source.borrow_mut().meddle =
+            Some(Box::new(move |target, _| (target == "/items/3").then(|| Response::new(status, ""))));
+        for receipt in [host.refresh(), host.refresh(), host.reconcile()] {
+            assert_eq!(Vec::from_iter(receipt.unread), [(format!("http-{status}"), 1)]);
+        }
+        assert_eq!(ids(&host), "1 2 4 5");
+        source.borrow_mut().meddle = None;
+        assert!(host.refresh().complete());
+        assert_eq!((ids(&host).as_str(), host.refresh().requests.len()), ("1 2 3 4 5", 1));
     }
-    assert_eq!(ids(&host), "1 2 4 5");
-    source.borrow_mut().meddle = None;
-    assert!(host.refresh().complete());
-    assert_eq!((ids(&host).as_str(), host.refresh().requests.len()), ("1 2 3 4 5", 1));
+}
+
+#[test]
+fn an_old_failure_does_not_come_back_over_a_newer_item() {
+    let recipe = r#"
+requests:
+  list(): { get: /items, query: { since: "{{ since }}" }, items: answer }
+  parts(item): { get: "/parts/{{ item.room }}", items: answer }
+documents: { for: [item in list(), part in parts(item)], id: "{{ item.id }}", scope: "{{ item.room }}" }
+"#;
+    let mut lists = 0;
+    let mut host = host(recipe, move |target, _| {
+        lists += usize::from(target.starts_with("/items"));
+        match (target, lists) {
+            ("/parts/open", 1) => Response::new(403, ""),
+            ("/parts/open" | "/parts/safe", _) => ok(json!([1])),
+            (_, 1) => ok(json!([{"id": 1, "room": "open"}])),
+            _ => ok(json!([{"id": 1, "room": "safe"}])),
+        }
+    });
+    assert!(!host.refresh().complete() && host.refresh().complete());
+    assert_eq!(host.documents()[0].placement.scopes, [["safe"]]);
+}
+
+#[test]
+fn the_listing_that_confirms_a_deletion_resumes_too() {
+    let (mut host, source) = numbers("");
+    host.refresh();
+    source.borrow_mut().items.drain(1..3);
+    host.set_interval(Duration::ZERO).reconcile();
+    let costs = Vec::from_iter((0..8).map(|_| host.refresh().requests.len()));
+    assert!(costs.iter().all(|requests| *requests <= 3), "{costs:?}");
+    assert_eq!(ids(&host), "1 4 5");
 }
 
 #[test]
@@ -271,6 +307,7 @@ documents: { for: item in list(), id: "{{ item.id }}" }
         (json!({"data": {"a": []}, "errors": [{"code": "BROKEN"}]}), ErrorKind::InvalidData),
         (json!({"errors": [{"code": "SLOW"}]}), ErrorKind::RateLimited),
         (json!({"data": {"a": {"nodes": []}}}), ErrorKind::InvalidData),
+        (json!({"data": {"a": [{"id": 1}]}}), ErrorKind::InvalidData),
     ] {
         assert_eq!(host(recipe, move |_, _| ok(answer.clone())).refresh().errors[0].kind, kind);
     }
@@ -283,7 +320,7 @@ requests:
   rooms(): { get: /rooms, items: answer }
   lookup(id): { get: "/rooms/{{ id }}", missing: [404] }
   posts(room): { get: "/rooms/{{ room.id }}/posts", items: answer }
-partitions: { for: room in rooms(), if: not room.closed, id: "{{ room.id }}", version: "{{ room.at }}", gone: not lookup(id) }
+partitions: { for: room in rooms(), if: not room.closed | default(false), id: "{{ room.id }}", version: "{{ room.at }}", gone: not lookup(id) }
 documents: { for: post in posts(room), id: "{{ room.id }}{{ post }}" }
 "#;
     let rooms = Rc::new(RefCell::new(json!(["a", "b", "c", "d"].map(|id| json!({"id": id, "at": 1})))));
@@ -305,7 +342,7 @@ fn whatever_is_missing_about_rights_admits_nobody() {
     let recipe = r#"
 requests:
   rooms(): { get: /rooms, items: answer }
-  users(room): { get: "/{{ room.id }}/users", items: answer }
+  users(room): { get: "/{{ room.id }}/users", query: { kind: "{{ room.parents }}" }, items: answer }
 documents: { for: room in rooms(), id: "{{ room.id }}", audiences: ["{{ room.id }}", "{{ room.parents }}"] }
 audiences:
   for: room in rooms()
@@ -313,7 +350,7 @@ audiences:
   members:
     - { if: "not room.private", everyone: true }
     - { if: "room.kind != 'staff'", domain: a.test }
-    - { for: user in users(room), address: "{{ user.email }}", account: "{{ user.id }}" }
+    - { for: "user in users(room) | rejectattr('gone')", address: "{{ user.email }}", account: "{{ user.id }}" }
 "#;
     let mut host = host(recipe, |target, _| match target {
         "/rooms" => ok(json!([
@@ -321,14 +358,17 @@ audiences:
             {"id": "closed", "private": true, "kind": "staff", "parents": []},
             {"id": "silent", "kind": "staff"},
             {"id": "odd", "private": true, "parents": [null]},
+            {"id": "unfiltered", "private": true, "kind": "staff"},
+            {"id": "vague", "private": true, "kind": "staff", "parents": []},
             {"id": "refused", "private": false, "kind": "staff", "parents": []},
         ])),
         "/refused/users" => Response::new(403, ""),
-        _ => ok(json!([{"id": 1, "email": "ava@a.test"}, {"id": 2}])),
+        "/vague/users" => ok(json!([{"id": 3}])),
+        _ => ok(json!([{"id": 1, "email": "ava@a.test", "gone": false}, {"id": 2, "gone": false}])),
     });
     host.refresh();
-    assert_eq!(ids(&host), "closed open refused");
-    assert_eq!(host.refresh_audiences().unread["members"], 3);
-    let members = ["open", "closed", "silent", "odd", "refused"].map(|id| host.members(id));
-    assert_eq!(members, ["account:2 ava@a.test everyone", "account:2 ava@a.test", "", "", ""]);
+    assert_eq!(ids(&host), "closed open refused vague");
+    assert_eq!(host.refresh_audiences().unread["members"], 5);
+    let members = ["open", "closed", "silent", "odd", "refused", "unfiltered", "vague"].map(|id| host.members(id));
+    assert_eq!(members, ["account:2 ava@a.test everyone", "account:2 ava@a.test", "", "", "", "", ""]);
 }

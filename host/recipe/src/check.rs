@@ -46,7 +46,6 @@ pub(crate) struct Templates {
 struct Checker<'a> {
     recipe: &'a Recipe,
     lines: &'a Lines,
-    jinja: Environment<'a>,
     /// The names that every template sees.
     globals: BTreeSet<&'a str>,
     found: Templates,
@@ -55,8 +54,7 @@ struct Checker<'a> {
 type Checked = Result<(), Mistake>;
 
 pub(crate) fn check(recipe: &Recipe, tree: &Value, lines: &Lines) -> Result<Templates, Mistake> {
-    let mut checker =
-        Checker { recipe, lines, jinja: Environment::empty(), globals: GLOBALS.into(), found: Templates::default() };
+    let mut checker = Checker { recipe, lines, globals: GLOBALS.into(), found: Templates::default() };
     let mut callables = Vec::new();
     for section in ["requests", "functions"] {
         for (key, body) in tree[section].as_object().into_iter().flatten() {
@@ -87,8 +85,9 @@ pub(crate) fn check(recipe: &Recipe, tree: &Value, lines: &Lines) -> Result<Temp
 impl<'a> Checker<'a> {
     fn walk(&mut self, place: &str, value: &'a Value, names: &[&'a str], is_block: bool) -> Checked {
         match value {
-            Value::String(text) => self
-                .check_names(place, text, names, |jinja| Ok(jinja.template_from_str(text)?.undeclared_variables(true))),
+            Value::String(text) => self.check_names(place, text, names, |jinja, text| {
+                Ok(jinja.template_from_str(text)?.undeclared_variables(true))
+            }),
             Value::Array(list) => (0..)
                 .zip(list)
                 .try_for_each(|(index, element)| self.walk(&format!("{place}[{index}]"), element, names, is_block)),
@@ -135,7 +134,9 @@ impl<'a> Checker<'a> {
         if text.trim_start().starts_with("{{") {
             return Err(self.lines.mistake(place, "this is an expression; leave out the `{{` and `}}`"));
         }
-        self.check_names(place, text, names, |jinja| Ok(jinja.compile_expression(text)?.undeclared_variables(true)))
+        self.check_names(place, text, names, |jinja, text| {
+            Ok(jinja.compile_expression(text)?.undeclared_variables(true))
+        })
     }
 
     fn check_names(
@@ -143,7 +144,7 @@ impl<'a> Checker<'a> {
         place: &str,
         text: &str,
         names: &[&str],
-        find_used: impl FnOnce(&Environment<'a>) -> Result<HashSet<String>, minijinja::Error>,
+        find_used: impl for<'t> FnOnce(&Environment<'t>, &'t str) -> Result<HashSet<String>, minijinja::Error>,
     ) -> Checked {
         if text.len() > MAX_TEMPLATE_BYTES {
             let advice = format!("a template may have {} KiB; move parts to `functions`", MAX_TEMPLATE_BYTES >> 10);
@@ -155,7 +156,9 @@ impl<'a> Checker<'a> {
             line: if text.contains('\n') { line + within as u64 } else { line },
             message,
         };
-        let used = find_used(&self.jinja).map_err(|error| {
+        // Compiling works out constants, and a product of them can fill the memory. A sum has the same syntax and names.
+        let tame = text.replace("**", "+").replace('*', "+");
+        let used = find_used(&Environment::empty(), &tame).map_err(|error| {
             mistake(error.line().unwrap_or(1), format!("{}: {}", error.kind(), error.detail().unwrap_or_default()))
         })?;
         for path in &BTreeSet::from_iter(used) {
@@ -177,6 +180,8 @@ impl<'a> Checker<'a> {
             }
             self.found.uses_since |= path == "since";
         }
+        // Jinja does not count a name that is sliced as used.
+        self.found.uses_since |= text.contains("since[");
         self.found.lines.entry(text.to_owned()).or_insert(line);
         Ok(())
     }

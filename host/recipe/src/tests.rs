@@ -75,6 +75,8 @@ fn a_recipe_that_is_huge_deep_or_expands_is_refused() {
         format!("{SOUND}login: \"1{}\"", " + 1".repeat(50_000)),
         format!("{SOUND}login: \"nothing{}\"", ".a".repeat(2_000)),
         format!("{SOUND}login: \"{}nothing\"", "-".repeat(16_000)),
+        format!("{SOUND}login: \"(['{}'] * 99999999) ~ nothing\"", "x".repeat(5_000)),
+        format!("{SOUND}login: \"[(['{}'] * 99999999) ~ '', nothing]\"", "x".repeat(5_000)),
         format!("a0: &a0 [x]\n{doubling}"),
     ] {
         assert!(Recipe::parse(&text).is_err());
