@@ -57,5 +57,5 @@ fn a_missing_or_endless_program_fails_only_its_own_instance() {
     assert_eq!([0, 1, 2].map(|index| &receipts[index]["ok"]), [false, false, true]);
     let message = |index: usize| receipts[index]["diagnostics"][0]["message"].as_str().unwrap();
     assert!(message(0).starts_with("himalaya is not installed; get it from"), "{receipts:#}");
-    assert!(message(1).contains("larger than a limit"), "{receipts:#}");
+    assert!(message(1).contains("larger than limits.responseMb"), "{receipts:#}");
 }

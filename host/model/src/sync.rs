@@ -121,10 +121,13 @@ macro_rules! reasons {
 
 reasons! {
     Unreadable "unreadable" "could not be read; run with --verbose to see which and why",
-    TooLarge "too-large" "larger than a limit allows; raise it under limits, or the connector's own",
+    TooLarge "too-large" "an answer or a program's output is larger than limits.responseMb, or an item than the connector's own limit; raise that (--verbose says which)",
+    DocumentTooLarge "document-too-large" "the text is larger than limits.documentMb; raise it",
     Cap "cap" "a cap in the config was reached; raise or remove it",
     MaxDocuments "max-documents" "connector.maxDocuments was reached; raise or remove it",
-    Crashed "crashed" "the connector crashed or passed a limit while reading; run with --verbose to see which",
+    Crashed "crashed" "the connector crashed while reading; run with --verbose to see which",
+    ItemMemory "item-memory" "the connector ran out of memory while reading; raise limits.memoryMb (--verbose says which)",
+    ItemStall "item-stall" "the connector made no progress for too long while reading; raise limits.stallSeconds (--verbose says which)",
     InvalidDocument "invalid-document" "the connector gave an invalid id, part or metadata; run with --verbose and tell its author",
     MissingPath "missing-path" "the path does not exist; check the setting, or mount its volume",
     FileDenied "file-denied" "the path cannot be read; check its permissions, and that no symlink leads out of it",

@@ -19,6 +19,8 @@ pub struct NoSink {
     pub skips: Mutex<BTreeMap<(SkipKind, String), u64>>,
     /// Its log.
     pub lines: Mutex<Vec<String>>,
+    /// The first thing that it tried outside its grant.
+    pub refused: Mutex<Option<String>>,
 }
 
 impl NoSink {
@@ -60,5 +62,5 @@ impl Sink for NoSink {
     fn time_left(&self, _: Duration) {}
     fn waiting(&self, _: Duration) {}
     fn log(&self, line: &str) { self.lines.lock().push(line.to_owned()) }
-    fn refused(&self, _: &str) {}
+    fn refused(&self, attempt: &str) { self.refused.lock().get_or_insert_with(|| attempt.to_owned()); }
 }

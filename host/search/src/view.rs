@@ -138,7 +138,7 @@ impl View {
                 for document in store.snapshot.read_chunked(&places, true) {
                     let Some((mut document, _)) = document? else { continue };
                     let scopes = std::mem::take(&mut document.placement.scopes);
-                    let audiences = std::mem::take(&mut document.description.audiences);
+                    let audiences = document.description.audiences.clone();
                     if let Some((document, granted)) =
                         access.admit(&scopes, &audiences, document).map(Permitted::into_parts)
                     {

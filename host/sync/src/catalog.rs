@@ -69,12 +69,18 @@ impl Catalog {
     }
 
     pub(crate) fn connector(&self, provider: &Provider) -> Result<Arc<Connector>, Unloadable> {
+        self.identified(provider).map(|(_, connector)| connector)
+    }
+
+    /// A connector, with what tells it from any other: a built-in's name, or the hash of the bytes that run.
+    pub(crate) fn identified(&self, provider: &Provider) -> Result<(String, Arc<Connector>), Unloadable> {
         match provider {
             Provider::Unsupported => Err(Unloadable::Unsupported),
-            Provider::Builtin(builtin) => Ok(self.compile(builtin.name, builtin.component)?),
+            Provider::Builtin(builtin) => Ok((builtin.name.to_owned(), self.compile(builtin.name, builtin.component)?)),
             Provider::File(file) => {
                 let (hash, bytes) = read_pinned(file)?;
-                Ok(self.compile(&hash, &bytes)?)
+                let connector = self.compile(&hash, &bytes)?;
+                Ok((hash, connector))
             }
         }
     }

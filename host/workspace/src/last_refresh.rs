@@ -36,6 +36,10 @@ pub struct LastRefresh {
     pub lacked_ocr: bool,
     /// How often the source was read again because Tesseract had been installed.
     pub ocr_rereads: u64,
+    /// The connector that it ran: a built-in's name, or a file's hash.
+    pub component: Option<String>,
+    /// How often the source was read again because that had changed.
+    pub component_changes: u64,
     /// How many refreshes in a row have failed.
     pub failures: u32,
     /// It was stopped at a checkpoint.

@@ -20,6 +20,9 @@ pub struct Args {
     /// Read everything again, and accept a source that is empty
     #[arg(long)]
     force: bool,
+    /// Also look for edits and deletions among old items, as is done once a day
+    #[arg(long, conflicts_with_all = ["force", "due"])]
+    reconcile: bool,
     /// Only what is due by its schedule, for running from system cron
     #[arg(long)]
     due: bool,
@@ -48,6 +51,7 @@ impl Args {
         }
         let mut options = RefreshOptions::new(self.only, self.force);
         options.due = self.due;
+        options.reconcile = self.reconcile;
         let embeds = insists || self.method.contains(&Method::All);
         let reads_scans = self.method.contains(&Method::All);
         run(&options, Steps { reads_sources, embeds, reads_scans, insists }, global)

@@ -76,7 +76,7 @@ pub(super) fn document(
     let described = description(details);
     let is_object = |json: &str| serde_json::from_str::<&RawValue>(json).is_ok_and(|json| json.get().starts_with('{'));
     let (reason, detail) = match self::placement(placement) {
-        _ if size > max_bytes => (Reason::TooLarge, "it is larger than limits.documentMb"),
+        _ if size > max_bytes => (Reason::DocumentTooLarge, "it is larger than limits.documentMb"),
         _ if id.is_empty() || id.len().max(version.len()) > MAX_ID_BYTES => {
             (Reason::InvalidDocument, "its id is empty, or its id or version is over 4 KiB")
         }

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use wasmtime::{
     Engine, ResourceLimiter, Store, UpdateDeadline,
-    component::{HasSelf, Linker, ResourceTable},
+    component::{HasSelf, Linker, ResourceTable, ResourceTableError},
 };
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
@@ -183,7 +183,12 @@ impl Guest {
             Err(error) if error.is::<Stop>() => return Err(Failure::Stopped(Stop)),
             Err(error) => error,
         };
-        let crash = error.downcast_ref().copied().unwrap_or(Crash::Trap);
+        let crash = match error.downcast_ref() {
+            Some(ResourceTableError::Full) => {
+                Crash::Misuse("over 256 files, requests, programs and connections are open")
+            }
+            _ => error.downcast_ref().copied().unwrap_or(Crash::Trap),
+        };
         let detail = if output.is_empty() { error.root_cause().to_string() } else { output };
         // These build up over the whole call, so setting aside the item at which they struck would not help.
         let item = self.item.filter(|_| !matches!(crash, Crash::Overtime | Crash::Flood | Crash::Full));

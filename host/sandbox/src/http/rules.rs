@@ -157,7 +157,11 @@ impl Rules {
         let granting = self.rules.iter().rev().filter(|rule| rule.grants(&request.method, url));
         granting.max_by_key(closeness).ok_or_else(|| {
             let (method, origin) = (&request.method, url.origin().ascii_serialization());
-            refusal(format!("{method} {origin}{}, which no entry of needs.http allows", url.path()))
+            let advice = match self.rules.iter().filter_map(|rule| rule.route_path(url)).min_by_key(|path| path.len()) {
+                Some(path) => format!("add \"{method} {}\" to `allow` in the manifest", glob_for(path)),
+                None => format!("add an entry for {origin} to needs.http in the manifest"),
+            };
+            refusal(format!("{method} {origin}{}, which no entry of needs.http allows; {advice}", url.path()))
         })
     }
 
@@ -169,13 +173,18 @@ impl Rules {
 
 impl Rule {
     fn grants(&self, method: &str, url: &Url) -> bool {
-        let path = match &self.base {
+        let path = self.route_path(url);
+        path.is_some_and(|path| self.routes.iter().any(|(allowed, glob)| allowed == method && glob.is_match(path)))
+    }
+
+    /// The part of the URL that its routes are matched with, if the URL is within its reach.
+    fn route_path<'a>(&self, url: &'a Url) -> Option<&'a str> {
+        match &self.base {
             None => Some(url.path()),
             Some(base) if base.origin() != url.origin() || climbs(url.path()) => None,
             Some(_) if self.whole_origin => Some(url.path()),
             Some(base) => below(base, url),
-        };
-        path.is_some_and(|path| self.routes.iter().any(|(allowed, glob)| allowed == method && glob.is_match(path)))
+        }
     }
 
     pub(super) fn is_safe_to_repeat(&self, method: &str) -> bool {
@@ -193,6 +202,15 @@ impl Rule {
 fn compile(need: &HttpNeed) -> Arc<[(String, GlobMatcher)]> {
     let glob = |path: &str| GlobBuilder::new(path).literal_separator(true).build().ok();
     need.allow.iter().filter_map(|route| Some((route.method.clone(), glob(&route.path)?.compile_matcher()))).collect()
+}
+
+/// A glob for a path and its like. A segment with a digit is taken for an id, unless it is a version such as `v2`.
+fn glob_for(path: &str) -> String {
+    let is_version = |segment: &str| segment.strip_prefix('v').is_some_and(|number| number.parse::<f32>().is_ok());
+    let is_id = |segment: &str| segment.contains(|it: char| it.is_ascii_digit()) && !is_version(segment);
+    let segments =
+        path.split('/').map(|segment| if is_id(segment) { "*".to_owned() } else { globset::escape(segment) });
+    segments.collect::<Vec<_>>().join("/")
 }
 
 /// The URL's path below the base's, if it is there.

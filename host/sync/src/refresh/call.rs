@@ -1,12 +1,12 @@
 //! Calls into the connector, each with a sink of its own.
 
 use std::{
-    collections::HashSet,
+    collections::HashMap,
     sync::{Arc, atomic::Ordering::Relaxed},
 };
 
 use autorag_model::sync::{ErrorKind, Partition};
-use autorag_sandbox::{Failure, Sink, Stop, SyncRequest};
+use autorag_sandbox::{Crash, Failure, Sink, Stop, SyncRequest};
 use autorag_store::{Draft, SyncTerms, Writer};
 use parking_lot::Mutex;
 
@@ -42,11 +42,11 @@ pub(super) fn sync_partition(
         match &outcome {
             Ok(()) => {}
             Err(Failure::Stopped(_)) if run.purpose == Purpose::Probe => return (Ok(()), tally),
-            Err(failure @ Failure::Crashed { item: Some(item), .. })
-                if call.poisoned.len() < MAX_POISONED_ITEMS && !call.poisoned.contains(item) =>
+            Err(failure @ Failure::Crashed { item: Some(item), crash, .. })
+                if call.poisoned.len() < MAX_POISONED_ITEMS && !call.poisoned.contains_key(item) =>
             {
                 run.log(&format!("{}: {item}: {failure}", partition.name));
-                call.poisoned.insert(item.clone());
+                call.poisoned.insert(item.clone(), *crash);
                 skips = tally.saved_skips;
                 continue;
             }
@@ -68,12 +68,12 @@ pub(super) struct Call<'a> {
     partition: &'a str,
     round: Round,
     fraction: Arc<Fraction>,
-    poisoned: HashSet<String>,
+    poisoned: HashMap<String, Crash>,
 }
 
 impl<'a> Call<'a> {
     pub(super) fn for_plan(run: &'a Arc<RefreshState>) -> Self {
-        Self { run, partition: "", round: Round::News, fraction: Arc::default(), poisoned: HashSet::new() }
+        Self { run, partition: "", round: Round::News, fraction: Arc::default(), poisoned: HashMap::new() }
     }
 
     pub(super) fn make<T>(

@@ -22,7 +22,7 @@ use crate::{extract::Extractors, indexer::Indexer, refresh::state::Job};
 impl Indexer {
     /// The companions that have something to do, now that their owner has been refreshed.
     pub(super) fn prepare_companions(&self, owner: &Prepared) -> Vec<Prepared> {
-        let Ok((_, owner_grant, _)) = &owner.tools else { return Vec::new() };
+        let Ok(Tools { grant: owner_grant, .. }) = &owner.tools else { return Vec::new() };
         let notes = std::mem::take(&mut *owner_grant.file_notes());
         if !notes.has_ended || owner_grant.paths().iter().all(|root| notes.unread.contains_key(root)) {
             return Vec::new();
@@ -69,7 +69,7 @@ impl Indexer {
         owner_grant: &Grant,
         notes: FileNotes,
     ) -> Result<Tools, String> {
-        let connector = self.catalog.connector(&companion.provider).map_err(|why| why.to_string())?;
+        let (component, connector) = self.catalog.identified(&companion.provider).map_err(|why| why.to_string())?;
         let manifest = connector.manifest();
         let in_doubt = places_in_doubt(companion, manifest, owner, &notes)?;
         let mut sources = BTreeSet::new();
@@ -96,7 +96,7 @@ impl Indexer {
         *grant.file_notes() = notes;
         let extractors =
             grant.has_extraction().then(|| Extractors::load(&self.workspace.config, &self.catalog)).transpose()?;
-        Ok((connector, grant, extractors))
+        Ok(Tools { component, connector, grant, extractors })
     }
 }
 

@@ -1,6 +1,6 @@
 //! Documents with files, whose text is extracted on their way to the store.
 
-use std::sync::{Arc, atomic::Ordering::Relaxed};
+use std::sync::Arc;
 
 use autorag_model::file::{Blob, Problem};
 use autorag_sandbox::{Delivery, Sink, Stop};
@@ -28,7 +28,6 @@ impl RefreshState {
             let counts = store.snapshot().ok().flatten().and_then(|last| FileCount::of(&last, None).ok());
             status.ocr_rereads += u64::from(counts.iter().flatten().any(|count| count.reason == Problem::NeedsOcr));
         }
-        self.ocr_rereads.store(status.ocr_rereads, Relaxed);
     }
 
     pub(super) fn tidy_spool(&self, last: Option<&Snapshot>) {

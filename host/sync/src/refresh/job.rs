@@ -64,15 +64,17 @@ impl Job {
 
         let mut findings = Findings::new(instance, manifest, &self.grant);
         let settings = (Some(instance.settings_hash()), Some(self.fingerprint()));
+        let has_another_component = self.note_component(&mut status);
         let tolerance = match purpose {
             Purpose::Refresh { force: true } => Tolerance::All,
-            _ if settings != (status.settings, status.fingerprint) => Tolerance::Most,
+            _ if has_another_component || settings != (status.settings, status.fingerprint) => Tolerance::Most,
             _ => Tolerance::Some,
         };
         let earlier = status.continuation.take().unwrap_or(Continuation { since: began, tolerance });
         let continuation = Continuation { tolerance: tolerance.max(earlier.tolerance), ..earlier };
         findings.waiting.clone_from(&status.waiting);
         run.note_tesseract(store, &mut status);
+        run.rereads.store(status.ocr_rereads + status.component_changes, Relaxed);
         // A stop is the store's failure or the observer's wish, and both are read from `run` below.
         let _ = run
             .write(|writer| writer.write_status(&status))
@@ -81,7 +83,7 @@ impl Job {
             Purpose::Probe => Ok(()),
             // Whoever stops a refresh is not to wait for its merges, which the next one begins again.
             _ if run.interrupted.load(Relaxed) => run.write(|writer| writer.commit()),
-            Purpose::Refresh { .. } => run.write(|writer| writer.close().map(drop)),
+            Purpose::Refresh { .. } | Purpose::Reconcile => run.write(|writer| writer.close().map(drop)),
         };
         let snapshot = run.write(|_| store.snapshot()).ok().flatten();
         run.tidy_spool(snapshot.as_ref());
@@ -129,6 +131,21 @@ impl Job {
             has_backlog: findings.has_backlog,
             diagnostics: findings.diagnostics,
         }
+    }
+
+    /// Whether the last refresh ran another component. That may have made other scopes or audiences of the same
+    /// items, whatever its `dataVersion` says, so the source is read again.
+    fn note_component(&self, status: &mut LastRefresh) -> bool {
+        let has_changed = match status.component.replace(self.component.clone()) {
+            Some(last) => last != self.component,
+            // The pin is among the settings.
+            None => {
+                self.instance.config.component.is_some()
+                    && status.settings.is_some_and(|last| last != self.instance.settings_hash())
+            }
+        };
+        status.component_changes += u64::from(has_changed);
+        has_changed
     }
 
     /// A hash of all that decides which documents the source yields, and in what form.
@@ -246,9 +263,13 @@ fn sync_partitions(run: &Arc<RefreshState>, plan: &Plan, since: Timestamp) -> Ve
     let Job { instance, connector, grant, .. } = &run.job;
     let manifest = connector.manifest();
     let now = run.budget.began;
-    let interval = instance.config.reconcile_interval_ms.unwrap_or(u64::from(manifest.reconcile_hours) * 3_600_000);
+    let interval = match run.purpose {
+        // With 0, a refresh that continues this one would reconcile again what this one has finished.
+        Purpose::Reconcile => 1,
+        _ => instance.config.reconcile_interval_ms.unwrap_or(u64::from(manifest.reconcile_hours) * 3_600_000),
+    };
     let terms = SyncTerms {
-        fingerprint: run.job.fingerprint().wrapping_add(run.ocr_rereads.load(Relaxed)),
+        fingerprint: run.job.fingerprint().wrapping_add(run.rereads.load(Relaxed)),
         force: run.purpose == Purpose::Refresh { force: true },
         reconcile_interval_ms: interval.saturating_add(now.millis().abs_diff(since.millis())),
         reads_files: !grant.paths().is_empty(),

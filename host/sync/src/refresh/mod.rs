@@ -56,6 +56,8 @@ pub struct RefreshOptions {
     pub only: Vec<String>,
     /// Read everything again, and accept a source that is empty.
     pub force: bool,
+    /// Look for edits and deletions among old items now, whenever the last reconcile was.
+    pub reconcile: bool,
     /// Leave out the instances that are not due, and those that another process is refreshing.
     pub due: bool,
 }
@@ -64,6 +66,10 @@ impl RefreshOptions {
     /// Options with these two set.
     pub fn new(only: Vec<String>, force: bool) -> Self {
         Self { only, force, ..Self::default() }
+    }
+
+    fn purpose(&self) -> Purpose {
+        if self.reconcile && !self.force { Purpose::Reconcile } else { Purpose::Refresh { force: self.force } }
     }
 }
 
@@ -173,14 +179,22 @@ struct Prepared {
     tools: Result<Tools, Diagnostic>,
 }
 
-type Tools = (Arc<Connector>, Grant, Option<Arc<Extractors>>);
+#[derive(Clone)]
+struct Tools {
+    /// A built-in's name, or a file's hash.
+    component: String,
+    connector: Arc<Connector>,
+    grant: Grant,
+    extractors: Option<Arc<Extractors>>,
+}
 
 impl Prepared {
     fn attempt(&self, observer: &Arc<dyn Observer>, work: impl FnOnce(&Job) -> InstanceReceipt) -> InstanceReceipt {
         let began = Instant::now();
         let mut receipt = match self.tools.clone() {
-            Ok((connector, grant, extractors)) => work(&Job {
+            Ok(Tools { component, connector, grant, extractors }) => work(&Job {
                 instance: Arc::clone(&self.instance),
+                component,
                 connector,
                 grant,
                 extractors,
@@ -285,8 +299,8 @@ impl Indexer {
         warnings: &mut Vec<Diagnostic>,
         observer: &dyn Observer,
     ) -> Result<Result<Tools, Diagnostic>, ConfigError> {
-        let connector = match self.catalog.connector(&instance.provider) {
-            Ok(connector) => connector,
+        let (component, connector) = match self.catalog.identified(&instance.provider) {
+            Ok(identified) => identified,
             Err(why) => {
                 return Ok(Err(instance.diagnostic(Code::DatasourceUnavailable, Severity::Error, why.to_string())));
             }
@@ -312,7 +326,7 @@ impl Indexer {
                     || extractors.get_or_init(|| Extractors::load(&self.workspace.config, &self.catalog)).clone();
                 let unavailable = |why| instance.diagnostic(Code::DatasourceUnavailable, Severity::Error, why);
                 let extractors = grant.has_extraction().then(shared).transpose().map_err(unavailable)?;
-                Ok((connector, grant, extractors))
+                Ok(Tools { component, connector, grant, extractors })
             }),
             Err(failure) => {
                 observer::log(observer, instance.key(), &failure.to_string());

@@ -1,7 +1,7 @@
 //! Takes what one call of a connector delivers to the store.
 
 use std::{
-    collections::HashSet,
+    collections::HashMap,
     path::Path,
     sync::{Arc, Weak, atomic::Ordering::Relaxed},
     time::{Duration, Instant},
@@ -14,7 +14,7 @@ use autorag_model::{
     sync::{Item, Reason, SkipKind},
     time::TimeRange,
 };
-use autorag_sandbox::{Delivery, Sink, Stop};
+use autorag_sandbox::{Crash, Delivery, Sink, Stop};
 use autorag_store::{Draft, Incoming, StoreError, Writer};
 use parking_lot::Mutex;
 
@@ -41,7 +41,7 @@ pub(super) struct StoreSink {
     /// The [`folder_scopes`](Self::folder_scopes), once they are known.
     pub folders: Mutex<Option<Vec<Hierarchy>>>,
     /// The items that have crashed earlier calls of this sync.
-    pub poisoned: HashSet<String>,
+    pub poisoned: HashMap<String, Crash>,
 }
 
 impl StoreSink {
@@ -211,11 +211,14 @@ impl Sink for StoreSink {
     }
 
     fn may_attempt(&self, item: &str) -> bool {
-        let is_poisoned = self.poisoned.contains(item);
-        if is_poisoned {
-            self.skip(SkipKind::Unread, Reason::Crashed.key(), 1);
-        }
-        !is_poisoned
+        let reason = match self.poisoned.get(item) {
+            None => return true,
+            Some(Crash::Memory) => Reason::ItemMemory,
+            Some(Crash::Stall) => Reason::ItemStall,
+            Some(_) => Reason::Crashed,
+        };
+        self.skip(SkipKind::Unread, reason.key(), 1);
+        false
     }
 
     fn state(&self, key: &str) -> Option<Vec<u8>> {

@@ -22,7 +22,11 @@ use crate::{
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Purpose {
-    Refresh { force: bool },
+    Refresh {
+        force: bool,
+    },
+    /// A refresh in which each partition is reconciled, due or not.
+    Reconcile,
     Probe,
 }
 
@@ -30,6 +34,8 @@ pub(super) enum Purpose {
 #[derive(Clone)]
 pub(super) struct Job {
     pub instance: Arc<Instance>,
+    /// A built-in's name, or a file's hash.
+    pub component: String,
     pub connector: Arc<Connector>,
     pub grant: Grant,
     /// There are none unless the grant has extraction.
@@ -67,8 +73,8 @@ pub(super) struct RefreshState {
     pub(super) disk_quota: DiskQuota,
     /// There is none unless the grant has extraction.
     pub spool: Option<crate::scans::Spool>,
-    /// See [`LastRefresh::ocr_rereads`](autorag_workspace::LastRefresh::ocr_rereads).
-    pub ocr_rereads: AtomicU64,
+    /// How often the source has had to be read again, for Tesseract or for another component.
+    pub rereads: AtomicU64,
 }
 
 impl RefreshState {
@@ -76,7 +82,7 @@ impl RefreshState {
         Self {
             disk_quota: DiskQuota::new(&job.instance.store, job.instance.config.limits.store_mb),
             spool: job.extractors.as_ref().map(|extractors| extractors.spool(&job.instance.store)),
-            ocr_rereads: AtomicU64::default(),
+            rereads: AtomicU64::default(),
             job,
             purpose,
             budget,

@@ -32,14 +32,16 @@ impl Indexer {
         let instance = &prepared.instance;
         let receipts = |records: Vec<RunRecord>| records.into_iter().map(|record| record.receipt);
         if options.due {
-            let records = why_due(instance).map(|trigger| self.take_turns(prepared, options.force, trigger, observer));
+            let records =
+                why_due(instance).map(|trigger| self.take_turns(prepared, options.purpose(), trigger, observer));
             return receipts(records.unwrap_or_default()).filter(|receipt| !receipt.was_busy).collect();
         }
         let mut has_said_so = false;
         let mut earlier: Option<InstanceReceipt> = None;
         loop {
-            let force = options.force && earlier.is_none();
-            let mut records = self.take_turns(prepared, force, Trigger::Command, observer);
+            let is_started = options.force && earlier.is_some();
+            let purpose = if is_started { Purpose::Refresh { force: false } } else { options.purpose() };
+            let mut records = self.take_turns(prepared, purpose, Trigger::Command, observer);
             earlier.iter().for_each(|earlier| records[0].receipt.add_earlier(earlier));
             // Whoever asks for a refresh expects all of it, and may have no scheduler to finish a backlog.
             if records[0].receipt.has_backlog {
@@ -76,7 +78,8 @@ impl Indexer {
                 let advice = format!("{} is wrong; `autorag-host config check` says why", mistake.key);
                 Err(instance.diagnostic(Code::ConfigInvalid, Severity::Error, advice))
             });
-        let records = self.take_turns(&Prepared { instance: Arc::clone(instance), tools }, force, trigger, observer);
+        let prepared = Prepared { instance: Arc::clone(instance), tools };
+        let records = self.take_turns(&prepared, Purpose::Refresh { force }, trigger, observer);
         // A new document may have a new audience, whose members would otherwise wait for their next turn.
         let is_wanted = trigger == Trigger::Request || records[0].receipt.added > 0;
         if is_wanted && !observer.is_cancelled(instance.key()) {
@@ -89,25 +92,30 @@ impl Indexer {
     fn take_turns(
         &self,
         prepared: &Prepared,
-        force: bool,
+        purpose: Purpose,
         trigger: Trigger,
         observer: &Arc<dyn Observer>,
     ) -> Vec<RunRecord> {
-        let own = self.take_turn(prepared, force, trigger, observer);
+        let own = self.take_turn(prepared, purpose, trigger, observer);
         let companions = self.prepare_companions(prepared);
         let companions = companions.iter().take_while(|_| !observer.is_cancelled(prepared.instance.key()));
         std::iter::once(own)
-            .chain(companions.map(|companion| self.take_turn(companion, force, trigger, observer)))
+            .chain(companions.map(|companion| self.take_turn(companion, purpose, trigger, observer)))
             .collect()
     }
 
-    fn take_turn(&self, prepared: &Prepared, force: bool, trigger: Trigger, observer: &Arc<dyn Observer>) -> RunRecord {
+    fn take_turn(
+        &self,
+        prepared: &Prepared,
+        purpose: Purpose,
+        trigger: Trigger,
+        observer: &Arc<dyn Observer>,
+    ) -> RunRecord {
         let started_at = Some(Timestamp::now());
         let is_by_the_clock = matches!(trigger, Trigger::First | Trigger::Schedule | Trigger::CatchUp);
         let is_wanted =
             || !is_by_the_clock || prepared.instance.files.owner.is_some() || why_due(&prepared.instance).is_some();
-        let receipt =
-            prepared.attempt(observer, |job| job.run(&job.instance.store, Purpose::Refresh { force }, is_wanted));
+        let receipt = prepared.attempt(observer, |job| job.run(&job.instance.store, purpose, is_wanted));
         let mut record = RunRecord { started_at, trigger, receipt };
         if !record.receipt.was_busy
             && let Err(error) = RunLog::of(&self.workspace.config).append(&record)
