@@ -6,6 +6,9 @@ use crate::text::is_raised_mark;
 /// them: all that belongs in it is hidden on its own account, and anything else ends it.
 const HIDDEN: [&[u8]; 9] = [b"title", b"template", b"xml", b"iframe", b"noembed", b"datalist", b"desc", b"rp", b"rt"];
 
+/// Confluence's code block.
+const CODE_BLOCK: &[u8] = b"ac:plain-text-body";
+
 /// What separates the last word from the next. The widest that was asked for wins.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 enum Gap {
@@ -69,7 +72,7 @@ impl Layout {
             }
             b"li" => self.state.marker = "- ",
             b"ul" | b"ol" => self.state.open_lists += 1,
-            b"pre" => self.state.open_pres += 1,
+            b"pre" | CODE_BLOCK => self.state.open_pres += 1,
             b"br" => self.break_line(),
             _ => {
                 if let Some(tag) = HIDDEN.into_iter().find(|hidden| *hidden == tag) {
@@ -83,7 +86,7 @@ impl Layout {
         match tag {
             [b'h', b'1'..=b'6'] | b"li" => (self.state.marker, self.state.in_heading) = ("", false),
             b"ul" | b"ol" => (self.state.marker, self.state.open_lists) = ("", self.state.open_lists.saturating_sub(1)),
-            b"pre" => self.state.open_pres = self.state.open_pres.saturating_sub(1),
+            b"pre" | CODE_BLOCK => self.state.open_pres = self.state.open_pres.saturating_sub(1),
             b"br" => self.widen(Gap::Line),
             b"sup" if self.state.raised == Raised::InMark => self.state.raised = Raised::AfterMark,
             b"sup" => self.state.raised = Raised::No,
@@ -147,7 +150,7 @@ impl Layout {
             b"p" | b"div" | b"table" | b"ul" | b"ol" | b"dl" | b"pre" | b"blockquote" | b"hr" | b"body" => Gap::Block,
             b"article" | b"aside" | b"section" | b"header" | b"footer" | b"main" | b"nav" | b"address" => Gap::Block,
             b"figure" | b"figcaption" | b"details" | b"summary" | b"form" | b"fieldset" | b"center" => Gap::Block,
-            [b'h', b'1'..=b'6'] | b"menu" | b"dialog" => Gap::Block,
+            [b'h', b'1'..=b'6'] | b"menu" | b"dialog" | CODE_BLOCK => Gap::Block,
             b"button" | b"input" | b"select" | b"textarea" | b"iframe" | b"svg" | b"text" | b"video" => Gap::Space,
             _ => Gap::None,
         }

@@ -34,6 +34,16 @@ fn white_space_collapses_except_in_pre() {
 }
 
 #[test]
+fn cdata_is_text_and_a_code_block_keeps_its_lines() {
+    check("see <a><![CDATA[R&amp;D <b> ]] 한]]></a>.", "see R&amp;D <b> ]] 한.");
+    check(
+        "run<ac:plain-text-body><![CDATA[if a > b:\n  stop()]]></ac:plain-text-body>it",
+        "run\n\nif a > b:\n  stop()\n\nit",
+    );
+    check("<script>//<![CDATA[\nhidden()//]]></script>seen <![CDATA[and cut", "seen and cut");
+}
+
+#[test]
 fn blocks_and_breaks_separate_lines() {
     check("<div><div><p>a</p></div></div><p></p>b<br>c<br><br><br>d<hr>e", "a\n\nb\nc\n\nd\n\ne");
 }

@@ -122,6 +122,11 @@ impl Emitter for Tokens<'_> {
         self.is_end_tag && self.code_element == Some(self.tag.as_slice())
     }
 
+    /// HTML takes CDATA for a comment. XHTML does not, and Confluence keeps code and the text of links in it.
+    fn adjusted_current_node_present_but_not_in_html_namespace(&mut self) -> bool {
+        true
+    }
+
     fn should_emit_errors(&mut self) -> bool {
         false
     }
