@@ -17,6 +17,9 @@ const CONDITIONS: [&str; 3] = ["if-none-match", "if-modified-since", "range"];
 const TRANSIENT: [&str; 6] =
     ["connection", "content-length", "content-encoding", "date", "keep-alive", "transfer-encoding"];
 
+/// Answer headers that a connector acts on. Others, such as a request's id, differ each time.
+const MEANINGFUL: [&str; 5] = ["content-type", "etag", "last-modified", "link", "location"];
+
 /// In a fixture, a query value or a JSON string that matches anything.
 const ANY: &str = "*";
 
@@ -69,13 +72,17 @@ impl RecordedRequest {
         let headers = headers.filter(|(name, _)| CONDITIONS.contains(&name.as_str())).collect();
         Self { method: request.method.clone(), url: request.url.clone(), headers, body: body.unwrap_or_default() }
     }
+
+    fn describe(&self) -> String {
+        let Self { method, url, headers, body } = self;
+        let headers: String = headers.iter().map(|(name, value)| format!(" ({name}: {value})")).collect();
+        if body.is_null() { format!("{method} {url}{headers}") } else { format!("{method} {url}{headers} {body}") }
+    }
 }
 
 /// A request on one line, which tells it from any other that could be answered differently.
 pub(crate) fn describe(request: &Request) -> String {
-    let RecordedRequest { method, url, headers, body } = RecordedRequest::of(request);
-    let headers: String = headers.iter().map(|(name, value)| format!(" ({name}: {value})")).collect();
-    if body.is_null() { format!("{method} {url}{headers}") } else { format!("{method} {url}{headers} {body}") }
+    RecordedRequest::of(request).describe()
 }
 
 impl Exchange {
@@ -115,19 +122,42 @@ impl Exchange {
         self.request == RecordedRequest::of(request)
     }
 
-    /// Of the exchanges that match, the first of those that ask for the most headers.
-    pub(crate) fn best<'a>(exchanges: &'a [Self], request: &Request) -> Option<&'a Self> {
+    /// Its request, on one line.
+    pub(crate) fn describe(&self) -> String {
+        self.request.describe()
+    }
+
+    /// The exchanges of `after` without those that `before` answers in the same way.
+    pub(crate) fn changes(before: &[Self], after: &[Self]) -> Vec<Self> {
+        let repeats = |new: &Self, old: &Self| {
+            let [ours, theirs] = [new, old].map(|exchange| &exchange.response);
+            new.request == old.request
+                && (ours.status, &ours.json, &ours.text, &ours.base64)
+                    == (theirs.status, &theirs.json, &theirs.text, &theirs.base64)
+                && MEANINGFUL.iter().all(|name| ours.headers.get(*name) == theirs.headers.get(*name))
+        };
+        let changed: Vec<&Self> = after.iter().filter(|new| !before.iter().any(|old| repeats(new, old))).collect();
+        // An exchange also answers its request with a condition added, unless that has its own in the same state.
+        let is_needed = |exchange: &&Self| {
+            changed.iter().any(|it| it.request.url == exchange.request.url && it.request.body == exchange.request.body)
+        };
+        after.iter().filter(is_needed).cloned().collect()
+    }
+
+    /// Of the exchanges that match, the place of the first of those that ask for the most headers.
+    pub(crate) fn best(exchanges: &[Self], request: &Request) -> Option<usize> {
         let (url, body) = (Url::parse(&request.url).ok()?, RecordedRequest::of(request).body);
         let has = |name: &str, value: &str| {
             request.headers.iter().any(|header| header.0.eq_ignore_ascii_case(name) && header.1 == value)
         };
-        let matches = |Self { request: asked, .. }: &&Self| {
+        let matches = |place: &usize| {
+            let asked = &exchanges[*place].request;
             asked.method == request.method
                 && Url::parse(&asked.url).is_ok_and(|asked| url_matches(&asked, &url))
                 && asked.headers.iter().all(|(name, value)| has(name, value))
                 && json_matches(&asked.body, &body)
         };
-        exchanges.iter().rev().filter(matches).max_by_key(|exchange| exchange.request.headers.len())
+        (0..exchanges.len()).rev().filter(matches).max_by_key(|place| exchanges[*place].request.headers.len())
     }
 
     pub(crate) fn response(&self) -> Response {
@@ -188,7 +218,7 @@ fn a_request_is_matched_on_its_query_body_and_conditions() {
             body: Some(body.into()),
         };
         assert_eq!(
-            Exchange::best(&exchanges, &request).map(|exchange| exchange.response().status),
+            Exchange::best(&exchanges, &request).map(|place| exchanges[place].response().status),
             status,
             "{request:?}"
         );

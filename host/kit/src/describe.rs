@@ -2,7 +2,8 @@
 
 use autorag_engine::model::{
     manifest::{
-        Argument, CommandNeed, Credential, Filled, HttpNeed, MailNeed, MailProvider, Manifest, OAuthProvider, When,
+        Argument, CommandNeed, Credential, Filled, HttpNeed, MailNeed, MailProvider, Manifest, OAuthProvider, Route,
+        When,
     },
     text::one_line,
 };
@@ -10,6 +11,12 @@ use serde_json::Value;
 
 /// One line for each thing that the connector may do, to follow "It may".
 pub fn describe(manifest: &Manifest) -> Vec<String> {
+    describe_beside(manifest, &[])
+}
+
+/// The same for comparing with another version. The routes that its `other` needs have too get a line of their own,
+/// which is the same for both.
+pub(crate) fn describe_beside(manifest: &Manifest, other: &[HttpNeed]) -> Vec<String> {
     let needs = &manifest.needs;
     let mut lines = Vec::new();
     for need in &needs.files {
@@ -19,7 +26,14 @@ pub fn describe(manifest: &Manifest) -> Vec<String> {
             condition(&need.when)
         ));
     }
-    lines.extend(needs.http.iter().map(requests));
+    for need in &needs.http {
+        let same_place = other.iter().filter(|other| requests(other, &[]) == requests(need, &[]));
+        let known: Vec<&Route> = same_place.flat_map(|other| &other.allow).collect();
+        let (mut shared, own): (Vec<&Route>, Vec<&Route>) = need.allow.iter().partition(|route| known.contains(route));
+        shared.sort_by_key(|route| (&route.path, &route.method));
+        lines.extend([shared, own].iter().filter(|routes| !routes.is_empty()).map(|routes| requests(need, routes)));
+    }
+    lines.dedup();
     lines.extend(needs.commands.iter().flat_map(|(program, need)| commands(program, need)));
     lines.extend(needs.mail.iter().map(mail));
     lines.extend(needs.mail.iter().flat_map(|need| &need.providers).flat_map(mail_provider));
@@ -130,7 +144,7 @@ fn oauth_login(token: &str, provider: &OAuthProvider) -> Vec<String> {
     lines
 }
 
-fn requests(need: &HttpNeed) -> String {
+fn requests(need: &HttpNeed, allowed: &[&Route]) -> String {
     let named = need.config.as_ref().map(|key| format!("the address that you name in `{}`", key.as_str()));
     let place = match (named, &need.url) {
         (Some(named), Some(url)) => format!("{}, or {named}", address(url)),
@@ -140,13 +154,13 @@ fn requests(need: &HttpNeed) -> String {
             return format!("send GET requests to any public address, without credentials{}", condition(&need.when));
         }
     };
-    let routes: Vec<String> = need.allow.iter().cloned().map(String::from).collect();
+    let routes: Vec<String> = allowed.iter().map(|route| String::from((*route).clone())).collect();
     let extent = if need.whole_origin { "anywhere at the host of" } else { "below" };
     let secret = need.credential.as_ref().map(|name| format!(", with the secret `{name}`")).unwrap_or_default();
-    let writes = need.allow.iter().any(|route| !matches!(route.method.as_str(), "GET" | "HEAD"));
+    let writes = allowed.iter().any(|route| !matches!(route.method.as_str(), "GET" | "HEAD"));
     let effect = match (
         writes,
-        need.read_only_post && need.allow.iter().all(|route| matches!(route.method.as_str(), "GET" | "HEAD" | "POST")),
+        need.read_only_post && allowed.iter().all(|route| matches!(route.method.as_str(), "GET" | "HEAD" | "POST")),
     ) {
         (false, _) => "",
         (true, true) => " (its author says that those POSTs only read)",

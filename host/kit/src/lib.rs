@@ -11,6 +11,7 @@ pub mod install;
 mod record;
 mod scaffold;
 mod scenario;
+mod set_keys;
 mod subject;
 mod transcript;
 mod tree;
@@ -24,6 +25,7 @@ pub use harness::{Request, StoredDocument, Trial};
 pub use record::record;
 pub use scaffold::{Template, scaffold};
 pub use scenario::{Scenario, State};
+pub use set_keys::check_set_keys;
 pub use subject::{SETTINGS_FILE, Subject, read_settings};
 
 /// Why the kit could not do what was asked. The text says what to do.

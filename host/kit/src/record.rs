@@ -20,6 +20,7 @@ use serde_json::{Map, Value, json};
 
 use crate::{
     AtPath, Error, Result, Scenario, State, Subject, Trial,
+    cassette::Exchange,
     conformance::examine,
     harness::{Harness, TrialOptions, scratch},
     scenario::{FILES_FOLDER, Fixtures, HTTP_FILE, SCENARIO_FILE, ScenarioFile},
@@ -92,7 +93,7 @@ pub fn record(
     if !trial.receipt.complete {
         return Ok(trial);
     }
-    examine(&harness, None)?;
+    let report = examine(&harness, None)?;
 
     for outdated in [state, State::After] {
         let _ = fs::remove_dir_all(folder.join(outdated.name()));
@@ -105,10 +106,23 @@ pub fn record(
     )?;
     tree::write(&folder.join(SCENARIO_FILE), redactions.put_on(format!("{:#}\n", json!(terms))))?;
     fs::create_dir_all(&place).at(&place)?;
-    if let exchanges @ [_, ..] = &harness.library.exchanges(state)[..] {
-        tree::write(&place.join(HTTP_FILE), redactions.put_on(format!("{:#}\n", json!(exchanges))))?;
+    let library = &harness.library;
+    let [mut before, mut after] = [State::Before, State::After].map(|state| library.exchanges(state));
+    if state == State::After {
+        // The checks asked some things of `before` only because there was no `after` yet.
+        if report.has_asked_everything() {
+            before = library.exchanges_by_use(State::Before).0;
+        }
+        after = Exchange::changes(&before, &after);
+        library.transcripts(state).keep_changes(&scenario.before.transcripts);
     }
-    harness.library.transcripts(state).write(&place)?;
+    for (state, exchanges) in [(State::Before, before), (State::After, after)] {
+        if !exchanges.is_empty() {
+            let file = folder.join(state.name()).join(HTTP_FILE);
+            tree::write(&file, redactions.put_on(format!("{:#}\n", json!(exchanges))))?;
+        }
+    }
+    library.transcripts(state).write(&place)?;
     files.iter().try_for_each(|(name, bytes)| tree::write(&place.join(FILES_FOLDER).join(name), bytes))?;
     Ok(trial)
 }

@@ -1,6 +1,9 @@
 //! A folder of fixtures: settings, and a source in two states. `docs/reference/testing-connectors.md` has the format.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+};
 
 use autorag_engine::model::time::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -18,7 +21,8 @@ pub(crate) const HTTP_FILE: &str = "http.json";
 pub(crate) const FILES_FOLDER: &str = "files";
 
 /// One of a source's two states.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum State {
     /// As the first sync finds it.
     Before,
@@ -49,6 +53,24 @@ pub(crate) struct ScenarioFile {
     /// Settings, each laid over `connector`, that have to be refused.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub bad_configs: Vec<Map<String, Value>>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub expect: BTreeMap<State, Expectation>,
+}
+
+/// What the store has to hold in one state.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Expectation {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub documents: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ids: Option<BTreeSet<String>>,
+    /// By id, words of the title or the text.
+    pub contains: BTreeMap<String, Vec<String>>,
+    /// By id, all of its scopes, below the instance.
+    pub scopes: BTreeMap<String, Vec<String>>,
+    /// By address or account, the ids of all that this person may read.
+    pub readers: BTreeMap<String, BTreeSet<String>>,
 }
 
 /// What a source holds in one state.

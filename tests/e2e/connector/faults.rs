@@ -7,6 +7,9 @@ use serde_json::{Value, json};
 use super::{failed_checks, faulty_with};
 use crate::support::{Workspace, copy_tree, guest, repository};
 
+const AVA: &str = "ava@example.org";
+const BOB: &str = "bob@example.org";
+
 /// The HTTP template's fixtures, moved to an address at which the test listens.
 struct Rig {
     workspace: Workspace,
@@ -30,6 +33,23 @@ impl Rig {
 
     fn base_url(&self) -> String {
         format!("http://{}/v1", self.address())
+    }
+
+    /// Adds an exchange to a state's fixtures.
+    fn answer(&self, state: &str, path: &str, json: Value) {
+        let file = format!("fixtures/{state}/http.json");
+        let mut exchanges: Vec<Value> = serde_json::from_str(&self.workspace.read(&file)).unwrap();
+        exchanges.push(json!({"request": {"url": format!("{}/{path}", self.base_url())}, "response": {"json": json}}));
+        self.workspace.write(&file, json!(exchanges).to_string());
+    }
+
+    /// With permissions: Ava reads the house's items until she leaves, and Bob the others.
+    fn mirroring() -> Self {
+        let rig = Self::new();
+        rig.workspace.write("faulty.wasm", faulty_with(r#""tags""#, r#""permissions": {}, "tags""#));
+        rig.answer("before", "members", json!({"house": [AVA], "coast": [BOB]}));
+        rig.answer("after", "members", json!({"house": [], "coast": [BOB], "garden": [BOB]}));
+        rig
     }
 
     /// Fails unless the first check to fail is `check` and it says `detail`. Nothing may reach the network.
@@ -117,6 +137,95 @@ fn a_hidden_or_harmful_failure_fails() {
     let rig = Rig::new();
     rig.expect_fault("swallows-errors", "failures", "reports a complete sync");
     rig.expect_fault("sweeps-after-error", "failures", "loses");
+}
+
+#[test]
+fn a_forgotten_page_or_exchange_fails() {
+    let rig = Rig::new();
+    rig.expect_fault("forgets-pages", "pages", r#"/v1/items has "next": "p2""#);
+    rig.answer("before", "items?offset=2", json!({"items": [{"id": 9, "title": "Gate", "body": "It sticks."}]}));
+    rig.expect_fault("", "unused", "it never asks for before: GET");
+}
+
+#[test]
+fn a_403_or_404_that_is_taken_for_an_empty_list_fails() {
+    let rig = Rig::new();
+    for status in [403, 404] {
+        let detail =
+            format!("with a {status} at GET {}/items, reports a complete sync that lacks 1; 2; 3", rig.base_url());
+        rig.expect_fault(&format!("takes-{status}-for-empty"), "failures", &detail);
+    }
+}
+
+#[test]
+fn an_id_that_changes_with_the_title_fails_with_or_without_a_rename_in_the_fixtures() {
+    let rig = Rig::new();
+    rig.expect_fault(
+        "titles-in-ids",
+        "stable-ids",
+        "the id changes with the title: once renamed, keys is renamed keys",
+    );
+    let after = "fixtures/after/http.json";
+    rig.workspace.write(after, rig.workspace.read(after).replace("Welcome", "Hello"));
+    rig.expect_fault("titles-in-ids", "stable-ids", "the id changes with the title: once renamed, welcome is hello");
+}
+
+#[test]
+fn deleting_an_item_that_a_change_pushed_past_a_page_fails() {
+    Rig::new().expect_fault("trusts-its-pages", "mid-sync", "/v1/items?page=p2, deletes 3, which the source still has");
+}
+
+#[test]
+fn missing_audiences_and_rights_that_widen_fail() {
+    let rig = Rig::mirroring();
+    rig.expect_fault("forgets-audiences", "audiences", "nobody may read 1; 2; 3");
+    rig.expect_fault("opens-on-error", "audiences", "/v1/members widens rights: everyone is in the audience house");
+    rig.expect_fault("keeps-former-members", "audiences", "from its cursor, ava@example.org is in the audience house");
+    rig.answer("before", "restriction", json!("coast"));
+    rig.expect_fault("drops-restrictions", "failures", r#"widens rights: 1 has the audiences ["house"]"#);
+
+    let rig = Rig::mirroring();
+    rig.answer("before", "restriction", json!("board"));
+    rig.expect_fault("drops-restrictions", "audiences", "the audience board is named and never listed");
+}
+
+#[test]
+fn what_a_scenario_expects_is_checked() {
+    let rig = Rig::mirroring();
+    let check = |expect: Value, check: &str, detail: &str| rig.expect(json!({"expect": expect}), check, detail);
+    let before = json!({
+        "documents": 3, "ids": ["3", "2", "1"], "contains": {"1": ["Roof", "due in April"]}, "scopes": {"2": ["open-space"]},
+        "readers": {"Ava@example.org": ["1", "2"], "eve@example.org": []},
+    });
+    check(json!({"before": before, "after": {"readers": {AVA: [], BOB: ["3", "4"]}}}), "", "");
+    for (expected, detail) in [
+        (
+            json!({"documents": 11, "ids": ["1", "2", "4"]}),
+            "after: the store has 3 documents and not 11; after: the store lacks 2, and also has 3",
+        ),
+        (
+            json!({"contains": {"1": ["April"], "2": []}}),
+            r#"1 does not contain "April"; after: there is no document 2"#,
+        ),
+        (
+            json!({"scopes": {"1": ["spaces/ENG"]}, "readers": {BOB: ["3"]}}),
+            r#"["open-space"] and not ["spaces/ENG"]; after: what bob@example.org may read also has 4"#,
+        ),
+    ] {
+        check(json!({"after": expected}), "expect", detail);
+    }
+}
+
+#[test]
+fn a_route_that_allow_lacks_is_told_once_with_the_entry_to_add() {
+    let rig = Rig::new();
+    let entry = r#"add "POST /v2/items/*/notes" to `allow`"#;
+    rig.expect_fault("posts-for-each", "sandbox", entry);
+    for (command, lines) in [("test", 6), ("run", 3)] {
+        let output = rig.workspace.run(&["connector", command, "faulty.wasm"]);
+        let printed = output.stdout + &output.stderr;
+        assert_eq!((printed.matches(entry).count(), printed.lines().count()), (1, lines), "{printed}");
+    }
 }
 
 #[test]

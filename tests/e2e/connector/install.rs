@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::faulty_with;
 use crate::support::{Answer, Server, Workspace, counts, guest};
@@ -29,7 +29,7 @@ fn listed(workspace: &Workspace, name: &str) -> Value {
 #[test]
 fn add_shows_the_needs_and_changes_nothing_without_consent() {
     let workspace = workspace();
-    let asked = workspace.run(&["connector", "add", "notes.wasm"]).expect_code(2);
+    let asked = workspace.run(&["connector", "add", "notes.wasm", "--set", "path=notes"]).expect_code(2);
     assert!(asked.stdout.contains("+ read the files or folders that you name in `path`"), "{asked:?}");
     assert!(asked.stderr.contains("Pass --yes"));
     let inspected = workspace.run(&["connector", "inspect", "notes.wasm"]).expect_code(0).stdout;
@@ -39,8 +39,11 @@ fn add_shows_the_needs_and_changes_nothing_without_consent() {
     );
     assert!(!workspace.path("config.json").exists() && !workspace.path(".autorag").exists());
 
-    let unfinished = workspace.json(&["connector", "add", "notes.wasm", "--yes"]);
-    assert_eq!(unfinished["warnings"], json!(["datasources.my-connector.connector.path: this key is required"]));
+    let unfinished = workspace.run(&["connector", "add", "notes.wasm", "--yes"]).expect_code(2).stderr;
+    assert!(unfinished.contains("connector.path: this key is required; give it with --set"), "{unfinished}");
+    assert!(!workspace.path("config.json").exists());
+
+    add(&workspace, &[]);
     assert!(
         workspace.run(&["connector", "add", "notes.wasm", "--yes"]).expect_code(2).stderr.contains("connector update")
     );
@@ -73,9 +76,10 @@ fn settings_that_come_with_a_component_reach_nothing_outside_its_folder() {
     let settings = |guest_name: &str, name: &str, suggested: Value| {
         workspace.write("download/new.wasm", fs::read(guest(guest_name)).unwrap());
         workspace.write("download/connector.json", suggested.to_string());
-        let added = workspace.json(&["connector", "add", "download/new.wasm", "--yes", "--name", name]);
-        let left_out = added["warnings"].to_string().matches("is left out").count();
-        (added["settings"].as_object().unwrap().keys().cloned().collect::<Vec<_>>().join(" "), left_out)
+        let shown = workspace.run(&["connector", "add", "download/new.wasm", "--yes", "--name", name]);
+        let settings = shown.stdout.lines().find_map(|line| line.strip_prefix("Its settings: ")).unwrap();
+        let keys = Vec::from_iter(serde_json::from_str::<Map<_, _>>(settings).unwrap().keys().cloned());
+        (keys.join(" "), shown.stderr.matches("is left out").count())
     };
     workspace.write("download/sample/a.md", "A sample.");
     assert_eq!(settings("template-files", "a", json!({"path": "sample", "pageSize": 5})), ("path pageSize".into(), 0));
@@ -113,18 +117,98 @@ fn a_changed_component_is_refused_until_update_has_shown_its_new_needs() {
     let asked = workspace.run(&["connector", "update", "faulty"]).expect_code(2).stdout;
     for line in [
         "+ read the files or folders that you name in `target`",
-        "+ send GET /**, DELETE /** below",
-        "- send GET /** below",
+        "    send GET /** below the address that you name in `baseUrl`\n",
+        "+ send DELETE /** below the address that you name in `baseUrl` (THESE CAN CHANGE DATA THERE)",
     ] {
-        assert!(asked.contains(line), "{asked}");
+        assert!(asked.contains(line) && !asked.contains("no longer"), "{asked}");
     }
     assert_eq!(workspace.read("config.json"), config);
     workspace.json(&["connector", "update", "faulty", "--yes"]);
     assert_eq!(listed(&workspace, "faulty")["state"], "pinned");
     assert_eq!(counts(&workspace.refresh()), [0, 0, 0, 1]);
 
+    workspace.write("faulty.wasm", fs::read(guest("guest-faulty")).unwrap());
+    let narrowed = workspace.json(&["connector", "update", "faulty", "--yes"]);
+    assert_eq!((&narrowed["newNeeds"], narrowed["droppedNeeds"].as_array().unwrap().len()), (&json!([]), 2));
+    assert!(narrowed["droppedNeeds"][1].as_str().unwrap().starts_with("send DELETE /** below"));
+
     let other = workspace.run(&["connector", "update", "faulty", guest("template-files").to_str().unwrap(), "--yes"]);
     assert!(other.expect_code(2).stderr.contains("is not a version of what was added"));
+}
+
+#[test]
+fn another_component_reads_everything_again_however_it_came() {
+    let server = Server::start(|_| Answer::json(&json!({"items": [{"id": 1, "title": "Tide", "body": "It ebbs."}]})));
+    let workspace = Workspace::empty();
+    // It skips what it has stored, and its versions differ in the scope alone.
+    let build = |scope: &str| {
+        let mut bytes = fs::read(guest("guest-faulty")).unwrap();
+        let place = bytes.windows(10).position(|window| window == b"open-space").unwrap();
+        bytes[place..place + 10].copy_from_slice(scope.as_bytes());
+        workspace.write("faulty.wasm", &bytes);
+        autorag_engine::sha256(&bytes)
+    };
+    let assert_moved_to = |scope: &str| {
+        assert_eq!(counts(&workspace.refresh()), [0, 1, 0, 0]);
+        assert_eq!(workspace.search("ebbs")[0]["scopes"], json!([format!("/faulty/default/{scope}")]));
+    };
+    build("open-space");
+    let address = format!("baseUrl={}", server.url(""));
+    workspace.json(&[
+        "connector",
+        "add",
+        "faulty.wasm",
+        "--yes",
+        "--grant",
+        "--set",
+        &address,
+        "--set",
+        "fault=ignores-edits",
+    ]);
+    workspace.refresh();
+
+    build("shut-space");
+    let updated = workspace.run(&["connector", "update", "faulty", "--yes"]).expect_code(0).stdout;
+    assert!(updated.contains("reads everything again"), "{updated}");
+    assert_moved_to("shut-space");
+
+    let pin = build("open-space");
+    workspace.edit_config(|config| config["datasources"]["faulty"]["sha256"] = pin.into());
+    assert_moved_to("open-space");
+
+    workspace.edit_config(|config| drop(config["datasources"]["faulty"].as_object_mut().unwrap().remove("sha256")));
+    assert_eq!(counts(&workspace.refresh()), [0, 0, 0, 1]);
+    build("shut-space");
+    assert_moved_to("shut-space");
+}
+
+#[test]
+fn update_changes_settings_and_no_command_takes_a_mistyped_key() {
+    let workspace = workspace();
+    workspace.write("other/wind.md", "# Wind\n\nIt backs to the west.");
+    let assert_refused = |command: [&str; 2]| {
+        let refused =
+            workspace.run(&["connector", command[0], command[1], "--yes", "--set", "path=notes", "--set", "folder=x"]);
+        assert!(
+            refused.expect_code(2).stderr.contains("--set folder: unknown key (the keys are path, "),
+            "{command:?}"
+        );
+    };
+    assert_refused(["run", "notes.wasm"]);
+    assert_refused(["add", "notes.wasm"]);
+    add(&workspace, &["--grant"]);
+    assert_refused(["update", SKILL]);
+    assert!(
+        workspace
+            .run(&["connector", "update", SKILL, "--set", "path=7"])
+            .expect_code(2)
+            .stderr
+            .contains("expected string")
+    );
+
+    workspace.json(&["connector", "update", SKILL, "--set", "path=other"]);
+    workspace.refresh();
+    assert_eq!(workspace.titles("west"), ["Wind"]);
 }
 
 #[test]

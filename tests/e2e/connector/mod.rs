@@ -3,6 +3,7 @@
 mod conformance;
 mod faults;
 mod install;
+mod reconcile;
 mod recording;
 mod transcripts;
 mod tutorial;

@@ -41,7 +41,7 @@ fn tracker(tickets: Arc<Mutex<BTreeMap<&'static str, u8>>>) -> Server {
 
 #[test]
 fn a_recording_holds_no_credential_or_origin_and_passes_the_kit_offline() {
-    let tickets = Arc::new(Mutex::new(BTreeMap::from([("OPS-1", 1), ("OPS-2", 1)])));
+    let tickets = Arc::new(Mutex::new(BTreeMap::from([("OPS-1", 1), ("OPS-2", 1), ("OPS-9", 1)])));
     let (server, component) = (tracker(Arc::clone(&tickets)), guest("example-tracker"));
     let mut workspace = Workspace::empty();
     workspace.write("connector.json", json!({"baseUrl": server.url("/support"), "user": USER}).to_string());
@@ -52,16 +52,18 @@ fn a_recording_holds_no_credential_or_origin_and_passes_the_kit_offline() {
     assert!(server.take_requests().is_empty());
     let shown = run(&["--yes"]).expect_code(0).stdout;
     assert!(shown.contains(r#"/support/rest/search {"query":"order by key","pageToken":"OPS-2"} → 200"#), "{shown}");
-    assert!(shown.contains("OPS-2 Backup") && shown.contains("2 documents, 4 requests"), "{shown}");
+    assert!(shown.contains("OPS-2 Backup") && shown.contains("3 documents, 6 requests"), "{shown}");
     assert_eq!(fs::read_dir(workspace.path("")).unwrap().count(), 1, "nothing is stored");
 
     server.take_requests();
     assert!(run(&["--yes", "--record", "after"]).expect_code(2).stderr.contains("record `before` first"));
     assert!(run(&["--yes", "--record"]).expect_code(0).stderr.contains("holds real content"));
-    assert_eq!(server.take_requests().len(), 4, "each request is sent once");
-    *tickets.lock().unwrap() = BTreeMap::from([("OPS-1", 2), ("OPS-3", 1)]);
+    assert_eq!(server.take_requests().len(), 6, "each request is sent once");
+    *tickets.lock().unwrap() = BTreeMap::from([("OPS-1", 2), ("OPS-3", 1), ("OPS-9", 1)]);
     run(&["--yes", "--record", "after"]).expect_code(0);
 
+    let after = workspace.read("fixtures/recorded/after/http.json");
+    assert!(after.contains("tickets/OPS-3") && !after.contains("tickets/OPS-9"), "only what differs is kept: {after}");
     assert!(workspace.read("fixtures/recorded/.gitignore").ends_with("\n*\n"));
     for file in ["scenario.json", "before/http.json", "after/http.json"] {
         let recorded = workspace.read(&format!("fixtures/recorded/{file}"));
@@ -104,6 +106,7 @@ fn a_mistake_in_the_fixtures_is_named() {
             r#"[{"request": {"url": "https://a.test"}, "response": {"file": "x"}}]"#,
             "x does not exist",
         ),
+        ("scenario.json", r#"{"expect": {"after": {"id": []}}}"#, "expect.after.id: unknown field"),
         ("scenario.json", r#"{"now": {"before": "noon"}}"#, "now.before: write a time"),
     ] {
         workspace.write(&format!("fixtures/{file}"), content);

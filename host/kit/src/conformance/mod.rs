@@ -1,20 +1,27 @@
 //! `connector test`: what every connector owes its users, checked against fixtures with no network.
 
+mod audiences;
 mod compare;
+mod expect;
+mod failures;
+mod ids;
 mod interruptions;
+mod own_items;
+mod pages;
 mod settings;
 mod syncs;
+mod unused;
 
 use std::{collections::BTreeSet, path::PathBuf};
 
-use autorag_engine::Engine;
+use autorag_engine::{Engine, model::text::counted};
 use parking_lot::Mutex;
 use serde::Serialize;
 use tempfile::TempDir;
 
 use crate::{
-    Result, Scenario, Subject, Trial,
-    harness::{Harness, TrialOptions},
+    Result, Scenario, State, Subject, Trial,
+    harness::{Harness, Observations, TrialOptions, one_for_each_advice},
 };
 
 /// How one scenario went.
@@ -25,7 +32,7 @@ pub struct Report {
     pub fixtures: PathBuf,
     /// Whether every check passed.
     pub ok: bool,
-    /// The checks, in order. If the first sync fails, those that build on it are not among them.
+    /// The checks, in order, without those that do not apply or that build on one that failed.
     pub checks: Vec<Check>,
 }
 
@@ -34,6 +41,11 @@ impl Report {
     pub fn of_invalid_manifest(fixtures: PathBuf, detail: String) -> Self {
         let fix = Some("correct that key of the manifest; docs/reference/manifest.md lists them all");
         Self { fixtures, ok: false, checks: vec![Check { name: "manifest", ok: false, detail, fix }] }
+    }
+
+    /// Whether every check was made to its end.
+    pub(crate) fn has_asked_everything(&self) -> bool {
+        self.checks.iter().any(|check| check.name == "unused")
     }
 }
 
@@ -64,6 +76,10 @@ fn flaw(detail: impl Into<String>, fix: &'static str) -> Verdict {
     Ok(Err(CheckFailure { detail: detail.into(), fix }))
 }
 
+fn tried(count: usize, of: usize, noun: &str) -> String {
+    if count == of { counted(count as u64, noun) } else { format!("{count} of {}", counted(of as u64, noun)) }
+}
+
 /// A harness that remembers what any of its refreshes attempted.
 struct Checker<'a> {
     harness: &'a Harness<'a>,
@@ -75,19 +91,40 @@ struct Checker<'a> {
 
 impl Checker<'_> {
     fn sync(&self, store: &TempDir, take: TrialOptions) -> Result<Trial> {
-        // A fallback after a failure is free to ask what no fixture foresaw.
-        let is_disturbed = take.fault.is_some();
         let trial = self.harness.sync(store, take)?;
-        self.refused.lock().extend(trial.observations.refused.iter().cloned());
-        self.unanswered.lock().extend(trial.observations.unanswered.iter().filter(|_| !is_disturbed).cloned());
+        self.note(&trial.observations);
         Ok(trial)
+    }
+
+    /// A sync that meets a disturbance, and so is free to ask what no fixture foresaw.
+    fn disturbed_sync(&self, store: &TempDir, take: TrialOptions) -> Result<Trial> {
+        let trial = self.harness.sync(store, take)?;
+        self.note_refusals(&trial.observations);
+        Ok(trial)
+    }
+
+    fn note(&self, observations: &Observations) {
+        self.note_refusals(observations);
+        self.unanswered.lock().extend(observations.unanswered.iter().cloned());
+    }
+
+    fn note_refusals(&self, observations: &Observations) {
+        self.refused.lock().extend(observations.refused.iter().cloned());
+    }
+
+    /// The different items in their order, or with `--sample` so many of them, evenly spread; and how many there are.
+    fn sample<T: Ord + Copy>(&self, items: impl IntoIterator<Item = T>) -> (Vec<T>, usize) {
+        let mut seen = BTreeSet::new();
+        let items: Vec<T> = items.into_iter().filter(|item| seen.insert(*item)).collect();
+        let stride = items.len().div_ceil(self.sample).max(1);
+        (items.into_iter().step_by(stride).collect(), seen.len())
     }
 
     fn sandbox(&self) -> Verdict {
         match &*self.refused.lock() {
             refused if refused.is_empty() => Ok(Ok("nothing outside the manifest was attempted".to_owned())),
             refused => flaw(
-                format!("the sandbox refused {}", compare::some(refused)),
+                format!("the sandbox refused {}", compare::some(one_for_each_advice(refused))),
                 "declare it under `needs` in the manifest, or stop attempting it",
             ),
         }
@@ -116,31 +153,66 @@ pub(crate) fn examine(harness: &Harness<'_>, sample: Option<usize>) -> Result<Re
         refused: Mutex::default(),
         unanswered: Mutex::default(),
     };
-    let mut checks = Vec::new();
-    let mut note = |name: &'static str, verdict: Result<String, CheckFailure>| {
-        let (detail, fix) = verdict.map_or_else(|flaw| (flaw.detail, Some(flaw.fix)), |tried| (tried, None));
-        checks.push(Check { name, ok: fix.is_none(), detail, fix });
-        fix.is_none()
-    };
-    note("manifest", settings::manifest(harness)?);
-    note("config", settings::config(harness)?);
+    let mut checks = Checks::default();
+    checks.note("manifest", settings::manifest(harness))?;
+    checks.note("config", settings::config(harness))?;
     if settings::are_accepted(harness)? {
-        let lifecycle = syncs::Lifecycle::run(&checker)?;
-        if note("sync", lifecycle.first_sync()?) {
-            note("unique-ids", lifecycle.unique_ids()?);
-            let is_repeatable = note("stable-ids", lifecycle.stable_ids()?);
-            note("second-sync", lifecycle.second_sync()?);
-            note("changes", lifecycle.changes(harness.scenario)?);
-            // These compare runs, which says nothing if undisturbed ones differ.
-            if is_repeatable {
-                note("resume", interruptions::resume(&checker, &lifecycle)?);
-                note("failures", interruptions::failures(&checker, &lifecycle)?);
-            }
+        examine_syncs(&checker, &mut checks)?;
+    }
+    checks.note("sandbox", checker.sandbox())?;
+    checks.note("fixtures", checker.fixtures())?;
+    // These two are known last, and are read first, since they explain why later checks fail.
+    checks.0[2..].rotate_right(2);
+    // A check that fails, or takes a sample, leaves requests unmade.
+    if checks.have_passed() && sample.is_none() && !harness.library.exchanges(State::Before).is_empty() {
+        checks.note("unused", unused::exchanges(&harness.library))?;
+    }
+    Ok(Report { fixtures: harness.scenario.folder.clone(), ok: checks.have_passed(), checks: checks.0 })
+}
+
+fn examine_syncs(checker: &Checker<'_>, checks: &mut Checks) -> Result<()> {
+    let (lifecycle, scenario) = (syncs::Lifecycle::run(checker)?, checker.harness.scenario);
+    let members = audiences::Members::list(checker)?;
+    // Whatever else went wrong would only follow from the refusal.
+    if !checker.refused.lock().is_empty() || !checks.note("sync", lifecycle.first_sync())? {
+        return Ok(());
+    }
+    if lifecycle.uses_http() {
+        checks.note("pages", pages::all_are_read(&lifecycle))?;
+    }
+    checks.note("unique-ids", ids::unique(&lifecycle))?;
+    let is_repeatable = checks.note("stable-ids", ids::stable(checker, &lifecycle))?;
+    checks.note("second-sync", lifecycle.second_sync())?;
+    let follows_changes = checks.note("changes", lifecycle.changes(scenario))?;
+    if let Some(members) = &members {
+        checks.note("audiences", members.check(checker, &lifecycle))?;
+    }
+    if !scenario.terms.expect.is_empty() {
+        checks.note("expect", expect::check(scenario, &lifecycle, members.as_ref()))?;
+    }
+    // These compare runs, which says nothing if undisturbed ones differ.
+    if is_repeatable {
+        checks.note("resume", interruptions::resume(checker, &lifecycle))?;
+        checks.note("failures", failures::check(checker, &lifecycle, members.as_ref()))?;
+        if follows_changes && !lifecycle.first.trial.requests.is_empty() {
+            checks.note("mid-sync", interruptions::change_in_mid_sync(checker, &lifecycle))?;
         }
     }
-    note("sandbox", checker.sandbox()?);
-    note("fixtures", checker.fixtures()?);
-    // These two are known last, and are read first, since they explain why later checks fail.
-    checks[2..].rotate_right(2);
-    Ok(Report { fixtures: harness.scenario.folder.clone(), ok: checks.iter().all(|check| check.ok), checks })
+    Ok(())
+}
+
+#[derive(Default)]
+struct Checks(Vec<Check>);
+
+impl Checks {
+    /// Adds a check, and answers whether it has passed.
+    fn note(&mut self, name: &'static str, verdict: Verdict) -> Result<bool> {
+        let (detail, fix) = verdict?.map_or_else(|flaw| (flaw.detail, Some(flaw.fix)), |tried| (tried, None));
+        self.0.push(Check { name, ok: fix.is_none(), detail, fix });
+        Ok(fix.is_none())
+    }
+
+    fn have_passed(&self) -> bool {
+        self.0.iter().all(|check| check.ok)
+    }
 }

@@ -9,7 +9,7 @@ use super::{
     flaw,
 };
 use crate::{
-    Result, Scenario, State, StoredDocument, Trial,
+    Result, Scenario, State, Trial,
     harness::{TrialOptions, copy_of, scratch},
 };
 
@@ -19,8 +19,8 @@ pub(super) struct Step {
     pub take: TrialOptions,
     /// The store as the step found it.
     pub start: TempDir,
-    /// The ids that it held.
-    pub held: Vec<String>,
+    /// What it held.
+    pub held: Documents,
     pub trial: Trial,
 }
 
@@ -28,13 +28,13 @@ pub(super) struct Lifecycle {
     /// A first sync of `before`.
     pub first: Step,
     /// Another, into a store of its own.
-    twin: Trial,
+    pub twin: Trial,
     /// An incremental sync and a reconcile after `first`, with nothing changed.
-    repeats: [Trial; 2],
+    pub repeats: [Step; 2],
     /// An incremental sync of `after` on top of `first`, and a reconcile on top of that.
     pub updates: [Step; 2],
     /// A first sync of `after`, which is what the updates have to arrive at.
-    fresh: Trial,
+    pub fresh: Trial,
 }
 
 impl Lifecycle {
@@ -43,27 +43,45 @@ impl Lifecycle {
             Ok::<_, crate::Error>(Step {
                 name,
                 start: copy_of(store)?,
-                held: previous.iter().flat_map(|step| step.trial.documents.keys()).cloned().collect(),
+                held: previous.map(|step| step.trial.documents.clone()).unwrap_or_default(),
                 trial: checker.sync(store, take.clone())?,
                 take,
             })
         };
         let [before, after] = [State::Before, State::After].map(TrialOptions::of);
-        let reconciling = |take: &TrialOptions| TrialOptions { reconcile: true, ..take.clone() };
         let store = scratch()?;
 
         checker.harness.stage(Some(State::Before))?;
         let first = step("the first sync", &store, None, before.clone())?;
         let twin = checker.sync(&scratch()?, before.clone())?;
         let unchanged = copy_of(&store)?;
-        let repeats = [checker.sync(&unchanged, before.clone())?, checker.sync(&unchanged, reconciling(&before))?];
+        let second = step("a second sync", &unchanged, Some(&first), before.clone())?;
+        let third = step("a reconcile", &unchanged, Some(&second), TrialOptions::reconciling(State::Before))?;
+        let repeats = [second, third];
 
         // Without an `after` the same state is synced again, so that a recording stays within its own.
         let after = if checker.harness.scenario.after.is_some() { after } else { before };
         checker.harness.stage(Some(after.state))?;
         let incremental = step("the incremental sync", &store, Some(&first), after.clone())?;
-        let reconcile = step("the reconcile", &store, Some(&incremental), reconciling(&after))?;
+        let reconcile = step("the reconcile", &store, Some(&incremental), TrialOptions::reconciling(after.state))?;
         Ok(Self { first, twin, repeats, updates: [incremental, reconcile], fresh: checker.sync(&scratch()?, after)? })
+    }
+
+    /// The steps by which a store comes to hold `before` and then `after`.
+    pub(super) fn steps(&self) -> impl Iterator<Item = &Step> {
+        std::iter::once(&self.first).chain(&self.updates)
+    }
+
+    /// What the store holds once it has caught up with a state.
+    pub(super) fn documents(&self, state: State) -> &Documents {
+        match state {
+            State::Before => &self.first.trial.documents,
+            State::After => &self.updates[1].trial.documents,
+        }
+    }
+
+    pub(super) fn uses_http(&self) -> bool {
+        !self.first.trial.observations.answers.is_empty()
     }
 
     pub(super) fn first_sync(&self) -> Verdict {
@@ -90,48 +108,6 @@ impl Lifecycle {
         )))
     }
 
-    pub(super) fn unique_ids(&self) -> Verdict {
-        match [&self.first.trial, &self.fresh]
-            .map(|trial| &trial.observations.shared_ids)
-            .into_iter()
-            .find(|ids| !ids.is_empty())
-        {
-            Some(ids) => flaw(
-                format!("different documents share the id {}", some(ids)),
-                "make the id unique within the whole instance, for example by starting it with its container's",
-            ),
-            None => Ok(Ok("no two documents share one".to_owned())),
-        }
-    }
-
-    pub(super) fn stable_ids(&self) -> Verdict {
-        match difference(&self.twin.documents, &self.first.trial.documents) {
-            Some(how) => flaw(
-                format!("two full syncs disagree: {how}"),
-                "make ids and content from the source alone: not from the clock, from chance, or from the order of a HashMap",
-            ),
-            None => match self.shifted_id() {
-                Some((old, new)) => flaw(
-                    format!("the same document is {old} in `before` and {new} in `after`, as if ids were positions"),
-                    "use the id that the source gives an item, not its place in a list",
-                ),
-                None => Ok(Ok("two full syncs agree".to_owned())),
-            },
-        }
-    }
-
-    /// An unchanged document that has taken over another's id. One that is merely renamed gets a new id.
-    fn shifted_id(&self) -> Option<(&String, &String)> {
-        let (before, after) = (&self.first.trial.documents, &self.fresh.documents);
-        let is_same =
-            |left: &StoredDocument, right: &StoredDocument| (&left.title, &left.text) == (&right.title, &right.text);
-        let replaced =
-            |those: &Documents, seen: &StoredDocument| those.get(&seen.id).is_none_or(|other| !is_same(other, seen));
-        after.values().filter(|new| before.contains_key(&new.id) && replaced(before, new)).find_map(|new| {
-            before.values().find(|old| is_same(old, new) && replaced(after, old)).map(|old| (&old.id, &new.id))
-        })
-    }
-
     /// How a store differs from what a step leaves. A sync that makes up for another may go as far as a reconcile.
     pub(super) fn deviation(&self, step: &Step, found: &Documents) -> Option<String> {
         let is_reconciled = step.take.state == State::After && *found == self.updates[1].trial.documents;
@@ -139,7 +115,7 @@ impl Lifecycle {
     }
 
     pub(super) fn second_sync(&self) -> Verdict {
-        for (trial, name) in self.repeats.iter().zip(["a second sync", "a reconcile"]) {
+        for Step { name, trial, .. } in &self.repeats {
             if let Some(how) = difference(&trial.documents, &self.first.trial.documents) {
                 return flaw(
                     format!("{name} of the same source changes it: {how}"),
@@ -153,7 +129,7 @@ impl Lifecycle {
                 );
             }
         }
-        Ok(Ok(format!("it changes nothing, in {}", counted(self.repeats[0].requests.len() as u64, "request"))))
+        Ok(Ok(format!("it changes nothing, in {}", counted(self.repeats[0].trial.requests.len() as u64, "request"))))
     }
 
     pub(super) fn changes(&self, scenario: &Scenario) -> Verdict {

@@ -80,9 +80,9 @@ struct Stream {
 
 impl Stream {
     fn answer(&self, question: &Question) -> Result<ImapExchange, SourceError> {
-        let (library, state) = (self.replayer.library.as_deref(), self.replayer.take.state);
-        let known = library.and_then(|library| {
-            library.look_up(state, |all| all.dialogues.iter().find(|exchange| exchange.answers(question)).cloned())
+        let library = self.replayer.library.as_deref();
+        let known = self.replayer.look_up(&question.to_string(), |state| {
+            library?.look_up(state, |all| all.dialogues.iter().find(|exchange| exchange.answers(question)).cloned())
         });
         if let Some(exchange) = known {
             return Ok(exchange);
@@ -95,6 +95,7 @@ impl Stream {
         let outcome = client.as_mut().ok_or_else(closed)?.ask(examine, &question.command);
         let (untagged, status) = outcome.inspect_err(|_| *client = None)?;
         let exchange = ImapExchange::record(question, untagged, &status);
+        let state = self.replayer.state();
         library.iter().for_each(|library| library.transcripts(state).dialogues.push(exchange.clone()));
         Ok(exchange)
     }

@@ -1,6 +1,7 @@
 //! Runs the real component in the real sandbox, into a scratch store.
 
 mod imap_client;
+mod library;
 mod mailbox;
 mod network;
 mod programs;
@@ -16,19 +17,23 @@ use std::{
 
 use autorag_engine::{
     Engine,
-    model::config::{Config, Paths},
-    sandbox::Surroundings,
+    model::{
+        audience::Membership,
+        config::{Config, Paths},
+    },
+    sandbox::{Grant, NoSink, Surroundings},
 };
 use parking_lot::Mutex;
 use serde_json::{Map, Value, json};
 use tempfile::TempDir;
 
 pub use self::trial::{Request, StoredDocument, Trial};
-use self::{mailbox::Mailbox, network::Network, programs::Programs, replayer::Replayer, trial::refresh};
 pub(crate) use self::{
-    replayer::{Fault, Library},
-    trial::Observations,
+    library::Library,
+    replayer::Fault,
+    trial::{Observations, one_for_each_advice},
 };
+use self::{mailbox::Mailbox, network::Network, programs::Programs, replayer::Replayer, trial::refresh};
 use crate::{AtPath, Result, Scenario, State, Subject, tree};
 
 /// How one refresh is run.
@@ -40,13 +45,29 @@ pub(crate) struct TrialOptions {
     pub cut_at: Option<usize>,
     /// This request fails, each time it is made.
     pub fault: Option<(String, Fault)>,
+    /// The source goes from `before` to `after` just before it answers this request.
+    pub change_at: Option<String>,
+    /// The items with these titles have others.
+    pub titles_to_change: Vec<String>,
     /// It waits out pauses and rate limits, as it must with a real service.
     pub is_paced: bool,
 }
 
 impl TrialOptions {
     pub(crate) fn of(state: State) -> Self {
-        Self { state, reconcile: false, cut_at: None, fault: None, is_paced: false }
+        Self {
+            state,
+            reconcile: false,
+            cut_at: None,
+            fault: None,
+            change_at: None,
+            titles_to_change: Vec::new(),
+            is_paced: false,
+        }
+    }
+
+    pub(crate) fn reconciling(state: State) -> Self {
+        Self { reconcile: true, ..Self::of(state) }
     }
 
     pub(crate) fn paced(state: State) -> Self {
@@ -56,19 +77,32 @@ impl TrialOptions {
 
 impl Subject {
     /// Refreshes against the real source, into a scratch store. Relative paths in `settings` start at `folder`.
-    pub fn run(&self, engine: &Engine, settings: &Map<String, Value>, folder: &Path) -> Result<Trial> {
+    /// With `reconcile`, a complete sync is followed by a reconcile, and that is the answer.
+    pub fn run(&self, engine: &Engine, settings: &Map<String, Value>, folder: &Path, reconcile: bool) -> Result<Trial> {
         let store = on_disk()?;
-        let engine = self.engine(engine, json!({"connector": settings}), folder, store.path())?;
-        refresh(engine, None, |surroundings, observations| {
-            install_replayer(surroundings, None, TrialOptions::paced(State::Before), observations)
-        })
+        let sync = |entry| {
+            refresh(self.engine(engine, entry, folder, store.path())?, None, |surroundings, observations| {
+                install_replayer(surroundings, None, TrialOptions::paced(State::Before), observations)
+            })
+        };
+        let first = sync(json!({"connector": settings}))?;
+        if !reconcile || !first.receipt.complete {
+            return Ok(first);
+        }
+        sync(json!({"connector": settings, "reconcileIntervalMs": 1}))
     }
 
-    /// Refreshes against a scenario's first state, into a scratch store.
-    pub fn replay(&self, engine: &Engine, scenario: &Scenario) -> Result<Trial> {
-        let harness = Harness::new(engine, self, scenario, None)?;
+    /// Refreshes against a scenario's first state, into a scratch store. With `reconcile`, a complete sync is followed
+    /// by a reconcile of the second state, and that is the answer.
+    pub fn replay(&self, engine: &Engine, scenario: &Scenario, reconcile: bool) -> Result<Trial> {
+        let (harness, store) = (Harness::new(engine, self, scenario, None)?, scratch()?);
         harness.stage(Some(State::Before))?;
-        harness.sync(&scratch()?, TrialOptions::of(State::Before))
+        let first = harness.sync(&store, TrialOptions::of(State::Before))?;
+        if !reconcile || !first.receipt.complete {
+            return Ok(first);
+        }
+        harness.stage(Some(State::After))?;
+        harness.sync(&store, TrialOptions::reconciling(State::After))
     }
 
     pub(crate) fn engine(&self, engine: &Engine, entry: Value, folder: &Path, store: &Path) -> Result<Engine> {
@@ -145,17 +179,42 @@ impl<'a> Harness<'a> {
 
     /// Refreshes into `store`. The state's files have to be staged.
     pub(crate) fn sync(&self, store: &TempDir, take: TrialOptions) -> Result<Trial> {
+        refresh(self.engine_for(store, &take)?, take.cut_at, |surroundings, observations| {
+            self.install(surroundings, take, observations);
+        })
+    }
+
+    /// Asks for the audiences' members, or answers why there are none. The state's files have to be staged.
+    pub(crate) fn members(
+        &self,
+        cursor: Option<&str>,
+        take: TrialOptions,
+    ) -> Result<(Result<Membership, String>, Observations)> {
+        let (store, observations) = (scratch()?, Arc::default());
+        let mut engine = self.engine_for(&store, &take)?;
+        self.install(engine.surroundings_mut(), take, &observations);
+        let (connector, sink) = (&self.subject.connector, Arc::new(NoSink::default()));
+        let grant =
+            Grant::resolve(connector.manifest(), &engine.config().instances[0], &engine.indexer().surroundings)?;
+        let answer = connector.audiences(&grant, cursor, sink.clone()).map_err(|failure| failure.to_string());
+        let mut observations = std::mem::take(&mut *observations.lock());
+        observations.refused.extend(sink.refused.lock().take());
+        Ok((answer, observations))
+    }
+
+    fn install(&self, surroundings: &mut Surroundings, take: TrialOptions, observations: &Arc<Mutex<Observations>>) {
+        surroundings.clock = self.scenario.fixtures(take.state).now;
+        install_replayer(surroundings, Some(Arc::clone(&self.library)), take, observations);
+    }
+
+    fn engine_for(&self, store: &TempDir, take: &TrialOptions) -> Result<Engine> {
         let entry = json!({
             "connector": self.scenario.terms.connector,
             "reconcileIntervalMs": if take.reconcile { 0 } else { u64::MAX },
             // One partition at a time, so that the nth checkpoint is the same one in every run.
             "limits": {"parallelism": 1, "retries": if take.fault.is_some() { Some(0) } else { None }, "stallSeconds": 60},
         });
-        let engine = self.subject.engine(self.engine, entry, &self.source(), store.path())?;
-        refresh(engine, take.cut_at, |surroundings, observations| {
-            surroundings.clock = self.scenario.fixtures(take.state).now;
-            install_replayer(surroundings, Some(Arc::clone(&self.library)), take, observations);
-        })
+        self.subject.engine(self.engine, entry, &self.source(), store.path())
     }
 }
 

@@ -6,6 +6,7 @@ use autorag_engine::{
     model::sync::SourceError,
     sandbox::http::{Hop, Pending, Response, Transport},
 };
+use serde_json::Value;
 
 use super::replayer::Replayer;
 use crate::cassette::{Exchange, describe};
@@ -17,13 +18,13 @@ pub(super) struct Network {
 
 impl Network {
     async fn answer(&self, hop: Hop<'_>, request: &str) -> Result<Response, SourceError> {
-        let (replayer, state) = (&self.replayer, self.replayer.take.state);
+        let replayer = &self.replayer;
         let Some(library) = &replayer.library else { return self.real.send(hop).await };
         if let Some(fault) = replayer.fault_at(request) {
             return fault.answer();
         }
-        if let Some(response) = library.find(state, hop.request) {
-            return Ok(response);
+        if let Some(key) = replayer.look_up(request, |state| library.find(state, hop.request)) {
+            return Ok(with_other_titles(library.answer(key), &replayer.take.titles_to_change));
         }
         if replayer.is_replay() {
             return Err(replayer.unanswered(request));
@@ -33,9 +34,38 @@ impl Network {
         if response.status == 429 || response.status >= 500 {
             return Ok(response);
         }
-        let exchange = Exchange::record(hop.request, &response);
-        library.keep(state, exchange.clone());
-        Ok(exchange.response())
+        Ok(library.answer(library.keep(replayer.state(), Exchange::record(hop.request, &response))))
+    }
+}
+
+/// The answer as it would be if someone had renamed the items with these titles.
+fn with_other_titles(mut response: Response, titles: &[String]) -> Response {
+    if !titles.is_empty()
+        && let Ok(mut json) = serde_json::from_slice(&response.body)
+    {
+        rename(&mut json, titles);
+        response.body = json.to_string().into_bytes();
+    }
+    response
+}
+
+fn rename(json: &mut Value, titles: &[String]) {
+    match json {
+        Value::Array(items) => items.iter_mut().for_each(|item| rename(item, titles)),
+        Value::Object(fields) => {
+            // Without an id, the name may be all that the source knows an item by.
+            let has_id = ["id", "key", "number", "uuid", "gid"].iter().any(|key| fields.contains_key(*key));
+            for (key, value) in fields {
+                let is_title = has_id && ["title", "name", "subject", "summary"].contains(&key.as_str());
+                match value {
+                    Value::String(name) if is_title && titles.iter().any(|title| title.contains(&**name)) => {
+                        name.insert_str(0, "Renamed ");
+                    }
+                    _ => rename(value, titles),
+                }
+            }
+        }
+        _ => {}
     }
 }
 
@@ -44,6 +74,9 @@ impl Transport for Network {
         Box::pin(async move {
             let request = describe(hop.request);
             let outcome = self.answer(hop, &request).await;
+            if let (Some(_), Ok(response)) = (&self.replayer.library, &outcome) {
+                self.replayer.observations.lock().answers.push((hop.request.clone(), response.clone()));
+            }
             self.replayer.list(request, &outcome, |response| response.status.to_string());
             outcome
         })

@@ -26,10 +26,11 @@ impl Programs {
         share: &Reservation,
         cancelled: &AtomicBool,
     ) -> Result<Output, SourceError> {
-        let (replayer, state, command) = (&self.replayer, self.replayer.take.state, command_line(launch));
+        let (replayer, command) = (&self.replayer, command_line(launch));
         let Some(library) = &replayer.library else { return self.real.run(launch, share, cancelled) };
-        let known = library
-            .look_up(state, |all| all.runs.iter().find(|run| run.answers(&command)).map(RecordedCommand::output));
+        let known = replayer.look_up(request, |state| {
+            library.look_up(state, |all| all.runs.iter().find(|run| run.answers(&command)).map(RecordedCommand::output))
+        });
         if let Some(fault) = replayer.avoidable_fault_at(request) {
             return Ok(failing(fault, known.unwrap_or_default()));
         }
@@ -40,7 +41,7 @@ impl Programs {
             return Err(replayer.unanswered(request));
         }
         let output = library.runner.get().unwrap_or(&self.real).run(launch, share, cancelled)?;
-        library.transcripts(state).runs.extend(RecordedCommand::record(command, &output));
+        library.transcripts(replayer.state()).runs.extend(RecordedCommand::record(command, &output));
         Ok(output)
     }
 }

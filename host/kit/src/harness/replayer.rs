@@ -1,22 +1,16 @@
 //! Stands between a connector and the world: it lists requests, answers them from fixtures, and makes them fail.
 //! Each capability has a module of its own beside this one.
 
-use std::{
-    fmt,
-    sync::{Arc, OnceLock},
-};
+use std::{fmt, sync::Arc};
 
 use autorag_engine::{
     model::sync::{ErrorKind, Reason, SourceError},
-    sandbox::{
-        command::Runner,
-        http::{Request as HttpRequest, Response},
-    },
+    sandbox::http::Response,
 };
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 
-use super::{Observations, Request, TrialOptions, imap_client::Client};
-use crate::{Scenario, State, cassette::Exchange, transcript::Transcripts};
+use super::{Library, Observations, Request, TrialOptions};
+use crate::State;
 
 /// Nothing waits in a replay, so a connector that never gives up would never end.
 const MAX_REQUESTS: usize = 20_000;
@@ -29,7 +23,13 @@ pub(crate) enum Fault {
 }
 
 impl Fault {
-    pub(crate) const ALL: [Self; 4] = [Self::Status(429), Self::Status(500), Self::Status(401), Self::Cut];
+    /// What can happen to any request, program or IMAP command.
+    pub(crate) const OUTAGES: [Self; 4] = [Self::Status(429), Self::Status(500), Self::Status(401), Self::Cut];
+
+    /// What a service also answers over HTTP when all is well, about something that is closed or deleted.
+    pub(crate) const REFUSALS: [Self; 2] = [Self::Status(403), Self::NOT_FOUND];
+
+    pub(crate) const NOT_FOUND: Self = Self::Status(404);
 
     pub(super) fn answer(self) -> Result<Response, SourceError> {
         let Self::Status(status) = self else {
@@ -49,61 +49,6 @@ impl fmt::Display for Fault {
     }
 }
 
-/// Both states' exchanges, which all of a harness's refreshes share.
-pub(crate) struct Library {
-    exchanges: [Mutex<Vec<Exchange>>; 2],
-    transcripts: [Mutex<Transcripts>; 2],
-    recording: Option<State>,
-    /// What starts a recording's programs, if they are to run elsewhere than in the staged folder.
-    pub runner: OnceLock<Arc<dyn Runner>>,
-    /// A recording's connection to the real mail server.
-    pub(super) imap: Arc<Mutex<Option<Client>>>,
-}
-
-impl Library {
-    pub(super) fn new(scenario: &Scenario, recording: Option<State>) -> Self {
-        let after = scenario.after.as_ref().map(|after| after.exchanges.clone()).unwrap_or_default();
-        let transcripts =
-            [State::Before, State::After].map(|state| Mutex::new(scenario.fixtures(state).transcripts.clone()));
-        Self {
-            exchanges: [scenario.before.exchanges.clone(), after].map(Mutex::new),
-            transcripts,
-            recording,
-            runner: OnceLock::new(),
-            imap: Arc::default(),
-        }
-    }
-
-    pub(crate) fn exchanges(&self, state: State) -> Vec<Exchange> {
-        self.exchanges[state as usize].lock().clone()
-    }
-
-    pub(crate) fn transcripts(&self, state: State) -> MutexGuard<'_, Transcripts> {
-        self.transcripts[state as usize].lock()
-    }
-
-    /// What `find` finds in a state's transcripts or, unless that state is being recorded, in those of `before`.
-    pub(super) fn look_up<T>(&self, state: State, find: impl Fn(&Transcripts) -> Option<T>) -> Option<T> {
-        let own = find(&self.transcripts(state));
-        if own.is_some() || self.recording == Some(state) { own } else { find(&self.transcripts(State::Before)) }
-    }
-
-    pub(super) fn keep(&self, state: State, exchange: Exchange) {
-        self.exchanges[state as usize].lock().push(exchange);
-    }
-
-    pub(super) fn find(&self, state: State, request: &HttpRequest) -> Option<Response> {
-        if self.recording == Some(state) {
-            let recorded = self.exchanges[state as usize].lock();
-            return recorded.iter().find(|exchange| exchange.is_recording_of(request)).map(Exchange::response);
-        }
-        // `after` need list only what has changed.
-        let answer =
-            |state: State| Exchange::best(&self.exchanges[state as usize].lock(), request).map(Exchange::response);
-        answer(state).or_else(|| answer(State::Before))
-    }
-}
-
 /// What the stand-ins of one refresh share.
 #[derive(Clone)]
 pub(super) struct Replayer {
@@ -114,9 +59,25 @@ pub(super) struct Replayer {
 }
 
 impl Replayer {
+    /// The state that the source is in now.
+    pub(super) fn state(&self) -> State {
+        if self.observations.lock().has_source_changed { State::After } else { self.take.state }
+    }
+
     /// Whether the real source must not be reached.
     pub(super) fn is_replay(&self) -> bool {
-        self.library.as_ref().is_some_and(|library| library.recording != Some(self.take.state))
+        self.library.as_ref().is_some_and(|library| library.recording != Some(self.state()))
+    }
+
+    /// What `find` finds for a request in the present state. The source may change just before.
+    pub(super) fn look_up<T: PartialEq>(&self, request: &str, find: impl Fn(State) -> Option<T>) -> Option<T> {
+        self.observations.lock().has_source_changed |= self.take.change_at.as_deref() == Some(request);
+        let state = self.state();
+        let found = find(state);
+        if state == State::Before && find(State::After) != found {
+            self.observations.lock().changing_requests.push(request.to_owned());
+        }
+        found
     }
 
     /// A recording's later refreshes ask nearly all of their library, so they keep only the pauses that a service demands.
@@ -135,7 +96,8 @@ impl Replayer {
             std::panic::resume_unwind(Box::new(()));
         }
         let (_, fault) = self.take.fault.as_ref().filter(|(failing, _)| failing == request)?;
-        observations.fault_hits += 1;
+        let checkpoints = observations.checkpoints;
+        observations.checkpoints_at_fault.get_or_insert(checkpoints);
         Some(*fault)
     }
 
@@ -146,7 +108,8 @@ impl Replayer {
 
     /// Notes a request that the fixtures lack, and answers with what the connector is told.
     pub(super) fn unanswered(&self, request: &str) -> SourceError {
-        self.observations.lock().unanswered.insert(format!("{}: {request}", self.take.state.name()));
+        let state = self.state();
+        self.observations.lock().unanswered.insert(format!("{}: {request}", state.name()));
         SourceError { kind: ErrorKind::Other, reason: None, detail: format!("no fixture answers {request}") }
     }
 

@@ -9,11 +9,12 @@ use std::{
 use autorag_engine::{
     Engine, InstanceReceipt, Observer, RefreshOptions,
     model::{
+        diagnostic::Code,
         document::Document,
         scope::InstanceKey,
         time::{Timestamp, rfc3339},
     },
-    sandbox::Surroundings,
+    sandbox::{Surroundings, http},
 };
 use parking_lot::Mutex;
 use serde::Serialize;
@@ -32,6 +33,9 @@ pub struct StoredDocument {
     pub title: String,
     /// Its scopes, each from the skill on.
     pub scopes: Vec<String>,
+    /// The audiences to which a person must belong, where permissions are mirrored.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub audiences: Vec<String>,
     /// What `label:` finds.
     pub labels: Vec<String>,
     /// Other words that find it.
@@ -79,6 +83,19 @@ pub struct Trial {
     pub(crate) observations: Observations,
 }
 
+impl Trial {
+    /// What the sandbox refused, with one attempt for each change that the manifest needs.
+    pub fn refusals(&self) -> Vec<&str> {
+        one_for_each_advice(&self.observations.refused)
+    }
+}
+
+/// A refused request ends in the entry that would allow it, after a semicolon.
+pub(crate) fn one_for_each_advice(attempts: &BTreeSet<String>) -> Vec<&str> {
+    let mut seen = BTreeSet::new();
+    attempts.iter().map(String::as_str).filter(|attempt| seen.insert(attempt.rsplit("; ").next())).collect()
+}
+
 fn values<S: serde::Serializer>(
     documents: &BTreeMap<String, StoredDocument>,
     serializer: S,
@@ -94,7 +111,14 @@ pub(crate) struct Observations {
     pub shared_ids: BTreeSet<String>,
     pub refused: BTreeSet<String>,
     pub unanswered: BTreeSet<String>,
-    pub fault_hits: usize,
+    /// How many checkpoints there had been when the fault first struck, if it did.
+    pub checkpoints_at_fault: Option<usize>,
+    /// The requests of `before` that `after` answers in another way, in order.
+    pub changing_requests: Vec<String>,
+    /// Whether the source has gone from `before` to `after` during this refresh.
+    pub has_source_changed: bool,
+    /// What the fixtures answered over HTTP, in order.
+    pub answers: Vec<(http::Request, http::Response)>,
     /// Whether the sync may be complete in spite of the fault, if it has missed nothing.
     pub is_fault_avoidable: bool,
     pub requests: Vec<Request>,
@@ -141,8 +165,10 @@ pub(super) fn refresh(
     install(engine.surroundings_mut(), &observations);
     let receipt = engine
         .refresh(&RefreshOptions::default(), Arc::new(Watcher { observations: Arc::clone(&observations), cut_at }))?;
-    let receipt =
+    let unknown_keys = receipt.diagnostics.into_iter().filter(|diagnostic| diagnostic.code == Code::ConfigUnknownKey);
+    let mut receipt =
         receipt.datasources.into_iter().next().ok_or_else(|| Error::Failed("nothing was refreshed".to_owned()))?;
+    receipt.diagnostics.extend(unknown_keys);
     let mut documents = BTreeMap::new();
     let collect = |_: &InstanceKey, document: Document, scopes| {
         let about = document.description;
@@ -150,6 +176,7 @@ pub(super) fn refresh(
             id: about.id.clone(),
             title: about.title,
             scopes,
+            audiences: about.audiences,
             labels: document.placement.labels,
             keywords: about.keywords,
             url: about.url,

@@ -19,7 +19,7 @@ use autorag_engine::{
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::{Error, Result, describe, subject};
+use crate::{Error, Result, describe, describe::describe_beside, subject};
 
 const MAX_COMPONENT_BYTES: usize = 256 << 20;
 
@@ -94,6 +94,15 @@ impl Summary {
             (manifest.name.clone(), manifest.version.clone(), manifest.description.clone());
         let needs = offers.into_iter().flatten().map(need).collect();
         Self { kind: Kind::Extractor, name, version, description, needs, manifest: json!(manifest) }
+    }
+
+    /// Words the needs of two versions of a connector so that they differ route by route.
+    pub(super) fn align_needs(&mut self, other: &mut Self) {
+        let [own, others] = [&*self, &*other].map(|summary| Manifest::parse(&summary.manifest.to_string()));
+        if let (Ok(own), Ok(others)) = (own, others) {
+            self.needs = describe_beside(&own, &others.needs.http);
+            other.needs = describe_beside(&others, &own.needs.http);
+        }
     }
 
     pub(super) fn parse(manifest: &str) -> Option<Self> {

@@ -25,7 +25,7 @@ pub use self::{
     list::{ComponentState, Listed, list},
     remove::{Removal, remove},
 };
-use crate::{Error, Result, SETTINGS_FILE, read_settings, scaffold::check_name, tree};
+use crate::{Error, Result, SETTINGS_FILE, check_set_keys, read_settings, scaffold::check_name, tree};
 
 /// What `add` is told beside the component.
 #[derive(Clone, Debug, Default)]
@@ -57,8 +57,11 @@ pub struct Proposal {
     pub settings: Map<String, Value>,
     /// The tags by which it can be granted. The first is its own.
     pub tags: Vec<String>,
-    /// What is still wrong with its settings.
+    /// What is doubtful in its settings.
     pub warnings: Vec<String>,
+    /// Why it cannot run with those settings, such as a required one that is missing.
+    #[serde(skip)]
+    pub mistake: Option<String>,
     /// Whether the pinned component is this one already.
     pub is_current: bool,
     #[serde(skip)]
@@ -108,14 +111,15 @@ impl Proposal {
         let instances: Vec<_> =
             parsed.instances.iter().filter(|instance| connector.is_some() && instance.key.skill == name).collect();
         let verdicts = instances.iter().filter_map(|instance| Some(connector.as_ref()?.validate(instance)));
-        let mistakes = verdicts.flat_map(|verdict| verdict.unwrap_or_else(|mistake| vec![mistake]));
+        let verdicts: Vec<_> = verdicts.collect();
         Ok(Self {
             name: name.to_owned(),
             new_needs: summary.needs.iter().filter(|need| !old_needs.contains(need)).cloned().collect(),
             dropped_needs: old_needs.iter().filter(|need| !summary.needs.contains(need)).cloned().collect(),
             settings: instances.first().map(|instance| shown_settings(&instance.connector)).unwrap_or_default(),
             tags: instances.first().and_then(|instance| instance.tags.clone()).unwrap_or_default(),
-            warnings: mistakes.map(|mistake| mistake.to_string()).collect(),
+            warnings: verdicts.iter().flatten().flatten().map(ToString::to_string).collect(),
+            mistake: verdicts.iter().find_map(|verdict| verdict.as_ref().err()).map(ToString::to_string),
             is_current: false,
             component: summary,
             sha256,
@@ -152,7 +156,9 @@ pub fn add(engine: &Engine, location: &Location, source: Source<'_>, options: Ad
         )));
     }
     let (mut entry, mut left_out) = (json!({"component": "", "sha256": ""}), Vec::new());
-    if let Some(manifest) = component.connector.as_ref().map(|connector| connector.manifest()) {
+    if let Some(connector) = &component.connector {
+        check_set_keys(connector, &options.settings)?;
+        let manifest = connector.manifest();
         let tags = harmless_tags(engine, manifest, &name, options.grant);
         if options.grant {
             text.include(&["datasourceAccess", "allowedTags"], &tags[0]);
@@ -181,13 +187,15 @@ pub fn add(engine: &Engine, location: &Location, source: Source<'_>, options: Ad
     Ok(proposal)
 }
 
-/// Proposes another component for an entry: the one at `place`, else what its file now holds. Settings and data stay.
+/// Proposes another component for an entry: the one at `place`, else what its file now holds. Its data stays, and
+/// so do the settings that are not among `settings`.
 pub fn update(
     engine: &Engine,
     location: &Location,
     name: &str,
     place: Option<&str>,
     sha256: Option<&str>,
+    settings: Map<String, Value>,
 ) -> Result<Proposal> {
     let text = ConfigText::read(location)?;
     let entry = list::find(&text, name, engine.builtins())?;
@@ -198,9 +206,9 @@ pub fn update(
     let still_there =
         || Component::fetch(engine, Source { place: &file, sha256: expected }).ok().map(|old| old.summary);
     // If neither tells what was agreed to, all that it needs is new.
-    let old = approved.or_else(still_there);
+    let mut old = approved.or_else(still_there);
 
-    let component = Component::fetch(engine, Source { place: place.unwrap_or(&file), sha256 })?;
+    let mut component = Component::fetch(engine, Source { place: place.unwrap_or(&file), sha256 })?;
     let new = &component.summary;
     if new.kind != entry.kind || old.as_ref().is_some_and(|old| old.name != new.name) {
         let advice = "it would get that one's settings and secrets; use `connector add`";
@@ -209,6 +217,15 @@ pub fn update(
             new.name
         )));
     }
+    if let Some(connector) = &component.connector {
+        check_set_keys(connector, &settings)?;
+        for (key, value) in with_absolute_paths(connector.manifest(), settings, Path::new(".")) {
+            text.set(&[entry.kind.section(), name, "connector", &key], &value);
+        }
+    } else if !settings.is_empty() {
+        return Err(Error::Mistake("this is an extractor, which has no settings; leave out --set".to_owned()));
+    }
+    old.iter_mut().for_each(|old| old.align_needs(&mut component.summary));
     let proposal = Proposal::new(engine, &text, name, component, &old.map(|old| old.needs).unwrap_or_default())?;
     Ok(Proposal { is_current: proposal.sha256 == pinned, ..proposal })
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::Base64;
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct RecordedCommand {
     /// The program's name and its arguments.

@@ -20,7 +20,7 @@ impl fmt::Display for Question {
     }
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct ImapExchange {
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -29,6 +29,12 @@ impl Transcripts {
         Ok(Self { runs: read(&folder.join(COMMANDS_FILE))?, dialogues: read(&folder.join(IMAP_FILE))? })
     }
 
+    /// Takes out what `before` has too.
+    pub(crate) fn keep_changes(&mut self, before: &Self) {
+        self.runs.retain(|run| !before.runs.contains(run));
+        self.dialogues.retain(|dialogue| !before.dialogues.contains(dialogue));
+    }
+
     pub(crate) fn write(&self, folder: &Path) -> Result<()> {
         write(&folder.join(COMMANDS_FILE), &self.runs)?;
         write(&folder.join(IMAP_FILE), &self.dialogues)
@@ -44,7 +50,7 @@ fn write(file: &Path, entries: &[impl Serialize]) -> Result<()> {
 }
 
 /// Bytes that are not UTF-8.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 struct Base64(Vec<u8>);
 

@@ -1,13 +1,17 @@
 //! Reads the API of the HTTP template's fixtures, with the one fault that its config names.
 
-use std::hash::{BuildHasher, RandomState};
+use std::{
+    collections::BTreeMap,
+    hash::{BuildHasher, RandomState},
+    hint::black_box,
+};
 
 use autorag_sdk::{
-    ConfigError, Connector, Document, Error, Mode, Result, SyncRun, TimeRange,
+    ConfigError, Connector, Document, Error, Member, Membership, Mode, Result, SyncRun, TimeRange,
     command::Command,
     export_connector, files,
     http::{self, Request},
-    report,
+    list_all, report,
 };
 use serde::Deserialize;
 
@@ -31,6 +35,8 @@ struct Page {
 #[derive(Deserialize)]
 struct Item {
     id: u64,
+    #[serde(default)]
+    project: String,
     title: String,
     body: String,
 }
@@ -58,6 +64,11 @@ impl Connector for Faulty {
     fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
         let is = |fault: &str| config.fault == fault;
         misbehave(config)?;
+        if ["", "forgets-pages", "takes-403-for-empty", "takes-404-for-empty", "drops-restrictions"].into_iter().any(is)
+        {
+            return list_and_confirm(config, run);
+        }
+        // This pages on its own, and deletes whatever no page had.
         let mut page = run.cursor::<Option<String>>()?.flatten();
         let lists = !is("never-deletes");
         if lists && (page.is_none() || is("restarts-listing")) {
@@ -89,11 +100,52 @@ impl Connector for Faulty {
             }
         }
     }
+
+    /// It is called only where a test has written `permissions` into the manifest.
+    fn audiences(config: &Config, cursor: Option<&str>) -> Result<Membership> {
+        let mut membership = Membership::default();
+        membership.cursor = Some("seen".to_owned());
+        if config.fault == "keeps-former-members" && cursor.is_some() {
+            membership.changes_only = true;
+            return Ok(membership);
+        }
+        match Request::get(http::join(&config.base_url, "members")).json::<BTreeMap<String, Vec<String>>>() {
+            Err(_) if config.fault == "opens-on-error" => membership.add("house", [Member::Everyone]),
+            lists => {
+                lists?.into_iter().for_each(|(id, list)| membership.add(id, list.into_iter().map(Member::Address)))
+            }
+        }
+        Ok(membership)
+    }
+}
+
+fn list_and_confirm(config: &Config, run: &mut SyncRun) -> Result<()> {
+    let read_page = |run: &mut SyncRun, page: Option<&String>| {
+        let answer = Request::get(http::join(&config.base_url, "items")).query_if("page", page).send()?;
+        if config.fault == format!("takes-{}-for-empty", answer.status) {
+            return Ok(None);
+        }
+        let Page { items, next } = answer.success()?.json()?;
+        items.iter().for_each(|item| deliver(config, item, run));
+        Ok(next.filter(|_| config.fault != "forgets-pages"))
+    };
+    list_all(run, read_page, |_, id| Request::get(http::join(&config.base_url, &format!("items/{id}"))).is_gone())
+        .map(drop)
 }
 
 fn deliver(config: &Config, item: &Item, run: &mut SyncRun) {
-    let mut document = Document::new(item.id.to_string(), &item.title, &item.body).version("1");
+    // A test writes another scope over this one, in the built component.
+    let mut document =
+        Document::new(item.id.to_string(), &item.title, &item.body).version("1").scope([black_box("open-space")]);
+    if !item.project.is_empty() && config.fault != "forgets-audiences" {
+        document = document.audience(&item.project);
+    }
     match config.fault.as_str() {
+        "titles-in-ids" => document.id = item.title.to_lowercase(),
+        "drops-restrictions" => match Request::get(http::join(&config.base_url, "restriction")).json::<String>() {
+            Ok(audience) => document = document.audience(audience),
+            Err(error) => report::failed("restriction", &error),
+        },
         "shares-ids" => document.id = (item.id % 2).to_string(),
         "random-ids" => document.id = RandomState::new().hash_one(item.id).to_string(),
         "differs-by-mode" if run.mode() != Mode::Full => document.text += " (again)",
@@ -119,6 +171,9 @@ fn misbehave(config: &Config) -> Result<()> {
         "reads-a-file" => drop(files::read(&config.target)),
         "runs-a-program" => drop(Command::new("tool", "list").run()),
         "opens-a-socket" => drop(std::net::TcpStream::connect(&config.target)),
+        "posts-for-each" => {
+            (1..20).for_each(|id| drop(Request::new("POST", format!("{}/v2/items/{id}/notes", config.base_url)).send()))
+        }
         "asks-for-more" => drop(Request::get(http::join(&config.base_url, "users")).send()),
         _ => {}
     }

@@ -114,6 +114,9 @@ pub struct Run {
     /// Write what the source holds to `recorded` in the fixtures: first `before`, then change the source and record `after`
     #[arg(long, value_name = "STATE", num_args = 0..=1, default_missing_value = "before")]
     record: Option<StateName>,
+    /// After the sync, show a reconcile instead. From the fixtures, it is one of `after`
+    #[arg(long, conflicts_with = "record")]
+    reconcile: bool,
     /// Do not ask before a component from a file gets connector.json, or a program, secret or address of its own choice
     #[arg(long)]
     yes: bool,
@@ -138,6 +141,7 @@ impl Run {
     pub fn run(self, global: &Global) -> Outcome {
         let (engine, subject) = self.target.load()?;
         let (from_file, given) = (autorag_kit::read_settings(here())?, self.settings.into_map());
+        autorag_kit::check_set_keys(&subject.connector, &given)?;
         let has_settings = from_file.is_some() || !given.is_empty();
         // That file may have come with the component.
         let suggested = from_file.as_ref().map(|settings| json!(autorag_engine::setup::shown_settings(settings)));
@@ -162,12 +166,21 @@ impl Run {
                 let scenario = Scenario::find_all(&self.target.fixtures)?.swap_remove(0);
                 let advice = format!("for the real source, write {SETTINGS_FILE} or pass --set");
                 output::note(format_args!("{DIM}note:{DIM:#} answering from {}; {advice}", scenario.folder.display()));
-                subject.replay(&engine, &scenario)?
+                subject.replay(&engine, &scenario, self.reconcile)?
             }
-            None => subject.run(&engine, &settings, here())?,
+            None => subject.run(&engine, &settings, here(), self.reconcile)?,
         };
         if global.json {
             output::json(&trial)?
+        } else if let refusals @ [_, ..] = &trial.refusals()[..]
+            && !global.verbose
+        {
+            // All else that went wrong would only follow from these.
+            refusals
+                .iter()
+                .for_each(|attempt| output::note(format_args!("{BAD}refused:{BAD:#} {}", one_line(attempt))));
+            let verdict = verdict(trial.receipt.ok, trial.receipt.complete);
+            writeln!(output::stdout(), "{verdict} --verbose shows the rest; nothing was stored")?
         } else {
             print_trial(&trial, global.verbose)?
         }

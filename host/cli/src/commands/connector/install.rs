@@ -73,21 +73,27 @@ pub struct Update {
     #[arg(value_name = "FILE|URL")]
     source: Option<String>,
     #[command(flatten)]
+    settings: Settings,
+    #[command(flatten)]
     consent: Consent,
 }
 
 impl Update {
     pub fn run(self, global: &Global) -> Outcome {
         let (engine, location) = engine_and_location(global)?;
-        let proposal =
-            install::update(&engine, &location, &self.name, self.source.as_deref(), self.consent.sha256.as_deref())?;
+        let (settings, sha256) = (self.settings.into_map(), self.consent.sha256.as_deref());
+        let has_settings = !settings.is_empty();
+        let proposal = install::update(&engine, &location, &self.name, self.source.as_deref(), sha256, settings)?;
         let consent = Consent { yes: self.consent.yes || proposal.is_current, sha256: None };
         agree(&proposal, "Update it?", &consent, global)?;
         if !global.json {
-            let outcome = if proposal.is_current {
-                "is pinned to this component already"
-            } else {
-                "is updated, with its config and data"
+            let outcome = match (proposal.is_current, proposal.component.kind) {
+                (true, _) if has_settings => "has its new settings",
+                (true, _) => "is pinned to this component already",
+                (false, Kind::Connector) => {
+                    "is updated, with its config and data. Its next refresh reads everything again"
+                }
+                (false, _) => "is updated, with its config and data",
             };
             writeln!(output::stdout(), "`{}` {outcome}.", self.name)?;
         }
@@ -97,7 +103,7 @@ impl Update {
 
 /// Shows what the connector in a file may reach, and asks. Nothing is written.
 pub(crate) fn propose(engine: &Engine, location: &Location, file: &str, agreed: bool) -> Result<Proposal, Failure> {
-    let advice = "use `autorag-host connector add`, and then `add` with its name";
+    let advice = "use `autorag-host connector add` with --set for its required settings, and then `add` with its name";
     if file.contains("://") {
         return Err(Failure::Usage(format!("this is a component's address; {advice}")));
     }
@@ -134,13 +140,19 @@ fn agree(proposal: &Proposal, question: &str, consent: &Consent, global: &Global
     } else {
         writeln!(output::stdout(), "{text}")?
     }
+    for warning in &proposal.warnings {
+        output::note(format_args!("{DOUBTFUL}warning:{DOUBTFUL:#} {}", one_line(warning)));
+    }
+    if let Some(mistake) = &proposal.mistake {
+        return Err(Failure::Usage(format!(
+            "{}; give it with --set KEY=VALUE. Nothing was changed",
+            one_line(mistake)
+        )));
+    }
     if !consent.yes {
         output::confirm(question)?;
     }
     proposal.apply()?;
-    for mistake in &proposal.warnings {
-        output::note(format_args!("{DOUBTFUL}warning:{DOUBTFUL:#} {}", one_line(mistake)));
-    }
     if global.json {
         let mut answer = json!(proposal);
         answer["ok"] = true.into();

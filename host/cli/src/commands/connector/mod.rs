@@ -28,7 +28,7 @@ pub enum Command {
     Test(develop::Test),
     /// Show what a component may reach, ask, pin its hash and write its config entry
     Add(install::Add),
-    /// Agree to a changed component, keeping its config and data
+    /// Agree to a changed component or change its settings, keeping its data
     Update(install::Update),
     /// Take a connector out of the config, and delete what it indexed
     Remove(install::Remove),
