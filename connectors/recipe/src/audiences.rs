@@ -58,7 +58,7 @@ fn members(scope: &Scope, block: &Audiences) -> Result<Vec<Member>> {
     Ok(all)
 }
 
-fn member(scope: &Scope, members: &Members) -> Result<Option<Member>> {
+fn member(scope: &Scope, members: &Members) -> Result<Vec<Member>> {
     let kinds = [
         (&members.address, Member::Address as fn(String) -> Member),
         (&members.account, Member::Account),
@@ -66,10 +66,9 @@ fn member(scope: &Scope, members: &Members) -> Result<Option<Member>> {
         (&members.domain, Member::Domain),
         (&members.audience, Member::Audience),
     ];
+    let mut all = Vec::from_iter(members.everyone.then_some(Member::Everyone));
     for (template, kind) in kinds {
-        if let Some(text) = scope.text(template)? {
-            return Ok(Some(kind(text)));
-        }
+        all.extend(scope.text(template)?.map(kind));
     }
-    Ok(members.everyone.then_some(Member::Everyone))
+    Ok(all)
 }

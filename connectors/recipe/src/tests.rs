@@ -370,5 +370,8 @@ audiences:
     assert_eq!(ids(&host), "closed open refused vague");
     assert_eq!(host.refresh_audiences().unread["members"], 5);
     let members = ["open", "closed", "silent", "odd", "refused", "unfiltered", "vague"].map(|id| host.members(id));
-    assert_eq!(members, ["account:2 ava@a.test everyone", "account:2 ava@a.test", "", "", "", "", ""]);
+    assert_eq!(
+        members,
+        ["account:1 account:2 ava@a.test everyone", "account:1 account:2 ava@a.test", "", "", "", "", ""]
+    );
 }

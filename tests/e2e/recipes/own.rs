@@ -110,16 +110,11 @@ fn add_takes_a_recipe_by_its_file_or_its_address_and_needs_no_user() {
         "/recipe.yaml" => Answer::new(200, RECIPE),
         _ => Answer::json(&json!({"tickets": [{"id": 1, "title": "Roof"}]})),
     });
-    for place in ["desk.yml".to_owned(), server.url("/recipe.yaml")] {
+    for add in [&["add", "desk.yml"][..], &["connector", "add", &server.url("/recipe.yaml"), "--grant"]] {
         let mut workspace = Workspace::empty();
         workspace.set_env("TOKEN", "s3cret").write("desk.yml", RECIPE);
-        workspace.json(&[
-            "add",
-            &place,
-            "--yes",
-            "--set=tokenEnv=TOKEN",
-            &format!("--set=baseUrl={}", server.url("/v1")),
-        ]);
+        let address = format!("--set=baseUrl={}", server.url("/v1"));
+        workspace.json(&[add, &["--yes", "--set=tokenEnv=TOKEN", &address]].concat());
         whole(workspace.refresh());
         assert_eq!(workspace.titles("roof"), ["Roof"]);
     }

@@ -296,7 +296,7 @@ blocks! {
         pub members: OneOrMany<Members>,
     }
 
-    /// Members of an audience. The first key that is not empty counts.
+    /// Members of an audience. Each key that is not empty adds one.
     Members {
         /// A mail address that the service has verified.
         #[serde(default)]
