@@ -59,7 +59,8 @@ pub fn complete(scope: &Scope, block: &Documents, mut document: Document) -> Res
         for scope in scope.each(files.each())? {
             match download(&scope, files) {
                 Ok(attachment) => document.attachments.push(attachment),
-                Err(error) if error.stops_the_sync() && error.kind != ErrorKind::Unavailable => return Err(error),
+                // Not for a 401, which a link to another account's file may always get.
+                Err(error) if error.kind == ErrorKind::RateLimited => return Err(error),
                 Err(error) => {
                     document.details.attachment_names.extend(scope.text(&files.name)?);
                     failures.push(error);
