@@ -221,6 +221,15 @@ impl SyncRun {
         })
     }
 
+    /// Like [`guard`](Self::guard), for an item that gives too many documents to hold until it has been parsed.
+    pub fn guard_delivery<T>(&mut self, item: &str, deliver: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        host::attempt(Some(item)).then(|| {
+            let delivered = deliver(self);
+            host::attempt(None);
+            delivered
+        })
+    }
+
     pub(crate) fn flush(&mut self) {
         if !self.batch.is_empty() {
             self.batch_bytes = 0;

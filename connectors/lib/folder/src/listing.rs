@@ -34,7 +34,7 @@ pub struct Listing<'a> {
     /// The files to index.
     pub files: Vec<Found>,
     /// Files and folders that exist and cannot be read just now, in order.
-    unread: Vec<String>,
+    pub(crate) unread: Vec<String>,
     exclude: &'a Exclude,
 }
 

@@ -11,7 +11,7 @@ mod tests;
 
 use autorag_sdk::{html, text};
 
-use self::property::Property;
+pub use self::property::Property;
 
 /// The properties that people read, and what each is called.
 const LABELS: [(&str, &str); 31] = [
@@ -48,8 +48,8 @@ const LABELS: [(&str, &str); 31] = [
     ("X-ABRELATEDNAMES", "Related"),
 ];
 
-/// A heading and lines for each event, task or card. `None` if the bytes are neither format.
-pub fn to_text(bytes: &[u8], charset: Option<&str>) -> Option<String> {
+/// The text with each property on one line. `None` if the bytes are neither format.
+pub fn unfolded(bytes: &[u8], charset: Option<&str>) -> Option<String> {
     // A line may be folded inside a character, so only UTF-16 is decoded before the lines are put together.
     let decoded = bytes.iter().take(4).any(|byte| *byte == 0).then(|| text::decode(bytes, charset));
     let bytes = decoded.as_ref().map_or(bytes, |text| text.as_bytes());
@@ -58,9 +58,21 @@ pub fn to_text(bytes: &[u8], charset: Option<&str>) -> Option<String> {
     if !starts_with(b"BEGIN:VCALENDAR") && !starts_with(b"BEGIN:VCARD") {
         return None;
     }
-    let unfolded = property::unfold(bytes);
+    Some(text::decode(&property::unfold(bytes), charset).into_owned())
+}
+
+/// The text of one event, task or card that has these properties.
+pub fn describe<'a>(properties: impl IntoIterator<Item = &'a Property<'a>>) -> String {
+    let (mut text, mut entry) = (String::new(), Entry::default());
+    properties.into_iter().for_each(|property| entry.add(property));
+    entry.write(&mut text);
+    text
+}
+
+/// A heading and lines for each event, task or card. `None` if the bytes are neither format.
+pub fn to_text(bytes: &[u8], charset: Option<&str>) -> Option<String> {
     let (mut text, mut entry, mut is_hidden) = (String::new(), Entry::default(), false);
-    for property in text::decode(&unfolded, charset).lines().filter_map(Property::parse) {
+    for property in unfolded(bytes, charset)?.lines().filter_map(Property::parse) {
         match property.name.as_str() {
             edge @ ("BEGIN" | "END") => match property.value().trim().to_ascii_uppercase().as_str() {
                 "VTIMEZONE" | "VALARM" => is_hidden = edge == "BEGIN",

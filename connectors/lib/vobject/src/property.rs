@@ -22,6 +22,7 @@ pub fn unfold(bytes: &[u8]) -> Vec<u8> {
     unfolded
 }
 
+/// One line of a calendar or a card.
 pub struct Property<'a> {
     /// In capitals, and without a group such as `item1.`.
     pub name: String,
@@ -30,6 +31,7 @@ pub struct Property<'a> {
 }
 
 impl<'a> Property<'a> {
+    /// Reads a line that is not folded. `None` if it has no value.
     pub fn parse(line: &'a str) -> Option<Self> {
         let (head, value) = line.split_once(unquoted(':'))?;
         let mut parameters = head.split(unquoted(';'));
@@ -37,21 +39,34 @@ impl<'a> Property<'a> {
         Some(Self { name, parameters: parameters.collect(), value })
     }
 
+    /// A parameter's value, without quotation marks.
     pub fn parameter(&self, name: &str) -> Option<&'a str> {
         let mut pairs = self.parameters.iter().filter_map(|parameter| parameter.split_once('='));
         pairs.find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, value)| value.trim_matches('"'))
     }
 
+    /// The value, without escapes.
     pub fn value(&self) -> String {
-        self.unescaped(';')
+        self.unescaped(';', ';')
     }
 
     /// The parts of a value such as an address, but for the empty ones.
     pub fn fields(&self) -> Vec<String> {
-        self.unescaped('\0').split('\0').map(str::trim).filter(|field| !field.is_empty()).map(str::to_owned).collect()
+        self.split(';')
     }
 
-    fn unescaped(&self, separator: char) -> String {
+    /// The items of a list such as categories or dates, but for the empty ones.
+    pub fn items(&self) -> Vec<String> {
+        self.split(',')
+    }
+
+    fn split(&self, separator: char) -> Vec<String> {
+        let marked = self.unescaped(separator, '\0');
+        marked.split('\0').map(str::trim).filter(|part| !part.is_empty()).map(str::to_owned).collect()
+    }
+
+    /// The value, with `mark` for each `separator` that is not escaped.
+    fn unescaped(&self, separator: char, mark: char) -> String {
         let is_encoded = self.parameters.iter().any(|it| it.to_ascii_uppercase().ends_with("QUOTED-PRINTABLE"));
         // Once its lines are joined, quoted-printable differs from an address's escapes only in its sign.
         let escaped = is_encoded.then(|| self.value.replace('%', "%25").replace('=', "%"));
@@ -61,7 +76,7 @@ impl<'a> Property<'a> {
         let mut plain = String::new();
         while let Some(character) = characters.next() {
             match character {
-                ';' => plain.push(separator),
+                _ if character == separator => plain.push(mark),
                 '\\' => match characters.next() {
                     Some('n' | 'N') => plain.push('\n'),
                     Some(escaped @ (',' | ';' | ':' | '"' | '\\')) => plain.push(escaped),
