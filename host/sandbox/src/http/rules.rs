@@ -122,6 +122,10 @@ impl Rules {
         let parse = |text: &str| Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let mut bases = Vec::new();
         for (key, text) in need.config.as_ref().map(|reference| reference.strings(config)).into_iter().flatten() {
+            // Calendars are published under this scheme, which only tells a browser what program to open.
+            if let Some((_, rest)) = text.split_once("://").filter(|(scheme, _)| is_webcal(scheme)) {
+                *text = format!("https://{rest}");
+            }
             let mut url = parse(text)
                 .ok_or_else(|| instance.mistake(&format!("connector.{key}"), "expected an http:// or https:// URL"))?;
             let login = Secret::take_from(&mut url);
@@ -206,6 +210,10 @@ fn below<'a>(base: &Url, url: &'a Url) -> Option<&'a str> {
 /// Whether a server that decodes `%2F` or drops `;…` before it routes would take the path for a higher one.
 fn climbs(path: &str) -> bool {
     percent_decode_str(path).decode_utf8_lossy().split(['/', '\\', ';']).any(|segment| segment == "..")
+}
+
+fn is_webcal(scheme: &str) -> bool {
+    scheme.eq_ignore_ascii_case("webcal") || scheme.eq_ignore_ascii_case("webcals")
 }
 
 fn refusal(attempt: String) -> SourceError {
