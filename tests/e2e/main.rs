@@ -3,6 +3,7 @@
 //! Those that need something from outside the repository are ignored by default; `.ci/run` runs them too.
 
 mod auth;
+mod calendar;
 mod cases;
 mod connector;
 mod crashes;
@@ -13,6 +14,7 @@ mod gdrive;
 mod github;
 mod gmail;
 mod guards;
+mod jsonl;
 mod kakao;
 mod leaks;
 mod librarian;

@@ -14,6 +14,7 @@ export const sentence = (message) =>
 const SKILLS = new Map([
   ["gdrive", "Google Drive"],
   ["github", "GitHub"],
+  ["jsonl", "JSON Lines"],
   ["kakao", "KakaoTalk"],
   ["mail-export", "Mail"],
   ["rss", "Feeds"],
@@ -21,7 +22,7 @@ const SKILLS = new Map([
 ]);
 
 /** What the built-in connectors put before the names in a scope. */
-const SCOPE_KIND = /^(folders|files|mailboxes|labels|feeds|pages|chats|dms|(private-)?(channels|threads))$/;
+const SCOPE_KIND = /^(folders|files|mailboxes|labels|feeds|calendars|pages|chats|dms|(private-)?(channels|threads))$/;
 
 const ID_IN_SCOPE = /\/(\d{5,}|[CDG][A-Z\d]{8,}|(?=[\w-]*\d)[\w-]{19,})(\/|$)/;
 

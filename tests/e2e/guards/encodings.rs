@@ -5,12 +5,14 @@ use serde_json::json;
 use crate::support::Workspace;
 
 /// Each skill, one of its files, and that file's content around the words.
-const FILES: [(&str, &str, &str, &str); 8] = [
+const FILES: [(&str, &str, &str, &str); 10] = [
     ("obsidian", "a.md", "", "\n"),
     ("files", "a.txt", "", "\n"),
     ("notion", "Plan 00000002000040008000000000000002.md", "# Plan\n\n", "\n"),
     ("mail-export", "a.eml", "From: ava@example.org\nSubject: Plan\n\n", "\n"),
     ("rss", "a.xml", "<rss><channel><item><title>Plan</title><description>", "</description></item></channel></rss>"),
+    ("calendar", "a.ics", "BEGIN:VCALENDAR\nBEGIN:VEVENT\nDESCRIPTION:", "\nEND:VEVENT\nEND:VCALENDAR\n"),
+    ("jsonl", "a.jsonl", r#"{"id": 1, "text": ""#, "\"}\n"),
     ("kakao", "a.csv", "Date,User,Message\n2026-03-02 15:20:11,Ava,", "\n"),
     ("whatsapp", "WhatsApp Chat with Ava.txt", "25/03/2026, 15:20 - Ava: ", "\n"),
     (
@@ -36,6 +38,8 @@ fn the_same_bytes_give_the_same_text_through_every_reader() {
             "notion": {"connector": {"exportPath": "notion"}},
             "mail-export": {"connector": {"paths": ["mail-export"]}},
             "rss": {"connector": {"feeds": [{"path": "rss/a.xml"}]}},
+            "calendar": {"connector": {"paths": ["calendar"]}},
+            "jsonl": {"connector": {"paths": ["jsonl"]}},
             "kakao": {"tags": ["kakao"], "connector": {"exportPath": "kakao"}},
             "whatsapp": {"connector": {"exportPath": "whatsapp"}},
             "telegram": {"connector": {"exportPath": "telegram"}},

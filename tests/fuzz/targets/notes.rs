@@ -1,8 +1,10 @@
-//! Obsidian's notes and canvases, Notion's exports, feeds and OPML, and the `Link` header.
+//! Obsidian's notes and canvases, Notion's exports, feeds and OPML, calendars, JSON Lines, and the `Link` header.
 #![no_main]
 
 use autorag_fuzz::{check_refreshes, files, first_line, folder_of};
 use autorag_sdk::{http::Response, testing::Host};
+use fuzzed_calendar::Calendar;
+use fuzzed_jsonl::JsonLines;
 use fuzzed_notion::Notion;
 use fuzzed_obsidian::Obsidian;
 use fuzzed_rss::Rss;
@@ -16,6 +18,16 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| match first_line(input) {
     }
     ("feed", bytes) => feed(bytes),
     ("opml", bytes) => subscriptions(bytes),
+    ("calendar", bytes) => {
+        let folder = folder_of(&[("a.ics", bytes)]);
+        check_refreshes(&mut Host::<Calendar>::new(json!({"paths": [folder.path()]})));
+    }
+    ("caldav", bytes) => {
+        let response = Response::new(207, bytes);
+        let mut host = Host::<Calendar>::new(json!({"urls": ["https://dav.test/"], "user": "mira"}));
+        check_refreshes(host.serve(move |_| Ok(response.clone())));
+    }
+    ("jsonl", bytes) => json_lines(bytes),
     ("link", bytes) => {
         let mut response = Response::new(200, "").with_header("link", String::from_utf8_lossy(bytes));
         response.url = "https://news.test/a/b?page=1".into();
@@ -31,6 +43,15 @@ fn vault(bytes: &[u8]) {
     let mut host = Host::<Obsidian>::new(json!({"vaultPath": folder.path()}));
     check_refreshes(&mut host);
     assert!(!has_sound_note || host.documents().iter().any(|document| document.text == "sound"));
+}
+
+/// No line costs another.
+fn json_lines(bytes: &[u8]) {
+    let folder = folder_of(&[("a.jsonl", &[b"\n", bytes, b"\n{\"id\": \"sound\", \"text\": \"sound\"}"].concat())]);
+    let mut host = Host::<JsonLines>::new(json!({"paths": [folder.path()]}));
+    check_refreshes(&mut host);
+    host.refresh_audiences();
+    assert!(host.documents().iter().any(|document| document.text == "sound"));
 }
 
 fn feed(bytes: &[u8]) {

@@ -1,0 +1,3 @@
+# shellcheck shell=bash
+# A real CalDAV server.
+debian radicale
