@@ -1,3 +1,3 @@
 # shellcheck shell=bash
-# A real CalDAV server.
-debian radicale
+# A real CalDAV server, and the time zones without which it refuses an event that names one.
+debian radicale python3-tz

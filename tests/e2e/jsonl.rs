@@ -22,7 +22,7 @@ fn a_file_is_added_and_only_a_whole_one_deletes() {
         workspace.write("trees.jsonl", content);
         for arguments in [&["refresh"][..], &["refresh"], &["refresh", "--force"]] {
             let output = workspace.run(&[arguments, &["--json"]].concat());
-            assert!(output.json()["complete"] == false && output.stdout.contains(hint), "{output:?}");
+            assert!(output.json()["datasources"][0]["complete"] == false && output.stdout.contains(hint), "{output:?}");
             assert_eq!(workspace.all_titles(), ["ash", "beech", "cedar", "date"]);
         }
     }
@@ -32,7 +32,7 @@ fn a_file_is_added_and_only_a_whole_one_deletes() {
     workspace.write("trees.jsonl", lines(&["ash", "cedar", "date"]));
     assert_eq!(counts(&whole(workspace.refresh()))[..3], [0, 0, 1]);
     std::fs::remove_file(workspace.path("trees.jsonl")).unwrap();
-    assert_fails(&workspace, "datasource-not-found", "does not exist");
+    assert_fails(&workspace, "datasource-unavailable", "does not exist");
 }
 
 #[test]

@@ -32,6 +32,8 @@ impl Rule {
                 ("INTERVAL", "0") => return None,
                 ("RSCALE", "GREGORIAN") | ("SKIP", "OMIT") => {}
                 (name, _) if name.starts_with("X-") => {}
+                // `rrule` panics at a weekday that is not ASCII.
+                _ if !part.is_ascii() => return None,
                 _ => parts.push(part),
             }
         }

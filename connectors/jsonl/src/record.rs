@@ -14,7 +14,7 @@ pub enum Record {
 
 impl Record {
     pub fn parse(line: &str) -> Result<Self> {
-        let mut fields = Fields(json::parse(line)?);
+        let mut fields = Fields(json::parse(line).or_else(|error| json::parse(without_nan(line)).map_err(|_| error))?);
         if let Some(id) = fields.name("id")? {
             Ok(Self::Document(id.clone(), document(id, fields).map(Box::new)))
         } else if let Some(id) = fields.name("audience")?.filter(|_| fields.0.contains_key("members")) {
@@ -47,7 +47,8 @@ fn document(id: String, mut fields: Fields) -> Result<Document> {
     }
     let (title, text) = (fields.take::<String>("title")?, fields.take::<String>("text")?);
     let is_blank = title.is_none() && text.is_none();
-    let mut document = Document::new(id, title.unwrap_or_default(), text.unwrap_or_default())
+    let title = title.filter(|title| !title.trim().is_empty()).unwrap_or_else(|| id.clone());
+    let mut document = Document::new(id, title, text.unwrap_or_default())
         .created(fields.time("created")?)
         .updated(fields.time("updated")?)
         .labels(fields.names("labels")?);
@@ -122,7 +123,7 @@ impl Fields {
         let time = match self.take::<Value>(key)? {
             None => return Ok(None),
             Some(Value::String(text)) if text.is_empty() => return Ok(None),
-            Some(Value::String(text)) => Timestamp::parse(&text),
+            Some(Value::String(text)) => Timestamp::parse(&text).or_else(|| autorag_dates::parse(&text)),
             // From 1973 on, seconds and milliseconds cannot be confused with each other or with 20260317.
             Some(other) => match other.as_f64() {
                 Some(seconds @ 1e8..1e11) => Some(Timestamp::from_millis((seconds * 1000.0) as i64)),
@@ -139,6 +140,21 @@ impl Fields {
         unknown
             .map_or(Ok(()), |key| Err(mistake(key, "there is no such field; correct it, or move it into `metadata`")))
     }
+}
+
+/// The line with `null` for each `NaN` and `Infinity`, which Python writes although they are not JSON.
+fn without_nan(line: &str) -> String {
+    let (mut mended, mut is_in_string) = (String::new(), false);
+    for piece in line.split_inclusive('"') {
+        if is_in_string {
+            mended.push_str(piece);
+        } else {
+            mended += &piece.replace("-Infinity", "null").replace("Infinity", "null").replace("NaN", "null");
+        }
+        let backslashes = piece.bytes().rev().skip(1).take_while(|byte| *byte == b'\\').count();
+        is_in_string ^= backslashes.is_multiple_of(2);
+    }
+    mended
 }
 
 /// Scripts often have a database's numbers for names.

@@ -65,6 +65,16 @@ fn every_field_arrives() {
 }
 
 #[test]
+fn pythons_nan_a_spelled_date_and_a_missing_title_are_no_mistakes() {
+    let mut rig = Rig::new();
+    let line =
+        r#"{"id": "a", "text": "\"NaN\\", "url": NaN, "created": "17 March 2026", "metadata": {"n": -Infinity}}"#;
+    assert!(rig.refresh_with(line).complete());
+    let stored = rig.host.documents().remove(0);
+    assert_eq!((&*stored.title, &*stored.text, stored.created), ("a", "\"NaN\\", Timestamp::parse("2026-03-17")));
+}
+
+#[test]
 fn edits_and_deletions_follow_and_an_unchanged_file_is_not_read() {
     let mut rig = Rig::new();
     rig.write("b.ndjson", lines("yew zebra"));

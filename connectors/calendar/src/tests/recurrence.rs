@@ -102,8 +102,13 @@ fn a_very_long_series_keeps_its_latest_occurrences() {
 
 #[test]
 fn a_bad_rule_or_date_is_counted_and_the_event_is_still_found() {
-    for rule in ["FREQ=OFTEN", "FREQ=DAILY;INTERVAL=0", "RSCALE=CHINESE;FREQ=YEARLY", "FREQ=DAILY;UNTIL=soon", "daily"]
-    {
+    for rule in [
+        "FREQ=OFTEN",
+        "FREQ=DAILY;INTERVAL=0",
+        "RSCALE=CHINESE;FREQ=YEARLY",
+        "FREQ=DAILY;UNTIL=soon",
+        "FREQ=DAILY;BYDAY=M€",
+    ] {
         let (_, receipt) = check(&event("a", &format!("DTSTART:20260302T090000Z RRULE:{rule}")), "2026-03-02T09:00");
         assert_eq!(receipt.unread["bad-rule"], 1, "{rule}");
     }
