@@ -26,6 +26,7 @@ mod network;
 mod notion;
 mod programs;
 mod promises;
+mod recipes;
 mod schedule;
 mod semantic;
 mod serve;
