@@ -21,8 +21,7 @@ pub(crate) const HTTP_FILE: &str = "http.json";
 pub(crate) const FILES_FOLDER: &str = "files";
 
 /// One of a source's two states.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum State {
     /// As the first sync finds it.
     Before,
@@ -53,8 +52,15 @@ pub(crate) struct ScenarioFile {
     /// Settings, each laid over `connector`, that have to be refused.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub bad_configs: Vec<Map<String, Value>>,
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub expect: BTreeMap<State, Expectation>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expect: Option<Expectations>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Expectations {
+    pub before: Expectation,
+    pub after: Expectation,
 }
 
 /// What the store has to hold in one state.

@@ -179,7 +179,7 @@ fn deleting_an_item_that_a_change_pushed_past_a_page_fails() {
 fn missing_audiences_and_rights_that_widen_fail() {
     let rig = Rig::mirroring();
     rig.expect_fault("forgets-audiences", "audiences", "nobody may read 1; 2; 3");
-    rig.expect_fault("opens-on-error", "audiences", "/v1/members widens rights: everyone is in the audience house");
+    rig.expect_fault("opens-on-error", "audiences", "widens rights: bob@example.org is in the audience house");
     rig.expect_fault("keeps-former-members", "audiences", "from its cursor, ava@example.org is in the audience house");
     rig.answer("before", "restriction", json!("coast"));
     rig.expect_fault("drops-restrictions", "failures", r#"widens rights: 1 has the audiences ["house"]"#);

@@ -129,6 +129,9 @@ impl Members {
             }
         }
         let listed = counted(self.before.listed().count() as u64, "audience");
+        if all == 0 {
+            return Ok(Ok(listed));
+        }
         Ok(Ok(format!("{listed}; no right widens with a failure at {}", tried(count, all, "request"))))
     }
 

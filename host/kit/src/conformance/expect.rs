@@ -11,16 +11,19 @@ use super::{
     flaw,
     syncs::Lifecycle,
 };
-use crate::{Scenario, scenario::Expectation};
+use crate::{
+    State,
+    scenario::{Expectation, Expectations},
+};
 
-pub(super) fn check(scenario: &Scenario, lifecycle: &Lifecycle, members: Option<&Members>) -> Verdict {
+pub(super) fn check(expectations: &Expectations, lifecycle: &Lifecycle, members: Option<&Members>) -> Verdict {
     let mut misses = Vec::new();
-    for (state, expected) in &scenario.terms.expect {
-        let documents = lifecycle.documents(*state);
+    for (state, expected) in [(State::Before, &expectations.before), (State::After, &expectations.after)] {
+        let documents = lifecycle.documents(state);
         let mut own = misses_in(documents, expected);
         for (person, ids) in &expected.readers {
             own.extend(match members {
-                Some(members) => differ(&members.readable(*state, person, documents), ids)
+                Some(members) => differ(&members.readable(state, person, documents), ids)
                     .map(|how| format!("what {person} may read {how}")),
                 None => Some("`readers` needs `permissions` in the manifest, for these settings".to_owned()),
             });
@@ -33,8 +36,7 @@ pub(super) fn check(scenario: &Scenario, lifecycle: &Lifecycle, members: Option<
             "correct the connector, or `expect` in scenario.json; `connector run --replay` shows what it makes",
         );
     }
-    let states: Vec<String> = scenario.terms.expect.keys().map(|state| format!("`{}`", state.name())).collect();
-    Ok(Ok(format!("the store is as expected in {}", states.join(" and "))))
+    Ok(Ok("the store holds what the scenario expects".to_owned()))
 }
 
 fn misses_in(documents: &Documents, expected: &Expectation) -> Vec<String> {

@@ -60,11 +60,17 @@ fn shifted<'a>(before: &'a Documents, after: &'a Documents) -> Option<(&'a Strin
     })
 }
 
-/// A document that has gone, and a new one with its text under another title.
+/// A document that has gone, and a new one with its text and its date under another title.
 fn renamed(before: &Documents, after: &Documents) -> Option<(String, String)> {
     let added = only_in(after, before);
-    only_in(before, after).into_iter().map(|id| &before[id]).filter(|old| !old.text.is_empty()).find_map(|old| {
-        let new = added.iter().map(|id| &after[*id]).find(|new| new.text == old.text && new.title != old.title)?;
+    // Boilerplate does not tell which document it is.
+    let has_own_text = |old: &&StoredDocument| {
+        !old.text.is_empty() && before.values().all(|other| other.id == old.id || other.text != old.text)
+    };
+    only_in(before, after).into_iter().map(|id| &before[id]).filter(has_own_text).find_map(|old| {
+        let is_renamed =
+            |new: &&StoredDocument| new.text == old.text && new.created_at == old.created_at && new.title != old.title;
+        let new = added.iter().map(|id| &after[*id]).find(is_renamed)?;
         Some((old.id.clone(), new.id.clone()))
     })
 }

@@ -187,8 +187,8 @@ fn examine_syncs(checker: &Checker<'_>, checks: &mut Checks) -> Result<()> {
     if let Some(members) = &members {
         checks.note("audiences", members.check(checker, &lifecycle))?;
     }
-    if !scenario.terms.expect.is_empty() {
-        checks.note("expect", expect::check(scenario, &lifecycle, members.as_ref()))?;
+    if let Some(expectations) = &scenario.terms.expect {
+        checks.note("expect", expect::check(expectations, &lifecycle, members.as_ref()))?;
     }
     // These compare runs, which says nothing if undisturbed ones differ.
     if is_repeatable {
