@@ -26,7 +26,7 @@ pub use record::record;
 pub use scaffold::{Template, scaffold};
 pub use scenario::{Scenario, State};
 pub use set_keys::check_set_keys;
-pub use subject::{SETTINGS_FILE, Subject, read_settings};
+pub use subject::{SETTINGS_FILE, Subject, is_connector, read_settings};
 
 /// Why the kit could not do what was asked. The text says what to do.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -61,7 +61,9 @@ impl From<autorag_engine::Error> for Error {
 impl From<LoadError> for Error {
     fn from(error: LoadError) -> Self {
         match error {
-            LoadError::Manifest(_) | LoadError::NoManifest(_) => Self::Manifest(error.to_string()),
+            LoadError::Manifest(_) | LoadError::NoManifest(_) | LoadError::Recipe(_) => {
+                Self::Manifest(error.to_string())
+            }
             _ => Self::Mistake(error.to_string()),
         }
     }
