@@ -45,10 +45,13 @@ requests:
     items: answer.results
     paging: { cursor: "filters(type, items[-1].id) if answer.paging", param: filterGroups }
   note(id): { get: "/crm/v3/objects/notes/{{ id }}", query: { associations: "{{ linked() | join(',') }}" } }
-  # Each of these may have been deleted while records still name it.
-  other(type, id): { get: "/crm/v3/objects/{{ type }}/{{ id }}", missing: [404] }
-  owner(id): { get: "/crm/v3/owners/{{ id }}", missing: [404] }
-  pipeline(type, id): { get: "/crm/v3/pipelines/{{ type }}/{{ id }}", missing: [404] }
+  other(type, id): { get: "/crm/v3/objects/{{ type }}/{{ id }}" }
+  all_owners():
+    get: /crm/v3/owners
+    query: { limit: 100 }
+    items: answer.results
+    paging: { cursor: answer.paging.next.after, param: after }
+  pipelines(type): { get: "/crm/v3/pipelines/{{ type }}", items: answer.results }
 
 functions:
   # For each kind: its name, and the properties of its title, of its text, and of its pipeline and stage.
@@ -88,11 +91,14 @@ functions:
   links(record): "{{ record.associations or note(record.id).associations if linked() }}"
   subjects(record):
     for: [type in linked(), "id in (links(record)[type].results or []) | map(attribute='id') | unique"]
-    if: other(type, id)
     value: "{{ title(type, other(type, id)) }}"
-  # The id of a stage that an account has added is only a number.
-  stage(type, within, id): "{{ (within and ((pipeline(type, within).stages or []) | selectattr('id', 'eq', id) | first).label) or id }}"
-  owners(record): { for: "id in values(['hubspot_owner_id'], record)", if: owner(id), value: "{{ owner(id) }}" }
+  # The id of a stage that an account has added is only a number, and a stage can be renamed.
+  stage(type, within, id): >-
+    {{ (within and (((pipelines(type) | selectattr('id', 'eq', within) | first).stages or [])
+    | selectattr('id', 'eq', id) | first).label) or id }}
+  owners(record): >-
+    {{ all_owners() | selectattr('id', 'eq', record.properties.hubspot_owner_id) | list
+    if record.properties.hubspot_owner_id else [] }}
 
 partitions: { for: type in kinds() | list, if: type in settings.objects, id: "{{ type }}" }
 

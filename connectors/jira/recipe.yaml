@@ -68,6 +68,7 @@ requests:
     paging: { offset: startAt, last: count >= answer.total }
 
   # The rest is for permissions, which only administrators may read.
+  rights(): { get: /rest/api/2/mypermissions, query: { permissions: ADMINISTER }, missing: [404] }
   applications(): { get: /rest/api/2/applicationrole, items: answer }
   members(group):
     get: /rest/api/2/group/member
@@ -86,7 +87,6 @@ requests:
     query: { levelId: "{{ level.id }}" }
     items: answer.values
     paging: { offset: startAt, last: answer.isLast }
-    missing: [403]
 
 functions:
   cloud(): "{{ server().deploymentType | default('') == 'Cloud' }}"
@@ -145,11 +145,13 @@ functions:
     if: files and limits_on_files(issue)
     value: { id: "{{ issue.id }}/files", comments: [], files: "{{ files }}", limits: "{{ limits_on_files(issue) }}" }
 
+  # Other accounts still sync, and nobody is admitted. For an administrator, a refusal is a failure.
+  is_admin(): "{{ rights().permissions.ADMINISTER.havePermission if rights() else none }}"
   browsers(project): >-
-    {{ (scheme(project) or {'permissions': []}).permissions
+    {{ (scheme(project) or (fail('members') if is_admin() else {'permissions': []})).permissions
     | selectattr('permission', 'eq', 'BROWSE_PROJECTS') | map(attribute='holder') | list }}
-  viewers(level): "{{ level_members(level) | map(attribute='holder') | list if cloud() else [] }}"
-  # What a project's permission scheme and each of its security levels grant. Data Center does not tell the latter.
+  viewers(level): "{{ [] if is_admin() is false else level_members(level) | map(attribute='holder') | list }}"
+  # What a project's permission scheme and each of its security levels grant.
   rules(project): >-
     {{ [{'id': 'project:' ~ project.id, 'jql': 'project = ' ~ project.id, 'holders': browsers(project)}] + levels(project) }}
   levels(project):
@@ -187,9 +189,11 @@ functions:
   gates(issue):
     - "{{ widened('project:' ~ issue.fields.project.id, browsers(issue.fields.project), issue) }}"
     - "{{ widened('project:' ~ issue.fields.project.id ~ ':level:' ~ issue.fields.security.id, viewers(issue.fields.security), issue)
-      if issue.fields.security | default(none) else [] }}"
-  # A team-managed project restricts an issue in a way of its own.
-  is_locked(issue): "{{ (issue.fields.issuerestriction | default({}, true)).issuerestrictions | default({}, true) | length > 0 }}"
+      if cloud() and issue.fields.security | default(none) else [] }}"
+  # No list tells the members of a level on Data Center, or of a team-managed project's restriction.
+  is_locked(issue): >-
+    {{ (issue.fields.issuerestriction | default({}, true)).issuerestrictions | default(none) if cloud()
+    else issue.fields.security | default(none) }}
   any_of(ids): "{{ ids | tojson if ids | length > 1 else ids }}"
   personal_rules():
     for: [project in projects(), rule in rules(project)]
@@ -273,9 +277,10 @@ audiences:
       for: holder in (rule.holders if scheme(project) else fail('members'))
       audience: "{{ holder_id(project, holder.type | lower, holder.parameter | default(''), holder.user | default(none)) }}"
   - for: project in projects()
-    if: cloud() and not levels(project)
+    if: cloud()
     id: "project:{{ project.id }}:without-levels"
-    members: { everyone: true }
+    members: { if: not levels(project), everyone: true }
+  - { id: nobody, members: [] }
   - for: [project in projects(), it in roles(project)]
     id: "project:{{ project.id }}:role:{{ it.id }}"
     members:
