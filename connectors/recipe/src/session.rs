@@ -14,7 +14,7 @@ use minijinja::{
 };
 
 use crate::{
-    jinja::{self, Mode},
+    jinja,
     paging::Listing,
     request,
     scope::{Scope, Variables},
@@ -29,6 +29,7 @@ const MAX_DEPTH: usize = 64;
 pub struct Session {
     pub job: Arc<Job>,
     pub base_url: String,
+    pub since: Option<Timestamp>,
     values: Variables,
     /// The key and the parameters of each request and function, by its name.
     signatures: HashMap<String, (String, Vec<String>)>,
@@ -71,7 +72,7 @@ impl Session {
             Some((name.to_owned(), (key.to_owned(), parameters.into_iter().map(str::to_owned).collect())))
         });
         let (job, values, signatures) = (Arc::clone(job), values.into(), signatures.collect());
-        Scope::new(Arc::new(Self { job, base_url, values, signatures, memory: Mutex::default() }))
+        Scope::new(Arc::new(Self { job, base_url, since, values, signatures, memory: Mutex::default() }))
     }
 
     fn memory(&self) -> MutexGuard<'_, Memory> {
@@ -129,11 +130,8 @@ impl Call {
         let recipe = &scope.session().job.recipe;
         match (recipe.functions.get(key), recipe.requests.get(key)) {
             (Some(template), _) => scope.value(template),
-            (_, Some(Request { items: Some(_), .. })) => {
-                Ok(Value::from_object(Listing::new(scope.in_mode(Mode::Lenient), key)))
-            }
+            (_, Some(Request { items: Some(_), .. })) => Ok(Value::from_object(Listing::new(scope, key))),
             (_, Some(spec)) => {
-                let scope = scope.in_mode(Mode::Lenient);
                 let response = scope.session().send(&request::build(&scope, spec, None)?)?;
                 Ok(request::read(&scope, spec, &response)?
                     .map_or(().into(), |scope| scope.variables()["answer"].clone()))
