@@ -81,7 +81,12 @@ requests:
     missing: [403, 404]
   role_links(project): { get: "/rest/api/{{ api() }}/project/{{ project.id }}/role" }
   role(project, id): { get: "/rest/api/{{ api() }}/project/{{ project.id }}/role/{{ id }}" }
-  security(project): { get: "/rest/api/3/project/{{ project.id }}/issuesecuritylevelscheme", missing: [404] }
+  security(project): { get: "/rest/api/3/project/{{ project.id }}/issuesecuritylevelscheme" }
+  secured(project):
+    get: /rest/api/3/issuesecurityschemes/project
+    query: { projectId: "{{ project.id }}" }
+    items: answer.values
+    paging: { offset: startAt, last: answer.isLast }
   level_members(level):
     get: /rest/api/3/issuesecurityschemes/level/member
     query: { levelId: "{{ level.id }}" }
@@ -154,24 +159,30 @@ functions:
   # What a project's permission scheme and each of its security levels grant.
   rules(project): >-
     {{ [{'id': 'project:' ~ project.id, 'jql': 'project = ' ~ project.id, 'holders': browsers(project)}] + levels(project) }}
+  has_levels(project): >-
+    {{ cloud() and not project.simplified | default(false)
+    and secured(project) | map(attribute='issueSecuritySchemeId', default=none) | reject('in', [none, '-1']) | list }}
   levels(project):
-    for: level in (security(project).levels if cloud() and not project.simplified | default(false) and security(project) else [])
+    for: level in (security(project).levels if has_levels(project) else [])
     value: { id: "project:{{ project.id }}:level:{{ level.id }}", jql: "level = {{ level.id }}", holders: "{{ viewers(level) }}" }
   # Asking for roles without the right to see the scheme gives a 401, which would pass for a wrong token.
   roles(project):
     for: link in (role_links(project) | items if scheme(project) else [])
     value: "{{ role(project, link[1] | split('/') | last) }}"
   licensed(key): { for: [it in applications(), group in it.groups], if: "key in ['', it.key]", value: "{{ group }}" }
-  groups_of(project): "{{ granted_groups(project) + acting_groups(project) }}"
-  granted_groups(project):
-    for: [rule in rules(project), holder in rule.holders]
-    if: holder.type == 'group' and holder.parameter is defined
-    value: "{{ holder.parameter }}"
-  acting_groups(project):
-    for: [it in roles(project), "actor in it.actors | default([])"]
-    if: actor.type == 'atlassian-group-role-actor'
-    value: "{{ actor.name }}"
+  granted(project, rule):
+    for: holder in rule.holders
+    value: "{{ holder_id(project, holder.type | lower, holder.parameter | default(''), holder.user | default(none)) }}"
+  actors(it):
+    for: actor in it.actors | default([])
+    value: "{{ 'group:' ~ actor.name if actor.type == 'atlassian-group-role-actor' else person(actor.actorUser | default(actor)) }}"
+  mentioned(project):
+    - { for: [rule in rules(project), "id in granted(project, rule)"], if: id, value: "{{ id }}" }
+    - { for: [it in roles(project), id in actors(it)], value: "{{ id }}" }
   person(user): "user:{{ user.accountId | default(user.name | default('')) }}"
+  account(user): "{{ user.accountId if cloud() else user.key }}"
+  address(user): "{{ user.emailAddress | default('') if cloud() or settings.trustAddresses else '' }}"
+  users_in(id): "{{ members(id[6:]) if id is startingwith('group:') and id[6:] else [] }}"
   # The audience of a grant's holder. Nobody reads by other kinds, such as a custom field or the customer portal.
   holder_id(project, type, parameter, user): >-
     {% if type == 'group' %}group:{{ parameter }}
@@ -214,6 +225,8 @@ documents:
     - "{{ (issue.fields.components or []) | map(attribute='name') }}"
     - "{{ [issue.fields.issuetype.name, issue.fields.status.name] }}"
   audiences:
+    # No grant admits someone without access to Jira, such as a service desk's customer.
+    - "application:"
     - { for: ids in gates(issue), value: "{{ any_of(ids) }}" }
     - for: limit in part.limits
       value: "{{ 'group:' if limit.type == 'group' else 'project:' ~ issue.fields.project.id ~ ':role-named:' }}{{ limit.value }}"
@@ -262,30 +275,24 @@ documents:
       size: "{{ file.size }}"
 
 audiences:
-  # Each active user with access to Jira is an audience. Groups and grants are made of these, so they admit nobody else.
+  # Grants and roles name people without their addresses, so each of Jira's users is an audience.
   - for: [group in licensed(''), user in members(group)]
     id: "{{ person(user) }}"
-    members:
-      - account: "{{ user.accountId if cloud() else user.key }}"
-      - { if: cloud() or settings.trustAddresses, address: "{{ user.emailAddress | default('') }}" }
+    members: [{ account: "{{ account(user) }}" }, { address: "{{ address(user) }}" }]
   - for: key in [''] + applications() | map(attribute='key') | list
     id: "application:{{ key }}"
     members: { for: group in licensed(key), audience: "group:{{ group }}" }
   - for: [project in projects(), rule in rules(project)]
     id: "{{ rule.id }}"
-    members:
-      for: holder in (rule.holders if scheme(project) else fail('members'))
-      audience: "{{ holder_id(project, holder.type | lower, holder.parameter | default(''), holder.user | default(none)) }}"
+    members: { for: "id in (granted(project, rule) if scheme(project) else fail('members'))", audience: "{{ id }}" }
   - for: project in projects()
     if: cloud()
     id: "project:{{ project.id }}:without-levels"
-    members: { if: not levels(project), everyone: true }
+    members: { if: not has_levels(project), everyone: true }
   - { id: nobody, members: [] }
   - for: [project in projects(), it in roles(project)]
     id: "project:{{ project.id }}:role:{{ it.id }}"
-    members:
-      for: actor in it.actors | default([])
-      audience: "{{ 'group:' ~ actor.name if actor.type == 'atlassian-group-role-actor' else person(actor.actorUser | default(actor)) }}"
+    members: { for: id in actors(it), audience: "{{ id }}" }
   # A comment names its role, and has no id for it.
   - for: [project in projects(), it in roles(project)]
     id: "project:{{ project.id }}:role-named:{{ it.name }}"
@@ -293,11 +300,15 @@ audiences:
   # The account sees a group's comments only as its member, so its own groups cover them.
   - for: group in licensed('') + me().groups['items'] | map(attribute='name') | list
     id: "group:{{ group }}"
-    members: &group { for: user in members(group), audience: "{{ person(user) }}" }
-  - for: [project in projects(), group in groups_of(project)]
-    id: "group:{{ group }}"
-    members: *group
-  - for: [issue in issues_of(personal_rules()), ids in gates(issue)]
-    if: ids | length > 1
-    id: "{{ any_of(ids) }}"
-    members: { for: id in ids, audience: "{{ id }}" }
+    members:
+      - { for: user in members(group), account: "{{ account(user) }}" }
+      - { for: user in members(group), address: "{{ address(user) }}" }
+  # The groups that projects name. Whoever else is still unlisted has no access to Jira.
+  - for: [project in projects(), ids in mentioned(project), id in ids]
+    id: "{{ id }}"
+    members:
+      - { for: user in users_in(id), account: "{{ account(user) }}" }
+      - { for: user in users_in(id), address: "{{ address(user) }}" }
+  - for: [issue in issues_of(personal_rules()), ids in gates(issue), "id in (ids[1:] + [any_of(ids)] if ids[1:] else [])"]
+    id: "{{ id }}"
+    members: { for: "part in ([] if id in ids else ids)", audience: "{{ part }}" }

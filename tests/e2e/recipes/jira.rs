@@ -35,6 +35,8 @@ fn with_schemes(backlot: &Backlot, users: &Value) -> Server {
         "myself" => Answer::json(&json!({"active": true, "groups": {"items": []}})),
         "applicationrole" => Answer::json(&json!([{"key": "jira-software", "groups": ["staff"]}])),
         "member" => Answer::json(&json!({"isLast": true, "values": accounts})),
+        // The end of `issuesecurityschemes/project`: no project has security levels.
+        "project" => Answer::json(&json!({"isLast": true, "values": []})),
         "permissionscheme" => Answer::json(&json!({"permissions": [grant]})),
         _ => {
             let headers = [("Authorization", request.header("authorization").unwrap())];
