@@ -3,6 +3,8 @@
 mod confluence;
 mod gitea;
 mod gitlab;
+mod hubspot;
+mod jira;
 mod own;
 
 use serde_json::{Value, json};
