@@ -3,12 +3,13 @@ description: >-
   Microsoft Teams: one document for each thread of a channel, with its replies, and one for each day of a chat.
 tags: [teams, chat, pii]
 schedule: "@daily" # Microsoft's terms let an app poll Teams once a day.
+reconcileHours: 20
 settings:
-  excludeChannels:
+  exclude:
     type: array
     items: { type: string }
     default: []
-    description: Teams or channels to leave out, by name or id.
+    description: Teams, channels or chats to leave out, by name or id.
   includeChats: { type: boolean, default: true, description: Whether the account's chats are indexed. }
   sharePointUrl:
     type: string
@@ -36,7 +37,7 @@ http:
   requestsPerSecond: 4
   others: [{ config: sharePointUrl, wholeOrigin: true }] # Downloads redirect there, and need no token.
 reasons:
-  channels: a team's channels cannot be listed; check the permission Channel.ReadBasic.All, or set excludeChannels
+  channels: a team's channels cannot be listed; check the permission Channel.ReadBasic.All, or set exclude
 
 requests:
   me(): { get: /me }
@@ -55,10 +56,10 @@ requests:
     items: answer.value
   members(team, channel): { get: "/teams/{{ team.id }}/channels/{{ channel.id }}/members", items: answer.value }
   allMembers(team, channel): { get: "/teams/{{ team.id }}/channels/{{ channel.id }}/allMembers", items: answer.value }
-  folder(place): { get: "/teams/{{ place.team.id }}/channels/{{ place.channel.id }}/filesFolder" }
+  folder(place): { get: "/teams/{{ place.team.id }}/channels/{{ place.channel.id }}/filesFolder", missing: [404] }
   stored(parent, name):
     get: "/drives/{{ parent.parentReference.driveId }}/items/{{ parent.id }}:/{{ name }}"
-    missing: [404]
+    missing: [400, 404] # The name of a link need not be one that a file can have.
   chats():
     get: /me/chats
     query: { $top: 50, $expand: lastMessagePreview }
@@ -90,7 +91,7 @@ functions:
     for: chat in (chats() if settings.includeChats else [])
     value: { id: "{{ chat.id }}", chat: "{{ chat }}" }
   excluded(it): >-
-    {{ it.id in settings.excludeChannels or it.displayName | lower in settings.excludeChannels | map('lower') }}
+    {{ it and (it.id in settings.exclude or (it.displayName or it.topic) | lower in settings.exclude | map('lower')) }}
   erased(team, id): "{{ not id or not channelById(team, id) }}"
   changed(root): "{{ ([root] + root.replies) | map(attribute='lastModifiedDateTime') | map('seconds') | max }}"
   thread(place, root): >-
@@ -130,8 +131,8 @@ functions:
   files(place, messages):
     for:
       - message in (messages if settings.sharePointUrl else [])
-      - attachment in message.attachments | selectattr('contentType', 'eq', 'reference')
-      - file in [stored(folder(place), attachment.name)]
+      - attachment in message.attachments | selectattr('contentType', 'eq', 'reference') | selectattr('name')
+      - file in [folder(place) and stored(folder(place), attachment.name)]
     if: file and file.file and attachment.id | lower in file.eTag | lower
     value: "{{ file }}"
   # Someone who is added to a chat sees its history only from a certain time. These are its members' times.
@@ -139,12 +140,12 @@ functions:
     {{ chatMembers(chat) | map(attribute='visibleHistoryStartDateTime') | select | map('seconds') | unique | list }}
   start(chat, message): "{{ starts(chat) | select('lt', message.createdDateTime | seconds) | max | default('none') }}"
   # Another organisation can give its people any address.
-  address(member, tenant): "{{ member.email | default('', true) if member.tenantId | default('') == tenant else '' }}"
+  address(member, tenant): "{{ member.email | default('') if tenant and member.tenantId | default == tenant else '' }}"
   ownTenant(chat): "{{ (chatMembers(chat) | selectattr('userId', 'eq', me().id) | first).tenantId }}"
 
 partitions:
   for: place in channelPlaces() + chatPlaces()
-  if: place.chat or not (excluded(place.team) or excluded(place.channel))
+  if: not (excluded(place.team) or excluded(place.channel) or excluded(place.chat))
   id: "{{ place.id }}"
   name: "{{ place.chat.id or place.team.displayName ~ '/' ~ place.channel.displayName }}"
   version: "{{ place.chat.lastMessagePreview.id }}"
