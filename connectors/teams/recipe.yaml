@@ -49,7 +49,7 @@ requests:
     query: { $top: 50, $expand: replies }
     items: answer.value
     # There is no filter by date, but the thread that changed last comes first.
-    paging: { link: "answer['@odata.nextLink']", last: "since and items and changed(items[-1]) < since | seconds" }
+    paging: { link: "answer['@odata.nextLink']", last: "items and isOld(items[-1])" }
   replies(place, root):
     get: /teams/{{ place.team.id }}/channels/{{ place.channel.id }}/messages/{{ root.id }}/replies
     query: { $top: 50 }
@@ -93,7 +93,8 @@ functions:
   excluded(it): >-
     {{ it and (it.id in settings.exclude or (it.displayName or it.topic) | lower in settings.exclude | map('lower')) }}
   erased(team, id): "{{ not id or not channelById(team, id) }}"
-  changed(root): "{{ ([root] + root.replies) | map(attribute='lastModifiedDateTime') | map('seconds') | max }}"
+  isOld(root): >-
+    {{ since and ([root] + root.replies) | map(attribute='lastModifiedDateTime') | max | seconds < since | seconds }}
   thread(place, root): >-
     {{ visible([root] + (replies(place, root) if 'replies@odata.nextLink' in root else root.replies)) }}
   # A page holds a whole day only if it also has messages from before and after it.
@@ -154,7 +155,7 @@ partitions:
 documents:
   - for:
       - root in ([] if place.chat else threads(place) if place.channel.id else fail('channels'))
-      - messages in [thread(place, root)]
+      - messages in ([] if isOld(root) else [thread(place, root)])
     id: "{{ place.channel.id }}/{{ root.id }}"
     version: "{{ [root.etag, messages | map(attribute='etag') | list] }}"
     deleted: not messages

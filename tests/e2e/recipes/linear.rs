@@ -7,7 +7,8 @@ use std::sync::{
 
 use serde_json::{Value, json};
 
-use crate::support::{Answer, Backlot, Server, Workspace, counts, send, whole};
+use super::{seen_by, source};
+use crate::support::{Answer, Backlot, Server, counts, send, whole};
 
 /// Two pages of issues. The first issue has more comments, labels and attachments than a page brings along.
 fn backlot() -> Backlot {
@@ -30,30 +31,29 @@ fn backlot() -> Backlot {
     Backlot::with(&issues)
 }
 
-fn workspace(url: &str) -> Workspace {
-    let mut workspace = Workspace::with(json!({"linear": {"connector": {"baseUrl": url, "filesUrl": url}}}));
-    workspace.set_env("LINEAR_API_KEY", Backlot::ADMIN_TOKEN);
-    workspace
-}
-
 #[test]
 #[ignore = "needs AUTORAG_TOOLS"]
 fn issues_are_read_whole_also_after_a_rate_limit() {
     let backlot = backlot();
-    let (url, is_limited) = (backlot.url("/linear"), Arc::new(AtomicBool::new(true)));
+    let (url, is_limited) = (backlot.url(""), Arc::new(AtomicBool::new(true)));
     let limit = Arc::clone(&is_limited);
     // backlot has no rate limit, so this refuses the second page of issues as Linear does.
     let linear = Server::start(move |request| {
-        let body: Value = serde_json::from_slice(request.body.as_ref()).unwrap();
+        let body: Value = serde_json::from_slice(&request.body).unwrap();
         let is_second_page = body["variables"]["filter"] == json!({}) && body["variables"]["after"].is_string();
         if is_second_page && limit.load(Ordering::Relaxed) {
             let errors = json!({"errors": [{"message": "Rate limit exceeded", "extensions": {"code": "RATELIMITED"}}]});
             return Answer::new(400, errors.to_string());
         }
-        let headers = ["Authorization", "Content-Type"].map(|name| (name, request.header(&name.to_lowercase()).unwrap()));
+        let headers =
+            [("Authorization", request.header("authorization").unwrap()), ("Content-Type", "application/json")];
         Answer::json(&send(&url, "POST", &request.target, &headers, &request.body).expect(200))
     });
-    let workspace = workspace(&linear.url(""));
+    let workspace = source(
+        "linear",
+        json!({"baseUrl": linear.url("/linear"), "filesUrl": linear.url("/files")}),
+        Backlot::ADMIN_TOKEN,
+    );
     let receipt = workspace.run(&["refresh", "--json"]).json()["datasources"][0].take();
     assert!(receipt["diagnostics"].to_string().contains("rate limit"), "{receipt:#}");
     assert_eq!(counts(&receipt)[0], 50);
@@ -63,21 +63,15 @@ fn issues_are_read_whole_also_after_a_rate_limit() {
     assert_eq!(workspace.titles("issue2"), ["ENG-2: issue2"], "an archived issue is indexed");
     let hit = workspace.hit("label:label0 label:label6 from:bob@example.com");
     let issue = workspace.json(&["get", hit["source"].as_str().unwrap()]);
-    let text = issue["text"].as_str().unwrap();
+    let text = issue["content"].as_str().unwrap();
     let comments: String = (0..55).map(|minute| format!("\n\nBob: comment{minute}")).collect();
     assert!(text.starts_with("It stalls.") && text.ends_with(&comments), "{text}");
     assert_eq!(text.matches("(https://code.example/pull").count(), 7);
 
     linear.take_requests();
     assert_eq!(counts(&whole(workspace.refresh()))[..3], [0, 0, 0]);
-    assert_eq!(linear.take_requests().len(), 2);
+    assert_eq!(linear.take_requests().len(), 5, "two for news, and three for members");
 
     // All of backlot's teams are public, and it has no guests.
-    workspace.edit_config(|config| {
-        config["profiles"] = json!({"team": config["datasourceAccess"]});
-        config["people"] = json!({"profile": "team"});
-    });
-    whole(workspace.refresh());
-    let found_by = |person| workspace.json(&["search", "issue1", "--as", person])["results"].as_array().unwrap().len();
-    assert_eq!(["ava@example.com", "stranger@example.com"].map(found_by), [1, 0]);
+    assert_eq!(["ava@example.com", "stranger@example.com"].map(|it| seen_by(&workspace, it).len()), [60, 0]);
 }

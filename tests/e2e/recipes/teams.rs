@@ -4,16 +4,10 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use crate::support::{Backlot, Workspace, assert_fails, counts, whole};
+use super::{seen_by, source};
+use crate::support::{Answer, Backlot, Server, counts, send, whole};
 
 const GRAPH: &str = "/msgraph/v1.0";
-
-fn workspace(backlot: &Backlot, token: &str) -> Workspace {
-    let connector = json!({"baseUrl": backlot.url(GRAPH)});
-    let mut workspace = Workspace::with(json!({"teams": {"connector": connector, "limits": {"requestsPerSecond": 1000}}}));
-    workspace.set_env("TEAMS_ACCESS_TOKEN", token);
-    workspace
-}
 
 /// The links of the threads that Graph shows to this token.
 fn listed_at_source(backlot: &Backlot, token: &str) -> BTreeSet<String> {
@@ -38,15 +32,10 @@ fn listed_at_source(backlot: &Backlot, token: &str) -> BTreeSet<String> {
 #[ignore = "needs AUTORAG_TOOLS"]
 fn each_person_finds_the_threads_that_their_own_token_lists() {
     let backlot = Backlot::bundled();
-    let workspace = workspace(&backlot, Backlot::ADMIN_TOKEN);
-    workspace.edit_config(|config| {
-        config["profiles"] = json!({"team": config["datasourceAccess"]});
-        config["people"] = json!({"profile": "team"});
-    });
+    let workspace = source("teams", json!({"baseUrl": backlot.url(GRAPH)}), Backlot::ADMIN_TOKEN);
     whole(workspace.refresh());
     let found_by = |person: &str| -> BTreeSet<String> {
-        let answer = workspace.json(&["search", "--top-k", "1000", "--as", person, "-label:none"]);
-        answer["results"].as_array().unwrap().iter().map(|hit| hit["url"].as_str().unwrap().to_owned()).collect()
+        seen_by(&workspace, person).iter().map(|hit| hit["url"].as_str().unwrap().to_owned()).collect()
     };
     let mut views = BTreeSet::new();
     for user in backlot.get("/_meta/users", Backlot::ADMIN_TOKEN)["users"].as_array().unwrap() {
@@ -73,18 +62,28 @@ fn long_channels_and_threads_are_read_whole() {
         record["channel"] = if index == 59 { "alerts" } else { "eng" }.into();
     }
     let backlot = Backlot::with(&records);
-    let mut workspace = workspace(&backlot, &backlot.token_of("ava@example.com"));
+    let url = backlot.url("");
+    let graph = Server::start(move |request| {
+        let reply =
+            send(&url, "GET", &request.target, &[("Authorization", request.header("authorization").unwrap())], b"");
+        Answer::new(reply.status, reply.body)
+    });
+    let mut workspace = source("teams", json!({"baseUrl": graph.url(GRAPH)}), &backlot.token_of("ava@example.com"));
     assert_eq!(counts(&whole(workspace.refresh()))[0], 60);
     let thread = workspace.json(&["get", workspace.hit("root0")["source"].as_str().unwrap()]);
     let replies: String = (100..310).map(|minute| format!("\n\nAva: reply{minute}")).collect();
-    assert_eq!(thread["text"], format!("Ava: root0{replies}"));
-    // Of the two pages in `eng`, only the first is read again.
-    assert_eq!(counts(&whole(workspace.refresh())), [0, 0, 0, 51]);
+    assert_eq!(thread["content"], format!("Ava: root0{replies}"));
+
+    graph.take_requests();
+    assert_eq!(counts(&whole(workspace.refresh()))[..3], [0, 0, 0]);
+    let pages = graph.take_requests().iter().filter(|request| request.target.contains("/messages?")).count();
+    assert_eq!(pages, 2, "only the first page of each channel is read again");
 
     workspace.edit_config(|config| config["datasources"]["teams"]["connector"]["exclude"] = json!(["Alerts"]));
     assert_eq!(workspace.refresh()["deleted"], 1);
     assert_eq!(workspace.titles("root59"), [""; 0]);
 
-    workspace.set_env("TEAMS_ACCESS_TOKEN", "expired");
-    assert_fails(&workspace, "datasource-auth-error", "");
+    workspace.set_env("TOKEN", "expired");
+    assert_eq!(workspace.failing_refresh()["deleted"], 0);
+    assert_eq!(workspace.documents().len(), 59);
 }
