@@ -1,6 +1,8 @@
 //! Recipes, and the built-ins that are written as one.
 
+mod confluence;
 mod gitea;
+mod gitlab;
 mod own;
 
 use serde_json::{Value, json};
