@@ -37,6 +37,7 @@ http:
   requestsPerSecond: 4
   others: [{ config: sharePointUrl, wholeOrigin: true }] # Downloads redirect there, and need no token.
 reasons:
+  chats: Graph refused the list of chats although the account has some; the next refresh tries again
   channels: a team's channels cannot be listed; check the permission Channel.ReadBasic.All, or set exclude
 
 requests:
@@ -47,24 +48,26 @@ requests:
   threads(place):
     get: /teams/{{ place.team.id }}/channels/{{ place.channel.id }}/messages
     query: { $top: 50, $expand: replies }
-    items: answer.value
+    items: recent(answer.value)
     # There is no filter by date, but the thread that changed last comes first.
-    paging: { link: "answer['@odata.nextLink']", last: "items and isOld(items[-1])" }
+    paging: { link: "answer['@odata.nextLink']", last: "answer.value and isOld(answer.value[-1])" }
   replies(place, root):
     get: /teams/{{ place.team.id }}/channels/{{ place.channel.id }}/messages/{{ root.id }}/replies
     query: { $top: 50 }
     items: answer.value
   members(team, channel): { get: "/teams/{{ team.id }}/channels/{{ channel.id }}/members", items: answer.value }
   allMembers(team, channel): { get: "/teams/{{ team.id }}/channels/{{ channel.id }}/allMembers", items: answer.value }
-  folder(place): { get: "/teams/{{ place.team.id }}/channels/{{ place.channel.id }}/filesFolder", missing: [404] }
-  stored(parent, name):
-    get: "/drives/{{ parent.parentReference.driveId }}/items/{{ parent.id }}:/{{ name }}"
-    missing: [400, 404] # The name of a link need not be one that a file can have.
+  folder(place): { get: "/teams/{{ place.team.id }}/channels/{{ place.channel.id }}/filesFolder" }
+  children(parent):
+    get: /drives/{{ parent.parentReference.driveId }}/items/{{ parent.id }}/children
+    query: { $top: 999, $select: "id,name,eTag,size,file" }
+    items: answer.value
   chats():
     get: /me/chats
     query: { $top: 50, $expand: lastMessagePreview }
     items: answer.value
     missing: [403, 404] # The token may be for channels alone.
+  anyChat(): { get: /me/chats, query: { $top: 1 }, missing: [403, 404] }
   chatMembers(chat): { get: "/chats/{{ chat.id }}/members", items: answer.value }
   days(chat):
     get: /chats/{{ chat.id }}/messages
@@ -85,16 +88,21 @@ requests:
 functions:
   # Every team has a channel. One that shows none becomes a place that fails, and so does not stop the others.
   channelPlaces():
-    for: [team in teams(), "channel in channels(team) or [{'id': ''}]"]
-    value: { id: "{{ team.id }}/{{ channel.id }}", team: "{{ team }}", channel: "{{ channel }}" }
+    for: [team in teams(), "channel in channels(team) or [{'id': '', 'displayName': ''}]"]
+    value:
+      id: "{{ team.id }}/{{ channel.id }}"
+      names: "{{ [team.id, team.displayName, channel.id, channel.displayName] }}"
+      team: "{{ team }}"
+      channel: "{{ channel }}"
+  # It takes two refusals to conclude that the token is offered no chats.
+  allChats(): "{{ chats() or (fail('chats') if (anyChat() or {'value': []}).value else []) }}"
   chatPlaces():
-    for: chat in (chats() if settings.includeChats else [])
-    value: { id: "{{ chat.id }}", chat: "{{ chat }}" }
-  excluded(it): >-
-    {{ it and (it.id in settings.exclude or (it.displayName or it.topic) | lower in settings.exclude | map('lower')) }}
+    for: chat in (allChats() if settings.includeChats else [])
+    value: { id: "{{ chat.id }}", names: "{{ [chat.id, chat.topic] }}", chat: "{{ chat }}" }
   erased(team, id): "{{ not id or not channelById(team, id) }}"
   isOld(root): >-
     {{ since and ([root] + root.replies) | map(attribute='lastModifiedDateTime') | max | seconds < since | seconds }}
+  recent(roots): { for: root in roots, if: not isOld(root), value: "{{ root }}" }
   thread(place, root): >-
     {{ visible([root] + (replies(place, root) if 'replies@odata.nextLink' in root else root.replies)) }}
   # A page holds a whole day only if it also has messages from before and after it.
@@ -132,21 +140,24 @@ functions:
   files(place, messages):
     for:
       - message in (messages if settings.sharePointUrl else [])
-      - attachment in message.attachments | selectattr('contentType', 'eq', 'reference') | selectattr('name')
-      - file in [folder(place) and stored(folder(place), attachment.name)]
-    if: file and file.file and attachment.id | lower in file.eTag | lower
+      - link in message.attachments | selectattr('contentType', 'eq', 'reference')
+      - file in children(folder(place))
+    if: file.file and link.id | lower in file.eTag | lower
     value: "{{ file }}"
   # Someone who is added to a chat sees its history only from a certain time. These are its members' times.
-  starts(chat): >-
-    {{ chatMembers(chat) | map(attribute='visibleHistoryStartDateTime') | select | map('seconds') | unique | list }}
+  starts(chat): "{{ accounts(chat) | map(attribute='visibleHistoryStartDateTime') | map('seconds') | unique | list }}"
+  accounts(chat): # Not callers and anonymous guests.
+    for: member in chatMembers(chat)
+    if: member.userId | default(none) and member.visibleHistoryStartDateTime | default(none)
+    value: "{{ member }}"
   start(chat, message): "{{ starts(chat) | select('lt', message.createdDateTime | seconds) | max | default('none') }}"
   # Another organisation can give its people any address.
   address(member, tenant): "{{ member.email | default('') if tenant and member.tenantId | default == tenant else '' }}"
-  ownTenant(chat): "{{ (chatMembers(chat) | selectattr('userId', 'eq', me().id) | first).tenantId }}"
+  ownTenant(chat): "{{ (accounts(chat) | selectattr('userId', 'eq', me().id) | first).tenantId }}"
 
 partitions:
   for: place in channelPlaces() + chatPlaces()
-  if: not (excluded(place.team) or excluded(place.channel) or excluded(place.chat))
+  if: not place.names | select | map('lower') | select('in', settings.exclude | map('lower') | list) | list
   id: "{{ place.id }}"
   name: "{{ place.chat.id or place.team.displayName ~ '/' ~ place.channel.displayName }}"
   version: "{{ place.chat.lastMessagePreview.id }}"
@@ -155,7 +166,7 @@ partitions:
 documents:
   - for:
       - root in ([] if place.chat else threads(place) if place.channel.id else fail('channels'))
-      - messages in ([] if isOld(root) else [thread(place, root)])
+      - messages in [thread(place, root)]
     id: "{{ place.channel.id }}/{{ root.id }}"
     version: "{{ [root.etag, messages | map(attribute='etag') | list] }}"
     deleted: not messages
@@ -177,7 +188,7 @@ documents:
       name: "{{ file.name }}"
       type: "{{ file.file.mimeType }}"
       size: "{{ file.size }}"
-      get: /drives/{{ file.parentReference.driveId }}/items/{{ file.id }}/content
+      get: /drives/{{ folder(place).parentReference.driveId }}/items/{{ file.id }}/content
   - for: ["day in (days(place.chat) if place.chat else [])", "messages in [conversation(place.chat, day)]"]
     id: "{{ place.chat.id }}/{{ day.date }}"
     version: "{{ messages | map(attribute='etag') | list }}"
@@ -212,7 +223,7 @@ audiences:
   - for: [place in chatPlaces(), "tenant in [ownTenant(place.chat)]", time in starts(place.chat)]
     id: "chat:{{ place.chat.id }}:from:{{ time }}"
     members:
-      - for: member in chatMembers(place.chat) | selectattr('userId') | selectattr('visibleHistoryStartDateTime')
+      - for: member in accounts(place.chat)
         if: member.visibleHistoryStartDateTime | seconds <= time
         address: "{{ address(member, tenant) }}"
         account: "{{ member.userId }}"
