@@ -5,7 +5,9 @@ mod gitea;
 mod gitlab;
 mod hubspot;
 mod jira;
+mod linear;
 mod own;
+mod teams;
 
 use serde_json::{Value, json};
 
