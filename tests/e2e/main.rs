@@ -32,3 +32,4 @@ mod slack;
 mod store;
 mod support;
 mod team;
+mod web;

@@ -21,7 +21,7 @@ const SKILLS = new Map([
 ]);
 
 /** What the built-in connectors put before the names in a scope. */
-const SCOPE_KIND = /^(folders|files|mailboxes|labels|feeds|pages|chats|dms|(private-)?(channels|threads))$/;
+const SCOPE_KIND = /^(folders|files|mailboxes|labels|feeds|sites|pages|chats|dms|(private-)?(channels|threads))$/;
 
 const ID_IN_SCOPE = /\/(\d{5,}|[CDG][A-Z\d]{8,}|(?=[\w-]*\d)[\w-]{19,})(\/|$)/;
 

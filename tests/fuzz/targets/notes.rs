@@ -1,4 +1,4 @@
-//! Obsidian's notes and canvases, Notion's exports, feeds and OPML, and the `Link` header.
+//! Obsidian's notes and canvases, Notion's exports, feeds and OPML, web sites, and the `Link` header.
 #![no_main]
 
 use autorag_fuzz::{check_refreshes, files, first_line, folder_of};
@@ -6,6 +6,7 @@ use autorag_sdk::{http::Response, testing::Host};
 use fuzzed_notion::Notion;
 use fuzzed_obsidian::Obsidian;
 use fuzzed_rss::Rss;
+use fuzzed_web::Web;
 use serde_json::json;
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| match first_line(input) {
@@ -16,6 +17,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| match first_line(input) {
     }
     ("feed", bytes) => feed(bytes),
     ("opml", bytes) => subscriptions(bytes),
+    ("web", bytes) => site(bytes),
     ("link", bytes) => {
         let mut response = Response::new(200, "").with_header("link", String::from_utf8_lossy(bytes));
         response.url = "https://news.test/a/b?page=1".into();
@@ -38,6 +40,18 @@ fn feed(bytes: &[u8]) {
     let response = Response::new(200, bytes);
     let mut host = Host::<Rss>::new(json!({"feeds": ["https://news.test/feed"]}));
     check_refreshes(host.serve(move |_| Ok(response.clone())));
+}
+
+/// Each file is the page at its path, and `/` is `index`. No request leaves the origin.
+fn site(bytes: &[u8]) {
+    let pages: Vec<(String, Vec<u8>)> = files(bytes).into_iter().map(|(path, body)| (path.into(), body.into())).collect();
+    let mut host = Host::<Web>::new(json!({"urls": ["https://site.test/"]}));
+    host.serve(move |request| {
+        let path = request.url.strip_prefix("https://site.test/").expect("it has left the origin");
+        let page = pages.iter().find(|(name, _)| name == if path.is_empty() { "index" } else { path });
+        Ok(page.map_or(Response::new(404, ""), |(_, body)| Response::new(200, body.as_slice())))
+    });
+    check_refreshes(&mut host);
 }
 
 /// A list of subscriptions leads only to web addresses.
