@@ -1,6 +1,7 @@
 //! Finding, writing and editing the config.
 
 mod access;
+mod addresses;
 mod detect;
 mod draft;
 mod foreign;

@@ -97,7 +97,14 @@ impl Source {
 
 impl Engine {
     /// The sources that the arguments of `add` stand for. Paths of one kind share an instance where it holds several.
-    pub fn recognise(&self, arguments: &[String]) -> Result<Vec<Source>, ConfigError> {
+    ///
+    /// An address that may be a feed or a site is asked which it is, with any `caFile` and `timeoutMs` in `settings`.
+    /// With `None`, its spelling decides.
+    pub fn recognise(
+        &self,
+        arguments: &[String],
+        settings: Option<&[(String, String)]>,
+    ) -> Result<Vec<Source>, ConfigError> {
         let (mut services, mut places) = (Vec::new(), Vec::new());
         for argument in arguments {
             match self.service(argument)? {
@@ -106,11 +113,11 @@ impl Engine {
             }
         }
         let mut sources: Vec<Source> = Vec::new();
-        for detected in detect(&places, self.builtins())? {
+        for mut detected in detect(&places, self.builtins())? {
             let is_argument =
                 [Paths::starting_at(".".as_ref()).resolve(&detected.argument), (&detected.argument).into()];
             match self.instance_with(&detected.value) {
-                None => {}
+                None => self.tell_site_from_feed(&mut detected, settings),
                 // Such as a vault in the folder that is being added.
                 Some(_) if !is_argument.contains(&PathBuf::from(&detected.value)) => continue,
                 Some(key) if self.workspace.instances.iter().any(|instance| *instance.key() == key) => {
@@ -170,15 +177,15 @@ impl Engine {
         Ok(Some(source))
     }
 
-    /// The instance that has this path or feed, be it paused or not.
+    /// The instance that has this path or address, be it paused or not.
     pub(super) fn instance_with(&self, value: &str) -> Option<InstanceKey> {
         let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.to_owned());
         let wanted = real(value.as_ref());
         let mut paths = builtin_paths(self.config(), self.builtins()).into_iter();
         let by_path = paths.find(|(_, paths)| paths.iter().any(|path| real(path) == wanted)).map(|(key, _)| key);
         let has_address = |entry: &&Entry| {
-            let feeds = entry.connector.get("feeds").and_then(Value::as_array).into_iter().flatten();
-            feeds.map(|feed| feed.get("url").unwrap_or(feed)).any(|url| url == value)
+            let lists = ["feeds", "urls"].into_iter().filter_map(|key| entry.connector.get(key)?.as_array());
+            lists.flatten().map(|item| item.get("url").unwrap_or(item)).any(|url| url == value)
         };
         by_path.or_else(|| Some(self.config().entries.iter().find(has_address)?.key.clone()))
     }

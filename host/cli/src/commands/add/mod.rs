@@ -25,7 +25,7 @@ const MAX_NAMED_PARTS: usize = 12;
 
 #[derive(clap::Args, Default)]
 pub struct Args {
-    /// A folder, a mailbox or an export; a service such as slack; a link to a repository, channel, page or feed; a mail
+    /// A folder, a mailbox or an export; a service such as slack; a link to a repository, channel, page, feed or site; a mail
     /// address; an rclone remote such as dropbox:; or a connector's file [default: offer what is in the usual places]
     #[arg(value_name = "PATH|URL|SKILL")]
     pub sources: Vec<String>,
@@ -102,7 +102,7 @@ impl Args {
             self.sources.iter().cloned().partition(|it| it.ends_with(".wasm"));
         let agree = |file: &String| super::connector::propose(engine, location, file, self.yes);
         let components = files.iter().map(agree).collect::<Result<Vec<_>, _>>()?;
-        let mut sources = engine.recognise(&others)?;
+        let mut sources = engine.recognise(&others, Some(&self.settings[..]).filter(|_| !self.no_check))?;
         sources.extend(components.iter().map(Proposal::source));
         if sources.len() > 1 && (self.name.is_some() || !self.settings.is_empty()) {
             let kinds: Vec<&str> = sources.iter().map(|source| source.skill.as_str()).collect();

@@ -276,7 +276,7 @@ impl SourceRequest {
     fn source(&self, engine: &Engine) -> Result<(Source, usize), ConfigError> {
         let mut sources = match (&self.edit, self.argument.as_deref().map(str::trim)) {
             (Some(key), None) => vec![Source::editing(key)],
-            (None, Some(argument)) if !argument.is_empty() => engine.recognise(&[argument.to_owned()])?,
+            (None, Some(argument)) if !argument.is_empty() => engine.recognise(&[argument.to_owned()], Some(&[]))?,
             _ => return Err(ConfigError::general("give either `argument` or `edit`")),
         };
         let parts = sources.len();
