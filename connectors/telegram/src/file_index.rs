@@ -6,10 +6,11 @@ use autorag_archive::{
 };
 use autorag_export::tidy;
 use autorag_sdk::{Error, Result, content_id};
+use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::value;
+use crate::{html, message::stored_id, value};
 
 /// In a ZIP each chat is reached by unpacking all before it. This bounds those bytes, summed over the chats.
 const MAX_SKIPPED_BYTES: u64 = 8 << 30;
@@ -42,6 +43,10 @@ pub struct Listed {
     pub span: Span,
     /// Orders a chat's exports: whether it has exact times, and the id of its last message.
     pub recency: (bool, i64),
+    /// The stored ids of its first and last message with words, by which a chat without an id is recognised.
+    pub ends: Vec<String>,
+    /// For a page of HTML, a hash of its folder. The pages of one folder are one chat.
+    pub folder: Option<String>,
 }
 
 /// A chat's messages in the text of a file.
@@ -60,12 +65,16 @@ struct Fields {
     id: Value,
     span: Option<Span>,
     first_message: Value,
+    first_stored_id: Option<String>,
     last_message: Vec<u8>,
 }
 
 impl FileIndex {
     /// The survey, or `None` for a file that is something else.
-    pub fn of(entry: &Entry) -> Result<Option<Self>> {
+    pub fn of(root: &str, entry: &Entry) -> Result<Option<Self>> {
+        if html::is_page(entry) {
+            return Ok(html::Page::read(entry, &TimeZone::UTC)?.map(|page| Self::of_page(root, entry, page)));
+        }
         let mut walk = Walk { scanner: Scanner::new(entry.open_text(0)?), chats: Vec::new(), is_account: false };
         let is_damaged = match walk.file() {
             Ok(()) => false,
@@ -77,6 +86,21 @@ impl FileIndex {
         }
         let is_export = walk.is_account || !walk.chats.is_empty();
         Ok(Some(Self { chats: walk.chats, is_damaged }).filter(|_| is_export))
+    }
+
+    fn of_page(root: &str, entry: &Entry, html::Page { name, messages, is_cut_off }: html::Page) -> Self {
+        let ends = [messages.iter().find_map(stored_id), messages.iter().rev().find_map(stored_id)];
+        let last = messages.last().and_then(|last| value::integer(&last["id"]));
+        let folder = [root.trim_end_matches(entry.name()), entry.path.trim_end_matches(entry.name()), &name];
+        let listed = Listed {
+            id: id_from_name("html", &name),
+            folder: Some(content_id(folder)),
+            name,
+            span: Span { bytes: entry.size, ..Span::default() },
+            recency: (false, last.unwrap_or_default()),
+            ends: ends.into_iter().flatten().collect(),
+        };
+        Self { chats: vec![listed], is_damaged: is_cut_off }
     }
 }
 
@@ -135,6 +159,9 @@ impl Walk {
             if fields.first_message["date"].is_null() && span.messages < 100 {
                 fields.first_message = value::parse(json).unwrap_or_default();
             }
+            if fields.first_stored_id.is_none() {
+                fields.first_stored_id = value::parse(json).as_ref().and_then(stored_id);
+            }
             json.clone_into(&mut fields.last_message);
             span.messages += 1;
             span.bytes = self.scanner.position() - span.start;
@@ -165,9 +192,15 @@ impl Fields {
             // `Channel` knows an id by its length, and lets no name pass for one.
             Some(number) => format!("{}{:08}", letter.unwrap_or('X'), number.unsigned_abs()),
             // Exports of 2018 have none.
-            None => format!("N0{}", content_id([kind, &name])[..12].to_uppercase()),
+            None => id_from_name(kind, &name),
         };
-        let last = value::parse(&self.last_message).and_then(|last| value::integer(&last["id"]));
-        Some(Listed { id, name, span: self.span?, recency: (has_exact_times, last.unwrap_or_default()) })
+        let last = value::parse(&self.last_message).unwrap_or_default();
+        let recency = (has_exact_times, value::integer(&last["id"]).unwrap_or_default());
+        let ends = self.first_stored_id.into_iter().chain(stored_id(&last)).collect();
+        Some(Listed { id, name, span: self.span?, recency, ends, folder: None })
     }
+}
+
+fn id_from_name(kind: &str, name: &str) -> String {
+    format!("N0{}", content_id([kind, name])[..12].to_uppercase())
 }

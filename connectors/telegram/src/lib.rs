@@ -1,9 +1,10 @@
-//! Indexes the `result.json` that Telegram Desktop exports, of one chat or of a whole account.
+//! Indexes what Telegram Desktop exports as JSON or HTML, of one chat or of a whole account.
 //!
 //! The plan passes over a new file once, to note where each chat's messages lie. Each chat is a partition that reads
 //! only those, one message at a time.
 
 mod file_index;
+mod html;
 mod message;
 mod plan;
 #[cfg(test)]
@@ -18,6 +19,7 @@ use autorag_sdk::{ConfigError, Connector, Plan, Result, SyncRun, export_connecto
 use jiff::tz::TimeZone;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value;
 
 use self::{file_index::Span, message::Reader};
 
@@ -25,9 +27,9 @@ use self::{file_index::Span, message::Reader};
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Config {
-    /// A result.json of Telegram Desktop, a folder or ZIP of them, or a list of those.
+    /// An export of Telegram Desktop in JSON or HTML, as a file, folder or ZIP, or a list of those.
     export_path: ExportPath,
-    /// The time zone in which exports before June 2022 were made, such as "Europe/Berlin". By default this machine's.
+    /// The time zone of the computer that made an HTML export or one before June 2022, such as "Europe/Berlin". By default this machine's.
     timezone: Option<String>,
     #[schemars(skip)]
     system_timezone: Option<String>,
@@ -72,17 +74,25 @@ fn read(
     zone: &TimeZone,
 ) -> Result<SkipCounts> {
     let mut reader = Reader::new(zone);
+    let mut add = |message: &Value| -> Result<()> {
+        if let Some(message) = reader.read(message) {
+            // An old export has only local times, so another may have the same message hours apart.
+            history.add_or_move(message)?;
+        }
+        if history.is_full() {
+            history.deliver(run)?;
+            run.checkpoint(&true)?;
+        }
+        Ok(())
+    };
+    if html::is_page(entry) {
+        html::Page::read(entry, zone)?.iter().flat_map(|page| &page.messages).try_for_each(add)?;
+        return Ok(reader.tally);
+    }
     for span in spans {
         let mut scanner = Scanner::new(entry.open_text(span.start)?);
         for _ in 0..span.messages {
-            if let Some(message) = reader.read(scanner.value()?) {
-                // An old export has only local times, so another may have the same message hours apart.
-                history.add_or_move(message)?;
-            }
-            if history.is_full() {
-                history.deliver(run)?;
-                run.checkpoint(&true)?;
-            }
+            add(&value::parse(scanner.value()?).unwrap_or_default())?;
         }
     }
     Ok(reader.tally)

@@ -8,10 +8,7 @@ use autorag_sdk::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
-use crate::{
-    text,
-    value::{integer, parse},
-};
+use crate::{text, value::integer};
 
 /// The export takes this from the ids of the messages that a group had before it became a supergroup.
 const MIGRATED_ID_SHIFT: i64 = 1_000_000_000;
@@ -21,6 +18,11 @@ const QUARTER_HOUR: i64 = 15 * 60;
 
 /// For how many of a forum's latest messages the topic is remembered, so that memory does not grow with the chat.
 const REMEMBERED_REPLIES: usize = 200_000;
+
+/// The id under which a message with words is stored, which is the same in every format and time zone.
+pub fn stored_id(entry: &Value) -> Option<String> {
+    Reader::new(&TimeZone::UTC).read(entry).map(|message| message.id)
+}
 
 /// Reads the messages of one chat, in order.
 pub struct Reader<'a> {
@@ -38,8 +40,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The message, unless it is only counted.
-    pub fn read(&mut self, json: &[u8]) -> Option<Message> {
-        let entry = parse(json).unwrap_or_default();
+    pub fn read(&mut self, entry: &Value) -> Option<Message> {
         let Some(id) = integer(&entry["id"]) else {
             self.tally.malformed += 1;
             return None;
@@ -51,18 +52,18 @@ impl<'a> Reader<'a> {
             self.tally.notices += 1;
             return None;
         }
-        let topic = self.topic_of(id, &entry);
-        let text = text::render(&entry, topic.as_deref());
+        let topic = self.topic_of(id, entry);
+        let text = text::render(entry, topic.as_deref());
         if text.is_empty() {
             self.tally.wordless += 1;
             return None;
         }
-        let Some(time) = self.time(&entry, "date") else {
+        let Some(time) = self.time(entry, "date") else {
             self.tally.undated += 1;
             return None;
         };
         // Until 2020 a message that was never edited has an edit in 1970.
-        let edited = self.time(&entry, "edited").filter(|edited| *edited >= time);
+        let edited = self.time(entry, "edited").filter(|edited| *edited >= time);
         // A channel's post is from the channel, and may be signed.
         let author = entry["author"].as_str().or(entry["from"].as_str()).unwrap_or_default();
         let sequence = u32::try_from(id.saturating_add(MIGRATED_ID_SHIFT)).unwrap_or_default();

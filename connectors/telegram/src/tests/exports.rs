@@ -108,7 +108,7 @@ fn other_files_are_counted_and_are_no_source() {
     rig.write("files/sent.zip", "");
     assert_eq!(rig.host.refresh().errors[0].reason.as_deref(), Some("no-export"));
     let receipt = rig.add("b/result.json", &chat("Ava", 5, [said(0, "hi")]));
-    assert_eq!(receipt.ignored, [("html-export".to_owned(), 1), ("not-an-export".to_owned(), 2)].into());
+    assert_eq!(receipt.ignored, [("other-page".to_owned(), 1), ("not-an-export".to_owned(), 2)].into());
 }
 
 #[test]

@@ -1,5 +1,6 @@
 mod corpus;
 mod exports;
+mod html;
 mod messages;
 
 use autorag_sdk::testing::{Host, Receipt};

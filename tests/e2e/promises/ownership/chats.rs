@@ -77,7 +77,7 @@ fn chats_and_their_media_leave_the_folders_source_and_the_agent_finds_none() {
             1,
             "3 skipped: DiscordChatExporter's HTML, text and CSV exports cannot be read; export again with --format Json",
         ),
-        (2, "1 skipped: pages of Telegram's HTML export"),
+        (2, "1 skipped: pages without messages"),
         (2, "3 skipped: these files accompany"),
         (3, "2 skipped: these files accompany"),
     ] {
