@@ -30,6 +30,7 @@ impl DateOrder {
             0..52 => 2000 + year,
             52..100 => 2500 + year - BUDDHIST_YEARS_AHEAD,
             1387..1430 => return persian_date(year, month, day),
+            1430..1480 => return islamic_date(year, month, day),
             2552..2652 => year - BUDDHIST_YEARS_AHEAD,
             _ => year,
         };
@@ -46,6 +47,21 @@ fn persian_date(year: i16, month: i16, day: i16) -> Option<Date> {
     let (year, months, days) = (i32::from(year), i32::from(month) - 1, i32::from(day) - 1);
     let since_1400 = days_before(year) - days_before(1400) + 30 * months + months.min(6) + days;
     NEW_YEAR_1400.checked_add(since_1400.days()).ok().filter(|_| is_valid)
+}
+
+/// The Umm al-Qura calendar of Saudi Arabia, which follows no rule.
+fn islamic_date(year: i16, month: i16, day: i16) -> Option<Date> {
+    const NEW_YEAR_1430: Date = Date::constant(2008, 12, 29);
+    /// For each year from 1430, a bit for each month that has 30 days and not 29, as ICU 78 reckons them.
+    const LONG_MONTHS: [u16; 50] = [
+        0xAA6, 0x956, 0x2AE, 0x56D, 0x36A, 0xB55, 0xAAA, 0x94D, 0x49D, 0x95D, 0x2BA, 0x5B5, 0x5AA, 0xD55, 0xA9A, 0x92E, 0x26E, 0x55D, 0xADA, 0x6D4, 0x6A5, 0xB27, 0xA4D, 0x4AD, 0x56D, 0xB5A, 0x754, 0xF49, 0xE92, 0xD26, 0xA56, 0x356, 0x6B5, 0xBAA, 0xB92, 0xB25, 0x68B, 0xA9B, 0x55A, 0xADA, 0x5B4, 0xDA9, 0xB52, 0xA9A, 0x536, 0x276, 0x575, 0xAF2, 0x6D4, 0x6A9,
+    ];
+    if !(1..=12).contains(&month) || !(1..=30).contains(&day) {
+        return None;
+    }
+    let lengths = LONG_MONTHS.iter().flat_map(|long| (0..12).map(move |month| 29 + i32::from(long >> month & 1)));
+    let days: i32 = lengths.take(usize::try_from((year - 1430) * 12 + month - 1).ok()?).sum();
+    NEW_YEAR_1430.checked_add((days + i32::from(day) - 1).days()).ok()
 }
 
 /// The clues in a file to whether its dates put the day or the month first.

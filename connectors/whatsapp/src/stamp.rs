@@ -15,7 +15,7 @@ const MAX_CHARACTERS: usize = 64;
 const ZEROS: &str = "0٠۰०০੦૦୦௦౦೦൦๐໐၀០０";
 
 /// Words that say nothing of the time, such as "at", "year" and "o'clock".
-const FILLERS: &str = "at in the um à às kl klo г ч р be s น 日 일";
+const FILLERS: &str = "at in the um à às kl klo г ч р s น 日 일";
 
 /// The names of the parts of a day, without dots and spaces, by the first of the twelve hours that each may mean.
 const DAY_PERIODS: [(i8, &str); 4] = [
@@ -35,8 +35,13 @@ const DAY_PERIODS: [(i8, &str); 4] = [
     (18, "night nachts danoite delanoche 晚上 午夜 रात रात्री রাত্রি இரவு రాత్రి રાત્રે രാത്രി"),
 ];
 
-/// The letter of each Japanese era, and the year before its first.
-const ERAS: [(char, i16); 2] = [('H', 1988), ('R', 2018)];
+/// The names of eras, by what to add to their years. The size of a Buddhist, Islamic or Persian year tells its calendar.
+const ERAS: [(i16, &str); 4] = [
+    (0, "AH AP BE هـ ه\u{200D}.ق. ه\u{200D}.ش ฮ.ศ. 佛曆 佛历 伊斯蘭曆 伊斯兰历 불기"),
+    (1911, "Minguo ROC 民國 民国"),
+    (1988, "H 平成"),
+    (2018, "R 令和"),
+];
 
 #[derive(Clone, Copy)]
 pub struct Stamp {
@@ -70,12 +75,7 @@ impl Stamp {
         }
         let is_time_first = gaps[1] == ":";
         let (date_at, time_at) = if is_time_first { (numbers.len() - 3, 0) } else { (0, 3) };
-        for index in date_at..date_at + 3 {
-            if let Some((_, year_before)) = ERAS.iter().find(|(letter, _)| gaps[index].ends_with(*letter)) {
-                numbers[index] += year_before;
-                gaps[index].pop();
-            }
-        }
+        take_era(&mut numbers[date_at..date_at + 3], &mut gaps[date_at..=date_at + 3]);
         let separator = match [gaps[date_at + 1].trim(), gaps[date_at + 2].trim()] {
             ["/", "/"] | ["年", "月"] | ["년", "월"] => '/',
             [".", "."] => '.',
@@ -154,6 +154,22 @@ fn tokens(head: &str) -> Option<(Vec<i16>, Vec<String>)> {
     }
     gaps.push(rest.to_owned());
     Some((numbers, gaps))
+}
+
+/// Takes the name of an era out of the gaps around a date's numbers, and adds its years to the number beside it.
+fn take_era(date: &mut [i16], gaps: &mut [String]) {
+    if gaps.iter().all(|gap| !gap.contains(char::is_alphabetic)) {
+        return;
+    }
+    for (years, name) in ERAS.iter().flat_map(|(years, names)| names.split(' ').map(move |name| (years, name))) {
+        let after = gaps[3].trim_start().strip_prefix(name).filter(|rest| !rest.starts_with(char::is_alphabetic));
+        let before = (0..3).find_map(|index| Some((index, gaps[index].trim_end().strip_suffix(name)?)));
+        if let Some((index, rest)) = before.or(after.map(|rest| (3, rest))) {
+            gaps[index] = rest.to_owned();
+            date[index.min(2)] += years;
+            return;
+        }
+    }
 }
 
 /// The words that are no fillers, as one in lower case.

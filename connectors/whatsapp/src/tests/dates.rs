@@ -36,11 +36,29 @@ fn each_region_has_the_same_instant() {
         "१८/३/२४, दोपहर ३:०५",
         "۱۴۰۲/۱۲/۲۸, ۱۵:۰۵",
         "18/3/67 15:05",
+        "民國113/3/18 下午3:05",
+        "3/18/113 Minguo, 3:05 PM",
+        "18/3/6 R, 15:05",
+        "令和6/3/18 15:05",
+        "佛曆2567/3/18 下午3:05",
+        "AH1445/09/08 15:05",
     ];
     let ios = ["[3/18/2567 BE, 15:05:00]", "[3/18/R6, 15:05:00]", "[18/03/24 15.05.00]", "18.03.24 15:05:00:"];
     for stamp in android.map(|stamp| format!("{stamp} -")).iter().map(String::as_str).chain(ios) {
         let rig = Rig::with(CHAT, marked(&format!("{stamp} Ava: hi")));
         assert_eq!(rig.conversations(), ["Ava 2024-03-18T15:05:00Z Ava: hi"], "{stamp}");
+    }
+}
+
+#[test]
+fn islamic_dates_are_those_of_saudi_arabia() {
+    for (stamp, date) in [
+        ("2/29/1430 AH, 3:05 PM", "2009-02-24"),
+        ("٢٢<R>/٧<R>/١٤٤٨ هـ، ٣:٠٥ م", "2026-12-31"),
+        ("17/11/1478, 15:05", "2056-06-01"),
+    ] {
+        let rig = Rig::with(CHAT, marked(&format!("{stamp} - Ava: hi")));
+        assert_eq!(rig.conversations(), [format!("Ava {date}T15:05:00Z Ava: hi")]);
     }
 }
 
@@ -112,7 +130,7 @@ fn birthdays_are_not_taken_for_days_of_one_month() {
 fn an_unknown_calendar_or_part_of_the_day_is_counted_and_not_guessed() {
     let mut rig = Rig::new();
     rig.write(CHAT, "18/03/24, 9:00 am - Ava: known\n18/03/24, 9:00 usiku - Ava: unknown\n");
-    rig.write("hijri.txt", "8/9/1445, 10:00 - Ava: unknown\n");
+    rig.write("hebrew.txt", "8/9/5784, 10:00 - Ava: unknown\n");
     assert_eq!((rig.host.refresh().unread["bad-date"], rig.text()), (2, "Ava: known".to_owned()));
 }
 
