@@ -15,7 +15,7 @@ const MAX_CHARACTERS: usize = 64;
 const ZEROS: &str = "0٠۰०০੦૦୦௦౦೦൦๐໐၀០０";
 
 /// Words that say nothing of the time, such as "at", "year" and "o'clock".
-const FILLERS: &str = "at in the um à às kl klo г ч р s น 日 일";
+const FILLERS: &str = "at in the u um à às kl klo г ч р s น 日 일";
 
 /// The names of the parts of a day, without dots and spaces, by the first of the twelve hours that each may mean.
 const DAY_PERIODS: [(i8, &str); 4] = [
@@ -23,14 +23,14 @@ const DAY_PERIODS: [(i8, &str); 4] = [
         0,
         "am morning vm vorm morgens pd dop ap fm de rn pg to sa öö πμ дп претпл priekšp priešpiet damanhã damadrugada \
          delamañana delamadrugada ص قظ قبلازظهر לפנהצ 上午 凌晨 清晨 早上 午前 오전 पूर्वाह्न सुबह सकाळी সকাল ভোর காலை முற்பகல் \
-         ఉదయం સવારે ಪೂರ್ವಾಹ್ನ രാവിലെ ก่อนเที่ยง ກ່ອນທ່ຽງ ጥዋት နံနက်",
+         ఉదయం સવારે ಪೂರ್ವಾಹ್ನ രാവിലെ ก่อนเที่ยง ກ່ອນທ່ຽງ ጥዋት နံနက် sf fh тң үө wd පෙව àárọ̀",
     ),
     (11, "noon mittags meiodia delmediodía 中午"),
     (
         12,
         "pm afternoon evening nm nachm abends md odp pop ip em du ptg tk ch ös μμ пп попл pēcp popiet datarde delatarde \
          م بظ بعدازظهر אחהצ 下午 傍晚 午後 오후 अपराह्न दोपहर शाम दुपारी দুপুর বিকাল সন্ধ্যা மாலை பிற்பகல் మధ్యాహ్నం సాయంత్రం બપોરે સાંજે \
-         ಅಪರಾಹ್ನ വൈകുന്നേരം หลังเที่ยง ຫຼັງທ່ຽງ ከሰዓት ညနေ",
+         ಅಪರಾಹ್ನ വൈകുന്നേരം หลังเที่ยง ຫຼັງທ່ຽງ ከሰዓት ညနေ ym eh тк үх wb පව ọ̀sán",
     ),
     (18, "night nachts danoite delanoche 晚上 午夜 रात रात्री রাত্রি இரவு రాత్రి રાત્રે രാത്രി"),
 ];
@@ -174,7 +174,7 @@ fn take_era(date: &mut [i16], gaps: &mut [String]) {
 
 /// The words that are no fillers, as one in lower case.
 fn words(text: &str) -> String {
-    let text = text.to_lowercase().replace([',', '،'], " ").replace("i.n.", "pm");
+    let text = text.to_lowercase().replace([',', '،', '(', ')'], " ").replace("i.n.", "pm");
     let words = text.split(' ').map(|word| word.replace(['.', '-', '"', '״'], ""));
     words.filter(|word| !FILLERS.split(' ').any(|filler| filler == word)).collect()
 }

@@ -33,6 +33,11 @@ impl Crawl<'_> {
         if *url == self.start {
             self.root = target.clone();
         }
+        if target == *url && answer.status == 304 && record.status == Status::Pointer && !record.is_sitemap {
+            // It no longer redirects, and the conditions were those of its target.
+            self.settle(url, Status::Unknown, Vec::new())?;
+            return self.visit(url);
+        }
         if target == *url {
             return self.read(url, &answer);
         }
