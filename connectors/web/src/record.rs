@@ -1,9 +1,11 @@
 //! What is remembered of each address that a crawl has met.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use autorag_sdk::{Result, state};
 use serde::{Deserialize, Serialize};
+
+const MAX_CANONICAL_CHAIN: usize = 10;
 
 /// What an address was when it last gave a usable answer.
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -101,14 +103,29 @@ impl Records {
         Ok(())
     }
 
-    /// The copies whose original is no longer indexed, or no longer the same.
-    pub fn orphans(&self) -> Vec<String> {
-        let is_orphan = |record: &Record| match &record.status {
-            Status::Copy { hash: Some(hash), .. } => !self.by_hash.contains_key(hash),
-            Status::Copy { of, .. } => !self.get(of).is_document(),
-            _ => false,
+    /// An address, the one that stands for it, the one that stands for that, and so on.
+    pub fn originals<'a>(&'a self, address: &'a str) -> impl Iterator<Item = &'a str> {
+        let next = |address: &&str| match &self.all.get(*address)?.status {
+            Status::Copy { of, .. } => Some(of.as_str()),
+            _ => None,
         };
-        self.all.iter().filter(|(_, record)| is_orphan(record)).map(|(address, _)| address.clone()).collect()
+        std::iter::successors(Some(address), next).take(MAX_CANONICAL_CHAIN)
+    }
+
+    /// The copies to read next because their original is no longer indexed, or no longer the same. One whose original
+    /// is such a copy too waits for that, unless all do.
+    pub fn orphans(&self, except: &HashSet<String>) -> Vec<String> {
+        let leads_to_document = |of: &str| self.originals(of).any(|it| self.get(it).is_document());
+        let mut orphans = BTreeMap::new();
+        for (address, record) in self.all.iter().filter(|(address, _)| !except.contains(*address)) {
+            if let Status::Copy { of, hash } = &record.status
+                && hash.as_ref().map_or_else(|| !leads_to_document(of), |hash| !self.by_hash.contains_key(hash))
+            {
+                orphans.insert(address, of);
+            }
+        }
+        let all_wait = orphans.values().all(|of| orphans.contains_key(of));
+        orphans.iter().filter(|(_, of)| all_wait || !orphans.contains_key(*of)).map(|(it, _)| (*it).clone()).collect()
     }
 
     fn insert(&mut self, address: &str, record: Record) {

@@ -67,15 +67,19 @@ pub fn sync(config: &Config, start: Url, run: &mut SyncRun) -> Result<()> {
     let (root, asked) = (start.clone(), HashSet::new());
     let mut crawl = Crawl { config, run, start, root, robots, excluded, records, queue, asked, failures_in_a_row: 0 };
     crawl.begin()?;
-    if crawl.work_off(&mode)? {
-        for address in crawl.records.orphans() {
+    let mut read_again = HashSet::new();
+    while crawl.work_off(&mode)? {
+        let orphans = crawl.records.orphans(&read_again);
+        if orphans.is_empty() {
+            crawl.sweep()?;
+            break;
+        }
+        for address in orphans {
             let record = Record { is_due: true, conditions: Vec::new(), ..crawl.records.get(&address) };
             crawl.asked.remove(&address);
             crawl.queue.insert((record.depth, address.clone()));
             crawl.records.set(&address, record)?;
-        }
-        if crawl.work_off(&mode)? {
-            crawl.sweep()?;
+            read_again.insert(address);
         }
     }
     crawl.count();

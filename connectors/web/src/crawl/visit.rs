@@ -116,10 +116,12 @@ impl Crawl<'_> {
         let is_believed = |it: &&Url| *it != url && !is_home(it) && self.is_inside(it);
         if let Some(canonical) = page.canonical.as_ref().filter(is_believed) {
             self.meet(canonical, depth + 1, |_| {})?;
-            let record = self.records.get(canonical.as_str());
+            let last = self.records.originals(canonical.as_str()).take_while(|it| *it != url.as_str()).last();
+            let last = last.unwrap_or_default();
+            let record = self.records.get(last);
             // One that is yet to be asked is trusted for now. If it gives no document, this page is read again.
             let is_waiting = record.status == Status::Unknown && record.failure.is_none();
-            if record.is_document() || is_waiting && !self.asked.contains(canonical.as_str()) {
+            if record.is_document() || is_waiting && !self.asked.contains(last) {
                 return Ok(Some(Status::Copy { of: canonical.to_string(), hash: None }));
             }
         }

@@ -76,11 +76,13 @@ fn robots_txt_decides_at_each_refresh() {
 #[test]
 fn copies_are_one_document_and_a_wrong_canonical_address_loses_none() {
     let naming = |canonical: &str, text: &str| format!("<link rel=canonical href={canonical}>{text}");
-    let home = links("a b dead loop1 loop2 old to-home twin1 twin2");
+    let home = links("a b chain chain2 dead loop1 loop2 old to-home twin1 twin2");
     let pages = [
         ("/", home.as_str()),
         ("/a", &naming("/b", "Print")),
         ("/b", &naming("/b", "Screen")),
+        ("/chain", &naming("/dead", "Chain")),
+        ("/chain2", &naming("/chain", "Longer")),
         ("/dead", &naming("/nowhere", "Dead")),
         ("/loop1", &naming("/loop2", "Loop")),
         ("/loop2", &naming("/loop1", "Loop")),
