@@ -164,6 +164,7 @@ fn take_era(date: &mut [i16], gaps: &mut [String]) {
     for (years, name) in ERAS.iter().flat_map(|(years, names)| names.split(' ').map(move |name| (years, name))) {
         let after = gaps[3].trim_start().strip_prefix(name).filter(|rest| !rest.starts_with(char::is_alphabetic));
         let before = (0..3).find_map(|index| Some((index, gaps[index].trim_end().strip_suffix(name)?)));
+        let before = before.filter(|(_, rest)| !rest.ends_with(char::is_alphabetic));
         if let Some((index, rest)) = before.or(after.map(|rest| (3, rest))) {
             gaps[index] = rest.to_owned();
             date[index.min(2)] += years;
