@@ -35,3 +35,4 @@ mod slack;
 mod store;
 mod support;
 mod team;
+mod web;
