@@ -50,7 +50,8 @@ pub fn plan(urls: &[Url], known: &[String]) -> Result<Plan> {
             Ok((key, url)) if !partitions.contains_key(&key) && homes.iter().any(|home| key.starts_with(home)) => {
                 match dav::find(&url, 0, "<resourcetype/>") {
                     Err(error) if error.stops_the_sync() => return Err(error),
-                    answer => answer.is_err_and(|error| error.kind == ErrorKind::NotFound),
+                    Err(error) => error.kind == ErrorKind::NotFound,
+                    Ok(found) => found.iter().any(|resource| resource.is("deleted-calendar")),
                 }
             }
             _ => true,
@@ -90,6 +91,10 @@ fn discover(url: &Url, homes: &mut Vec<String>) -> Result<Vec<Resource>> {
     };
     if found.is("calendar") {
         return Ok(vec![found]);
+    }
+    // These lead to the account too, though the address means only the one.
+    if ["deleted-calendar", "subscribed", "addressbook"].iter().any(|kind| found.is(kind)) {
+        return Err(dav::not_caldav("the address is a deleted calendar, a subscription or an address book"));
     }
     if found.values("calendar-home-set").is_empty() {
         found = entry_point(&link(found.text("current-user-principal").unwrap_or_default(), url)?)?;

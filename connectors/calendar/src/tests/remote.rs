@@ -82,7 +82,9 @@ fn an_answer_that_is_in_doubt_is_named_and_deletes_nothing() {
         "<response><href>/dav/home/work/</href><status>HTTP/1.1 507 Insufficient Storage</status></response>";
     let elsewhere = found("/", "<c:calendar-home-set><href>https://b.test/home/</href></c:calendar-home-set>");
     let anonymous = found("/", "<current-user-principal><unauthenticated/></current-user-principal>");
+    let binned = "<resourcetype><deleted-calendar/></resourcetype><c:calendar-home-set><href>/dav/home/</href></c:calendar-home-set>";
     for (request, answer, reason) in [
+        ("test/ PROPFIND", multistatus(&found("/", binned)), "not-caldav"),
         ("work/ PROPFIND", multistatus(""), "not-caldav"),
         ("work/ PROPFIND", Response::new(200, "<html/>"), "not-caldav"),
         ("work/ PROPFIND", multistatus(&(collection + truncated)), "partial-listing"),
@@ -101,6 +103,15 @@ fn a_calendar_that_is_unlisted_but_still_there_is_kept() {
     let home = found("/dav/home/", "<resourcetype><collection/></resourcetype>");
     let receipt = refresh_with("home/ PROPFIND", multistatus(&home));
     assert_eq!((receipt.orphaned.len(), receipt.deleted), (1, 0));
+}
+
+#[test]
+fn a_calendar_in_the_bin_is_gone() {
+    let binned = found("/dav/home/work/", "<resourcetype><collection/><deleted-calendar/></resourcetype>");
+    let mut host = host(json!({"urls": ["https://a.test"], "user": "mira"}));
+    host.serve(|asked| Ok(server(asked))).refresh();
+    host.serve(move |asked| Ok(if asked.url.contains("/home/") { multistatus(&binned) } else { server(asked) }));
+    assert_eq!(host.refresh().deleted, 2);
 }
 
 #[test]
