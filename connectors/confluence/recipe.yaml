@@ -67,9 +67,9 @@ requests:
       expand: "{{ 'operations' if cloud() else 'status' }}"
     missing: [404]
   # CQL reads a date in the account's time zone, so this asks for an age.
-  news():
+  cloud_news():
     get: /rest/api/search
-    query:
+    query: &news
       cql: >-
         type in (page, blogpost, comment, attachment){{ in_spaces() }}
         and lastmodified >= now("-{{ (now | seconds - since | seconds) // 60 + 1 }}m") order by lastmodified desc
@@ -77,13 +77,15 @@ requests:
       excerpt: none
       limit: 100
     items: answer.results
-  search(cql, expand, limit):
-    get: /rest/api/content/search
-    query: { cql: "{{ cql }}", expand: "{{ expand }}", limit: "{{ limit }}" }
+  # Data Center gives no link to the next page here.
+  server_news():
+    get: /rest/api/search
+    query: *news
     items: answer.results
-  restrictions(id):
-    get: /rest/api/content/{{ id }}/restriction/byOperation
-    query: { expand: "read.restrictions.user,read.restrictions.group" }
+    paging: { cursor: answer.start + answer.limit, param: start, last: answer.start + answer.limit >= answer.totalSize }
+  search(cql, expand, limit):
+    { get: /rest/api/content/search, query: { cql: "{{ cql }}", expand: "{{ expand }}", limit: "{{ limit }}" }, items: answer.results }
+  restrictions(id): { get: "/rest/api/content/{{ id }}/restriction/byOperation", query: { expand: "read.restrictions.user,read.restrictions.group" } }
   all_restrictions(id, kind):
     get: /rest/api/content/{{ id }}/restriction/byOperation/read
     query: { expand: "restrictions.{{ kind }}", limit: 200 }
@@ -91,9 +93,7 @@ requests:
     paging: { offset: start }
 
   cloud_spaces():
-    get: /api/v2/spaces
-    query: { keys: "{{ settings.spaces | join(',') }}", status: current, limit: 250 }
-    items: answer.results
+    { get: /api/v2/spaces, query: { keys: "{{ settings.spaces | join(',') }}", status: current, limit: 250 }, items: answer.results }
   cloud_permissions(id): { get: "/api/v2/spaces/{{ id }}/permissions", query: { limit: 250 }, items: answer.results, missing: [404] }
   cloud_users(id): { get: /rest/api/user/bulk, query: { accountId: "{{ id }}" }, items: answer.results, missing: [400] }
   cloud_groups(access): { get: /rest/api/group, query: { accessType: "{{ access }}", limit: 200 }, items: answer.results }
@@ -106,10 +106,7 @@ requests:
 
   # Cloud has retired these, or never had them.
   server_spaces():
-    get: /rest/api/space
-    query: { spaceKey: "{{ settings.spaces }}", status: current, limit: 100 }
-    items: answer.results
-    missing: [404]
+    { get: /rest/api/space, query: { spaceKey: "{{ settings.spaces }}", status: current, limit: 100 }, items: answer.results, missing: [404] }
   server_pages(type, expand, limit):
     get: /rest/api/content
     query: { spaceKey: "{{ settings.spaces }}", type: "{{ type }}", expand: "{{ expand }}", limit: "{{ limit }}" }
@@ -126,7 +123,7 @@ requests:
     items: answer.results
     paging: { offset: start }
     missing: [404]
-  server_users(key): { get: /rest/api/search, query: { cql: "user.userkey = {{ key | tojson }}" }, items: answer.results, missing: [400] }
+  server_users(key): { get: /rest/api/search, query: { cql: "type = user and user.userkey = {{ key | tojson }}" }, items: answer.results, missing: [400] }
   server_profile(name): { get: "/rest/mobile/1.0/profile/{{ name }}", missing: [404] }
 
 functions:
@@ -143,7 +140,7 @@ functions:
   fields(): body.storage,version,history,space,ancestors,metadata.labels,children.comment,children.attachment
   # A comment or an attachment does not change its page's date, so here it stands for its page.
   changed_ids(type):
-    for: [hit in news(), "item in [hit.content, hit.content.container]"]
+    for: [hit in (cloud_news() if cloud() else server_news()), "item in [hit.content, hit.content.container]"]
     if: item.type == type
     value: "{{ item.id }}"
   # The listing tells whether a page has any, but cuts them short and leaves out replies.
@@ -208,6 +205,8 @@ functions:
   active(user): >-
     {{ user and user.accountStatus | default("active") == "active" and user.status | default("current") == "current"
        and ("operations" not in user or "use" in (user.operations or []) | map(attribute="operation")) }}
+  # A guest has only the one space that names them, whatever their groups may view.
+  guest(user): "{{ user.isGuest | default(false) or user.isExternalCollaborator | default(false) }}"
   account(user): "{{ user.accountId | default(user.userKey | default('')) }}"
   # Only Cloud verifies addresses.
   address(user): >-
@@ -266,7 +265,7 @@ audiences:
         account: &account "{{ account(person) }}"
   - for: [space in spaces(), group in groups(space)]
     id: "group:{{ group }}"
-    members: { for: person in members(group), if: active(person), address: *address, account: *account }
+    members: { for: person in members(group), if: active(person) and not guest(person), address: *address, account: *account }
   - for: [page in readable("page"), step in path(page)]
     # Other pages have their own turn, but folders and drafts are not listed.
     if: step.item.id == page.id or step.item.type != "page" or step.item.status != "current"
