@@ -53,12 +53,12 @@ requests:
   server_projects(): { get: /rest/api/2/project, query: { expand: lead }, items: answer }
   cloud_search(jql, fields):
     get: /rest/api/3/search/jql
-    query: { jql: "{{ jql }}", fields: "{{ fields }}", maxResults: 100 }
+    query: { jql: "{{ jql }}", fields: "{{ fields }}", maxResults: "{{ 5000 if fields == 'id' else 100 }}" }
     items: answer.issues
     paging: { cursor: answer.nextPageToken, param: nextPageToken }
   server_search(jql, fields):
     get: /rest/api/2/search
-    query: { jql: "{{ jql }}", fields: "{{ fields }}", maxResults: 100 }
+    query: { jql: "{{ jql }}", fields: "{{ fields }}", maxResults: "{{ 5000 if fields == 'id' else 100 }}" }
     items: answer.issues
     paging: { offset: startAt, last: count >= answer.total }
   all_comments(issue):
@@ -81,6 +81,7 @@ requests:
     missing: [403, 404]
   role_links(project): { get: "/rest/api/{{ api() }}/project/{{ project.id }}/role" }
   role(project, id): { get: "/rest/api/{{ api() }}/project/{{ project.id }}/role/{{ id }}" }
+  security_schemes(): { get: /rest/api/2/issuesecurityschemes, items: answer.issueSecuritySchemes }
   security(project): { get: "/rest/api/3/project/{{ project.id }}/issuesecuritylevelscheme" }
   secured(project):
     get: /rest/api/3/issuesecurityschemes/project
@@ -102,13 +103,13 @@ functions:
     for: project in (cloud_projects() if cloud() else server_projects())
     if: chosen(project)
     value: "{{ project }}"
-  # Cloud refuses a query without a condition. A bare number is an instant, while a date would be in the account's time zone.
+  # Cloud refuses a query without a condition.
+  in_projects(): "project {{ 'IN (' ~ projects() | map(attribute='id') | join(', ') ~ ')' if settings.projects else 'IS NOT EMPTY' }}"
+  # A bare number is an instant, while a date would be in the account's time zone.
   # What is new is listed for all projects, to notice an issue that has moved out of the chosen ones.
   selection(): >-
     {% if settings.projects and projects() | length < settings.projects | unique | length %}{{ fail('project') }}{% endif -%}
-    {% if since %}updated >= {{ (since | seconds) * 1000 }}
-    {%- elif settings.projects %}project IN ({{ projects() | map(attribute='id') | join(', ') }})
-    {%- else %}project IS NOT EMPTY{% endif %} ORDER BY created DESC, key DESC
+    {{ 'updated >= ' ~ (since | seconds) * 1000 if since else in_projects() }} ORDER BY created DESC, key DESC
   wanted(): "summary,description,environment,project,issuetype,status,priority,resolution,labels,components,fixVersions,\
     parent,duedate,created,updated,reporter,assignee,comment,attachment,security,issuerestriction"
 
@@ -202,9 +203,13 @@ functions:
     - "{{ widened('project:' ~ issue.fields.project.id ~ ':level:' ~ issue.fields.security.id, viewers(issue.fields.security), issue)
       if cloud() and issue.fields.security | default(none) else [] }}"
   # No list tells the members of a level on Data Center, or of a team-managed project's restriction.
+  # Such a project's issue counts as restricted unless Jira says that it is not.
   is_locked(issue): >-
-    {{ (issue.fields.issuerestriction | default({}, true)).issuerestrictions | default(none) if cloud()
-    else issue.fields.security | default(none) }}
+    {{ issue.fields.security | default(none) if not cloud()
+    else (issue.fields.issuerestriction | default({}, true)).issuerestrictions | default(issue.fields.project.simplified | default(false)) }}
+  # Data Center leaves out a hidden level just as it does an empty one, but a query tells them apart.
+  asks_levels(): "{{ not cloud() and security_schemes() | length > 0 }}"
+  in_sight(level): "{{ search(in_projects() ~ (' AND level ' ~ level if asks_levels() else '') ~ ' ORDER BY created, key', 'id') }}"
   any_of(ids): "{{ ids | tojson if ids | length > 1 else ids }}"
   personal_rules():
     for: [project in projects(), rule in rules(project)]
@@ -227,6 +232,7 @@ documents:
   audiences:
     # No grant admits someone without access to Jira, such as a service desk's customer.
     - "application:"
+    - "issue:{{ issue.id }}"
     - { for: ids in gates(issue), value: "{{ any_of(ids) }}" }
     - for: limit in part.limits
       value: "{{ 'group:' if limit.type == 'group' else 'project:' ~ issue.fields.project.id ~ ':role-named:' }}{{ limit.value }}"
@@ -290,6 +296,9 @@ audiences:
     id: "project:{{ project.id }}:without-levels"
     members: { if: not has_levels(project), everyone: true }
   - { id: nobody, members: [] }
+  # No search for changes tells of an issue that has left the account's sight. It is missing here, which hides it.
+  - { for: issue in in_sight('IS EMPTY'), id: "issue:{{ issue.id }}", members: { everyone: true } }
+  - { for: "issue in (in_sight('IS NOT EMPTY') if asks_levels() else [])", id: "issue:{{ issue.id }}", members: [] }
   - for: [project in projects(), it in roles(project)]
     id: "project:{{ project.id }}:role:{{ it.id }}"
     members: { for: id in actors(it), audience: "{{ id }}" }
