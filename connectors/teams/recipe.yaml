@@ -1,6 +1,6 @@
 name: teams
 description: >-
-  Microsoft Teams: one document for each thread of a channel, with its replies, and one for each day of a chat.
+  Microsoft Teams: one document for each thread of a channel and, with includeChats, for each day of a chat.
 tags: [teams, chat, pii]
 schedule: "@daily" # Microsoft's terms let an app poll Teams once a day.
 reconcileHours: 20
@@ -10,7 +10,7 @@ settings:
     items: { type: string }
     default: []
     description: Teams, channels or chats to leave out, by name or id.
-  includeChats: { type: boolean, default: true, description: Whether the account's chats are indexed. }
+  includeChats: { type: boolean, default: false, description: Whether the account's private chats are indexed. }
   sharePointUrl:
     type: string
     description: Your SharePoint, such as https://contoso.sharepoint.com, to index the text of the channels' files.
@@ -37,7 +37,7 @@ http:
   requestsPerSecond: 4
   others: [{ config: sharePointUrl, wholeOrigin: true }] # Downloads redirect there, and need no token.
 reasons:
-  chats: Graph refused the list of chats although the account has some; the next refresh tries again
+  chats: the account's chats cannot be listed; check the permission Chat.Read, or set includeChats to false
   channels: a team's channels cannot be listed; check the permission Channel.ReadBasic.All, or set exclude
 
 requests:
@@ -66,7 +66,7 @@ requests:
     get: /me/chats
     query: { $top: 50, $expand: lastMessagePreview }
     items: answer.value
-    missing: [403, 404] # The token may be for channels alone.
+    missing: [403, 404]
   anyChat(): { get: /me/chats, query: { $top: 1 }, missing: [403, 404] }
   chatMembers(chat): { get: "/chats/{{ chat.id }}/members", items: answer.value }
   days(chat):
@@ -94,8 +94,8 @@ functions:
       names: "{{ [team.id, team.displayName, channel.id, channel.displayName] }}"
       team: "{{ team }}"
       channel: "{{ channel }}"
-  # It takes two refusals to conclude that the token is offered no chats.
-  allChats(): "{{ chats() or (fail('chats') if (anyChat() or {'value': []}).value else []) }}"
+  # A refusal looks like an empty list, so a second request tells them apart.
+  allChats(): "{{ chats() or ([] if anyChat() and not anyChat().value else fail('chats')) }}"
   chatPlaces():
     for: chat in (allChats() if settings.includeChats else [])
     value: { id: "{{ chat.id }}", names: "{{ [chat.id, chat.topic] }}", chat: "{{ chat }}" }
@@ -142,15 +142,17 @@ functions:
       - message in (messages if settings.sharePointUrl else [])
       - link in message.attachments | selectattr('contentType', 'eq', 'reference')
       - file in children(folder(place))
-    if: file.file and link.id | lower in file.eTag | lower
+    if: file.file and ('{' ~ link.id ~ '}') | lower in file.eTag | lower
     value: "{{ file }}"
   # Someone who is added to a chat sees its history only from a certain time. These are its members' times.
-  starts(chat): "{{ accounts(chat) | map(attribute='visibleHistoryStartDateTime') | map('seconds') | unique | list }}"
+  starts(chat): "{{ memberStarts(chat) | unique | list }}"
+  memberStarts(chat): { for: member in accounts(chat), value: "{{ millis(member.visibleHistoryStartDateTime) }}" }
+  millis(time): "{{ time | date('%s%3f') | int }}" # A chat's first message can come within a second of its start.
   accounts(chat): # Not callers and anonymous guests.
     for: member in chatMembers(chat)
     if: member.userId | default(none) and member.visibleHistoryStartDateTime | default(none)
     value: "{{ member }}"
-  start(chat, message): "{{ starts(chat) | select('lt', message.createdDateTime | seconds) | max | default('none') }}"
+  start(chat, message): "{{ starts(chat) | select('lt', millis(message.createdDateTime)) | max | default('none') }}"
   # Another organisation can give its people any address.
   address(member, tenant): "{{ member.email | default('') if tenant and member.tenantId | default == tenant else '' }}"
   ownTenant(chat): "{{ (accounts(chat) | selectattr('userId', 'eq', me().id) | first).tenantId }}"
@@ -224,6 +226,6 @@ audiences:
     id: "chat:{{ place.chat.id }}:from:{{ time }}"
     members:
       - for: member in accounts(place.chat)
-        if: member.visibleHistoryStartDateTime | seconds <= time
+        if: millis(member.visibleHistoryStartDateTime) <= time
         address: "{{ address(member, tenant) }}"
         account: "{{ member.userId }}"
