@@ -26,9 +26,8 @@ requests:
     items: answer.data.issue[list]
   workspace(list):
     post: /graphql
-    graphql: |
-      query($after: String) { {{ list }}(first: 250, after: $after
-        {% if list == 'comments' %}filter: { updatedAt: { gte: "{{ since }}" } }{% endif %}) {{ fields(list) }} }
+    graphql: "query($after: String) { {{ list }}(first: 250, after: $after
+      {% if list == 'comments' %}filter: { updatedAt: { gte: {{ since | tojson }} } }{% endif %}) {{ fields(list) }} }"
     items: answer.data[list]
 functions:
   fields(list): |
@@ -37,7 +36,8 @@ functions:
       'labels': 'name', 'attachments': 'title url', 'users': 'email active canAccessAnyPublicTeam',
       'teams': 'id visibility', 'teamMemberships': 'team { id } user { email active }' }[list] }} } }
   all(issue, list): { for: "it in (whole(issue.id, list) if issue[list].pageInfo.hasNextPage else issue[list].nodes)",
-    if: issue.archivedAt or not it.archivedAt, value: "{{ it }}" } # Its parts may be archived along with an issue.
+    if: not it.archivedAt or (issue.archivedAt and issue.archivedAt | seconds - it.archivedAt | seconds < 86400),
+    value: "{{ it }}" } # Keeps what was archived along with the issue, but not what was removed from it before.
   discussed(): "{{ workspace('comments') | map(attribute='issueId') | select | unique | list }}"
   text(issue): |
     {{ issue.description or '' }}
