@@ -1,7 +1,7 @@
 //! The one merger: it fuses the methods' rankings, keeps the best chunk of each document and folds copies.
 //! It takes only what has passed the access filter.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use autorag_model::{access::Permitted, config::retrieval::Fusion, query::Sort};
 
@@ -12,6 +12,13 @@ pub(crate) const DEPTH: usize = 100;
 
 /// Reciprocal rank fusion's usual constant, which keeps the first few ranks from deciding alone.
 const RANK_OFFSET: f32 = 60.0;
+
+/// How many first hits of the two methods are compared, and how many of them are shared where the model does well.
+const COMPARED: usize = 10;
+const WELL_SHARED: usize = 5;
+
+/// The reranker's share of a reranked hit's score. Alone it ranks worse than fusion on text unlike its training's.
+const RERANKER_WEIGHT: f32 = 0.5;
 
 /// A document on its way to being a hit.
 pub(crate) struct Ranked {
@@ -44,7 +51,7 @@ pub(crate) fn rank(found: Vec<Permitted<Found>>, sort: Sort) -> Vec<Ranked> {
 /// How to fuse.
 pub(crate) struct FusionSettings<'a> {
     pub fusion: Fusion,
-    /// The semantic method's share.
+    /// The semantic method's share, before it is adapted to the query.
     pub weight: f32,
     pub has_vector: &'a dyn Fn(&Found) -> bool,
 }
@@ -57,6 +64,10 @@ pub(crate) fn fuse(mut keyword: Vec<Ranked>, mut semantic: Vec<Ranked>, blend: &
         [last(&keyword).unwrap_or(0.0), last(&semantic).or(semantic.last().map(|last| last.score)).unwrap_or(0.0)];
     normalise(&mut keyword, floors[0], blend.fusion);
     normalise(&mut semantic, floors[1], blend.fusion);
+    let weight = match blend.fusion {
+        Fusion::Score => adapted_weight(blend.weight, &keyword, &semantic),
+        Fusion::Rank => blend.weight,
+    };
 
     let document = |ranked: &Ranked| ranked.found.item().document();
     let places: HashMap<_, usize> = keyword.iter().enumerate().map(|(place, hit)| (document(hit), place)).collect();
@@ -64,13 +75,13 @@ pub(crate) fn fuse(mut keyword: Vec<Ranked>, mut semantic: Vec<Ranked>, blend: &
     let mut by_keyword = Vec::with_capacity(fused.len());
     for ranked in &mut fused {
         ranked.leader = Some("bm25");
-        by_keyword.push(ranked.score * (1.0 - blend.weight));
+        by_keyword.push(ranked.score * (1.0 - weight));
         if (blend.has_vector)(ranked.found.item()) {
-            ranked.score *= 1.0 - blend.weight;
+            ranked.score *= 1.0 - weight;
         }
     }
     for mut ranked in semantic {
-        ranked.score *= blend.weight;
+        ranked.score *= weight;
         ranked.leader = Some("semantic");
         let Some(&place) = places.get(&document(&ranked)) else {
             fused.push(ranked);
@@ -86,6 +97,47 @@ pub(crate) fn fuse(mut keyword: Vec<Ranked>, mut semantic: Vec<Ranked>, blend: &
     // The sort is stable, so of equals a keyword match stays first.
     fused.sort_by(|left, right| right.score.total_cmp(&left.score));
     fused
+}
+
+/// The semantic method's share for one query, given both methods' normalised scores.
+///
+/// A method counts for more the further its first hits stand out from its others. And a model that is weak in the
+/// language or the subject finds few of the hits that keywords find, so it counts for less the fewer they share.
+fn adapted_weight(weight: f32, keyword: &[Ranked], semantic: &[Ranked]) -> f32 {
+    let (keyword_spread, semantic_spread) = (standard_deviation(keyword), standard_deviation(semantic));
+    if keyword_spread == 0.0 || semantic_spread == 0.0 {
+        return weight;
+    }
+    let first = |ranking: &[Ranked]| -> HashSet<_> {
+        ranking.iter().take(COMPARED).map(|it| it.found.item().document()).collect()
+    };
+    let shared = first(keyword).intersection(&first(semantic)).count();
+    let trust = 0.5 + shared.min(WELL_SHARED) as f32 / WELL_SHARED as f32;
+    let for_meaning = weight * trust / semantic_spread;
+    for_meaning / (for_meaning + (1.0 - weight) / keyword_spread)
+}
+
+/// That of the first [`DEPTH`] scores, with zeros after a shorter list.
+fn standard_deviation(ranking: &[Ranked]) -> f32 {
+    let scores = || (0..DEPTH).map(|rank| ranking.get(rank).map_or(0.0, |ranked| ranked.score));
+    let mean = scores().sum::<f32>() / DEPTH as f32;
+    (scores().map(|score| (score - mean).powi(2)).sum::<f32>() / DEPTH as f32).sqrt()
+}
+
+/// Orders the first hits by their own scores and these of the reranker together, and lifts them above the rest.
+pub(crate) fn add_reranker(ranking: &mut [Ranked], logits: &[f32]) {
+    let (reranked, rest) = ranking.split_at_mut(logits.len());
+    let base = rest.first().map_or(0.0, |next| next.score).max(1.0);
+    let own = from_zero_to_one(&reranked.iter().map(|ranked| ranked.score).collect::<Vec<_>>());
+    for ((ranked, own), logit) in reranked.iter_mut().zip(own).zip(from_zero_to_one(logits)) {
+        ranked.score = base + (1.0 - RERANKER_WEIGHT) * own + RERANKER_WEIGHT * logit;
+    }
+    reranked.sort_by(|left, right| right.score.total_cmp(&left.score));
+}
+
+fn from_zero_to_one(scores: &[f32]) -> Vec<f32> {
+    let (least, most) = scores.iter().fold((f32::MAX, f32::MIN), |(least, most), it| (it.min(least), it.max(most)));
+    scores.iter().map(|score| if most > least { (score - least) / (most - least) } else { 0.0 }).collect()
 }
 
 /// Moves the nearest document up to third place. A question in common words has hundreds of keyword hits, and the one

@@ -170,7 +170,7 @@ impl Ranking<'_> {
         merger::rank(permitted, self.keywords.sort)
     }
 
-    /// Orders the first hits by the cross-encoder, as many as the budget allows, and lifts their scores above the rest.
+    /// Has the cross-encoder read the first hits, as many as the budget allows, and reorders those.
     fn rerank(&mut self, query: &str, ranking: &mut [Ranked]) {
         let settings = &self.models.settings.rerank;
         let reranker = match self.models.reranker() {
@@ -186,7 +186,7 @@ impl Ranking<'_> {
             while began.elapsed() < settings.budget && !cancellation.is_cancelled() {
                 let at = next.fetch_add(1, Relaxed);
                 let Some(found) = candidates.get(at).map(|ranked| ranked.found.item()) else { break };
-                let text = targets[found.target].store.snapshot.text_to_embed(&found.candidate).ok();
+                let text = targets[found.target].store.snapshot.text_to_rerank(&found.candidate).ok();
                 scores.push((at, text.and_then(|text| reranker.score(query, &text).ok())));
             }
             scores
@@ -199,9 +199,6 @@ impl Ranking<'_> {
             let message = format!("only the first {done} of {all} hits were reranked; raise rerank.budgetMs for more");
             self.diagnostics.push(Diagnostic::new(Code::RerankIncomplete, Severity::Info, message));
         }
-        let (reranked, rest) = ranking.split_at_mut(scores.len());
-        let base = rest.first().map_or(0.0, |next| next.score).max(1.0);
-        reranked.iter_mut().zip(scores).for_each(|(ranked, score)| ranked.score = base + score);
-        reranked.sort_by(|left, right| right.score.total_cmp(&left.score));
+        merger::add_reranker(ranking, &scores);
     }
 }

@@ -125,7 +125,7 @@ pub(crate) trait Commit: Any + Send + Sync {
     fn totals(&self) -> (u64, u64);
     fn visible_chunks(&self, access: &InstanceAccess) -> Result<u64>;
 
-    /// Searches commits that are all of this one's back end.
+    /// Searches commits that are all of this one's back end, and adds the bonus for [`proximity`](crate::query::proximity).
     fn search(&self, targets: &[Target<'_>], query: &KeywordQuery, top_k: usize) -> Vec<Result<Vec<Candidate>>>;
 
     fn find(&self, id: ChunkId) -> Result<Option<Candidate>>;

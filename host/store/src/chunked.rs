@@ -13,6 +13,7 @@ use crate::{
     ChunkId, DocumentKey, StoredChunk,
     analysis::{QUOTED_TEXT, title_of},
     chunker,
+    model_text::ModelText,
 };
 
 /// How much of the title each chunk after the first repeats.
@@ -44,6 +45,12 @@ impl Head {
             chunk_count: self.chunks,
             text,
         }
+    }
+
+    /// Takes the text of the chunk with this ordinal.
+    pub(crate) fn model_text<'a>(&'a self, ordinal: u32, text: &'a str) -> ModelText<'a> {
+        let start = self.starts.get(ordinal as usize).copied().unwrap_or(0);
+        ModelText { description: &self.description, chunks: self.chunks, start, text }
     }
 
     /// The terms by which `label:` finds the document: its own labels, and one for each problem of its files.

@@ -5,26 +5,25 @@ use std::hash::{Hash, Hasher};
 use autorag_model::document::Document;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64, xxh3_64_with_seed};
 
-const MAX_TITLE_BYTES: usize = 256;
+use crate::model_text::{ModelText, short};
 
 /// A text shorter than this, such as "Thanks!", is the same as another only under the same title.
 const TELLING_BYTES: usize = 64;
 
-pub(crate) fn text_to_embed(title: &str, text: &str) -> String {
-    let (title, text) = (short(title), text.trim());
-    [title, if title.is_empty() || text.is_empty() { "" } else { "\n" }, text].concat()
+/// The hash that names a chunk's vector, or 0 if it needs none.
+pub(crate) fn of_vector(chunk: &ModelText<'_>) -> u64 {
+    let (title, words) = chunk.title_and_words();
+    with_title(title, &words)
 }
 
-/// The hash that names the chunk's vector, and the one that its copies in other instances share.
-/// In both, 0 stands for no text.
-pub(crate) fn of(title: &str, text: &str) -> [u64; 2] {
-    let (title, text) = (short(title), text.trim());
-    if title.is_empty() && text.is_empty() {
-        return [0, 0];
-    }
-    let body = xxh3_64(text.as_bytes());
-    let titled = xxh3_64_with_seed(title.as_bytes(), body);
-    [titled, if text.len() < TELLING_BYTES { titled } else { body }]
+/// The hash that a chunk's copies in other instances share, or 0 if it has no text.
+pub(crate) fn likeness(title: &str, text: &str) -> u64 {
+    let text = text.trim();
+    if text.len() < TELLING_BYTES { with_title(short(title), text) } else { xxh3_64(text.as_bytes()) }
+}
+
+fn with_title(title: &str, text: &str) -> u64 {
+    if title.is_empty() && text.is_empty() { 0 } else { xxh3_64_with_seed(title.as_bytes(), xxh3_64(text.as_bytes())) }
 }
 
 /// A hash of what stays the same when a document is moved or renamed.
@@ -49,8 +48,4 @@ pub(crate) fn content_key(Document { description, text, .. }: &Document) -> u64 
         bytes.unwrap_or(&description.title).hash(&mut hasher);
     }
     hasher.finish()
-}
-
-fn short(title: &str) -> &str {
-    title[..title.floor_char_boundary(MAX_TITLE_BYTES)].trim()
 }

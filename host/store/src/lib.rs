@@ -15,6 +15,7 @@ mod hashes;
 mod ids;
 mod ledger;
 mod line_ends;
+mod model_text;
 mod open;
 mod opensearch;
 mod per_person;

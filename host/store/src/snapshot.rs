@@ -20,8 +20,8 @@ use crate::{
     backend::{Commit, Target},
     chunked::{label_term, problem_term},
     error::guarded,
-    hashes,
-    query::completion::MOST_COMPLETIONS,
+    model_text,
+    query::{completion::MOST_COMPLETIONS, proximity},
 };
 
 /// A store as of a commit. An embedded one stays at that commit. One in a cluster may move on to a later commit
@@ -49,7 +49,10 @@ impl Snapshot {
         top_k: usize,
     ) -> Vec<Result<Vec<Candidate>>> {
         let targets: Vec<Target<'_>> = targets.iter().map(|(snapshot, access)| (&*snapshot.0, *access)).collect();
-        targets.first().map(|(any, _)| any.search(&targets, query, top_k)).unwrap_or_default()
+        let depth = if query.ranks_by_proximity() { top_k.max(proximity::DEPTH) } else { top_k };
+        let mut found = targets.first().map(|(any, _)| any.search(&targets, query, depth)).unwrap_or_default();
+        found.iter_mut().flatten().for_each(|hits| hits.truncate(top_k));
+        found
     }
 
     /// How many documents and chunks there are, whoever may see them.
@@ -93,9 +96,9 @@ impl Snapshot {
         guarded(|| self.0.read(candidate, whole))
     }
 
-    /// What a model reads of a candidate: the title of its document, and its own text.
-    pub fn text_to_embed(&self, candidate: &Candidate) -> Result<String> {
-        self.read(candidate, false).map(|chunk| hashes::text_to_embed(&chunk.description.title, &chunk.text))
+    /// What a reranker reads of a candidate: the title of its document, and all of its own text.
+    pub fn text_to_rerank(&self, candidate: &Candidate) -> Result<String> {
+        self.read(candidate, false).map(|chunk| model_text::titled(&chunk.description.title, &chunk.text))
     }
 
     /// The document at each place, unless it has gone since. Without `whole`, only its first chunk is read.

@@ -38,7 +38,7 @@ pub struct VectorQuery<'a> {
 pub struct Neighbours {
     /// The nearest chunk of each of the nearest documents.
     pub candidates: Vec<Candidate>,
-    /// Whether each keyword hit has a vector. It may be empty if none has.
+    /// Whether each keyword hit has a vector or needs none. It may be empty if none has.
     pub has_vector: Vec<bool>,
     /// The cosine of each keyword hit, from a back end whose `candidates` may miss some.
     pub cosines: Vec<Option<f32>>,

@@ -11,7 +11,7 @@ use crate::simd::{peak, round_to_byte, widest};
 /// The arithmetic of a model's dense layers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Precision {
-    /// 8-bit integers, with a scale for each token and each output, where the processor multiplies them exactly.
+    /// 8-bit integers, with a scale for each token and each output.
     Int8,
     /// 32-bit floats.
     Float,
@@ -45,14 +45,15 @@ impl Linear {
     fn new(weights: &[f32], bias: Vec<f32>, precision: Precision) -> Self {
         let shape @ [_, inputs] = [bias.len(), weights.len() / bias.len()];
         let integers = IntegerGemm::new();
-        // Without VNNI, x86 adds products in 16 bits, which overflow.
-        if precision == Precision::Float || integers.may_saturate() {
+        if precision == Precision::Float {
             let packed = GemmExecutor::<f32>::new().prepack_b(Matrix::from_data(shape, weights).transposed());
             return Self { inputs, bias, weights: Packed::Float(packed) };
         }
+        // Without VNNI, x86 adds two products in 16 bits. With weights of seven bits, that cannot overflow.
+        let largest = if integers.may_saturate() { 63.0 } else { 127.0 };
         let (mut rounded, mut scales, mut sums) = (vec![0_i8; weights.len()], Vec::new(), Vec::new());
         for (row, rounded) in weights.chunks_exact(inputs).zip(rounded.chunks_exact_mut(inputs)) {
-            let steps = 127.0 / peak(row);
+            let steps = largest / peak(row);
             let sum: i32 = widest(
                 #[inline(always)]
                 || {

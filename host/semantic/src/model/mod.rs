@@ -177,15 +177,13 @@ impl Reranker {
         Ok(Self { encoder, tokens, pooler, classifier })
     }
 
-    /// How well the start of `text`, as much as the model reads, answers `query`: from 0 to 1.
+    /// How well the start of `text`, as much as the model reads, answers `query`, as a logit.
     pub fn score(&self, query: &str, text: &str) -> Result<f32> {
         let (mut query, mut text) = (self.tokens.split(query)?, self.tokens.split(text)?);
         query.truncate(self.encoder.max_tokens() / 2);
         text.truncate(self.encoder.max_tokens().saturating_sub(self.tokens.frame(&query, Some(&[]))?.len()));
         let state = self.encoder.run(&self.tokens.frame(&query, Some(&text))?, Rows::First)?;
         let pooled: Vec<f32> = self.pooler.apply(&state)?.into_iter().map(f32::tanh).collect();
-        let logit = self.classifier.apply(&pooled)?[0];
-        // Unlike the usual sigmoid, this keeps large logits apart in an f32.
-        Ok(0.5 + 0.5 * logit / (1.0 + logit.abs()))
+        Ok(self.classifier.apply(&pooled)?[0])
     }
 }

@@ -12,15 +12,18 @@ mod language;
 mod script;
 mod spellings;
 mod stem;
+mod stop_words;
 
 use std::{borrow::Cow, ops::Range};
 
 use unicode_normalization::char::{compose, decompose_compatible};
 
+pub use self::stop_words::is_stop_word;
 pub(crate) use self::{
     language::Languages,
     script::respellings,
     spellings::{is_spelling, mark, parts},
+    stop_words::is_filler,
 };
 use self::{script::Script, spellings::Speller};
 
@@ -118,12 +121,6 @@ pub(crate) fn quoted(term: &str) -> String {
 /// Whether a term is of a script that is indexed in pairs of characters.
 pub(crate) fn is_in_pairs(term: &str) -> bool {
     term.starts_with(|first| matches!(Script::of(first), Script::Hangul | Script::Unspaced))
-}
-
-/// Whether an English term is too common to search for beside others.
-pub fn is_stop_word(term: &str) -> bool {
-    const STOP_WORDS: &str = "a an and are as at be but by for if in into is it of on or such that the their then there these they this to was will with";
-    STOP_WORDS.split(' ').any(|stop_word| stop_word == term)
 }
 
 struct Scanner<'a, F> {

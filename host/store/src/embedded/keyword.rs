@@ -16,8 +16,9 @@ use super::{
 };
 use crate::{
     Candidate, KeywordQuery, Result, StoreError,
+    backend::Commit,
     error::guarded,
-    query::{Field::Content, pooled},
+    query::{Field::Content, pooled, proximity::Proximity},
     results::hits_needed,
 };
 
@@ -36,7 +37,12 @@ pub(super) fn search(targets: &[Target<'_>], query: &KeywordQuery, top_k: usize)
     let read = |((commit, _), hits): (&Target<'_>, Result<Vec<Hit>>)| {
         guarded(|| hits?.iter().map(|hit| commit.candidate(hit.head, hit.ordinal, hit.score)).collect())
     };
-    targets.iter().zip(found).map(read).collect()
+    let mut found: Vec<Result<Vec<Candidate>>> = targets.iter().zip(found).map(read).collect();
+    if let Some(proximity) = &search.proximity {
+        let sound = found.iter_mut().enumerate().filter_map(|(target, hits)| Some((target, hits.as_mut().ok()?)));
+        proximity.add_to(sound, |target, hit| targets[target].0.read(hit, false));
+    }
+    found
 }
 
 fn keep_best_of_all(found: &mut [Result<Vec<Hit>>], sort: Sort, top_k: usize) {
@@ -53,18 +59,20 @@ fn keep_best_of_all(found: &mut [Result<Vec<Hit>>], sort: Sort, top_k: usize) {
 struct Search<'a> {
     query: &'a KeywordQuery,
     ranking: Ranking,
+    proximity: Option<Proximity>,
     top_k: usize,
 }
 
 impl<'a> Search<'a> {
     fn new(targets: &[Target<'_>], query: &'a KeywordQuery, top_k: usize) -> Result<Self> {
-        let mut ranking = Ranking::default();
+        let (mut ranking, mut proximity) = (Ranking::default(), None);
         if let Some((any, _)) = targets.first().filter(|_| query.is_ranked()) {
             let statistics = Statistics::of(targets, query.terms());
             let choices = query.weighted(&statistics.terms, &statistics.chunks_with, statistics.chunks);
             ranking = Ranking::new(choices, &statistics, &any.searcher)?;
+            proximity = Proximity::of(query, &statistics.terms, &statistics.chunks_with, statistics.chunks);
         }
-        Ok(Self { query, ranking, top_k })
+        Ok(Self { query, ranking, proximity, top_k })
     }
 
     fn best_of(&self, (commit, access): Target<'_>) -> Result<Vec<Hit>> {

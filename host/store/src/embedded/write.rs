@@ -77,9 +77,8 @@ impl ChunkWriter {
             let mut fields = TantivyDocument::with_capacity(2 * text.len() + 1024);
             fields.add_bytes(FIELDS.key, &key.bytes());
             fields.add_u64(FIELDS.ordinal, ordinal.into());
-            let [text_hash, likeness] = hashes::of(&head.description.title, text);
-            fields.add_u64(FIELDS.text_hash, text_hash);
-            fields.add_u64(FIELDS.likeness, likeness);
+            fields.add_u64(FIELDS.text_hash, hashes::of_vector(&head.model_text(ordinal, text)));
+            fields.add_u64(FIELDS.likeness, hashes::likeness(&head.description.title, text));
             if ordinal == 0 {
                 fields.add_u64(FIELDS.tiebreak, key.tiebreak());
                 fields.add_u64(FIELDS.generation, head.generation);

@@ -21,7 +21,7 @@ use super::{
     mapping,
 };
 use crate::{
-    ChunkId, DocumentKey, Embedding, EmbeddingPage, Result, StoreError, hashes,
+    ChunkId, DocumentKey, Embedding, EmbeddingPage, Result, StoreError,
     opensearch::vector_index::{Stored, VectorIndex, VectorIndices, quantise, record_id},
 };
 
@@ -116,10 +116,7 @@ impl Embedding for ClusterEmbedding {
         let (mut texts, mut wanted) = (Vec::new(), Vec::new());
         for (document, ordinal, hash) in chunks_of(&documents).filter(|(.., hash)| known.insert(format!("{hash:016x}")))
         {
-            texts.push(hashes::text_to_embed(
-                &document.head.description.title,
-                document.text(ordinal).unwrap_or_default(),
-            ));
+            texts.push(document.head.model_text(ordinal, document.text(ordinal).unwrap_or_default()).to_embed());
             wanted.push(hash);
         }
         let chunks = documents.iter().map(|document| u64::from(document.head.chunks)).sum();
@@ -227,11 +224,11 @@ impl Drop for ClusterEmbedding {
     }
 }
 
-/// Each chunk that has text, with its hash.
+/// Each chunk that needs a vector, with its hash.
 fn chunks_of(documents: &[Fetched]) -> impl Iterator<Item = (&Fetched, u32, u64)> {
     let chunks =
         documents.iter().flat_map(|document| (0..document.head.chunks).map(move |ordinal| (document, ordinal)));
-    let hashed = chunks.filter_map(|(document, ordinal)| Some((document, ordinal, document.hashes(ordinal)?[0])));
+    let hashed = chunks.filter_map(|(document, ordinal)| Some((document, ordinal, document.vector_hash(ordinal)?)));
     hashed.filter(|(.., hash)| *hash != 0)
 }
 

@@ -43,9 +43,9 @@ impl Fetched {
         self.texts.get(ordinal.checked_sub(self.first)? as usize).map(String::as_str)
     }
 
-    /// The hash that names a chunk's vector, and its likeness.
-    pub(super) fn hashes(&self, ordinal: u32) -> Option<[u64; 2]> {
-        Some(hashes::of(&self.head.description.title, self.text(ordinal)?))
+    /// The hash that names a chunk's vector.
+    pub(super) fn vector_hash(&self, ordinal: u32) -> Option<u64> {
+        Some(hashes::of_vector(&self.head.model_text(ordinal, self.text(ordinal)?)))
     }
 
     /// The chunk with this ordinal, or by default the first that was sent.
@@ -58,7 +58,7 @@ impl Fetched {
             generation: self.head.generation,
             scopes: self.head.placement.scopes.clone(),
             audiences: self.head.description.audiences.clone(),
-            likeness: self.hashes(ordinal)?[1],
+            likeness: hashes::likeness(&self.head.description.title, self.text(ordinal)?),
             place: Place(self.key().bytes()),
             ordinal,
             fetched: Some(self),

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     KeywordQuery, Result,
-    query::{Choice, Field, Row, pooled, rarity},
+    query::{Choice, Field, Row, pooled, proximity::Proximity, rarity},
 };
 
 const K1: f64 = 1.2;
@@ -62,8 +62,8 @@ impl Collection<'_> {
         Ok((0..terms.len()).map(|index| number(&buckets[index]["doc_count"])).collect())
     }
 
-    /// The query that gives a chunk its score.
-    pub(super) fn ranking(&self, query: &KeywordQuery) -> Result<Value> {
+    /// The query that gives a chunk its score, and what the host adds to it.
+    pub(super) fn ranking(&self, query: &KeywordQuery) -> Result<(Value, Option<Proximity>)> {
         let terms = query.terms();
         let counts = pooled(&terms, &self.chunks_with(&terms)?, self.chunks);
         let rarity = |(_, term): &(usize, String)| {
@@ -102,7 +102,7 @@ impl Collection<'_> {
             parts.push(constant(any(starts.iter().map(|start| with_start(Field::Content, start)).collect()), *score));
         }
         parts.extend((!query.needs_score).then(|| constant(json!({"match_all": {}}), 0.0)));
-        Ok(any(parts))
+        Ok((any(parts), Proximity::of(query, &terms, &counts, self.chunks)))
     }
 }
 

@@ -14,7 +14,7 @@ use super::{
     scoring::Collection,
     state::State,
 };
-use crate::{Candidate, KeywordQuery, Result, StoreError, results::hits_needed};
+use crate::{Candidate, KeywordQuery, Result, StoreError, backend::Commit, results::hits_needed};
 
 const HITS_PER_REQUEST: usize = 1000;
 
@@ -85,14 +85,14 @@ fn best(
     }
     let Some(((commit, _), _)) = targets.first().zip(indices.first()) else { return Ok(found) };
     let collection = Collection { client: &commit.client, indices: &indices, filter: any(granted), chunks, length };
-    let ranking = with_best_chunk(collection.ranking(query)?);
+    let (ranking, proximity) = collection.ranking(query)?;
     let sort = match query.sort {
         Sort::Relevance => json!(["_score", {"date": "desc"}, "key", "_index"]),
         Sort::Newest => json!([{"date": "desc"}, "key", "_index"]),
         Sort::Oldest => json!([{"date": "asc"}, "key", "_index"]),
     };
     let mut body = json!({
-        "query": {"bool": {"must": ranking, "filter": any(wanted)}},
+        "query": {"bool": {"must": with_best_chunk(ranking), "filter": any(wanted)}},
         "sort": sort,
         "track_scores": true,
         "track_total_hits": false,
@@ -120,8 +120,12 @@ fn best(
             hits_needed(likenesses.iter().copied(), top_k).is_some() || found.iter().any(|found| found.len() == top_k);
         match hits(&answer).last().filter(|_| hits(&answer).len() == size && !is_enough) {
             Some(last) => body["search_after"] = last["sort"].clone(),
-            None => return Ok(found),
+            None => break,
         }
         size *= 4;
     }
+    if let Some(proximity) = proximity {
+        proximity.add_to(found.iter_mut().enumerate(), |target, hit| targets[target].0.read(hit, false));
+    }
+    Ok(found)
 }

@@ -76,8 +76,9 @@ impl Vectors for ClusterVectors<'_> {
         let Some(index) = &self.index else { return Ok(Neighbours { pending: sampled, ..Neighbours::default() }) };
         let cosines = self.cosines(index, query.vector, query.keyword_hits)?;
         let (candidates, is_cut_short) = self.knn(index, query)?;
-        let (has_vector, embedded) =
-            (cosines.iter().map(Option::is_some).collect(), cosines.iter().flatten().count() as u64);
+        let is_done = |(hit, cosine): (&&Candidate, &Option<f32>)| cosine.is_some() || vector_hash(hit) == Some(0);
+        let has_vector: Vec<bool> = query.keyword_hits.iter().zip(&cosines).map(is_done).collect();
+        let embedded = has_vector.iter().filter(|has| **has).count() as u64;
         Ok(Neighbours { candidates, has_vector, cosines, embedded, pending: sampled - embedded, is_cut_short })
     }
 }
@@ -95,7 +96,7 @@ impl ClusterVectors<'_> {
             found => found?,
         };
         let cosine = |(candidate, found): (&&Candidate, Option<Value>)| {
-            let [hash, _] = Fetched::carried_by(candidate)?.hashes(candidate.ordinal)?;
+            let hash = vector_hash(candidate)?;
             Stored::of(&found?).filter(|stored| stored.is_of(hash))?.cosine(query)
         };
         Ok(candidates.iter().zip(found).map(cosine).collect())
@@ -122,7 +123,7 @@ impl ClusterVectors<'_> {
                 let mut documents = self.commit.fetch(&keys, Some((access, keywords)))?;
                 best.extend(batch.iter().filter_map(|stored| {
                     let document = documents.remove(&stored.key)?;
-                    document.hashes(stored.ordinal).filter(|[hash, _]| stored.is_of(*hash))?;
+                    document.vector_hash(stored.ordinal).filter(|hash| stored.is_of(*hash))?;
                     Arc::new(document).candidate(Some(stored.ordinal), stored.cosine(query)?)
                 }));
                 if best.len() >= top_k {
@@ -139,4 +140,8 @@ impl ClusterVectors<'_> {
         best.truncate(top_k);
         Ok((best, is_cut_short))
     }
+}
+
+fn vector_hash(candidate: &Candidate) -> Option<u64> {
+    Fetched::carried_by(candidate)?.vector_hash(candidate.ordinal)
 }

@@ -5,6 +5,7 @@ mod clause;
 pub(crate) mod completion;
 mod label;
 mod passage;
+pub(crate) mod proximity;
 mod words;
 
 use autorag_model::{
@@ -35,6 +36,8 @@ pub struct KeywordQuery {
     pub sort: Sort,
     /// One for each word or phrase, and one for the same in a quotation. They are always summed in this order.
     ranking: Vec<Choice>,
+    /// The plain words as they follow each other.
+    sequence: Row,
     /// The starts of terms, with the score of a chunk that has any of them. That depends on no other document.
     pub(crate) starts: Vec<(Vec<String>, f32)>,
     /// Whether a keyword hit needs a score. If not, the filter alone says what matches.
@@ -95,12 +98,25 @@ impl KeywordQuery {
         }
         ranking.extend(phrases.into_iter().flat_map(with_twin));
         let filter = (!clauses.is_empty()).then_some(Clause::All(clauses));
-        Self { sort: Sort::Relevance, ranking, starts, needs_score, filter, highlighted }
+        Self {
+            sort: Sort::Relevance,
+            ranking,
+            sequence: words::sequence(query),
+            starts,
+            needs_score,
+            filter,
+            highlighted,
+        }
     }
 
     /// Whether it has words to rank by. Without any, it lists documents.
     pub fn is_ranked(&self) -> bool {
         !self.ranking.is_empty()
+    }
+
+    /// Whether its first hits get a bonus for words that stand close together.
+    pub(crate) fn ranks_by_proximity(&self) -> bool {
+        self.sort == Sort::Relevance && self.sequence.len() > 1
     }
 
     /// Whether a document may meet its conditions without having its words, as one that is found by meaning does.

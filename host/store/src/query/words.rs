@@ -11,7 +11,7 @@ use super::{
     choices::{self, Choice, single},
     clause::Row,
 };
-use crate::analysis::{Languages, Role, analyse, analyse_fully, is_stop_word, quoted};
+use crate::analysis::{Languages, Role, analyse, analyse_fully, is_filler, is_in_pairs, is_stop_word, quoted};
 
 /// What finding `write-ahead` as it was typed adds to finding its parts.
 pub(super) const COMPOUND_BOOST: f32 = 0.5;
@@ -42,7 +42,7 @@ pub(super) fn plain(query: &Query, has_phrase: bool) -> Vec<Choice> {
             rows.extend(choices::of_phrase(word, COMPOUND_BOOST).filter(|choice| is_compound || has_join(choice)));
         }
         for term in terms {
-            if term.role == Role::Grammar || is_stop_word(&term.text) {
+            if is_common(&term, word) {
                 common.insert(term.text);
             } else {
                 telling.entry(term.text).or_insert(&word[term.span]);
@@ -55,6 +55,29 @@ pub(super) fn plain(query: &Query, has_phrase: bool) -> Vec<Choice> {
     rows.splice(..0, telling.iter().map(|(term, written)| choices::of_term(term, written)));
     rows.extend(query.words.array_windows().filter_map(|[first, second]| code(first, second)));
     rows
+}
+
+/// The terms of the plain words that are searched for, in the order and at the positions in which they were typed.
+pub(super) fn sequence(query: &Query) -> Row {
+    let (mut row, mut start) = (Row::new(), 0);
+    for word in &query.words {
+        let terms = terms_of(word);
+        // A run of pairs is one syllable longer than it has pairs.
+        let length = terms
+            .last()
+            .map_or(0, |last| last.position + if is_in_pairs(&last.text) { last.text.chars().count() } else { 1 });
+        let telling = terms.into_iter().filter(|term| !is_common(term, word));
+        row.extend(telling.map(|term| (start + term.position, term.text)));
+        start += length;
+    }
+    row
+}
+
+/// Whether a term of this word is searched only if the query has nothing else.
+fn is_common(term: &Analysed, word: &str) -> bool {
+    let bare = word.trim_matches(|character: char| !character.is_alphanumeric());
+    let bare = bare.strip_suffix("'s").or(bare.strip_suffix("’s")).unwrap_or(bare);
+    term.role == Role::Grammar || is_stop_word(&term.text) || is_filler(bare)
 }
 
 /// The numbers that are typed in several groups, and the text without those whose groups say nothing by themselves.

@@ -4,11 +4,11 @@ use autorag_model::access::InstanceAccess;
 use tantivy::DocAddress;
 
 use crate::{
-    Candidate, KeywordQuery, Result, StoreError,
+    Candidate, KeywordQuery, Result, StoreError, StoredChunk,
     backend::Commit,
     embedded::{EmbeddedCommit, plan::SegmentFilter, segment::Segment},
     error::guarded,
-    hashes,
+    model_text::ModelText,
 };
 
 impl EmbeddedCommit {
@@ -60,10 +60,11 @@ impl EmbeddedCommit {
         self.segments[head.segment_ord as usize].date(head.doc_id)
     }
 
-    /// What a model reads of a place: the title of its document, and its own text.
+    /// What a model reads of a place.
     pub(super) fn text_to_embed(&self, place: u32) -> Result<String> {
-        let chunk = guarded(|| self.read(&self.candidate_at(place, 0.0)?, false))?;
-        Ok(hashes::text_to_embed(&chunk.description.title, &chunk.text))
+        let StoredChunk { description, chunk_count, start, text, .. } =
+            guarded(|| self.read(&self.candidate_at(place, 0.0)?, false))?;
+        Ok(ModelText { description: &description, chunks: chunk_count, start, text: &text }.to_embed())
     }
 
     /// A place's head and ordinal.

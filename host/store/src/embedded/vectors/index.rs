@@ -76,9 +76,9 @@ impl VectorIndex {
         &self.vectors
     }
 
-    /// Whether the chunk has a vector.
+    /// Whether the chunk has a vector or needs none.
     pub(super) fn has(&self, place: u32) -> bool {
-        self.rows.get(place as usize).is_some_and(|row| *row < BLANK)
+        self.rows.get(place as usize).is_some_and(|row| *row != NONE)
     }
 
     /// That of the permitted places, or with `None` of all.

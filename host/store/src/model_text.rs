@@ -1,0 +1,52 @@
+//! What a model reads of a chunk.
+
+use std::borrow::Cow;
+
+use autorag_model::{
+    details::{PartKind, split_by_parts},
+    document::Description,
+};
+
+const MAX_TITLE_BYTES: usize = 256;
+
+/// A chunk that starts at `start` in a document of so many chunks.
+pub(crate) struct ModelText<'a> {
+    pub description: &'a Description,
+    pub chunks: u32,
+    pub start: usize,
+    pub text: &'a str,
+}
+
+impl<'a> ModelText<'a> {
+    /// The text to embed. It is empty if the chunk needs no vector.
+    pub(crate) fn to_embed(&self) -> String {
+        let (title, words) = self.title_and_words();
+        titled(title, &words)
+    }
+
+    /// Headers, signatures and what a reply quotes say nothing of this document, and are half of a mailbox.
+    pub(crate) fn title_and_words(&self) -> (&'a str, Cow<'a, str>) {
+        let Description { title, parts, thread, .. } = self.description;
+        if parts.is_empty() {
+            return (short(title), self.text.trim().into());
+        }
+        // What a forward quotes may be nowhere else.
+        let is_forward = title.get(..2).is_some_and(|start| start.eq_ignore_ascii_case("fw"));
+        let is_reply = !thread.answers.is_empty() && !is_forward;
+        let is_kept = |kind: Option<PartKind>| kind.is_none() || kind == Some(PartKind::Quotation) && !is_reply;
+        let kept = split_by_parts(parts, self.text, self.start).into_iter().filter(|(kind, _)| is_kept(*kind));
+        let words =
+            kept.map(|(_, piece)| piece.trim()).filter(|piece| !piece.is_empty()).collect::<Vec<_>>().join("\n");
+        // A title alone is nearer to a short query than any answer is, so it stands only for a mail with nothing else.
+        (if words.is_empty() && self.chunks > 1 { "" } else { short(title) }, words.into())
+    }
+}
+
+pub(crate) fn titled(title: &str, text: &str) -> String {
+    let (title, text) = (short(title), text.trim());
+    [title, if title.is_empty() || text.is_empty() { "" } else { "\n" }, text].concat()
+}
+
+pub(crate) fn short(title: &str) -> &str {
+    title[..title.floor_char_boundary(MAX_TITLE_BYTES)].trim()
+}
