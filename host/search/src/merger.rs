@@ -17,6 +17,10 @@ const RANK_OFFSET: f32 = 60.0;
 const COMPARED: usize = 10;
 const WELL_SHARED: usize = 5;
 
+/// What the semantic weight is multiplied by if the methods share none of those hits, and if they share so many.
+const LEAST_TRUST: f32 = 0.5;
+const MOST_TRUST: f32 = 1.25;
+
 /// The reranker's share of a reranked hit's score. Alone it ranks worse than fusion on text unlike its training's.
 const RERANKER_WEIGHT: f32 = 0.5;
 
@@ -112,7 +116,7 @@ fn adapted_weight(weight: f32, keyword: &[Ranked], semantic: &[Ranked]) -> f32 {
         ranking.iter().take(COMPARED).map(|it| it.found.item().document()).collect()
     };
     let shared = first(keyword).intersection(&first(semantic)).count();
-    let trust = 0.5 + shared.min(WELL_SHARED) as f32 / WELL_SHARED as f32;
+    let trust = LEAST_TRUST + (MOST_TRUST - LEAST_TRUST) * shared.min(WELL_SHARED) as f32 / WELL_SHARED as f32;
     let for_meaning = weight * trust / semantic_spread;
     for_meaning / (for_meaning + (1.0 - weight) / keyword_spread)
 }

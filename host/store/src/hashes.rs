@@ -13,7 +13,11 @@ const TELLING_BYTES: usize = 64;
 /// The hash that names a chunk's vector, or 0 if it needs none.
 pub(crate) fn of_vector(chunk: &ModelText<'_>) -> u64 {
     let (title, words) = chunk.title_and_words();
-    with_title(title, &words)
+    match with_title(title, &words) {
+        // Less is read of a mail than of a note with the same words.
+        hash if hash != 0 && !chunk.description.parts.is_empty() => xxh3_64(&hash.to_le_bytes()),
+        hash => hash,
+    }
 }
 
 /// The hash that a chunk's copies in other instances share, or 0 if it has no text.

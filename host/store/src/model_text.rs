@@ -9,6 +9,9 @@ use autorag_model::{
 
 const MAX_TITLE_BYTES: usize = 256;
 
+/// A longer run of ASCII without a space is a link, a path or a key: many tokens and little meaning.
+const MAX_WORD_BYTES: usize = 40;
+
 /// A chunk that starts at `start` in a document of so many chunks.
 pub(crate) struct ModelText<'a> {
     pub description: &'a Description,
@@ -21,7 +24,13 @@ impl<'a> ModelText<'a> {
     /// The text to embed. It is empty if the chunk needs no vector.
     pub(crate) fn to_embed(&self) -> String {
         let (title, words) = self.title_and_words();
-        titled(title, &words)
+        if self.description.parts.is_empty() {
+            return titled(title, &words);
+        }
+        let is_rule = |word: &str| word.len() > 1 && word.bytes().all(|byte| byte.is_ascii_punctuation());
+        let is_prose = |word: &&str| !word.is_ascii() || word.len() <= MAX_WORD_BYTES && !is_rule(word);
+        let prose = words.split_whitespace().filter(is_prose).collect::<Vec<_>>().join(" ");
+        titled(title, if prose.is_empty() { &words } else { &prose })
     }
 
     /// Headers, signatures and what a reply quotes say nothing of this document, and are half of a mailbox.

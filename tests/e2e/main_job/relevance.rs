@@ -75,17 +75,25 @@ fn check(name: &str, least: f64) {
     let shared = Collection::index_in(name, 5, Some(&cluster));
     let shared = shared.ndcg(&shared.queries);
     println!("{name}: nDCG@10 is {one:.4} in one instance, {five:.4} in five, and {shared:.4} in five on OpenSearch");
-    assert!(one >= least && (one - five).abs() < 0.01 && (one - shared).abs() < 0.02);
+    assert!(one >= least && (one - five).abs() < 0.002 && (one - shared).abs() < 0.005);
 }
 
 #[test]
 #[ignore = "needs AUTORAG_CORPUS and AUTORAG_TOOLS"]
 fn scifact() {
-    check("scifact", 0.66);
+    check("scifact", 0.695);
 }
 
 #[test]
 #[ignore = "needs AUTORAG_CORPUS and AUTORAG_TOOLS"]
 fn korquad() {
-    check("korquad", 0.95);
+    check("korquad", 0.962);
+}
+
+#[test]
+#[ignore = "needs AUTORAG_CORPUS"]
+fn committee() {
+    let collection = Collection::index("committee", 1);
+    let ndcg = collection.ndcg(&collection.queries);
+    assert!(ndcg >= 0.685, "{ndcg}");
 }

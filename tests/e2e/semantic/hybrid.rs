@@ -137,3 +137,23 @@ fn mistakes_in_the_settings_name_their_key() {
         assert!(said.starts_with(&format!("error: {key}: ")) && !said.contains("sk-123"), "{said}");
     }
 }
+
+#[test]
+fn meaning_counts_for_less_where_it_finds_none_of_what_keywords_find() {
+    let server = Server::start(embeddings);
+    let workspace = served(&server, &[]);
+    for (number, word) in (10..).zip(["gutter", "automobile"].repeat(12)) {
+        workspace.write(&format!("vault/{number}.md"), word);
+    }
+    workspace.refresh();
+    let percents = |weight: f64| {
+        workspace.edit_config(|config| config["semantic"] = json!({"weight": weight}));
+        let answer = workspace.json(&["search", "car gutter"]);
+        let percent = |word: &str| {
+            let hit = answer["results"].as_array().unwrap().iter().rfind(|hit| hit["content"] == word);
+            hit.map_or(0.0, |hit| (hit["score"].as_f64().unwrap() * 100.0).round())
+        };
+        [percent("gutter"), percent("automobile")]
+    };
+    assert_eq!([0.4, 0.0, 1.0].map(percents), [[75.0, 25.0], [100.0, 0.0], [0.0, 100.0]]);
+}

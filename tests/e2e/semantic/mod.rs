@@ -4,6 +4,7 @@ mod endpoint;
 mod eval;
 mod hub;
 mod hybrid;
+mod mail;
 mod models;
 
 use serde_json::{Value, json};

@@ -15,11 +15,15 @@ use crate::{
 /// How many hits are read for it. It is the same for every page, so that they join.
 pub(crate) const DEPTH: usize = 20;
 
-/// About a sentence, in words or syllables.
-const WINDOW: usize = 16;
+/// About a sentence and a paragraph, in words or syllables.
+const SENTENCE: usize = 16;
+const PARAGRAPH: usize = 64;
+
+/// What the best window of each length counts for.
+const WINDOWS: [(usize, f32); 2] = [(SENTENCE, 0.7), (PARAGRAPH, 0.3)];
 
 /// What two words count for where they follow each other as in the query, as a share of the commoner one.
-const PAIR_BOOST: f32 = 0.4;
+const PAIR_BOOST: f32 = 0.6;
 
 /// A query's plain words, ready for any hit. A word is known by its number.
 pub(crate) struct Proximity {
@@ -108,12 +112,14 @@ impl Proximity {
             let is_quoted = matches!(kind, Some(PartKind::Quotation | PartKind::Signature));
             self.find(piece, if is_quoted { QUOTED_BOOST } else { 1.0 }, languages, &mut found);
         }
-        best_window(&found, &in_title) + PAIR_BOOST * self.side_by_side(&found)
+        let of_windows: f32 =
+            WINDOWS.iter().map(|(length, boost)| boost * best_window(&found, *length, &in_title)).sum();
+        of_windows + PAIR_BOOST * self.side_by_side(&found)
     }
 
     /// Adds the words of a text, too far from those before it to share a window.
     fn find(&self, text: &str, boost: f32, languages: Option<Languages>, found: &mut Vec<Occurrence>) {
-        let start = found.last().map_or(0, |last| last.position + WINDOW);
+        let start = found.last().map_or(0, |last| last.position + PARAGRAPH);
         let note = |term: Term<'_>| {
             for &(word, worth) in self.terms.get(term.text).into_iter().flatten() {
                 found.push(Occurrence { position: start + term.position, word, worth: worth * boost });
@@ -128,7 +134,7 @@ impl Proximity {
     /// The worth of the query's pairs that a text has, each counted once.
     fn side_by_side(&self, found: &[Occurrence]) -> f32 {
         let mut worths = vec![0.0_f32; self.pairs.len()];
-        for window in windows(found) {
+        for window in windows(found, SENTENCE) {
             let first = window[0];
             for second in &window[1..] {
                 if let Some(&(pair, apart)) = self.pairs.get(&(first.word, second.word))
@@ -143,9 +149,9 @@ impl Proximity {
 }
 
 /// The most that the different words of one window and the title are worth.
-fn best_window(found: &[Occurrence], in_title: &[f32]) -> f32 {
+fn best_window(found: &[Occurrence], length: usize, in_title: &[f32]) -> f32 {
     let (mut counted, mut best) = (in_title.to_vec(), 0.0_f32);
-    for window in windows(found) {
+    for window in windows(found, length) {
         // An f32 would add up differently in another order of the words, and so break a tie.
         let mut gain = 0.0_f64;
         for Occurrence { word, worth, .. } in window {
@@ -159,9 +165,9 @@ fn best_window(found: &[Occurrence], in_title: &[f32]) -> f32 {
 }
 
 /// Each occurrence with those that follow it within a window.
-fn windows(found: &[Occurrence]) -> impl Iterator<Item = &[Occurrence]> {
-    found.iter().enumerate().map(|(at, first)| {
-        let length = found[at..].iter().take_while(|later| later.position < first.position + WINDOW).count();
-        &found[at..at + length]
+fn windows(found: &[Occurrence], length: usize) -> impl Iterator<Item = &[Occurrence]> {
+    found.iter().enumerate().map(move |(at, first)| {
+        let count = found[at..].iter().take_while(|later| later.position < first.position + length).count();
+        &found[at..at + count]
     })
 }

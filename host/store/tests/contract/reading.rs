@@ -8,6 +8,9 @@ use super::*;
 contract_tests!(
     the_query_language_means_the_same,
     a_hit_is_its_documents_best_chunk,
+    words_that_stand_together_rank_first,
+    a_shorter_ranking_is_the_start_of_a_longer_one,
+    the_small_words_of_a_question_find_nothing_beside_others,
     a_query_may_have_thousands_of_words,
     the_pushed_down_filter_agrees_with_the_gate,
     scores_come_from_the_searched_stores_together_and_no_other,
@@ -66,6 +69,78 @@ fn the_query_language_means_the_same(backend: &Backend) {
         assert_eq!(Vec::from_iter(found).join(" "), expected, "{query}");
     }
     assert_eq!(search(&snapshot, &everything(), "-label:none", 2), ["roof", "plan"]);
+}
+
+/// One chunk with each of these texts, of which the last is the newest and so wins a tie.
+fn fill_with_whole_texts(backend: &Backend, texts: &[(&str, &str, String)]) -> Snapshot {
+    let dated = |(second, (id, title, text)): (i64, &(&str, &str, String))| {
+        let mut document = document(id, "p", text);
+        document.description.title = (*title).into();
+        document.description.created = Timestamp::from_millis(second * 1000);
+        document
+    };
+    fill(&backend.store("i"), (1..).zip(texts).map(dated).collect::<Vec<_>>())
+}
+
+fn words_that_stand_together_rank_first(backend: &Backend) {
+    // All have the same words, so BM25 alone would give the opposite order.
+    let apart = |first: &str, gap: usize, second: &str| {
+        format!("{first} {}{second}{}", "x ".repeat(gap), " x".repeat(20 - gap))
+    };
+    let german = |gap| format!("Die und der ist nicht {}", apart("Rechnungen", gap, "Dächer"));
+    let snapshot = fill_with_whole_texts(
+        backend,
+        &[
+            ("pair", "x", apart("roof", 0, "gutters")),
+            ("reversed", "x", apart("gutters", 0, "roof")),
+            ("far", "x", apart("roof", 20, "gutters")),
+            ("titled", "tile", apart("x", 20, "slate")),
+            ("untitled", "x", apart("tile", 20, "slate")),
+            ("korean", "x", apart("회의실", 0, "공사를")),
+            ("korean, far", "x", apart("회의실", 20, "공사를")),
+            ("german", "x", german(0)),
+            ("german, far", "x", german(20)),
+        ],
+    );
+    assert_eq!(snapshot.totals(), (9, 9));
+    for (query, expected) in [
+        ("roof gutter", &["pair", "reversed", "far"][..]),
+        ("gutter of the roof", &["reversed", "pair", "far"]),
+        ("gutter", &["far", "reversed", "pair"]),
+        ("tile slate", &["titled", "untitled"]),
+        ("회의실 공사", &["korean", "korean, far"]),
+        ("Rechnung Dach", &["german", "german, far"]),
+    ] {
+        assert_eq!(search(&snapshot, &everything(), query, 9), expected, "{query}");
+    }
+}
+
+fn a_shorter_ranking_is_the_start_of_a_longer_one(backend: &Backend) {
+    let text = |id: usize| format!("roof {}gutter{}", "x ".repeat(id * 7 % 3), " y".repeat(id / 2));
+    let documents: Vec<_> = (0..50).map(|id| document(&id.to_string(), "p", &text(id))).collect();
+    let snapshot = fill(&backend.store("i"), documents);
+    let all = search(&snapshot, &everything(), "roof gutter", 50);
+    assert_eq!((all.len(), &all[..3]), (50, &["0", "3", "6"].map(String::from)[..]));
+    for top_k in [1, 2, 19, 20, 21, 49] {
+        assert_eq!(search(&snapshot, &everything(), "roof gutter", top_k), all[..top_k]);
+    }
+}
+
+fn the_small_words_of_a_question_find_nothing_beside_others(backend: &Backend) {
+    let texts =
+        [("chat", "What did you do, and who does it? 누가"), ("roof", "The roof"), ("doe", "Jane Doe"), ("ko", "지붕")];
+    let snapshot = fill(&backend.store("i"), texts.map(|(id, text)| document(id, "p", text)));
+    for (query, expected) in [
+        ("What's the roof, and who does it?", "roof"),
+        ("누가 지붕을?", "ko"),
+        ("what did you", "chat"),
+        ("roof \"what did\"", ""),
+        ("WHO roof", "chat roof"),
+        ("Doe roof", "chat doe roof"),
+    ] {
+        let found = BTreeSet::from_iter(search(&snapshot, &everything(), query, 10));
+        assert_eq!(Vec::from_iter(found).join(" "), expected, "{query}");
+    }
 }
 
 fn a_hit_is_its_documents_best_chunk(backend: &Backend) {
