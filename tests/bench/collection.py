@@ -19,9 +19,9 @@ def configure(workspace: Path, skill: str, connector: dict[str, Any], **settings
     (workspace / "config.json").write_text(json.dumps(config | settings))
 
 
-def run(workspace: Path, *arguments: str | Path) -> str:
+def run(workspace: Path, *arguments: str | Path, binary: Path = BINARY) -> str:
     environment = {name: value for name, value in os.environ.items() if name != "AUTORAG_SEMANTIC"}
-    command = [BINARY, "--config", workspace / "config.json", *arguments]
+    command = [binary, "--config", workspace / "config.json", *arguments]
     return subprocess.run(command, env=environment, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 

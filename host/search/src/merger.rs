@@ -21,8 +21,8 @@ const WELL_SHARED: usize = 5;
 const LEAST_TRUST: f32 = 0.5;
 const MOST_TRUST: f32 = 1.25;
 
-/// The reranker's share of a reranked hit's score. Alone it ranks worse than fusion on text unlike its training's.
-const RERANKER_WEIGHT: f32 = 0.5;
+/// The reranker's share of a reranked hit's score. Alone it can rank worse than fusion, but it decides between two hits.
+const RERANKER_WEIGHT: f32 = 0.55;
 
 /// A document on its way to being a hit.
 pub(crate) struct Ranked {

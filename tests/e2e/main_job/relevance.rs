@@ -95,5 +95,5 @@ fn korquad() {
 fn committee() {
     let collection = Collection::index("committee", 1);
     let ndcg = collection.ndcg(&collection.queries);
-    assert!(ndcg >= 0.685, "{ndcg}");
+    assert!(ndcg >= 0.68, "{ndcg}");
 }

@@ -19,10 +19,10 @@ pub fn is_stop_word(term: &str) -> bool {
     COMMONEST.split(' ').any(|stop_word| stop_word == term)
 }
 
-/// Whether a word only makes a sentence of a query. It takes the word as typed: "does" has the stem of "Doe", and "WHO"
-/// is a name.
-pub(crate) fn is_filler(word: &str) -> bool {
+/// Whether a word only makes a sentence of a query. It takes the word as typed, since "does" has the stem of "Doe", and
+/// "WHO" and the "He" of "Dr He" are names.
+pub(crate) fn is_filler(word: &str, is_first: bool) -> bool {
     static WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| OF_QUESTIONS.split(' ').collect());
-    let is_acronym = word.len() > 1 && word.bytes().all(|byte| byte.is_ascii_uppercase());
-    !is_acronym && WORDS.contains(word.to_ascii_lowercase().as_str())
+    let is_name = word != "I" && word.bytes().skip(usize::from(is_first)).any(|byte| byte.is_ascii_uppercase());
+    !is_name && WORDS.contains(word.to_ascii_lowercase().as_str())
 }

@@ -42,7 +42,7 @@ pub(super) fn plain(query: &Query, has_phrase: bool) -> Vec<Choice> {
             rows.extend(choices::of_phrase(word, COMPOUND_BOOST).filter(|choice| is_compound || has_join(choice)));
         }
         for term in terms {
-            if is_common(&term, word) {
+            if is_common(&term, word, query) {
                 common.insert(term.text);
             } else {
                 telling.entry(term.text).or_insert(&word[term.span]);
@@ -66,7 +66,7 @@ pub(super) fn sequence(query: &Query) -> Row {
         let length = terms
             .last()
             .map_or(0, |last| last.position + if is_in_pairs(&last.text) { last.text.chars().count() } else { 1 });
-        let telling = terms.into_iter().filter(|term| !is_common(term, word));
+        let telling = terms.into_iter().filter(|term| !is_common(term, word, query));
         row.extend(telling.map(|term| (start + term.position, term.text)));
         start += length;
     }
@@ -74,10 +74,11 @@ pub(super) fn sequence(query: &Query) -> Row {
 }
 
 /// Whether a term of this word is searched only if the query has nothing else.
-fn is_common(term: &Analysed, word: &str) -> bool {
+fn is_common(term: &Analysed, word: &str, query: &Query) -> bool {
     let bare = word.trim_matches(|character: char| !character.is_alphanumeric());
     let bare = bare.strip_suffix("'s").or(bare.strip_suffix("’s")).unwrap_or(bare);
-    term.role == Role::Grammar || is_stop_word(&term.text) || is_filler(bare)
+    let is_first = query.words.first().is_some_and(|first| first == word);
+    term.role == Role::Grammar || is_stop_word(&term.text) || is_filler(bare, is_first)
 }
 
 /// The numbers that are typed in several groups, and the text without those whose groups say nothing by themselves.

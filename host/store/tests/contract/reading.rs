@@ -136,6 +136,7 @@ fn the_small_words_of_a_question_find_nothing_beside_others(backend: &Backend) {
         ("what did you", "chat"),
         ("roof \"what did\"", ""),
         ("WHO roof", "chat roof"),
+        ("roof Do", "chat roof"),
         ("Doe roof", "chat doe roof"),
     ] {
         let found = BTreeSet::from_iter(search(&snapshot, &everything(), query, 10));
