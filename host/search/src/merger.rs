@@ -21,8 +21,11 @@ const WELL_SHARED: usize = 5;
 const LEAST_TRUST: f32 = 0.5;
 const MOST_TRUST: f32 = 1.25;
 
-/// The reranker's share of a reranked hit's score. Alone it can rank worse than fusion, but it decides between two hits.
-const RERANKER_WEIGHT: f32 = 0.55;
+/// The reranker's share of a reranked hit's score. Alone it can rank worse than fusion.
+const RERANKER_WEIGHT: f32 = 0.4;
+
+/// Among fewer hits than this it has the larger share, or it could never put the last above the first.
+const FEW_HITS: usize = 5;
 
 /// A document on its way to being a hit.
 pub(crate) struct Ranked {
@@ -132,9 +135,10 @@ fn standard_deviation(ranking: &[Ranked]) -> f32 {
 pub(crate) fn add_reranker(ranking: &mut [Ranked], logits: &[f32]) {
     let (reranked, rest) = ranking.split_at_mut(logits.len());
     let base = rest.first().map_or(0.0, |next| next.score).max(1.0);
+    let weight = if logits.len() < FEW_HITS { 1.0 - RERANKER_WEIGHT } else { RERANKER_WEIGHT };
     let own = from_zero_to_one(&reranked.iter().map(|ranked| ranked.score).collect::<Vec<_>>());
     for ((ranked, own), logit) in reranked.iter_mut().zip(own).zip(from_zero_to_one(logits)) {
-        ranked.score = base + (1.0 - RERANKER_WEIGHT) * own + RERANKER_WEIGHT * logit;
+        ranked.score = base + (1.0 - weight) * own + weight * logit;
     }
     reranked.sort_by(|left, right| right.score.total_cmp(&left.score));
 }
