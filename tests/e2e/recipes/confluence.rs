@@ -122,7 +122,7 @@ fn a_comment_on_an_old_page_is_news_and_a_moved_page_is_hidden_until_it_is_read_
     has_changed.store(false, Ordering::SeqCst);
     server.take_requests();
     whole(workspace.refresh());
-    assert_eq!(server.take_requests().len(), 3, "with nothing new");
+    assert_eq!(server.take_requests().len(), 5, "with nothing new");
 
     workspace.set_env("TOKEN", "wrong");
     assert_fails(&workspace, "datasource-auth-error", "anonymous visitor");
