@@ -164,7 +164,8 @@ impl SyncRun {
     /// Marks the items as present and answers, for each, whether it has to be fetched and [`put`](Self::put).
     pub fn changed(&mut self, items: &[Item]) -> Vec<bool> {
         self.flush();
-        host::changed(items)
+        // Each call copies its items twice, which for a whole folder would double the memory.
+        items.chunks(4096).flat_map(host::changed).collect()
     }
 
     /// Marks documents as present without delivering them, so that the listing's sweep spares them.

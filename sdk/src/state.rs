@@ -18,6 +18,12 @@ pub fn of<T: DeserializeOwned>(partition: &str, key: &str) -> Result<Option<T>> 
     Ok(host::state_of(partition, key).map(|json| serde_json::from_slice(&json)).transpose()?)
 }
 
+/// The value that the plan has saved under `key`. Each sync gets a copy of all that is [`shared`](crate::Plan::shared),
+/// so what grows with the source belongs here. Without `content.cleanState`, a purge ends all saving of state.
+pub fn of_plan<T: DeserializeOwned>(key: &str) -> Result<Option<T>> {
+    of("", key)
+}
+
 /// Sets the value under `key`.
 pub fn set(key: &str, value: &impl Serialize) -> Result<()> {
     host::state_set(key, Some(&serde_json::to_vec(value)?));

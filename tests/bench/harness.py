@@ -1,6 +1,7 @@
 """What the benchmarks on the synthetic workload share."""
 
 import json
+import math
 import os
 import re
 import shutil
@@ -21,6 +22,7 @@ REPOSITORY = HERE.parent.parent
 BINARY = Path(os.environ.get("AUTORAG_BIN", REPOSITORY / "target/release/autorag-host")).resolve()
 CACHE = REPOSITORY / "target/bench"
 MIB = 1 << 20
+HEADING = "| Work | autorag-host | Beside it | Goal |\n|---|---|---|---|"
 
 
 @dataclass
@@ -78,6 +80,15 @@ def expect(what: str, actual: object, wanted: object) -> None:
 
 def median(action: Callable[[], Run], times: int) -> Run:
     return sorted((action() for _ in range(times)), key=lambda done: done.seconds)[times // 2]
+
+
+def row(work: str, ours: str, beside: str = "", verdict: str = "") -> None:
+    print(f"| {work} | {ours} | {beside} | {verdict} |", flush=True)
+
+
+def goal(ratio: float, least: float = 0, most: float = math.inf) -> str:
+    wanted = f"at least {least:g}" if least else f"at most {most:g}"
+    return f"{wanted}: {'met' if least <= ratio <= most else 'missed'}"
 
 
 def p95(values: list[float]) -> float:

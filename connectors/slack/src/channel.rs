@@ -46,13 +46,13 @@ impl ChannelInfo {
     }
 
     /// The builder of its documents. Stored documents are first moved to follow any rename.
-    pub fn open(&self, run: &mut SyncRun, directory: &Directory) -> Result<Channel> {
+    pub fn open(&self, run: &mut SyncRun, workspace_url: Option<&str>) -> Result<Channel> {
         let scope = match self.kind {
             Kind::Public => "channels",
             Kind::Private => "private-channels",
             Kind::Direct | Kind::GroupDirect => "dms",
         };
-        let workspace = directory.url.as_deref().unwrap_or("https://slack.com");
+        let workspace = workspace_url.unwrap_or("https://slack.com");
         let archive = http::join(workspace, &format!("archives/{}", http::encode(&self.id)));
         let name = self.name.clone();
         let audience = audience(&self.id);

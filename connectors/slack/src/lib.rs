@@ -37,7 +37,7 @@ impl Connector for Slack {
 
     fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
         match config.export_path {
-            Some(_) => export::sync(run),
+            Some(_) => export::sync(config, run),
             None => api::sync(config, run),
         }
     }

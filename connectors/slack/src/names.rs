@@ -2,10 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use autorag_sdk::{Result, state};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::json::string;
+
+const USER_PREFIX: &str = "names/user/";
+const CHANNEL_PREFIX: &str = "names/channel/";
 
 /// Resolves the ids in a message.
 pub trait Names {
@@ -13,11 +17,9 @@ pub trait Names {
     fn channel(&self, id: &str) -> Option<String>;
 }
 
-/// What every channel's sync needs to know of the workspace.
+/// The names that the plan has found.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Directory {
-    /// Where permalinks start.
-    pub url: Option<String>,
     /// People and bots.
     pub users: BTreeMap<String, String>,
     /// Public channels only: the name of a private one is not for every reader of a message that mentions it.
@@ -35,8 +37,40 @@ impl Directory {
             self.users.insert(id.to_owned(), name.to_owned());
         }
     }
+
+    /// Saves each name under a key of its own, so that a channel's sync reads only those that its messages need.
+    pub fn publish(&self) -> Result<()> {
+        for (prefix, names) in [(USER_PREFIX, &self.users), (CHANNEL_PREFIX, &self.channels)] {
+            let outdated = state::keys(prefix).into_iter().filter(|key| !names.contains_key(&key[prefix.len()..]));
+            outdated.for_each(|key| state::remove(&key));
+            names.iter().try_for_each(|(id, name)| state::set(&format!("{prefix}{id}"), name))?;
+        }
+        Ok(())
+    }
 }
 
+/// Looks up the names that the plan has [published](Directory::publish).
+#[derive(Default)]
+pub struct PublishedNames {
+    /// The authors of a channel come again and again.
+    users: BTreeMap<String, Option<String>>,
+}
+
+impl Names for PublishedNames {
+    fn user(&mut self, id: &str) -> Option<String> {
+        self.users.entry(id.to_owned()).or_insert_with(|| look_up(USER_PREFIX, id)).clone()
+    }
+
+    fn channel(&self, id: &str) -> Option<String> {
+        look_up(CHANNEL_PREFIX, id)
+    }
+}
+
+fn look_up(prefix: &str, id: &str) -> Option<String> {
+    state::of_plan(&format!("{prefix}{id}")).ok().flatten()
+}
+
+#[cfg(test)]
 impl Names for Directory {
     fn user(&mut self, id: &str) -> Option<String> {
         self.users.get(id).cloned()

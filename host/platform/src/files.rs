@@ -44,6 +44,21 @@ pub fn change_time(metadata: &cap_std::fs::Metadata) -> u64 {
     }
 }
 
+/// Differs once a file has been written, replaced or given other permissions. `None` where no time of change is kept,
+/// since a program can put the modification time back.
+#[cfg_attr(not(unix), expect(unused_variables))]
+pub fn file_stamp(metadata: &Metadata) -> Option<[u64; 7]> {
+    cfg_select! {
+        unix => {
+            use std::os::unix::fs::MetadataExt;
+            let times = [metadata.mtime(), metadata.mtime_nsec(), metadata.ctime(), metadata.ctime_nsec()];
+            let [modified, modified_nanos, changed, changed_nanos] = times.map(i64::cast_unsigned);
+            Some([metadata.dev(), metadata.ino(), metadata.len(), modified, modified_nanos, changed, changed_nanos])
+        }
+        _ => None,
+    }
+}
+
 /// Whether a cloud drive has taken the file's content off the disk, so that reading it would download it.
 #[cfg_attr(not(any(windows, target_os = "macos")), expect(unused_variables))]
 pub fn is_in_cloud(path: &Path) -> bool {

@@ -13,7 +13,7 @@ mod run;
 pub use self::{
     descriptors::{is_lack_of_descriptors, raise_descriptor_limit},
     desktop::{HAS_LAUNCHD, browser_opener},
-    files::{FileIdentity, change_time, is_in_cloud, sync_folder},
+    files::{FileIdentity, change_time, file_stamp, is_in_cloud, sync_folder},
     lock::FileLock,
     names::{decode_name, encode_name, encode_path},
     private::{create_private_folder, make_folder_private, open_private, private_file_options},

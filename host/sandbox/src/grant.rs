@@ -4,7 +4,8 @@ use std::{collections::HashSet, path::PathBuf, sync::Arc};
 
 use autorag_model::{
     config::{ConfigError, InstanceConfig, Paths},
-    manifest::{Manifest, USE_IGNORE_FILES},
+    manifest::{FolderTraits, Manifest, USE_IGNORE_FILES},
+    scope::InstanceKey,
     time::Timestamp,
 };
 use autorag_platform::{decode_name, encode_path};
@@ -14,7 +15,7 @@ use serde_json::Value;
 use crate::{
     Limits, Wrap,
     command::{CommandGrant, Runner},
-    files::{Detector, FileGrant, FileNotes, IgnoreFiles, Selection, View},
+    files::{ChangeFilter, Detector, FileGrant, FileNotes, IgnoreFiles, RealPaths, Selection, View},
     http::{HttpGrant, SecretSource, TokenSource, Transport},
     mail::{Dialer, MailGrant},
     oauth::OAuth,
@@ -151,9 +152,9 @@ impl Grant {
     }
 
     /// The same, without what lies at other instances' paths below its own, and without what a detector hands over.
-    pub fn sharing_folders(self, others: &[PathBuf], detector: Option<Arc<Detector>>) -> Self {
+    pub fn sharing_folders(self, instance: &InstanceKey, all: &RealPaths, detector: Option<Arc<Detector>>) -> Self {
         let FileGrant { roots, private, selection } = &*self.files;
-        let (others, ignore_files) = (Arc::new(Selection::below(roots, others)), selection.ignore_files.clone());
+        let (others, ignore_files) = (Arc::new(all.below(instance, roots)), selection.ignore_files.clone());
         let selection = Selection { others, ignore_files, detector, ..Selection::default() };
         Self { files: Arc::new(FileGrant { roots: roots.clone(), private: private.clone(), selection }), ..self }
     }
@@ -165,6 +166,11 @@ impl Grant {
         let selection =
             Selection { others, ignore_files, view: Some(View::new(found, unread)), ..Selection::default() };
         Self { files: Arc::new(FileGrant { roots: roots.clone(), private: private.clone(), selection }), ..self }
+    }
+
+    /// What tells the changes that a connector with these traits would not notice.
+    pub fn change_filter(&self, traits: &FolderTraits) -> ChangeFilter {
+        ChangeFilter::new(traits, self.files.selection.ignore_files.is_some())
     }
 
     /// What the host has noticed of the files in all calls so far.

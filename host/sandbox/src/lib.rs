@@ -25,7 +25,7 @@ mod testing;
 pub use connector::Connector;
 pub use error::LoadError;
 pub use extractor::{Budget, Extractor, InnerFile, Picture, Reading};
-pub use files::{Candidate, Detector, FileNotes, FolderEntry, IgnoreFiles, Rule};
+pub use files::{Candidate, ChangeFilter, Detector, FileNotes, FolderEntry, IgnoreFiles, RealPaths, Rule};
 pub use grant::{Grant, Surroundings};
 pub use limits::Limits;
 pub use memory_budget::Reservation;

@@ -10,8 +10,8 @@ use autorag_model::{
 };
 
 use crate::{
-    Breakdown, Candidate, Census, ChunkId, ChunkedDocument, Counts, DocumentKey, Embedding, Entry, KeywordQuery, Place,
-    Records, Result, StoredChunk, Vectors,
+    Breakdown, Candidate, Census, ChunkId, ChunkedDocument, Counts, DocumentKey, Embedding, Entry, EntryPage,
+    KeywordQuery, Place, Recency, Records, Result, StoredChunk, Vectors,
     chunked::Chunked,
     ledger::{Journals, Pointers},
     query::Clause,
@@ -43,6 +43,9 @@ pub(crate) trait Backend: Send + Sync {
 
     /// The path of every store that holds anything.
     fn paths(&self) -> Result<Vec<String>>;
+
+    /// Whether each store is among the [`paths`](Self::paths). One that cannot be read is not.
+    fn hold_anything(&self, names: &[&Name]) -> Vec<bool>;
 
     /// The records of one kind.
     fn records(&self, kind: &str) -> Records;
@@ -144,6 +147,18 @@ pub(crate) trait Commit: Any + Send + Sync {
     fn for_each_document(&self, visit: &mut dyn FnMut(ChunkedDocument) -> Result<()>) -> Result<()>;
 
     fn entries(&self, access: &InstanceAccess, dates: TimeRange) -> Result<Vec<Entry>>;
+
+    fn newest_entries(
+        &self,
+        access: &InstanceAccess,
+        dates: TimeRange,
+        from: Option<Recency>,
+        _count: usize,
+    ) -> Result<EntryPage> {
+        let mut entries = self.entries(access, dates)?;
+        entries.retain(|entry| Some(entry.recency()) >= from);
+        Ok(EntryPage { entries, ends_at: None })
+    }
 
     fn census(&self, access: Option<&InstanceAccess>) -> Result<Census>;
 

@@ -25,6 +25,11 @@ impl DocumentKey {
         self.0 & CONTENT_MARK != 0
     }
 
+    /// The opposite of [`of_content`](Self::of_content).
+    pub(crate) fn content(self) -> u64 {
+        self.0 as u64
+    }
+
     pub(crate) fn bytes(self) -> [u8; 16] {
         self.0.to_be_bytes()
     }

@@ -40,4 +40,4 @@ pub use threads::{Thread, Threads, link_of};
 pub use vectors::{Embedding, EmbeddingPage, Neighbours, VectorQuery, Vectors};
 pub use writer::{Importer, Incoming, LeftOut, Record, Selection, Tolerance, Writer};
 
-pub use crate::results::{Candidate, Census, ChunkedDocument, Entry, Place, StoredChunk};
+pub use crate::results::{Candidate, Census, ChunkedDocument, Entry, EntryPage, Place, Recency, StoredChunk};

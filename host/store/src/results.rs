@@ -68,6 +68,26 @@ pub struct Entry {
     pub place: Place,
 }
 
+impl Entry {
+    /// Its place in the order of documents.
+    pub fn recency(&self) -> Recency {
+        Recency(std::cmp::Reverse(self.date.unwrap_or(i64::MIN)), self.tiebreak)
+    }
+}
+
+/// Orders documents newest first, those without a date last, and then by their tiebreaks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Recency(pub std::cmp::Reverse<i64>, pub u64);
+
+/// The next documents in the order of [`Recency`]. Among themselves they have no order.
+#[derive(Debug)]
+pub struct EntryPage {
+    /// The documents.
+    pub entries: Vec<Entry>,
+    /// The last of them, if more may follow.
+    pub ends_at: Option<Recency>,
+}
+
 /// A chunk with its text.
 #[derive(Clone, Debug)]
 pub struct StoredChunk {

@@ -15,7 +15,7 @@ use autorag_model::{
 
 use crate::{
     Breakdown, Candidate, Census, ChunkId, ChunkedDocument, Completions, Counts, DocumentKey, Embedding, Entry,
-    KeywordQuery, Place, Result, StoredChunk, Vectors, Withheld,
+    EntryPage, KeywordQuery, Place, Recency, Result, StoredChunk, Vectors, Withheld,
     analysis::quoted,
     backend::{Commit, Target},
     chunked::{label_term, problem_term},
@@ -115,6 +115,17 @@ impl Snapshot {
     /// The documents of these dates that a caller may see, in no particular order.
     pub fn entries(&self, access: &InstanceAccess, dates: TimeRange) -> Result<Vec<Entry>> {
         guarded(|| self.0.entries(access, dates))
+    }
+
+    /// The first of them that do not come before `from`: about `count` from a cluster, and all from a folder.
+    pub fn newest_entries(
+        &self,
+        access: &InstanceAccess,
+        dates: TimeRange,
+        from: Option<Recency>,
+        count: usize,
+    ) -> Result<EntryPage> {
+        guarded(|| self.0.newest_entries(access, dates, from, count))
     }
 
     /// Counts what a caller may see, or with `None` everything.

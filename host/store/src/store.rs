@@ -65,6 +65,11 @@ impl Stores {
         self.backend.paths()
     }
 
+    /// For each, whether its path is among those. One that cannot be read is not.
+    pub fn hold_anything<'a>(&self, stores: impl IntoIterator<Item = &'a Store>) -> Vec<bool> {
+        self.backend.hold_anything(&names(stores))
+    }
+
     /// The records of one kind: a folder of that name beside the stores, or a part of the cluster.
     pub fn records(&self, kind: &str) -> Records {
         self.backend.records(kind)

@@ -1,12 +1,13 @@
 //! The connectors that a config can name: those embedded in the binary, and components from files.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeMap, BTreeSet, HashMap},
     fs,
+    path::PathBuf,
     sync::{Arc, OnceLock},
 };
 
-use autorag_model::{builtins::Builtins, config::ComponentFile, text::sha256};
+use autorag_model::{builtins::Builtins, config::ComponentFile, scope::InstanceKey, text::sha256};
 use autorag_sandbox::{Connector, Detector, Extractor, LoadError, Sandbox};
 use autorag_workspace::{Instance, Provider, UNSUPPORTED_ADVICE};
 use parking_lot::Mutex;
@@ -37,6 +38,8 @@ pub(crate) struct Catalog {
     compiled: Mutex<HashMap<String, Arc<Connector>>>,
     extractors: Mutex<HashMap<String, Arc<ExtractorSlot>>>,
     pub workers: Workers,
+    /// What each instance handed over to its companions in its last refresh by this process.
+    pub handed_over: Mutex<BTreeMap<InstanceKey, BTreeSet<PathBuf>>>,
 }
 
 type ExtractorSlot = OnceLock<Result<Arc<Extractor>, LoadError>>;
@@ -54,8 +57,8 @@ pub(crate) fn read_pinned(file: &ComponentFile) -> Result<(String, Vec<u8>), Unl
 
 impl Catalog {
     pub(crate) fn new(builtins: &'static Builtins) -> Self {
-        let (detector, sandbox, compiled, extractors, workers) = Default::default();
-        Self { builtins, detector, sandbox, compiled, extractors, workers }
+        let (detector, sandbox, compiled, extractors, workers, handed_over) = Default::default();
+        Self { builtins, detector, sandbox, compiled, extractors, workers, handed_over }
     }
 
     /// What recognises the files that an instance hands over, if it does.

@@ -1,15 +1,17 @@
 //! A workspace with all that it takes to fill its stores.
 
-use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
+use std::{collections::BTreeSet, path::PathBuf, sync::Arc, time::Instant};
 
 use autorag_model::{
     config::{Config, ConfigError, Paths, SECRETS_VARIABLE, path_variable, secret_variable},
     manifest::is_secret_name,
+    scope::InstanceKey,
     text::sha256,
 };
-use autorag_sandbox::{Connector, Extractor, Grant, LoadError, Surroundings, http::SecretSource};
+use autorag_sandbox::{Connector, Extractor, Grant, LoadError, RealPaths, Surroundings, http::SecretSource};
 use autorag_semantic::Models;
 use autorag_workspace::{Instance, Provider, Workspace, builtin_paths};
+use parking_lot::Mutex;
 use serde_json::Value;
 
 use crate::catalog::Catalog;
@@ -20,9 +22,13 @@ pub struct Indexer {
     pub(crate) workspace: Arc<Workspace>,
     pub(crate) models: Arc<Models>,
     pub(crate) catalog: Arc<Catalog>,
+    real_paths: Arc<Mutex<Option<Resolved>>>,
     /// What grants are resolved in. A test harness replaces the transport here.
     pub surroundings: Surroundings,
 }
+
+/// The paths, and when their resolving began.
+type Resolved = (Instant, Arc<RealPaths>);
 
 impl Indexer {
     /// It shares the sandbox and the compiled connectors of `previous`.
@@ -37,7 +43,7 @@ impl Indexer {
             ..Surroundings::new(config.paths.clone())
         };
         let catalog = previous.map_or_else(|| Arc::new(Catalog::new(workspace.builtins)), |it| Arc::clone(&it.catalog));
-        Ok(Self { workspace, models, catalog, surroundings })
+        Ok(Self { workspace, models, catalog, real_paths: Arc::default(), surroundings })
     }
 
     /// Compiles a connector, unless that has been done.
@@ -70,29 +76,32 @@ impl Indexer {
         Grant::resolve(connector.manifest(), &instance.config, &self.surroundings).ok()
     }
 
-    /// The paths of all other instances, enabled or not.
-    pub(crate) fn paths_of_others(&self, instance: &Instance) -> Vec<PathBuf> {
-        let others = builtin_paths(&self.workspace.config, self.workspace.builtins)
-            .into_iter()
-            .filter(|(key, _)| key != instance.key());
-        let mut paths: Vec<PathBuf> = others.flat_map(|(_, paths)| paths).collect();
-        for entry in self.workspace.config.entries.iter().filter(|entry| entry.key != *instance.key()) {
+    /// The paths of all instances, enabled or not, as they are at some moment after `asked`. Refreshes that are asked
+    /// for together share the work.
+    pub(crate) fn real_paths(&self, asked: Instant) -> Arc<RealPaths> {
+        let mut last = self.real_paths.lock();
+        last.take_if(|(resolved, _)| *resolved <= asked);
+        let resolve = || (Instant::now(), Arc::new(RealPaths::resolve(&self.named_paths())));
+        Arc::clone(&last.get_or_insert_with(resolve).1)
+    }
+
+    fn named_paths(&self) -> Vec<(InstanceKey, Vec<PathBuf>)> {
+        let mut named = builtin_paths(&self.workspace.config, self.workspace.builtins);
+        for entry in &self.workspace.config.entries {
             let Some(file) = entry.component(&self.workspace.config.paths) else { continue };
-            match self.catalog.connector(&Provider::File(file)) {
-                Ok(connector) => {
-                    paths.extend(connector.manifest().needs.paths(&entry.connector, &self.workspace.config.paths))
-                }
+            let paths = match self.catalog.connector(&Provider::File(file)) {
+                Ok(connector) => connector.manifest().needs.paths(&entry.connector, &self.workspace.config.paths),
                 // Its files must not fall to another source just because it is broken, so any setting may name them.
                 Err(_) => {
                     let values = entry.connector.values();
                     let values =
                         values.flat_map(|value| value.as_array().map_or(std::slice::from_ref(value), |all| all));
-                    paths
-                        .extend(values.filter_map(Value::as_str).map(|path| self.workspace.config.paths.resolve(path)));
+                    values.filter_map(Value::as_str).map(|path| self.workspace.config.paths.resolve(path)).collect()
                 }
-            }
+            };
+            named.push((entry.key.clone(), paths));
         }
-        paths
+        named
     }
 }
 

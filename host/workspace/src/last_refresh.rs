@@ -46,6 +46,9 @@ pub struct LastRefresh {
     /// The hashes of the partitions that got no turn, those that have waited longest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub waiting: Vec<u64>,
+    /// Set if it changed nothing, and the next would do exactly the same.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub idle: Option<IdleRefresh>,
     /// The partitions that the source no longer listed, and that were kept.
     pub orphaned: Vec<String>,
     /// Whether its receipt was `ok`.
@@ -63,4 +66,15 @@ pub struct Continuation {
     pub since: Timestamp,
     /// A forced refresh may delete more, also in the part that it leaves to the next.
     pub tolerance: Tolerance,
+}
+
+/// A refresh that changed nothing.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct IdleRefresh {
+    /// A hash of the program, the settings and the files' stamps, from before it began.
+    pub inputs: u64,
+    /// The store's [revision](autorag_store::Writer::revision).
+    pub revision: u64,
+    /// Its receipt's count of skipped items.
+    pub skipped: u64,
 }

@@ -17,7 +17,7 @@ pub use autorag_store::{Records, StoreError};
 pub use file_count::FileCount;
 pub use history::{Due, History, Trigger};
 pub use instance::{Instance, PERSONAL_TAG, folder_name, store_of};
-pub use last_refresh::{Continuation, LastRefresh};
+pub use last_refresh::{Continuation, IdleRefresh, LastRefresh};
 pub use members::{Confirmation, Members, hash_of};
 pub use owner::{is_same_file, owner_of};
 pub use ownership::{builtin_paths, companion_key};

@@ -5,7 +5,7 @@
 //! documents also carry the scopes of the folders that they were found in, so the denials of those hold.
 
 use std::{
-    collections::{BTreeMap, HashSet},
+    collections::{BTreeMap, HashMap},
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -44,14 +44,35 @@ pub(crate) fn check_sources_are_used(config: &Config, builtins: &Builtins) -> Re
     Err(ConfigError::at(format!("datasources.{skill}.connector.{key}"), advice))
 }
 
+/// The [`builtin_paths`], arranged so that an instance finds its share without going through them all.
+pub(crate) struct NamedPaths {
+    by_instance: BTreeMap<InstanceKey, Vec<PathBuf>>,
+    /// For each folder, the paths strictly below it, each with its number in the config and its instance.
+    below: HashMap<PathBuf, Vec<(usize, InstanceKey, PathBuf)>>,
+}
+
+impl NamedPaths {
+    pub(crate) fn new(all: Vec<(InstanceKey, Vec<PathBuf>)>) -> Self {
+        let paths = || all.iter().flat_map(|(key, paths)| paths.iter().map(move |path| (key, path)));
+        let mut below: HashMap<_, _> = paths().map(|(_, path)| (path.clone(), Vec::new())).collect();
+        let mut by_instance = BTreeMap::<_, Vec<_>>::new();
+        for (number, (key, path)) in paths().enumerate() {
+            by_instance.entry(key.clone()).or_default().push(path.clone());
+            for folder in path.ancestors().skip(1) {
+                below.get_mut(folder).into_iter().for_each(|found| found.push((number, key.clone(), path.clone())));
+            }
+        }
+        Self { by_instance, below }
+    }
+}
+
 impl Instance {
-    /// Works out its [`Ownership`] from the [`builtin_paths`].
-    pub(crate) fn claim_files(&mut self, all: &[(InstanceKey, Vec<PathBuf>)]) {
-        let (own, others): (Vec<_>, Vec<_>) = all.iter().partition(|(key, _)| key == self.key());
-        let paths: Vec<PathBuf> = own.into_iter().flat_map(|(_, paths)| paths.clone()).collect();
-        let folders: HashSet<&Path> = paths.iter().map(PathBuf::as_path).collect();
-        let is_below = |path: &&PathBuf| path.ancestors().skip(1).any(|folder| folders.contains(folder));
-        let taken = others.into_iter().flat_map(|(_, paths)| paths).filter(is_below).cloned().collect();
+    /// Works out its [`Ownership`].
+    pub(crate) fn claim_files(&mut self, all: &NamedPaths) {
+        let paths = all.by_instance.get(self.key()).cloned().unwrap_or_default();
+        let below = paths.iter().flat_map(|path| &all.below[path]).filter(|(_, key, _)| key != self.key());
+        let taken: BTreeMap<_, _> = below.map(|(number, _, path)| (number, path.clone())).collect();
+        let taken = taken.into_values().collect();
         let folder = self.builtin_manifest().and_then(|manifest| manifest.folder.as_ref());
         self.files = Ownership { paths, taken, folder, owner: None };
     }
@@ -118,13 +139,14 @@ pub(crate) fn companions(
     builtins: &Builtins,
 ) -> Result<Vec<Arc<Instance>>, ConfigError> {
     let (mut companions, mut owners) = (Vec::new(), BTreeMap::new());
+    let by_key: BTreeMap<_, _> = instances.iter().map(|instance| (instance.key(), instance)).collect();
     for owner in instances.iter().filter(|instance| instance.has_companions()) {
         let tags = owner.tags();
         for Manifest { name: skill, .. } in
             builtins.manifests().filter(|it| it.detect.iter().any(DetectRule::hands_over))
         {
             let key = companion_key(skill, owner.key());
-            if let Some(namesake) = instances.iter().find(|instance| *instance.key() == key) {
+            if let Some(namesake) = by_key.get(&key) {
                 let advice = format!("the name {key} is kept for what is found in {}; rename it", owner.key());
                 return Err(namesake.config.mistake("", advice));
             }

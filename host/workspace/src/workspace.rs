@@ -30,7 +30,7 @@ impl Workspace {
     pub fn new(mut config: Config, builtins: &'static Builtins) -> Result<Self, ConfigError> {
         ownership::check_sources_are_used(&config, builtins)?;
         let stores = stores_of(&config, config.store.backend)?;
-        let paths = ownership::builtin_paths(&config, builtins);
+        let paths = ownership::NamedPaths::new(ownership::builtin_paths(&config, builtins));
         let mut instances = Vec::new();
         let mut folders = HashSet::new();
         for settings in &config.instances {
@@ -58,16 +58,21 @@ impl Workspace {
 
     /// The companions for which something has been found.
     pub fn active_companions(&self, stores: &Stores) -> Vec<&Arc<Instance>> {
-        if self.companions.is_empty() {
+        self.active_among(self.companions.iter().collect(), stores)
+    }
+
+    /// Those of these companions for which something has been found.
+    pub fn active_among<'a>(&self, companions: Vec<&'a Arc<Instance>>, stores: &Stores) -> Vec<&'a Arc<Instance>> {
+        if companions.is_empty() {
             return Vec::new();
         }
         // A back end that cannot be read fails their owners.
-        let paths = stores.paths().unwrap_or_default();
-        let statuses = self.stores.statuses::<LastRefresh>(self.companions.iter().map(|companion| &companion.store));
-        let is_active = |(companion, status): &(&Arc<Instance>, Result<Option<LastRefresh>, _>)| {
-            matches!(status, Ok(Some(_))) || paths.iter().any(|path| path == companion.store.path())
-        };
-        self.companions.iter().zip(statuses).filter(is_active).map(|(companion, _)| companion).collect()
+        let own_stores = || companions.iter().map(|companion| &companion.store);
+        let (statuses, filled) =
+            (self.stores.statuses::<LastRefresh>(own_stores()), stores.hold_anything(own_stores()));
+        let active =
+            statuses.into_iter().zip(filled).map(|(status, is_filled)| is_filled || matches!(status, Ok(Some(_))));
+        companions.into_iter().zip(active).filter(|(_, is_active)| *is_active).map(|(companion, _)| companion).collect()
     }
 
     /// The instances that `SKILL` or `SKILL/INSTANCE` name, in the config's order. With no names, all of them.

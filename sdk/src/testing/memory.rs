@@ -156,7 +156,8 @@ impl Memory {
     }
 
     pub fn state_of(&self, partition: &str, key: &str) -> Option<Vec<u8>> {
-        self.partitions.get(partition)?.saved.state.get(key).cloned()
+        let saved = self.partitions.get(partition).map(|held| &held.saved);
+        saved.or(partition.is_empty().then_some(&self.planning))?.state.get(key).cloned()
     }
 
     pub fn resume(&mut self, partition: &str, asked: Mode) -> (Option<String>, Mode) {

@@ -77,6 +77,8 @@ pub struct Receipt {
     pub log: Vec<String>,
     /// How many bytes of files the connector read.
     pub bytes_read: u64,
+    /// How many bytes of what the plan [shared](crate::Plan::shared) all syncs were given together.
+    pub bytes_shared: u64,
 }
 
 impl Receipt {

@@ -98,6 +98,7 @@ impl<C: Connector> Host<C> {
     fn sync(&mut self, partition: &Partition, shared: &str, asked: Mode, is_news_round: bool) -> bool {
         let (cursor, mode) = self.memory.resume(&partition.id, asked);
         let run = SyncRun::new(partition.clone(), shared.to_owned(), cursor, mode);
+        self.memory.receipt.bytes_shared += shared.len() as u64;
         self.memory.budget.begin_sync(is_news_round);
         if let Err(error) = self.memory.enter(Some(&partition.id), || connector::sync::<C>(&self.config, run)) {
             self.memory.receipt.errors.push(error);

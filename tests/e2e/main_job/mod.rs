@@ -7,6 +7,7 @@ mod corpus;
 pub mod relevance;
 mod searching;
 mod setup;
+mod unchanged;
 
 use serde_json::json;
 

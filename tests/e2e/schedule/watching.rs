@@ -67,3 +67,41 @@ fn a_single_file_stays_watched_when_it_is_replaced_unless_watching_is_off() {
     }
     assert_eq!(runs(&workspace).iter().filter(|run| run["instanceId"] == "off").count(), 1);
 }
+
+#[test]
+fn a_file_that_is_never_indexed_starts_no_run() {
+    let workspace = Workspace::with(json!({"obsidian": {"schedule": "@yearly", "connector": {"vaultPath": "v"}}}));
+    let mail = |subject: &str| {
+        format!("From: a@example.org\nDate: Mon, 02 Mar 2026 09:00:00 +0000\nSubject: {subject}\n\n{subject}\n")
+    };
+    for (path, text) in
+        [("Roof.md", "gutter"), (".autoragignore", "Build/"), (".obsidian/app.json", "{}"), ("Build/a.md", "")]
+    {
+        workspace.write(&format!("v/{path}"), text);
+    }
+    for folder in ["cur", "new", "tmp", ".Sent/cur", ".Sent/new", ".Sent/tmp"] {
+        fs::create_dir_all(workspace.path(&format!("v/Mail/{folder}"))).unwrap();
+    }
+    workspace.write("v/Mail/cur/1:2,S", mail("Inbox"));
+    let watch = Background::start(&workspace, &["watch", "--debounce-ms", "50"]);
+    watch.run_with(json!({"skill": "mail-export", "documents": 1}));
+    let own_runs = || runs(&workspace).iter().filter(|run| run["skill"] == "obsidian").count();
+    let count = own_runs();
+    for round in 0..20 {
+        for path in [".obsidian/workspace.json", ".Roof.md.swp", "Build/a.md"] {
+            workspace.write(&format!("v/{path}"), round.to_string());
+        }
+        std::thread::sleep(std::time::Duration::from_millis(200));
+    }
+    // One run may still have been owed to the start of the watch.
+    assert!(own_runs() <= count + 1, "{:#?}", runs(&workspace));
+
+    workspace.write("v/Mail/.Sent/cur/2:2,S", mail("Answer"));
+    watch.until(|| workspace.titles("answer") == ["Answer"]);
+    workspace.write("v/Shed.md", "felt");
+    watch.until(|| workspace.titles("felt") == ["Shed"]);
+    workspace.write("v/.obsidian/app.json", r#"{"userIgnoreFilters": ["Shed.md"]}"#);
+    watch.until(|| workspace.titles("felt").is_empty());
+    workspace.write("v/.autoragignore", "");
+    watch.until(|| workspace.titles("19") == ["a"]);
+}

@@ -34,6 +34,7 @@ mod hosts;
 mod purge;
 #[path = "../../../host/store/tests/contract/reading.rs"]
 mod reading;
+mod small_reads;
 #[path = "../../../host/store/tests/contract/spellings.rs"]
 mod spellings;
 #[path = "../../../host/store/tests/contract/twins.rs"]

@@ -10,7 +10,7 @@ use crate::{Channel, Content, Ledger, Message, Source, day_end, day_start, ledge
 const ORIGINS_KEY: &str = "chat/origins";
 
 /// How many messages are held in memory before they are delivered.
-const BATCH_MESSAGES: usize = 20_000;
+const BATCH_MESSAGES: usize = if cfg!(test) { 50 } else { 20_000 };
 
 /// Whether every stored message of a partition came from these files, so that it could be rebuilt from them. It can be
 /// called while planning, with the names given to [`ExportHistory::note_origin`].

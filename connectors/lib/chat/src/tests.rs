@@ -129,6 +129,33 @@ fn a_shorter_export_loses_no_message() {
     assert_eq!((host.force().delivered, host.documents()), (2, merged));
 }
 
+/// An export of one thread, with as many replies as the config says.
+struct LongThread;
+
+impl Connector for LongThread {
+    type Config = serde_json::Value;
+    const MANIFEST: &str = "{}";
+
+    fn sync(config: &Self::Config, run: &mut SyncRun) -> Result<()> {
+        let mut history = ExportHistory::open(run, general())?;
+        for minute in 0..config["replies"].as_i64().unwrap() {
+            history.add([at(minute, "word").in_thread("0")])?;
+            if history.is_full() {
+                history.deliver(run)?;
+            }
+        }
+        history.finish(run)
+    }
+}
+
+#[test]
+fn a_thread_is_delivered_again_only_when_it_has_doubled() {
+    let mut host = Host::<LongThread>::new(json!({"replies": 3200}));
+    let delivered = host.refresh().delivered;
+    assert!((2..=10).contains(&delivered), "{delivered}");
+    assert_eq!(host.documents()[0].metadata["messages"], 3200);
+}
+
 struct Uploads;
 
 impl Connector for Uploads {

@@ -76,7 +76,7 @@ struct ChannelSync<'a> {
 pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
     let Listed { info, is_readable, created } = run.data()?;
     let people = People::new(config.base_url(), run.shared()?)?;
-    let channel = info.open(run, &people.workspace.directory)?;
+    let channel = info.open(run, people.workspace.url.as_deref())?;
     if !is_readable {
         report::unread("not-in-channel", 1);
         return Ok(());

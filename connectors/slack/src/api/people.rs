@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     json,
-    names::{Directory, Names, user_name},
+    names::{Directory, Names, PublishedNames, user_name},
 };
 
 /// The id of a workspace, which only the token of a whole Enterprise Grid organization has to name.
@@ -25,6 +25,10 @@ const PAGE_SIZE: usize = 500;
 /// What all partitions share.
 #[derive(Serialize, Deserialize)]
 pub struct Workspace {
+    /// Where permalinks start.
+    pub url: Option<String>,
+    /// Only the plan has it.
+    #[serde(skip)]
     pub directory: Directory,
     can_look_up: bool,
 }
@@ -35,14 +39,14 @@ impl Workspace {
         let remembered: Option<(Timestamp, Directory)> = state::get(LIST_KEY)?;
         let remembered = match remembered {
             Some((read_at, directory)) if directory.users.len() > PAGE_SIZE && is_fresh(read_at) => {
-                return Ok(Self { directory, can_look_up: true });
+                return Ok(Self { url: None, directory, can_look_up: true });
             }
             remembered => remembered.map(|(_, directory)| directory),
         };
         match list_names(base_url, teams) {
             Ok(directory) => {
                 state::set(LIST_KEY, &(Timestamp::now(), &directory))?;
-                return Ok(Self { directory, can_look_up: true });
+                return Ok(Self { url: None, directory, can_look_up: true });
             }
             Err(error) if has_code(&error, "missing_scope") => report::ignored("users-scope", 1),
             // Postpone a first sync rather than index it without names.
@@ -51,7 +55,7 @@ impl Workspace {
             }
             Err(error) => report::failed("users.list", &error.reason("user-names")),
         }
-        Ok(Self { directory: remembered.unwrap_or_default(), can_look_up: false })
+        Ok(Self { url: None, directory: remembered.unwrap_or_default(), can_look_up: false })
     }
 }
 
@@ -78,6 +82,7 @@ fn is_fresh(read_at: Timestamp) -> bool {
 pub struct People<'a> {
     base_url: &'a str,
     pub workspace: Workspace,
+    names: PublishedNames,
     /// The result of `users.info` for an id, and its time. A name is cached until the user list has one, and a missing
     /// name for a day.
     guests: BTreeMap<String, (Timestamp, Option<String>)>,
@@ -85,7 +90,12 @@ pub struct People<'a> {
 
 impl<'a> People<'a> {
     pub fn new(base_url: &'a str, workspace: Workspace) -> Result<Self> {
-        Ok(Self { base_url, workspace, guests: state::get(GUESTS_KEY)?.unwrap_or_default() })
+        Ok(Self {
+            base_url,
+            workspace,
+            names: PublishedNames::default(),
+            guests: state::get(GUESTS_KEY)?.unwrap_or_default(),
+        })
     }
 
     pub fn save(&self) -> Result<()> {
@@ -105,7 +115,7 @@ impl<'a> People<'a> {
 
 impl Names for People<'_> {
     fn user(&mut self, id: &str) -> Option<String> {
-        if let Some(name) = self.workspace.directory.user(id) {
+        if let Some(name) = self.names.user(id) {
             return Some(name);
         }
         let is_settled = self.guests.get(id).is_some_and(|(asked_at, name)| name.is_some() || is_fresh(*asked_at));
@@ -122,6 +132,6 @@ impl Names for People<'_> {
     }
 
     fn channel(&self, id: &str) -> Option<String> {
-        self.workspace.directory.channel(id)
+        self.names.channel(id)
     }
 }

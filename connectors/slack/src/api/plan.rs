@@ -50,8 +50,9 @@ pub fn plan(config: &Config, known: &[String]) -> Result<Plan> {
     listed.sort_by_key(|listed| (listed.info.id.clone(), !listed.is_readable));
     listed.dedup_by(|left, right| left.info.id == right.info.id);
 
-    workspace.directory.url = config.workspace_url.clone().or(identity.url);
+    workspace.url = config.workspace_url.clone().or(identity.url);
     workspace.directory.channels = roster.public_names();
+    workspace.directory.publish()?;
     let selection = roster.selection(config);
     let selected = listed.iter().filter(|listed| selection.contains(&listed.info.id));
     let partitions = selected.map(|listed| listed.info.partition().data(listed)).collect::<Result<Vec<_>>>()?;

@@ -13,8 +13,9 @@ use serde::{Deserialize, Serialize};
 pub use self::plan::plan;
 use crate::{
     channel::ChannelInfo,
+    config::Config,
     message::{ParsedMessage, Skipped},
-    names::Directory,
+    names::PublishedNames,
 };
 
 const READ_KEY: &str = "read-files";
@@ -37,10 +38,10 @@ struct Folder {
 /// The folders and files that are merged since the last full sync began, by version, with what each left out.
 type Read = BTreeMap<String, Skipped>;
 
-pub fn sync(run: &mut SyncRun) -> Result<()> {
+pub fn sync(config: &Config, run: &mut SyncRun) -> Result<()> {
     let Exported { info, folders } = run.data()?;
-    let mut directory: Directory = run.shared()?;
-    let channel = info.open(run, &directory)?;
+    let mut names = PublishedNames::default();
+    let channel = info.open(run, config.workspace_url.as_deref())?;
     let starts_over = run.mode() == Mode::Full && !crate::has_cursor(run)?;
     let mut read: Read = if starts_over { None } else { state::get(READ_KEY)? }.unwrap_or_default();
     let mut history = ExportHistory::open(run, channel)?;
@@ -56,7 +57,7 @@ pub fn sync(run: &mut SyncRun) -> Result<()> {
             let version = day_version(&day);
             if !read.contains_key(&version) {
                 history.note_origin(version.clone());
-                read.extend(merge_day(run, &day, &mut directory, &mut history)?.map(|it| (version.clone(), it)));
+                read.extend(merge_day(run, &day, &mut names, &mut history)?.map(|it| (version.clone(), it)));
                 bytes_read += day.size;
                 report::progress(bytes_read, run.partition().size);
             }
@@ -91,7 +92,7 @@ fn checkpoint(run: &mut SyncRun, read: &Read) -> Result<()> {
 fn merge_day(
     run: &SyncRun,
     day: &Entry,
-    directory: &mut Directory,
+    names: &mut PublishedNames,
     history: &mut ExportHistory,
 ) -> Result<Option<Skipped>> {
     let list = match run.guard(&day.path, || layout::read_list(day)) {
@@ -102,7 +103,7 @@ fn merge_day(
         }
         None => return Ok(None),
     };
-    let (messages, unreadable) = ParsedMessage::read_all(run, list.iter().map(Box::as_ref), directory);
+    let (messages, unreadable) = ParsedMessage::read_all(run, list.iter().map(Box::as_ref), names);
     let notices = messages.iter().filter(|posted| posted.is_notice).count() as u64;
     for posted in messages.into_iter().filter(|posted| !posted.is_notice) {
         if let Some(root) = posted.answers() {

@@ -31,7 +31,7 @@ pub fn plan(config: &Config, paths: &ExportPath, known: &[String]) -> Result<Pla
 
     // A later export may lack people who have left, and their messages stay.
     let users = state::get(USERS_KEY)?.unwrap_or_default();
-    let mut directory = Directory { url: config.workspace_url.clone(), users, ..Directory::default() };
+    let mut directory = Directory { users, ..Directory::default() };
     for export in &exports {
         let lists = ["org_users.json", "users.json"].into_iter().filter_map(|name| export.file(name));
         lists.flat_map(elements).for_each(|user| directory.add_user(&user));
@@ -52,6 +52,7 @@ pub fn plan(config: &Config, paths: &ExportPath, known: &[String]) -> Result<Pla
     }
     roster.save()?;
     directory.channels = roster.public_names();
+    directory.publish()?;
     report_unlisted(&archives, &listed);
 
     let selection = roster.selection(config);
@@ -67,7 +68,7 @@ pub fn plan(config: &Config, paths: &ExportPath, known: &[String]) -> Result<Pla
         let folders = folders.into_iter().map(Folder::of).collect();
         info.partition().size(size).data(&Exported { info: info.clone(), folders })
     });
-    Plan::new(partitions.collect::<Result<Vec<_>>>()?).gone(gone).shared(&directory)
+    Ok(Plan::new(partitions.collect::<Result<Vec<_>>>()?).gone(gone))
 }
 
 /// Opens each path. One that fails is counted, unless all do.

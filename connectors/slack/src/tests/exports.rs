@@ -182,3 +182,27 @@ fn a_large_export_resumes_after_a_crash() {
     assert_eq!((receipt.complete(), receipt.delivered, host.documents().len()), (true, 70, 280));
     assert!(receipt.bytes_read < 500_000 && host.refresh().bytes_read < 500);
 }
+
+#[test]
+fn a_channel_is_given_only_the_names_that_it_needs() {
+    let named =
+        |prefix: &str| (1..=200).map(|n| json!({"id": format!("{prefix}{n}"), "name": format!("n{n}")})).collect();
+    let day = |date: &'static str, ago| (date, json!([said(ago, "<@U200> in <#C200>")]));
+    let folder = tempfile::tempdir().unwrap();
+    let lists = [("channels.json", named("C")), ("users.json", named("U"))];
+    unpack(folder.path(), &export(&[&lists[..], &[day("n1/2024-10-01.json", 3 * DAY)]].concat()));
+    let mut host = Host::<Slack>::new(json!({"exportPath": folder.path()}));
+    assert_eq!(host.refresh().bytes_shared, 0);
+
+    // The name of a channel that has become private is no longer told.
+    let lists = [
+        ("channels.json", json!([{"id": "C1", "name": "n1"}])),
+        ("groups.json", json!([{"id": "C200", "name": "n200"}])),
+    ];
+    unpack(
+        folder.path(),
+        &export(&[&lists[..], &[("users.json", named("U")), day("n1/2024-10-03.json", DAY)]].concat()),
+    );
+    assert!(host.refresh().complete());
+    assert_eq!(texts(&host), ["n1: @n200 in #n200", "n1: @n200 in #C200"]);
+}

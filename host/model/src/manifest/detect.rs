@@ -71,4 +71,7 @@ pub struct FolderTraits {
     /// Git's ignore files do not count in a granted folder that has an entry of this name.
     #[serde(default)]
     pub git_ignore_unless: Option<String>,
+    /// What it never reads, so that a change there starts no refresh, as the lines of an ignore file.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unwatched: Vec<String>,
 }

@@ -65,6 +65,9 @@ pub struct Manifest {
     /// What the host may assume of its documents and its state.
     #[serde(default)]
     pub content: ContentTraits,
+    /// Whether a sync depends only on the config, the state and the granted files, and not on the time or a service.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub deterministic: bool,
     /// Hints by key.
     #[serde(default)]
     pub reasons: BTreeMap<String, String>,

@@ -4,6 +4,7 @@ mod detect;
 mod entry;
 mod ignores;
 mod neighbours;
+mod relevance;
 mod selection;
 
 use std::{
@@ -25,7 +26,8 @@ use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 pub use self::{
     detect::{Candidate, Detector, FolderEntry, Rule},
     ignores::IgnoreFiles,
-    selection::FileNotes,
+    relevance::ChangeFilter,
+    selection::{FileNotes, RealPaths},
 };
 pub(crate) use self::{
     entry::{Entry, EntryKind},

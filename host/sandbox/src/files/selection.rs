@@ -11,7 +11,10 @@ use std::{
     sync::Arc,
 };
 
-use autorag_model::sync::{ErrorKind, Reason, SourceError};
+use autorag_model::{
+    scope::InstanceKey,
+    sync::{ErrorKind, Reason, SourceError},
+};
 use autorag_platform::decode_name;
 use parking_lot::Mutex;
 use xxhash_rust::xxh3::Xxh3Default;
@@ -71,22 +74,33 @@ impl View {
     }
 }
 
-impl Selection {
-    /// The paths that lie strictly below each root.
-    pub(crate) fn below(roots: &[PathBuf], others: &[PathBuf]) -> HashMap<PathBuf, HashSet<PathBuf>> {
-        let mut folders: HashMap<PathBuf, Vec<&PathBuf>> = HashMap::new();
-        for root in roots.iter().filter(|root| !others.is_empty() && root.is_dir()) {
-            root.canonicalize().into_iter().for_each(|real| folders.entry(real).or_default().push(root));
-        }
-        let mut below: HashMap<PathBuf, HashSet<PathBuf>> = HashMap::new();
-        for other in others.iter().filter(|_| !folders.is_empty()).flat_map(|other| real_spellings(other)) {
-            for root in other.ancestors().skip(1).filter_map(|folder| folders.get(folder)).flatten() {
-                below.entry(PathBuf::clone(root)).or_default().insert(other.clone());
-            }
-        }
-        below
+/// The paths that the instances name, without symlinks, as they were at one moment.
+#[derive(Debug, Default)]
+pub struct RealPaths(BTreeSet<(PathBuf, InstanceKey)>);
+
+impl RealPaths {
+    /// Follows the symlinks.
+    pub fn resolve(named: &[(InstanceKey, Vec<PathBuf>)]) -> Self {
+        let paths = named.iter().flat_map(|(key, paths)| paths.iter().map(move |path| (key, path)));
+        Self(paths.flat_map(|(key, path)| real_spellings(path).map(|real| (real, key.clone()))).collect())
     }
 
+    /// The other instances' paths that lie strictly below each of an instance's roots.
+    pub(crate) fn below(&self, instance: &InstanceKey, roots: &[PathBuf]) -> HashMap<PathBuf, HashSet<PathBuf>> {
+        let below_root = |root: &PathBuf| {
+            let real = root.canonicalize().ok()?;
+            // What lies below a path follows it in order.
+            let within =
+                self.0.range((real.clone(), instance.clone())..).take_while(|(path, _)| path.starts_with(&real));
+            let others: HashSet<PathBuf> =
+                within.filter(|(path, key)| *path != real && key != instance).map(|(path, _)| path.clone()).collect();
+            (!others.is_empty()).then(|| (root.clone(), others))
+        };
+        roots.iter().filter_map(below_root).collect()
+    }
+}
+
+impl Selection {
     /// Whether a path below a root is to look as if it were not there.
     pub(super) fn hides(&self, root: &Path, path: &Path) -> bool {
         let is_among = |others: &HashSet<PathBuf>| {

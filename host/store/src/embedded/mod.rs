@@ -89,9 +89,13 @@ impl Backend for Folders {
         for skill in names(&self.0) {
             paths.extend(names(&self.0.join(&skill)).into_iter().map(|folder| format!("{skill}/{folder}")));
         }
-        paths.retain(|path| [INDEX_FOLDER, DISCARDED_FOLDER].iter().any(|part| self.0.join(path).join(part).exists()));
+        paths.retain(|path| holds_anything(&self.0.join(path)));
         paths.sort();
         Ok(paths)
+    }
+
+    fn hold_anything(&self, names: &[&Name]) -> Vec<bool> {
+        names.iter().map(|name| holds_anything(&self.of(name))).collect()
     }
 
     fn records(&self, kind: &str) -> Records {
@@ -140,6 +144,10 @@ impl Backend for Folders {
         absent_is_fine(fs::remove_dir_all(discarded))?;
         Ok(had_commit)
     }
+}
+
+fn holds_anything(folder: &Path) -> bool {
+    [INDEX_FOLDER, DISCARDED_FOLDER].iter().any(|part| folder.join(part).exists())
 }
 
 /// The system releases the lock when its holder dies, so a crash blocks nobody.

@@ -1,5 +1,7 @@
 //! Which documents of a segment meet a query's conditions.
 
+use std::ops::Range;
+
 use autorag_model::{access::InstanceAccess, time::Timestamp};
 use tantivy::{
     DocId, Term,
@@ -93,16 +95,27 @@ impl<'a> SegmentFilter<'a> {
 
     /// The heads of the documents that pass.
     pub(super) fn heads(&self) -> impl Iterator<Item = DocId> {
-        let is_passing = |chunk: &DocId| self.passing.as_ref().is_none_or(|passing| passing[*chunk as usize]);
+        const BLOCK: DocId = 64;
         let segment = self.gate.segment;
-        (0..segment.len())
-            .filter(is_passing)
-            .filter(move |chunk| segment.head(*chunk) == *chunk && self.gate.admits(*chunk))
+        let blocks = (0..segment.len()).step_by(BLOCK as usize).map(|start| start..segment.len().min(start + BLOCK));
+        // Few documents pass as a rule, and without an early exit the processor tests a block in one step.
+        let has_any = |block: &Range<DocId>| {
+            let any = |passing: &[bool]| passing.iter().fold(false, |any, passes| any | passes);
+            self.passing.as_ref().is_none_or(|passing| any(&passing[block.start as usize..block.end as usize]))
+        };
+        let is_passing = |chunk: &DocId| self.passing.as_ref().is_none_or(|passing| passing[*chunk as usize]);
+        let passing = blocks.filter(has_any).flatten().filter(is_passing);
+        passing.filter(move |chunk| segment.head(*chunk) == *chunk && self.gate.admits(*chunk))
     }
 }
 
 /// For each head, whether its document meets the clause. What it says of other chunks means nothing.
 fn meeting(clause: &Clause, gate: &Gate<'_>, access: &InstanceAccess) -> Result<Vec<bool>> {
+    if let Clause::All(parts) | Clause::Any(parts) = clause
+        && let [only] = &parts[..]
+    {
+        return meeting(only, gate, access);
+    }
     let segment = gate.segment;
     let mut meets = vec![matches!(clause, Clause::All(_)); segment.len() as usize];
     let mut mark = |chunk: DocId| meets[segment.head(chunk) as usize] = true;
@@ -137,12 +150,12 @@ fn meeting(clause: &Clause, gate: &Gate<'_>, access: &InstanceAccess) -> Result<
         Clause::Not(inner) => meets = meeting(inner, gate, access)?.into_iter().map(|meets| !meets).collect(),
         Clause::All(parts) => {
             for part in parts {
-                meets.iter_mut().zip(meeting(part, gate, access)?).for_each(|(all, part)| *all &= part);
+                meets.iter_mut().zip(&meeting(part, gate, access)?).for_each(|(all, part)| *all &= part);
             }
         }
         Clause::Any(parts) => {
             for part in parts {
-                meets.iter_mut().zip(meeting(part, gate, access)?).for_each(|(any, part)| *any |= part);
+                meets.iter_mut().zip(&meeting(part, gate, access)?).for_each(|(any, part)| *any |= part);
             }
         }
     }

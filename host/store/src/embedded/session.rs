@@ -22,7 +22,7 @@ use crate::{
     backend::Session,
     chunked::Chunked,
     error::guarded,
-    ledger::{Journals, Pointers},
+    ledger::{FrameKeys, Journals, Pointers},
 };
 
 pub(super) struct FolderSession {
@@ -68,7 +68,7 @@ impl Journals for FolderSession {
         journals::read(&self.folder, journal, length, visit)
     }
 
-    fn write_frame(&mut self, journal: &str, length: u64, frame: &[u8]) -> Result<u64> {
+    fn write_frame(&mut self, journal: &str, length: u64, frame: &[u8], _: &FrameKeys) -> Result<u64> {
         Ok(self.journals.write(&self.folder, journal, length, frame)?)
     }
 }

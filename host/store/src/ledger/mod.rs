@@ -11,13 +11,13 @@ use std::collections::BTreeMap;
 pub(crate) use arrivals::Arrivals;
 use autorag_model::manifest::ContentTraits;
 pub use documents::{Changes, Withheld};
-pub(crate) use documents::{Content, Documents, Hold, Slot};
+pub(crate) use documents::{Content, Documents, Hold, Slot, Wanted};
 pub(crate) use moves::Rename;
 pub use positions::{Draft, SyncTerms};
 pub(crate) use positions::{Listing, PLANNING, Position, Positions, content_key};
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::journal::Journals;
+pub(crate) use self::journal::{Frame, FrameKeys, Frames, Journals};
 
 const DOCUMENTS_JOURNAL: &str = "documents";
 const POSITIONS_JOURNAL: &str = "positions";

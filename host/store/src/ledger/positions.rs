@@ -67,6 +67,18 @@ pub(crate) struct Position {
     pub must_relist: bool,
 }
 
+impl Position {
+    /// How much a sync has to do now.
+    pub(crate) fn mode(&self, reconcile_interval_ms: u64, now: Timestamp) -> Mode {
+        match self.reconciled_at {
+            None => Mode::Full,
+            Some(_) if self.must_relist => Mode::Reconcile,
+            Some(last) if now.millis().abs_diff(last.millis()) >= reconcile_interval_ms => Mode::Reconcile,
+            Some(_) => Mode::Incremental,
+        }
+    }
+}
+
 /// One running call of a connector, with what it has changed since its last checkpoint.
 #[derive(Debug)]
 pub struct Draft {
@@ -282,12 +294,7 @@ impl Positions {
                 ..Position::default()
             };
         }
-        let mode = match position.reconciled_at {
-            None => Mode::Full,
-            Some(_) if position.must_relist => Mode::Reconcile,
-            Some(last) if terms.now.millis().abs_diff(last.millis()) >= terms.reconcile_interval_ms => Mode::Reconcile,
-            Some(_) => Mode::Incremental,
-        };
+        let mode = position.mode(terms.reconcile_interval_ms, terms.now);
         let Position { full_since, listing, .. } = *position;
         Draft {
             partition,

@@ -4,7 +4,7 @@ use autorag_model::time::TimeRange;
 use serde_json::{Value, json};
 
 use super::terms;
-use crate::query::Field;
+use crate::{Recency, query::Field};
 
 /// The most values that one `terms` query takes.
 pub(super) const MAX_TERMS: usize = 65_536;
@@ -14,6 +14,18 @@ pub(super) fn dated(dates: TimeRange) -> Value {
         return json!({"match_all": {}});
     }
     json!({"range": {"date": {"gte": dates.start.unwrap_or(i64::MIN), "lt": dates.end.unwrap_or(i64::MAX)}}})
+}
+
+/// Matches the documents from this place in their order on.
+pub(super) fn not_before(Recency(date, tiebreak): Recency) -> Value {
+    let is_undated = json!({"bool": {"must_not": {"exists": {"field": "date"}}}});
+    // A key starts with its tiebreak.
+    let has_later_key = json!({"range": {"key": {"gte": format!("{tiebreak:016x}")}}});
+    if date.0 == i64::MIN {
+        return all([is_undated, has_later_key]);
+    }
+    let is_tied = all([json!({"term": {"date": date.0}}), has_later_key]);
+    any(vec![is_tied, json!({"range": {"date": {"lt": date.0}}}), is_undated])
 }
 
 pub(super) fn in_a_chunk(query: Value, score_mode: &str) -> Value {

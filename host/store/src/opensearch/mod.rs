@@ -98,6 +98,11 @@ impl Backend for Cluster {
         }
     }
 
+    fn hold_anything(&self, names: &[&Name]) -> Vec<bool> {
+        let has_index = |state: State| state.index.is_some() || !state.discarded.is_empty();
+        self.states(names).into_iter().map(|state| state.is_ok_and(has_index)).collect()
+    }
+
     fn records(&self, kind: &str) -> Records {
         Records(Arc::new(records::ClusterTable { client: Arc::clone(&self.0), prefix: format!("{kind}:") }))
     }

@@ -8,12 +8,12 @@ use autorag_model::{
     scope::Hierarchy,
     time::TimeRange,
 };
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::commit::ROWS_PER_REQUEST;
 use crate::{
-    Breakdown, Candidate, Census, ChunkId, ChunkedDocument, Counts, DocumentKey, Embedding, Entry, KeywordQuery, Place,
-    Result, StoreError, StoredChunk, Vectors,
+    Breakdown, Candidate, Census, ChunkId, ChunkedDocument, Counts, DocumentKey, Embedding, Entry, EntryPage,
+    KeywordQuery, Place, Recency, Result, StoreError, StoredChunk, Vectors,
     analysis::analyse,
     backend::{Commit, Documents, Target, downcast},
     facts,
@@ -23,7 +23,7 @@ use crate::{
         client::{hits, list, number},
         commit::{DOCUMENTS_PER_REQUEST, documents_of},
         fetched::Fetched,
-        filter::{all, any_term, dated},
+        filter::{all, any_term, dated, not_before},
         scoring::Collection,
         search,
         state::State,
@@ -112,15 +112,28 @@ impl Commit for ClusterCommit {
         let body = json!({"size": ROWS_PER_REQUEST, "stored_fields": "_none_", "docvalue_fields": ["date"]});
         let mut entries = Vec::new();
         self.page_through(Some(access), &dated(dates), body, |hit| {
-            let key: DocumentKey = hit["sort"][0].as_str().unwrap_or_default().parse().map_err(StoreError::damaged)?;
-            entries.push(Entry {
-                date: hit["fields"]["date"][0].as_i64(),
-                tiebreak: key.tiebreak(),
-                place: Place(key.bytes()),
-            });
+            entries.push(entry_of(hit)?);
             Ok(())
         })?;
         Ok(entries)
+    }
+
+    fn newest_entries(
+        &self,
+        access: &InstanceAccess,
+        dates: TimeRange,
+        from: Option<Recency>,
+        count: usize,
+    ) -> Result<EntryPage> {
+        let size = count.min(ROWS_PER_REQUEST);
+        let body = json!({
+            "size": size, "sort": [{"date": {"order": "desc", "missing": "_last"}}, "key"], "track_total_hits": false,
+            "stored_fields": "_none_", "docvalue_fields": ["date"],
+        });
+        let filter = all(from.map(not_before).into_iter().chain([dated(dates)]));
+        let entries: Vec<Entry> =
+            hits(&self.query(Some(access), &filter, &body)?).iter().map(entry_of).collect::<Result<_>>()?;
+        Ok(EntryPage { ends_at: entries.last().filter(|_| entries.len() == size).map(Entry::recency), entries })
     }
 
     fn census(&self, access: Option<&InstanceAccess>) -> Result<Census> {
@@ -211,4 +224,11 @@ impl Commit for ClusterCommit {
         }
         Ok(found)
     }
+}
+
+/// A hit that was sorted by its key last.
+fn entry_of(hit: &Value) -> Result<Entry> {
+    let key = list(&hit["sort"]).last().and_then(Value::as_str).unwrap_or_default();
+    let key: DocumentKey = key.parse().map_err(StoreError::damaged)?;
+    Ok(Entry { date: hit["fields"]["date"][0].as_i64(), tiebreak: key.tiebreak(), place: Place(key.bytes()) })
 }

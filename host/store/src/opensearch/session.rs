@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use autorag_model::time::Timestamp;
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use reqwest::Method;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
     ClusterError, ClusterErrorKind,
@@ -24,7 +24,7 @@ use crate::{
     DocumentKey, Result, StoreError,
     backend::{FORMAT, Name, Session},
     chunked::Chunked,
-    ledger::{Journals, Pointers},
+    ledger::{Frame, FrameKeys, Frames, Journals, Pointers},
     opensearch::vector_index::{VectorIndices, all_indices, record_id},
 };
 
@@ -32,6 +32,7 @@ use crate::{
 const MAX_SUPERSEDED: usize = 5000;
 
 const JOURNAL_BYTES_PER_REQUEST: u64 = 8 << 20;
+const MAX_FOUND_FRAMES: usize = 1000;
 
 pub(super) struct ClusterSession {
     client: Shared,
@@ -129,6 +130,21 @@ impl ClusterSession {
         self.lease.update(|state| state.superseded.clear())
     }
 
+    /// The first committed frames of a journal that pass a filter.
+    fn frames(&self, journal: &str, filter: Value, size: usize) -> Result<Vec<Frame>> {
+        let (index, visible) = self.lease.state(|state| (state.index.clone().unwrap_or_default(), state.visible()))?;
+        let query = all([visible, json!({"term": {"journal": journal}}), filter]);
+        let body = json!({"query": query, "sort": ["offset"], "size": size, "_source": ["offset", "frame"]});
+        let decode = |hit: &Value| {
+            let frame = BASE64_STANDARD.decode(hit["_source"]["frame"].as_str()?).ok().filter(|it| !it.is_empty())?;
+            Some((hit["_source"]["offset"].as_u64()?, frame))
+        };
+        hits(&self.client.search(&[&index], &body)?)
+            .iter()
+            .map(|hit| decode(hit).ok_or_else(|| damaged(journal)))
+            .collect()
+    }
+
     /// The chunks that there will be after the commit. It also shows that every document has arrived.
     fn count_chunks(&self, open: &Open, before: &State) -> Result<u64> {
         let chunks = json!({"chunks": {"sum": {"field": "chunkCount"}}});
@@ -150,17 +166,17 @@ impl ClusterSession {
 
 impl Journals for ClusterSession {
     fn read_frames(&self, journal: &str, length: u64, visit: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()> {
-        let (index, visible) = self.lease.state(|state| (state.index.clone().unwrap_or_default(), state.visible()))?;
-        let damaged = || StoreError::damaged(format!("a frame of the journal {journal} is missing or altered"));
         let mut offset = 0;
         while offset < length {
             let next = json!({"range": {"offset": {"gte": offset, "lt": offset + JOURNAL_BYTES_PER_REQUEST}}});
-            let query = all([visible.clone(), json!({"term": {"journal": journal}}), next]);
-            let answer = self.client.search(&[&index], &json!({"query": query, "sort": ["offset"], "size": 10_000}))?;
-            for hit in Some(hits(&answer)).filter(|hits| !hits.is_empty()).ok_or_else(damaged)? {
-                let frame = hit["_source"]["frame"].as_str().filter(|_| hit["_source"]["offset"] == offset);
-                let frame = frame.and_then(|frame| BASE64_STANDARD.decode(frame).ok()).filter(|it| !it.is_empty());
-                let frame = frame.ok_or_else(damaged)?;
+            let frames = self.frames(journal, next, 10_000)?;
+            if frames.is_empty() {
+                return Err(damaged(journal));
+            }
+            for (start, frame) in frames {
+                if start != offset {
+                    return Err(damaged(journal));
+                }
                 visit(&frame)?;
                 offset += frame.len() as u64;
             }
@@ -168,13 +184,32 @@ impl Journals for ClusterSession {
         Ok(())
     }
 
-    fn write_frame(&mut self, journal: &str, offset: u64, frame: &[u8]) -> Result<u64> {
+    fn find_frames(&self, journal: &str, which: Frames<'_>) -> Result<Option<Vec<Frame>>> {
+        let filter = match which {
+            Frames::About(subjects) => json!({"terms": {"journal": Vec::from_iter(subjects.iter().map(subject_term))}}),
+            Frames::Since(start) => json!({"range": {"date": {"gte": start}}}),
+        };
+        Ok(Some(self.frames(journal, filter, MAX_FOUND_FRAMES)?).filter(|frames| frames.len() < MAX_FOUND_FRAMES))
+    }
+
+    fn write_frame(&mut self, journal: &str, offset: u64, frame: &[u8], keys: &FrameKeys) -> Result<u64> {
         let Open { stamp, bulk, .. } = self.writing()?;
-        let source =
-            json!({"stamp": stamp, "journal": journal, "offset": offset, "frame": BASE64_STANDARD.encode(frame)});
+        let terms: Vec<String> =
+            [journal.to_owned()].into_iter().chain(keys.subjects.iter().map(subject_term)).collect();
+        let encoded = BASE64_STANDARD.encode(frame);
+        let source = json!({"stamp": stamp, "journal": terms, "date": keys.newest, "offset": offset, "frame": encoded});
         bulk.put(&format!("{journal}-{offset}-{stamp}"), &source.to_string())?;
         Ok(offset + frame.len() as u64)
     }
+}
+
+/// A frame's field `journal` has its subjects beside the journal's name, which is never a number.
+fn subject_term(subject: &u32) -> String {
+    format!("{subject:x}")
+}
+
+fn damaged(journal: &str) -> StoreError {
+    StoreError::damaged(format!("a frame of the journal {journal} is missing or altered"))
 }
 
 impl Session for ClusterSession {

@@ -3,13 +3,13 @@
 use autorag_model::document::Document;
 
 use super::{Incoming, Writer};
-use crate::Result;
+use crate::{Result, ledger::Wanted};
 
 impl Writer {
     /// Edits a document of the last commit, if there is one with this id, and screens it again. Its partitions,
     /// versions and scopes stay. The edit must not change what it is known by when it moves or is purged.
     pub fn amend(&mut self, id: &str, edit: impl FnOnce(&mut Document)) -> Result<()> {
-        let documents = self.documents()?;
+        let documents = self.documents_with(Wanted::Ids(&[id]))?;
         let Some(slot) = documents.find(id).filter(|slot| documents.is_indexed(*slot)) else { return Ok(()) };
         let mut document = self.read(slot)?;
         edit(&mut document);
@@ -18,7 +18,7 @@ impl Writer {
             self.left_out.too_large += 1;
             return Ok(());
         }
-        self.documents()?.set_content(slot, content);
+        self.table()?.set_content(slot, content);
         self.attempt(|writer| writer.rewrite(slot, true, Some(document)))
     }
 }

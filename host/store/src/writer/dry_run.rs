@@ -4,7 +4,7 @@ use crate::{
     DocumentKey, Result,
     backend::Session,
     chunked::Chunked,
-    ledger::{Journals, Pointers},
+    ledger::{FrameKeys, Journals, Pointers},
 };
 
 pub(crate) struct DryRunSession;
@@ -14,7 +14,7 @@ impl Journals for DryRunSession {
         Ok(())
     }
 
-    fn write_frame(&mut self, _: &str, length: u64, frame: &[u8]) -> Result<u64> {
+    fn write_frame(&mut self, _: &str, length: u64, frame: &[u8], _: &FrameKeys) -> Result<u64> {
         Ok(length + frame.len() as u64)
     }
 }

@@ -22,8 +22,8 @@ use autorag_model::{
     document::{Document, Placement},
     manifest::ContentTraits,
     scope::Hierarchy,
-    sync::Item,
-    time::TimeRange,
+    sync::{Item, Mode},
+    time::{TimeRange, Timestamp},
 };
 pub(crate) use dry_run::DryRunSession;
 use foldhash::fast::RandomState;
@@ -38,7 +38,7 @@ use crate::{
     Changes, DocumentKey, Draft, Result, Snapshot, Store, StoreError, SyncTerms, Withheld,
     backend::Session,
     chunked::Chunked,
-    ledger::{Documents, PartitionNumber, Pointers, Positions, Slot, Tick},
+    ledger::{Documents, PLANNING, PartitionNumber, Pointers, Positions, Slot, Tick, Wanted},
 };
 
 /// How many of the documents that a writer was offered it did not take.
@@ -67,6 +67,8 @@ pub struct Writer {
     moved: Vec<(Slot, Hierarchy)>,
     /// The pointers of the last commit.
     saved_pointers: Pointers,
+    /// Whether it found documents whose scopes are not settled.
+    found_unsettled: bool,
     /// The clock when it was opened.
     opened_at: Tick,
     last_commit: Instant,
@@ -87,6 +89,7 @@ impl Writer {
             session,
             moved: Vec::new(),
             saved_pointers: pointers.clone(),
+            found_unsettled: pointers.arrivals.has_unsettled(),
             opened_at: pointers.clock,
             pointers,
             documents: None,
@@ -121,6 +124,21 @@ impl Writer {
     /// How many documents the store holds now.
     pub fn document_count(&self) -> u64 {
         self.pointers.document_count
+    }
+
+    /// A number that changes with each commit, and with what is purged here or in another store.
+    pub fn revision(&self) -> Result<u64> {
+        let all = (&self.saved_pointers, self.store.purged()?, self.store.stores.purged_content()?);
+        Ok(xxhash_rust::xxh3::xxh3_64(&serde_json::to_vec(&all).map_err(std::io::Error::from)?))
+    }
+
+    /// Whether every partition's next sync would be an incremental one, with nothing left over from an earlier.
+    pub fn is_at_rest(&self, reconcile_interval_ms: u64, now: Timestamp) -> bool {
+        self.positions.all().all(|(_, position)| {
+            position.mode(reconcile_interval_ms, now) == Mode::Incremental
+                && position.listing.is_none()
+                && !position.sweep_pending
+        })
     }
 
     /// What it has not taken so far.
@@ -164,9 +182,10 @@ impl Writer {
         self.positions.state(draft, key)
     }
 
-    /// A value that a partition has saved.
+    /// A value that a partition has saved, or with the empty id the plan.
     pub fn state_of(&self, partition: &str, key: &str) -> Option<Vec<u8>> {
-        self.positions.saved_state(self.positions.find(partition)?.0, key).cloned()
+        let number = self.positions.find(partition).map(|(number, _)| number);
+        self.positions.saved_state(number.or(partition.is_empty().then_some(PLANNING))?, key).cloned()
     }
 
     /// The keys of the state that start with `prefix`, in order.
@@ -176,13 +195,13 @@ impl Writer {
 
     /// Whether any partition holds the document.
     pub fn contains(&mut self, id: &str) -> Result<bool> {
-        let documents = self.documents()?;
+        let documents = self.documents_with(Wanted::Ids(&[id]))?;
         Ok(documents.find(id).is_some_and(|slot| documents.exists(slot)))
     }
 
     /// The ids of the documents that are left out for this reason.
     pub fn withheld_ids(&mut self, reason: Withheld) -> Result<Vec<String>> {
-        let documents = &*self.documents()?;
+        let documents = &*self.documents_with(Wanted::Withheld)?;
         let slots = documents.all().filter(|slot| documents.content(*slot).withheld == Some(reason));
         Ok(slots.map(|slot| documents.id(slot).to_owned()).collect())
     }
@@ -193,8 +212,9 @@ impl Writer {
         if self.turns_away(&document.description.id, content.key)? {
             return Ok(());
         }
-        let slot = self.documents()?.find_or_add(&document.description.id);
-        let was_indexed = self.documents()?.is_indexed(slot);
+        let id = document.description.id.as_str();
+        let slot = self.documents_with(Wanted::Ids(&[id]))?.find_or_add(id);
+        let was_indexed = self.table()?.is_indexed(slot);
         if content.withheld.is_none() && !self.store.has_room_for(&document, self.max_chunk_chars) {
             if was_indexed {
                 self.left_out.too_large += 1;
@@ -203,15 +223,15 @@ impl Writer {
             }
             content.withheld = Some(Withheld::TooLarge);
         }
-        let before = self.documents()?.placement(slot);
+        let before = self.table()?.placement(slot);
         if before.is_none() {
             let generation = if self.pointers.traits.stable_scopes { 0 } else { self.pointers.arrivals.arrive() };
-            self.documents()?.set_generation(slot, generation);
+            self.table()?.set_generation(slot, generation);
         }
         let now = self.pointers.clock;
-        self.documents()?.hold(slot, draft, &version, std::mem::take(&mut document.placement), now);
+        self.table()?.hold(slot, draft, &version, std::mem::take(&mut document.placement), now);
         document.placement = self.placement_after(slot, before.as_ref())?.unwrap_or_default();
-        let documents = self.documents()?;
+        let documents = self.table()?;
         let is_edited = documents.content(slot) != content;
         documents.set_content(slot, content);
         if is_edited || before.as_ref() != Some(&document.placement) {
@@ -222,9 +242,12 @@ impl Writer {
 
     /// Marks the items as present and answers, for each, whether it has to be fetched.
     pub fn changed(&mut self, draft: &Draft, items: &[Item]) -> Result<Vec<bool>> {
+        if !items.is_empty() {
+            self.documents_with(Wanted::Ids(&Vec::from_iter(items.iter().map(|item| item.id.as_str()))))?;
+        }
         let now = self.pointers.clock;
         let mut is_wanted = |item: &Item| {
-            let documents = self.documents()?;
+            let documents = self.table()?;
             let is_current =
                 documents.find(&item.id).is_some_and(|slot| documents.mention(slot, draft, &item.version, now));
             Ok(!is_current && !self.turns_away_id(&item.id)?)
@@ -234,7 +257,7 @@ impl Writer {
 
     /// What the partition holds in a range.
     pub fn stored(&mut self, draft: &Draft, range: TimeRange) -> Result<Vec<Item>> {
-        let documents = self.documents()?;
+        let documents = self.documents_in(range)?;
         let slots = documents.slots(draft.partition, range);
         let item = |slot| {
             let version = documents.version(slot, draft.partition)?.to_owned();
@@ -245,7 +268,7 @@ impl Writer {
 
     /// Moves the partition's documents, or with `None` takes them out of it. Unknown ids are ignored.
     pub fn replace(&mut self, draft: &Draft, ids: &[String], placement: Option<&Placement>) -> Result<()> {
-        let documents = self.documents()?;
+        let documents = self.documents_with(Wanted::Ids(&Vec::from_iter(ids.iter().map(String::as_str))))?;
         let mut slots: Vec<Slot> = ids.iter().filter_map(|id| documents.find(id)).collect();
         slots.sort_unstable();
         slots.dedup();
@@ -320,6 +343,9 @@ impl Writer {
         if self.has_adopted_purge {
             self.clear_purged_from_state()?;
         }
+        if self.documents.is_some() && (compact || self.pointers.documents.wants_compaction()) {
+            self.documents()?;
+        }
         let session = &mut *self.session;
         if let Some(documents) = &mut self.documents {
             self.pointers.withheld = documents.withheld_counts();
@@ -353,7 +379,7 @@ impl Writer {
         }
         self.attempt(|writer| {
             for &slot in slots {
-                let documents = writer.documents()?;
+                let documents = writer.table()?;
                 let (before, was_indexed) = (documents.placement(slot), documents.is_indexed(slot));
                 change(documents, slot);
                 let after = writer.placement_after(slot, before.as_ref())?;
@@ -373,27 +399,27 @@ impl Writer {
     }
 
     fn read(&mut self, slot: Slot) -> Result<Document> {
-        let key = DocumentKey::of(self.documents()?.id(slot));
+        let key = DocumentKey::of(self.table()?.id(slot));
         let document = self.committed()?.map(|snapshot| snapshot.document(key)).transpose()?.flatten();
         document.ok_or_else(|| StoreError::damaged("the ledger lists a document that the index lacks"))
     }
 
     /// Makes the index hold `document` in this slot, or nothing. One that is withheld is left out.
     fn rewrite(&mut self, slot: Slot, was_indexed: bool, document: Option<Document>) -> Result<()> {
-        let generation = self.documents()?.generation(slot);
+        let generation = self.table()?.generation(slot);
         let chunked = document.map(|document| Chunked::new(document, self.max_chunk_chars, generation));
         self.rewrite_chunked(slot, was_indexed, chunked)
     }
 
     fn rewrite_chunked(&mut self, slot: Slot, was_indexed: bool, document: Option<Chunked>) -> Result<()> {
-        self.documents()?.note_rewritten(slot);
+        self.table()?.note_rewritten(slot);
         if was_indexed {
-            let key = DocumentKey::of(self.documents()?.id(slot));
+            let key = DocumentKey::of(self.table()?.id(slot));
             self.session.delete(key)?;
             self.pointers.document_count = self.pointers.document_count.saturating_sub(1);
         }
         if let Some(document) = document
-            && self.documents()?.is_indexed(slot)
+            && self.table()?.is_indexed(slot)
         {
             self.session.add(document)?;
             self.uncommitted.insert(slot);
@@ -411,9 +437,22 @@ impl Writer {
     }
 
     fn documents(&mut self) -> Result<&mut Documents> {
-        Ok(match &mut self.documents {
-            Some(documents) => documents,
-            none => none.insert(Documents::load(&*self.session, &self.pointers.documents)?),
-        })
+        self.documents_with(Wanted::All)
+    }
+
+    /// The table as far as it has been read, for work on slots that are in it.
+    fn table(&mut self) -> Result<&mut Documents> {
+        self.documents_with(Wanted::Ids(&[]))
+    }
+
+    fn documents_in(&mut self, range: TimeRange) -> Result<&mut Documents> {
+        self.documents_with(range.start.map_or(Wanted::All, Wanted::Since))
+    }
+
+    fn documents_with(&mut self, wanted: Wanted<'_>) -> Result<&mut Documents> {
+        match &mut self.documents {
+            Some(documents) => documents.include(&*self.session, &self.pointers, wanted).map(|()| documents),
+            none => Ok(none.insert(Documents::open(&*self.session, &self.pointers, wanted)?)),
+        }
     }
 }

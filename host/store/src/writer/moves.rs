@@ -25,7 +25,9 @@ impl Writer {
         if !self.pointers.arrivals.has_unsettled() && self.moved.is_empty() {
             return Ok(());
         }
-        self.trace_moves()?;
+        if self.may_have_moves()? {
+            self.trace_moves()?;
+        }
         let mut scopes = BTreeSet::new();
         for partition in doubted {
             let held = self.held_by(partition)?;
@@ -67,7 +69,7 @@ impl Writer {
     /// The document's placement once its holds have changed, with all that it had `before` among its former scopes.
     pub(super) fn placement_after(&mut self, slot: Slot, before: Option<&Placement>) -> Result<Option<Placement>> {
         let is_stable = self.pointers.traits.stable_scopes;
-        let documents = self.documents()?;
+        let documents = self.table()?;
         let after = documents.placement(slot);
         if after.as_ref() == before {
             return Ok(after);
@@ -96,6 +98,17 @@ impl Writer {
         };
         self.moved.extend(left.into_iter().filter(|_| !is_stable));
         Ok(placement)
+    }
+
+    /// Whether any document may have moved. A refresh that only adds can tell without reading the whole table.
+    fn may_have_moves(&mut self) -> Result<bool> {
+        let is_any_leaving = self.positions.all().any(|(_, position)| position.sweep_pending);
+        if is_any_leaving || self.found_unsettled || !self.moved.is_empty() {
+            return Ok(true);
+        }
+        let documents = &*self.table()?;
+        let has_departed = |slot: Slot| documents.moves.departures.contains_key(&documents.content(slot).key);
+        Ok(documents.is_whole() || documents.all().any(has_departed))
     }
 
     fn trace_moves(&mut self) -> Result<()> {

@@ -11,7 +11,7 @@ use foldhash::fast::RandomState;
 use super::Writer;
 use crate::{
     DocumentKey, Draft, Result,
-    ledger::{PLANNING, Slot, content_key},
+    ledger::{PLANNING, Slot, Wanted, content_key},
 };
 
 /// Which documents to purge.
@@ -198,7 +198,8 @@ impl Writer {
             contents.extend(self.purged()?.own.keys().filter(|key| key.is_of_content()));
             // Purging a copy must not cost the original when that is moved.
             if !contents.is_empty() {
-                let documents = &*self.documents()?;
+                let keys = contents.iter().map(|key| key.content()).collect();
+                let documents = &*self.documents_with(Wanted::Contents(&keys))?;
                 let stored = documents.all().map(|slot| documents.content(slot).key);
                 for content in stored.chain(documents.moves.departures.keys().copied()) {
                     contents.remove(&DocumentKey::of_content(content));

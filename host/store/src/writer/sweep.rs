@@ -42,7 +42,7 @@ impl Writer {
     /// Ends the open listing, and answers whether there was one.
     pub fn end_listing(&mut self, draft: &mut Draft) -> Result<bool> {
         let Some(Listing { range, since }) = draft.listing.take() else { return Ok(false) };
-        if self.documents()?.doom_unmentioned(draft.partition, range, since) {
+        if self.documents_in(range)?.doom_unmentioned(draft.partition, range, since) {
             let looks_empty = self.looks_empty(draft.partition)?;
             self.plan_sweep(draft.partition, looks_empty || draft.reads_files);
         }
@@ -52,7 +52,7 @@ impl Writer {
     /// The ids that the open listing has not mentioned.
     pub fn unlisted(&mut self, draft: &Draft) -> Result<Vec<String>> {
         let Some(Listing { range, since }) = draft.listing else { return Ok(Vec::new()) };
-        Ok(self.documents()?.unmentioned(draft.partition, range, since))
+        Ok(self.documents_in(range)?.unmentioned(draft.partition, range, since))
     }
 
     /// Whether what the partition has let go is in doubt until it has been listed again.
@@ -62,7 +62,7 @@ impl Writer {
 
     /// Leaves these documents to the sweep, since they may turn up in another partition.
     pub(super) fn let_go(&mut self, draft: &Draft, slots: &[Slot]) -> Result<()> {
-        let documents = self.documents()?;
+        let documents = self.table()?;
         if slots.iter().filter(|slot| documents.doom(**slot, draft.partition)).count() > 0 {
             self.plan_sweep(draft.partition, draft.reads_files);
         }

@@ -16,7 +16,10 @@ use autorag_platform::encode_path;
 use autorag_sandbox::{FileNotes, Grant, Stop};
 use autorag_workspace::{Instance, builtin_paths};
 
-use super::{Prepared, Tools, sink::StoreSink};
+use super::{
+    prepare::{Prepared, Tools},
+    sink::StoreSink,
+};
 use crate::{extract::Extractors, indexer::Indexer, refresh::state::Job};
 
 impl Indexer {
@@ -27,20 +30,26 @@ impl Indexer {
         if !notes.has_ended || owner_grant.paths().iter().all(|root| notes.unread.contains_key(root)) {
             return Vec::new();
         }
-        let active = self.workspace.active_companions(&self.workspace.stores);
+        self.catalog.handed_over.lock().insert(owner.instance.key().clone(), notes.found.keys().cloned().collect());
         let is_its_own = |companion: &&Arc<Instance>| {
             companion.files.owner.as_ref().is_some_and(|its_owner| its_owner.key() == owner.instance.key())
         };
+        let own: Vec<_> = self.workspace.companions.iter().filter(is_its_own).collect();
+        let active = self.workspace.active_among(own.clone(), &self.workspace.stores);
         let prepare = |companion: &Arc<Instance>| {
+            let is_active = active.iter().any(|active| Arc::ptr_eq(active, companion));
+            if !is_active && notes.found.values().all(|rule| rule.skill != companion.key().skill) {
+                return None;
+            }
             let notes = self.notes_for(companion, &owner.instance, &notes);
-            if notes.found.is_empty() && !active.iter().any(|active| Arc::ptr_eq(active, companion)) {
+            if notes.found.is_empty() && !is_active {
                 return None;
             }
             let tools = self.companion_tools(companion, &owner.instance, owner_grant, notes);
             let tools = tools.map_err(|why| companion.diagnostic(Code::DatasourceUnavailable, Severity::Error, why));
             Some(Prepared { instance: Arc::clone(companion), tools })
         };
-        self.workspace.companions.iter().filter(is_its_own).filter_map(prepare).collect()
+        own.into_iter().filter_map(prepare).collect()
     }
 
     /// What concerns one companion of its owner's notes.

@@ -13,7 +13,7 @@ use autorag_model::{
 };
 use autorag_sandbox::Stop;
 use autorag_store::{Store, StoreError, SyncTerms, Tolerance};
-use autorag_workspace::{Continuation, FileCount, LastRefresh};
+use autorag_workspace::{Continuation, FileCount, IdleRefresh, LastRefresh};
 
 use super::{
     InstanceReceipt, Progress,
@@ -21,7 +21,7 @@ use super::{
     call::{Call, Outcome, sync_partition},
     deletion, deselection,
     diagnose::Findings,
-    observer, pool,
+    idle, observer, pool,
     state::{Job, Purpose},
 };
 use crate::refresh::{
@@ -37,7 +37,14 @@ const LONGEST_PROBE_WAIT: Duration = Duration::from_secs(10);
 
 impl Job {
     /// `is_wanted` is asked once the store is held, since another process may have done the work until just then.
-    pub(super) fn run(&self, store: &Store, purpose: Purpose, is_wanted: impl Fn() -> bool) -> InstanceReceipt {
+    /// `inputs` is the hash of all that it depends on, if that is known.
+    pub(super) fn run(
+        &self,
+        store: &Store,
+        purpose: Purpose,
+        inputs: Option<u64>,
+        is_wanted: impl Fn() -> bool,
+    ) -> InstanceReceipt {
         let instance = &self.instance;
         let mut writer = match store.writer(instance.config.max_chunk_chars) {
             Ok(_) if !is_wanted() => {
@@ -57,7 +64,9 @@ impl Job {
         let (tags, description) = (manifest.tags.clone(), manifest.description.clone());
         let began = Timestamp::now();
         let (instance_id, began_at) = (Some(instance.key().instance_id.clone()), Some(began));
-        let mut status = LastRefresh { instance_id, tags, description, began_at, ..instance.last_refresh() };
+        let mut status =
+            LastRefresh { instance_id, tags, description, began_at, idle: None, ..instance.last_refresh() };
+        let first_revision = inputs.and_then(|_| writer.revision().ok());
         status.schedule.clone_from(&manifest.schedule);
         let next_refresh = instance.schedule(&status).after(began, began).filter(|_| purpose != Purpose::Probe);
         let run = Arc::new(RefreshState::new(self.clone(), purpose, Budget::new(began, next_refresh), writer));
@@ -110,6 +119,14 @@ impl Job {
         status.waiting = std::mem::take(&mut findings.waiting);
         status.orphaned = findings.orphaned.take().unwrap_or(status.orphaned);
         status.diagnostics.clone_from(&findings.diagnostics);
+        if let Some((inputs, revision)) = inputs.zip(first_revision)
+            && status.ok && status.complete && !status.interrupted && !findings.has_backlog
+            && run.writer.lock().revision().is_ok_and(|last| last == revision)
+            // Only the connector's schema can give these warnings again.
+            && self.connector.validate(&instance.config).is_ok_and(|unknown_keys| unknown_keys.is_empty())
+        {
+            status.idle = Some(IdleRefresh { inputs, revision, skipped: findings.skipped });
+        }
         let _ = run.write(|writer| writer.write_status(&status));
         InstanceReceipt {
             key: instance.key().clone(),
@@ -246,7 +263,7 @@ fn sync_partitions(run: &Arc<RefreshState>, plan: &Plan, since: Timestamp) -> Ve
     let Job { instance, connector, grant, .. } = &run.job;
     let manifest = connector.manifest();
     let now = run.budget.began;
-    let interval = instance.config.reconcile_interval_ms.unwrap_or(u64::from(manifest.reconcile_hours) * 3_600_000);
+    let interval = idle::reconcile_interval_ms(instance, manifest);
     let terms = SyncTerms {
         fingerprint: run.job.fingerprint().wrapping_add(run.ocr_rereads.load(Relaxed)),
         force: run.purpose == Purpose::Refresh { force: true },

@@ -9,27 +9,28 @@ mod diagnose;
 mod disk_quota;
 mod extraction_queue;
 mod files;
+mod idle;
 mod job;
 mod log;
 mod members;
 mod observer;
 mod outcome;
 pub(crate) mod pool;
+mod prepare;
 mod sink;
 mod state;
 mod stop_signal;
 mod turn;
 
-use std::{cell::OnceCell, sync::Arc, time::Instant};
+use std::sync::Arc;
 
 use autorag_model::{
     config::{ConfigError, StoreConfig},
     diagnostic::{Code, Diagnostic, Severity},
     scope::InstanceKey,
 };
-use autorag_sandbox::{Connector, Grant};
 use autorag_store::Stores;
-use autorag_workspace::{FileCount, Instance, Provider, store_of};
+use autorag_workspace::{FileCount, Instance, store_of};
 pub(crate) use log::RunLog;
 pub use log::RunRecord;
 pub(crate) use observer::log as log_line;
@@ -40,9 +41,11 @@ pub use stop_signal::StopSignal;
 
 use crate::{
     embed::EmbedReceipt,
-    extract::Extractors,
     indexer::Indexer,
-    refresh::state::{Job, Purpose},
+    refresh::{
+        prepare::Selected,
+        state::{Job, Purpose},
+    },
 };
 
 /// How many instances are refreshed at once. Each may have indexing threads of its own.
@@ -142,7 +145,10 @@ impl InstanceReceipt {
     /// The receipt of a refresh that changed nothing and failed.
     fn failed(instance: &Instance, diagnostics: Vec<Diagnostic>) -> Self {
         let snapshot = instance.store.snapshot().ok().flatten();
-        let (documents, chunks) = snapshot.map_or((0, 0), |snapshot| snapshot.totals());
+        Self::without_changes(instance, snapshot.map_or((0, 0), |snapshot| snapshot.totals()), diagnostics)
+    }
+
+    fn without_changes(instance: &Instance, (documents, chunks): (u64, u64), diagnostics: Vec<Diagnostic>) -> Self {
         let key = instance.key().clone();
         let (added, updated, deleted, skipped, took_ms) = (0, 0, 0, 0, 0);
         Self {
@@ -166,33 +172,6 @@ impl InstanceReceipt {
     }
 }
 
-/// An instance whose config has passed.
-struct Prepared {
-    instance: Arc<Instance>,
-    /// What it runs with, or why it cannot run.
-    tools: Result<Tools, Diagnostic>,
-}
-
-type Tools = (Arc<Connector>, Grant, Option<Arc<Extractors>>);
-
-impl Prepared {
-    fn attempt(&self, observer: &Arc<dyn Observer>, work: impl FnOnce(&Job) -> InstanceReceipt) -> InstanceReceipt {
-        let began = Instant::now();
-        let mut receipt = match self.tools.clone() {
-            Ok((connector, grant, extractors)) => work(&Job {
-                instance: Arc::clone(&self.instance),
-                connector,
-                grant,
-                extractors,
-                observer: Arc::clone(observer),
-            }),
-            Err(diagnostic) => InstanceReceipt::failed(&self.instance, vec![diagnostic]),
-        };
-        receipt.took_ms = began.elapsed().as_millis() as u64;
-        receipt
-    }
-}
-
 impl Indexer {
     /// Syncs the selected instances into their stores. One that fails does not stop the others.
     /// The `Err` is a mistake in the config, which is found before anything is synced.
@@ -204,8 +183,13 @@ impl Indexer {
         if options.due && members_due.is_empty() && selected.iter().all(|instance| turn::why_due(instance).is_none()) {
             return Ok(Receipt { ok: true, ..Receipt::default() });
         }
-        let mut receipt =
-            self.run(&options.only, &observer, |prepared| self.refresh_asked(prepared, options, &observer))?;
+        // The detailed log has lines of the connector's own.
+        let may_leave_out = !options.force && !tracing::enabled!(tracing::Level::TRACE);
+        let is_unchanged = |instance: &Instance| may_leave_out && self.seems_unchanged(instance);
+        let mut receipt = self.run(&options.only, &observer, is_unchanged, |selected| match selected {
+            Selected::Prepared(prepared) => self.refresh_asked(prepared, options, &observer),
+            Selected::Unchanged(instance) => self.refresh_unchanged(instance, options, &observer),
+        })?;
         // Members come after documents, so that a new channel's are known.
         let mut confirming = members_due;
         confirming.retain(|due| receipt.datasources.iter().all(|refreshed| refreshed.key != *due.key()));
@@ -227,17 +211,23 @@ impl Indexer {
             Ok(scratch) => job.run(
                 &store_of(&Stores::embedded(scratch.path().to_owned(), &StoreConfig::default()), job.instance.key()),
                 Purpose::Probe,
+                None,
                 || true,
             ),
             Err(error) => InstanceReceipt::failed(&job.instance, vec![job.instance.store_failure(&error.into())]),
         };
-        self.run(only, &observer, |prepared| vec![prepared.attempt(&observer, probe)])
+        self.run(
+            only,
+            &observer,
+            |_| false,
+            |selected| selected.prepared().map(|it| it.attempt(&observer, probe)).into_iter().collect(),
+        )
     }
 
     /// Checks the selected instances' connector settings, and answers with what is doubtful in the config.
     pub fn check(&self, only: &[String]) -> Result<Vec<Diagnostic>, ConfigError> {
-        let (prepared, mut warnings) = self.prepare_all(only, &Silent)?;
-        warnings.extend(prepared.into_iter().filter_map(|prepared| prepared.tools.err()));
+        let (selected, mut warnings) = self.prepare_all(only, &Silent, |_| false)?;
+        warnings.extend(selected.iter().filter_map(|selected| selected.prepared()?.tools.as_ref().err().cloned()));
         Ok(warnings)
     }
 
@@ -245,79 +235,21 @@ impl Indexer {
         &self,
         only: &[String],
         observer: &Arc<dyn Observer>,
-        work: impl Fn(&Prepared) -> Vec<InstanceReceipt> + Sync,
+        is_unchanged: impl Fn(&Instance) -> bool,
+        work: impl Fn(&Selected) -> Vec<InstanceReceipt> + Sync,
     ) -> Result<Receipt, ConfigError> {
-        let (prepared, mut diagnostics) = self.prepare_all(only, observer.as_ref())?;
+        let (selected, mut diagnostics) = self.prepare_all(only, observer.as_ref(), is_unchanged)?;
         if self.workspace.instances.is_empty() {
             let advice = "no datasource is configured; start with `autorag-host add`";
             diagnostics.push(Diagnostic::new(Code::DatasourceEmpty, Severity::Warning, advice));
         }
-        let run = |prepared: &Prepared| {
-            let receipts = work(prepared);
+        let run = |selected: &Selected| {
+            let receipts = work(selected);
             receipts.iter().for_each(|receipt| observer.finished(receipt));
             receipts
         };
         let threads = PARALLEL_INSTANCES.min(self.workspace.config.max_concurrent_refreshes);
-        let datasources: Vec<_> = pool::map(&prepared, threads, run, || {}).into_iter().flatten().collect();
+        let datasources: Vec<_> = pool::map(&selected, threads, run, || {}).into_iter().flatten().collect();
         Ok(Receipt { ok: datasources.iter().all(|receipt| receipt.ok), datasources, diagnostics, ..Receipt::default() })
-    }
-
-    fn prepare_all(
-        &self,
-        only: &[String],
-        observer: &dyn Observer,
-    ) -> Result<(Vec<Prepared>, Vec<Diagnostic>), ConfigError> {
-        let mut warnings = self.workspace.warnings();
-        let mut prepared = Vec::new();
-        let extractors = OnceCell::new();
-        for instance in self.workspace.select(only)? {
-            observer.preparing(instance.key());
-            let tools = self.prepare(instance, &extractors, &mut warnings, observer)?;
-            prepared.push(Prepared { instance: Arc::clone(instance), tools });
-        }
-        Ok((prepared, warnings))
-    }
-
-    fn prepare(
-        &self,
-        instance: &Instance,
-        extractors: &OnceCell<Result<Arc<Extractors>, String>>,
-        warnings: &mut Vec<Diagnostic>,
-        observer: &dyn Observer,
-    ) -> Result<Result<Tools, Diagnostic>, ConfigError> {
-        let connector = match self.catalog.connector(&instance.provider) {
-            Ok(connector) => connector,
-            Err(why) => {
-                return Ok(Err(instance.diagnostic(Code::DatasourceUnavailable, Severity::Error, why.to_string())));
-            }
-        };
-        if matches!(&instance.provider, Provider::File(file) if file.sha256.is_none()) {
-            let advice =
-                "the component is not pinned, so whoever replaces its file chooses what it reaches; add `sha256`";
-            warnings.push(instance.diagnostic(Code::DatasourceSandboxViolation, Severity::Warning, advice));
-        }
-        for unknown_key in connector.validate(&instance.config)?.into_iter().map(ConfigError::into_warning) {
-            // Instances that inherit a key would each report it.
-            if !warnings.contains(&unknown_key) {
-                warnings.push(unknown_key);
-            }
-        }
-        let mut grant = Grant::resolve(connector.manifest(), &instance.config, &self.surroundings)?;
-        if !grant.paths().is_empty() {
-            grant = grant.sharing_folders(&self.paths_of_others(instance), self.catalog.detector(instance));
-        }
-        match connector.check(&instance.config, &grant) {
-            Ok(verdict) => verdict.map(|()| {
-                let shared =
-                    || extractors.get_or_init(|| Extractors::load(&self.workspace.config, &self.catalog)).clone();
-                let unavailable = |why| instance.diagnostic(Code::DatasourceUnavailable, Severity::Error, why);
-                let extractors = grant.has_extraction().then(shared).transpose().map_err(unavailable)?;
-                Ok((connector, grant, extractors))
-            }),
-            Err(failure) => {
-                observer::log(observer, instance.key(), &failure.to_string());
-                Ok(Err(diagnose::Findings::new(instance, connector.manifest(), &grant).total_failure(&failure)))
-            }
-        }
     }
 }

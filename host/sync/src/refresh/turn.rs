@@ -2,7 +2,7 @@
 //!
 //! The store's lock or lease is all that keeps two refreshes of an instance apart, on one host or on several.
 
-use std::{cell::OnceCell, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use autorag_model::{
     diagnostic::{Code, Diagnostic, Severity},
@@ -10,7 +10,7 @@ use autorag_model::{
 };
 use autorag_workspace::{History, Instance, Trigger};
 
-use super::{InstanceReceipt, Observer, Prepared, RefreshOptions, RunLog, RunRecord};
+use super::{InstanceReceipt, Observer, RefreshOptions, RunLog, RunRecord, prepare::Prepared};
 use crate::{indexer::Indexer, refresh::state::Purpose, scheduler_lock::SchedulerLock};
 
 const LOCK_POLL: Duration = Duration::from_millis(200);
@@ -61,8 +61,27 @@ impl Indexer {
         }
     }
 
-    /// A scheduler's refresh of one instance and its companions, in which a mistake in its settings is a failure like
-    /// any other.
+    /// The same for an instance that seems unchanged.
+    pub(super) fn refresh_unchanged(
+        &self,
+        instance: &Arc<Instance>,
+        options: &RefreshOptions,
+        observer: &Arc<dyn Observer>,
+    ) -> Vec<InstanceReceipt> {
+        let Some(trigger) = (if options.due { why_due(instance) } else { Some(Trigger::Command) }) else {
+            return Vec::new();
+        };
+        let started_at = Some(Timestamp::now());
+        match self.confirm_unchanged(instance) {
+            Some(receipt) => vec![self.logged(instance, RunRecord { started_at, trigger, receipt }).receipt],
+            None => {
+                observer.preparing(instance.key());
+                self.refresh_asked(&self.prepare_alone(instance, observer.as_ref()), options, observer)
+            }
+        }
+    }
+
+    /// A scheduler's refresh of one instance and its companions.
     pub(crate) fn refresh_scheduled(
         &self,
         instance: &Arc<Instance>,
@@ -70,13 +89,7 @@ impl Indexer {
         trigger: Trigger,
         observer: &Arc<dyn Observer>,
     ) -> Vec<RunRecord> {
-        let tools =
-            self.prepare(instance, &OnceCell::new(), &mut Vec::new(), observer.as_ref()).unwrap_or_else(|mistake| {
-                // The mistake's own text may quote a path or an address.
-                let advice = format!("{} is wrong; `autorag-host config check` says why", mistake.key);
-                Err(instance.diagnostic(Code::ConfigInvalid, Severity::Error, advice))
-            });
-        let records = self.take_turns(&Prepared { instance: Arc::clone(instance), tools }, force, trigger, observer);
+        let records = self.take_turns(&self.prepare_alone(instance, observer.as_ref()), force, trigger, observer);
         // A new document may have a new audience, whose members would otherwise wait for their next turn.
         let is_wanted = trigger == Trigger::Request || records[0].receipt.added > 0;
         if is_wanted && !observer.is_cancelled(instance.key()) {
@@ -106,9 +119,13 @@ impl Indexer {
         let is_by_the_clock = matches!(trigger, Trigger::First | Trigger::Schedule | Trigger::CatchUp);
         let is_wanted =
             || !is_by_the_clock || prepared.instance.files.owner.is_some() || why_due(&prepared.instance).is_some();
-        let receipt =
-            prepared.attempt(observer, |job| job.run(&job.instance.store, Purpose::Refresh { force }, is_wanted));
-        let mut record = RunRecord { started_at, trigger, receipt };
+        let inputs = self.inputs_of(&prepared.instance);
+        let receipt = prepared
+            .attempt(observer, |job| job.run(&job.instance.store, Purpose::Refresh { force }, inputs, is_wanted));
+        self.logged(&prepared.instance, RunRecord { started_at, trigger, receipt })
+    }
+
+    fn logged(&self, instance: &Instance, mut record: RunRecord) -> RunRecord {
         if !record.receipt.was_busy
             && let Err(error) = RunLog::of(&self.workspace.config).append(&record)
         {
@@ -118,11 +135,7 @@ impl Indexer {
                 let cause = error.kind();
                 format!("logs/runs.jsonl cannot be written ({cause}); check the workspace's permissions and free space")
             };
-            record.receipt.diagnostics.push(prepared.instance.diagnostic(
-                Code::RunLogFailed,
-                Severity::Warning,
-                advice,
-            ));
+            record.receipt.diagnostics.push(instance.diagnostic(Code::RunLogFailed, Severity::Warning, advice));
         }
         record
     }

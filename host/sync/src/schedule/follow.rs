@@ -1,6 +1,8 @@
 //! Follows what happens outside the scheduler: edits of the config, refreshes by other processes, and changed files.
 
 use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
     sync::{Arc, Weak},
     time::{Duration, Instant},
 };
@@ -10,12 +12,13 @@ use autorag_model::{
     scope::InstanceKey,
     time::Timestamp,
 };
+use autorag_sandbox::Grant;
 use autorag_workspace::{History, Instance, LastRefresh, Provider};
 
 use super::{
     Shared, State,
     planner::Slot,
-    watch::{self, FileEvent, Watch, Watchers},
+    watch::{self, FileEvent, Filter, Watch, Watchers},
 };
 use crate::{indexer::Indexer, scheduler_lock::SchedulerLock};
 
@@ -125,8 +128,27 @@ fn start_watch(
 ) -> Watch {
     let (indexer, instance, key) = (Arc::clone(indexer), Arc::clone(instance), instance.key().clone());
     let report = move |sighting| shared.upgrade().iter().for_each(|shared| sighted(shared, &key, sighting));
-    let paths = move || indexer.grant_of(&instance).map(|grant| grant.paths().to_vec()).unwrap_or_default();
+    let paths = move || match indexer.grant_of(&instance) {
+        Some(grant) => (grant.paths().to_vec(), change_filter(&indexer, &instance, &grant)),
+        None => (Vec::new(), None),
+    };
     watchers.start(Box::new(paths), Arc::new(report))
+}
+
+/// For a folder of documents, what keeps the files that are never indexed from starting a refresh.
+fn change_filter(indexer: &Indexer, instance: &Instance, grant: &Grant) -> Option<Arc<Filter>> {
+    let filter = grant.change_filter(indexer.catalog.connector(&instance.provider).ok()?.manifest().folder.as_ref()?);
+    let (catalog, key, has_companions) =
+        (Arc::clone(&indexer.catalog), instance.key().clone(), instance.has_companions());
+    Some(Arc::new(move |root: &Path, below: &Path| {
+        // A companion reads hidden files too, such as a Maildir's `.Sent`. It starts after its share is noted, so it
+        // sees whatever was passed over before.
+        let is_handed_over = || {
+            let is_within = |found: &BTreeSet<PathBuf>| root.join(below).ancestors().any(|path| found.contains(path));
+            catalog.handed_over.lock().get(&key).is_none_or(is_within)
+        };
+        filter.may_matter(root, below) || has_companions && is_handed_over()
+    }))
 }
 
 fn sighted(shared: &Shared, key: &InstanceKey, sighting: FileEvent) {

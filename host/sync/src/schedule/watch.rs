@@ -38,7 +38,9 @@ pub(super) enum FileEvent {
 }
 
 type Report = dyn Fn(FileEvent) + Send + Sync;
-type FindPaths = Box<dyn FnOnce() -> Vec<PathBuf> + Send>;
+/// Whether a change may matter, by the granted path and the path below it.
+pub(super) type Filter = dyn Fn(&Path, &Path) -> bool + Send + Sync;
+type FindPaths = Box<dyn FnOnce() -> (Vec<PathBuf>, Option<Arc<Filter>>) + Send>;
 
 /// All watches of one scheduler. Their threads end with it.
 #[derive(Default)]
@@ -77,10 +79,16 @@ impl Watchers {
 struct Watched {
     paths: Vec<PathBuf>,
     roots: Vec<Root>,
+    filter: Option<Arc<Filter>>,
     report: Weak<Report>,
 }
 
 impl Watched {
+    fn is_changed_by(&self, path: &Path) -> bool {
+        let matters = |root: &Root, below| self.filter.as_ref().is_none_or(|filter| filter(&root.granted, below));
+        self.roots.iter().any(|root| root.below(path).is_some_and(|below| matters(root, below)))
+    }
+
     fn tell(&self, event: FileEvent) {
         if let Some(report) = self.report.upgrade() {
             report(event);
@@ -101,7 +109,8 @@ fn watch_group(arrivals: &mpsc::Receiver<(FindPaths, Weak<Report>)>) {
         members.retain(|member| member.report.strong_count() > 0);
         let mut has_changed = members.len() != count;
         for (find_paths, report) in first.into_iter().chain(arrivals.try_iter()) {
-            let member = Watched { paths: find_paths(), roots: Vec::new(), report };
+            let (paths, filter) = find_paths();
+            let member = Watched { paths, roots: Vec::new(), filter, report };
             if member.paths.is_empty() {
                 member.tell(FileEvent::NothingToWatch);
             } else {
@@ -169,6 +178,7 @@ fn config() -> notify::Config {
 /// A granted path that exists.
 #[derive(Clone, PartialEq, Eq)]
 struct Root {
+    granted: PathBuf,
     /// Without symlinks, as the system reports it.
     path: PathBuf,
     /// Itself, or for a file the folder that holds it: an editor saves by replacing a file, which only that shows.
@@ -178,17 +188,17 @@ struct Root {
 
 impl Root {
     fn find_all(paths: &[PathBuf]) -> Vec<Self> {
-        let find = |path: &PathBuf| {
-            let path = path.canonicalize().ok()?;
+        let find = |granted: &PathBuf| {
+            let path = granted.canonicalize().ok()?;
             let folder = if path.is_dir() { &path } else { path.parent()? }.to_owned();
-            Some(Self { identity: FileIdentity::of(&folder.metadata().ok()?), path, folder })
+            Some(Self { identity: FileIdentity::of(&folder.metadata().ok()?), granted: granted.clone(), path, folder })
         };
         paths.iter().filter_map(find).collect()
     }
 
-    fn holds(&self, path: &Path) -> bool {
+    fn below<'a>(&self, path: &'a Path) -> Option<&'a Path> {
         // A workspace may lie inside a vault, and each refresh writes to it.
-        path.strip_prefix(&self.path).is_ok_and(|below| below.iter().all(|name| name != ".autorag"))
+        path.strip_prefix(&self.path).ok().filter(|below| below.iter().all(|name| name != ".autorag"))
     }
 }
 
@@ -227,8 +237,8 @@ impl notify::EventHandler for Handler {
         let names_a_root = self.roots().any(|root| event.paths.contains(&root.folder));
         self.is_stale.fetch_or(event.need_rescan() || is_removal && names_a_root, Relaxed);
         if !event.kind.is_access() {
-            let is_changed = |root: &Root| event.paths.iter().any(|path| root.holds(path));
-            let changed = self.members.iter().filter(|member| member.roots.iter().any(is_changed));
+            let changed =
+                self.members.iter().filter(|member| event.paths.iter().any(|path| member.is_changed_by(path)));
             changed.for_each(|member| member.tell(FileEvent::Change));
         }
     }
@@ -248,14 +258,14 @@ mod tests {
         let (sender, sightings) = mpsc::channel();
         let report: Arc<Report> = Arc::new(move |sighting| sender.send(sighting).unwrap_or_default());
         let paths = vec![vault.path().into()];
-        let member = Watched { roots: Root::find_all(&paths), paths, report: Arc::downgrade(&report) };
+        let member = Watched { roots: Root::find_all(&paths), paths, filter: None, report: Arc::downgrade(&report) };
         let handler = Handler { members: vec![member], is_stale: Arc::default() };
         let watcher = arm_polling(&handler).unwrap();
         write("Trips/Coast.md");
         watcher.poll().unwrap();
         assert_eq!(sightings.recv_timeout(Duration::from_secs(120)), Ok(FileEvent::Change));
-        let root = &handler.members[0].roots[0];
-        assert!(root.holds(&root.path.join(".Sent/cur/1")) && !root.holds(&root.path.join(".autorag/logs/runs.jsonl")));
+        let matters = |path: &str| handler.members[0].is_changed_by(&handler.members[0].roots[0].path.join(path));
+        assert!(matters(".Sent/cur/1") && !matters(".autorag/logs/runs.jsonl"));
     }
 
     #[test]
@@ -271,7 +281,7 @@ mod tests {
         });
         let members = reports.iter().map(|(path, report)| {
             let paths = vec![vault.path().join(path)];
-            Watched { roots: Root::find_all(&paths), paths, report: Arc::downgrade(report) }
+            Watched { roots: Root::find_all(&paths), paths, filter: None, report: Arc::downgrade(report) }
         });
         let mut handler = Handler { members: members.collect(), is_stale: Arc::default() };
         let _watcher = arm_native(&mut handler, &mut Vec::new()).unwrap();

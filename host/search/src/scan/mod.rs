@@ -1,16 +1,14 @@
 //! Reads the documents that a caller may see, newest first, until enough are found or the time is up.
 
-use std::{
-    cmp::Reverse,
-    fmt,
-    str::FromStr,
-    sync::atomic::{AtomicUsize, Ordering::Relaxed},
-};
+mod queue;
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use autorag_model::{diagnostic::Diagnostic, pattern::Pattern, time::TimeRange};
 use autorag_store::{Place, StoreError};
-use xxhash_rust::xxh3::xxh3_64;
+pub use queue::Position;
 
+use self::queue::{Queue, Queued};
 use crate::{cancellation::Deadline, view::View, visible::Visible};
 
 /// Batches grow from the first size to the last: a common word is found at once, and a rare one reads in long runs.
@@ -39,25 +37,6 @@ pub struct Scan {
     pub deadline: Deadline,
 }
 
-/// A document's place in the order of all scans. It holds across commits, and tells nothing of other documents.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Position(Reverse<i64>, u64);
-
-impl fmt::Display for Position {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{:x}.{:x}", self.0.0.cast_unsigned(), self.1)
-    }
-}
-
-impl FromStr for Position {
-    type Err = std::num::ParseIntError;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let (date, tiebreak) = text.split_once('.').unwrap_or((text, ""));
-        Ok(Self(Reverse(u64::from_str_radix(date, 16)?.cast_signed()), u64::from_str_radix(tiebreak, 16)?))
-    }
-}
-
 /// What a scan found.
 pub struct Scanned<T> {
     /// The findings, newest first.
@@ -68,12 +47,6 @@ pub struct Scanned<T> {
     pub is_out_of_time: bool,
     /// Why documents may be missing.
     pub diagnostics: Vec<Diagnostic>,
-}
-
-struct Queued {
-    position: Position,
-    target: usize,
-    place: Place,
 }
 
 impl View {
@@ -89,23 +62,11 @@ impl View {
             }
         };
 
-        let mut queue = Vec::new();
-        for (index, target) in targets.iter().enumerate() {
-            // Two instances may hold the same id.
-            let salt = xxh3_64(target.store.instance.key().root().as_bytes());
-            match target.store.snapshot.entries(&target.access, scan.dates) {
-                Ok(entries) => queue.extend(entries.into_iter().map(|entry| {
-                    let position = Position(Reverse(entry.date.unwrap_or(i64::MIN)), entry.tiebreak ^ salt);
-                    Queued { position, target: index, place: entry.place }
-                })),
-                Err(error) => report(index, error),
-            }
-        }
-        queue.retain(|queued| Some(queued.position) > scan.after);
-        queue.sort_unstable_by_key(|queued| queued.position);
+        let mut queue = Queue::new(&targets, scan.dates, scan.after);
+        let mut batch = queue.take(FIRST_BATCH, &mut report);
 
         // The first is read however late it is, so that every call gets further.
-        let first = queue.first().map(|queued| queued.position);
+        let first = batch.first().map(|queued| queued.position);
         let read = |run: &[&Queued]| {
             let places: Vec<Place> = run.iter().map(|queued| queued.place).collect();
             let mut documents = targets[run[0].target].open(&places, scan.whole);
@@ -122,12 +83,9 @@ impl View {
             }
             outcomes
         };
-        let (mut rest, mut size, mut last) = (&queue[..], FIRST_BATCH, None);
-        'batches: while !rest.is_empty() {
-            let batch;
-            (batch, rest) = rest.split_at(size.min(rest.len()));
-            size = LAST_BATCH.min(size * 4);
-            for (queued, outcome) in batch.iter().zip(in_store_order(batch, &read)) {
+        let (mut size, mut last) = (FIRST_BATCH, None);
+        'batches: while !batch.is_empty() {
+            for (queued, outcome) in batch.iter().zip(in_store_order(&batch, &read)) {
                 match outcome {
                     Some(Ok(None)) => {}
                     Some(Ok(Some(item))) if scanned.found.len() < scan.limit => {
@@ -141,6 +99,8 @@ impl View {
                 }
                 last = Some(queued.position);
             }
+            size = LAST_BATCH.min(size * 4);
+            batch = queue.take(size, &mut report);
         }
         scanned
     }

@@ -1,5 +1,7 @@
 //! Which partitions hold which documents, in which versions and places. It is loaded only when a sync asks.
 
+mod loading;
+
 use std::collections::{BTreeMap, HashMap};
 
 use autorag_model::{
@@ -13,12 +15,14 @@ use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
+pub(crate) use self::loading::Wanted;
+use self::loading::{Unread, subjects_of};
 use super::{
     DOCUMENTS_JOURNAL, Draft, Journals, PartitionNumber, Tick,
-    journal::Pointer,
+    journal::{COMMON, Pointer},
     moves::{Departure, Moves, Rename},
 };
-use crate::{Result, StoreError};
+use crate::Result;
 
 /// A document's place in the table, for as long as the table is in memory.
 pub(crate) type Slot = usize;
@@ -128,8 +132,11 @@ struct Holdings {
     unsaved_mentions: Vec<Slot>,
 }
 
+/// The table. It has the documents that were [wanted](Wanted), which need not be all.
 #[derive(Default)]
 pub(crate) struct Documents {
+    /// There is none once the table is whole.
+    unread: Option<Unread>,
     entries: IndexMap<CompactString, Entry, RandomState>,
     placements: IndexSet<Placement, RandomState>,
     saved_placements: usize,
@@ -139,38 +146,6 @@ pub(crate) struct Documents {
 }
 
 impl Documents {
-    pub(crate) fn load(session: &dyn Journals, pointer: &Pointer) -> Result<Self> {
-        let mut all = Self::default();
-        pointer.replay(session, DOCUMENTS_JOURNAL, |record: Record<Placement, CompactString, Entry>| match record {
-            Record::Placement(placement) => drop(all.placements.insert(placement)),
-            Record::FirstFormat(id, hash, date, memberships) => {
-                let content = Content { hash, date, ..Content::default() };
-                all.replay(id, Entry { content, memberships, ..Entry::default() });
-            }
-            Record::Document(id, entry) => all.replay(id, entry),
-            Record::Departure(content, departure) => drop(all.moves.departures.insert(content, departure)),
-            Record::Rename(rename) => all.moves.rename(rename),
-        })?;
-        all.saved_placements = all.placements.len();
-        all.moves.unsaved_renames.clear();
-        all.moves.forget_old_departures();
-        for (slot, entry) in all.entries.values_mut().enumerate() {
-            if entry.placement_numbers().any(|number| *number as usize >= all.saved_placements) {
-                return Err(StoreError::damaged("a document has an unknown placement"));
-            }
-            entry.memberships.iter().for_each(|held| all.holdings.entry(held.partition).or_default().slots.push(slot));
-        }
-        Ok(all)
-    }
-
-    fn replay(&mut self, id: CompactString, entry: Entry) {
-        if entry.memberships.is_empty() {
-            self.entries.swap_remove(&id);
-        } else {
-            self.entries.insert(id, Entry { was_indexed: entry.is_indexed(), ..entry });
-        }
-    }
-
     pub(crate) fn has_changes(&self) -> bool {
         !self.unsaved.is_empty() || !self.moves.unsaved_renames.is_empty()
     }
@@ -187,6 +162,7 @@ impl Documents {
     pub(crate) fn write(&mut self, session: &mut dyn Journals, pointer: &Pointer, compact: bool) -> Result<Pointer> {
         let afresh = compact || pointer.wants_compaction();
         if afresh {
+            assert!(self.is_whole(), "only a whole table replaces its journal");
             self.drop_unused_placements();
             self.unsaved = (0..self.entries.len()).collect();
             self.moves.unsaved_departures = self.moves.departures.keys().copied().collect();
@@ -194,22 +170,24 @@ impl Documents {
         }
         let mut journal = pointer.appender(session, DOCUMENTS_JOURNAL, afresh);
         for placement in self.placements.iter().skip(self.saved_placements) {
-            journal.push(&Written::Placement(placement))?;
+            journal.push_about([COMMON], None, &Written::Placement(placement))?;
         }
         self.saved_placements = self.placements.len();
         for slot in std::mem::take(&mut self.unsaved) {
             self.entries[slot].unsaved = false;
             if !afresh || self.exists(slot) {
-                journal.push(&Written::Document(self.id(slot), &self.entries[slot]))?;
+                let (id, entry) = (self.id(slot), &self.entries[slot]);
+                let date = entry.content.date.map(|date| date.millis());
+                journal.push_about(subjects_of(id, &entry.content), date, &Written::Document(id, entry))?;
             }
         }
         for content in std::mem::take(&mut self.moves.unsaved_departures) {
             if let Some(departure) = self.moves.departures.get(&content) {
-                journal.push(&Written::Departure(content, departure.clone()))?;
+                journal.push_about([COMMON], None, &Written::Departure(content, departure.clone()))?;
             }
         }
         for rename in std::mem::take(&mut self.moves.unsaved_renames) {
-            journal.push(&Written::Rename(rename))?;
+            journal.push_about([COMMON], None, &Written::Rename(rename))?;
         }
         journal.finish()
     }
@@ -238,7 +216,8 @@ impl Documents {
     }
 
     pub(crate) fn withheld_counts(&self) -> BTreeMap<Withheld, u64> {
-        let mut counts = BTreeMap::new();
+        let mut counts = self.unread.as_ref().map(|unread| unread.withheld.clone()).unwrap_or_default();
+        counts.retain(|_, count| *count > 0);
         for reason in self.all().filter_map(|slot| self.content(slot).withheld) {
             *counts.entry(reason).or_default() += 1;
         }
