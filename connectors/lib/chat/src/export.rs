@@ -59,9 +59,10 @@ pub struct ExportHistory {
     /// What is up to date since this sync began.
     delivered_days: BTreeSet<Timestamp>,
     delivered_threads: BTreeSet<String>,
-    /// How many messages have been loaded or merged since the last delivery, and the most in one day or thread.
+    /// How many messages have been loaded or merged since the last delivery, and the most in one day and thread.
     handled: usize,
-    largest_load: usize,
+    largest_day: usize,
+    largest_thread: usize,
 }
 
 #[derive(Default)]
@@ -91,7 +92,8 @@ impl ExportHistory {
             delivered_days: BTreeSet::new(),
             delivered_threads: BTreeSet::new(),
             handled: 0,
-            largest_load: 0,
+            largest_day: 0,
+            largest_thread: 0,
         })
     }
 
@@ -179,7 +181,8 @@ impl ExportHistory {
     /// Whether it holds enough to be worth a [`deliver`](Self::deliver) and a checkpoint.
     pub fn is_full(&self) -> bool {
         // A huge day or thread is loaded again after each delivery, so the batches grow with it.
-        self.handled - self.largest_load >= BATCH_MESSAGES.max(self.largest_load)
+        let reloaded = self.largest_day + self.largest_thread;
+        self.handled - reloaded >= BATCH_MESSAGES.max(reloaded)
     }
 
     /// Saves what was added, delivers the documents that it changed, and frees the memory.
@@ -219,7 +222,8 @@ impl ExportHistory {
             state::set(ORIGINS_KEY, &origins)?;
         }
         self.handled = 0;
-        self.largest_load = 0;
+        self.largest_day = 0;
+        self.largest_thread = 0;
         self.ledger.save()
     }
 
@@ -313,7 +317,7 @@ impl ExportHistory {
         }
         let size = day.loose.len() + day.threaded.len();
         self.handled += size;
-        self.largest_load = self.largest_load.max(size);
+        self.largest_day = self.largest_day.max(size);
         Ok(slot.insert(day))
     }
 
@@ -331,7 +335,7 @@ impl ExportHistory {
             }
         }
         self.handled += thread.messages.len();
-        self.largest_load = self.largest_load.max(thread.messages.len());
+        self.largest_thread = self.largest_thread.max(thread.messages.len());
         Ok(slot.insert(thread))
     }
 }

@@ -150,10 +150,10 @@ impl Connector for LongThread {
 
 #[test]
 fn a_thread_is_delivered_again_only_when_it_has_doubled() {
-    let mut host = Host::<LongThread>::new(json!({"replies": 3200}));
+    let mut host = Host::<LongThread>::new(json!({"replies": 1600}));
     let delivered = host.refresh().delivered;
-    assert!((2..=10).contains(&delivered), "{delivered}");
-    assert_eq!(host.documents()[0].metadata["messages"], 3200);
+    assert!((2..=7).contains(&delivered), "{delivered}");
+    assert_eq!(host.documents()[0].metadata["messages"], 1600);
 }
 
 struct Uploads;
