@@ -11,9 +11,8 @@ use super::script;
 const MAX_CACHED_LETTERS: usize = 14;
 const WORD_BITS: u128 = (1 << (8 * MAX_CACHED_LETTERS)) - 1;
 
-/// The cache starts small, since a search stems few words and pays for each page of memory. It grows to 1 MiB.
-const FEWEST_SLOTS: usize = 1 << 10;
-const MOST_SLOTS: usize = 1 << 16;
+/// The cache is 1 MiB, of which only the pages in use cost anything.
+const SLOT_BITS: u32 = 16;
 /// How many words are cached for each other language.
 const MAX_FOREIGN_WORDS: usize = 1 << 14;
 
@@ -21,7 +20,6 @@ pub(super) struct Stemmer {
     english: frostem::Stemmer,
     /// A new word takes the place of whichever had its slot.
     slots: Vec<u128>,
-    misses: usize,
     spelled: String,
     /// By stemmer and word.
     foreign: HashMap<&'static str, HashMap<String, String>>,
@@ -31,8 +29,7 @@ pub(super) fn with_stemmer(work: impl FnOnce(&mut Stemmer)) {
     thread_local! {
         static STEMMER: RefCell<Stemmer> = RefCell::new(Stemmer {
             english: frostem::Stemmer::new(Algorithm::English),
-            slots: vec![0; FEWEST_SLOTS],
-            misses: 0,
+            slots: vec![0; 1 << SLOT_BITS],
             spelled: String::new(),
             foreign: HashMap::default(),
         });
@@ -62,13 +59,8 @@ impl Stemmer {
         }
         let Some(packed) = pack(word) else { return self.english.stem(word) };
         let hash = (packed as u64 ^ ((packed >> 64) as u64).rotate_left(29)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-        if self.misses > MOST_SLOTS / 8 && self.slots.len() < MOST_SLOTS {
-            self.slots = vec![0; MOST_SLOTS];
-        }
-        let index = (hash >> 48) as usize & (self.slots.len() - 1);
-        let slot = &mut self.slots[index];
+        let slot = &mut self.slots[(hash >> (64 - SLOT_BITS)) as usize];
         if *slot & WORD_BITS != packed {
-            self.misses = self.misses.saturating_add(1);
             let stem = self.english.stem(word);
             let kept = word.bytes().zip(stem.bytes()).take_while(|(left, right)| left == right).count();
             let added = match stem.as_bytes()[kept..] {
