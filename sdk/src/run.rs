@@ -198,6 +198,12 @@ impl SyncRun {
         self.delete(&Vec::from_iter(gone));
     }
 
+    /// The ids that ending the open listing would sweep now, in no particular order.
+    pub fn unlisted(&mut self) -> Vec<String> {
+        self.flush();
+        host::unlisted()
+    }
+
     /// What this partition holds in a range, in no particular order.
     pub fn stored(&mut self, range: TimeRange) -> Vec<Item> {
         self.flush();
@@ -219,6 +225,15 @@ impl SyncRun {
             let parsed = parse();
             host::attempt(None);
             parsed
+        })
+    }
+
+    /// Like [`guard`](Self::guard), for an item that gives too many documents to hold until it has been parsed.
+    pub fn guard_delivery<T>(&mut self, item: &str, deliver: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        host::attempt(Some(item)).then(|| {
+            let delivered = deliver(self);
+            host::attempt(None);
+            delivered
         })
     }
 

@@ -3,6 +3,7 @@
 //! Those that need something from outside the repository are ignored by default; `.ci/run` runs them too.
 
 mod auth;
+mod calendar;
 mod cases;
 mod connector;
 mod crashes;
@@ -13,6 +14,7 @@ mod gdrive;
 mod github;
 mod gmail;
 mod guards;
+mod jsonl;
 mod kakao;
 mod leaks;
 mod librarian;
@@ -24,6 +26,7 @@ mod network;
 mod notion;
 mod programs;
 mod promises;
+mod recipes;
 mod schedule;
 mod semantic;
 mod serve;
@@ -32,3 +35,4 @@ mod slack;
 mod store;
 mod support;
 mod team;
+mod web;

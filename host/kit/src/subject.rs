@@ -8,7 +8,7 @@ use std::{
 
 use autorag_engine::{
     Engine,
-    model::config::{ExtractorSetting, Paths},
+    model::config::{ExtractorSetting, Paths, json::read_text},
     sandbox::Connector,
     sha256,
 };
@@ -23,6 +23,16 @@ pub const SETTINGS_FILE: &str = "connector.json";
 pub fn read_settings(folder: &Path) -> Result<Option<Map<String, Value>>> {
     let file = folder.join(SETTINGS_FILE);
     file.exists().then(|| tree::read_json(&file)).transpose()
+}
+
+/// Whether an argument of `add` is a connector's file or address, and not something to index.
+pub fn is_connector(argument: &str) -> bool {
+    let is_recipe =
+        |text: String| ["requests:", "documents:"].iter().all(|key| text.lines().any(|it| it.starts_with(key)));
+    let is_yaml = argument.ends_with(".yaml") || argument.ends_with(".yml");
+    argument.ends_with(".wasm")
+        || argument.ends_with("recipe.yaml")
+        || (is_yaml && read_text(Path::new(argument)).is_ok_and(is_recipe))
 }
 
 /// A compiled connector: a built-in, or one from a file.
@@ -95,7 +105,7 @@ pub(crate) fn locate(engine: &Engine, name: &str) -> Result<(Vec<u8>, Option<Pat
 pub(crate) fn read(file: &Path) -> Result<Vec<u8>> {
     let mistake = |what: &str| Err(Error::Mistake(format!("{} {what}", file.display())));
     if file.is_dir() {
-        mistake("is a folder; name the .wasm file that `connector build` makes in it")
+        mistake("is a folder; name its recipe.yaml, or the .wasm file that `connector build` makes in it")
     } else if file.exists() && !file.is_file() {
         mistake("is not a regular file, so it cannot be pinned; save the component first")
     } else if file.to_str().is_none() {

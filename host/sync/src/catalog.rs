@@ -7,7 +7,13 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use autorag_model::{builtins::Builtins, config::ComponentFile, scope::InstanceKey, text::sha256};
+use autorag_model::{
+    builtins::Builtins,
+    config::{ComponentFile, json::decode},
+    scope::InstanceKey,
+    text::sha256,
+};
+use autorag_recipe::Recipe;
 use autorag_sandbox::{Connector, Detector, Extractor, LoadError, Sandbox};
 use autorag_workspace::{Instance, Provider, UNSUPPORTED_ADVICE};
 use parking_lot::Mutex;
@@ -72,12 +78,18 @@ impl Catalog {
     }
 
     pub(crate) fn connector(&self, provider: &Provider) -> Result<Arc<Connector>, Unloadable> {
+        self.identified(provider).map(|(_, connector)| connector)
+    }
+
+    /// A connector, with what tells it from any other: a built-in's name, or the hash of the bytes that run.
+    pub(crate) fn identified(&self, provider: &Provider) -> Result<(String, Arc<Connector>), Unloadable> {
         match provider {
             Provider::Unsupported => Err(Unloadable::Unsupported),
-            Provider::Builtin(builtin) => Ok(self.compile(builtin.name, builtin.component)?),
+            Provider::Builtin(builtin) => Ok((builtin.name.to_owned(), self.compile(builtin.name, builtin.component)?)),
             Provider::File(file) => {
                 let (hash, bytes) = read_pinned(file)?;
-                Ok(self.compile(&hash, &bytes)?)
+                let connector = self.compile(&hash, &bytes)?;
+                Ok((hash, connector))
             }
         }
     }
@@ -92,7 +104,13 @@ impl Catalog {
         if let Some(connector) = self.compiled.lock().get(key) {
             return Ok(Arc::clone(connector));
         }
-        let connector = Arc::new(self.sandbox()?.load(bytes)?);
+        let connector = Arc::new(match decode(bytes).ok().filter(|text| Recipe::is_meant(text)) {
+            Some(text) => {
+                let recipe = Recipe::parse(&text)?;
+                self.compile("the interpreter", self.builtins.interpreter)?.running(recipe)?
+            }
+            None => self.sandbox()?.load(bytes)?,
+        });
         self.compiled.lock().insert(key.to_owned(), Arc::clone(&connector));
         Ok(connector)
     }

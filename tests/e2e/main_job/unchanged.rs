@@ -66,6 +66,8 @@ fn whatever_could_change_the_outcome_starts_the_connector() {
     assert_eq!(workspace.titles("slate"), ["Roof"]);
 
     come_to_rest(&workspace);
+    runs(&["--reconcile"]);
+    come_to_rest(&workspace);
     runs(&["--force"]);
     come_to_rest(&workspace);
     workspace.json(&["index", "reset", "--yes"]);

@@ -59,6 +59,8 @@ pub struct RefreshOptions {
     pub only: Vec<String>,
     /// Read everything again, and accept a source that is empty.
     pub force: bool,
+    /// Look for edits and deletions among old items now, whenever the last reconcile was.
+    pub reconcile: bool,
     /// Leave out the instances that are not due, and those that another process is refreshing.
     pub due: bool,
 }
@@ -67,6 +69,10 @@ impl RefreshOptions {
     /// Options with these two set.
     pub fn new(only: Vec<String>, force: bool) -> Self {
         Self { only, force, ..Self::default() }
+    }
+
+    fn purpose(&self) -> Purpose {
+        if self.reconcile && !self.force { Purpose::Reconcile } else { Purpose::Refresh { force: self.force } }
     }
 }
 
@@ -184,7 +190,8 @@ impl Indexer {
             return Ok(Receipt { ok: true, ..Receipt::default() });
         }
         // The detailed log has lines of the connector's own.
-        let may_leave_out = !options.force && !tracing::enabled!(tracing::Level::TRACE);
+        let may_leave_out =
+            options.purpose() == Purpose::Refresh { force: false } && !tracing::enabled!(tracing::Level::TRACE);
         let is_unchanged = |instance: &Instance| may_leave_out && self.seems_unchanged(instance);
         let mut receipt = self.run(&options.only, &observer, is_unchanged, |selected| match selected {
             Selected::Prepared(prepared) => self.refresh_asked(prepared, options, &observer),

@@ -19,7 +19,14 @@ pub(super) struct Prepared {
     pub tools: Result<Tools, Diagnostic>,
 }
 
-pub(super) type Tools = (Arc<Connector>, Grant, Option<Arc<Extractors>>);
+#[derive(Clone)]
+pub(super) struct Tools {
+    /// A built-in's name, or a file's hash.
+    pub component: String,
+    pub connector: Arc<Connector>,
+    pub grant: Grant,
+    pub extractors: Option<Arc<Extractors>>,
+}
 
 /// A selected instance.
 pub(super) enum Selected {
@@ -54,8 +61,9 @@ impl Prepared {
     ) -> InstanceReceipt {
         let began = Instant::now();
         let mut receipt = match self.tools.clone() {
-            Ok((connector, grant, extractors)) => work(&Job {
+            Ok(Tools { component, connector, grant, extractors }) => work(&Job {
                 instance: Arc::clone(&self.instance),
+                component,
                 connector,
                 grant,
                 extractors,
@@ -107,8 +115,8 @@ impl Indexer {
         warnings: &mut Vec<Diagnostic>,
         observer: &dyn Observer,
     ) -> Result<Result<Tools, Diagnostic>, ConfigError> {
-        let connector = match self.catalog.connector(&instance.provider) {
-            Ok(connector) => connector,
+        let (component, connector) = match self.catalog.identified(&instance.provider) {
+            Ok(identified) => identified,
             Err(why) => {
                 return Ok(Err(instance.diagnostic(Code::DatasourceUnavailable, Severity::Error, why.to_string())));
             }
@@ -137,7 +145,7 @@ impl Indexer {
                     || batch.extractors.get_or_init(|| Extractors::load(&self.workspace.config, &self.catalog)).clone();
                 let unavailable = |why| instance.diagnostic(Code::DatasourceUnavailable, Severity::Error, why);
                 let extractors = grant.has_extraction().then(shared).transpose().map_err(unavailable)?;
-                Ok((connector, grant, extractors))
+                Ok(Tools { component, connector, grant, extractors })
             }),
             Err(failure) => {
                 observer::log(observer, instance.key(), &failure.to_string());
