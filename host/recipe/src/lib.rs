@@ -37,7 +37,8 @@ pub struct Recipe {
 impl Recipe {
     /// Whether a text is meant to be a recipe.
     pub fn is_meant(text: &str) -> bool {
-        text.lines().any(|line| ["name:", "requests:", "documents:"].iter().any(|key| line.starts_with(key)))
+        text.split(['\n', '\r'])
+            .any(|line| ["name:", "requests:", "documents:"].iter().any(|key| line.starts_with(key)))
     }
 
     /// Reads a recipe's YAML.
@@ -54,7 +55,8 @@ impl Recipe {
     }
 
     fn read(text: &str) -> Result<Self, Mistake> {
-        let (tree, lines) = lines::parse(text)?;
+        // A text that is pasted from a web page has these, and they look like spaces.
+        let (tree, lines) = lines::parse(&text.replace('\u{A0}', " "))?;
         let recipe: format::Recipe = serde_path_to_error::deserialize(&tree)
             .map_err(|error| lines.mistake(&error.path().to_string(), error.inner().to_string()))?;
         let templates = check::check(&recipe, &tree, &lines)?;

@@ -9,6 +9,8 @@ use autorag_model::{
 
 const MAX_TITLE_BYTES: usize = 256;
 
+const REPLY_PREFIXES: [&str; 8] = ["re", "aw", "sv", "antw", "회신", "답장", "回复", "答复"];
+
 /// A longer run of ASCII without a space is a link, a path or a key: many tokens and little meaning.
 const MAX_WORD_BYTES: usize = 40;
 
@@ -39,9 +41,10 @@ impl<'a> ModelText<'a> {
         if parts.is_empty() {
             return (short(title), self.text.trim().into());
         }
-        // What a forward quotes may be nowhere else.
-        let is_forward = title.get(..2).is_some_and(|start| start.eq_ignore_ascii_case("fw"));
-        let is_reply = !thread.answers.is_empty() && !is_forward;
+        // What a forward quotes may be nowhere else, so only a title that is surely a reply's counts.
+        let prefix = title.split_once([':', '：']).and_then(|(prefix, _)| prefix.rsplit([']', ' ']).next());
+        let is_reply = !thread.answers.is_empty()
+            && prefix.is_some_and(|prefix| REPLY_PREFIXES.iter().any(|reply| prefix.eq_ignore_ascii_case(reply)));
         let is_kept = |kind: Option<PartKind>| kind.is_none() || kind == Some(PartKind::Quotation) && !is_reply;
         let kept = split_by_parts(parts, self.text, self.start).into_iter().filter(|(kind, _)| is_kept(*kind));
         let words =

@@ -79,7 +79,11 @@ fn an_answer_without_the_list_fails_and_deletes_nothing() {
 fn a_recipe_is_read_however_it_was_saved_and_a_mistake_names_its_line() {
     let workspace = Workspace::empty();
     let utf16 = format!("\u{feff}{RECIPE}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for bytes in [format!("\u{feff}{}", RECIPE.replace('\n', "\r\n")).into_bytes(), utf16] {
+    for bytes in [
+        format!("\u{feff}{}", RECIPE.replace('\n', "\r\n")).into_bytes(),
+        utf16,
+        RECIPE.replace('\n', "\r").replace(' ', "\u{A0}").into_bytes(),
+    ] {
         workspace.write("recipe.yaml", bytes);
         assert!(workspace.run(&["connector", "inspect", "recipe.yaml"]).expect_code(0).stdout.contains("GET /tickets"));
     }

@@ -26,7 +26,7 @@ fn check(cluster: Option<&Cluster>) {
         message("first", "Garage", false, &format!("The automobile needs tyres.\n=====\n{link}\n-- \nAva, physician")),
         message("long", "Re: Garage", true, &format!("On Monday, Ava wrote:\n{quotation}\nThanks!")),
         message("short", "Re: Garage", true, "Thanks!\n\n> The automobile"),
-        message("forward", "Fwd: Weather", true, "> A storm is coming."),
+        message("forward", "[team] WG: Weather", true, "> A storm is coming."),
         message("bare", "Bread at noon", false, ""),
     ];
     workspace.write("all.mbox", messages.concat());
@@ -35,9 +35,9 @@ fn check(cluster: Option<&Cluster>) {
     texts.sort();
     let expected = [
         "Bread at noon",
-        "Fwd: Weather\n> A storm is coming.",
         "Garage\nThe automobile needs tyres.",
         "Re: Garage\nThanks!",
+        "[team] WG: Weather\n> A storm is coming.",
     ];
     assert_eq!(texts, expected);
 

@@ -18,6 +18,7 @@ pub struct Content<'a> {
     message_id: Option<String>,
     references: Vec<String>,
     text: String,
+    first_nested: Option<String>,
     attachments: Vec<Attachment<'a>>,
 }
 
@@ -35,6 +36,7 @@ impl<'a> Content<'a> {
             message_id: fields::message_id(&root.headers),
             references: fields::references(&root.headers),
             text: walk.text,
+            first_nested: walk.first_nested,
             attachments: walk.attachments,
         })
     }
@@ -72,7 +74,12 @@ impl<'a> Content<'a> {
         let is_forward = matches!(prefix, Some("fw" | "fwd" | "wg" | "tr" | "rv" | "전달" | "转发"));
         let is_reply = !is_forward
             && (!self.references.is_empty() || matches!(prefix, Some("re" | "aw" | "sv" | "회신" | "回复")));
-        let mut parts = quotations::parts(&text, header.end, is_reply);
+        // The history below a reply ends where an attached message starts.
+        let nested = self.first_nested.filter(|headers| !headers.is_empty());
+        let own_end =
+            nested.and_then(|headers| text[header.end..].find(&headers)).map_or(text.len(), |at| header.end + at);
+        let mut parts = quotations::parts(&text[..own_end], header.end, is_reply);
+        parts.extend(quotations::parts(&text, own_end, false));
         parts.splice(..0, (!header.is_empty()).then_some((PartKind::Header, header)));
 
         let url = self.message_id.as_ref().map(|id| format!("mid:{}", utf8_percent_encode(id, ESCAPED_IN_URL)));
@@ -139,6 +146,8 @@ struct Walk<'a> {
     attachments: Vec<Attachment<'a>>,
     /// The first charset that the text declared: the best guess for fields with bare 8-bit bytes.
     charset: Option<String>,
+    /// The headers of the first message within this one, as the text has them.
+    first_nested: Option<String>,
 }
 
 impl<'a> Walk<'a> {
@@ -212,7 +221,9 @@ impl<'a> Walk<'a> {
         let mut inner = Walk::default();
         inner.part(&message, depth + 1, Role::Root);
         let envelope = Envelope::read(&message, inner.charset.as_deref());
-        body::append_paragraph(&mut self.text, &envelope.block(("Subject", envelope.subject.as_slice())));
+        let headers = envelope.block(("Subject", envelope.subject.as_slice()));
+        body::append_paragraph(&mut self.text, &headers);
+        self.first_nested.get_or_insert(headers);
         body::append_paragraph(&mut self.text, &inner.text);
         inner.attachments
     }
@@ -232,4 +243,14 @@ impl<'a> Walk<'a> {
     fn attach(&mut self, part: &Part<'a>, name: Option<String>) {
         self.attachments.push(Attachment::of(part, name));
     }
+}
+
+#[test]
+fn a_message_attached_to_a_reply_is_no_part_of_its_history() {
+    let raw = "Subject: RE: Dispute\nContent-Type: multipart/mixed; boundary=b\n\n--b\n\nSee attached.\n\n\
+               From: Jun\nSent: Monday\n\nWhat did they say?\n--b\nContent-Type: message/rfc822\n\n\
+               From: shop@example.org\nSubject: Refund\n\nWe refuse.\n--b--\n";
+    let document = Content::read(raw.as_bytes()).unwrap().into_document("1");
+    let quoted: String = document.details.parts.iter().map(|(_, bytes)| &document.text[bytes.clone()]).collect();
+    assert!(quoted.contains("What did they say?") && !quoted.contains("refuse") && document.text.contains("refuse"));
 }

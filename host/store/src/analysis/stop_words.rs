@@ -19,10 +19,37 @@ pub fn is_stop_word(term: &str) -> bool {
     COMMONEST.split(' ').any(|stop_word| stop_word == term)
 }
 
-/// Whether a word only makes a sentence of a query. It takes the word as typed, since "does" has the stem of "Doe", and
-/// "WHO" and the "He" of "Dr He" are names.
-pub(crate) fn is_filler(word: &str, is_first: bool) -> bool {
+/// Whether a word of a query only makes a sentence of it. It takes the words as typed, since "does" has the stem of "Doe",
+/// and "WHO", "Dr He", "He Wei" and "Phase I" are names.
+pub(crate) fn is_filler(word: &str, query: &[String]) -> bool {
+    let bare = word.trim_matches(|character: char| !character.is_alphanumeric());
+    let bare = bare.strip_suffix("'s").or(bare.strip_suffix("’s")).unwrap_or(bare);
+    let is_capital = |word: &str| word.starts_with(char::is_uppercase);
+    let is_name = || match query {
+        _ if bare == "I" => {
+            query.array_windows().any(|[before, it]| it == word && is_capital(before) && !is_small(before))
+        }
+        [first, second] if first == word && is_capital(second) && !is_small(second) => is_capital(bare),
+        _ => bare.chars().skip(usize::from(query.first().is_some_and(|first| first == word))).any(char::is_uppercase),
+    };
+    is_small(bare) && !is_name()
+}
+
+fn is_small(word: &str) -> bool {
     static WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| OF_QUESTIONS.split(' ').collect());
-    let is_name = word != "I" && word.bytes().skip(usize::from(is_first)).any(|byte| byte.is_ascii_uppercase());
-    !is_name && WORDS.contains(word.to_ascii_lowercase().as_str())
+    WORDS.contains(word.to_ascii_lowercase().as_str())
+}
+
+#[test]
+fn a_capital_makes_a_name_of_a_small_word_unless_it_starts_a_sentence() {
+    for (query, fillers) in [
+        ("Can I park", "Can I"),
+        ("Phase I trial", ""),
+        ("Can Yilmaz", ""),
+        ("ask Dr He", ""),
+        ("Did Mira call", "Did"),
+    ] {
+        let words: Vec<String> = query.split(' ').map(str::to_owned).collect();
+        assert_eq!(Vec::from_iter(query.split(' ').filter(|word| is_filler(word, &words))).join(" "), fillers);
+    }
 }

@@ -75,10 +75,7 @@ pub(super) fn sequence(query: &Query) -> Row {
 
 /// Whether a term of this word is searched only if the query has nothing else.
 fn is_common(term: &Analysed, word: &str, query: &Query) -> bool {
-    let bare = word.trim_matches(|character: char| !character.is_alphanumeric());
-    let bare = bare.strip_suffix("'s").or(bare.strip_suffix("’s")).unwrap_or(bare);
-    let is_first = query.words.first().is_some_and(|first| first == word);
-    term.role == Role::Grammar || is_stop_word(&term.text) || is_filler(bare, is_first)
+    term.role == Role::Grammar || is_stop_word(&term.text) || is_filler(word, &query.words)
 }
 
 /// The numbers that are typed in several groups, and the text without those whose groups say nothing by themselves.
