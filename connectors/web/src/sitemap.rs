@@ -1,9 +1,13 @@
-//! Sitemaps and their indexes, as sitemaps.org defines them: XML or a list of addresses, perhaps in gzip.
+//! Sitemaps and their indexes, as sitemaps.org defines them: XML, a feed or a list of addresses, perhaps in gzip.
 
 use std::io::Read;
 
 use autorag_sdk::text;
-use quick_xml::{Reader, escape::resolve_xml_entity, events::Event};
+use quick_xml::{
+    Reader,
+    escape::{resolve_xml_entity, unescape},
+    events::{BytesStart, Event},
+};
 
 /// The protocol's own limit.
 const MAX_BYTES: u64 = 50 << 20;
@@ -12,6 +16,8 @@ const MAX_BYTES: u64 = 50 << 20;
 pub struct Sitemap {
     /// Its entries are further sitemaps.
     pub is_index: bool,
+    /// It is RSS or Atom.
+    pub is_feed: bool,
     /// Each address with its `lastmod`, which may be empty.
     pub entries: Vec<(String, String)>,
     /// It was read to its end.
@@ -34,7 +40,7 @@ pub fn parse(body: &[u8]) -> Option<Sitemap> {
 fn list(text: &str) -> Option<Sitemap> {
     let entry = |line: &str| url::Url::parse(line).ok().map(|url| (url.into(), String::new()));
     let entries = text.lines().filter(|line| !line.trim().is_empty()).map(entry).collect::<Option<_>>()?;
-    Some(Sitemap { is_index: false, entries, is_whole: true })
+    Some(Sitemap { entries, is_whole: true, ..Sitemap::default() })
 }
 
 fn xml(text: &str) -> Option<Sitemap> {
@@ -43,15 +49,21 @@ fn xml(text: &str) -> Option<Sitemap> {
     reader.config_mut().expand_empty_elements = true;
     let mut sitemap = None::<Sitemap>;
     let (mut depth, mut value, mut entry) = (0, String::new(), <(String, String)>::default());
+    let mut entry_depth = 1;
     loop {
         match reader.read_event() {
             Ok(Event::Start(tag)) => {
                 if depth == 0 {
                     let is_index = tag.local_name().as_ref() == "sitemapindex";
-                    if !is_index && tag.local_name().as_ref() != "urlset" {
+                    let is_feed = matches!(tag.local_name().as_ref(), "rss" | "RDF" | "feed");
+                    if !is_index && !is_feed && tag.local_name().as_ref() != "urlset" {
                         return None;
                     }
-                    sitemap = Some(Sitemap { is_index, ..Sitemap::default() });
+                    // The items of RSS 2.0 lie in a channel.
+                    entry_depth += i32::from(tag.local_name().as_ref() == "rss");
+                    sitemap = Some(Sitemap { is_index, is_feed, ..Sitemap::default() });
+                } else if depth == entry_depth + 1 && entry.0.is_empty() && sitemap.as_ref()?.is_feed {
+                    entry.0 = atom_link(&tag).unwrap_or_default();
                 }
                 depth += 1;
                 value.clear();
@@ -59,11 +71,16 @@ fn xml(text: &str) -> Option<Sitemap> {
             Ok(Event::End(tag)) => {
                 depth -= 1;
                 // The `loc` of a picture or a video lies deeper.
-                match (depth, tag.local_name().as_ref()) {
-                    (2, "loc") => value.trim().clone_into(&mut entry.0),
-                    (2, "lastmod") => value.trim().clone_into(&mut entry.1),
-                    (1, _) => sitemap.as_mut()?.entries.push(std::mem::take(&mut entry)),
-                    (0, _) => return Some(Sitemap { is_whole: true, ..sitemap? }),
+                match (depth - entry_depth, tag.local_name().as_ref()) {
+                    _ if depth == 0 => return Some(Sitemap { is_whole: true, ..sitemap? }),
+                    (1, "loc" | "link") if !value.trim().is_empty() => value.trim().clone_into(&mut entry.0),
+                    (1, "lastmod" | "pubDate" | "date" | "updated" | "modified") => {
+                        value.trim().clone_into(&mut entry.1)
+                    }
+                    (0, "url" | "sitemap" | "item" | "entry") => {
+                        sitemap.as_mut()?.entries.push(std::mem::take(&mut entry))
+                    }
+                    (0, _) => entry = Default::default(),
                     _ => {}
                 }
             }
@@ -77,4 +94,11 @@ fn xml(text: &str) -> Option<Sitemap> {
             Ok(_) => {}
         }
     }
+}
+
+/// The page that an Atom entry stands for, if the tag names it.
+fn atom_link(tag: &BytesStart) -> Option<String> {
+    let attribute = |name: &str| Some(unescape(&tag.try_get_attribute(name).ok()??.value).ok()?.into_owned());
+    let is_page = tag.local_name().as_ref() == "link" && attribute("rel").is_none_or(|rel| rel == "alternate");
+    attribute("href").filter(|_| is_page)
 }

@@ -25,6 +25,9 @@ const MAX_ADDRESS_BYTES: usize = 2000;
 const RECORDS_PER_PAGE: usize = 10;
 const MIN_RECORDS: usize = 100_000;
 
+/// Links out of the folder are remembered only to be counted, so they must leave room for the pages.
+const MAX_RECORDS_FOR_OUTSIDE_LINKS: usize = 10_000;
+
 /// A sync with fewer requests than this does not pause, since going on costs a few requests itself.
 const REQUESTS_BEFORE_A_PAUSE: usize = 20;
 
@@ -109,6 +112,10 @@ impl Crawl<'_> {
             return Ok(());
         }
         self.visit(&start).map_err(explain)?;
+        if !self.robots.allows(&self.root) || !self.excluded.allows(&self.root) {
+            let detail = format!("it redirects to {}, which may not be crawled", self.root);
+            return Err(Error::new(ErrorKind::Permission, detail).reason("site-closed"));
+        }
         if self.records.get(self.root.as_str()).status == Status::LeftOut("not-a-document".into()) {
             return Err(Error::invalid_data("it is no page, sitemap or document").reason("not-a-site"));
         }
@@ -117,7 +124,7 @@ impl Crawl<'_> {
         // The sitemaps of a whole site may be far larger than one folder of it.
         if !self.is_of_sitemap() && self.is_inside(&start.join("/")?) {
             for sitemap in std::mem::take(&mut self.robots.sitemaps) {
-                if let Some(url) = address::resolve(Some(&start), &sitemap) {
+                if let Some(url) = address::resolve(Some(&start), &sitemap).filter(|url| !self.is_home(url)) {
                     self.meet(&url, 0, |record| record.is_sitemap = true)?;
                 }
             }
@@ -199,11 +206,24 @@ impl Crawl<'_> {
         self.records.all().get(self.root.as_str()).is_some_and(|record| record.is_sitemap)
     }
 
+    /// Whether it is the start, where that leads, or the origin's first page.
+    fn is_home(&self, url: &Url) -> bool {
+        *url == self.start || *url == self.root || url.path() == "/" && url.query().is_none()
+    }
+
+    fn is_in_start_folder(&self, url: &Url) -> bool {
+        // `/3.12` and `/node.js` look like files. A version's last digit or a redirect shows that they are folders.
+        let own = format!("{}/", self.start.path());
+        let is_folder =
+            self.start.path().ends_with(|it: char| it.is_ascii_digit()) || self.root.path().starts_with(&own);
+        format!("{}/", url.path()).starts_with(&if is_folder { own } else { address::folder(&self.start) })
+    }
+
     /// Sites keep their PDFs and office files in a folder apart, so those count anywhere in the origin.
     fn is_inside(&self, url: &Url) -> bool {
-        let is_below = |top: &Url| format!("{}/", url.path()).starts_with(&address::folder(top));
+        let is_below_root = format!("{}/", url.path()).starts_with(&address::folder(&self.root));
         let is_anywhere = self.config.whole_site || self.is_of_sitemap() || address::is_document(url);
-        url.origin() == self.start.origin() && (is_anywhere || is_below(&self.start) || is_below(&self.root))
+        url.origin() == self.start.origin() && (is_anywhere || is_below_root || self.is_in_start_folder(url))
     }
 
     fn max_pages(&self) -> usize {

@@ -1,12 +1,12 @@
 //! Asks one address, and acts on its answer.
 
 use autorag_sdk::{
-    Error, Result,
+    Error, ErrorKind, Result,
     http::{Request, Response},
 };
 use url::Url;
 
-use super::Crawl;
+use super::{Crawl, MAX_RECORDS_FOR_OUTSIDE_LINKS};
 use crate::{
     address,
     page::Page,
@@ -27,11 +27,15 @@ impl Crawl<'_> {
         let mut request = Request::get(url.as_str()).header("accept", ACCEPT);
         request.headers.extend(record.conditions.clone());
         let answer = request.send()?;
+        let target = address::resolve(None, &answer.url).unwrap_or_else(|| url.clone());
+        // The host refuses such a redirect in the same way, unless the other origin is in `urls` too.
+        if target.origin() != url.origin() {
+            return Err(Error::new(ErrorKind::Permission, format!("it redirects to {target}")).reason("redirects"));
+        }
         let answer = if answer.status == 304 && !record.conditions.is_empty() { answer } else { answer.success()? };
         self.failures_in_a_row = 0;
-        let target = address::resolve(None, &answer.url).unwrap_or_else(|| url.clone());
         if *url == self.start {
-            self.root = target.clone();
+            self.set_root(&target, &answer)?;
         }
         if target == *url && answer.status == 304 && record.status == Status::Pointer && !record.is_sitemap {
             // It no longer redirects, and the conditions were those of its target.
@@ -42,7 +46,8 @@ impl Crawl<'_> {
             return self.read(url, &answer);
         }
 
-        let is_same_page = url.path().trim_end_matches('/') == target.path().trim_end_matches('/');
+        let is_same_page =
+            url.path().trim_end_matches('/') == target.path().trim_end_matches('/') && url.query() == target.query();
         if record.is_document() && !answer.moved_permanently && !is_same_page {
             return Err(Error::invalid_data(format!("it redirects to {target}")).reason("redirected"));
         }
@@ -56,6 +61,19 @@ impl Crawl<'_> {
         }
         let conditions = if answer.status == 304 { record.conditions.clone() } else { conditions(&answer) };
         self.settle(url, Status::Pointer, conditions)
+    }
+
+    /// Takes where the start leads as the root, unless that may be a login page, around which nothing is to be crawled.
+    fn set_root(&mut self, target: &Url, answer: &Response) -> Result<()> {
+        self.root = target.clone();
+        let is_page =
+            || !address::is_document(target) && !self.is_of_sitemap() && sitemap::parse(&answer.body).is_none();
+        if !answer.moved_permanently && !self.is_in_start_folder(target) && is_page() {
+            return Err(
+                Error::new(ErrorKind::Permission, format!("it redirects to {target}")).reason("site-redirected")
+            );
+        }
+        Ok(())
     }
 
     fn read(&mut self, url: &Url, answer: &Response) -> Result<()> {
@@ -72,7 +90,8 @@ impl Crawl<'_> {
             };
         }
         if record.is_sitemap || *url == self.root {
-            match sitemap::parse(&answer.body) {
+            // A feed that is given as the address is for the rss connector.
+            match sitemap::parse(&answer.body).filter(|sitemap| record.is_sitemap || !sitemap.is_feed) {
                 Some(sitemap) => {
                     self.follow_sitemap(url, &sitemap)?;
                     let conditions = self::conditions(answer);
@@ -91,7 +110,12 @@ impl Crawl<'_> {
         let page = self.run.guard(url.as_str(), || Page::read(url, answer, directives)).ok_or_else(crashed)?;
         let Some(page) = page else { return self.settle(url, left_out("not-a-document"), conditions) };
         for link in page.links.iter().filter(|_| !page.directives.nofollow) {
-            if self.is_inside(link) && (!self.is_of_sitemap() || address::is_document(link)) {
+            let is_met = if self.is_inside(link) {
+                !self.is_of_sitemap() || address::is_document(link)
+            } else {
+                link.origin() == url.origin() && self.records.all().len() < MAX_RECORDS_FOR_OUTSIDE_LINKS
+            };
+            if is_met {
                 self.meet(link, record.depth + 1, |_| {})?;
             }
         }
@@ -112,8 +136,7 @@ impl Crawl<'_> {
     /// The status of a page for which another address stands, if one does.
     fn original(&mut self, url: &Url, page: &Page, depth: u32) -> Result<Option<Status>> {
         // A template that names the home page as every page's canonical address is a common mistake.
-        let is_home = |it: &Url| *it == self.root || it.path() == "/" && it.query().is_none();
-        let is_believed = |it: &&Url| *it != url && !is_home(it) && self.is_inside(it);
+        let is_believed = |it: &&Url| *it != url && !self.is_home(it) && self.is_inside(it);
         if let Some(canonical) = page.canonical.as_ref().filter(is_believed) {
             self.meet(canonical, depth + 1, |_| {})?;
             let last = self.records.originals(canonical.as_str()).take_while(|it| *it != url.as_str()).last();
@@ -133,6 +156,9 @@ impl Crawl<'_> {
         self.meet(url, u32::MAX, |record| record.is_sitemap = true)?;
         for (link, lastmod) in &sitemap.entries {
             let Some(listed) = address::resolve(Some(url), link).filter(|_| !link.is_empty()) else { continue };
+            if sitemap.is_index && self.is_home(&listed) {
+                continue;
+            }
             self.meet(&listed, u32::from(!sitemap.is_index), |record| {
                 record.is_sitemap |= sitemap.is_index;
                 record.is_due |= record.lastmod != *lastmod;

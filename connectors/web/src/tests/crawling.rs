@@ -146,3 +146,45 @@ fn a_sitemap_says_what_to_ask_and_a_broken_one_deletes_nothing() {
         assert_eq!((rig.host.force().errors[0].reason.as_deref(), rig.paths()), (Some("bad-sitemap"), "/a /b".into()));
     }
 }
+
+#[test]
+fn the_start_is_never_taken_for_a_sitemap_on_the_sites_word() {
+    let robots = "Sitemap:\nSitemap: https://site.test\nSitemap: /en/\nSitemap: /index";
+    let index = "<sitemapindex><sitemap><loc>/en/</loc></sitemap></sitemapindex>";
+    let mut rig = Rig::new("/", json!({}), &[("/robots.txt", robots), ("/index", index), ("/en/", "Home")]);
+    rig.redirect("/", 302, "/en/");
+    complete(rig.host.refresh());
+    rig.page("/en/", &links("a"));
+    rig.page("/en/a", "A");
+    complete(rig.host.refresh());
+    assert_eq!(rig.paths(), "/en/ /en/a");
+}
+
+#[test]
+fn a_feed_serves_as_a_sitemap_but_not_as_the_start() {
+    for feed in [
+        "<rss><channel><link>/no</link><image><link>/no</link></image>\
+         <item><link>/a?b&amp;c</link><atom:link rel='self' href='/no'/><pubDate>2026</pubDate></item></channel></rss>",
+        "<rdf:RDF><channel><link>/no</link></channel><item><link>/a?b&amp;c</link><dc:date>2026</dc:date></item></rdf:RDF>",
+        "<feed><link href='/no'/><entry><link rel='edit' href='/no'/><link href='/a?b&amp;c'/><updated>2026</updated></entry></feed>",
+    ] {
+        let answer = |feed: &str| Response::new(200, feed).with_header("content-type", "text/xml");
+        let mut rig = Rig::new("/", json!({}), &[("/", "Home"), ("/robots.txt", "Sitemap: /feed"), ("/a?b&c", "A")]);
+        for feed in [feed, &feed.replace("2026", "2027")] {
+            rig.answer("/feed", answer(feed));
+            assert_eq!(asked(&complete(rig.host.refresh())), "/ /feed /a?b&c", "{feed}");
+        }
+        let mut rig = Rig::new("/feed", json!({}), &[]);
+        rig.answer("/feed", answer(feed));
+        assert_eq!(rig.host.refresh().errors[0].reason.as_deref(), Some("not-a-site"));
+    }
+}
+
+#[test]
+fn links_out_of_the_folder_are_counted_and_not_asked() {
+    let mut rig = Rig::new("/docs/intro", json!({}), &[("/docs/intro", &links("setup usage usage#top //other.test/"))]);
+    for _ in 0..2 {
+        let receipt = complete(rig.host.refresh());
+        assert_eq!((receipt.ignored["outside"], asked(&receipt)), (2, "/docs/intro".into()));
+    }
+}

@@ -1,5 +1,6 @@
 mod crawling;
 mod reading;
+mod redirects;
 
 use std::{cell::RefCell, collections::BTreeMap, rc::Rc};
 
@@ -30,7 +31,8 @@ impl Rig {
             let find = |path: &str| answers.borrow().get(path).cloned().unwrap_or(Response::new(404, ""));
             let first = find(request.url.strip_prefix(ORIGIN).unwrap());
             let mut answer = first.header("location").map_or(first.clone(), find);
-            answer.url = first.header("location").map_or(request.url.clone(), |path| format!("{ORIGIN}{path}"));
+            let absolute = |target| url::Url::parse(ORIGIN).unwrap().join(target).unwrap().into();
+            answer.url = first.header("location").map_or(request.url.clone(), absolute);
             answer.moved_permanently = first.status == 301;
             let etag = content_id([&answer.body]);
             if answer.status == 200 && request.headers.contains(&("if-none-match".into(), etag.clone())) {
