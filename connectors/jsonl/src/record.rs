@@ -1,6 +1,8 @@
 //! What one line says.
 
-use autorag_sdk::{Document, Error, Member, Owner, Result, Role, Timestamp, json};
+use std::collections::BTreeSet;
+
+use autorag_sdk::{Document, Error, Member, Owner, Result, Role, Timestamp, content_id, json};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
@@ -8,7 +10,12 @@ const MAX_ID_BYTES: usize = 4 << 10;
 
 /// A line that says what it is about, though the rest of it may be wrong.
 pub enum Record {
-    Document(String, Result<Box<Document>>),
+    /// `readers` is the same for two lines with the same scopes and audiences.
+    Document {
+        id: String,
+        readers: String,
+        document: Result<Box<Document>>,
+    },
     Audience(String, Result<Vec<Member>>),
 }
 
@@ -16,7 +23,11 @@ impl Record {
     pub fn parse(line: &str) -> Result<Self> {
         let mut fields = Fields(json::parse(line).or_else(|error| json::parse(without_nan(line)).map_err(|_| error))?);
         if let Some(id) = fields.name("id")? {
-            Ok(Self::Document(id.clone(), document(id, fields).map(Box::new)))
+            Ok(Self::Document {
+                id: id.clone(),
+                readers: fields.readers(),
+                document: document(id, fields).map(Box::new),
+            })
         } else if let Some(id) = fields.name("audience")?.filter(|_| fields.0.contains_key("members")) {
             Ok(Self::Audience(id, members(fields)))
         } else {
@@ -98,6 +109,18 @@ fn members(mut fields: Fields) -> Result<Vec<Member>> {
 struct Fields(Map<String, Value>);
 
 impl Fields {
+    /// A hash of the scopes and audiences as they are written, so that wrong values and names such as `scope` count too.
+    fn readers(&self) -> String {
+        let mut parts = BTreeSet::new();
+        for (key, value) in self.0.iter().filter(|(_, value)| !value.is_null()) {
+            if ["scope", "audience"].iter().any(|name| key.to_ascii_lowercase().starts_with(name)) {
+                let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+                parts.extend(items.iter().map(|item| format!("{key}: {item}")));
+            }
+        }
+        content_id(parts)
+    }
+
     fn take<T: DeserializeOwned>(&mut self, key: &str) -> Result<Option<T>> {
         serde_json::from_value(self.0.remove(key).unwrap_or_default()).map_err(|error| mistake(key, error))
     }

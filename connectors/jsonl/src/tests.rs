@@ -81,7 +81,7 @@ fn edits_and_deletions_follow_and_an_unchanged_file_is_not_read() {
     rig.refresh_with(lines("ash beech cedar"));
     assert_eq!((rig.host.refresh().bytes_read, rig.host.reconcile().bytes_read), (0, 0));
     let edited = lines("ash birch date alder");
-    assert_eq!(rig.refresh_with(&edited).bytes_read, edited.len() as u64);
+    assert_eq!(rig.refresh_with(&edited).bytes_read, 3 * edited.len() as u64);
     assert_eq!(rig.texts(), "alder birch date yew zebra");
     fs::remove_file(rig.folder.path().join("b.ndjson")).unwrap();
     assert!(rig.host.refresh().complete());
@@ -92,8 +92,7 @@ fn edits_and_deletions_follow_and_an_unchanged_file_is_not_read() {
 fn a_bad_line_is_named_and_keeps_its_document_while_the_rest_goes_on() {
     for (fields, named) in [
         (r#""text": 5"#, "`text`"),
-        (r#""text": "x", "scope": "private""#, "`scope`"),
-        (r#""text": "x", "audience": "staff""#, "`audience`"),
+        (r#""text": "x", "label": "open""#, "`label`"),
         (r#""text": "x", "created": "01/02/2026""#, "`created`"),
         (r#""text": "x", "created": 20260317"#, "`created`"),
         (r#""text": "x", "people": [{"role": "boss"}]"#, "`people`"),
@@ -106,6 +105,51 @@ fn a_bad_line_is_named_and_keeps_its_document_while_the_rest_goes_on() {
         assert!(receipt.log[0].contains("a.jsonl: line 3: ") && receipt.log[0].contains(named), "{:?}", receipt.log);
         let again = rig.host.refresh();
         assert!(again.unread == receipt.unread && again.log[0].contains("line 3 ") && again.bytes_read == 0);
+    }
+}
+
+#[test]
+fn a_bad_line_with_other_readers_takes_its_document_out() {
+    let good = r#"{"id": "b", "text": "beech", "scopes": ["x", "y"], "audiences": ["all"]}"#;
+    for (fields, texts) in [
+        (r#""scopes": ["y", "x"], "audiences": "all""#, "ash beech"),
+        (r#""scopes": ["x", "y"], "audiences": "board""#, "ash"),
+        (r#""scopes": "x", "audiences": "all""#, "ash"),
+        (r#""scopes": 5, "audiences": "all""#, "ash"),
+        (r#""scopes": ["x", "y"], "audiences": "all", "audience": "board""#, "ash"),
+    ] {
+        let mut rig = Rig::new();
+        rig.refresh_with(lines("ash") + good);
+        let receipt = rig.refresh_with(format!("{}{{\"id\": \"b\", \"text\": 5, {fields}}}", lines("ash")));
+        assert_eq!((rig.texts().as_str(), receipt.unread["bad-line"]), (texts, 1), "{fields}");
+        assert!(rig.refresh_with(lines("ash") + good).complete());
+        assert_eq!(rig.texts(), "ash beech");
+    }
+}
+
+#[test]
+fn a_superseded_line_is_never_delivered() {
+    let mut rig = Rig::new();
+    assert_eq!((rig.refresh_with(lines("ash beech alder")).delivered, rig.texts()), (2, "alder beech".into()));
+    assert_eq!(rig.refresh_with(lines("cedar ash beech") + r#"{"id": "c", "audiences": "board"}"#).delivered, 2);
+    assert_eq!(rig.texts(), "ash beech");
+}
+
+#[test]
+fn files_that_disagree_on_an_ids_readers_give_no_document() {
+    for field in ["scopes", "audiences"] {
+        let mut rig = Rig::new();
+        rig.refresh_with(lines("ash beech"));
+        rig.write("b.jsonl", json!({"id": "a", "text": "secret", field: "board"}).to_string());
+        for receipt in [rig.host.refresh(), rig.host.refresh(), rig.host.force()] {
+            assert_eq!((receipt.unread["conflicting-id"], rig.texts()), (2, "beech".into()));
+        }
+        rig.write("b.jsonl", lines("alder"));
+        assert!(rig.host.refresh().complete());
+        assert_eq!(rig.texts(), "alder beech");
+        fs::remove_file(rig.folder.path().join("b.jsonl")).unwrap();
+        assert!(rig.host.refresh().complete());
+        assert_eq!(rig.texts(), "ash beech");
     }
 }
 
