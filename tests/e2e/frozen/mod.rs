@@ -20,7 +20,7 @@ use crate::{
 
 const TOKEN: &str = "a-token-that-only-these-tests-take";
 
-const QUERIES: [&str; 9] = [
+const QUERIES: [&str; 11] = [
     "inspection",
     "\"roofs are\" gutter",
     "회의실",
@@ -30,6 +30,8 @@ const QUERIES: [&str; 9] = [
     "memo -tyres",
     "line",
     "purged",
+    "to:ben@example.org",
+    "danksagung",
 ];
 
 /// Each release's folder, and whether it is to be written now.
@@ -46,6 +48,9 @@ fn workspace_of(release: &Path, embedder: &Server) -> Workspace {
     workspace.unset_env("AUTORAG_SEMANTIC").set_env("HOSTNAME", "host");
     let config = fs::read_to_string(release.join("config.json")).unwrap();
     workspace.write("config.json", config.replace("http://127.0.0.1:1/", &embedder.url("/")));
+    if let Ok(documents) = fs::read(release.join("team.jsonl")) {
+        workspace.write("team.jsonl", documents);
+    }
     for (file, package) in [("notes.wasm", "guest-frozen-sdk"), ("plain.wasm", "guest-frozen-wit")] {
         fs::copy(guest(package), workspace.path(file)).unwrap();
     }
@@ -67,11 +72,22 @@ fn hits(workspace: &Workspace) -> Value {
     let answer = |query: &str| {
         let mut hits = workspace.json(&["search", "--method=bm25", query])["results"].as_array().unwrap().clone();
         hits.sort_by_key(|hit| hit["source"].to_string());
-        let kept = ["source", "scopes", "documentId", "title", "content", "url", "authors", "createdAt", "metadata"];
-        let fields = |hit: &Value| Value::from_iter(kept.map(|key| (key, hit[key].clone())));
+        let kept = "source scopes documentId title content url authors createdAt metadata people threadSize";
+        let fields = |hit: &Value| Value::from_iter(kept.split(' ').map(|key| (key, hit[key].clone())));
         (query.to_owned(), hits.iter().map(fields).collect::<Value>())
     };
     QUERIES.map(answer).into_iter().collect()
+}
+
+/// A value without the queries and fields that an earlier release did not have.
+fn as_far_as(frozen: &Value, current: &Value) -> Value {
+    match (frozen, current) {
+        (Value::Object(frozen), _) => frozen.iter().map(|(key, it)| (key, as_far_as(it, &current[key]))).collect(),
+        (Value::Array(frozen), Value::Array(current)) if frozen.len() == current.len() => {
+            frozen.iter().zip(current).map(|(frozen, current)| as_far_as(frozen, current)).collect()
+        }
+        _ => current.clone(),
+    }
 }
 
 fn frozen_json(release: &Path, file: &str) -> Value {
@@ -80,12 +96,20 @@ fn frozen_json(release: &Path, file: &str) -> Value {
 
 /// Every document is there, with its vectors, and each connector goes on from its cursor.
 fn assert_whole(workspace: &Workspace, release: &Path, embedder: &Server) {
-    assert_eq!(hits(workspace), frozen_json(release, "hits.json"));
+    let frozen = frozen_json(release, "hits.json");
+    assert_eq!(as_far_as(&frozen, &hits(workspace)), frozen);
     workspace.json(&["store", "verify"]);
     sent(embedder);
     let receipt = workspace.json(&["refresh"]);
+    let [first, second] = [0, 1].map(|number| counts(&receipt["datasources"][number]));
     // The first has an attachment, which a newer extractor reads again.
-    assert_eq!([0, 1].map(|number| counts(&receipt["datasources"][number])), [[0, 1, 0, 2], [1, 0, 0, 1]]);
+    assert!(matches!((first, second), ([0, 1, 0, 2] | [0, 0, 0, 3], [1, 0, 0, 1])), "{receipt:#}");
+    if release.join("team.jsonl").exists() {
+        assert_eq!(counts(&receipt["datasources"][2]), [0, 0, 0, 3]);
+        let found =
+            |person: &str| workspace.json(&["search", "porch", "--method=bm25", "--as", person])["total"].take();
+        assert_eq!(["ava@example.org", "ben@example.org", "cy@example.org"].map(found), [2, 1, 0]);
+    }
     assert_eq!(workspace.json(&["search", "memo car", "--method=semantic"])["results"][0]["title"], "Garage");
     assert!(workspace.json(&["search", "purged", "--method=bm25"])["results"][0].is_null());
 }
