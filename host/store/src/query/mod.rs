@@ -6,6 +6,7 @@ pub(crate) mod completion;
 mod label;
 mod passage;
 pub(crate) mod proximity;
+mod similarity;
 mod words;
 
 use autorag_model::{

@@ -5,7 +5,10 @@
 use autorag_model::details::{PartKind, split_by_parts};
 use foldhash::{HashMap, HashSet};
 
-use super::{KeywordQuery, QUOTED_BOOST, rarity};
+use super::{
+    KeywordQuery, QUOTED_BOOST, rarity,
+    similarity::{self, Words},
+};
 use crate::{
     Candidate, Result, StoredChunk,
     analysis::{Languages, Term, analyse, analyse_fully, is_spelling},
@@ -76,7 +79,7 @@ impl Proximity {
         (own.words > 1).then_some(own)
     }
 
-    /// Adds the bonus to the first of all targets' hits, and puts each target's in order again.
+    /// Adds this bonus and that for [`similarity`] to the first of all targets' hits, and puts each target's in order.
     pub(crate) fn add_to<'a>(
         &self,
         targets: impl Iterator<Item = (usize, &'a mut Vec<Candidate>)>,
@@ -91,36 +94,53 @@ impl Proximity {
         first.truncate(DEPTH);
         // A hit that cannot be read is reported when it is to be shown.
         let bonus = |(target, hit): &(usize, &mut Candidate)| guarded(|| Ok(self.bonus(&read(*target, hit)?)));
-        let bonuses: Vec<f32> = first.iter().map(|hit| bonus(hit).unwrap_or(0.0)).collect();
-        // Later hits get none, so what all of these get would open a gap that fusion takes for a real one.
-        let least = if bonuses.len() == DEPTH { bonuses.iter().copied().fold(f32::MAX, f32::min) } else { 0.0 };
-        first.into_iter().zip(bonuses).for_each(|((_, hit), bonus)| hit.score += bonus - least);
+        let (bonuses, words): (Vec<f32>, Vec<Words>) = first.iter().map(|hit| bonus(hit).unwrap_or_default()).unzip();
+        let mut first: Vec<&mut Candidate> = first.into_iter().map(|(_, hit)| hit).collect();
+        add(&mut first, &bonuses, 1.0);
+        // Fewer hits cannot show which words are rare.
+        if first.len() == DEPTH {
+            let best = (0..DEPTH).min_by(|left, right| first[*left].order(first[*right])).unwrap_or(0);
+            let unit = first[best].score;
+            add(&mut first, &similarity::bonuses(words, best), unit);
+        }
         targets.into_iter().for_each(|(_, hits)| hits.sort_by(Candidate::order));
     }
 
-    fn bonus(&self, StoredChunk { description, text, start, .. }: &StoredChunk) -> f32 {
+    /// A chunk's bonus, and its author's own words.
+    fn bonus(&self, StoredChunk { description, text, start, .. }: &StoredChunk) -> (f32, Words) {
         let languages =
             self.has_spellings.then(|| Languages(Languages::of(text).0 | Languages::of(&description.title).0));
-        let mut found = Vec::new();
+        let (mut found, mut words) = (Vec::new(), Words::default());
         for name in std::iter::once(&description.title).chain(&description.keywords) {
-            self.find(name, 1.0, languages, &mut found);
+            self.find(name, false, languages, &mut found, &mut words);
         }
         // The title says what each sentence is about, so it is part of every window.
         let mut in_title = vec![0.0_f32; self.words];
         found.iter().for_each(|it| in_title[it.word] = in_title[it.word].max(it.worth));
         for (kind, piece) in split_by_parts(&description.parts, text, *start) {
             let is_quoted = matches!(kind, Some(PartKind::Quotation | PartKind::Signature));
-            self.find(piece, if is_quoted { QUOTED_BOOST } else { 1.0 }, languages, &mut found);
+            self.find(piece, is_quoted, languages, &mut found, &mut words);
         }
         let of_windows: f32 =
             WINDOWS.iter().map(|(length, boost)| boost * best_window(&found, *length, &in_title)).sum();
-        of_windows + PAIR_BOOST * self.side_by_side(&found)
+        (of_windows + PAIR_BOOST * self.side_by_side(&found), words)
     }
 
     /// Adds the words of a text, too far from those before it to share a window.
-    fn find(&self, text: &str, boost: f32, languages: Option<Languages>, found: &mut Vec<Occurrence>) {
+    fn find(
+        &self,
+        text: &str,
+        is_quoted: bool,
+        languages: Option<Languages>,
+        found: &mut Vec<Occurrence>,
+        words: &mut Words,
+    ) {
+        let boost = if is_quoted { QUOTED_BOOST } else { 1.0 };
         let start = found.last().map_or(0, |last| last.position + PARAGRAPH);
         let note = |term: Term<'_>| {
+            if !is_quoted && !is_spelling(term.text) {
+                words.add(term.text);
+            }
             for &(word, worth) in self.terms.get(term.text).into_iter().flatten() {
                 found.push(Occurrence { position: start + term.position, word, worth: worth * boost });
             }
@@ -146,6 +166,12 @@ impl Proximity {
         }
         worths.iter().sum()
     }
+}
+
+/// Later hits get no bonus, so what all of these get is left out: it would open a gap that fusion takes for a real one.
+fn add(first: &mut [&mut Candidate], bonuses: &[f32], unit: f32) {
+    let least = if first.len() == DEPTH { bonuses.iter().copied().fold(f32::MAX, f32::min) } else { 0.0 };
+    first.iter_mut().zip(bonuses).for_each(|(hit, bonus)| hit.score += unit * (bonus - least));
 }
 
 /// The most that the different words of one window and the title are worth.

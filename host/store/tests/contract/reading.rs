@@ -9,6 +9,7 @@ contract_tests!(
     the_query_language_means_the_same,
     a_hit_is_its_documents_best_chunk,
     words_that_stand_together_rank_first,
+    a_hit_on_the_subject_of_the_best_one_follows_it,
     a_shorter_ranking_is_the_start_of_a_longer_one,
     the_small_words_of_a_question_find_nothing_beside_others,
     a_query_may_have_thousands_of_words,
@@ -80,6 +81,18 @@ fn fill_with_whole_texts(backend: &Backend, texts: &[(&str, &str, String)]) -> S
         document
     };
     fill(&backend.store("i"), (1..).zip(texts).map(dated).collect::<Vec<_>>())
+}
+
+fn a_hit_on_the_subject_of_the_best_one_follows_it(backend: &Backend) {
+    let ids = Vec::from_iter((0..18).map(|number| number.to_string()));
+    let mut texts = vec![
+        ("best", "x", "roof leak slate gutter roof leak".to_owned()),
+        ("tiler", "x", "roof leak slate gutter ladder nail".to_owned()),
+    ];
+    texts.extend(ids.iter().map(|id| (id.as_str(), "x", format!("roof leak {id}1 {id}2 {id}3 {id}4"))));
+    let snapshot = fill_with_whole_texts(backend, &texts);
+    // It ties with the others by its words, and is the oldest of them.
+    assert_eq!(search(&snapshot, &everything(), "roof leak", 3), ["best", "tiler", "17"]);
 }
 
 fn words_that_stand_together_rank_first(backend: &Backend) {
