@@ -105,3 +105,22 @@ fn a_file_that_is_never_indexed_starts_no_run() {
     workspace.write("v/.autoragignore", "");
     watch.until(|| workspace.titles("19") == ["a"]);
 }
+
+#[test]
+fn a_deletion_that_an_unindexed_file_has_put_off_follows_without_a_further_change() {
+    let workspace = Workspace::with(json!({"obsidian": {"schedule": "@yearly", "connector": {"vaultPath": "v"}}}));
+    for (path, text) in [("v/Roof.md", "gutter"), ("v/Shed.md", "felt"), ("v/Yard.md", "gravel")] {
+        workspace.write(path, text);
+    }
+    let watch = Background::start(&workspace, &["watch", "--debounce-ms", "50"]);
+    watch.run_with(json!({"trigger": "first", "documents": 3}));
+    let (count, swap) = (runs(&workspace).len(), workspace.path("v/.Shed.md.swp"));
+    fs::remove_file(workspace.path("v/Roof.md")).unwrap();
+    // One run may still be owed to the start of the watch, and the second is the deletion's at the latest.
+    let began = std::time::Instant::now();
+    while runs(&workspace).len() < count + 2 && began.elapsed().as_secs() < 10 {
+        fs::write(&swap, "").unwrap();
+        fs::remove_file(&swap).unwrap();
+    }
+    watch.until(|| workspace.titles("gutter").is_empty());
+}

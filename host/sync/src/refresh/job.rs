@@ -145,6 +145,7 @@ impl Job {
             took_ms: 0,
             partitions: findings.partitions,
             was_busy: false,
+            was_disturbed: self.grant.file_notes().was_disturbed,
             has_backlog: findings.has_backlog,
             diagnostics: findings.diagnostics,
         }

@@ -133,6 +133,9 @@ pub struct InstanceReceipt {
     /// Another process held the store or had just refreshed it, so nothing was tried.
     #[serde(skip)]
     pub(crate) was_busy: bool,
+    /// Files changed while they were read, so deletions and new scopes wait for another refresh.
+    #[serde(skip)]
+    pub(crate) was_disturbed: bool,
     /// It ran out of time for a first sync or a reconcile, which the next refresh continues.
     #[serde(skip)]
     pub(crate) has_backlog: bool,
@@ -172,6 +175,7 @@ impl InstanceReceipt {
             took_ms,
             partitions: Vec::new(),
             was_busy: false,
+            was_disturbed: false,
             has_backlog: false,
             diagnostics,
         }

@@ -69,6 +69,13 @@ fn launch(shared: &Arc<Shared>, state: &mut State, Start { key, trigger, force }
         let current = state.members.get(&key).map_or(&instance, |member| &member.instance);
         let history = History::of(current, &last);
         state.planner.finish(&key, outcome, history, Timestamp::now());
+        // What disturbed it may have been a file that starts no refresh itself, such as an editor's lock.
+        if records.iter().any(|record| record.receipt.was_disturbed)
+            && state.members.get(&key).is_some_and(|member| member.is_watched)
+            && let Some(slot) = state.planner.slots.get_mut(&key)
+        {
+            slot.changed(Timestamp::now());
+        }
         state.finished_runs += 1;
         if outcome != Outcome::Busy {
             state.embedding_queue.queue(&key);
