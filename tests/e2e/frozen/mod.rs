@@ -136,6 +136,11 @@ fn its_embedded_store_memory_tokens_and_backup_open_whole() {
         }
         let workspace = workspace_of(&release, &embedder);
         copy_tree(&release.join("data"), &workspace.path(".autorag"));
+        // The token was made for 90 days, and the copy has to work on any day.
+        let file = workspace.path(&format!(".autorag/tokens/{}.json", sha256(TOKEN.as_bytes())));
+        let mut token: Value = serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
+        token["expiresAt"] = json!(token["expiresAt"].as_u64().unwrap() + 100 * 365 * 86_400_000);
+        fs::write(file, token.to_string()).unwrap();
         assert_whole(&workspace, &release, &embedder);
         assert_eq!(sent(&embedder), ["Line ii\nA plain line.", "memo car"]);
         assert_eq!(workspace.json(&["memory", "inspect"])["verdicts"][0]["title"], "Garage");
