@@ -90,6 +90,10 @@ fn as_far_as(frozen: &Value, current: &Value) -> Value {
     }
 }
 
+fn token_file(workspace: &Workspace, secret: &str) -> PathBuf {
+    workspace.path(&format!(".autorag/tokens/{}.json", sha256(secret.as_bytes())))
+}
+
 fn frozen_json(release: &Path, file: &str) -> Value {
     serde_json::from_slice(&fs::read(release.join(file)).unwrap()).unwrap()
 }
@@ -123,8 +127,8 @@ fn its_embedded_store_memory_tokens_and_backup_open_whole() {
             fill(&workspace);
             fs::write(release.join("hits.json"), format!("{:#}\n", hits(&workspace))).unwrap();
             fs::write(release.join("backup.jsonl"), workspace.run(&["export", "-"]).stdout).unwrap();
-            let file = |secret: &str| workspace.path(&format!(".autorag/tokens/{}.json", sha256(secret.as_bytes())));
-            fs::rename(file(&workspace.token("frozen", Some("agent"))), file(TOKEN)).unwrap();
+            let made = workspace.token("frozen", Some("agent"));
+            fs::rename(token_file(&workspace, &made), token_file(&workspace, TOKEN)).unwrap();
             workspace.json(&[
                 "feedback",
                 workspace.json(&["search", "tyres"])["sessionId"].as_str().unwrap(),
@@ -137,7 +141,7 @@ fn its_embedded_store_memory_tokens_and_backup_open_whole() {
         let workspace = workspace_of(&release, &embedder);
         copy_tree(&release.join("data"), &workspace.path(".autorag"));
         // The token was made for 90 days, and the copy has to work on any day.
-        let file = workspace.path(&format!(".autorag/tokens/{}.json", sha256(TOKEN.as_bytes())));
+        let file = token_file(&workspace, TOKEN);
         let mut token: Value = serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
         token["expiresAt"] = json!(token["expiresAt"].as_u64().unwrap() + 100 * 365 * 86_400_000);
         fs::write(file, token.to_string()).unwrap();
