@@ -20,6 +20,9 @@ use crate::{
 
 const TOKEN: &str = "a-token-that-only-these-tests-take";
 
+/// The skills whose connectors are built from frozen source, and their packages.
+const GUESTS: [(&str, &str); 2] = [("notes", "guest-frozen-sdk"), ("plain", "guest-frozen-wit")];
+
 const QUERIES: [&str; 11] = [
     "inspection",
     "\"roofs are\" gutter",
@@ -51,10 +54,28 @@ fn workspace_of(release: &Path, embedder: &Server) -> Workspace {
     if let Ok(documents) = fs::read(release.join("team.jsonl")) {
         workspace.write("team.jsonl", documents);
     }
-    for (file, package) in [("notes.wasm", "guest-frozen-sdk"), ("plain.wasm", "guest-frozen-wit")] {
-        fs::copy(guest(package), workspace.path(file)).unwrap();
+    for (skill, package) in GUESTS {
+        fs::copy(guest(package), workspace.path(&format!("{skill}.wasm"))).unwrap();
     }
     workspace
+}
+
+/// The text with this build's connectors in place of the release's. A component's bytes depend on the compiler and
+/// the checkout's path, and a store reads its source again when they change.
+fn as_built_here(release: &Path, text: String) -> String {
+    GUESTS.into_iter().fold(text, |text, (skill, package)| {
+        match frozen_json(release, &format!("data/datasources/{skill}/default/status.json"))["component"].as_str() {
+            Some(hash) => text.replace(hash, &sha256(&fs::read(guest(package)).unwrap())),
+            None => text,
+        }
+    })
+}
+
+fn adopt_connectors(workspace: &Workspace, release: &Path) {
+    for (skill, _) in GUESTS {
+        let file = workspace.path(&format!(".autorag/datasources/{skill}/default/status.json"));
+        fs::write(&file, as_built_here(release, fs::read_to_string(&file).unwrap())).unwrap();
+    }
 }
 
 fn fill(workspace: &Workspace) {
@@ -140,6 +161,7 @@ fn its_embedded_store_memory_tokens_and_backup_open_whole() {
         }
         let workspace = workspace_of(&release, &embedder);
         copy_tree(&release.join("data"), &workspace.path(".autorag"));
+        adopt_connectors(&workspace, &release);
         // The token was made for 90 days, and the copy has to work on any day.
         let file = token_file(&workspace, TOKEN);
         let mut token: Value = serde_json::from_slice(&fs::read(&file).unwrap()).unwrap();
@@ -153,6 +175,7 @@ fn its_embedded_store_memory_tokens_and_backup_open_whole() {
 
         let restored = workspace_of(&release, &embedder);
         restored.json(&["import", release.join("backup.jsonl").to_str().unwrap()]);
+        adopt_connectors(&restored, &release);
         assert_whole(&restored, &release, &embedder);
     }
 }
@@ -180,7 +203,9 @@ fn its_store_in_a_cluster_opens_whole() {
             fs::write(&file, log.lock().unwrap().replace(&cluster.prefix, "PREFIX")).unwrap();
         }
         let (cluster, workspace) = (Cluster::new(), workspace_of(&release, &embedder));
-        for line in fs::read_to_string(&file).unwrap().replace("PREFIX", &cluster.prefix).lines() {
+        for line in
+            as_built_here(&release, fs::read_to_string(&file).unwrap()).replace("PREFIX", &cluster.prefix).lines()
+        {
             let [method, target, body]: [String; 3] = serde_json::from_str(line).unwrap();
             let reply =
                 send(Cluster::url(), &method, &target, &[("Content-Type", "application/json")], body.as_bytes());
