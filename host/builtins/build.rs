@@ -1,7 +1,7 @@
 //! Compiles the built-in components and writes the tables that embed them.
 //!
 //! A folder with a `manifest.json` is a component, and one with a `recipe.yaml` a recipe. `AUTORAG_BUILTINS=obsidian,rss`
-//! builds only those, to save time while working on one.
+//! builds only those, to save time while working on one. With `none` not even the recipes' interpreter is built.
 
 use std::{
     env,
@@ -36,10 +36,10 @@ fn main() -> Result<()> {
     rerun_if_changed(&root.join("Cargo.toml"));
     rerun_if_changed(&root.join("Cargo.lock"));
 
-    let mut tables = String::new();
+    let (mut tables, mut interpreter) = (String::new(), "&[]".to_owned());
     for (kind, prefix) in KINDS {
         let components = find(&root.join(kind), prefix)?;
-        let has_recipes = kind == "connectors";
+        let has_recipes = kind == "connectors" && !components.is_empty();
         let packages = components.iter().filter_map(|component| component.package.as_deref());
         // One cargo command for both kinds would unite the SDK's features, and extractors would import connectors' types.
         let built = compile(&root, &out, &Vec::from_iter(packages.chain(has_recipes.then_some(INTERPRETER))))?;
@@ -51,8 +51,7 @@ fn main() -> Result<()> {
             Ok(out.join(file))
         };
         if has_recipes {
-            let wasm = keep(INTERPRETER, &root.join("connectors/recipe"))?;
-            writeln!(tables, "static INTERPRETER: &[u8] = include_bytes!({wasm:?});")?;
+            interpreter = format!("include_bytes!({:?})", keep(INTERPRETER, &root.join("connectors/recipe"))?);
         }
         writeln!(tables, "static {}: [Builtin; {}] = [", kind.to_uppercase(), components.len())?;
         for Component { name, package, folder } in &components {
@@ -64,6 +63,7 @@ fn main() -> Result<()> {
         }
         tables += "];\n";
     }
+    writeln!(tables, "static INTERPRETER: &[u8] = {interpreter};")?;
     Ok(fs::write(out.join("components.rs"), tables)?)
 }
 
