@@ -4,7 +4,7 @@ mod document;
 #[cfg(test)]
 mod tests;
 
-use autorag_folder::{Exclude, Listing, Verdict, finish_listing};
+use autorag_folder::{Listing, Verdict, finish_listing};
 use autorag_sdk::{
     Blob, ConfigError, Connector, OriginalRequest, Partition, Plan, Result, SyncRun, TimeRange, export_connector,
     files::{self, EntryKind},
@@ -33,7 +33,7 @@ impl Connector for Files {
         if config.paths.is_empty() {
             return Err(ConfigError::new("paths", "list at least one file or folder"));
         }
-        config.paths.iter().try_for_each(|root| Exclude::new(&config.exclude, root).map(drop))
+        config.paths.iter().try_for_each(|root| autorag_folder::exclude(&config.exclude, root).map(drop))
     }
 
     fn partitions(config: &Config, known: &[String]) -> Result<Plan> {
@@ -50,7 +50,7 @@ impl Connector for Files {
             let read = |_| document::read(&root, &entry, [entry.name.as_str()].into_iter());
             return finish_listing(run, vec![(root.clone(), entry.version()).into()], read);
         }
-        let exclude = Exclude::new(&config.exclude, &root)?;
+        let exclude = autorag_folder::exclude(&config.exclude, &root)?;
         Listing::read(&root, &exclude, |_, _| Verdict::Take)?.mirror(run, &files::join(&root, ""), |file| {
             document::read(&file.path, &file.entry, std::iter::once(entry.name.as_str()).chain(file.folders()))
         })

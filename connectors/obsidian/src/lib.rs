@@ -12,7 +12,7 @@ mod references;
 mod tests;
 mod yaml;
 
-use autorag_folder::{Exclude, Listing, Verdict};
+use autorag_folder::{Listing, Verdict};
 use autorag_sdk::{
     Blob, ConfigError, Connector, Error, ErrorKind, OriginalRequest, Partition, Plan, Result, SyncRun,
     export_connector,
@@ -30,7 +30,7 @@ impl Connector for Obsidian {
 
     fn check(config: &Config) -> Result<(), ConfigError> {
         config.check()?;
-        Exclude::new(&config.exclude, &config.vault_path).map(drop)
+        autorag_folder::exclude(&config.exclude, &config.vault_path).map(drop)
     }
 
     fn partitions(config: &Config, _known: &[String]) -> Result<Plan> {
@@ -42,7 +42,7 @@ impl Connector for Obsidian {
         if files::stat(vault).map_err(explain)?.kind != EntryKind::Folder {
             return Err(Error::new(ErrorKind::NotConfigured, format!("{vault} is not a folder")).reason("not-a-folder"));
         }
-        let exclude = Exclude::new(&config.exclude, vault)?;
+        let exclude = autorag_folder::exclude(&config.exclude, vault)?;
         let excluded = if config.use_excluded_files == Some(false) {
             ExcludedFiles::default()
         } else {

@@ -170,7 +170,10 @@ impl Grant {
 
     /// What tells the changes that a connector with these traits would not notice.
     pub fn change_filter(&self, traits: &FolderTraits) -> ChangeFilter {
-        ChangeFilter::new(traits, self.files.selection.ignore_files.is_some())
+        let config: serde_json::Value = serde_json::from_str(&self.config).unwrap_or_default();
+        let read = |key: &String| serde_json::from_value::<Vec<String>>(config[key].clone()).ok();
+        let patterns = traits.excluded_by.as_ref().and_then(read).unwrap_or_default();
+        ChangeFilter::new(traits, self.files.selection.ignore_files.is_some()).excluding(&patterns, self.paths())
     }
 
     /// What the host has noticed of the files in all calls so far.

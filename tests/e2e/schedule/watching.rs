@@ -70,7 +70,8 @@ fn a_single_file_stays_watched_when_it_is_replaced_unless_watching_is_off() {
 
 #[test]
 fn a_file_that_is_never_indexed_starts_no_run() {
-    let workspace = Workspace::with(json!({"obsidian": {"schedule": "@yearly", "connector": {"vaultPath": "v"}}}));
+    let connector = json!({"vaultPath": "v", "exclude": ["drafts"]});
+    let workspace = Workspace::with(json!({"obsidian": {"schedule": "@yearly", "connector": connector}}));
     let mail = |subject: &str| {
         format!("From: a@example.org\nDate: Mon, 02 Mar 2026 09:00:00 +0000\nSubject: {subject}\n\n{subject}\n")
     };
@@ -88,7 +89,7 @@ fn a_file_that_is_never_indexed_starts_no_run() {
     let own_runs = || runs(&workspace).iter().filter(|run| run["skill"] == "obsidian").count();
     let count = own_runs();
     for round in 0..20 {
-        for path in [".obsidian/workspace.json", ".Roof.md.swp", "Build/a.md"] {
+        for path in [".obsidian/workspace.json", ".Roof.md.swp", "Build/a.md", "Drafts/b.md"] {
             workspace.write(&format!("v/{path}"), round.to_string());
         }
         std::thread::sleep(std::time::Duration::from_millis(200));
@@ -104,6 +105,10 @@ fn a_file_that_is_never_indexed_starts_no_run() {
     watch.until(|| workspace.titles("felt").is_empty());
     workspace.write("v/.autoragignore", "");
     watch.until(|| workspace.titles("19") == ["a"]);
+    workspace.edit_config(|config| config["datasources"]["obsidian"]["connector"]["exclude"] = json!([]));
+    watch.until(|| workspace.titles("19").len() == 2);
+    workspace.write("v/Drafts/b.md", "slate");
+    watch.until(|| workspace.titles("slate") == ["b"]);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use autorag_sdk::{
     files::{self, Entry, EntryKind},
 };
 
-use crate::{Exclude, Listing, Verdict};
+use crate::{Listing, Verdict, exclude};
 
 /// The file that a path names, or those below it that have certain extensions.
 pub struct TypedFiles {
@@ -24,7 +24,7 @@ impl TypedFiles {
         if entry.kind != EntryKind::Folder {
             return Ok(Self { files: vec![(root.to_owned(), entry)], is_whole: true });
         }
-        let nothing = Exclude::new(&[], root)?;
+        let nothing = exclude(&[], root)?;
         let listing = Listing::read(root, &nothing, |path, is_folder| {
             let extension = path.rsplit_once('.').unwrap_or_default().1.to_ascii_lowercase();
             if is_folder || extensions.contains(&extension.as_str()) {

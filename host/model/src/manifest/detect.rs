@@ -74,4 +74,7 @@ pub struct FolderTraits {
     /// What it never reads, so that a change there starts no refresh, as the lines of an ignore file.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unwatched: Vec<String>,
+    /// A setting that names more such files, as `exclude` does for the connector `files`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub excluded_by: Option<String>,
 }

@@ -1,6 +1,7 @@
 //! The `exclude` globs. They keep private files out, so an ambiguous pattern excludes whatever it could mean.
+//!
+//! A folder's connector reads them to leave files out, and the host to pass over those files' changes.
 
-use autorag_sdk::ConfigError;
 use glob::{MatchOptions, Pattern, PatternError};
 use unicode_normalization::UnicodeNormalization;
 
@@ -13,14 +14,13 @@ pub struct Exclude {
 }
 
 impl Exclude {
-    /// Compiles the patterns.
-    pub fn new(written: &[String], root: &str) -> Result<Self, ConfigError> {
+    /// Compiles the patterns, or says which one is wrong and why.
+    pub fn new(written: &[String], root: &str) -> Result<Self, (usize, String)> {
         let root = fold(root.trim_end_matches('/'));
         let mut patterns = Vec::new();
         for (index, written) in written.iter().enumerate() {
             let compiled = compile(&fold(written), &root).map_err(|problem| {
-                let message = format!("{problem}; write a name such as Templates, or a glob such as Daily/2019-*");
-                ConfigError::new(format!("exclude[{index}]"), message)
+                (index, format!("{problem}; write a name such as Templates, or a glob such as Daily/2019-*"))
             })?;
             patterns.extend(compiled);
         }
