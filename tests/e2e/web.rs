@@ -169,7 +169,7 @@ fn an_endless_calendar_ends_at_the_limit_and_is_counted() {
 
 #[test]
 #[ignore = "needs nginx"]
-fn add_tells_a_site_from_a_feed_and_init_takes_a_feed() {
+fn add_and_init_tell_a_site_from_a_feed() {
     let site = Site::start();
     let feed = fs::read(repository("connectors/rss/fixtures/before/town.xml")).unwrap();
     site.workspace.write("site/news/index.html", &feed);
@@ -188,12 +188,18 @@ fn add_tells_a_site_from_a_feed_and_init_takes_a_feed() {
         ("add --no-check", "/blog/feed/", "rss"),
         ("add --no-check", "/?feed=rss2", "rss"),
         ("init", "/news/", "rss"),
+        ("init", "/docs", "web"),
     ] {
         let (workspace, url) = (Workspace::empty(), format!("{}{path}", site.origin));
         workspace.json(&Vec::from_iter(command.split(' ').chain([url.as_str()])));
         let config: Value = serde_json::from_str(&workspace.read("config.json")).unwrap();
         assert_eq!(Vec::from_iter(config["datasources"].as_object().unwrap().keys()), [skill], "{command} {path}");
-        assert_eq!(site.requests().is_empty(), command != "add", "{command} {path}");
+        assert_eq!(site.requests().is_empty(), command.ends_with("--no-check"), "{command} {path}");
         assert!(workspace.run(&["add", &url]).expect_code(2).stderr.contains("already added"));
     }
+
+    let (workspace, url) = (Workspace::empty(), format!("{}/news/", site.origin));
+    workspace.json(&["init", &url]);
+    site.page("news/index.html", "Sign in", "Please");
+    assert_eq!(workspace.json(&["init", "--force", &url])["sources"][0]["skill"], "rss");
 }

@@ -1,5 +1,9 @@
-//! Whether an address that `add` is given is a feed or a site. `init` takes only feeds.
+//! Whether an address that `add` or `init` is given is a feed or a site.
 
+use autorag_model::{
+    builtins::Builtins,
+    config::{Config, ConfigError, Location},
+};
 use autorag_sandbox::{Candidate, Detector};
 use regex::Regex;
 
@@ -12,6 +16,20 @@ const LIKE_A_SITE: &str = r"(?i)//[^/?]+(/[^?]*(/|\.html?|sitemap[^/?]*)|/|/site
 
 /// The reasons for which the feed connector turns down an answer that is something else.
 const NO_FEED: [&str; 2] = ["html-page", "not-a-feed"];
+
+/// Asks under an empty config in a temporary folder, since `init` may be replacing one that has a mistake.
+pub(super) fn tell_sites_from_feeds<'a>(
+    sources: impl Iterator<Item = &'a mut Detected>,
+    builtins: &'static Builtins,
+) -> Result<(), ConfigError> {
+    for source in sources.filter(|source| source.rule.written.url) {
+        let folder = tempfile::tempdir()
+            .map_err(|error| ConfigError::general(format!("cannot make a temporary folder: {error}")))?;
+        let location = Location { file: folder.path().join("config.json"), named: false };
+        Engine::with_builtins(Config::parse("{}", location.paths())?, builtins)?.tell_site_from_feed(source, Some(&[]));
+    }
+    Ok(())
+}
 
 impl Engine {
     /// Hands an address that was taken for a feed to the web connector, if it is none.

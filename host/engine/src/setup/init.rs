@@ -13,6 +13,7 @@ use serde_json::{Map, Value, json};
 
 use super::{
     ConfigText, Draft, Input, Source,
+    addresses::tell_sites_from_feeds,
     detect::{Detected, detect},
     grants::whole,
     previous::Previous,
@@ -75,7 +76,7 @@ pub fn is_service(argument: &str, builtins: &Builtins) -> bool {
     is_known && !Paths::starting_at(".".as_ref()).resolve(argument).exists()
 }
 
-/// Writes a config for these paths and feed addresses, with a grant for each. `settings` are the top-level keys that
+/// Writes a config for these paths and addresses, with a grant for each. `settings` are the top-level keys that
 /// it starts from. With `force` it replaces a config, and carries over its names and denials.
 pub fn init(
     location: &Location,
@@ -89,7 +90,10 @@ pub fn init(
         return Err(ConfigError::general(format!("{} exists; {advice}", location.file.display())));
     }
     let previous = location.file.exists().then(|| Previous::read(location, builtins)).transpose()?;
-    let detected = detect(arguments, builtins)?;
+    let mut detected = detect(arguments, builtins)?;
+    // What was a feed stays one, whatever it answers today.
+    let is_new = |source: &&mut Detected| previous.as_ref().is_none_or(|old| old.instance_of(source).is_none());
+    tell_sites_from_feeds(detected.iter_mut().filter(is_new), builtins)?;
     let mut config = Value::Object(settings);
     let mut dropped = Vec::new();
     if let Some(previous) = &previous {

@@ -26,7 +26,7 @@ const MAX_NAMED_PLACES: usize = 5;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Folders of documents, Obsidian vaults, mbox files, Takeout ZIPs, Maildirs, exports, OPML files or the addresses of feeds
+    /// Folders of documents, Obsidian vaults, mbox files, Takeout ZIPs, Maildirs, exports, OPML files or the addresses of feeds and sites
     #[arg(value_name = "PATH|URL")]
     sources: Vec<String>,
     /// Replace an existing config, keeping a copy of it, its denials and the names of the sources that are given again
