@@ -21,7 +21,7 @@ use crate::{
     chunked::{label_term, problem_term},
     error::guarded,
     model_text,
-    query::{completion::MOST_COMPLETIONS, proximity},
+    query::{completion::MOST_COMPLETIONS, rescoring},
 };
 
 /// A store as of a commit. An embedded one stays at that commit. One in a cluster may move on to a later commit
@@ -49,7 +49,7 @@ impl Snapshot {
         top_k: usize,
     ) -> Vec<Result<Vec<Candidate>>> {
         let targets: Vec<Target<'_>> = targets.iter().map(|(snapshot, access)| (&*snapshot.0, *access)).collect();
-        let depth = if query.ranks_by_proximity() { top_k.max(proximity::DEPTH) } else { top_k };
+        let depth = if query.ranks_by_proximity() { top_k.max(rescoring::DEPTH) } else { top_k };
         let mut found = targets.first().map(|(any, _)| any.search(&targets, query, depth)).unwrap_or_default();
         found.iter_mut().flatten().for_each(|hits| hits.truncate(top_k));
         found

@@ -18,7 +18,7 @@ use crate::{
     Candidate, KeywordQuery, Result, StoreError,
     backend::Commit,
     error::guarded,
-    query::{Field::Content, pooled, proximity::Proximity},
+    query::{Field::Content, pooled, proximity::Proximity, rescoring::rescore},
     results::hits_needed,
 };
 
@@ -40,7 +40,7 @@ pub(super) fn search(targets: &[Target<'_>], query: &KeywordQuery, top_k: usize)
     let mut found: Vec<Result<Vec<Candidate>>> = targets.iter().zip(found).map(read).collect();
     if let Some(proximity) = &search.proximity {
         let sound = found.iter_mut().enumerate().filter_map(|(target, hits)| Some((target, hits.as_mut().ok()?)));
-        proximity.add_to(sound, |target, hit| targets[target].0.read(hit, false));
+        rescore(proximity, sound, |target, hit| targets[target].0.read(hit, false));
     }
     found
 }

@@ -14,7 +14,9 @@ use super::{
     scoring::Collection,
     state::State,
 };
-use crate::{Candidate, KeywordQuery, Result, StoreError, backend::Commit, results::hits_needed};
+use crate::{
+    Candidate, KeywordQuery, Result, StoreError, backend::Commit, query::rescoring::rescore, results::hits_needed,
+};
 
 const HITS_PER_REQUEST: usize = 1000;
 
@@ -125,7 +127,7 @@ fn best(
         size *= 4;
     }
     if let Some(proximity) = proximity {
-        proximity.add_to(found.iter_mut().enumerate(), |target, hit| targets[target].0.read(hit, false));
+        rescore(&proximity, found.iter_mut().enumerate(), |target, hit| targets[target].0.read(hit, false));
     }
     Ok(found)
 }

@@ -6,6 +6,7 @@ pub(crate) mod completion;
 mod label;
 mod passage;
 pub(crate) mod proximity;
+pub(crate) mod rescoring;
 mod similarity;
 mod words;
 

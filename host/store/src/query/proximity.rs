@@ -5,18 +5,11 @@
 use autorag_model::details::{PartKind, split_by_parts};
 use foldhash::{HashMap, HashSet};
 
-use super::{
-    KeywordQuery, QUOTED_BOOST, rarity,
-    similarity::{self, Words},
-};
+use super::{KeywordQuery, QUOTED_BOOST, rarity, similarity::Words};
 use crate::{
-    Candidate, Result, StoredChunk,
+    StoredChunk,
     analysis::{Languages, Term, analyse, analyse_fully, is_spelling},
-    error::guarded,
 };
-
-/// How many hits are read for it. It is the same for every page, so that they join.
-pub(crate) const DEPTH: usize = 20;
 
 /// About a sentence and a paragraph, in words or syllables.
 const SENTENCE: usize = 16;
@@ -79,35 +72,8 @@ impl Proximity {
         (own.words > 1).then_some(own)
     }
 
-    /// Adds this bonus and that for [`similarity`] to the first of all targets' hits, and puts each target's in order.
-    pub(crate) fn add_to<'a>(
-        &self,
-        targets: impl Iterator<Item = (usize, &'a mut Vec<Candidate>)>,
-        read: impl Fn(usize, &Candidate) -> Result<StoredChunk>,
-    ) {
-        let mut targets: Vec<_> = targets.collect();
-        let mut first: Vec<(usize, &mut Candidate)> = Vec::new();
-        for (target, hits) in &mut targets {
-            first.extend(hits.iter_mut().take(DEPTH).map(|hit| (*target, hit)));
-        }
-        first.sort_by(|left, right| left.1.order(right.1));
-        first.truncate(DEPTH);
-        // A hit that cannot be read is reported when it is to be shown.
-        let bonus = |(target, hit): &(usize, &mut Candidate)| guarded(|| Ok(self.bonus(&read(*target, hit)?)));
-        let (bonuses, words): (Vec<f32>, Vec<Words>) = first.iter().map(|hit| bonus(hit).unwrap_or_default()).unzip();
-        let mut first: Vec<&mut Candidate> = first.into_iter().map(|(_, hit)| hit).collect();
-        add(&mut first, &bonuses, 1.0);
-        // Fewer hits cannot show which words are rare.
-        if first.len() == DEPTH {
-            let best = (0..DEPTH).min_by(|left, right| first[*left].order(first[*right])).unwrap_or(0);
-            let unit = first[best].score;
-            add(&mut first, &similarity::bonuses(words, best), unit);
-        }
-        targets.into_iter().for_each(|(_, hits)| hits.sort_by(Candidate::order));
-    }
-
     /// A chunk's bonus, and its author's own words.
-    fn bonus(&self, StoredChunk { description, text, start, .. }: &StoredChunk) -> (f32, Words) {
+    pub(super) fn bonus(&self, StoredChunk { description, text, start, .. }: &StoredChunk) -> (f32, Words) {
         let languages =
             self.has_spellings.then(|| Languages(Languages::of(text).0 | Languages::of(&description.title).0));
         let (mut found, mut words) = (Vec::new(), Words::default());
@@ -166,12 +132,6 @@ impl Proximity {
         }
         worths.iter().sum()
     }
-}
-
-/// Later hits get no bonus, so what all of these get is left out: it would open a gap that fusion takes for a real one.
-fn add(first: &mut [&mut Candidate], bonuses: &[f32], unit: f32) {
-    let least = if first.len() == DEPTH { bonuses.iter().copied().fold(f32::MAX, f32::min) } else { 0.0 };
-    first.iter_mut().zip(bonuses).for_each(|(hit, bonus)| hit.score += unit * (bonus - least));
 }
 
 /// The most that the different words of one window and the title are worth.
