@@ -45,7 +45,10 @@ fn assert_unnamed(workspace: &Workspace, granted: &str, hidden: &[&str]) {
     for hit in hits {
         let shown =
             format!("{hit} {}", workspace.json(&["get", "--profile", "agent", hit["source"].as_str().unwrap()]));
-        assert!(!hidden.iter().any(|name| shown.contains(name)), "{shown}");
+        // A random id may have the letters of a short name in it.
+        let words: Vec<&str> = shown.split(|it: char| !it.is_alphanumeric()).collect();
+        let is_named = |name: &&str| if name.len() > 2 { shown.contains(name) } else { words.contains(name) };
+        assert!(!hidden.iter().any(is_named), "{shown}");
     }
 }
 
