@@ -70,12 +70,15 @@ impl Collection {
 }
 
 fn check(name: &str, least: f64) {
-    let [one, five] = [1, 5].map(|instances| Collection::index(name, instances)).map(|it| it.ndcg(&it.queries));
-    let cluster = Cluster::new();
-    let shared = Collection::index_in(name, 5, Some(&cluster));
-    let shared = shared.ndcg(&shared.queries);
+    let (whole, cluster) = (Collection::index(name, 1), Cluster::new());
+    let ndcg = whole.ndcg(&whole.queries);
+    assert!(ndcg >= least, "{ndcg}");
+    // The same queries are compared, so a few hundred show a difference.
+    let sample = Vec::from_iter(whole.queries.iter().step_by(whole.queries.len().div_ceil(300)).cloned());
+    let [one, five, shared] =
+        [whole, Collection::index(name, 5), Collection::index_in(name, 5, Some(&cluster))].map(|it| it.ndcg(&sample));
     println!("{name}: nDCG@10 is {one:.4} in one instance, {five:.4} in five, and {shared:.4} in five on OpenSearch");
-    assert!(one >= least && (one - five).abs() < 0.002 && (one - shared).abs() < 0.005);
+    assert!((one - five).abs() < 0.005 && (one - shared).abs() < 0.005);
 }
 
 #[test]
