@@ -78,7 +78,7 @@ fn check(name: &str, least: f64) {
     let [one, five, shared] =
         [whole, Collection::index(name, 5), Collection::index_in(name, 5, Some(&cluster))].map(|it| it.ndcg(&sample));
     println!("{name}: nDCG@10 is {one:.4} in one instance, {five:.4} in five, and {shared:.4} in five on OpenSearch");
-    assert!((one - five).abs() < 0.005 && (one - shared).abs() < 0.005);
+    assert!((one - five).abs() < 0.002 && (one - shared).abs() < 0.005);
 }
 
 #[test]
