@@ -70,15 +70,14 @@ impl Collection {
 }
 
 fn check(name: &str, least: f64) {
-    let (whole, cluster) = (Collection::index(name, 1), Cluster::new());
-    let ndcg = whole.ndcg(&whole.queries);
-    assert!(ndcg >= least, "{ndcg}");
-    // The same queries are compared, so a few hundred show a difference.
+    let (whole, split) = (Collection::index(name, 1), Collection::index(name, 5));
+    let [one, five] = [&whole, &split].map(|it| it.ndcg(&it.queries));
+    // The cluster is slower, so it is compared on a few hundred of the queries.
     let sample = Vec::from_iter(whole.queries.iter().step_by(whole.queries.len().div_ceil(300)).cloned());
-    let [one, five, shared] =
-        [whole, Collection::index(name, 5), Collection::index_in(name, 5, Some(&cluster))].map(|it| it.ndcg(&sample));
-    println!("{name}: nDCG@10 is {one:.4} in one instance, {five:.4} in five, and {shared:.4} in five on OpenSearch");
-    assert!((one - five).abs() < 0.002 && (one - shared).abs() < 0.005);
+    let cluster = Cluster::new();
+    let gap = Collection::index_in(name, 5, Some(&cluster)).ndcg(&sample) - whole.ndcg(&sample);
+    println!("{name}: nDCG@10 is {one:.4} in one instance, {five:.4} in five, and {gap:+.4} in five on OpenSearch");
+    assert!(one >= least && (one - five).abs() < 0.002 && gap.abs() < 0.005);
 }
 
 #[test]
